@@ -1,0 +1,118 @@
+# make          builds build/mtrace       make check    runs the tests
+# make setup    installs Debian packages  make lint     checks format and style
+# make demo     traces firmware in QEMU   make bench    measures against other tools
+# make install  installs                  make format   formats the C sources
+
+srcdir ?= .
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+.PHONY: all setup demo check lint format bench install uninstall clean distclean
+
+# `make setup ...` must install the libraries before configure looks for them.
+ifneq ($(filter-out setup clean distclean format,$(or $(MAKECMDGOALS),all)),)
+include build/config.mk
+endif
+build/config.mk: | $(filter setup,$(MAKECMDGOALS))
+	$(srcdir)/configure
+
+sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$1))))
+objects = $(patsubst %.c,$1/%.o,$2)
+
+LIB_SOURCES := $(call sources,lib/*/*.c)
+CMD_SOURCES := $(call sources,cmd/*.c)
+UNIT_SOURCES := $(call sources,test/unit/*.c)
+EMBEDDED := $(call sources,share/viewer/*.js share/viewer/*.css share/profiles/*)
+
+MT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib $(FEATURES) $(CPPFLAGS)
+WARNINGS = -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wconversion
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+COMPILE = $(CC) $(MT_CPPFLAGS) $(WARNINGS) $(WERROR) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Everything is built twice: as shipped in build/obj, and with sanitizers in build/asan.
+LIB_OBJECTS := $(call objects,build/obj,$(LIB_SOURCES) embedded.c)
+CMD_OBJECTS := $(call objects,build/obj,$(CMD_SOURCES))
+ASAN_LIB_OBJECTS := $(LIB_OBJECTS:build/obj/%=build/asan/%)
+ASAN_CMD_OBJECTS := $(CMD_OBJECTS:build/obj/%=build/asan/%)
+UNIT_OBJECTS := $(call objects,build/asan,$(UNIT_SOURCES))
+
+all: build/mtrace
+
+build/mtrace: $(CMD_OBJECTS) $(LIB_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(LINK_MODE) -o $@ $^ $(LIBS)
+
+build/asan/mtrace: $(ASAN_CMD_OBJECTS) $(ASAN_LIB_OBJECTS)
+	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+build/asan/unit: $(UNIT_OBJECTS) $(ASAN_LIB_OBJECTS)
+	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) $(CHECK_LIBS)
+
+build/obj/%.o: $(srcdir)/%.c build/config.mk
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+build/asan/%.o: $(srcdir)/%.c build/config.mk
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE)
+
+$(UNIT_OBJECTS): WARNINGS = -Wall
+
+build/obj/embedded.o build/asan/embedded.o: build/embedded.c
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+build/embedded.c: $(srcdir)/scripts/embed $(addprefix $(srcdir)/,$(EMBEDDED))
+	$< $(srcdir)/share $(EMBEDDED:share/%=%) > $@
+
+-include $(patsubst %.o,%.d,$(LIB_OBJECTS) $(CMD_OBJECTS) $(ASAN_LIB_OBJECTS) \
+	$(ASAN_CMD_OBJECTS) $(UNIT_OBJECTS))
+
+setup:
+	$(srcdir)/scripts/setup
+
+demo: build/mtrace
+	$(srcdir)/firmware/examples/bare-metal/run-in-qemu build/demo
+	build/mtrace export build/demo/serial.log --elf build/demo/fw.elf
+	@cat trace-output/trace.report.txt
+
+# TESTS=pattern runs only the command-line tests whose file name has it.
+check: build/mtrace build/asan/mtrace $(if $(CHECK_LIBS),build/asan/unit)
+	$(if $(CHECK_LIBS),build/asan/unit,@echo 'skipped: the unit tests need the package check')
+	MTRACE_BUILD=$(CURDIR)/build python3 $(srcdir)/test/run.py $(TESTS)
+
+bench: build/mtrace
+	MTRACE_BUILD=$(CURDIR)/build python3 $(srcdir)/test/bench/run.py $(BENCH)
+
+lint:
+	cd $(srcdir) && scripts/lint $(MT_CPPFLAGS)
+
+format:
+	cd $(srcdir) && scripts/lint --format
+
+PROGRAM = $(program_prefix)mtrace$(program_suffix)
+PAGES := $(call sources,man/*.[1-9])
+GUIDES := $(call sources,share/doc/*)
+PAIR := $(call sources,firmware/*.[ch] firmware/CMakeLists.txt firmware/ports/*)
+page_path = $(DESTDIR)$(mandir)/man$(subst .,,$(suffix $1))/$(patsubst mtrace%,$(PROGRAM)%,$(notdir $1))
+guide_path = $(DESTDIR)$(datadir)/doc/$(PROGRAM)/$(notdir $1)
+pair_path = $(DESTDIR)$(datadir)/$(PROGRAM)/$1
+define install_file
+	mkdir -p "$$(dirname "$2")" && install -m $3 $1 "$2"
+
+endef
+
+install: build/mtrace
+	$(call install_file,build/mtrace,$(DESTDIR)$(bindir)/$(PROGRAM),755)
+	$(foreach f,$(PAGES),$(call install_file,$(srcdir)/$f,$(call page_path,$f),644))
+	$(foreach f,$(GUIDES),$(call install_file,$(srcdir)/$f,$(call guide_path,$f),644))
+	$(foreach f,$(PAIR),$(call install_file,$(srcdir)/$f,$(call pair_path,$f),644))
+
+uninstall:
+	rm -f "$(DESTDIR)$(bindir)/$(PROGRAM)" $(foreach f,$(PAGES),"$(call page_path,$f)") \
+		$(foreach f,$(GUIDES),"$(call guide_path,$f)") $(foreach f,$(PAIR),"$(call pair_path,$f)")
+
+clean:
+	rm -rf $(filter-out build/config.mk build/node,$(wildcard build/*))
+
+distclean:
+	rm -rf build

@@ -1,0 +1,95 @@
+/* report.h: is a trace sound, and where did the time go. A sink that gathers the figures of
+ * `mtrace report`; export/report_*.c print them. */
+#ifndef MT_ANALYSIS_REPORT_H
+#define MT_ANALYSIS_REPORT_H
+
+#include "analysis/stats.h"
+#include "event/pairing.h"
+
+struct mt_report_options {
+    size_t top; /* rows of a text table */
+    const double *windows_ms;
+    size_t window_count; /* 0 for the usual three */
+    double safety_factor;
+    bool stacks; /* show the last call stacks even after an ordinary stop */
+};
+
+struct mt_report_row {
+    mt_name_id name;
+    mt_name_id parent;  /* of a subname: the span's name */
+    struct mt_str text; /* of `name` */
+    bool cpu_unknown;
+    int64_t calls;
+    int64_t estimated_calls;
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t cpu_ns;
+    int64_t self_cpu_ns;
+    struct mt_stats stats; /* of the valid calls */
+};
+
+struct mt_report_rows {
+    MT_VEC(struct mt_report_row) rows;
+    struct mt_map index; /* (parent, name) to row + 1, until the rows are sorted */
+};
+
+/* A stretch between two top-level spans of a thread. */
+struct mt_report_gap {
+    mt_track_id track;
+    mt_name_id after;
+    mt_name_id before;
+    int64_t ts_ns;
+    int64_t dur_ns;
+};
+
+/* A call that was open when the recording ended. */
+struct mt_report_frame {
+    mt_name_id name;
+    mt_name_id subname;
+    enum mt_quality quality;
+    int64_t begin_ns;
+};
+
+struct mt_report_track {
+    bool used; /* it has spans or samples, or it ran */
+    /* The last top-level span, and the number of gaps in the data before its end. */
+    mt_name_id last_name;
+    int64_t last_end_ns;
+    int64_t last_losses;
+    /* An interrupt's runs, and the times from one start to the next. */
+    int64_t runs;
+    struct mt_stats durations;
+    struct mt_stats periods;
+    int64_t last_begin_ns;
+    MT_VEC(struct mt_report_frame) last_stack; /* innermost first */
+    int64_t last_stack_losses;
+};
+
+struct mt_report {
+    const struct mt_trace *trace;
+    struct mt_report_options options;
+    struct mt_report_rows spans;       /* by self time, once finished */
+    struct mt_report_rows subnames;    /* by parent, then total time */
+    struct mt_report_rows top_level;   /* by total time */
+    MT_VEC(struct mt_report_gap) gaps; /* the longest, longest first */
+    int64_t shortest_gap_ns;
+    MT_VEC(struct mt_report_track) tracks;
+    int64_t losses;
+    mt_track_id last_running;
+};
+
+/* Borrows the trace and the options' windows. */
+void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
+                    const struct mt_report_options *options);
+struct mt_sink mt_report_sink(struct mt_report *report);
+struct mt_error *mt_report_finish(struct mt_report *report);
+void mt_report_deinit(struct mt_report *report);
+
+/* The subname rows of a span, in a finished report. */
+const struct mt_report_row *mt_report_subnames(const struct mt_report *report, mt_name_id span,
+                                               size_t *count);
+
+/* Over the time that has data. 0 for a trace without length. */
+double mt_report_events_per_second(const struct mt_report *report);
+
+#endif

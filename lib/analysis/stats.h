@@ -1,0 +1,35 @@
+/* stats.h: the distribution of durations in constant space for each call. A zeroed one is empty.
+ * Percentiles are within 1%; every other figure is exact, and rounded down. */
+#ifndef MT_ANALYSIS_STATS_H
+#define MT_ANALYSIS_STATS_H
+
+#include "base/number.h"
+#include "base/vec.h"
+
+struct mt_bucket {
+    int64_t value; /* the middle of the range that it counts */
+    int64_t count;
+};
+
+struct mt_stats {
+    int64_t count;
+    int64_t min;
+    int64_t max;
+    mt_uint128 sum;
+    mt_uint128 sum_of_squares;
+    MT_VEC(struct mt_bucket) histogram; /* the buckets in use, ascending */
+};
+
+/* `value` is not negative. */
+struct mt_error *mt_stats_add(struct mt_stats *stats, int64_t value);
+
+/* Each is -1 when there are no values. */
+int64_t mt_stats_min(const struct mt_stats *stats);
+int64_t mt_stats_max(const struct mt_stats *stats);
+int64_t mt_stats_mean(const struct mt_stats *stats);
+int64_t mt_stats_stddev(const struct mt_stats *stats);                  /* of the population */
+int64_t mt_stats_percentile(const struct mt_stats *stats, int percent); /* by nearest rank */
+
+void mt_stats_deinit(struct mt_stats *stats);
+
+#endif

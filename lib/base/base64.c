@@ -1,0 +1,46 @@
+#include "base/base64.h"
+
+#include <stdint.h>
+
+/* Each value plus one, so that characters outside the alphabet are 0. */
+#define RUN2(c, n) [c] = (n), [(c) + 1] = (n) + 1
+#define RUN8(c, n)                                                                                 \
+    RUN2(c, n), RUN2((c) + 2, (n) + 2), RUN2((c) + 4, (n) + 4), RUN2((c) + 6, (n) + 6)
+#define RUN26(c, n)                                                                                \
+    RUN8(c, n), RUN8((c) + 8, (n) + 8), RUN8((c) + 16, (n) + 16), RUN2((c) + 24, (n) + 24)
+static const unsigned char values[256] = {
+    RUN26('A', 1), RUN26('a', 27), RUN8('0', 53), RUN2('8', 61), ['+'] = 63, ['/'] = 64,
+};
+
+int mt_base64_value(char c)
+{
+    return values[(unsigned char)c] - 1;
+}
+
+bool mt_base64_decode(struct mt_str text, char *out)
+{
+    uint32_t seen = 0; /* an invalid character sets the high bits */
+    size_t at = 0;
+    for (; at + 4 <= text.size; at += 4) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 4; i++) {
+            uint32_t value = (uint32_t)mt_base64_value(text.data[at + i]);
+            seen |= value;
+            group = group << 6 | value;
+        }
+        *out++ = (char)(group >> 16);
+        *out++ = (char)(group >> 8);
+        *out++ = (char)group;
+    }
+    for (uint32_t group = 0, bits = 0; at < text.size; at++) {
+        uint32_t value = (uint32_t)mt_base64_value(text.data[at]);
+        seen |= value;
+        group = group << 6 | value;
+        bits += 6;
+        if (bits >= 8) {
+            bits -= 8;
+            *out++ = (char)(group >> bits);
+        }
+    }
+    return seen < 64;
+}

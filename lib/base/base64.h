@@ -1,0 +1,24 @@
+/* base64.h: the standard alphabet of RFC 4648. */
+#ifndef MT_BASE_BASE64_H
+#define MT_BASE_BASE64_H
+
+#include "base/str.h"
+
+/* 0 to 63, or -1. */
+int mt_base64_value(char c);
+
+static inline bool mt_is_base64(char c)
+{
+    return mt_base64_value(c) >= 0;
+}
+
+/* Characters that `size` bytes take, without padding. */
+static inline size_t mt_base64_length(size_t size)
+{
+    return (size * 4 + 2) / 3;
+}
+
+/* Decodes text without padding into text.size * 3 / 4 bytes. False on any other character. */
+bool mt_base64_decode(struct mt_str text, char *out);
+
+#endif

@@ -1,0 +1,66 @@
+/* buf.h: growable text. A zeroed one is empty. It remembers a failed allocation, so a caller
+ * appends freely and asks mt_buf_error() once. */
+#ifndef MT_BASE_BUF_H
+#define MT_BASE_BUF_H
+
+#include <stdarg.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct mt_buf {
+    char *data;
+    size_t size;
+    size_t capacity;
+    bool failed;
+};
+
+bool mt_buf_grow(struct mt_buf *buf, size_t extra);
+
+/* Makes room for `extra` more bytes and a terminator at data + size. */
+static inline bool mt_buf_reserve(struct mt_buf *buf, size_t extra)
+{
+    return extra < buf->capacity - buf->size || mt_buf_grow(buf, extra);
+}
+
+static inline void mt_buf_add(struct mt_buf *buf, struct mt_str text)
+{
+    if (text.size && mt_buf_reserve(buf, text.size)) {
+        memcpy(buf->data + buf->size, text.data, text.size);
+        buf->size += text.size;
+    }
+}
+
+static inline void mt_buf_char(struct mt_buf *buf, char c)
+{
+    if (mt_buf_reserve(buf, 1))
+        buf->data[buf->size++] = c;
+}
+
+static inline void mt_buf_puts(struct mt_buf *buf, const char *text)
+{
+    mt_buf_add(buf, mt_str_of(text));
+}
+
+static inline struct mt_str mt_buf_str(const struct mt_buf *buf)
+{
+    return (struct mt_str){buf->data ? buf->data : "", buf->size};
+}
+
+static inline struct mt_error *mt_buf_error(const struct mt_buf *buf)
+{
+    return buf->failed ? mt_error_no_memory() : NULL;
+}
+
+void mt_buf_repeat(struct mt_buf *buf, char c, size_t count);
+void mt_buf_int(struct mt_buf *buf, int64_t value);
+void mt_buf_printf(struct mt_buf *buf, const char *format, ...) MT_PRINTF(2, 3);
+void mt_buf_vprintf(struct mt_buf *buf, const char *format, va_list args) MT_PRINTF(2, 0);
+
+/* The text with a terminator, valid until the next change. */
+const char *mt_buf_c_str(struct mt_buf *buf);
+
+void mt_buf_deinit(struct mt_buf *buf);
+
+#endif

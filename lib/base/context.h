@@ -1,0 +1,34 @@
+/* context.h: the library's only way to the user. `cmd` fills one in and passes it down. */
+#ifndef MT_BASE_CONTEXT_H
+#define MT_BASE_CONTEXT_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/vec.h"
+
+struct mt_file_identity {
+    dev_t device;
+    ino_t inode;
+};
+
+/* Every field may be zero. */
+struct mt_context {
+    void (*say)(const char *message);
+    const volatile sig_atomic_t *cancelled;
+    MT_VEC(struct mt_file_identity) inputs; /* files that no output may replace */
+};
+
+void mt_context_say(struct mt_context *context, const char *format, ...) MT_PRINTF(2, 3);
+
+/* An error once the user has interrupted. */
+struct mt_error *mt_context_check(const struct mt_context *context);
+
+struct mt_error *mt_context_add_input(struct mt_context *context, const struct stat *file);
+bool mt_context_is_input(const struct mt_context *context, const struct stat *file);
+
+void mt_context_deinit(struct mt_context *context);
+
+#endif

@@ -1,0 +1,217 @@
+#include "base/number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool mt_take_uint(struct mt_str *text, unsigned base, uint64_t *value)
+{
+    uint64_t sum = 0;
+    size_t size = 0;
+    for (; size < text->size; size++) {
+        unsigned digit = (unsigned)mt_hex_digit(text->data[size]);
+        if (digit >= base)
+            break;
+        if (__builtin_mul_overflow(sum, base, &sum) || __builtin_add_overflow(sum, digit, &sum))
+            return false;
+    }
+    if (!size)
+        return false;
+    *text = mt_str_tail(*text, size);
+    *value = sum;
+    return true;
+}
+
+static bool take_minus(struct mt_str *text)
+{
+    return !mt_str_eat(text, "+") && mt_str_eat(text, "-");
+}
+
+bool mt_take_int(struct mt_str *text, int64_t *value)
+{
+    struct mt_str rest = *text;
+    bool negative = take_minus(&rest);
+    uint64_t size;
+    if (!mt_take_uint(&rest, 10, &size) || size > (uint64_t)INT64_MAX + negative)
+        return false;
+    *value = (int64_t)(negative ? 0 - size : size);
+    *text = rest;
+    return true;
+}
+
+bool mt_parse_int(struct mt_str text, int64_t *value)
+{
+    return mt_take_int(&text, value) && !text.size;
+}
+
+bool mt_parse_hex(struct mt_str text, uint64_t *value)
+{
+    if (!mt_str_eat(&text, "0x"))
+        mt_str_eat(&text, "0X");
+    return mt_take_uint(&text, 16, value) && !text.size;
+}
+
+bool mt_parse_double(struct mt_str text, double *value)
+{
+    char copy[64];
+    if (!text.size || text.size >= sizeof copy)
+        return false;
+    memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    char *end;
+    *value = strtod(copy, &end);
+    return strspn(copy, "0123456789+-.eE") == text.size && !*end && isfinite(*value);
+}
+
+bool mt_take_scaled(struct mt_str *text, int scale, int64_t *value)
+{
+    struct mt_str rest = *text;
+    bool negative = take_minus(&rest);
+    struct mt_str whole = mt_str_take(&rest, mt_is_digit);
+    struct mt_str fraction = mt_str_eat(&rest, ".") ? mt_str_take(&rest, mt_is_digit) : MT_STR("");
+    if (!whole.size && !fraction.size)
+        return false;
+
+    int64_t exponent = 0;
+    if (rest.size && (rest.data[0] | 0x20) == 'e') {
+        struct mt_str after = mt_str_tail(rest, 1);
+        if (mt_take_int(&after, &exponent))
+            rest = after;
+        exponent = MT_MAX(-400, MT_MIN(exponent, 400));
+    }
+
+    /* Digits before this position make the result, and the one at it rounds. */
+    int64_t point = (int64_t)whole.size + scale + exponent;
+    int64_t sum = 0;
+    for (int64_t i = 0; i <= point; i++) {
+        size_t at = (size_t)i;
+        int digit = 0;
+        if (at < whole.size)
+            digit = whole.data[at] - '0';
+        else if (at - whole.size < fraction.size)
+            digit = fraction.data[at - whole.size] - '0';
+        if (i == point
+                ? __builtin_add_overflow(sum, digit >= 5, &sum)
+                : __builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum))
+            return false;
+    }
+    *value = negative ? -sum : sum;
+    *text = rest;
+    return true;
+}
+
+bool mt_parse_duration(struct mt_str text, int64_t *ns)
+{
+    static const struct {
+        const char *name;
+        int scale;
+        int factor;
+    } units[] = {{"ns", 0, 1}, {"us", 3, 1}, {"\xC2\xB5s", 3, 1}, {"\xCE\xBCs", 3, 1}, {"ms", 6, 1},
+                 {"s", 9, 1},  {"m", 9, 60}, {"min", 9, 60},      {"h", 9, 3600}};
+
+    text = mt_str_trim(text);
+    for (size_t i = 0; i < MT_COUNT(units); i++) {
+        struct mt_str rest = text;
+        if (mt_take_scaled(&rest, units[i].scale, ns) &&
+            mt_str_is(mt_str_trim(rest), units[i].name))
+            return !__builtin_mul_overflow(*ns, units[i].factor, ns);
+    }
+    *ns = 0;
+    return mt_str_is(text, "0");
+}
+
+/* Writes exactly `count` digits that end at `end`, and returns what is left of the value. */
+static uint64_t put_digits(char *end, uint64_t value, size_t count)
+{
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    for (; count >= 2; count -= 2, value /= 100) {
+        end -= 2;
+        memcpy(end, pairs + value % 100 * 2, 2);
+    }
+    if (count) {
+        end[-1] = (char)('0' + value % 10);
+        value /= 10;
+    }
+    return value;
+}
+
+static size_t count_digits(uint64_t value)
+{
+    size_t count = 1;
+    for (; value >= 10000; value /= 10000)
+        count += 4;
+    return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
+size_t mt_format_uint(char *out, uint64_t value)
+{
+    size_t count = count_digits(value);
+    put_digits(out + count, value, count);
+    return count;
+}
+
+size_t mt_format_int(char *out, int64_t value)
+{
+    *out = '-';
+    return value < 0 ? 1 + mt_format_uint(out + 1, 0 - (uint64_t)value)
+                     : mt_format_uint(out, (uint64_t)value);
+}
+
+size_t mt_format_fixed(char *out, int64_t value, int decimals)
+{
+    uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    size_t after = (size_t)decimals;
+    size_t digits = count_digits(size);
+    size_t before = digits > after ? digits - after : 1;
+    *out = '-';
+    char *point = out + (value < 0) + before;
+    *point = '.';
+    put_digits(point, put_digits(point + 1 + after, size, after), before);
+    return (size_t)(point - out) + 1 + after;
+}
+
+struct mt_label mt_label_duration(int64_t ns)
+{
+    static const char *const units[] = {" us", " ms", " s"};
+    struct mt_label label;
+    if (ns > -1000 && ns < 1000) {
+        snprintf(label.text, sizeof label.text, "%" PRId64 " ns", ns);
+        return label;
+    }
+    size_t unit = 0;
+    for (; unit + 1 < MT_COUNT(units) && (ns >= 1000000 || ns <= -1000000); unit++)
+        ns /= 1000;
+    size_t size = mt_format_fixed(label.text, ns, 3);
+    snprintf(label.text + size, sizeof label.text - size, "%s", units[unit]);
+    return label;
+}
+
+struct mt_label mt_label_count(int64_t count)
+{
+    char digits[MT_NUMBER_SIZE] = "";
+    size_t size = mt_format_int(digits, count);
+    struct mt_label label;
+    char *out = label.text;
+    for (size_t i = 0; i < size; i++) {
+        if (i && digits[i - 1] != '-' && (size - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    *out = '\0';
+    return label;
+}
+
+struct mt_label mt_label_double(double value)
+{
+    struct mt_label label;
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(label.text, sizeof label.text, "%.*g", digits, value);
+        if (strtod(label.text, NULL) == value)
+            break;
+    }
+    return label;
+}

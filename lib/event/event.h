@@ -1,0 +1,104 @@
+/* event.h: the one model that every reader emits and every analysis and writer consumes. */
+#ifndef MT_EVENT_EVENT_H
+#define MT_EVENT_EVENT_H
+
+#include <stdint.h>
+
+#include "base/str.h"
+
+/* Numbers into a struct mt_trace. 0 is "none" for each. */
+typedef uint32_t mt_name_id;
+typedef uint32_t mt_track_id;
+typedef uint32_t mt_path_id;
+
+/* A duration or clock that the trace cannot tell. Real ones are never negative. */
+#define MT_UNKNOWN_NS INT64_C(-1)
+
+/* From best to worst, so MT_MAX combines two. */
+enum mt_quality { MT_VALID, MT_ESTIMATED, MT_DEGRADED, MT_MISSING };
+
+const char *mt_quality_name(enum mt_quality quality);
+
+enum mt_arg_type { MT_ARG_TEXT, MT_ARG_INT, MT_ARG_REAL, MT_ARG_BOOL };
+
+struct mt_arg {
+    mt_name_id key;
+    enum mt_arg_type type;
+    union {
+        struct mt_str text;
+        int64_t integer; /* and bool */
+        double real;
+    };
+};
+
+enum mt_event_kind {
+    MT_EVENT_BEGIN,
+    MT_EVENT_END, /* without a name, it ends the innermost open span of its track */
+    MT_EVENT_INSTANT,
+    MT_EVENT_COUNTER, /* on a counter track; the value is args[0] */
+    MT_EVENT_SAMPLE,
+    MT_EVENT_SWITCH, /* on a CPU track: `thread` runs from now on */
+    MT_EVENT_GAP,    /* no data for dur_ns: on one CPU track, or with track 0, anywhere */
+};
+
+const char *mt_event_kind_name(enum mt_event_kind kind);
+
+enum mt_event_flag {
+    /* Not a record of the input: a reader or the pairing derived it. */
+    MT_EVENT_SYNTHETIC = 1 << 0,
+    /* SWITCH: only noted. The CPU changes hands with a later switch, or at an unknown time. */
+    MT_EVENT_NOTED = 1 << 1,
+    /* GAP: what follows is another recording, so no open span continues. */
+    MT_EVENT_RESTART = 1 << 2,
+    /* END: ends every span above the innermost one of this name, as longjmp does, but not that
+     * one. Without a name, ends all. Only readers emit it. */
+    MT_EVENT_UNWIND = 1 << 3,
+    /* END: there was no span to end. Only the pairing emits it, and with no span. */
+    MT_EVENT_UNMATCHED = 1 << 4,
+    /* END: the span was still open when its recording ended. Only the pairing emits it. */
+    MT_EVENT_LAST = 1 << 5,
+};
+
+/* Events come in time order within each track. Switches and gaps bear on other tracks, so a reader
+ * that emits them keeps all its events in order. Pointers are lent for one call. */
+struct mt_event {
+    enum mt_event_kind kind;
+    enum mt_quality quality;
+    unsigned flags;
+    mt_track_id track;
+    mt_name_id name;
+    mt_name_id category;
+    int64_t ts_ns;
+    union {
+        int64_t dur_ns;     /* GAP */
+        int64_t weight;     /* SAMPLE */
+        mt_track_id thread; /* SWITCH; 0 is idle */
+    };
+    /* A text argument whose key is the span's own name is its subname. */
+    const struct mt_arg *args;
+    uint32_t arg_count;
+    uint32_t frame_count;
+    const mt_name_id *frames; /* SAMPLE, outermost first */
+};
+
+/* What the pairing works out about a call, or about a stretch in which one thread had a CPU. */
+struct mt_span {
+    mt_track_id track; /* the thread, for a stretch on a CPU too */
+    mt_name_id name;
+    mt_name_id subname;
+    mt_name_id category;
+    mt_path_id path;
+    uint32_t depth; /* 0 at the top level */
+    enum mt_quality quality;
+    bool nested; /* inside another call of the same name */
+    int64_t begin_ns;
+    /* The thread's CPU time from the start of the trace up to this event. */
+    int64_t cpu_clock_ns;
+    /* These are known at the end, and leave out missing time. */
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t cpu_ns; /* the CPU times may be MT_UNKNOWN_NS */
+    int64_t self_cpu_ns;
+};
+
+#endif

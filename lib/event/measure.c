@@ -1,0 +1,272 @@
+#include "event/measure.h"
+
+#include "base/number.h"
+
+static struct mt_error *deliver(const struct mt_measure *measure, const struct mt_event *event,
+                                const struct mt_span *span)
+{
+    for (size_t i = 0; i < measure->sink_count; i++)
+        MT_TRY(measure->sinks[i].event(measure->sinks[i].state, event, span));
+    return NULL;
+}
+
+static struct mt_error *add_path(struct mt_measure *measure, struct mt_path path, mt_path_id *id)
+{
+    struct mt_trace *trace = measure->trace;
+    uint64_t key = mt_map_key(path.track, path.name);
+    path.tally = mt_map_get(&measure->tally_of, key);
+    if (!path.tally) {
+        path.tally = (uint32_t)MT_MAX(measure->tallies.count, 1);
+        MT_TRY(MT_VEC_COVER(&measure->tallies, path.tally));
+        MT_TRY(mt_map_put(&measure->tally_of, key, path.tally));
+    }
+    path.nested = measure->tallies.items[path.tally] > 0;
+    MT_TRY(MT_VEC_COVER(&trace->paths, 0));
+    *id = (mt_path_id)trace->paths.count;
+    return MT_VEC_PUSH(&trace->paths, path);
+}
+
+/* Moves `path` down to its child of this name; from 0, to a child of the track's root. */
+static struct mt_error *descend(struct mt_measure *measure, mt_track_id track, mt_name_id name,
+                                mt_path_id *path)
+{
+    mt_path_id *root = &mt_trace_track(measure->trace, track)->root;
+    if (!*root)
+        MT_TRY(add_path(measure, (struct mt_path){.track = track}, root));
+    mt_path_id parent = *path ? *path : *root;
+    *path = mt_map_get(&measure->children, mt_map_key(parent, name));
+    if (!*path) {
+        MT_TRY(add_path(measure, (struct mt_path){.parent = parent, .track = track, .name = name},
+                        path));
+        MT_TRY(mt_map_put(&measure->children, mt_map_key(parent, name), *path));
+    }
+    measure->tallies.items[measure->trace->paths.items[*path].tally]++;
+    return NULL;
+}
+
+static int64_t read_cpu_clock(struct mt_measure *measure, mt_track_id id, int64_t ts_ns)
+{
+    const struct mt_track *track = mt_trace_track(measure->trace, id);
+    struct mt_measure_track *state = &measure->tracks.items[id];
+    if (!measure->trace->has_cpu_time || !mt_track_runs(track))
+        return MT_UNKNOWN_NS;
+    int64_t clock_ns = track->cpu_ns + (state->partner ? ts_ns - state->since_ns : 0);
+    /* A gap on one CPU is reported late, and takes back time that spans have already seen. */
+    state->cpu_clock_ns = MT_MAX(state->cpu_clock_ns, clock_ns);
+    return state->cpu_clock_ns;
+}
+
+static struct mt_error *find_subname(struct mt_trace *trace, const struct mt_event *event,
+                                     struct mt_span *span)
+{
+    for (uint32_t i = 0; i < event->arg_count; i++)
+        if (event->args[i].key == span->name && event->args[i].type == MT_ARG_TEXT)
+            return mt_trace_intern(trace, event->args[i].text, &span->subname);
+    return NULL;
+}
+
+static struct mt_error *begin(struct mt_measure *measure, const struct mt_event *event)
+{
+    struct mt_trace *trace = measure->trace;
+    struct mt_measure_track *track = &measure->tracks.items[event->track];
+    mt_path_id path = track->stack.count ? MT_VEC_LAST(&track->stack)->span.path : 0;
+    MT_TRY(descend(measure, event->track, event->name, &path));
+    MT_TRY(MT_VEC_RESERVE(&track->stack, track->stack.count + 1));
+    struct mt_measure_frame *frame = &track->stack.items[track->stack.count];
+    *frame = (struct mt_measure_frame){
+        .span = {.track = event->track,
+                 .name = event->name,
+                 .category = event->category,
+                 .path = path,
+                 .depth = (uint32_t)track->stack.count++,
+                 .quality = event->quality,
+                 .nested = trace->paths.items[path].nested,
+                 .begin_ns = event->ts_ns,
+                 .cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns)},
+        .missing_before_ns = trace->missing_ns,
+        .gaps_before = measure->gaps,
+    };
+    MT_TRY(find_subname(trace, event, &frame->span));
+    return deliver(measure, event, &frame->span);
+}
+
+static void charge_path(struct mt_measure *measure, const struct mt_span *span)
+{
+    struct mt_path *path = &measure->trace->paths.items[span->path];
+    path->calls++;
+    path->estimated_calls += span->quality != MT_VALID;
+    path->quality = MT_MAX(path->quality, span->quality);
+    path->self_ns = mt_add_clamped(path->self_ns, span->self_ns);
+    if (span->self_cpu_ns != MT_UNKNOWN_NS)
+        path->self_cpu_ns += span->self_cpu_ns;
+}
+
+static struct mt_error *end(struct mt_measure *measure, const struct mt_event *event)
+{
+    struct mt_trace *trace = measure->trace;
+    struct mt_measure_track *track = &measure->tracks.items[event->track];
+    struct mt_measure_frame *frame = &track->stack.items[--track->stack.count];
+    struct mt_span *span = &frame->span;
+
+    span->quality = MT_MAX(span->quality, event->quality);
+    if (frame->gaps_before != measure->gaps)
+        span->quality = MT_DEGRADED;
+    span->total_ns = event->ts_ns - span->begin_ns - (trace->missing_ns - frame->missing_before_ns);
+    span->self_ns = span->total_ns - frame->children_ns;
+
+    int64_t clock_ns = read_cpu_clock(measure, event->track, event->ts_ns);
+    bool timed = clock_ns != MT_UNKNOWN_NS && span->cpu_clock_ns != MT_UNKNOWN_NS;
+    span->cpu_ns = timed ? clock_ns - span->cpu_clock_ns : MT_UNKNOWN_NS;
+    span->self_cpu_ns = timed ? span->cpu_ns - frame->children_cpu_ns : MT_UNKNOWN_NS;
+    span->cpu_clock_ns = clock_ns;
+    if (span->depth) {
+        frame[-1].children_ns += span->total_ns;
+        frame[-1].children_cpu_ns += timed ? span->cpu_ns : 0;
+    }
+
+    if (!span->subname)
+        MT_TRY(find_subname(trace, event, span));
+    charge_path(measure, span);
+    measure->tallies.items[trace->paths.items[span->path].tally]--;
+    return deliver(measure, event, span);
+}
+
+static struct mt_error *sample(struct mt_measure *measure, const struct mt_event *event)
+{
+    struct mt_span span = {.track = event->track,
+                           .quality = event->quality,
+                           .begin_ns = event->ts_ns,
+                           .total_ns = event->weight,
+                           .self_ns = event->weight,
+                           .cpu_clock_ns = MT_UNKNOWN_NS,
+                           .cpu_ns = MT_UNKNOWN_NS,
+                           .self_cpu_ns = MT_UNKNOWN_NS};
+    for (; span.depth < event->frame_count; span.depth++) {
+        span.name = event->frames[span.depth];
+        MT_TRY(descend(measure, event->track, span.name, &span.path));
+    }
+    const struct mt_path *paths = measure->trace->paths.items;
+    for (mt_path_id path = span.path; path && paths[path].parent; path = paths[path].parent)
+        measure->tallies.items[paths[path].tally]--;
+    if (span.path)
+        charge_path(measure, &span);
+    return deliver(measure, event, &span);
+}
+
+/* Ends the stretch that is running on the event's CPU and starts that of the event's thread. */
+static struct mt_error *hand_over(struct mt_measure *measure, const struct mt_event *event)
+{
+    struct mt_measure_track *cpu = &measure->tracks.items[event->track];
+    struct mt_span stretch = {.track = cpu->partner,
+                              .quality = MT_MAX(cpu->quality, event->quality),
+                              .begin_ns = cpu->since_ns};
+    if (stretch.track) {
+        struct mt_track *thread = mt_trace_track(measure->trace, stretch.track);
+        stretch.name = thread->name;
+        stretch.total_ns = MT_MAX(event->ts_ns - cpu->since_ns, 0);
+        stretch.self_ns = stretch.cpu_ns = stretch.self_cpu_ns = stretch.total_ns;
+        thread->cpu_ns += stretch.total_ns;
+        stretch.cpu_clock_ns = thread->cpu_ns;
+        measure->tracks.items[stretch.track].partner = 0;
+    }
+    cpu->partner = event->thread;
+    cpu->since_ns = event->ts_ns;
+    cpu->quality = event->quality;
+    if (event->thread) {
+        measure->tracks.items[event->thread].partner = event->track;
+        measure->tracks.items[event->thread].since_ns = event->ts_ns;
+    }
+    return deliver(measure, event, stretch.track ? &stretch : NULL);
+}
+
+static struct mt_error *vacate(struct mt_measure *measure, mt_track_id cpu, int64_t ts_ns,
+                               enum mt_quality quality)
+{
+    const struct mt_measure_track *state = &measure->tracks.items[cpu];
+    struct mt_event idle = {.kind = MT_EVENT_SWITCH,
+                            .quality = quality,
+                            .flags = MT_EVENT_SYNTHETIC,
+                            .track = cpu,
+                            .ts_ns = MT_MAX(ts_ns, state->since_ns)};
+    return state->partner ? hand_over(measure, &idle) : NULL;
+}
+
+static struct mt_error *vacate_all(struct mt_measure *measure, int64_t ts_ns,
+                                   enum mt_quality quality)
+{
+    for (size_t i = 0; i < measure->cpus.count; i++)
+        MT_TRY(vacate(measure, measure->cpus.items[i], ts_ns, quality));
+    return NULL;
+}
+
+static struct mt_error *switch_thread(struct mt_measure *measure, const struct mt_event *event)
+{
+    if (event->flags & MT_EVENT_NOTED)
+        return deliver(measure, event, NULL);
+    /* A thread runs on one CPU at a time, even if the switch that took it off another was lost. */
+    mt_track_id other = event->thread ? measure->tracks.items[event->thread].partner : 0;
+    if (other && other != event->track)
+        MT_TRY(vacate(measure, other, event->ts_ns, MT_ESTIMATED));
+    return hand_over(measure, event);
+}
+
+static struct mt_error *gap(struct mt_measure *measure, const struct mt_event *event)
+{
+    enum mt_quality quality = event->flags & MT_EVENT_RESTART ? MT_ESTIMATED : MT_DEGRADED;
+    if (event->track) {
+        MT_TRY(vacate(measure, event->track, event->ts_ns, quality));
+    } else {
+        MT_TRY(vacate_all(measure, event->ts_ns, quality));
+        measure->trace->missing_ns += event->dur_ns;
+    }
+    measure->gaps++;
+    return deliver(measure, event, NULL);
+}
+
+static struct mt_error *meet_new_tracks(struct mt_measure *measure)
+{
+    while (measure->tracks.count < measure->trace->tracks.count) {
+        mt_track_id id = (mt_track_id)measure->tracks.count;
+        MT_TRY(MT_VEC_COVER(&measure->tracks, id));
+        if (mt_trace_track(measure->trace, id)->kind == MT_TRACK_CPU)
+            MT_TRY(MT_VEC_PUSH(&measure->cpus, id));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
+{
+    struct mt_measure *measure = state;
+    MT_TRY(meet_new_tracks(measure));
+    switch (event->kind) {
+    case MT_EVENT_BEGIN:
+        return begin(measure, event);
+    case MT_EVENT_END:
+        return event->flags & MT_EVENT_UNMATCHED ? deliver(measure, event, NULL)
+                                                 : end(measure, event);
+    case MT_EVENT_SAMPLE:
+        return sample(measure, event);
+    case MT_EVENT_SWITCH:
+        return switch_thread(measure, event);
+    case MT_EVENT_GAP:
+        return gap(measure, event);
+    default:
+        return deliver(measure, event, NULL);
+    }
+}
+
+struct mt_error *mt_measure_finish(struct mt_measure *measure)
+{
+    return vacate_all(measure, measure->trace->end_ns, MT_ESTIMATED);
+}
+
+void mt_measure_deinit(struct mt_measure *measure)
+{
+    for (size_t i = 0; i < measure->tracks.count; i++)
+        MT_VEC_FREE(&measure->tracks.items[i].stack);
+    MT_VEC_FREE(&measure->tracks);
+    MT_VEC_FREE(&measure->cpus);
+    MT_VEC_FREE(&measure->tallies);
+    mt_map_deinit(&measure->children);
+    mt_map_deinit(&measure->tally_of);
+}

@@ -1,0 +1,42 @@
+/* measure.h: the second half of the pairing. From balanced events it works out each span's path,
+ * times and quality, and feeds the sinks. Private to lib/event. */
+#ifndef MT_EVENT_MEASURE_H
+#define MT_EVENT_MEASURE_H
+
+#include "event/pairing.h"
+
+struct mt_measure_frame {
+    struct mt_span span;
+    int64_t missing_before_ns;
+    int64_t children_ns;
+    int64_t children_cpu_ns;
+    uint32_t gaps_before;
+};
+
+struct mt_measure_track {
+    MT_VEC(struct mt_measure_frame) stack;
+    mt_track_id partner;     /* a thread's CPU or a CPU's thread; 0 when not running */
+    int64_t since_ns;        /* of the partnership */
+    int64_t cpu_clock_ns;    /* the most that a span has been told */
+    enum mt_quality quality; /* of the switch that made the partnership */
+};
+
+/* The caller sets the first three members and zeroes the rest. */
+struct mt_measure {
+    struct mt_trace *trace;
+    const struct mt_sink *sinks;
+    size_t sink_count;
+    MT_VEC(struct mt_measure_track) tracks;
+    MT_VEC(mt_track_id) cpus;
+    struct mt_map children;   /* (path, name) to path */
+    struct mt_map tally_of;   /* (track, name) to an index into `tallies` */
+    MT_VEC(uint32_t) tallies; /* open calls of one name on one track */
+    uint32_t gaps;
+};
+
+/* An mt_visit_fn whose state is the struct mt_measure. */
+struct mt_error *mt_measure_event(void *state, const struct mt_event *event);
+struct mt_error *mt_measure_finish(struct mt_measure *measure);
+void mt_measure_deinit(struct mt_measure *measure);
+
+#endif

@@ -1,0 +1,49 @@
+#include "event/pairing.h"
+
+#include "event/measure.h"
+#include "event/repair.h"
+
+static struct mt_error *widen_range(struct mt_trace *trace, const struct mt_event *event)
+{
+    int64_t end_ns = event->ts_ns;
+    bool overflow =
+        event->kind == MT_EVENT_GAP && __builtin_add_overflow(end_ns, event->dur_ns, &end_ns);
+    if (!trace->has_time || event->ts_ns < trace->begin_ns)
+        trace->begin_ns = event->ts_ns;
+    if (!trace->has_time || end_ns > trace->end_ns)
+        trace->end_ns = end_ns;
+    trace->has_time = true;
+
+    /* With this checked once, no later difference of two times can overflow. */
+    int64_t duration_ns;
+    if (overflow || __builtin_sub_overflow(trace->end_ns, trace->begin_ns, &duration_ns))
+        return mt_error_new("%s: the timestamps span more than 292 years; check their unit",
+                            trace->health.input_name);
+    return NULL;
+}
+
+static struct mt_error *pump(struct mt_reader *reader, struct mt_repair *repair)
+{
+    for (;;) {
+        const struct mt_event *event;
+        MT_TRY(reader->next(reader, &event));
+        if (!event)
+            return mt_repair_finish(repair);
+        MT_TRY(widen_range(repair->trace, event));
+        MT_TRY(mt_repair_event(repair, event));
+    }
+}
+
+struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace,
+                                const struct mt_sink *sinks, size_t sink_count)
+{
+    struct mt_measure measure = {.trace = trace, .sinks = sinks, .sink_count = sink_count};
+    struct mt_repair repair = {
+        .trace = trace, .reader = reader, .emit = mt_measure_event, .emit_state = &measure};
+    struct mt_error *error = pump(reader, &repair);
+    if (!error)
+        error = mt_measure_finish(&measure);
+    mt_repair_deinit(&repair);
+    mt_measure_deinit(&measure);
+    return error;
+}

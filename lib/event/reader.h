@@ -1,0 +1,48 @@
+/* reader.h: pull events from one input, whatever its format. One thread for each reader. */
+#ifndef MT_EVENT_READER_H
+#define MT_EVENT_READER_H
+
+#include "event/trace.h"
+#include "io/input.h"
+
+enum { MT_DUMP_LAST_WHOLE = 0, MT_DUMP_ALL = -1 };
+
+/* Zero is the default of each. A format ignores the ones that are not for it. */
+struct mt_read_options {
+    const char *format; /* a reader's name; NULL to find it from the content */
+    const char *elf_path;
+    bool ignore_build_id;
+    int64_t dump; /* from 1, or one of MT_DUMP_* */
+    bool subtract_overhead;
+};
+
+typedef struct mt_error *mt_visit_fn(void *state, const struct mt_event *event);
+
+/* A format's reader embeds this as its first member. */
+struct mt_reader {
+    /* Lends the next event until the next call. At the end, succeeds with *event NULL.
+     * Damage is counted in the trace's health. After an error, only close is allowed. */
+    struct mt_error *(*next)(struct mt_reader *reader, const struct mt_event **event);
+
+    /* Optional. Shows the events up to the next gap without consuming them, so that the pairing
+     * can learn which calls were open after the gap just returned. */
+    struct mt_error *(*scout)(struct mt_reader *reader, mt_visit_fn *visit, void *state);
+
+    /* Frees the reader and nothing that it borrowed. */
+    void (*close)(struct mt_reader *reader);
+};
+
+/* One row of the table in import/formats.c. */
+struct mt_format {
+    const char *name;
+
+    /* Whether the input looks like this format. It may peek but consumes nothing.
+     * NULL marks the format that gets what no other claims. */
+    struct mt_error *(*probe)(struct mt_input *input, bool *matches);
+
+    /* Borrows input, options and trace: all must outlive the reader. */
+    struct mt_error *(*open)(struct mt_input *input, const struct mt_read_options *options,
+                             struct mt_trace *trace, struct mt_reader **out);
+};
+
+#endif

@@ -1,0 +1,235 @@
+#include "event/repair.h"
+
+#include "base/number.h"
+
+enum { OUTERMOST_CALLS_KEPT = 64 };
+
+static struct mt_error *too_deep(const struct mt_repair *repair, const struct mt_event *event)
+{
+    const struct mt_trace *trace = repair->trace;
+    return mt_error_new("%s: at %s, the call stack of '%s' is deeper than the limit of 65,536; "
+                        "check that its spans are ended",
+                        trace->health.input_name, mt_label_duration(event->ts_ns).text,
+                        mt_trace_track_name(trace, event->track).data);
+}
+
+static struct mt_error *begin(struct mt_repair *repair, const struct mt_event *event)
+{
+    struct mt_repair_track *track = &repair->tracks.items[event->track];
+    if (track->stack.count == MT_STACK_LIMIT)
+        return too_deep(repair, event);
+    if (repair->reader->scout && track->stack.count) {
+        uint64_t call = mt_map_key(*MT_VEC_LAST(&track->stack), event->name);
+        if (!mt_map_get(&repair->calls_seen, call))
+            MT_TRY(mt_map_put(&repair->calls_seen, call, 1));
+    }
+    MT_TRY(MT_VEC_COVER(&repair->open_calls, event->name));
+    MT_TRY(MT_VEC_PUSH(&track->stack, event->name));
+    repair->open_calls.items[event->name]++;
+    return repair->emit(repair->emit_state, event);
+}
+
+/* Ends the innermost call of the event's track. */
+static struct mt_error *pop(struct mt_repair *repair, struct mt_event event)
+{
+    struct mt_repair_track *track = &repair->tracks.items[event.track];
+    event.name = track->stack.items[--track->stack.count];
+    repair->open_calls.items[event.name]--;
+    return repair->emit(repair->emit_state, &event);
+}
+
+static struct mt_event made_up(enum mt_event_kind kind, mt_track_id track, int64_t ts_ns,
+                               enum mt_quality quality)
+{
+    return (struct mt_event){.kind = kind,
+                             .quality = quality,
+                             .flags = MT_EVENT_SYNTHETIC,
+                             .track = track,
+                             .ts_ns = ts_ns};
+}
+
+static struct mt_error *pop_to(struct mt_repair *repair, size_t depth, struct mt_event end)
+{
+    while (repair->tracks.items[end.track].stack.count > depth)
+        MT_TRY(pop(repair, end));
+    return NULL;
+}
+
+/* The depth just above the innermost call of `name`, or 0. */
+static size_t depth_above(const mt_name_id *stack, size_t depth, mt_name_id name)
+{
+    while (depth && stack[depth - 1] != name)
+        depth--;
+    return depth;
+}
+
+static size_t find_open(const struct mt_repair *repair, const struct mt_event *event)
+{
+    const struct mt_repair_track *track = &repair->tracks.items[event->track];
+    if (event->name >= repair->open_calls.count || !repair->open_calls.items[event->name])
+        return 0;
+    return depth_above(track->stack.items, track->stack.count, event->name);
+}
+
+static struct mt_error *unmatched_end(struct mt_repair *repair, const struct mt_event *event)
+{
+    struct mt_health *health = &repair->trace->health;
+    if (!health->counts[MT_UNMATCHED_ENDS]++)
+        mt_health_note(health, "some spans end whose beginnings are not in the trace; "
+                               "they are left out and counted as unmatched_ends");
+    struct mt_event unmatched = *event;
+    unmatched.flags |= MT_EVENT_UNMATCHED;
+    return repair->emit(repair->emit_state, &unmatched);
+}
+
+static struct mt_error *end(struct mt_repair *repair, const struct mt_event *event)
+{
+    const struct mt_repair_track *track = &repair->tracks.items[event->track];
+    struct mt_event never_seen = made_up(MT_EVENT_END, event->track, event->ts_ns, MT_ESTIMATED);
+    if (event->flags & MT_EVENT_UNWIND)
+        return pop_to(repair, event->name ? find_open(repair, event) : 0, never_seen);
+
+    size_t depth = event->name ? find_open(repair, event) : track->stack.count;
+    if (!depth)
+        return unmatched_end(repair, event);
+    if (depth < track->stack.count) {
+        struct mt_trace *trace = repair->trace;
+        mt_health_count(&trace->health, MT_STACK_MISMATCHES, (int64_t)(track->stack.count - depth),
+                        "at %s, %s ended while %s was still open inside it, as after a longjmp; "
+                        "the open calls end there, estimated",
+                        mt_label_duration(event->ts_ns).text,
+                        mt_trace_name(trace, event->name).data,
+                        mt_trace_name(trace, *MT_VEC_LAST(&track->stack)).data);
+        MT_TRY(pop_to(repair, depth, never_seen));
+    }
+    return pop(repair, *event);
+}
+
+static struct mt_error *scout_event(void *state, const struct mt_event *event)
+{
+    struct mt_repair *repair = state;
+    if (event->kind != MT_EVENT_BEGIN && event->kind != MT_EVENT_END)
+        return NULL;
+    MT_TRY(MT_VEC_COVER(&repair->tracks, event->track));
+    struct mt_outlook *outlook = &repair->tracks.items[event->track].outlook;
+    if (!outlook->seen)
+        MT_TRY(MT_VEC_PUSH(&repair->scouted, event->track));
+    outlook->seen = true;
+    if (outlook->open.count == MT_STACK_LIMIT + 1 || outlook->orphans.count > MT_STACK_LIMIT)
+        return too_deep(repair, event);
+
+    if (event->kind == MT_EVENT_BEGIN) {
+        if (!outlook->open.count && outlook->outermost.count < OUTERMOST_CALLS_KEPT)
+            MT_TRY(MT_VEC_PUSH(&outlook->outermost, event->name));
+        return MT_VEC_PUSH(&outlook->open, event->name);
+    }
+    bool unwind = event->flags & MT_EVENT_UNWIND;
+    size_t depth = depth_above(outlook->open.items, outlook->open.count, event->name);
+    outlook->open.count = depth && !unwind ? depth - 1 : depth;
+    if (depth || unwind)
+        return NULL;
+    outlook->outermost.count = 0;
+    MT_TRY(MT_VEC_PUSH(&outlook->outermost, event->name));
+    return MT_VEC_PUSH(&outlook->orphans, event->name);
+}
+
+/* How many of the calls that were open before a gap are open after it. Calls whose ends follow
+ * are. Of the ones that never end, those are kept that are known to make the calls that follow.
+ * Any other is ended at the gap, so that its time stays a lower bound.
+ * Removes from the orphans the ones that it matched. */
+static size_t surviving_depth(const struct mt_repair *repair, struct mt_repair_track *track)
+{
+    struct mt_outlook *outlook = &track->outlook;
+    const mt_name_id *stack = track->stack.items;
+    size_t depth = 0;
+    while (outlook->orphans.count && depth < track->stack.count &&
+           stack[depth] != *MT_VEC_LAST(&outlook->orphans))
+        depth++;
+    if (outlook->orphans.count && depth < track->stack.count) {
+        while (outlook->orphans.count && depth < track->stack.count &&
+               stack[depth] == *MT_VEC_LAST(&outlook->orphans)) {
+            depth++;
+            outlook->orphans.count--;
+        }
+        return depth;
+    }
+    for (size_t i = 0; i < outlook->outermost.count; i++)
+        for (depth = track->stack.count; depth; depth--)
+            if (mt_map_get(&repair->calls_seen,
+                           mt_map_key(stack[depth - 1], outlook->outermost.items[i])))
+                return depth;
+    return 0;
+}
+
+static struct mt_error *end_everything(struct mt_repair *repair, int64_t ts_ns)
+{
+    for (mt_track_id track = 1; track < repair->tracks.count; track++) {
+        struct mt_event last = made_up(MT_EVENT_END, track, ts_ns, MT_ESTIMATED);
+        last.flags |= MT_EVENT_LAST;
+        MT_TRY(pop_to(repair, 0, last));
+    }
+    return NULL;
+}
+
+static struct mt_error *cross_gap(struct mt_repair *repair, const struct mt_event *gap)
+{
+    bool restart = gap->flags & MT_EVENT_RESTART;
+    if (restart)
+        MT_TRY(end_everything(repair, gap->ts_ns));
+    repair->scouted.count = 0;
+    if (repair->reader->scout)
+        MT_TRY(repair->reader->scout(repair->reader, scout_event, repair));
+
+    for (size_t i = 0; i < repair->scouted.count; i++) {
+        mt_track_id track = repair->scouted.items[i];
+        MT_TRY(pop_to(repair, surviving_depth(repair, &repair->tracks.items[track]),
+                      made_up(MT_EVENT_END, track, gap->ts_ns, MT_DEGRADED)));
+    }
+    MT_TRY(repair->emit(repair->emit_state, gap));
+
+    for (size_t i = 0; i < repair->scouted.count; i++) {
+        mt_track_id track = repair->scouted.items[i];
+        struct mt_outlook *outlook = &repair->tracks.items[track].outlook;
+        struct mt_event first = made_up(MT_EVENT_BEGIN, track, gap->ts_ns + gap->dur_ns,
+                                        restart ? MT_ESTIMATED : MT_DEGRADED);
+        while (outlook->orphans.count) {
+            first.name = outlook->orphans.items[--outlook->orphans.count];
+            MT_TRY(begin(repair, &first));
+        }
+        outlook->seen = false;
+        outlook->open.count = outlook->outermost.count = 0;
+    }
+    return NULL;
+}
+
+struct mt_error *mt_repair_event(struct mt_repair *repair, const struct mt_event *event)
+{
+    MT_TRY(MT_VEC_COVER(&repair->tracks, event->track));
+    if (event->kind == MT_EVENT_BEGIN)
+        return begin(repair, event);
+    if (event->kind == MT_EVENT_END)
+        return end(repair, event);
+    if (event->kind == MT_EVENT_GAP && !event->track)
+        return cross_gap(repair, event);
+    return repair->emit(repair->emit_state, event);
+}
+
+struct mt_error *mt_repair_finish(struct mt_repair *repair)
+{
+    return end_everything(repair, repair->trace->end_ns);
+}
+
+void mt_repair_deinit(struct mt_repair *repair)
+{
+    for (size_t i = 0; i < repair->tracks.count; i++) {
+        struct mt_repair_track *track = &repair->tracks.items[i];
+        MT_VEC_FREE(&track->stack);
+        MT_VEC_FREE(&track->outlook.open);
+        MT_VEC_FREE(&track->outlook.orphans);
+        MT_VEC_FREE(&track->outlook.outermost);
+    }
+    MT_VEC_FREE(&repair->tracks);
+    MT_VEC_FREE(&repair->open_calls);
+    MT_VEC_FREE(&repair->scouted);
+    mt_map_deinit(&repair->calls_seen);
+}

@@ -1,0 +1,37 @@
+/* repair.h: the first half of the pairing. It turns begins and ends as they were recorded, with
+ * losses and longjmps, into ones that nest and balance. Private to lib/event. */
+#ifndef MT_EVENT_REPAIR_H
+#define MT_EVENT_REPAIR_H
+
+#include "event/reader.h"
+
+/* What the events after a gap tell about one track. */
+struct mt_outlook {
+    bool seen;
+    MT_VEC(mt_name_id) open;      /* while scouting */
+    MT_VEC(mt_name_id) orphans;   /* ends without a begin, innermost first */
+    MT_VEC(mt_name_id) outermost; /* the first few calls made below all the orphans */
+};
+
+struct mt_repair_track {
+    MT_VEC(mt_name_id) stack;
+    struct mt_outlook outlook;
+};
+
+/* The caller sets the first four members and zeroes the rest. */
+struct mt_repair {
+    struct mt_trace *trace;
+    struct mt_reader *reader;
+    mt_visit_fn *emit;
+    void *emit_state;
+    MT_VEC(struct mt_repair_track) tracks;
+    MT_VEC(uint32_t) open_calls; /* by name, over all tracks */
+    struct mt_map calls_seen;    /* (caller, callee) */
+    MT_VEC(mt_track_id) scouted; /* the tracks whose outlook is filled in */
+};
+
+struct mt_error *mt_repair_event(struct mt_repair *repair, const struct mt_event *event);
+struct mt_error *mt_repair_finish(struct mt_repair *repair);
+void mt_repair_deinit(struct mt_repair *repair);
+
+#endif

@@ -1,0 +1,107 @@
+/* The gzip and zlib decoder of a stream. */
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "io/stream.h"
+
+enum { GZIP_OR_ZLIB = MAX_WBITS + 32, TRIAL_BYTES = 1024 };
+
+struct inflater {
+    struct mt_stream stream;
+    z_stream zlib;
+    bool between_members;
+};
+
+static bool is_gzip(struct mt_str head)
+{
+    return mt_str_starts(head, "\x1F\x8B\x08");
+}
+
+/* A zlib header is only two bytes, and text such as "x^" passes for one, so try the data too. */
+static bool is_zlib(struct mt_str head)
+{
+    const Bytef *bytes = (const Bytef *)head.data;
+    if (head.size < 8 || bytes[0] != 0x78 || (bytes[0] << 8 | bytes[1]) % 31)
+        return false;
+    z_stream trial = {.next_in = bytes, .avail_in = (uInt)MT_MIN(head.size, TRIAL_BYTES)};
+    if (inflateInit(&trial) != Z_OK)
+        return false;
+    int status;
+    do {
+        Bytef scratch[4096];
+        trial.next_out = scratch;
+        trial.avail_out = sizeof scratch;
+        status = inflate(&trial, Z_NO_FLUSH);
+    } while (status == Z_OK && trial.avail_in);
+    inflateEnd(&trial);
+    return status == Z_STREAM_END || (status == Z_OK && trial.total_out >= trial.total_in / 2);
+}
+
+/* `cat a.gz b.gz` is one file. Padding after the last member is not data. */
+static struct mt_error *next_member(struct inflater *self, bool *found)
+{
+    struct mt_stream *below = self->stream.below;
+    MT_TRY(mt_stream_fill(below, TRIAL_BYTES));
+    struct mt_str head = mt_stream_view(below);
+    *found = is_gzip(head) || is_zlib(head);
+    if (*found) {
+        inflateReset(&self->zlib);
+        self->between_members = false;
+    } else if (mt_str_trim(head).size && head.data[0]) {
+        self->stream.damage = "other data follows the compressed data and was not read";
+    }
+    return NULL;
+}
+
+static struct mt_error *read_inflated(struct mt_stream *stream, char *out, size_t room,
+                                      size_t *size)
+{
+    struct inflater *self = (struct inflater *)stream;
+    *size = 0;
+    while (!*size && !stream->damage) {
+        bool more = true;
+        if (self->between_members)
+            MT_TRY(next_member(self, &more));
+        if (!more)
+            break;
+        MT_TRY(mt_stream_fill(stream->below, 1));
+        struct mt_str packed = mt_stream_view(stream->below);
+        self->zlib.next_in = (const Bytef *)packed.data;
+        self->zlib.avail_in = (uInt)packed.size;
+        self->zlib.next_out = (Bytef *)out;
+        self->zlib.avail_out = (uInt)room;
+        int status = inflate(&self->zlib, Z_NO_FLUSH);
+        stream->below->start += packed.size - self->zlib.avail_in;
+        *size = room - self->zlib.avail_out;
+        if (status == Z_MEM_ERROR)
+            return mt_error_no_memory();
+        if (status == Z_STREAM_END)
+            self->between_members = true;
+        else if (status == Z_BUF_ERROR)
+            stream->damage = "the compressed data is cut off";
+        else if (status != Z_OK)
+            stream->damage = "the compressed data is corrupt";
+    }
+    return NULL;
+}
+
+static void release(struct mt_stream *stream)
+{
+    inflateEnd(&((struct inflater *)stream)->zlib);
+}
+
+struct mt_error *mt_stream_inflate(struct mt_stream **stream)
+{
+    MT_TRY(mt_stream_fill(*stream, TRIAL_BYTES));
+    struct mt_str head = mt_stream_view(*stream);
+    if (!is_gzip(head) && !is_zlib(head))
+        return NULL;
+    struct inflater *self = calloc(1, sizeof *self);
+    if (!self || inflateInit2(&self->zlib, GZIP_OR_ZLIB) != Z_OK) {
+        free(self);
+        return mt_error_no_memory();
+    }
+    self->stream = (struct mt_stream){.read = read_inflated, .release = release, .below = *stream};
+    *stream = &self->stream;
+    return NULL;
+}

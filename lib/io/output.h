@@ -1,0 +1,48 @@
+/* output.h: buffered output that replaces a file atomically or not at all.
+ *
+ * Append to `buf` with the mt_buf functions, and call mt_output_drain() after each record. The
+ * first failure is remembered and returned by every later drain and by the commit. */
+#ifndef MT_IO_OUTPUT_H
+#define MT_IO_OUTPUT_H
+
+#include "base/buf.h"
+#include "base/context.h"
+
+struct mt_output {
+    struct mt_buf buf;
+    /* The rest is private. */
+    struct mt_context *context;
+    struct mt_buf name;      /* as the user gave it */
+    struct mt_buf target;    /* with links resolved */
+    struct mt_buf temporary; /* empty when writing in place: a terminal, pipe or device */
+    int fd;
+    int failure; /* an errno */
+};
+
+/* NULL or "-" is standard output. Refuses a file that the context has as an input. */
+struct mt_error *mt_output_open(struct mt_context *context, const char *path,
+                                struct mt_output **out);
+
+struct mt_error *mt_output_flush(struct mt_output *output);
+
+static inline struct mt_error *mt_output_drain(struct mt_output *output)
+{
+    return output->buf.size < 64 * (size_t)1024 ? NULL : mt_output_flush(output);
+}
+
+/* Writes the rest and releases the descriptor, so that a commit has only the rename left. */
+struct mt_error *mt_output_finish(struct mt_output *output);
+
+/* Finishes, and puts the file in its place. */
+struct mt_error *mt_output_commit(struct mt_output *output);
+
+/* Discards the file unless it was committed. */
+void mt_output_close(struct mt_output *output);
+
+/* Commits if `error` is NULL, closes, and returns the first error. */
+struct mt_error *mt_output_end(struct mt_output *output, struct mt_error *error);
+
+/* Like mkdir -p. */
+struct mt_error *mt_make_folder(const char *path);
+
+#endif

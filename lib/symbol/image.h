@@ -1,0 +1,51 @@
+/* image.h: the names, source positions and constants of one ELF file. Addresses are the file's own
+ * virtual addresses. Returned text lives as long as the image. */
+#ifndef MT_SYMBOL_IMAGE_H
+#define MT_SYMBOL_IMAGE_H
+
+#include <stdint.h>
+
+#include "base/context.h"
+#include "base/str.h"
+
+struct mt_image;
+
+struct mt_function {
+    uint64_t address; /* without the Thumb bit */
+    /* Demangled, and unique in the image: static functions of one name are "name (file.c)", and
+     * functions that the linker folded into one are "a | b". */
+    struct mt_str name;
+};
+
+struct mt_position {
+    struct mt_str file; /* empty if unknown */
+    uint32_t line;
+    uint32_t column;
+};
+
+/* Borrows the context and the path, and tells the context that the file is an input. */
+struct mt_error *mt_image_open(struct mt_context *context, const char *path, struct mt_image **out);
+void mt_image_close(struct mt_image *image);
+
+/* The GNU build ID as bytes; empty if there is none. */
+struct mt_str mt_image_build_id(const struct mt_image *image);
+
+/* False for a stripped file. */
+bool mt_image_has_functions(const struct mt_image *image);
+
+/* The function that holds an address. Its name is empty if there is none. */
+struct mt_error *mt_image_function_at(struct mt_image *image, uint64_t address,
+                                      struct mt_function *function);
+
+/* The address of a function by its linker name, without the Thumb bit. */
+bool mt_image_find_function(const struct mt_image *image, const char *name, uint64_t *address);
+
+/* Where the function that starts at this address is written. Debug information that cannot be read
+ * is said once through the context, and gives an empty position. */
+struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
+                                            struct mt_position *position);
+
+/* The string at an address in a section with contents. False if there is none. */
+bool mt_image_string_at(const struct mt_image *image, uint64_t address, struct mt_str *text);
+
+#endif
