@@ -18,7 +18,7 @@ struct mt_error {
 };
 
 /* The constructors never return NULL: without memory they return mt_error_no_memory(). */
-#define MT_ERROR_MAKER __attribute__((returns_nonnull, warn_unused_result))
+#define MT_ERROR_MAKER __attribute__((returns_nonnull))
 MT_ERROR_MAKER struct mt_error *mt_error_of(enum mt_error_kind kind, const char *format, ...)
     MT_PRINTF(2, 3);
 MT_ERROR_MAKER struct mt_error *mt_error_no_memory(void);

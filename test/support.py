@@ -1,0 +1,97 @@
+"""What the command-line tests share: running mtrace, scratch folders and optional tools."""
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "test" / "data"
+BUILD = Path(os.environ.get("MTRACE_BUILD", ROOT / "build"))
+# The build with sanitizers, unless a test needs the one that ships.
+MTRACE = Path(os.environ.get("MTRACE", BUILD / "asan" / "mtrace"))
+SHIPPED = BUILD / "mtrace"
+NODE_MODULES = BUILD / "node" / "node_modules"
+# A sanitizer's finding must not pass for mtrace's own exit status 1.
+ENVIRONMENT = dict(os.environ, ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99",
+                   NODE_PATH=str(NODE_MODULES))
+
+
+def run(*command, status=0, stdin=b"", text=True, **options):
+    """Runs a program and checks its exit status; None accepts any. Output is strict UTF-8."""
+    options.setdefault("env", ENVIRONMENT)
+    options.setdefault("timeout", 300)
+    data = stdin.encode() if isinstance(stdin, str) else stdin
+    done = subprocess.run([str(word) for word in command], input=data, capture_output=True,
+                          **options)
+    done.stderr = done.stderr.decode(errors="replace")
+    if status is not None and done.returncode != status:
+        raise AssertionError(f"{done.args} exited {done.returncode}, not {status}:\n"
+                             f"{done.stderr[-4000:]}")
+    if text:
+        done.stdout = done.stdout.decode()
+    return done
+
+
+def mtrace(*arguments, **options):
+    return run(MTRACE, *arguments, **options)
+
+
+def report(*arguments, **options):
+    return json.loads(mtrace("report", "--format=json", *arguments, **options).stdout)
+
+
+def json_lines(*arguments, **options):
+    output = mtrace(*arguments, "--format=json", **options).stdout
+    return [json.loads(line) for line in output.split("\n") if line]
+
+
+def by_name(rows):
+    return {row["name"]: row for row in rows}
+
+
+def skip(reason):
+    """In CI every tool is installed, so nothing may be skipped for the want of one."""
+    if os.environ.get("MTRACE_NO_SKIPS"):
+        raise AssertionError(f"would be skipped: {reason}")
+    raise unittest.SkipTest(reason)
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            skip(f"{program} is not installed")
+
+
+def need_node_module(*names):
+    need("node")
+    for name in names:
+        if not (NODE_MODULES / name).is_dir():
+            skip(f"the npm package {name} is not installed; run make setup")
+
+
+def corpus(path):
+    """A real file from the folder that MTRACE_CORPUS names."""
+    folder = os.environ.get("MTRACE_CORPUS")
+    if not folder:
+        raise unittest.SkipTest("MTRACE_CORPUS is not set")
+    return Path(folder) / path
+
+
+@functools.cache
+def _scratch_root():
+    return tempfile.TemporaryDirectory(prefix="mtrace-test-")
+
+
+def scratch():
+    """A new folder that lasts until the test program ends."""
+    return Path(tempfile.mkdtemp(dir=_scratch_root().name))
+
+
+def saved(content, name="input"):
+    path = scratch() / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path

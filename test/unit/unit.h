@@ -1,0 +1,35 @@
+/* unit.h: Check, with tests that register themselves. */
+#ifndef MT_TEST_UNIT_H
+#define MT_TEST_UNIT_H
+
+#include <check.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+void unit_add(const TTest *test);
+
+#define UNIT_TEST(name)                                                                            \
+    static void name##_body(void);                                                                 \
+    START_TEST(name)                                                                               \
+    {                                                                                              \
+        name##_body();                                                                             \
+    }                                                                                              \
+    END_TEST                                                                                       \
+    __attribute__((constructor)) static void name##_add(void)                                      \
+    {                                                                                              \
+        unit_add(name);                                                                            \
+    }                                                                                              \
+    static void name##_body(void)
+
+static inline void assert_ok(struct mt_error *error)
+{
+    ck_assert_msg(!error, "%s", error ? error->message : "");
+}
+
+static inline void assert_text(struct mt_str text, const char *expected)
+{
+    ck_assert_msg(mt_str_is(text, expected), "'%.*s' is not '%s'", MT_STR_ARG(text), expected);
+}
+
+#endif
