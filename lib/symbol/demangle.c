@@ -1,0 +1,42 @@
+#include "symbol/demangle.h"
+
+#include <stdlib.h>
+
+/* From the Itanium C++ ABI. Its header, <cxxabi.h>, is not C. */
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+enum { DEMANGLE_NO_MEMORY = -1 };
+
+/* GCC adds ".lto_priv.N" to statics in a link-time build, and ".localalias" to a second name for
+ * calls within a library. Suffixes such as ".cold" stand for different code, and stay. */
+static void add_without_link_suffixes(struct mt_buf *out, struct mt_str rest)
+{
+    mt_buf_add(out, mt_str_split(&rest, '.'));
+    while (rest.size) {
+        struct mt_str part = mt_str_split(&rest, '.');
+        if (mt_str_is(part, "lto_priv")) {
+            mt_str_split(&rest, '.');
+        } else if (!mt_str_is(part, "localalias")) {
+            mt_buf_char(out, '.');
+            mt_buf_add(out, part);
+        }
+    }
+}
+
+struct mt_error *mt_demangle(const char *linker_name, struct mt_buf *out)
+{
+    out->size = 0;
+    add_without_link_suffixes(out, mt_str_of(linker_name));
+    /* The demangler reads types too, and would turn a C function "f" into "float". */
+    if (mt_str_starts(mt_buf_str(out), "_Z")) {
+        int status = 0;
+        char *plain = __cxa_demangle(mt_buf_c_str(out), NULL, NULL, &status);
+        if (status == DEMANGLE_NO_MEMORY)
+            return mt_error_no_memory();
+        if (plain) {
+            out->size = 0;
+            mt_buf_puts(out, plain);
+            free(plain);
+        }
+    }
+    return mt_buf_error(out);
+}

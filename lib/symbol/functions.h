@@ -1,0 +1,33 @@
+/* functions.h: the function symbols of an ELF file, by address. A zeroed table is empty. */
+#ifndef MT_SYMBOL_FUNCTIONS_H
+#define MT_SYMBOL_FUNCTIONS_H
+
+#include <gelf.h>
+#include <stdbool.h>
+
+#include "symbol/ranges.h"
+
+struct mt_symbol {
+    uint64_t address; /* without the Thumb bit */
+    uint64_t end;     /* without a size of its own: the end of its section */
+    const char *name; /* the linker's */
+    const char *file; /* the source file of a static function, or NULL */
+    bool sized;
+    bool local;
+    bool weak;
+};
+
+struct mt_functions {
+    MT_VEC(struct mt_symbol) symbols; /* by address, then by name */
+    struct mt_ranges ranges;          /* one for each address that has symbols */
+};
+
+/* Reads .symtab, or else .dynsym. The names are borrowed from `elf`. */
+struct mt_error *mt_functions_read(struct mt_functions *functions, Elf *elf, const char *path);
+
+/* False if no function has this linker name, or only several static ones. */
+bool mt_functions_find(const struct mt_functions *functions, const char *name, uint64_t *address);
+
+void mt_functions_deinit(struct mt_functions *functions);
+
+#endif

@@ -1,0 +1,243 @@
+#include "symbol/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "symbol/dwarf.h"
+#include "symbol/functions.h"
+#include "symbol/names.h"
+
+struct section {
+    uint64_t address;
+    struct mt_str bytes;
+};
+
+struct mt_image {
+    const char *path;
+    int fd;
+    Elf *elf;
+    struct mt_str bytes; /* the whole file */
+    struct mt_str build_id;
+    MT_VEC(struct section) sections; /* those that are loaded and have contents */
+    struct mt_functions functions;
+    struct mt_dwarf *dwarf;
+    struct mt_names *names; /* NULL until a name is needed */
+};
+
+static struct mt_error *damaged(const struct mt_image *image)
+{
+    return mt_error_new("%s: the ELF file is damaged or cut short (%s); copy or link it again",
+                        image->path, elf_errmsg(-1));
+}
+
+static struct mt_error *check_extent(const struct mt_image *image, const char *what,
+                                     uint64_t offset, uint64_t size)
+{
+    if (offset <= image->bytes.size && size <= image->bytes.size - offset)
+        return NULL;
+    return mt_error_new("%s: the ELF file is cut short: it has %zu bytes, and %s at offset %" PRIu64
+                        " does not fit; copy or link it again",
+                        image->path, image->bytes.size, what, offset);
+}
+
+static struct mt_error *not_elf(const struct mt_image *image, struct mt_str head)
+{
+    const char *what = "not an ELF file";
+    if (!head.size)
+        what = "empty, not an ELF file";
+    else if (mt_str_starts(head, ":0") || mt_str_starts(head, ":1") || mt_str_starts(head, ":2"))
+        what = "Intel HEX, which has no symbols, not an ELF file";
+    else if (mt_str_starts(head, "!<arch>"))
+        what = "a static library, not a linked ELF file";
+    else if (mt_str_starts(head, "\x1F\x8B"))
+        return mt_error_new("%s: this is compressed, not an ELF file; unpack it first",
+                            image->path);
+    return mt_error_new("%s: this is %s; give the file that the linker wrote (often .elf, .axf or "
+                        ".out), not a .bin or .hex made from it",
+                        image->path, what);
+}
+
+static struct mt_error *open_file(struct mt_context *context, struct mt_image *image)
+{
+    /* Without O_NONBLOCK, a named pipe would wait for a writer before it could be refused. */
+    image->fd = open(image->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    struct stat file;
+    if (image->fd < 0 || fstat(image->fd, &file))
+        return mt_error_system(errno, "open", image->path);
+    if (S_ISDIR(file.st_mode))
+        return mt_error_new("%s: this is a folder, not an ELF file; name the file that the linker "
+                            "wrote",
+                            image->path);
+    if (!S_ISREG(file.st_mode))
+        return mt_error_new("%s: an ELF file cannot be read from a pipe or a device; save it to a "
+                            "file first",
+                            image->path);
+    MT_TRY(mt_context_add_input(context, &file));
+
+    char head[EI_NIDENT];
+    ssize_t size = pread(image->fd, head, sizeof head, 0);
+    if (size < 0)
+        return mt_error_system(errno, "read", image->path);
+    if (size < SELFMAG || memcmp(head, ELFMAG, SELFMAG) != 0)
+        return not_elf(image, (struct mt_str){head, (size_t)size});
+
+    elf_version(EV_CURRENT);
+    image->elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
+    image->bytes.data = image->elf ? elf_rawfile(image->elf, &image->bytes.size) : NULL;
+    return image->bytes.data ? NULL : damaged(image);
+}
+
+static struct mt_error *check_header(const struct mt_image *image)
+{
+    MT_TRY(check_extent(image, "the header", 0, sizeof(Elf32_Ehdr)));
+    GElf_Ehdr header;
+    if (!gelf_getehdr(image->elf, &header))
+        return damaged(image);
+    if (header.e_type == ET_REL)
+        return mt_error_new("%s: this is an object file, whose functions have no addresses yet; "
+                            "give the linked program",
+                            image->path);
+    if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+        return mt_error_new("%s: this ELF file is %s; give the linked program", image->path,
+                            header.e_type == ET_CORE ? "a core dump"
+                                                     : "not a program or a library");
+    /* libelf takes a file that has lost its section table for one that never had any. */
+    return check_extent(image, "the section table", header.e_shoff,
+                        (uint64_t)header.e_shnum * header.e_shentsize);
+}
+
+static void find_build_id(struct mt_image *image, Elf_Data *notes)
+{
+    GElf_Nhdr note;
+    size_t at = 0;
+    size_t name_at, id_at;
+    while (notes && !image->build_id.size &&
+           (at = gelf_getnote(notes, at, &note, &name_at, &id_at))) {
+        const char *bytes = notes->d_buf;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+            memcmp(bytes + name_at, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+            image->build_id = (struct mt_str){bytes + id_at, note.n_descsz};
+    }
+}
+
+static struct mt_error *read_sections(struct mt_image *image)
+{
+    for (Elf_Scn *section = elf_nextscn(image->elf, NULL); section;
+         section = elf_nextscn(image->elf, section)) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header))
+            return damaged(image);
+        if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL || !header.sh_size)
+            continue;
+        MT_TRY(check_extent(image, "a section", header.sh_offset, header.sh_size));
+        if (header.sh_type == SHT_NOTE)
+            find_build_id(image, elf_getdata(section, NULL));
+        if (header.sh_flags & SHF_ALLOC) {
+            struct mt_str bytes = {image->bytes.data + header.sh_offset, header.sh_size};
+            MT_TRY(MT_VEC_PUSH(&image->sections, (struct section){header.sh_addr, bytes}));
+        }
+    }
+    return NULL;
+}
+
+static void read_note_segments(struct mt_image *image)
+{
+    GElf_Phdr header;
+    for (int i = 0; !image->build_id.size && gelf_getphdr(image->elf, i, &header); i++)
+        if (header.p_type == PT_NOTE && header.p_offset < image->bytes.size)
+            find_build_id(
+                image, elf_getdata_rawchunk(image->elf, (int64_t)header.p_offset, header.p_filesz,
+                                            header.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+}
+
+static struct mt_error *read_image(struct mt_context *context, struct mt_image *image)
+{
+    MT_TRY(open_file(context, image));
+    MT_TRY(check_header(image));
+    MT_TRY(read_sections(image));
+    read_note_segments(image);
+    MT_TRY(mt_functions_read(&image->functions, image->elf, image->path));
+    return mt_dwarf_create(context, image->path, image->fd, &image->functions.ranges,
+                           &image->dwarf);
+}
+
+struct mt_error *mt_image_open(struct mt_context *context, const char *path, struct mt_image **out)
+{
+    *out = NULL;
+    struct mt_image *image = malloc(sizeof *image);
+    if (!image)
+        return mt_error_no_memory();
+    *image = (struct mt_image){.path = path, .fd = -1, .build_id = MT_STR("")};
+    struct mt_error *error = read_image(context, image);
+    if (error)
+        mt_image_close(image);
+    else
+        *out = image;
+    return error;
+}
+
+void mt_image_close(struct mt_image *image)
+{
+    if (!image)
+        return;
+    mt_names_destroy(image->names);
+    mt_dwarf_destroy(image->dwarf);
+    mt_functions_deinit(&image->functions);
+    MT_VEC_FREE(&image->sections);
+    elf_end(image->elf);
+    if (image->fd >= 0)
+        close(image->fd);
+    free(image);
+}
+
+struct mt_str mt_image_build_id(const struct mt_image *image)
+{
+    return image->build_id;
+}
+
+bool mt_image_has_functions(const struct mt_image *image)
+{
+    return image->functions.symbols.count > 0;
+}
+
+struct mt_error *mt_image_function_at(struct mt_image *image, uint64_t address,
+                                      struct mt_function *function)
+{
+    *function = (struct mt_function){.name = MT_STR("")};
+    const struct mt_range *range = mt_ranges_find(&image->functions.ranges, address);
+    if (!range)
+        return NULL;
+    if (!image->names)
+        MT_TRY(mt_names_create(&image->functions, image->dwarf, &image->names));
+    function->address = range->begin;
+    return mt_names_get(image->names, range, &function->name);
+}
+
+bool mt_image_find_function(const struct mt_image *image, const char *name, uint64_t *address)
+{
+    return mt_functions_find(&image->functions, name, address);
+}
+
+struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
+                                            struct mt_position *position)
+{
+    return mt_dwarf_entry_position(image->dwarf, address, position);
+}
+
+bool mt_image_string_at(const struct mt_image *image, uint64_t address, struct mt_str *text)
+{
+    for (size_t i = 0; i < image->sections.count; i++) {
+        const struct section *section = &image->sections.items[i];
+        if (address < section->address || address - section->address >= section->bytes.size)
+            continue;
+        struct mt_str rest = mt_str_tail(section->bytes, address - section->address);
+        size_t size = mt_str_find_char(rest, '\0');
+        if (size != MT_STR_NOWHERE) {
+            *text = mt_str_head(rest, size);
+            return true;
+        }
+    }
+    return false;
+}

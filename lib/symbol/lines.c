@@ -1,0 +1,77 @@
+#include "symbol/lines.h"
+
+struct mt_error *mt_lines_add(struct mt_lines *lines, uint64_t address, struct mt_line row)
+{
+    bool opens = lines->rows.count == lines->open_first;
+    if (opens)
+        lines->open_begin = address;
+    /* Addresses only fall where they have wrapped round from a tombstone. */
+    if (address < lines->open_begin || address - lines->open_begin > UINT32_MAX)
+        return NULL;
+    row.offset = (uint32_t)(address - lines->open_begin);
+    if (!opens && row.offset < MT_VEC_LAST(&lines->rows)->offset)
+        return NULL;
+    return MT_VEC_PUSH(&lines->rows, row);
+}
+
+/* Linkers leave the rows of removed code at address 0, where firmware may have live code too.
+ * A live sequence ends with a function, and has a row for the start of each one in it. */
+static bool is_live_at_zero(const struct mt_lines *lines, const struct mt_range *sequence,
+                            const struct mt_ranges *functions)
+{
+    const struct mt_range *last = mt_ranges_find(functions, sequence->end - 1);
+    if (!last || last->end != sequence->end || !mt_ranges_find(functions, 0))
+        return false;
+    for (const struct mt_range *function = functions->all.items; function <= last; function++)
+        if (!mt_lines_entry(lines, sequence, function->begin))
+            return false;
+    return true;
+}
+
+struct mt_error *mt_lines_end_sequence(struct mt_lines *lines, uint64_t end,
+                                       const struct mt_ranges *functions)
+{
+    size_t first = lines->open_first;
+    size_t count = lines->rows.count - first;
+    struct mt_range sequence = {lines->open_begin, end, 0, (uint32_t)first, (uint32_t)count};
+    if (!count || end <= sequence.begin ||
+        (sequence.begin == 0 && !is_live_at_zero(lines, &sequence, functions))) {
+        lines->rows.count = first;
+        return NULL;
+    }
+    lines->open_first = lines->rows.count;
+    return mt_ranges_add(&lines->sequences, sequence.begin, end, first, count);
+}
+
+void mt_lines_finish(struct mt_lines *lines)
+{
+    mt_ranges_sort(&lines->sequences);
+}
+
+const struct mt_line *mt_lines_entry(const struct mt_lines *lines, const struct mt_range *sequence,
+                                     uint64_t address)
+{
+    const struct mt_line *rows = &lines->rows.items[sequence->first];
+    uint64_t offset = address - sequence->begin;
+    size_t low = 0;
+    size_t high = sequence->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (rows[middle].offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    /* GCC can end the function before with a row at this address, which is not a statement. */
+    const struct mt_line *found = NULL;
+    for (; low < sequence->count && rows[low].offset == offset; low++)
+        if (rows[low].line && (!found || (rows[low].statement && !found->statement)))
+            found = &rows[low];
+    return found;
+}
+
+void mt_lines_deinit(struct mt_lines *lines)
+{
+    MT_VEC_FREE(&lines->rows);
+    mt_ranges_deinit(&lines->sequences);
+}

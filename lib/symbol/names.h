@@ -1,0 +1,21 @@
+/* names.h: gives each function of a file a name that no other has. A profile adds up calls by
+ * name, so two functions with one name would pass for one. */
+#ifndef MT_SYMBOL_NAMES_H
+#define MT_SYMBOL_NAMES_H
+
+#include "symbol/dwarf.h"
+#include "symbol/functions.h"
+
+struct mt_names;
+
+/* Demangles every symbol. Borrows both arguments. */
+struct mt_error *mt_names_create(const struct mt_functions *functions, struct mt_dwarf *dwarf,
+                                 struct mt_names **out);
+
+/* The name of one of the table's ranges. It does not depend on what was asked before. */
+struct mt_error *mt_names_get(struct mt_names *names, const struct mt_range *function,
+                              struct mt_str *name);
+
+void mt_names_destroy(struct mt_names *names);
+
+#endif

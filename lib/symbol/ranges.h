@@ -1,0 +1,34 @@
+/* ranges.h: an index of address ranges that may overlap. A zeroed one is empty.
+ * Add every range, sort once, then look up. */
+#ifndef MT_SYMBOL_RANGES_H
+#define MT_SYMBOL_RANGES_H
+
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct mt_range {
+    uint64_t begin;
+    uint64_t end;   /* exclusive */
+    uint64_t reach; /* the largest end of this range and those before it */
+    uint32_t first; /* the range stands for these items of its owner's array */
+    uint32_t count;
+};
+
+struct mt_ranges {
+    MT_VEC(struct mt_range) all; /* once sorted, by begin */
+};
+
+struct mt_error *mt_ranges_add(struct mt_ranges *ranges, uint64_t begin, uint64_t end, size_t first,
+                               size_t count);
+void mt_ranges_sort(struct mt_ranges *ranges);
+
+/* The ranges that hold an address: the one that begins last, then the next. Of those that begin
+ * together, the lowest `first` comes first. NULL when there are no more. */
+const struct mt_range *mt_ranges_find(const struct mt_ranges *ranges, uint64_t address);
+const struct mt_range *mt_ranges_next(const struct mt_ranges *ranges, uint64_t address,
+                                      const struct mt_range *previous);
+
+void mt_ranges_deinit(struct mt_ranges *ranges);
+
+#endif
