@@ -1,0 +1,205 @@
+/* The Callgrind profile format, as the Valgrind manual specifies it. */
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/utf8.h"
+#include "base/version.h"
+#include "export/profile.h"
+#include "export/track_files.h"
+
+struct function {
+    mt_name_id name;
+    bool is_track;
+    bool named; /* in the output, so that its number will do */
+    struct mt_source source;
+    int64_t self;
+};
+
+struct call {
+    uint32_t caller;
+    uint32_t callee;
+    int64_t count;
+    int64_t cost;
+};
+
+struct graph {
+    const struct mt_calltree *tree;
+    MT_VEC(struct function) functions; /* item 0 is unused */
+    struct mt_map function_of;         /* (is_track, name) to function */
+    struct mt_map file_numbers;
+    MT_VEC(struct call) calls;
+    int64_t total;
+    int64_t estimated_calls;
+};
+
+static struct mt_error *find_function(struct graph *graph, mt_path_id node, uint32_t *number)
+{
+    const struct mt_trace *trace = graph->tree->trace;
+    struct function function = {.name = mt_calltree_name(graph->tree, node),
+                                .is_track = !trace->paths.items[node].parent};
+    uint64_t key = mt_map_key(function.is_track, function.name);
+    *number = mt_map_get(&graph->function_of, key);
+    if (*number)
+        return NULL;
+    if (!function.is_track)
+        function.source = mt_trace_source(trace, function.name);
+    *number = (uint32_t)graph->functions.count;
+    MT_TRY(MT_VEC_PUSH(&graph->functions, function));
+    return mt_map_put(&graph->function_of, key, *number);
+}
+
+static struct mt_error *add_node(struct graph *graph, mt_path_id id)
+{
+    const struct mt_path *path = &graph->tree->trace->paths.items[id];
+    const struct mt_calltree_node *node = &graph->tree->nodes.items[id];
+    /* Viewers add up all calls into a function, so a recursive one must bring no cost. */
+    struct call call = {.count = node->calls, .cost = path->nested ? 0 : node->total};
+    MT_TRY(find_function(graph, path->parent, &call.caller));
+    MT_TRY(find_function(graph, id, &call.callee));
+    struct function *callee = &graph->functions.items[call.callee];
+    callee->self = mt_add_clamped(callee->self, node->self);
+    graph->estimated_calls += path->estimated_calls;
+    return MT_VEC_PUSH(&graph->calls, call);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    const struct call *a = left;
+    const struct call *b = right;
+    return MT_COMPARE(mt_map_key(a->caller, a->callee), mt_map_key(b->caller, b->callee));
+}
+
+static struct mt_error *gather(struct graph *graph, mt_path_id top)
+{
+    const struct mt_calltree *tree = graph->tree;
+    graph->total = tree->nodes.items[top].total;
+    MT_TRY(MT_VEC_COVER(&graph->functions, 0));
+    for (mt_path_id id = top; (id = mt_calltree_next(tree, top, id));)
+        if (tree->trace->paths.items[id].parent)
+            MT_TRY(add_node(graph, id));
+
+    MT_VEC_SORT(&graph->calls, compare_calls);
+    struct call *calls = graph->calls.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->calls.count; i++) {
+        if (kept && compare_calls(&calls[kept - 1], &calls[i]) == 0) {
+            calls[kept - 1].count += calls[i].count;
+            calls[kept - 1].cost = mt_add_clamped(calls[kept - 1].cost, calls[i].cost);
+        } else {
+            calls[kept++] = calls[i];
+        }
+    }
+    graph->calls.count = kept;
+    return NULL;
+}
+
+static void put_header(struct mt_buf *buf, const struct graph *graph,
+                       const struct mt_export_job *job)
+{
+    const struct mt_trace *trace = job->trace;
+    mt_buf_puts(buf, MT_CALLGRIND_OPENING MT_VERSION "\n");
+    if (job->only_track) {
+        mt_buf_puts(buf, MT_CALLGRIND_TRACK_LINE);
+        mt_profile_add_name(buf, trace, mt_trace_track(trace, job->only_track)->name);
+        mt_buf_char(buf, '\n');
+    }
+    mt_buf_puts(buf, "cmd: ");
+    mt_utf8_add_printable(buf, mt_str_of(job->title));
+    mt_buf_printf(buf,
+                  "\ndesc: Time basis: %s\ndesc: Quality: %s\ndesc: Estimated calls: %" PRId64
+                  "\ndesc: Missing time: %" PRId64 " ns\npositions: line\nevents: %s"
+                  "\nsummary: %" PRId64 "\n",
+                  mt_profile_basis(graph->tree, job), mt_quality_name(mt_trace_quality(trace)),
+                  graph->estimated_calls, trace->missing_ns,
+                  mt_calltree_only_samples(graph->tree) ? "weight" : "ns", graph->total);
+}
+
+/* Every name is given a number, since a bare one that starts with ( would be read as one. */
+static struct mt_error *put_file(struct mt_buf *buf, struct graph *graph, const char *key,
+                                 mt_name_id file)
+{
+    uint32_t number = mt_map_get(&graph->file_numbers, file);
+    if (number) {
+        mt_buf_printf(buf, "%s=(%" PRIu32 ")\n", key, number);
+        return NULL;
+    }
+    number = (uint32_t)graph->file_numbers.count + 1;
+    mt_buf_printf(buf, "%s=(%" PRIu32 ") ", key, number);
+    if (file)
+        mt_profile_add_name(buf, graph->tree->trace, file);
+    else
+        mt_buf_puts(buf, "???");
+    mt_buf_char(buf, '\n');
+    return mt_map_put(&graph->file_numbers, file, number);
+}
+
+static void put_function(struct mt_buf *buf, struct graph *graph, const char *key, uint32_t number)
+{
+    struct function *function = &graph->functions.items[number];
+    mt_buf_printf(buf, "%s=(%" PRIu32 ")", key, number);
+    if (!function->named) {
+        mt_buf_puts(buf, function->is_track ? " [" : " ");
+        mt_profile_add_name(buf, graph->tree->trace, function->name);
+        mt_buf_puts(buf, function->is_track ? "]" : "");
+    }
+    function->named = true;
+    mt_buf_char(buf, '\n');
+}
+
+static struct mt_error *put_call(struct mt_buf *buf, struct graph *graph, const struct call *call)
+{
+    struct mt_source from = graph->functions.items[call->caller].source;
+    struct mt_source to = graph->functions.items[call->callee].source;
+    if (to.file != from.file)
+        MT_TRY(put_file(buf, graph, "cfi", to.file));
+    put_function(buf, graph, "cfn", call->callee);
+    /* After calls=0, callgrind_annotate would take the cost for the caller's own. */
+    mt_buf_printf(buf, "calls=%" PRId64 " %" PRIu32 "\n%" PRIu32 " %" PRId64 "\n",
+                  MT_MAX(call->count, 1), to.line, from.line, call->cost);
+    return NULL;
+}
+
+static struct mt_error *write_graph(struct graph *graph, struct mt_writing *writing)
+{
+    struct mt_buf *buf = &writing->output->buf;
+    put_header(buf, graph, writing->job);
+    size_t call = 0;
+    for (uint32_t number = 1; number < graph->functions.count; number++) {
+        const struct function *function = &graph->functions.items[number];
+        mt_buf_char(buf, '\n');
+        MT_TRY(put_file(buf, graph, "fl", function->source.file));
+        put_function(buf, graph, "fn", number);
+        mt_buf_printf(buf, "%" PRIu32 " %" PRId64 "\n", function->source.line, function->self);
+        for (; call < graph->calls.count && graph->calls.items[call].caller == number; call++)
+            MT_TRY(put_call(buf, graph, &graph->calls.items[call]));
+        MT_TRY(mt_output_drain(writing->output));
+    }
+    mt_buf_printf(buf, "\ntotals: %" PRId64 "\n", graph->total);
+    return NULL;
+}
+
+static struct mt_error *finish(struct mt_writing *writing)
+{
+    const struct mt_export_job *job = writing->job;
+    MT_TRY(mt_profile_build(writing->state, job));
+    struct graph graph = {.tree = writing->state};
+    mt_path_id top = job->only_track ? mt_trace_track(job->trace, job->only_track)->root : 0;
+    struct mt_error *error = gather(&graph, top);
+    if (!error)
+        error = write_graph(&graph, writing);
+    MT_VEC_FREE(&graph.functions);
+    MT_VEC_FREE(&graph.calls);
+    mt_map_deinit(&graph.function_of);
+    mt_map_deinit(&graph.file_numbers);
+    return error;
+}
+
+const struct mt_writer mt_callgrind_writer = {
+    .name = "callgrind",
+    .suffix = "callgrind",
+    .per_track = true,
+    .state_size = sizeof(struct mt_calltree),
+    .event = mt_profile_event,
+    .finish = finish,
+    .release = mt_profile_release,
+};

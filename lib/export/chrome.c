@@ -1,0 +1,416 @@
+/* Chrome's Trace Event Format, streamed, one event a line. Every span is a B and an E: with any X
+ * in the file, Perfetto may sort the end of an empty span before its beginning. */
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/version.h"
+#include "export/profile.h"
+#include "io/json_writer.h"
+
+/* Above any system's ids, and below 2^31 for viewers that hold them signed. */
+enum { FIRST_MADE_UP_ID = 2000000000 };
+
+/* Where a track's events go. It is fixed at the first, so that every end finds its beginning. */
+struct lane {
+    struct mt_str place; /* the members that say so, up to the value of "ts"; empty until used */
+    uint32_t pid;
+    uint32_t tid;      /* 0 for async and counter tracks, which belong to a process */
+    int64_t input_pid; /* at that time */
+    int64_t end_ns;    /* of the last stretch on a CPU */
+};
+
+struct chrome {
+    const struct mt_trace *trace;
+    struct mt_buf *buf;
+    struct mt_arena arena;
+    struct mt_buf scratch;
+    MT_VEC(struct mt_str) quoted; /* by name; empty until used */
+    MT_VEC(struct lane) lanes;    /* by track; lane 0 has the gaps of the whole trace */
+    struct mt_map pid_of;         /* the input's pid to ours */
+    struct mt_map taken;          /* (pid, tid) of each thread, and (pid, 0) of each process */
+    struct mt_map named_pids;
+    uint32_t made_up;
+    uint32_t cpu_pid;
+    bool has_event;
+};
+
+/* One line of the file, less its arguments. */
+struct record {
+    char phase;
+    struct mt_str name;     /* quoted */
+    struct mt_str category; /* quoted, or empty */
+    int64_t ts_ns;
+    int64_t cpu_clock_ns;
+};
+
+static struct mt_error *keep_scratch(struct chrome *chrome, struct mt_str *kept)
+{
+    MT_TRY(mt_buf_error(&chrome->scratch));
+    const char *copy = mt_arena_copy(&chrome->arena, mt_buf_str(&chrome->scratch));
+    if (!copy)
+        return mt_error_no_memory();
+    *kept = (struct mt_str){copy, chrome->scratch.size};
+    chrome->scratch.size = 0;
+    return NULL;
+}
+
+static struct mt_error *quote_new(struct chrome *chrome, mt_name_id name)
+{
+    MT_TRY(MT_VEC_COVER(&chrome->quoted, name));
+    mt_json_quote(&chrome->scratch, mt_trace_name(chrome->trace, name));
+    return keep_scratch(chrome, &chrome->quoted.items[name]);
+}
+
+static inline struct mt_error *quote(struct chrome *chrome, mt_name_id name, struct mt_str *text)
+{
+    if (name >= chrome->quoted.count || !chrome->quoted.items[name].size)
+        MT_TRY(quote_new(chrome, name));
+    *text = chrome->quoted.items[name];
+    return NULL;
+}
+
+/* Gives a thread of `pid`, or with pid 0 a process, the id that it wants if that is usable and
+ * free, and otherwise one that is. */
+static struct mt_error *claim_id(struct chrome *chrome, uint32_t pid, int64_t wanted, uint32_t *id)
+{
+    *id = wanted > 0 && wanted <= UINT32_MAX ? (uint32_t)wanted : 0;
+    for (;; *id = FIRST_MADE_UP_ID + chrome->made_up++) {
+        uint64_t key = pid ? mt_map_key(pid, *id) : mt_map_key(*id, 0);
+        if (*id && !mt_map_get(&chrome->taken, key))
+            return mt_map_put(&chrome->taken, key, 1);
+    }
+}
+
+static struct mt_error *choose_pid(struct chrome *chrome, mt_track_id id, struct lane *lane)
+{
+    if (!id)
+        return claim_id(chrome, 0, 0, &lane->pid);
+    const struct mt_track *track = mt_trace_track(chrome->trace, id);
+    if (track->kind == MT_TRACK_CPU) {
+        if (!chrome->cpu_pid)
+            MT_TRY(claim_id(chrome, 0, 0, &chrome->cpu_pid));
+        lane->pid = chrome->cpu_pid;
+        return NULL;
+    }
+    lane->input_pid = track->pid;
+    int64_t wanted = track->pid ? track->pid : 1;
+    lane->pid = mt_map_get(&chrome->pid_of, (uint64_t)wanted);
+    if (lane->pid)
+        return NULL;
+    MT_TRY(claim_id(chrome, 0, wanted, &lane->pid));
+    return mt_map_put(&chrome->pid_of, (uint64_t)wanted, lane->pid);
+}
+
+static struct mt_error *open_lane(struct chrome *chrome, mt_track_id id)
+{
+    MT_TRY(MT_VEC_COVER(&chrome->lanes, id));
+    struct lane *lane = &chrome->lanes.items[id];
+    const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
+    enum mt_track_kind kind = track ? track->kind : MT_TRACK_CPU;
+    lane->end_ns = INT64_MIN;
+    MT_TRY(choose_pid(chrome, id, lane));
+    mt_buf_printf(&chrome->scratch, ",\"pid\":%" PRIu32, lane->pid);
+    if (kind == MT_TRACK_ASYNC) {
+        mt_buf_printf(&chrome->scratch, ",\"id2\":{\"local\":\"0x%" PRIx32 "\"}", id);
+    } else if (kind != MT_TRACK_COUNTER) {
+        MT_TRY(claim_id(chrome, lane->pid, kind == MT_TRACK_THREAD ? track->id : 0, &lane->tid));
+        mt_buf_printf(&chrome->scratch, ",\"tid\":%" PRIu32, lane->tid);
+    }
+    mt_buf_puts(&chrome->scratch, ",\"ts\":");
+    return keep_scratch(chrome, &lane->place);
+}
+
+static inline char *put(char *out, struct mt_str text)
+{
+    memcpy(out, text.data, text.size);
+    return out + text.size;
+}
+
+static inline void start_line(struct chrome *chrome)
+{
+    mt_buf_add(chrome->buf, mt_str_tail(MT_STR(",\n"), !chrome->has_event));
+    chrome->has_event = true;
+}
+
+/* Leaves the event's object open. */
+static struct mt_error *put_record(struct chrome *chrome, const struct lane *lane,
+                                   const struct record *record)
+{
+    enum { FIXED_TEXT_SIZE = 40 + 2 * MT_NUMBER_SIZE };
+    struct mt_buf *buf = chrome->buf;
+    start_line(chrome);
+    if (!mt_buf_reserve(buf, FIXED_TEXT_SIZE + record->name.size + record->category.size +
+                                 lane->place.size))
+        return mt_error_no_memory();
+    char *out = put(buf->data + buf->size, MT_STR("{\"ph\":\""));
+    *out++ = record->phase;
+    out = put(put(out, MT_STR("\",\"name\":")), record->name);
+    if (record->category.size)
+        out = put(put(out, MT_STR(",\"cat\":")), record->category);
+    out = put(out, lane->place);
+    out += mt_format_fixed(out, record->ts_ns, 3);
+    if (record->cpu_clock_ns != MT_UNKNOWN_NS) {
+        out = put(out, MT_STR(",\"tts\":"));
+        out += mt_format_fixed(out, record->cpu_clock_ns, 3);
+    }
+    buf->size = (size_t)(out - buf->data);
+    return NULL;
+}
+
+static struct mt_json open_args(struct chrome *chrome)
+{
+    mt_buf_puts(chrome->buf, ",\"args\":{");
+    return (struct mt_json){.buf = chrome->buf};
+}
+
+static void put_value(struct mt_json *json, const struct mt_arg *arg)
+{
+    switch (arg->type) {
+    case MT_ARG_TEXT:
+        mt_json_str(json, NULL, arg->text);
+        break;
+    case MT_ARG_INT:
+        mt_json_int(json, NULL, arg->integer);
+        break;
+    case MT_ARG_REAL:
+        mt_json_double(json, NULL, arg->real);
+        break;
+    case MT_ARG_BOOL:
+        mt_json_bool(json, NULL, arg->integer);
+        break;
+    }
+}
+
+/* Writes the arguments, if there are any, and closes the event's object. */
+static void end_record(struct chrome *chrome, const struct mt_arg *args, uint32_t count,
+                       enum mt_quality quality)
+{
+    if (count || quality != MT_VALID) {
+        struct mt_json json = open_args(chrome);
+        const char *quality_key = "quality";
+        for (uint32_t i = 0; i < count; i++) {
+            struct mt_str key = mt_trace_name(chrome->trace, args[i].key);
+            if (mt_str_is(key, "quality"))
+                quality_key = "mtrace.quality";
+            mt_json_key(&json, key.size ? key : MT_STR("value"));
+            put_value(&json, &args[i]);
+        }
+        if (quality != MT_VALID)
+            mt_json_text(&json, quality_key, mt_quality_name(quality));
+        mt_buf_char(chrome->buf, '}');
+    }
+    mt_buf_char(chrome->buf, '}');
+}
+
+static struct mt_error *choose_category(struct chrome *chrome, enum mt_track_kind kind,
+                                        mt_name_id category, struct mt_str *text)
+{
+    if (kind == MT_TRACK_INTERRUPT)
+        *text = MT_STR("\"mtrace.interrupt\"");
+    else if (category)
+        return quote(chrome, category, text);
+    else if (kind == MT_TRACK_ASYNC) /* the two ends are matched by category and id */
+        *text = MT_STR("\"mtrace.async\"");
+    return NULL;
+}
+
+static struct mt_error *put_span_end(struct chrome *chrome, const struct lane *lane,
+                                     const struct mt_event *event, const struct mt_span *span)
+{
+    enum mt_track_kind kind = mt_trace_track(chrome->trace, event->track)->kind;
+    const char *phases = kind == MT_TRACK_ASYNC ? "be" : "BE";
+    struct record record = {.phase = phases[event->kind == MT_EVENT_END],
+                            .ts_ns = event->ts_ns,
+                            .cpu_clock_ns = span->cpu_clock_ns};
+    MT_TRY(quote(chrome, span->name, &record.name));
+    MT_TRY(choose_category(chrome, kind, span->category, &record.category));
+    MT_TRY(put_record(chrome, lane, &record));
+    end_record(chrome, event->args, event->arg_count, span->quality);
+    return NULL;
+}
+
+/* An instant or a counter's value. */
+static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane,
+                                  const struct mt_event *event)
+{
+    const struct mt_track *track =
+        event->track ? mt_trace_track(chrome->trace, event->track) : &(struct mt_track){0};
+    struct record record = {.phase = 'i', .ts_ns = event->ts_ns, .cpu_clock_ns = MT_UNKNOWN_NS};
+    bool counter = event->kind == MT_EVENT_COUNTER;
+    if (counter || track->kind == MT_TRACK_ASYNC)
+        record.phase = counter ? 'C' : 'n';
+    MT_TRY(quote(chrome, counter && !event->name ? track->name : event->name, &record.name));
+    MT_TRY(choose_category(chrome, track->kind, event->category, &record.category));
+    MT_TRY(put_record(chrome, lane, &record));
+    if (record.phase == 'i')
+        mt_buf_puts(chrome->buf, event->track ? ",\"s\":\"t\"" : ",\"s\":\"g\"");
+    /* Every argument of a C becomes a counter, so it gets its value and nothing else. */
+    if (counter)
+        end_record(chrome, event->args, MT_MIN(event->arg_count, 1), MT_VALID);
+    else
+        end_record(chrome, event->args, event->arg_count, event->quality);
+    return NULL;
+}
+
+/* A sample is an instant, named after its innermost frame. */
+static struct mt_error *put_sample(struct chrome *chrome, const struct lane *lane,
+                                   const struct mt_event *event, const struct mt_span *span)
+{
+    struct record record = {.phase = 'i',
+                            .category = MT_STR("\"mtrace.sample\""),
+                            .ts_ns = event->ts_ns,
+                            .cpu_clock_ns = MT_UNKNOWN_NS};
+    MT_TRY(quote(chrome, span->name, &record.name));
+    MT_TRY(put_record(chrome, lane, &record));
+    struct mt_json json = open_args(chrome);
+    mt_json_int(&json, "weight", event->weight);
+    if (event->quality != MT_VALID)
+        mt_json_text(&json, "quality", mt_quality_name(event->quality));
+    mt_buf_puts(chrome->buf, ",\"stack\":[");
+    for (uint32_t i = 0; i < event->frame_count; i++) {
+        MT_TRY(quote(chrome, event->frames[i], &record.name));
+        mt_buf_repeat(chrome->buf, ',', i > 0);
+        mt_buf_add(chrome->buf, record.name);
+    }
+    mt_buf_puts(chrome->buf, "]}}");
+    return NULL;
+}
+
+/* Both ends at once. A gap on a CPU is reported late, and must not overlap what ran there. */
+static struct mt_error *put_stretch(struct chrome *chrome, struct lane *lane, struct record record,
+                                    int64_t end_ns, enum mt_quality quality)
+{
+    record.cpu_clock_ns = MT_UNKNOWN_NS;
+    record.phase = 'B';
+    record.ts_ns = MT_MAX(record.ts_ns, lane->end_ns);
+    MT_TRY(put_record(chrome, lane, &record));
+    end_record(chrome, NULL, 0, quality);
+    record.phase = 'E';
+    record.ts_ns = lane->end_ns = MT_MAX(record.ts_ns, end_ns);
+    MT_TRY(put_record(chrome, lane, &record));
+    end_record(chrome, NULL, 0, quality);
+    return NULL;
+}
+
+static struct mt_error *put_event(struct chrome *chrome, struct lane *lane,
+                                  const struct mt_event *event, const struct mt_span *span)
+{
+    switch (event->kind) {
+    case MT_EVENT_BEGIN:
+    case MT_EVENT_END:
+        return put_span_end(chrome, lane, event, span);
+    case MT_EVENT_SAMPLE:
+        return put_sample(chrome, lane, event, span);
+    case MT_EVENT_SWITCH: {
+        struct record ran = {.category = MT_STR("\"mtrace.cpu\""), .ts_ns = span->begin_ns};
+        MT_TRY(quote(chrome, span->name, &ran.name));
+        return put_stretch(chrome, lane, ran, event->ts_ns, span->quality);
+    }
+    case MT_EVENT_GAP: {
+        struct record gap = {.name = MT_STR("\"" MT_MISSING_NAME "\""),
+                             .category = MT_STR("\"mtrace.missing\""),
+                             .ts_ns = event->ts_ns};
+        return put_stretch(chrome, lane, gap, event->ts_ns + event->dur_ns, MT_MISSING);
+    }
+    default:
+        return put_point(chrome, lane, event);
+    }
+}
+
+static struct mt_error *take_event(void *state, const struct mt_event *event,
+                                   const struct mt_span *span)
+{
+    struct mt_writing *writing = state;
+    struct chrome *chrome = writing->state;
+    if (event->kind == MT_EVENT_GAP
+            ? event->dur_ns <= 0
+            : !span && event->kind != MT_EVENT_INSTANT && event->kind != MT_EVENT_COUNTER)
+        return NULL;
+    if (event->track >= chrome->lanes.count || !chrome->lanes.items[event->track].place.size)
+        MT_TRY(open_lane(chrome, event->track));
+    MT_TRY(put_event(chrome, &chrome->lanes.items[event->track], event, span));
+    return mt_output_drain(writing->output);
+}
+
+static void put_name(struct chrome *chrome, uint32_t pid, uint32_t tid, struct mt_str name)
+{
+    start_line(chrome);
+    mt_buf_printf(chrome->buf,
+                  "{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32
+                  ",\"args\":{\"name\":",
+                  tid ? "thread" : "process", pid, tid);
+    mt_json_quote(chrome->buf, name);
+    mt_buf_puts(chrome->buf, "}}");
+}
+
+/* Empty if this track does not know it. */
+static struct mt_str process_name(const struct mt_writing *writing, mt_track_id id)
+{
+    const struct chrome *chrome = writing->state;
+    if (!id)
+        return MT_STR("Missing data");
+    const struct mt_track *track = mt_trace_track(chrome->trace, id);
+    if (track->kind == MT_TRACK_CPU)
+        return MT_STR("CPUs");
+    if (track->pid != chrome->lanes.items[id].input_pid)
+        return MT_STR("");
+    if (track->process_name || track->pid)
+        return mt_trace_name(chrome->trace, track->process_name);
+    return chrome->pid_of.count == 1 ? mt_str_of(writing->job->title) : MT_STR("");
+}
+
+static struct mt_error *finish(struct mt_writing *writing)
+{
+    struct chrome *chrome = writing->state;
+    const struct mt_trace *trace = chrome->trace;
+    for (mt_track_id id = 0; id < chrome->lanes.count; id++) {
+        const struct lane *lane = &chrome->lanes.items[id];
+        if (!lane->place.size)
+            continue;
+        struct mt_str process = process_name(writing, id);
+        if (process.size && !mt_map_get(&chrome->named_pids, lane->pid)) {
+            MT_TRY(mt_map_put(&chrome->named_pids, lane->pid, 1));
+            put_name(chrome, lane->pid, 0, process);
+        }
+        struct mt_str thread = id ? mt_trace_track_name(trace, id) : MT_STR(MT_MISSING_NAME);
+        if (lane->tid && thread.size)
+            put_name(chrome, lane->pid, lane->tid, thread);
+        MT_TRY(mt_output_drain(writing->output));
+    }
+    mt_buf_printf(chrome->buf,
+                  "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mtrace " MT_VERSION
+                  "\",\"quality\":\"%s\",\"missing_ns\":%" PRId64 "}}\n",
+                  mt_quality_name(mt_trace_quality(trace)), trace->missing_ns);
+    return NULL;
+}
+
+static struct mt_error *start(struct mt_writing *writing)
+{
+    struct chrome *chrome = writing->state;
+    chrome->trace = writing->job->trace;
+    chrome->buf = &writing->output->buf;
+    mt_buf_puts(chrome->buf, "{\"traceEvents\":[");
+    return NULL;
+}
+
+static void release(void *state)
+{
+    struct chrome *chrome = state;
+    mt_arena_deinit(&chrome->arena);
+    mt_buf_deinit(&chrome->scratch);
+    MT_VEC_FREE(&chrome->quoted);
+    MT_VEC_FREE(&chrome->lanes);
+    mt_map_deinit(&chrome->pid_of);
+    mt_map_deinit(&chrome->taken);
+    mt_map_deinit(&chrome->named_pids);
+}
+
+const struct mt_writer mt_chrome_writer = {
+    .name = "chrome",
+    .suffix = "chrome.json",
+    .state_size = sizeof(struct chrome),
+    .start = start,
+    .event = take_event,
+    .finish = finish,
+    .release = release,
+};

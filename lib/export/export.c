@@ -1,0 +1,196 @@
+#include "export/export.h"
+
+#include "export/report_print.h"
+#include "export/track_files.h"
+
+static const struct mt_writer *const writers[] = {
+    &mt_chrome_writer,     &mt_speedscope_writer,  &mt_callgrind_writer,   &mt_folded_writer,
+    &mt_flamegraph_writer, &mt_report_text_writer, &mt_report_json_writer,
+};
+
+enum { WRITER_COUNT = MT_COUNT(writers) };
+
+struct export_run {
+    const struct mt_export_options *options;
+    struct mt_trace *trace;
+    struct mt_export_job job;
+    struct mt_report report;
+    struct mt_writing writings[WRITER_COUNT]; /* `output` is NULL for a writer not in use */
+    struct mt_track_files track_files;        /* `folder` is NULL when one file is written */
+    MT_VEC(struct mt_output *) outputs;       /* owned */
+};
+
+const char *mt_export_format_name(size_t index)
+{
+    for (size_t i = 0; i < WRITER_COUNT; i++)
+        if (writers[i]->name && index-- == 0)
+            return writers[i]->name;
+    return NULL;
+}
+
+static struct mt_error *open_output(struct export_run *run, const char *path,
+                                    struct mt_output **output)
+{
+    MT_TRY(MT_VEC_RESERVE(&run->outputs, run->outputs.count + 1));
+    MT_TRY(mt_output_open(run->trace->health.context, path, output));
+    run->outputs.items[run->outputs.count++] = *output;
+    return NULL;
+}
+
+static struct mt_error *start_writer(struct export_run *run, size_t index, const char *path)
+{
+    const struct mt_writer *writer = writers[index];
+    struct mt_writing *writing = &run->writings[index];
+    writing->job = &run->job;
+    writing->state = calloc(1, MT_MAX(writer->state_size, 1));
+    if (!writing->state)
+        return mt_error_no_memory();
+    if (writer->needs_report && !run->job.report) {
+        mt_report_init(&run->report, run->trace, &run->options->report);
+        run->job.report = &run->report;
+    }
+    MT_TRY(open_output(run, path, &writing->output));
+    return writer->start ? writer->start(writing) : NULL;
+}
+
+static struct mt_error *start_one_file(struct export_run *run)
+{
+    const char *format = run->options->format;
+    for (size_t i = 0; i < WRITER_COUNT; i++)
+        if (writers[i]->name && strcmp(writers[i]->name, format) == 0)
+            return start_writer(run, i, run->options->path);
+
+    struct mt_buf names = {0};
+    for (size_t i = 0; mt_export_format_name(i); i++)
+        mt_buf_printf(&names, "%s%s", i ? ", " : "", mt_export_format_name(i));
+    struct mt_error *error =
+        mt_error_usage("unknown format '%s'; choose one of %s", format, mt_buf_c_str(&names));
+    mt_buf_deinit(&names);
+    return error;
+}
+
+static struct mt_error *start_folder(struct export_run *run)
+{
+    const char *folder = run->options->path ? run->options->path : "trace-output";
+    if (strcmp(folder, "-") == 0)
+        return mt_error_usage("a folder cannot go to standard output; choose one file with "
+                              "--format, or name a folder with -o");
+    MT_TRY(mt_make_folder(folder));
+    run->track_files.folder = folder;
+
+    struct mt_buf path = {0};
+    struct mt_error *error = NULL;
+    for (size_t i = 0; !error && i < WRITER_COUNT; i++) {
+        if (!writers[i]->suffix)
+            continue;
+        path.size = 0;
+        mt_buf_printf(&path, "%s/trace.%s", folder, writers[i]->suffix);
+        error = path.failed ? mt_error_no_memory() : start_writer(run, i, mt_buf_c_str(&path));
+    }
+    mt_buf_deinit(&path);
+    return error;
+}
+
+static struct mt_error *check_time_basis(const struct mt_export_job *job)
+{
+    if (job->time != MT_TIME_CPU || job->trace->has_cpu_time)
+        return NULL;
+    return mt_error_new("%s: this trace has no CPU time, since it does not say which task ran "
+                        "when; use --time wall, or record task switches too",
+                        job->trace->health.input_name);
+}
+
+/* A reader may know of CPU time only at its first event. Refusing then writes nothing. */
+static struct mt_error *check_at_event(void *job, const struct mt_event *event,
+                                       const struct mt_span *span)
+{
+    (void)event;
+    (void)span;
+    return check_time_basis(job);
+}
+
+static struct mt_error *read_events(struct export_run *run, struct mt_reader *reader)
+{
+    struct mt_sink sinks[WRITER_COUNT + 2];
+    size_t count = 0;
+    if (run->job.time == MT_TIME_CPU)
+        sinks[count++] = (struct mt_sink){check_at_event, &run->job};
+    if (run->job.report)
+        sinks[count++] = mt_report_sink(&run->report);
+    for (size_t i = 0; i < WRITER_COUNT; i++)
+        if (run->writings[i].output && writers[i]->event)
+            sinks[count++] = (struct mt_sink){writers[i]->event, &run->writings[i]};
+
+    MT_TRY(mt_pair_events(reader, run->trace, sinks, count));
+    mt_health_sum_up(&run->trace->health);
+    MT_TRY(check_time_basis(&run->job));
+    return run->job.report ? mt_report_finish(&run->report) : NULL;
+}
+
+static struct mt_error *finish_file(const struct mt_writer *writer, struct mt_writing *writing)
+{
+    MT_TRY(writer->finish(writing));
+    return mt_output_finish(writing->output);
+}
+
+/* These share the state of the writer's whole file. One is open at a time. */
+static struct mt_error *write_track_files(struct export_run *run, size_t index)
+{
+    struct mt_export_job job = run->job;
+    struct mt_writing writing = {.job = &job, .state = run->writings[index].state};
+    for (job.only_track = 1; job.only_track < run->trace->tracks.count; job.only_track++) {
+        const struct mt_track *track = mt_trace_track(run->trace, job.only_track);
+        if (!mt_track_runs(track) || !track->root)
+            continue;
+        const char *path;
+        MT_TRY(mt_track_files_add(&run->track_files, run->trace, job.only_track,
+                                  writers[index]->suffix, &path));
+        MT_TRY(open_output(run, path, &writing.output));
+        MT_TRY(finish_file(writers[index], &writing));
+    }
+    return NULL;
+}
+
+static struct mt_error *write_all(struct export_run *run, struct mt_reader *reader)
+{
+    MT_TRY(run->options->format ? start_one_file(run) : start_folder(run));
+    MT_TRY(read_events(run, reader));
+    bool folder = run->track_files.folder;
+    for (size_t i = 0; i < WRITER_COUNT; i++) {
+        if (!run->writings[i].output)
+            continue;
+        MT_TRY(finish_file(writers[i], &run->writings[i]));
+        if (folder && writers[i]->per_track)
+            MT_TRY(write_track_files(run, i));
+    }
+    for (size_t i = 0; i < run->outputs.count; i++)
+        MT_TRY(mt_output_commit(run->outputs.items[i]));
+    return folder ? mt_track_files_remove_stale(&run->track_files, run->trace->health.context)
+                  : NULL;
+}
+
+struct mt_error *mt_export(struct mt_reader *reader, struct mt_trace *trace,
+                           const struct mt_export_options *options)
+{
+    struct export_run run = {
+        .options = options,
+        .trace = trace,
+        .job = {.trace = trace,
+                .title = mt_str_base_name(mt_str_of(trace->health.input_name)).data,
+                .time = options->time},
+    };
+    struct mt_error *error = write_all(&run, reader);
+
+    for (size_t i = 0; i < WRITER_COUNT; i++) {
+        if (run.writings[i].state && writers[i]->release)
+            writers[i]->release(run.writings[i].state);
+        free(run.writings[i].state);
+    }
+    for (size_t i = 0; i < run.outputs.count; i++)
+        mt_output_close(run.outputs.items[i]);
+    MT_VEC_FREE(&run.outputs);
+    mt_track_files_deinit(&run.track_files);
+    if (run.job.report)
+        mt_report_deinit(&run.report);
+    return error;
+}

@@ -1,0 +1,48 @@
+#include "export/profile.h"
+
+#include "base/number.h"
+#include "base/utf8.h"
+
+struct mt_error *mt_profile_event(void *writing, const struct mt_event *event,
+                                  const struct mt_span *span)
+{
+    (void)span;
+    return mt_calltree_note(((struct mt_writing *)writing)->state, event);
+}
+
+void mt_profile_release(void *tree)
+{
+    mt_calltree_deinit(tree);
+}
+
+struct mt_error *mt_profile_build(struct mt_calltree *tree, const struct mt_export_job *job)
+{
+    return tree->trace ? NULL : mt_calltree_build(tree, job->trace, mt_export_by_cpu(job));
+}
+
+const char *mt_profile_basis(const struct mt_calltree *tree, const struct mt_export_job *job)
+{
+    if (mt_calltree_only_samples(tree))
+        return "sample weight";
+    return mt_export_by_cpu(job) ? "CPU time" : "wall time";
+}
+
+void mt_profile_describe(struct mt_buf *buf, const struct mt_calltree *tree,
+                         const struct mt_export_job *job)
+{
+    const struct mt_trace *trace = job->trace;
+    int64_t estimated = 0;
+    for (size_t i = 1; i < trace->paths.count; i++)
+        estimated += trace->paths.items[i].estimated_calls;
+    mt_buf_printf(buf, "%s, %s, %s estimated %s%s", mt_profile_basis(tree, job),
+                  mt_quality_name(mt_trace_quality(trace)), mt_label_count(estimated).text,
+                  mt_calltree_only_samples(tree) ? "sample" : "call", mt_plural(estimated));
+    if (trace->missing_ns)
+        mt_buf_printf(buf, ", %s missing", mt_label_duration(trace->missing_ns).text);
+}
+
+void mt_profile_add_name(struct mt_buf *buf, const struct mt_trace *trace, mt_name_id name)
+{
+    struct mt_str text = mt_trace_name(trace, name);
+    mt_utf8_add_printable(buf, mt_str_trim(text).size ? text : MT_STR("[unnamed]"));
+}

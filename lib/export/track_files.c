@@ -1,0 +1,128 @@
+#include "export/track_files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/utf8.h"
+
+enum { TASK_NAME_LIMIT = 64, HEADER_SIZE = 256 };
+
+static void add_safe_name(struct mt_buf *buf, struct mt_str name)
+{
+    if (!name.size)
+        name = MT_STR("task");
+    for (int length = 0; name.size && length < TASK_NAME_LIMIT; length++) {
+        uint32_t code = mt_utf8_take(&name);
+        bool safe = code < 0x80 && (mt_is_word((char)code) || code == '-');
+        mt_buf_char(buf, (char)(safe ? code : '_'));
+    }
+}
+
+/* Takes the path unless it is in use; then *number stays 0. */
+static struct mt_error *claim(struct mt_track_files *files, const struct mt_buf *path,
+                              uint32_t *number)
+{
+    struct mt_buf lowered = {0};
+    for (size_t i = 0; i < path->size; i++)
+        mt_buf_char(&lowered, (char)(path->data[i] | (mt_is_alpha(path->data[i]) ? 0x20 : 0)));
+    struct mt_error *error = mt_error_first(mt_buf_error(path), mt_buf_error(&lowered));
+    if (!error && !mt_intern_find(&files->lowered, mt_buf_str(&lowered))) {
+        error = mt_intern_add(&files->lowered, mt_buf_str(&lowered), number);
+        if (!error)
+            error = mt_intern_add(&files->paths, mt_buf_str(path), number);
+    }
+    mt_buf_deinit(&lowered);
+    return error;
+}
+
+struct mt_error *mt_track_files_add(struct mt_track_files *files, const struct mt_trace *trace,
+                                    mt_track_id track, const char *suffix, const char **path)
+{
+    struct mt_buf text = {0};
+    struct mt_error *error = NULL;
+    uint32_t number = 0;
+    for (unsigned copy = 1; !error && !number; copy++) {
+        text.size = 0;
+        mt_buf_printf(&text, "%s/trace.", files->folder);
+        add_safe_name(&text, mt_trace_track_name(trace, track));
+        if (copy > 1)
+            mt_buf_printf(&text, ".%u", copy);
+        mt_buf_printf(&text, "-%" PRId64 ".%s", mt_trace_track(trace, track)->id, suffix);
+        error = claim(files, &text, &number);
+    }
+    mt_buf_deinit(&text);
+    *path = mt_intern_text(&files->paths, error ? 0 : number).data;
+    return error;
+}
+
+static bool has_our_name(struct mt_str name)
+{
+    if (!mt_str_eat(&name, "trace."))
+        return false;
+    size_t dash = mt_str_find_last(name, '-');
+    if (dash == MT_STR_NOWHERE || !dash)
+        return false;
+    name = mt_str_tail(name, dash + 1);
+    return mt_str_take(&name, mt_is_digit).size && mt_str_is(name, ".callgrind");
+}
+
+static bool has_our_header(int folder, const char *name)
+{
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char bytes[HEADER_SIZE];
+    ssize_t size = read(fd, bytes, sizeof bytes);
+    close(fd);
+    struct mt_str header = {bytes, (size_t)MT_MAX(size, 0)};
+    if (!mt_str_eat(&header, MT_CALLGRIND_OPENING))
+        return false;
+    mt_str_split(&header, '\n');
+    return mt_str_starts(header, MT_CALLGRIND_TRACK_LINE);
+}
+
+/* New files are told by inode, since a folder may list one under the case of an older name. */
+static struct mt_error *sweep(const struct mt_track_files *files, const struct mt_context *context,
+                              DIR *folder, struct mt_map *fresh)
+{
+    struct stat file;
+    for (uint32_t i = 1; i < mt_intern_limit(&files->paths); i++)
+        if (stat(mt_intern_text(&files->paths, i).data, &file) == 0)
+            MT_TRY(mt_map_put(fresh, file.st_ino, 1));
+
+    int fd = dirfd(folder);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        bool stale = has_our_name(mt_str_of(name)) &&
+                     fstatat(fd, name, &file, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(file.st_mode) &&
+                     !mt_map_get(fresh, file.st_ino) && !mt_context_is_input(context, &file) &&
+                     has_our_header(fd, name);
+        if (stale && unlinkat(fd, name, 0) && errno != ENOENT)
+            return mt_error_new("%s/%s: cannot remove this file of an earlier export: %s; "
+                                "remove it yourself or choose another folder",
+                                files->folder, name, strerror(errno));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_track_files_remove_stale(const struct mt_track_files *files,
+                                             const struct mt_context *context)
+{
+    DIR *folder = opendir(files->folder);
+    if (!folder)
+        return mt_error_system(errno, "list the folder", files->folder);
+    struct mt_map fresh = {0};
+    struct mt_error *error = sweep(files, context, folder, &fresh);
+    mt_map_deinit(&fresh);
+    closedir(folder);
+    return error;
+}
+
+void mt_track_files_deinit(struct mt_track_files *files)
+{
+    mt_intern_deinit(&files->paths);
+    mt_intern_deinit(&files->lowered);
+}
