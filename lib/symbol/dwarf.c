@@ -6,7 +6,7 @@
 #include <libdwarf.h>
 
 #include "base/intern.h"
-#include "symbol/lines.h"
+#include "symbol/line_program.h"
 
 struct unit {
     Dwarf_Off die_offset;
@@ -18,6 +18,7 @@ struct mt_dwarf {
     struct mt_context *context;
     const char *path;
     int fd;
+    Elf *elf;
     const struct mt_ranges *functions;
     bool opened;
     bool warned;
@@ -25,26 +26,32 @@ struct mt_dwarf {
     Dwarf_Error problem; /* set by a call that fails, and released by ok() */
     MT_VEC(struct unit) units;
     struct mt_ranges unit_ranges;
+    struct mt_str line_section;
     struct mt_intern files;
+    MT_VEC(uint32_t) unit_files; /* numbers in `files`, for the unit being read */
 };
+
+static void warn(struct mt_dwarf *dwarf, const char *reason, bool compression)
+{
+    if (!dwarf->warned)
+        mt_context_say(dwarf->context,
+                       "%s: cannot read the debug information (%s), so source positions will be "
+                       "missing; %s",
+                       dwarf->path, reason,
+                       compression ? "run objcopy --decompress-debug-sections on the file"
+                                   : "build the file again, with -gdwarf-4 if this repeats");
+    dwarf->warned = true;
+}
 
 /* Whether a libdwarf call gave a result. The first failure is said. */
 static bool ok(struct mt_dwarf *dwarf, int status)
 {
     if (status != DW_DLV_ERROR)
         return status == DW_DLV_OK;
-    if (!dwarf->warned) {
-        bool compressed =
-            dwarf->problem && dwarf_errno(dwarf->problem) == DW_DLE_ZDEBUG_INPUT_FORMAT_ODD;
-        mt_context_say(dwarf->context,
-                       "%s: cannot read the debug information (%s), so source positions will be "
-                       "missing; %s",
-                       dwarf->path,
-                       dwarf->problem ? dwarf_errmsg(dwarf->problem) : "no reason given",
-                       compressed ? "run objcopy --decompress-debug-sections on the file"
-                                  : "build the file again, with -gdwarf-4 if this repeats");
-    }
-    dwarf->warned = true;
+    if (dwarf->problem && dwarf_errno(dwarf->problem) == DW_DLE_ZDEBUG_INPUT_FORMAT_ODD)
+        warn(dwarf, "this libdwarf does not know its compression", true);
+    else
+        warn(dwarf, dwarf->problem ? dwarf_errmsg(dwarf->problem) : "libdwarf failed", false);
     if (dwarf->problem)
         dwarf_dealloc_error(dwarf->debug, dwarf->problem);
     dwarf->problem = NULL;
@@ -174,6 +181,31 @@ static struct mt_error *index_units(struct mt_dwarf *dwarf)
     }
 }
 
+static void load_line_section(struct mt_dwarf *dwarf)
+{
+    size_t names;
+    if (elf_getshdrstrndx(dwarf->elf, &names))
+        return;
+    for (Elf_Scn *section = elf_nextscn(dwarf->elf, NULL); section;
+         section = elf_nextscn(dwarf->elf, section)) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(dwarf->elf, names, header.sh_name) : NULL;
+        bool gnu_compressed = name && strcmp(name, ".zdebug_line") == 0;
+        if (!gnu_compressed && (!name || strcmp(name, ".debug_line") != 0))
+            continue;
+        if ((gnu_compressed && elf_compress_gnu(section, 0, 0) < 0) ||
+            (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0)) {
+            warn(dwarf, "libelf cannot decompress its line tables", true);
+            return;
+        }
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf)
+            dwarf->line_section = (struct mt_str){data->d_buf, data->d_size};
+        return;
+    }
+}
+
 static struct mt_error *open_debug(struct mt_dwarf *dwarf)
 {
     dwarf->opened = true;
@@ -187,64 +219,56 @@ static struct mt_error *open_debug(struct mt_dwarf *dwarf)
     if (!ok(dwarf, status))
         return NULL;
     dwarf->debug = debug;
+    load_line_section(dwarf);
     struct mt_error *error = index_units(dwarf);
     mt_ranges_sort(&dwarf->unit_ranges);
     return error;
 }
 
-/* The number in `files` of a row's path, or 0. `known` has those of the unit so far. */
-static struct mt_error *find_file(struct mt_dwarf *dwarf, Dwarf_Line line, struct mt_map *known,
-                                  uint32_t *file)
+static struct mt_error *read_files(struct mt_dwarf *dwarf, Dwarf_Die die)
 {
-    Dwarf_Unsigned number;
-    if (!ok(dwarf, dwarf_line_srcfileno(line, &number, &dwarf->problem)))
-        return NULL;
-    *file = mt_map_get(known, number);
-    char *path;
-    if (*file || !ok(dwarf, dwarf_linesrc(line, &path, &dwarf->problem)))
-        return NULL;
-    struct mt_error *error = mt_intern_add(&dwarf->files, mt_str_of(path), file);
-    dwarf_dealloc(dwarf->debug, path, DW_DLA_STRING);
-    return error || !*file ? error : mt_map_put(known, number, *file);
-}
-
-static struct mt_error *add_row(struct mt_dwarf *dwarf, Dwarf_Line line, struct mt_map *known,
-                                struct mt_lines *lines)
-{
-    Dwarf_Addr address;
-    Dwarf_Bool ends, statement;
-    Dwarf_Unsigned number, column;
-    if (!ok(dwarf, dwarf_lineaddr(line, &address, &dwarf->problem)) ||
-        !ok(dwarf, dwarf_lineendsequence(line, &ends, &dwarf->problem)) ||
-        !ok(dwarf, dwarf_linebeginstatement(line, &statement, &dwarf->problem)) ||
-        !ok(dwarf, dwarf_lineno(line, &number, &dwarf->problem)) ||
-        !ok(dwarf, dwarf_lineoff_b(line, &column, &dwarf->problem)))
-        return NULL;
-    if (ends)
-        return mt_lines_end_sequence(lines, address, dwarf->functions);
-    struct mt_line row = {
-        .line = number <= UINT32_MAX ? (uint32_t)number : 0,
-        .column = column <= UINT16_MAX ? (uint16_t)column : 0,
-        .statement = statement,
-    };
-    MT_TRY(find_file(dwarf, line, known, &row.file));
-    return mt_lines_add(lines, address, row);
-}
-
-static struct mt_error *add_rows(struct mt_dwarf *dwarf, Dwarf_Line_Context table,
-                                 struct mt_lines *lines)
-{
-    Dwarf_Line *rows;
+    dwarf->unit_files.count = 0;
+    char **paths;
     Dwarf_Signed count;
-    if (!ok(dwarf, dwarf_srclines_from_linecontext(table, &rows, &count, &dwarf->problem)))
+    if (!ok(dwarf, dwarf_srcfiles(die, &paths, &count, &dwarf->problem)))
         return NULL;
-    struct mt_map known = {0};
     struct mt_error *error = NULL;
-    for (Dwarf_Signed i = 0; i < count && !error; i++)
-        error = add_row(dwarf, rows[i], &known, lines);
-    mt_map_deinit(&known);
-    mt_lines_finish(lines);
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        uint32_t file = 0;
+        if (!error)
+            error = mt_intern_add(&dwarf->files, mt_str_of(paths[i]), &file);
+        if (!error)
+            error = MT_VEC_PUSH(&dwarf->unit_files, file);
+        dwarf_dealloc(dwarf->debug, paths[i], DW_DLA_STRING);
+    }
+    dwarf_dealloc(dwarf->debug, paths, DW_DLA_LIST);
     return error;
+}
+
+static struct mt_error *read_program(struct mt_dwarf *dwarf, Dwarf_Die die, struct mt_lines *lines)
+{
+    Dwarf_Attribute attribute;
+    if (!ok(dwarf, dwarf_attr(die, DW_AT_stmt_list, &attribute, &dwarf->problem)))
+        return NULL;
+    Dwarf_Off offset;
+    bool has_offset = ok(dwarf, dwarf_global_formref(attribute, &offset, &dwarf->problem));
+    dwarf_dealloc_attribute(attribute);
+    if (!has_offset)
+        return NULL;
+
+    MT_TRY(read_files(dwarf, die));
+    struct mt_line_program program = {
+        .bytes = mt_str_tail(dwarf->line_section, offset),
+        .big_endian = elf_getident(dwarf->elf, NULL)[EI_DATA] == ELFDATA2MSB,
+        .files = dwarf->unit_files.items,
+        .file_count = dwarf->unit_files.count,
+        .functions = dwarf->functions,
+    };
+    bool damaged;
+    MT_TRY(mt_line_program_run(&program, lines, &damaged));
+    if (damaged)
+        warn(dwarf, "a line table is damaged or of an unknown kind", false);
+    return NULL;
 }
 
 static struct mt_error *read_lines(struct mt_dwarf *dwarf, struct unit *unit)
@@ -253,25 +277,19 @@ static struct mt_error *read_lines(struct mt_dwarf *dwarf, struct unit *unit)
     Dwarf_Die die;
     if (!ok(dwarf, dwarf_offdie_b(dwarf->debug, unit->die_offset, true, &die, &dwarf->problem)))
         return NULL;
-    struct mt_error *error = NULL;
-    Dwarf_Unsigned version;
-    Dwarf_Small table_count;
-    Dwarf_Line_Context table;
-    if (ok(dwarf, dwarf_srclines_b(die, &version, &table_count, &table, &dwarf->problem))) {
-        error = add_rows(dwarf, table, &unit->lines);
-        dwarf_srclines_dealloc_b(table);
-    }
+    struct mt_error *error = read_program(dwarf, die, &unit->lines);
     dwarf_dealloc_die(die);
     return error;
 }
 
-struct mt_error *mt_dwarf_create(struct mt_context *context, const char *path, int fd,
+struct mt_error *mt_dwarf_create(struct mt_context *context, const char *path, int fd, Elf *elf,
                                  const struct mt_ranges *functions, struct mt_dwarf **out)
 {
     *out = malloc(sizeof **out);
     if (!*out)
         return mt_error_no_memory();
-    **out = (struct mt_dwarf){.context = context, .path = path, .fd = fd, .functions = functions};
+    **out = (struct mt_dwarf){
+        .context = context, .path = path, .fd = fd, .elf = elf, .functions = functions};
     return NULL;
 }
 
@@ -324,6 +342,7 @@ void mt_dwarf_destroy(struct mt_dwarf *dwarf)
     for (size_t i = 0; i < dwarf->units.count; i++)
         mt_lines_deinit(&dwarf->units.items[i].lines);
     MT_VEC_FREE(&dwarf->units);
+    MT_VEC_FREE(&dwarf->unit_files);
     mt_ranges_deinit(&dwarf->unit_ranges);
     mt_intern_deinit(&dwarf->files);
     free(dwarf);

@@ -3,13 +3,15 @@
 #ifndef MT_SYMBOL_DWARF_H
 #define MT_SYMBOL_DWARF_H
 
+#include <gelf.h>
+
 #include "symbol/image.h"
 #include "symbol/ranges.h"
 
 struct mt_dwarf;
 
 /* Borrows every argument. `functions` is where the file's live code is. */
-struct mt_error *mt_dwarf_create(struct mt_context *context, const char *path, int fd,
+struct mt_error *mt_dwarf_create(struct mt_context *context, const char *path, int fd, Elf *elf,
                                  const struct mt_ranges *functions, struct mt_dwarf **out);
 
 /* As mt_image_function_position(). */

@@ -159,7 +159,7 @@ static struct mt_error *read_image(struct mt_context *context, struct mt_image *
     MT_TRY(read_sections(image));
     read_note_segments(image);
     MT_TRY(mt_functions_read(&image->functions, image->elf, image->path));
-    return mt_dwarf_create(context, image->path, image->fd, &image->functions.ranges,
+    return mt_dwarf_create(context, image->path, image->fd, image->elf, &image->functions.ranges,
                            &image->dwarf);
 }
 
