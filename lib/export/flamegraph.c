@@ -12,10 +12,11 @@ enum {
     PAGE_WIDTH = 1200,
     MARGIN = 16,
     GRAPH_WIDTH = PAGE_WIDTH - 2 * MARGIN,
-    HEADER_HEIGHT = 72,
+    HEADER_HEIGHT = 76,
     FOOTER_HEIGHT = 58,
     ROW_HEIGHT = 20,
     LABEL_PADDING = 4,
+    OUTLINED_WIDTH = 3, /* a narrower frame would vanish under its outline and corners */
     MISSING_MIN_WIDTH = 6,
     MISSING_MAX_WIDTH = GRAPH_WIDTH / 3,
 };
@@ -60,10 +61,11 @@ static const char definitions[] =
     ".frame text{font:12px ui-monospace,Menlo,'DejaVu Sans Mono',monospace;fill:#1f2328;"
     "pointer-events:none;white-space:pre}\n"
     ".frame rect{stroke:#fff;stroke-width:.6}\n"
+    ".frame rect[rx='0']{stroke:none}\n"
     ".live .frame{cursor:pointer}\n"
     ".frame:hover rect{stroke:#1f2328;stroke-width:1}\n"
-    ".caller{opacity:.55}\n"
-    ".searching .frame:not(.match) rect:not(.hatch){fill:#e9ecef}\n"
+    ".caller{opacity:.65}\n"
+    ".searching .frame:not(.match) rect:not(.hatch){fill:#dde2e8}\n"
     ".match rect:not(.hatch){fill:#d9a7f5}\n"
     ".match text{font-weight:700}\n"
     ".hidden{display:none}\n"
@@ -75,10 +77,10 @@ static const char definitions[] =
     "#controls button:disabled{color:#9aa3ad;cursor:default}\n"
     "</style>\n<defs>\n"
     "<pattern id=\"doubt\" width=\"7\" height=\"7\" patternUnits=\"userSpaceOnUse\" "
-    "patternTransform=\"rotate(45)\"><path d=\"M3 0v7\" stroke=\"#fff\" stroke-opacity=\".75\" "
+    "patternTransform=\"rotate(45)\"><path d=\"M3 0v7\" stroke=\"#fff\" stroke-opacity=\".6\" "
     "stroke-width=\"2.5\"/></pattern>\n"
     "<pattern id=\"void\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
-    "patternTransform=\"rotate(45)\"><path d=\"M3 0v6M0 3h6\" stroke=\"#b4bcc7\"/></pattern>\n"
+    "patternTransform=\"rotate(45)\"><path d=\"M3 0v6M0 3h6\" stroke=\"#c3cad3\"/></pattern>\n"
     "</defs>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n";
 
 /* The text is printable already. */
@@ -174,8 +176,8 @@ static void close_frame(struct flame *flame, const struct box *box)
     mt_buf_puts(buf, "</title>");
     for (int layer = 0; layer < (box->hatch ? 2 : 1); layer++) {
         mt_buf_printf(buf,
-                      "<rect x=\"%.2f\" y=\"%" PRIu32 "\" width=\"%.2f\" height=\"%d\" rx=\"2\" ",
-                      box->x, y, box->width, ROW_HEIGHT - 1);
+                      "<rect x=\"%.2f\" y=\"%" PRIu32 "\" width=\"%.2f\" height=\"%d\" rx=\"%d\" ",
+                      box->x, y, box->width, ROW_HEIGHT - 1, box->width < OUTLINED_WIDTH ? 0 : 2);
         if (layer)
             mt_buf_printf(buf, "class=\"hatch\" fill=\"url(#%s)\"/>", box->hatch);
         else
@@ -265,8 +267,8 @@ static struct mt_error *put_frames(struct flame *flame, struct mt_output *output
     const struct mt_calltree *tree = flame->tree;
     mt_buf_printf(flame->buf,
                   "<g id=\"frames\" data-left=\"%d\" data-width=\"%d\" data-padding=\"%d\" "
-                  "data-column=\"%.2f\" data-pruned=\"%" PRId64 "\">\n",
-                  MARGIN, GRAPH_WIDTH, LABEL_PADDING, COLUMN_WIDTH, flame->pruned);
+                  "data-column=\"%.2f\" data-outlined=\"%d\" data-pruned=\"%" PRId64 "\">\n",
+                  MARGIN, GRAPH_WIDTH, LABEL_PADDING, COLUMN_WIDTH, OUTLINED_WIDTH, flame->pruned);
     mt_path_id id = 0;
     do {
         const struct mt_calltree_node *node = &tree->nodes.items[id];
@@ -301,7 +303,7 @@ static void put_header(struct flame *flame)
     mt_utf8_add_printable(&flame->text, mt_str_of(flame->job->title));
     put_fitted(buf, mt_buf_str(&flame->text), TITLE_COLUMNS);
     flame->text.size = 0;
-    mt_buf_printf(buf, "</text>\n<text id=\"subtitle\"%s x=\"%d\" y=\"52\">%s of ",
+    mt_buf_printf(buf, "</text>\n<text id=\"subtitle\"%s x=\"%d\" y=\"56\">%s of ",
                   mt_trace_quality(flame->job->trace) == MT_VALID ? "" : " class=\"warning\"",
                   MARGIN, label_weight(flame, flame->total).text);
     mt_profile_describe(buf, flame->tree, flame->job);

@@ -51,6 +51,7 @@
     const fullWidth = number(graph, "data-width");
     const padding = number(graph, "data-padding");
     const column = number(graph, "data-column");
+    const outlinedWidth = number(graph, "data-outlined");
 
     /** Callers come before their callees. @type {Frame[]} */
     const frames = Array.from(graph.children, (group) => ({
@@ -67,7 +68,7 @@
 
     // The controls are made here, so that a viewer without scripts shows none that are dead.
     const holder = append(page, SVG, "foreignObject", {
-        x: left + fullWidth - CONTROLS_WIDTH + 3, y: 8, width: CONTROLS_WIDTH, height: 36,
+        x: left + fullWidth - CONTROLS_WIDTH + 3, y: 6, width: CONTROLS_WIDTH, height: 36,
     });
     const controls = append(holder, HTML, "div", { id: "controls" });
     const reset = /** @type {HTMLButtonElement} */ (
@@ -76,7 +77,7 @@
         id: "search", type: "search", placeholder: "Search (press /)", "aria-label": "Search",
     }));
     const matched = append(page, SVG, "text", {
-        id: "matched", class: "right", role: "status", x: left + fullWidth, y: 60,
+        id: "matched", class: "right", role: "status", x: left + fullWidth, y: 56,
     });
 
     /** @param {string} text @param {number} columns */
@@ -98,6 +99,7 @@
         frame.group.querySelectorAll("rect").forEach((rect) => {
             rect.setAttribute("x", String(x));
             rect.setAttribute("width", String(width));
+            rect.setAttribute("rx", width < outlinedWidth ? "0" : "2");
         });
         const label = find(frame.group, "text");
         label.setAttribute("x", String(x + padding));
