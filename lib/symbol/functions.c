@@ -60,6 +60,7 @@ static struct mt_error *read_symbols(struct mt_functions *functions, Elf *elf, c
 {
     GElf_Shdr header;
     Elf_Scn *section = find_section(elf, SHT_SYMTAB, &header);
+    functions->exported_only = !section;
     if (!section)
         section = find_section(elf, SHT_DYNSYM, &header);
     if (!section)

@@ -20,6 +20,7 @@ struct mt_symbol {
 struct mt_functions {
     MT_VEC(struct mt_symbol) symbols; /* by address, then by name */
     struct mt_ranges ranges;          /* one for each address that has symbols */
+    bool exported_only;               /* there is no .symtab */
 };
 
 /* Reads .symtab, or else .dynsym. The names are borrowed from `elf`. */

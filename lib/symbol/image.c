@@ -199,7 +199,7 @@ struct mt_str mt_image_build_id(const struct mt_image *image)
 
 bool mt_image_has_functions(const struct mt_image *image)
 {
-    return image->functions.symbols.count > 0;
+    return image->functions.symbols.count > 0 && !image->functions.exported_only;
 }
 
 struct mt_error *mt_image_function_at(struct mt_image *image, uint64_t address,

@@ -30,7 +30,7 @@ void mt_image_close(struct mt_image *image);
 /* The GNU build ID as bytes; empty if there is none. */
 struct mt_str mt_image_build_id(const struct mt_image *image);
 
-/* False for a stripped file. */
+/* False for a stripped file, though the functions that it exports are still found. */
 bool mt_image_has_functions(const struct mt_image *image);
 
 /* The function that holds an address. Its name is empty if there is none. */
