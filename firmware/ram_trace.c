@@ -1,0 +1,1394 @@
+/* ram_trace.c: function tracing into a ring in RAM. SPDX-License-Identifier: MIT
+ *
+ * It is one file so that there is one file to copy. Its parts: settings, state, recording,
+ * control, saving, the benchmark, the service and its commands. It needs neither libc nor the
+ * compiler's runtime, so it avoids division, 64-bit multiplication and copies of whole structs. */
+#include "ram_trace.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* `used` keeps them through link-time optimisation, which runs before it sees the calls. */
+#define HOOK RAM_TRACE_QUIET __attribute__((used, noinline))
+HOOK void __cyg_profile_func_enter(void *function, void *call_site);
+HOOK void __cyg_profile_func_exit(void *function, void *call_site);
+#ifdef __cplusplus
+}
+#endif
+
+#if !RAM_TRACE_ENABLED
+
+/* So that a build which still passes -finstrument-functions links. */
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    RAM_TRACE_VOID_(function, call_site);
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    RAM_TRACE_VOID_(function, call_site);
+}
+
+#else
+
+/* ---- Settings ---- */
+
+/* A header such as "ports/cortex_m.h" that defines RAM_TRACE_TIMESTAMP(), RAM_TRACE_LOCK() and
+ * RAM_TRACE_UNLOCK(state). They then run inline, in place of the callbacks. */
+#ifdef RAM_TRACE_PORT
+#include RAM_TRACE_PORT
+#endif
+
+/* 1 puts the ring's state in the section .noinit, for ram_trace_recover(). */
+#ifndef RAM_TRACE_NOINIT
+#define RAM_TRACE_NOINIT 0
+#endif
+
+/* Names of tasks and interrupts: how many, 1 to 255, and how many bytes of each, 3 to 47. */
+#ifndef RAM_TRACE_MAX_NAMES
+#define RAM_TRACE_MAX_NAMES 16
+#endif
+#ifndef RAM_TRACE_NAME_LENGTH
+#define RAM_TRACE_NAME_LENGTH 19
+#endif
+
+#ifndef RAM_TRACE_MAX_SINKS
+#define RAM_TRACE_MAX_SINKS 6
+#endif
+
+/* The number of the core that this copy of the pair traces. */
+#ifndef RAM_TRACE_CORE
+#define RAM_TRACE_CORE 0
+#endif
+
+/* 1 stores addresses as distances from the entry hook. That is needed where they have 64 bits,
+ * where a function can start at an odd address, and for code at 0xF0000000 or above. */
+#ifndef RAM_TRACE_RELATIVE
+#if (defined(__arm__) || defined(__riscv) || defined(__XTENSA__)) && UINTPTR_MAX == 0xFFFFFFFFU
+#define RAM_TRACE_RELATIVE 0
+#else
+#define RAM_TRACE_RELATIVE 1
+#endif
+#endif
+
+#if RAM_TRACE_MAX_NAMES < 1 || RAM_TRACE_MAX_NAMES > 255 || RAM_TRACE_NAME_LENGTH < 3 ||           \
+    RAM_TRACE_NAME_LENGTH > 47 || RAM_TRACE_CORE > 63
+#error "RAM_TRACE_MAX_NAMES, RAM_TRACE_NAME_LENGTH or RAM_TRACE_CORE is out of range"
+#endif
+
+/* The linker script defines this at the GNU build ID note, if there is one. */
+#ifndef RAM_TRACE_BUILD_ID
+#define RAM_TRACE_BUILD_ID __ram_trace_build_id
+#endif
+extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
+
+#define LOCAL RAM_TRACE_QUIET static
+#define INLINE RAM_TRACE_QUIET static inline __attribute__((always_inline))
+
+/* ---- State. ram_trace(5) specifies these numbers and the layout of struct ring. ---- */
+
+#define FORMAT_VERSION 1U
+#define RING_MAGIC (0xB7525400U | FORMAT_VERSION)
+#define NAMES_MAGIC 0x9E4D414EU
+#define SLOT_BYTES 8U
+#define SPECIAL 0xF0000000U /* words from here up are not functions */
+#define MORE 0x100U         /* in a continuation: another one follows */
+#define RELATIVE_BIAS 0x38000000U
+#define UNKNOWN_ISR 0xFFFU
+
+#define KIND_CONTINUATION 0U
+#define KIND_SWITCH 1U
+#define KIND_ISR_ENTER 2U
+#define KIND_ISR_EXIT 3U
+#define KIND_RESUME 4U
+#define KIND_MARK 5U
+#define KIND_COUNTER 6U
+#define KIND_SPAN_BEGIN 7U
+#define KIND_SPAN_END 8U
+#define KIND_TICK 9U
+#define KIND_UNWIND 10U
+#define KIND_TRIGGER 11U
+
+#define FLAG_RELATIVE 0x01U
+#define FLAG_SCHEDULED 0x02U /* the firmware calls the task or interrupt hooks */
+#define FLAG_POLLED 0x04U    /* switches come from the context callback, so they are late */
+#define FLAG_RUNNING 0x08U   /* not stopped cleanly: the slot at the head may be half written */
+#define FLAG_FROZEN 0x10U
+#define FLAG_STOP_WHEN_FULL 0x20U
+#define FLAG_FULL 0x40U
+#define FLAG_TRIGGERED 0x80U
+
+#define BLOCK_INFO 0U
+#define BLOCK_EVENTS 1U
+#define BLOCK_NAMES 2U
+#define BLOCK_IMAGE 3U
+#define BLOCK_END 4U
+
+struct name {
+    uint32_t id;
+    uint8_t is_isr;
+    char text[RAM_TRACE_NAME_LENGTH]; /* has a terminator only if it is shorter */
+};
+
+/* Everything that a reader of a RAM dump, or the next boot, needs. Places in the buffer are
+ * distances from this struct, so a dump can be read without knowing the address it starts at. */
+struct ring {
+    uint32_t magic;
+    uintptr_t head;
+    uintptr_t start;
+    uintptr_t end;
+    uint32_t half_laps;     /* odd while the head is on its way back to the start */
+    uint32_t continuations; /* ever written */
+    uint32_t dropped;
+    uint32_t frequency;
+    uint32_t build_tag; /* CRC32 of the build ID */
+    uint32_t task;      /* as of the last event */
+    uint16_t isr;       /* likewise */
+    uint8_t bits;
+    uint8_t flags;
+
+    uint32_t names_magic;
+    uint8_t name_count;
+    uint8_t name_length;
+    uint8_t name_size;
+    uint8_t core;
+    struct name names[RAM_TRACE_MAX_NAMES];
+};
+
+#define ISR_LEVELS 6U
+#define LIMIT_STOPPED 0U
+#define LIMIT_SLOW 1U
+
+#define LIVE_READY 0x01U
+#define LIVE_SAVING 0x02U
+#define LIVE_SCHEDULED 0x04U
+#define LIVE_NAMES 0x08U /* the names in struct ring are not left over from before a reset */
+
+/* What every boot starts from zero. */
+struct live {
+    /* The hooks write slots below this address by themselves, and leave all else to record(). */
+    volatile uintptr_t limit;
+    uint32_t task;
+    uint16_t isr[ISR_LEVELS];
+    uint16_t countdown; /* of a trigger */
+    uint8_t isr_depth;
+    uint8_t flags;
+    uint32_t (*context)(void);
+#ifndef RAM_TRACE_TIMESTAMP
+    uint32_t (*timestamp)(void);
+#endif
+#ifndef RAM_TRACE_LOCK
+    uint32_t (*lock)(void);
+    void (*unlock)(uint32_t);
+#endif
+};
+
+/* It is volatile because a debugger or a reset can come between any two stores. */
+#if RAM_TRACE_NOINIT
+__attribute__((section(".noinit")))
+#endif
+static volatile struct ring ram_trace_ring;
+static struct live ram_trace_live;
+static const RamTraceSink_t *ram_trace_sinks[RAM_TRACE_MAX_SINKS];
+
+#define RING ram_trace_ring
+#define LIVE ram_trace_live
+#define ANCHOR ((uintptr_t)__cyg_profile_func_enter)
+
+/* ---- Recording ---- */
+
+INLINE uint32_t now(void)
+{
+#ifdef RAM_TRACE_TIMESTAMP
+    return RAM_TRACE_TIMESTAMP();
+#else
+    return LIVE.timestamp();
+#endif
+}
+
+INLINE uint32_t lock(void)
+{
+#ifdef RAM_TRACE_LOCK
+    return RAM_TRACE_LOCK();
+#else
+    return LIVE.lock ? LIVE.lock() : 0U;
+#endif
+}
+
+INLINE void unlock(uint32_t state)
+{
+#ifdef RAM_TRACE_LOCK
+    RAM_TRACE_UNLOCK(state);
+#else
+    if (LIVE.unlock)
+        LIVE.unlock(state);
+#endif
+}
+
+INLINE volatile RamTraceEvent_t *slot_at(uintptr_t place)
+{
+    return (volatile RamTraceEvent_t *)((uintptr_t)&RING + place);
+}
+
+INLINE uint32_t function_word(uintptr_t address, uint32_t entering)
+{
+#if RAM_TRACE_RELATIVE
+    uintptr_t distance = address - ANCHOR + RELATIVE_BIAS;
+    return (distance < SPECIAL / 2U ? (uint32_t)distance << 1 : 0U) | entering;
+#elif defined(__thumb__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+    return entering ? address : address - 1U; /* bit 0 is always set here */
+#else
+    return entering ? (uint32_t)address | 1U : (uint32_t)address & ~1U;
+#endif
+}
+
+LOCAL uint32_t name_word(const char *name)
+{
+#if RAM_TRACE_RELATIVE
+    uintptr_t distance = (uintptr_t)name - ANCHOR + RELATIVE_BIAS;
+    return !name ? 0U : distance < SPECIAL ? (uint32_t)distance : 1U;
+#else
+    return (uint32_t)(uintptr_t)name;
+#endif
+}
+
+LOCAL void set_flags(uint32_t on, uint32_t off)
+{
+    RING.flags = (uint8_t)((RING.flags | on) & ~off);
+}
+
+LOCAL void open_gate(void)
+{
+    int slow = LIVE.context || LIVE.countdown || (RING.flags & FLAG_FULL);
+    LIVE.limit = slow ? LIMIT_SLOW : (uintptr_t)slot_at(RING.end);
+}
+
+LOCAL void close_gate(void)
+{
+    LIVE.limit = LIMIT_STOPPED;
+    LIVE.countdown = 0;
+    if (!(RING.flags & FLAG_FROZEN))
+        set_flags(0U, FLAG_RUNNING);
+}
+
+LOCAL void put_slot(uint32_t value, uint32_t word)
+{
+    if (RING.head == RING.end) {
+        RING.half_laps = RING.half_laps + 1U;
+        RING.head = RING.start;
+        RING.half_laps = RING.half_laps + 1U;
+    }
+    uintptr_t head = RING.head;
+    slot_at(head)->value = value;
+    slot_at(head)->word = word;
+    RING.head = head + SLOT_BYTES;
+}
+
+/* Stores the first slot of an event of `slots`, or drops it. The lock is held. */
+LOCAL int begin_event(uint32_t word, uint32_t slots)
+{
+    if (LIVE.limit == LIMIT_STOPPED)
+        return 0;
+    if ((RING.flags & FLAG_STOP_WHEN_FULL) && RING.end - RING.head < slots * SLOT_BYTES) {
+        set_flags(FLAG_FULL, FLAG_RUNNING);
+        LIVE.limit = LIMIT_SLOW;
+    }
+    int stored = !(RING.flags & FLAG_FULL);
+    if (stored)
+        put_slot(now(), word);
+    else if (RING.dropped != UINT32_MAX)
+        RING.dropped = RING.dropped + 1U;
+    return stored;
+}
+
+LOCAL void put_continuation(uint32_t value, uint32_t bits)
+{
+    put_slot(value, SPECIAL | bits);
+    RING.continuations = RING.continuations + 1U;
+}
+
+LOCAL void end_event(void)
+{
+    if (LIVE.countdown && --LIVE.countdown == 0U)
+        close_gate();
+}
+
+INLINE uint32_t special_word(uint32_t kind, uint32_t payload)
+{
+    return SPECIAL | kind << 24 | payload;
+}
+
+/* An event with two 32-bit operands, and a third if `more` is MORE. The lock is held. */
+LOCAL int put_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t more, uint32_t c)
+{
+    if (!begin_event(special_word(kind, a >> 8), more ? 3U : 2U))
+        return 0;
+    put_continuation(b, (a & 0xFFU) | more);
+    if (more)
+        put_continuation(c, 0U);
+    return 1;
+}
+
+LOCAL void put_switch(void)
+{
+    if (LIVE.task != RING.task && put_long(KIND_SWITCH, RING.task, LIVE.task, 0U, 0U)) {
+        RING.task = LIVE.task;
+        end_event();
+    }
+}
+
+LOCAL void poll_context(void)
+{
+    if (LIVE.context && LIVE.limit != LIMIT_STOPPED) {
+        LIVE.task = LIVE.context();
+        if (!(RING.flags & FLAG_FULL))
+            put_switch();
+    }
+}
+
+/* Finishes an event of one slot, and releases the lock. */
+LOCAL __attribute__((noinline)) void record(uint32_t word, uint32_t state)
+{
+    poll_context();
+    if (begin_event(word, 1U))
+        end_event();
+    unlock(state);
+}
+
+LOCAL void record_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t more, uint32_t c)
+{
+    if (LIVE.limit == LIMIT_STOPPED)
+        return;
+    uint32_t state = lock();
+    poll_context();
+    if (put_long(kind, a, b, more, c))
+        end_event();
+    unlock(state);
+}
+
+INLINE void hook(void *function, uint32_t entering)
+{
+    if (LIVE.limit == LIMIT_STOPPED)
+        return;
+    uint32_t word = function_word((uintptr_t)function, entering);
+    /* The limit is read again, since an interrupt may have stopped the ring. The timestamp is read
+     * inside the lock, or events could be stored out of order. */
+    uint32_t state = lock();
+    uintptr_t limit = LIVE.limit;
+    uintptr_t head = RING.head;
+    volatile RamTraceEvent_t *slot = slot_at(head);
+    if (__builtin_expect((uintptr_t)slot >= limit, 0)) {
+        record(word, state);
+        return;
+    }
+    slot->word = word;
+    slot->value = now();
+    RING.head = head + SLOT_BYTES;
+    unlock(state);
+}
+
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    (void)call_site;
+    hook(function, 1U);
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    (void)call_site;
+    hook(function, 0U);
+}
+
+LOCAL void note_scheduling(void)
+{
+    LIVE.flags |= LIVE_SCHEDULED;
+    if (LIVE.limit != LIMIT_STOPPED)
+        set_flags(FLAG_SCHEDULED, 0U);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_switch(uint32_t id)
+{
+    uint32_t state = lock();
+    note_scheduling();
+    if (LIVE.task != id) {
+        LIVE.task = id;
+        put_switch();
+    }
+    unlock(state);
+}
+
+LOCAL uint16_t isr_code(int32_t number)
+{
+    uint16_t code = (uint16_t)(((uint32_t)number + 17U) & 0xFFFU);
+    return code ? code : (uint16_t)UNKNOWN_ISR;
+}
+
+/* 0 outside any interrupt. */
+LOCAL uint16_t current_isr(void)
+{
+    if (LIVE.isr_depth > ISR_LEVELS)
+        return UNKNOWN_ISR;
+    return LIVE.isr_depth ? LIVE.isr[LIVE.isr_depth - 1U] : (uint16_t)0U;
+}
+
+/* It names both sides, so that the first one in a wrapped ring tells what ran before it. */
+LOCAL void put_isr_change(uint32_t kind)
+{
+    uint16_t isr = current_isr();
+    if (begin_event(special_word(kind, (uint32_t)RING.isr << 12 | isr), 1U)) {
+        RING.isr = isr;
+        end_event();
+    }
+}
+
+RAM_TRACE_QUIET void ram_trace_isr_enter(int32_t number)
+{
+    uint32_t state = lock();
+    note_scheduling();
+    if (LIVE.isr_depth < ISR_LEVELS)
+        LIVE.isr[LIVE.isr_depth] = isr_code(number);
+    LIVE.isr_depth++;
+    put_isr_change(KIND_ISR_ENTER);
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_isr_exit(void)
+{
+    uint32_t state = lock();
+    if (LIVE.isr_depth) {
+        LIVE.isr_depth--;
+        put_isr_change(KIND_ISR_EXIT);
+    }
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_mark(const char *name)
+{
+    record_long(KIND_MARK, name_word(name), 0U, 0U, 0U);
+}
+
+RAM_TRACE_QUIET void ram_trace_counter(const char *name, int64_t value)
+{
+    record_long(KIND_COUNTER, name_word(name), (uint32_t)value,
+                value < INT32_MIN || value > INT32_MAX ? MORE : 0U,
+                (uint32_t)((uint64_t)value >> 32));
+}
+
+RAM_TRACE_QUIET void ram_trace_span_begin(const char *name, const char *subname)
+{
+    record_long(KIND_SPAN_BEGIN, name_word(name), name_word(subname), 0U, 0U);
+}
+
+RAM_TRACE_QUIET void ram_trace_span_end(const char *name, const char *subname)
+{
+    record_long(KIND_SPAN_END, name_word(name), name_word(subname), 0U, 0U);
+}
+
+RAM_TRACE_QUIET void ram_trace_scope_end_(const RamTraceScope_t *scope)
+{
+    ram_trace_span_end(scope->name, scope->subname);
+}
+
+RAM_TRACE_QUIET void ram_trace_tick(void)
+{
+    if (LIVE.limit != LIMIT_STOPPED)
+        record(special_word(KIND_TICK, 0U), lock());
+}
+
+RAM_TRACE_QUIET void ram_trace_unwind(void (*function)(void))
+{
+    record_long(KIND_UNWIND, function_word((uintptr_t)function, 0U), 0U, 0U, 0U);
+}
+
+/* ---- Control ---- */
+
+LOCAL uint32_t crc_byte(uint32_t crc, uint32_t byte)
+{
+    static const uint32_t nibbles[16] = {0x00000000U, 0x1DB71064U, 0x3B6E20C8U, 0x26D930ACU,
+                                         0x76DC4190U, 0x6B6B51F4U, 0x4DB26158U, 0x5005713CU,
+                                         0xEDB88320U, 0xF00F9344U, 0xD6D6A3E8U, 0xCB61B38CU,
+                                         0x9B64C2B0U, 0x86D3D2D4U, 0xA00AE278U, 0xBDBDF21CU};
+    crc = ~crc ^ (byte & 0xFFU);
+    crc = crc >> 4 ^ nibbles[crc & 15U];
+    return ~(crc >> 4 ^ nibbles[crc & 15U]);
+}
+
+#define BUILD_ID_AT 16U /* after the note's three words and "GNU" */
+
+LOCAL uint32_t build_id_length(void)
+{
+    const uint8_t *note = RAM_TRACE_BUILD_ID;
+    if (!note || note[12] != 'G' || note[13] != 'N' || note[14] != 'U')
+        return 0U;
+    uint32_t length = (uint32_t)note[4] | note[7]; /* in either byte order */
+    return length < 20U ? length : 20U;
+}
+
+LOCAL uint32_t build_tag(void)
+{
+    uint32_t crc = 0U;
+    for (uint32_t i = 0U; i < build_id_length(); i++)
+        crc = crc_byte(crc, RAM_TRACE_BUILD_ID[BUILD_ID_AT + i]);
+    return crc;
+}
+
+LOCAL void prepare_names(void)
+{
+    if (LIVE.flags & LIVE_NAMES)
+        return;
+    LIVE.flags |= LIVE_NAMES;
+    RING.name_count = 0U;
+    RING.name_length = RAM_TRACE_NAME_LENGTH;
+    RING.name_size = (uint8_t)sizeof(struct name);
+    RING.core = RAM_TRACE_CORE;
+    RING.names_magic = NAMES_MAGIC;
+}
+
+LOCAL RamTraceResult_t set_name(uint8_t is_isr, uint32_t id, const char *text)
+{
+    if (!text)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    uint32_t state = lock();
+    prepare_names();
+    uint32_t at = 0U;
+    while (at < RING.name_count && (RING.names[at].id != id || RING.names[at].is_isr != is_isr))
+        at++;
+    if (at < RAM_TRACE_MAX_NAMES) {
+        RING.names[at].id = id;
+        RING.names[at].is_isr = is_isr;
+        for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH; i++) {
+            RING.names[at].text[i] = *text;
+            text += *text != '\0';
+        }
+        if (at == RING.name_count)
+            RING.name_count = (uint8_t)(at + 1U);
+    }
+    unlock(state);
+    return at < RAM_TRACE_MAX_NAMES ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_task_name(uint32_t id, const char *name)
+{
+    return set_name(0U, id, name);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_isr_name(int32_t number, const char *name)
+{
+    return set_name(1U, isr_code(number), name);
+}
+
+LOCAL void empty_ring(void)
+{
+    close_gate();
+    RING.half_laps = 0U;
+    RING.head = RING.start;
+    RING.continuations = 0U;
+    RING.dropped = 0U;
+    RING.flags = (uint8_t)((RING.flags & FLAG_STOP_WHEN_FULL) | (LIVE.context ? FLAG_POLLED : 0U) |
+                           (RAM_TRACE_RELATIVE ? FLAG_RELATIVE : 0U));
+}
+
+LOCAL int is_empty(void)
+{
+    return RING.head == RING.start && RING.half_laps == 0U;
+}
+
+LOCAL int is_recording(void)
+{
+    return LIVE.limit != LIMIT_STOPPED && !(RING.flags & FLAG_FULL);
+}
+
+LOCAL RamTraceResult_t check_idle(void)
+{
+    if (!(LIVE.flags & LIVE_READY))
+        return RAM_TRACE_ERROR_STATE;
+    return (LIVE.flags & LIVE_SAVING) || is_recording() ? RAM_TRACE_ERROR_BUSY : RAM_TRACE_OK;
+}
+
+/* Checks a configuration and takes its callbacks. */
+LOCAL RamTraceResult_t attach(const RamTraceConfig_t *config)
+{
+    if (!config || !config->buffer || ((uintptr_t)config->buffer & 3U) ||
+        config->buffer_size < 4U * SLOT_BYTES || config->buffer_size / SLOT_BYTES > 0x0FFFFFFFU ||
+        !config->timestamp_frequency || (uint32_t)config->mode > 1U ||
+        config->timestamp_bits > 32U || (config->timestamp_bits && config->timestamp_bits < 8U) ||
+        !config->platform.lock != !config->platform.unlock)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    if (check_idle() == RAM_TRACE_ERROR_BUSY)
+        return RAM_TRACE_ERROR_BUSY;
+#ifndef RAM_TRACE_TIMESTAMP
+    if (!config->platform.timestamp)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    LIVE.timestamp = config->platform.timestamp;
+#endif
+    LIVE.limit = LIMIT_STOPPED;
+    LIVE.context = config->platform.context;
+#ifndef RAM_TRACE_LOCK
+    /* With the new lock held, so that an interrupt's hook never sees half of the pair. */
+    uint32_t state = config->platform.lock ? config->platform.lock() : 0U;
+    LIVE.lock = config->platform.lock;
+    LIVE.unlock = config->platform.unlock;
+    unlock(state);
+#endif
+    return RAM_TRACE_OK;
+}
+
+LOCAL int survived(uintptr_t start, uintptr_t size, uint32_t tag)
+{
+    uintptr_t used = RING.head - start;
+    return RING.magic == RING_MAGIC && RING.names_magic == NAMES_MAGIC && RING.build_tag == tag &&
+           RING.start == start && RING.end == start + size && used <= size &&
+           used % SLOT_BYTES == 0U && RING.name_count <= RAM_TRACE_MAX_NAMES && RING.bits >= 8U &&
+           RING.bits <= 32U && !is_empty();
+}
+
+LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
+{
+    RamTraceResult_t result = attach(config);
+    if (result != RAM_TRACE_OK)
+        return result;
+    uintptr_t start = (uintptr_t)config->buffer - (uintptr_t)&RING;
+    uintptr_t size = config->buffer_size - config->buffer_size % SLOT_BYTES;
+    uint32_t tag = build_tag();
+
+    uint32_t state = lock();
+    if (recovering && survived(start, size, tag)) {
+        LIVE.flags |= LIVE_NAMES;
+        set_flags(FLAG_FROZEN, 0U);
+    } else {
+        RING.magic = 0U;
+        RING.start = start;
+        RING.end = start + size;
+        RING.frequency = config->timestamp_frequency;
+        RING.bits = (uint8_t)(config->timestamp_bits ? config->timestamp_bits : 32U);
+        RING.build_tag = tag;
+        empty_ring();
+        prepare_names();
+        RING.magic = RING_MAGIC;
+        result = recovering ? RAM_TRACE_ERROR_NOT_FOUND : RAM_TRACE_OK;
+    }
+    set_flags(config->mode == RAM_TRACE_MODE_WRAP ? 0U : FLAG_STOP_WHEN_FULL,
+              config->mode == RAM_TRACE_MODE_WRAP ? FLAG_STOP_WHEN_FULL : 0U);
+    LIVE.flags |= LIVE_READY;
+    unlock(state);
+    return result;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_init(const RamTraceConfig_t *config)
+{
+    return set_up(config, 0);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_recover(const RamTraceConfig_t *config)
+{
+    return set_up(config, 1);
+}
+
+LOCAL RamTraceResult_t start_locked(void)
+{
+    if (RING.flags & (FLAG_FROZEN | FLAG_FULL))
+        return RING.flags & FLAG_FROZEN ? RAM_TRACE_ERROR_STATE : RAM_TRACE_ERROR_FULL;
+    if (LIVE.limit != LIMIT_STOPPED)
+        return RAM_TRACE_OK;
+    if (LIVE.context)
+        LIVE.task = LIVE.context();
+    set_flags(FLAG_RUNNING | (LIVE.flags & LIVE_SCHEDULED ? FLAG_SCHEDULED : 0U), FLAG_TRIGGERED);
+    open_gate();
+    if (is_empty()) {
+        RING.task = LIVE.task;
+        RING.isr = current_isr();
+    } else {
+        put_isr_change(KIND_RESUME);
+        put_switch();
+    }
+    return RAM_TRACE_OK;
+}
+
+LOCAL RamTraceResult_t control(int reset, int start)
+{
+    uint32_t state = lock();
+    RamTraceResult_t result = !(LIVE.flags & LIVE_READY) ? RAM_TRACE_ERROR_STATE
+                              : LIVE.flags & LIVE_SAVING ? RAM_TRACE_ERROR_BUSY
+                                                         : RAM_TRACE_OK;
+    if (result == RAM_TRACE_OK) {
+        if (reset)
+            empty_ring();
+        if (start)
+            result = start_locked();
+        else
+            close_gate();
+    }
+    unlock(state);
+    return result;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_start(uint32_t reset)
+{
+    return control(reset != 0U, 1);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_stop(void)
+{
+    return control(0, 0);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_reset(void)
+{
+    return control(1, 0);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_trigger(uint32_t events)
+{
+    if (events > UINT16_MAX)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    uint32_t state = lock();
+    RamTraceResult_t result = is_recording() ? RAM_TRACE_OK : RAM_TRACE_ERROR_STATE;
+    if (result == RAM_TRACE_OK && !LIVE.countdown) {
+        poll_context();
+        begin_event(special_word(KIND_TRIGGER, 0U), 1U);
+        set_flags(FLAG_TRIGGERED, 0U);
+        LIVE.countdown = (uint16_t)events;
+        if (events)
+            open_gate();
+        else
+            close_gate();
+    }
+    unlock(state);
+    return result;
+}
+
+RAM_TRACE_QUIET void ram_trace_freeze(void)
+{
+    LIVE.limit = LIMIT_STOPPED;
+    if (LIVE.flags & LIVE_READY)
+        set_flags(FLAG_FROZEN, 0U);
+}
+
+/* ---- Saving ---- */
+
+/* A block is built at the end of the line, and Base64 then overtakes it from the front. */
+#define LINE_BYTES 127U
+#define BLOCK_BYTES 81U
+#define BLOCK_AT (LINE_BYTES - BLOCK_BYTES)
+#define BLOCK_LIMIT (LINE_BYTES - 4U) /* leaves room for the CRC */
+#define SLOT_MAX_BYTES 10U            /* two numbers of five bytes */
+
+struct saver {
+    RamTraceWrite_t write;
+    void *context;
+    uint32_t id;
+    uint32_t number;
+    uint32_t stream_crc;
+    uint32_t events;
+    uint32_t last_high; /* the time of the last event */
+    uint32_t last_low;
+    /* A walk through the ring, from its oldest event. */
+    uintptr_t place;
+    uint32_t slots_left;
+    uint32_t high;
+    uint32_t low;
+    uint32_t task;
+    uint16_t isr;
+    uint8_t binary;
+    uint8_t at;
+    RamTraceResult_t result;
+    uint8_t line[LINE_BYTES];
+};
+
+INLINE int is_continuation(uint32_t word)
+{
+    return word >> 24 == SPECIAL >> 24;
+}
+
+INLINE uint32_t kind_of(uint32_t word)
+{
+    return word >= SPECIAL ? word >> 24 & 15U : 16U;
+}
+
+INLINE uint32_t capacity(void)
+{
+    return (uint32_t)((RING.end - RING.start) / SLOT_BYTES);
+}
+
+INLINE uint32_t head_index(void)
+{
+    return (uint32_t)((RING.head - RING.start) / SLOT_BYTES);
+}
+
+INLINE uint32_t laps(void)
+{
+    return (RING.half_laps + (RING.head != RING.end)) / 2U;
+}
+
+INLINE uint32_t timestamp_mask(void)
+{
+    return UINT32_MAX >> (32U - RING.bits);
+}
+
+INLINE uintptr_t place_after(uintptr_t place)
+{
+    return place + SLOT_BYTES == RING.end ? RING.start : place + SLOT_BYTES;
+}
+
+INLINE void step(struct saver *saver)
+{
+    saver->place = place_after(saver->place);
+    saver->slots_left--;
+}
+
+LOCAL void rewind_walk(struct saver *saver)
+{
+    saver->place = laps() && RING.head != RING.end ? RING.head : RING.start;
+    saver->slots_left = laps() ? capacity() : head_index();
+    if (saver->slots_left == capacity() && (RING.flags & FLAG_RUNNING) &&
+        !(RING.flags & FLAG_STOP_WHEN_FULL))
+        step(saver);
+    while (saver->slots_left && is_continuation(slot_at(saver->place)->word))
+        step(saver);
+    saver->high = 0U;
+    saver->low = saver->slots_left ? slot_at(saver->place)->value & timestamp_mask() : 0U;
+}
+
+/* Moves the walk's clock to the event at its place, and returns the ticks that passed. */
+INLINE uint32_t advance_clock(struct saver *saver)
+{
+    uint32_t ticks = (slot_at(saver->place)->value - saver->low) & timestamp_mask();
+    saver->low += ticks;
+    saver->high += saver->low < ticks;
+    return ticks;
+}
+
+INLINE int is_whole_switch(const struct saver *saver, uint32_t word)
+{
+    return kind_of(word) == KIND_SWITCH && saver->slots_left > 1U;
+}
+
+INLINE int changes_isr(uint32_t word)
+{
+    return kind_of(word) >= KIND_ISR_ENTER && kind_of(word) <= KIND_RESUME;
+}
+
+/* Finds what the first block must already know: the totals, and who ran at the oldest event. */
+LOCAL __attribute__((noinline)) void survey(struct saver *saver)
+{
+    int task_known = 0;
+    int isr_known = 0;
+    saver->task = RING.task;
+    saver->isr = RING.isr;
+    saver->events = 0U;
+    saver->id = RING.half_laps;
+    for (rewind_walk(saver); saver->slots_left; step(saver)) {
+        uint32_t word = slot_at(saver->place)->word;
+        saver->id = (saver->id ^ word ^ slot_at(saver->place)->value) * 0x9E3779B1U;
+        saver->id ^= saver->id >> 15;
+        if (is_continuation(word))
+            continue;
+        saver->events++;
+        advance_clock(saver);
+        if (is_whole_switch(saver, word) && !task_known++)
+            saver->task = word << 8 | (slot_at(place_after(saver->place))->word & 0xFFU);
+        if (changes_isr(word) && !isr_known++)
+            saver->isr = (uint16_t)(word >> 12 & 0xFFFU);
+    }
+    saver->last_high = saver->high;
+    saver->last_low = saver->low;
+}
+
+INLINE void put_byte(struct saver *saver, uint32_t byte)
+{
+    saver->line[saver->at++] = (uint8_t)byte;
+}
+
+LOCAL __attribute__((noinline)) void put_number(struct saver *saver, uint32_t number)
+{
+    for (; number >= 0x80U; number >>= 7)
+        put_byte(saver, number | 0x80U);
+    put_byte(saver, number);
+}
+
+INLINE uint8_t *put_decimal(uint8_t *out, uint32_t number)
+{
+    static const uint32_t powers[] = {1000000000U, 100000000U, 10000000U, 1000000U, 100000U,
+                                      10000U,      1000U,      100U,      10U,      1U};
+    const uint32_t *power = powers;
+    while (*power > number && *power != 1U)
+        power++;
+    do {
+        for (*out = '0'; number >= *power; number -= *power)
+            ++*out;
+        out++;
+    } while (*power++ != 1U);
+    return out;
+}
+
+LOCAL void begin_block(struct saver *saver, uint32_t type)
+{
+    saver->at = BLOCK_AT + 1U; /* after the length */
+    put_byte(saver, FORMAT_VERSION << 4 | type);
+    put_byte(saver, saver->id >> 8);
+    put_byte(saver, saver->id >> 16);
+    put_byte(saver, saver->id >> 24);
+    put_number(saver, saver->number);
+    put_number(saver, (uint32_t)RAM_TRACE_CORE << 8 | RING.flags);
+    put_number(saver, RING.frequency);
+}
+
+INLINE uint8_t *put_line(struct saver *saver)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint8_t *out = saver->line;
+    for (const char *prefix = "RTRACE:"; *prefix; prefix++)
+        *(volatile uint8_t *)out++ = (uint8_t)*prefix; /* volatile, or this becomes a memcpy */
+    out = put_decimal(out, saver->number);
+    *out++ = ':';
+    for (uint32_t at = BLOCK_AT; at < saver->at; at += 3U) {
+        uint32_t group = (uint32_t)saver->line[at] << 16 | (uint32_t)saver->line[at + 1U] << 8 |
+                         saver->line[at + 2U];
+        for (uint32_t shift = 24U; shift;) {
+            shift -= 6U;
+            *out++ = (uint8_t)digits[group >> shift & 63U];
+        }
+    }
+    *out++ = '\n';
+    return out;
+}
+
+LOCAL __attribute__((noinline)) void seal_block(struct saver *saver)
+{
+    uint32_t crc = 0U;
+    saver->line[BLOCK_AT] = (uint8_t)(saver->at + 4U - BLOCK_AT);
+    for (uint32_t at = BLOCK_AT; at < saver->at; at++) {
+        crc = crc_byte(crc, saver->line[at]);
+        saver->stream_crc = crc_byte(saver->stream_crc, saver->line[at]);
+    }
+    for (uint32_t shift = 0U; shift < 32U; shift += 8U)
+        put_byte(saver, crc >> shift);
+    for (uint32_t at = saver->at; at < LINE_BYTES; at++)
+        *(volatile uint8_t *)&saver->line[at] = 0U; /* Base64 reads up to two of these */
+}
+
+LOCAL __attribute__((noinline)) void end_block(struct saver *saver)
+{
+    seal_block(saver);
+    uint8_t *begin = saver->line;
+    uint8_t *end = saver->line + saver->at;
+    if (saver->binary) {
+        begin += BLOCK_AT - 2U;
+        begin[0] = 0xB7U;
+        begin[1] = 'R';
+    } else {
+        end = put_line(saver);
+    }
+    if (saver->result == RAM_TRACE_OK)
+        saver->result = saver->write(saver->context, begin, (size_t)(end - begin));
+    saver->number++;
+}
+
+/* The fill functions return before their block is written, which keeps the stack shallow. */
+LOCAL __attribute__((noinline)) void fill_info(struct saver *saver, uint32_t type)
+{
+    rewind_walk(saver);
+    begin_block(saver, type);
+    put_number(saver, RING.bits);
+    put_number(saver, capacity());
+    put_number(saver, laps());
+    put_number(saver, head_index());
+    put_number(saver, RING.continuations);
+    put_number(saver, saver->events);
+    put_number(saver, RING.dropped);
+    put_number(saver, saver->low);
+    put_number(saver, saver->last_low);
+    put_number(saver, saver->last_high);
+    put_number(saver, saver->stream_crc);
+}
+
+LOCAL __attribute__((noinline)) void fill_image(struct saver *saver)
+{
+    begin_block(saver, BLOCK_IMAGE);
+    put_number(saver, (uint32_t)ANCHOR);
+    put_number(saver, (uint32_t)((uint64_t)ANCHOR >> 32));
+    put_number(saver, build_id_length());
+    for (uint32_t i = 0U; i < build_id_length(); i++)
+        put_byte(saver, RAM_TRACE_BUILD_ID[BUILD_ID_AT + i]);
+}
+
+/* Returns the first name that did not fit. */
+LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_t next)
+{
+    begin_block(saver, BLOCK_NAMES);
+    for (; next < RING.name_count && saver->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
+         next++) {
+        const volatile struct name *name = &RING.names[next];
+        put_byte(saver, name->is_isr);
+        put_number(saver, name->id);
+        for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && name->text[i]; i++)
+            put_byte(saver, (uint8_t)name->text[i]);
+        put_byte(saver, 0U);
+    }
+    return next;
+}
+
+/* Returns the number of the first event that did not fit. An event is never split. */
+LOCAL __attribute__((noinline)) uint32_t fill_events(struct saver *saver, uint32_t next)
+{
+    advance_clock(saver);
+    begin_block(saver, BLOCK_EVENTS);
+    put_number(saver, next);
+    put_number(saver, saver->low);
+    put_number(saver, saver->high);
+    put_number(saver, saver->task);
+    put_number(saver, saver->isr);
+    for (uint32_t previous = 0U; saver->slots_left; step(saver)) {
+        uint32_t word = slot_at(saver->place)->word;
+        uint32_t slots = word < SPECIAL || is_continuation(word) ? 1U : 3U;
+        if (saver->at + slots * SLOT_MAX_BYTES > BLOCK_LIMIT)
+            break;
+        put_number(saver, word ^ previous);
+        previous = word < SPECIAL ? word : previous;
+        if (is_continuation(word)) {
+            put_number(saver, slot_at(saver->place)->value);
+            continue;
+        }
+        put_number(saver, advance_clock(saver));
+        next++;
+        if (is_whole_switch(saver, word))
+            saver->task = slot_at(place_after(saver->place))->value;
+        if (changes_isr(word))
+            saver->isr = (uint16_t)(word & 0xFFFU);
+    }
+    /* Only memory that something else has overwritten can have a continuation here. */
+    while (saver->slots_left && is_continuation(slot_at(saver->place)->word))
+        step(saver);
+    return next;
+}
+
+/* Sent before the events and again after them, so that no single line is essential. */
+INLINE void send_description(struct saver *saver)
+{
+    fill_image(saver);
+    end_block(saver);
+    for (uint32_t next = 0U; next < RING.name_count;) {
+        next = fill_names(saver, next);
+        end_block(saver);
+    }
+}
+
+LOCAL RamTraceResult_t send_ring(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
+{
+    struct saver saver;
+    saver.write = write;
+    saver.context = context;
+    saver.binary = encoding == RAM_TRACE_BINARY;
+    saver.result = RAM_TRACE_OK;
+    saver.number = 0U;
+    saver.stream_crc = 0U;
+    survey(&saver);
+    fill_info(&saver, BLOCK_INFO);
+    end_block(&saver);
+    send_description(&saver);
+    for (uint32_t next = 0U; saver.slots_left && saver.result == RAM_TRACE_OK;) {
+        next = fill_events(&saver, next);
+        end_block(&saver);
+    }
+    send_description(&saver);
+    fill_info(&saver, BLOCK_END);
+    end_block(&saver);
+    return saver.result;
+}
+
+/* Keeps other tasks from starting or emptying the ring during a save. */
+LOCAL RamTraceResult_t begin_save(void)
+{
+    uint32_t state = lock();
+    RamTraceResult_t result = check_idle();
+    if (result == RAM_TRACE_OK)
+        LIVE.flags |= LIVE_SAVING;
+    unlock(state);
+    return result;
+}
+
+LOCAL RamTraceResult_t end_save(RamTraceResult_t result)
+{
+    uint32_t state = lock();
+    LIVE.flags &= (uint8_t)~LIVE_SAVING;
+    unlock(state);
+    return result;
+}
+
+INLINE RamTraceResult_t export_as(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
+{
+    RamTraceResult_t result = write ? begin_save() : RAM_TRACE_ERROR_ARGUMENT;
+    return result == RAM_TRACE_OK ? end_save(send_ring(write, context, encoding)) : result;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_export(RamTraceWrite_t write, void *context)
+{
+    return export_as(write, context, RAM_TRACE_TEXT);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_export_binary(RamTraceWrite_t write, void *context)
+{
+    return export_as(write, context, RAM_TRACE_BINARY);
+}
+
+/* ---- Replies: lines of text for the benchmark and the commands ---- */
+
+struct reply {
+    uint32_t length;
+    uint8_t text[LINE_BYTES];
+};
+
+LOCAL void say(struct reply *reply, const char *text)
+{
+    while (*text && reply->length < LINE_BYTES - 1U)
+        reply->text[reply->length++] = (uint8_t)*text++;
+}
+
+LOCAL void say_number(struct reply *reply, const char *label, uint32_t number)
+{
+    uint8_t digits[11];
+    *put_decimal(digits, number) = 0U;
+    say(reply, label);
+    say(reply, (const char *)digits);
+}
+
+LOCAL RamTraceResult_t send_reply(struct reply *reply, RamTraceWrite_t write, void *context)
+{
+    size_t length = reply->length;
+    reply->text[length] = '\n';
+    reply->length = 0U;
+    return write ? write(context, reply->text, length + 1U) : RAM_TRACE_OK;
+}
+
+/* ---- The benchmark ---- */
+
+#define BENCH_CALLS 256U
+#define BENCH_BATCH 16U /* short enough that a 16-bit timestamp wraps at most once */
+#define BENCH_TRIALS 7U
+
+LOCAL __attribute__((noinline)) void plain_call(void)
+{
+    __asm__ volatile("" ::: "memory");
+}
+
+/* What the compiler makes of plain_call() under -finstrument-functions. */
+LOCAL __attribute__((noinline)) void traced_call(void)
+{
+    void (*volatile self)(void) = traced_call;
+    __cyg_profile_func_enter((void *)(uintptr_t)self, __builtin_return_address(0));
+    __asm__ volatile("" ::: "memory");
+    __cyg_profile_func_exit((void *)(uintptr_t)self, __builtin_return_address(0));
+}
+
+/* Ticks for BENCH_CALLS calls. The fastest trial is the one that no interrupt disturbed. */
+LOCAL __attribute__((noinline)) uint32_t time_calls(void (*volatile call)(void))
+{
+    uint32_t fastest = UINT32_MAX;
+    for (uint32_t trial = 0U; trial < BENCH_TRIALS; trial++) {
+        uint32_t ticks = 0U;
+        for (uint32_t done = 0U; done < BENCH_CALLS; done += BENCH_BATCH) {
+            uint32_t before = now();
+            for (uint32_t i = 0U; i < BENCH_BATCH; i++)
+                call();
+            ticks += (now() - before) & timestamp_mask();
+        }
+        fastest = ticks < fastest ? ticks : fastest;
+    }
+    return fastest;
+}
+
+LOCAL void say_per_call(struct reply *reply, const char *label, uint32_t ticks)
+{
+    uint32_t hundredths = ticks % BENCH_CALLS * 100U / BENCH_CALLS;
+    say_number(reply, label, ticks / BENCH_CALLS);
+    say_number(reply, hundredths < 10U ? ".0" : ".", hundredths);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_bench(RamTraceWrite_t write, void *context)
+{
+    RamTraceResult_t result = write ? check_idle() : RAM_TRACE_ERROR_ARGUMENT;
+    if (result != RAM_TRACE_OK)
+        return result;
+    ram_trace_reset();
+    uint32_t plain = time_calls(plain_call);
+    uint32_t stopped = time_calls(traced_call);
+    uint32_t mode = RING.flags & FLAG_STOP_WHEN_FULL;
+    set_flags(0U, mode);
+    ram_trace_start(1U);
+    uint32_t active = time_calls(traced_call);
+    ram_trace_reset();
+    set_flags(mode, 0U);
+
+    struct reply reply;
+    reply.length = 0U;
+    say_per_call(&reply, "RTRACE:BENCH plain_cycles_per_call=", plain);
+    say_per_call(&reply, " stopped_cycles_per_call=", stopped);
+    say_per_call(&reply, " active_cycles_per_call=", active);
+    result = send_reply(&reply, write, context);
+    say_per_call(&reply, "RTRACE:BENCH capture_cycles_per_event=",
+                 active > stopped ? (active - stopped) / 2U : 0U);
+    say_number(&reply, " iterations=", BENCH_CALLS);
+    say_number(&reply, " trials=", BENCH_TRIALS);
+    say_number(&reply, " clock_hz=", RING.frequency);
+    return result == RAM_TRACE_OK ? send_reply(&reply, write, context) : result;
+}
+
+/* ---- The service and its commands ---- */
+
+LOCAL int same_text(const char *a, const char *b)
+{
+    while (*a && *a == *b) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
+
+/* The slot of the sink with this name, or else the first free one, or else NULL. */
+LOCAL const RamTraceSink_t **find_sink(const char *name)
+{
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_SINKS; i++)
+        if (!ram_trace_sinks[i] || same_text(ram_trace_sinks[i]->name, name))
+            return &ram_trace_sinks[i];
+    return NULL;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_init(const RamTraceConfig_t *config)
+{
+    RamTraceResult_t result = ram_trace_init(config);
+    for (uint32_t i = 0U; result == RAM_TRACE_OK && i < RAM_TRACE_MAX_SINKS; i++)
+        *(const RamTraceSink_t *volatile *)&ram_trace_sinks[i] = NULL; /* not a memset */
+    return result;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_register_sink(const RamTraceSink_t *sink)
+{
+    if (!sink || !sink->name || !sink->name[0] || !sink->write)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    const RamTraceSink_t **slot = find_sink(sink->name);
+    if (!slot)
+        return RAM_TRACE_ERROR_FULL;
+    if (*slot && *slot != sink)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    *slot = sink;
+    return RAM_TRACE_OK;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_start(uint32_t reset)
+{
+    return ram_trace_start(reset);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_stop(void)
+{
+    return ram_trace_stop();
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_save_as(const char *name, const char *target,
+                                                           RamTraceEncoding_t encoding)
+{
+    if (!name)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    const RamTraceSink_t **slot = find_sink(name);
+    const RamTraceSink_t *sink = slot ? *slot : NULL;
+    RamTraceResult_t result = sink ? begin_save() : RAM_TRACE_ERROR_NOT_FOUND;
+    if (result != RAM_TRACE_OK)
+        return result;
+    if (sink->begin)
+        result = sink->begin(sink->context, target);
+    if (result == RAM_TRACE_OK) {
+        result = send_ring(sink->write, sink->context, encoding);
+        RamTraceResult_t ended = sink->end ? sink->end(sink->context, result) : RAM_TRACE_OK;
+        result = result == RAM_TRACE_OK ? ended : result;
+    }
+    return end_save(result);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_save(const char *name)
+{
+    return ram_trace_service_save_as(name, NULL, RAM_TRACE_TEXT);
+}
+
+LOCAL void say_status(struct reply *reply)
+{
+    say(reply, RING.flags & FLAG_FROZEN ? "frozen"
+               : RING.flags & FLAG_FULL ? "full"
+               : is_recording()         ? "running"
+                                        : "stopped");
+    say(reply, RING.flags & FLAG_STOP_WHEN_FULL ? " mode=stop-when-full" : " mode=wrap");
+    say_number(reply, " used=", laps() ? capacity() : head_index());
+    say_number(reply, " capacity=", capacity());
+    say_number(reply, " wraps=", laps());
+    say_number(reply, " dropped=", RING.dropped);
+}
+
+LOCAL const char *explain(RamTraceResult_t result)
+{
+    if (result == RAM_TRACE_OK)
+        return "ok";
+    if (result == RAM_TRACE_ERROR_ARGUMENT)
+        return "error: use status|start|stop|reset|sinks|bench|save[-binary] SINK [TARGET]";
+    if (result == RAM_TRACE_ERROR_STATE)
+        return "error: not initialised";
+    if (result == RAM_TRACE_ERROR_BUSY)
+        return "error: busy; run 'trace stop' first";
+    if (result == RAM_TRACE_ERROR_NOT_FOUND)
+        return "error: no such sink; see 'trace sinks'";
+    return "error: the sink failed; the ring is kept, so try again";
+}
+
+/* Not inline, so that its buffer is off the stack while a save runs. */
+LOCAL __attribute__((noinline)) RamTraceResult_t answer(const char *verb, RamTraceResult_t result,
+                                                        RamTraceWrite_t write, void *context)
+{
+    struct reply reply;
+    reply.length = 0U;
+    say(&reply, "trace: ");
+    if (result == RAM_TRACE_OK && same_text(verb, "status")) {
+        say_status(&reply);
+    } else if (result == RAM_TRACE_OK && same_text(verb, "sinks")) {
+        say(&reply, "sinks:");
+        for (uint32_t i = 0U; i < RAM_TRACE_MAX_SINKS && ram_trace_sinks[i]; i++) {
+            say(&reply, " ");
+            say(&reply, ram_trace_sinks[i]->name);
+        }
+    } else {
+        say(&reply, explain(result));
+    }
+    RamTraceResult_t sent = send_reply(&reply, write, context);
+    return result == RAM_TRACE_OK ? sent : result;
+}
+
+#undef ram_trace_command_execute
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_command_execute(int argc, const char *const *argv,
+                                                           RamTraceWrite_t write, void *context)
+{
+    if (argc > 0 && argv && argv[0] && same_text(argv[0], "trace")) {
+        argc--;
+        argv++;
+    }
+    const char *verb = argc > 0 && argv && argv[0] ? argv[0] : "";
+    RamTraceResult_t result = RAM_TRACE_ERROR_ARGUMENT;
+    if (argv && (argc == 2 || argc == 3) &&
+        (same_text(verb, "save") || same_text(verb, "save-binary")))
+        result =
+            ram_trace_service_save_as(argv[1], argc == 3 ? argv[2] : NULL,
+                                      same_text(verb, "save") ? RAM_TRACE_TEXT : RAM_TRACE_BINARY);
+    else if (argc != 1)
+        verb = "";
+    else if (same_text(verb, "status"))
+        result = LIVE.flags & LIVE_READY ? RAM_TRACE_OK : RAM_TRACE_ERROR_STATE;
+    else if (same_text(verb, "sinks"))
+        result = RAM_TRACE_OK;
+    else if (same_text(verb, "start"))
+        result = ram_trace_start(1U);
+    else if (same_text(verb, "stop"))
+        result = ram_trace_stop();
+    else if (same_text(verb, "reset"))
+        result = ram_trace_reset();
+    else if (same_text(verb, "bench"))
+        result = ram_trace_bench(write, context);
+    return answer(verb, result, write, context);
+}
+
+#endif
