@@ -7,7 +7,7 @@
 #include "event/pairing.h"
 
 struct mt_report_options {
-    size_t top; /* rows of a text table */
+    size_t top; /* rows of a text table; 0 for the usual number */
     const double *windows_ms;
     size_t window_count; /* 0 for the usual three */
     double safety_factor;
@@ -61,6 +61,7 @@ struct mt_report_track {
     struct mt_stats durations;
     struct mt_stats periods;
     int64_t last_begin_ns;
+    bool last_begin_valid;
     MT_VEC(struct mt_report_frame) last_stack; /* innermost first */
     int64_t last_stack_losses;
 };
@@ -68,11 +69,12 @@ struct mt_report_track {
 struct mt_report {
     const struct mt_trace *trace;
     struct mt_report_options options;
-    struct mt_report_rows spans;       /* by self time, once finished */
+    struct mt_report_rows spans;       /* by self CPU time, then self time, once finished */
     struct mt_report_rows subnames;    /* by parent, then total time */
     struct mt_report_rows top_level;   /* by total time */
     MT_VEC(struct mt_report_gap) gaps; /* the longest, longest first */
     int64_t shortest_gap_ns;
+    struct mt_map open_subnames;
     MT_VEC(struct mt_report_track) tracks;
     int64_t losses;
     mt_track_id last_running;

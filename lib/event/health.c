@@ -18,6 +18,7 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
         [MT_DAMAGED_INPUTS] = {"damaged_inputs", "inputs cut off or corrupt", MT_DAMAGE},
         [MT_DROPPED_EVENTS] = {"dropped_events", "events after the ring was full", MT_HARMLESS},
         [MT_UNKNOWN_EVENTS] = {"unknown_events", "events of an unknown kind", MT_HARMLESS},
+        [MT_TORN_EVENTS] = {"torn_events", "events caught half written", MT_HARMLESS},
         [MT_REPEATED_LINES] = {"repeated_lines", "repeated lines ignored", MT_HARMLESS},
         [MT_REPAIRED_LINES] = {"repaired_lines", "interrupted lines rejoined", MT_HARMLESS},
         [MT_REORDERED_EVENTS] = {"reordered_events", "events put in time order", MT_HARMLESS},

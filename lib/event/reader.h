@@ -32,7 +32,7 @@ struct mt_reader {
     void (*close)(struct mt_reader *reader);
 };
 
-/* One row of the table in import/formats.c. */
+/* One row of the table in import/open.c. */
 struct mt_format {
     const char *name;
 

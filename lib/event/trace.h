@@ -69,6 +69,7 @@ struct mt_ring_facts {
     MT_VEC(struct mt_figure) bench;
     double overhead_ns; /* that tracing adds for each event, or 0 if unknown */
     bool overhead_subtracted;
+    int64_t subtracted_ns;
 };
 
 struct mt_trace {

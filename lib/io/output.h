@@ -8,6 +8,9 @@
 #include "base/buf.h"
 #include "base/context.h"
 
+/* What --format chooses. */
+enum mt_text_format { MT_AS_TEXT, MT_AS_JSON, MT_AS_CSV };
+
 struct mt_output {
     struct mt_buf buf;
     /* The rest is private. */

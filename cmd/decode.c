@@ -1,0 +1,46 @@
+#include "export/listing.h"
+#include "shared.h"
+
+struct args {
+    struct cli_trace_args trace;
+    const char *output;
+    enum mt_text_format format;
+};
+
+static const struct cli_option options[] = {
+    CLI_OUTPUT_OPTION(struct args, "write to this file"),
+    CLI_FORMAT_OPTION(struct args),
+    CLI_TRACE_OPTIONS(struct args),
+    {0},
+};
+
+static struct mt_error *list_events(struct cli *cli, struct mt_opened *opened, void *state)
+{
+    const struct args *args = state;
+    struct mt_listing listing = {.trace = &opened->trace, .format = args->format};
+    MT_TRY(mt_output_open(&cli->context, args->output, &listing.output));
+    struct mt_sink sink = mt_listing_start(&listing);
+    struct mt_error *error = mt_pair_events(&opened->reader, &opened->trace, &sink, 1);
+    mt_health_sum_up(&opened->trace.health);
+    mt_listing_deinit(&listing);
+    return mt_output_end(listing.output, error);
+}
+
+static struct mt_error *run(struct cli *cli, void *args)
+{
+    return cli_with_trace(cli, &((struct args *)args)->trace, list_events, args);
+}
+
+const struct cli_command cli_decode_command = {
+    .name = "decode",
+    .operands = "[FILE]",
+    .max_operands = 1,
+    .summary = "the events of any trace, one a line",
+    .description = "Prints the events that a trace recorded, one a line. Stretches without data "
+                   "are printed as gaps.",
+    .examples = "  mtrace decode serial.log --elf fw.elf\n"
+                "  mtrace decode serial.log --elf fw.elf --format csv -o events.csv\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};

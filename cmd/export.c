@@ -1,0 +1,61 @@
+#include "export/export.h"
+#include "shared.h"
+
+struct args {
+    struct cli_trace_args trace;
+    struct mt_report_options report;
+    const char *output;
+    const char *format;
+    const char *time;
+};
+
+static const char *time_name(size_t index)
+{
+    static const char *const names[] = {"wall", "cpu"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static const struct cli_option options[] = {
+    CLI_OUTPUT_OPTION(struct args, "the folder (default: trace-output), or with --format the file"),
+    {"format", "FORMAT", cli_text, offsetof(struct args, format), "write one file only",
+     mt_export_format_name, 0},
+    {"time", "BASIS", cli_text, offsetof(struct args, time),
+     "what profiles weigh by (default: CPU time where it is known)", time_name, 0},
+    CLI_TRACE_OPTIONS(struct args),
+    CLI_REPORT_OPTIONS(struct args),
+    {0},
+};
+
+static struct mt_error *write_files(struct cli *cli, struct mt_opened *opened, void *state)
+{
+    const struct args *args = state;
+    struct mt_export_options export = {args->format, args->output, MT_TIME_DEFAULT, args->report};
+    if (args->time)
+        export.time = strcmp(args->time, "cpu") == 0 ? MT_TIME_CPU : MT_TIME_WALL;
+    MT_TRY(mt_export(&opened->reader, &opened->trace, &export));
+    if (!args->format)
+        mt_context_say(&cli->context, "wrote %s; the trace is %s. Start with trace.report.txt",
+                       args->output ? args->output : "trace-output",
+                       mt_quality_name(mt_trace_quality(&opened->trace)));
+    return NULL;
+}
+
+static struct mt_error *run(struct cli *cli, void *args)
+{
+    return cli_with_trace(cli, &((struct args *)args)->trace, write_files, args);
+}
+
+const struct cli_command cli_export_command = {
+    .name = "export",
+    .operands = "[FILE]",
+    .max_operands = 1,
+    .summary = "files for Perfetto, Speedscope, KCachegrind and a browser",
+    .description =
+        "Fills a folder with a report, a flame graph, and files for Perfetto, Speedscope "
+        "and KCachegrind. With --format, writes one of them to standard output or a file.",
+    .examples = "  mtrace export serial.log --elf fw.elf\n"
+                "  mtrace export serial.log --elf fw.elf --format flamegraph -o profile.svg\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};

@@ -1,0 +1,83 @@
+#include "shared.h"
+
+#include <unistd.h>
+
+const char *cli_text_format_name(size_t index)
+{
+    static const char *const names[] = {"text", "json", "csv"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+struct mt_error *cli_dump(struct cli *cli, const struct cli_option *option, const char *text,
+                          void *field)
+{
+    (void)cli;
+    int64_t *dump = field;
+    *dump = MT_DUMP_ALL;
+    if (strcmp(text, "all") != 0 && (!mt_parse_int(mt_str_of(text), dump) || *dump < 1))
+        return mt_error_usage("--%s cannot be '%s'; it takes a number from 1, or 'all'",
+                              option->name, text);
+    return NULL;
+}
+
+struct mt_error *cli_windows(struct cli *cli, const struct cli_option *option, const char *text,
+                             void *field)
+{
+    struct mt_report_options *report = field;
+    struct cli_list list = {0};
+    MT_TRY(cli_texts(cli, option, text, &list));
+    double *windows =
+        mt_arena_alloc(&cli->arena, (report->window_count + list.count) * sizeof *windows);
+    if (!windows)
+        return mt_error_no_memory();
+    for (size_t i = 0; i < report->window_count; i++)
+        windows[i] = report->windows_ms[i];
+    report->windows_ms = windows;
+    for (size_t i = 0; i < list.count; i++)
+        MT_TRY(cli_positive(cli, option, list.items[i], &windows[report->window_count++]));
+    return NULL;
+}
+
+struct mt_error *cli_refuse_terminal(const char *path)
+{
+    if (!path && isatty(STDIN_FILENO))
+        return mt_error_usage("name a file, or pipe one in; see --help");
+    return NULL;
+}
+
+void cli_apply_strict(struct cli *cli, const struct mt_health *health, bool has_events)
+{
+    if (has_events && mt_health_worst(health) == MT_HARMLESS)
+        return;
+    struct mt_buf reasons = {0};
+    if (!has_events)
+        mt_buf_puts(&reasons, "; there are no events");
+    if (health->elf == MT_ELF_MISMATCH)
+        mt_buf_puts(&reasons, "; the ELF does not match");
+    for (int item = 0; item < MT_HEALTH_ITEMS; item++)
+        if (health->counts[item] && mt_health_row(item)->weight != MT_HARMLESS)
+            mt_buf_printf(&reasons, "; %s: %s", mt_health_row(item)->label,
+                          mt_label_count(health->counts[item]).text);
+    mt_context_say(&cli->context, "%s: --strict failed%s", health->input_name,
+                   mt_buf_c_str(&reasons));
+    mt_buf_deinit(&reasons);
+    cli->gate_failed = true;
+}
+
+struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, cli_trace_fn *work,
+                                void *args)
+{
+    MT_TRY(cli_refuse_terminal(cli_file(cli)));
+    if (trace->strict && trace->read.dump == MT_DUMP_LAST_WHOLE)
+        trace->read.dump = MT_DUMP_ALL;
+    struct mt_opened opened;
+    struct mt_error *error = mt_open_trace(&cli->context, cli_file(cli), &trace->read, &opened);
+    if (!error) {
+        error = work(cli, &opened, args);
+        /* A reader of our output that leaves early must not hide damage that was already seen. */
+        if (trace->strict && (!error || error->kind == MT_ERROR_CLOSED_PIPE))
+            cli_apply_strict(cli, &opened.trace.health, opened.trace.events);
+    }
+    mt_close_trace(&opened);
+    return error;
+}

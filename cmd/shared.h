@@ -1,0 +1,70 @@
+/* shared.h: the options and steps that several commands have. */
+#ifndef MT_CMD_SHARED_H
+#define MT_CMD_SHARED_H
+
+#include "analysis/report.h"
+#include "cli.h"
+#include "import/open.h"
+
+/* Each macro takes the command's argument struct, which has members of these names. */
+
+/* clang-format off */
+
+/* const char *output */
+#define CLI_OUTPUT_OPTION(args, help) \
+    {"output", "PATH", cli_text, offsetof(args, output), help, NULL, 'o'}
+
+/* enum mt_text_format format */
+#define CLI_FORMAT_OPTION(args) \
+    {"format", "FORMAT", cli_choice_index, offsetof(args, format), "what to print", \
+     cli_text_format_name, 0}
+
+/* struct cli_trace_args trace */
+#define CLI_TRACE_OPTIONS(args) \
+    {"input-format", "FORMAT", cli_text, offsetof(args, trace.read.format), \
+     "read the input as", mt_input_format_name, 0}, \
+    {"elf", "FILE", cli_text, offsetof(args, trace.read.elf_path), \
+     "the firmware that made the trace", NULL, 0}, \
+    {"ignore-build-id", NULL, cli_flag, offsetof(args, trace.read.ignore_build_id), \
+     "use the ELF's names even if it does not match", NULL, 0}, \
+    {"dump", "N|all", cli_dump, offsetof(args, trace.read.dump), \
+     "which of a log's dumps to read, from 1 (default: the last whole one; with --strict, all)", \
+     NULL, 0}, \
+    {"subtract-overhead", NULL, cli_flag, offsetof(args, trace.read.subtract_overhead), \
+     "take the cost in the RTRACE:BENCH line out of all times", NULL, 0}, \
+    {"strict", NULL, cli_flag, offsetof(args, trace.strict), \
+     "exit with 3 on damage, loss or unresolved addresses", NULL, 0}
+
+/* struct mt_report_options report */
+#define CLI_REPORT_OPTIONS(args) \
+    {"top", "N", cli_count, offsetof(args, report.top), \
+     "rows in each table of the text report (default: 20)", NULL, 0}, \
+    {"recommend-window-ms", "MS,...", cli_windows, offsetof(args, report), \
+     "windows to size the ring for (default: 100,500,1000)", NULL, 0}, \
+    {"buffer-safety-factor", "X", cli_positive, offsetof(args, report.safety_factor), \
+     "margin on those sizes (default: 1.25)", NULL, 0}
+
+/* clang-format on */
+
+struct cli_trace_args {
+    struct mt_read_options read;
+    bool strict;
+};
+
+const char *cli_text_format_name(size_t index);
+cli_parse_fn cli_dump;
+cli_parse_fn cli_windows;
+
+/* A usage error if the command would wait for a person to type its input. */
+struct mt_error *cli_refuse_terminal(const char *path);
+
+typedef struct mt_error *cli_trace_fn(struct cli *cli, struct mt_opened *opened, void *args);
+
+/* Opens the command's file, calls `work` on it, and applies --strict. */
+struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, cli_trace_fn *work,
+                                void *args);
+
+/* Fails the gate, and says why, if the input was not whole. */
+void cli_apply_strict(struct cli *cli, const struct mt_health *health, bool has_events);
+
+#endif

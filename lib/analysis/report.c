@@ -1,0 +1,250 @@
+#include "analysis/report.h"
+
+enum { DEFAULT_TOP = 20 };
+
+void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
+                    const struct mt_report_options *options)
+{
+    static const double usual_windows_ms[] = {100, 500, 1000};
+    *report = (struct mt_report){.trace = trace, .options = *options};
+    if (!options->top)
+        report->options.top = DEFAULT_TOP;
+    if (options->safety_factor <= 0)
+        report->options.safety_factor = 1.25;
+    if (!options->window_count) {
+        report->options.windows_ms = usual_windows_ms;
+        report->options.window_count = MT_COUNT(usual_windows_ms);
+    }
+}
+
+/* `once` is false for a call whose time is already inside another call in the same row. */
+static struct mt_error *add_call(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
+                                 const struct mt_span *span, bool once)
+{
+    uint32_t number = mt_map_get(&rows->index, mt_map_key(parent, name));
+    if (!number) {
+        MT_TRY(MT_VEC_PUSH(&rows->rows, (struct mt_report_row){.name = name, .parent = parent}));
+        number = (uint32_t)rows->rows.count;
+        MT_TRY(mt_map_put(&rows->index, mt_map_key(parent, name), number));
+    }
+    struct mt_report_row *row = &rows->rows.items[number - 1];
+    row->calls++;
+    row->total_ns = mt_add_clamped(row->total_ns, once ? span->total_ns : 0);
+    row->self_ns = mt_add_clamped(row->self_ns, span->self_ns);
+    row->cpu_unknown |= span->cpu_ns == MT_UNKNOWN_NS;
+    row->cpu_ns = mt_add_clamped(row->cpu_ns, once ? span->cpu_ns : 0);
+    row->self_cpu_ns = mt_add_clamped(row->self_cpu_ns, span->self_cpu_ns);
+    if (span->quality == MT_VALID)
+        return mt_stats_add(&row->stats, span->total_ns);
+    row->estimated_calls++;
+    return NULL;
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+    const struct mt_report_gap *a = left;
+    const struct mt_report_gap *b = right;
+    if (a->dur_ns != b->dur_ns)
+        return MT_COMPARE(b->dur_ns, a->dur_ns);
+    return a->ts_ns != b->ts_ns ? MT_COMPARE(a->ts_ns, b->ts_ns) : MT_COMPARE(a->track, b->track);
+}
+
+static void keep_longest_gaps(struct mt_report *report)
+{
+    size_t kept = MT_MAX(report->options.top, DEFAULT_TOP);
+    MT_VEC_SORT(&report->gaps, compare_gaps);
+    if (report->gaps.count > kept) {
+        report->gaps.count = kept;
+        report->shortest_gap_ns = MT_VEC_LAST(&report->gaps)->dur_ns;
+    }
+}
+
+static struct mt_error *begin_top_level(struct mt_report *report, const struct mt_span *span)
+{
+    struct mt_report_track *track = &report->tracks.items[span->track];
+    enum mt_track_kind kind = mt_trace_track(report->trace, span->track)->kind;
+    /* Across missing data, nobody knows whether something ran. */
+    bool follows = track->runs++ && track->last_losses == report->losses;
+    if (kind == MT_TRACK_INTERRUPT && follows && track->last_begin_valid &&
+        span->quality != MT_DEGRADED)
+        MT_TRY(mt_stats_add(&track->periods, span->begin_ns - track->last_begin_ns));
+    track->last_begin_ns = span->begin_ns;
+
+    if (kind != MT_TRACK_THREAD || !follows)
+        return NULL;
+    struct mt_report_gap gap = {span->track, track->last_name, span->name, track->last_end_ns,
+                                span->begin_ns - track->last_end_ns};
+    if (gap.dur_ns <= 0 || gap.dur_ns < report->shortest_gap_ns)
+        return NULL;
+    if (report->gaps.count / 2 > MT_MAX(report->options.top, DEFAULT_TOP))
+        keep_longest_gaps(report);
+    return MT_VEC_PUSH(&report->gaps, gap);
+}
+
+static struct mt_error *end_top_level(struct mt_report *report, const struct mt_event *event,
+                                      const struct mt_span *span)
+{
+    struct mt_report_track *track = &report->tracks.items[span->track];
+    enum mt_track_kind kind = mt_trace_track(report->trace, span->track)->kind;
+    track->last_name = span->name;
+    track->last_end_ns = event->ts_ns;
+    track->last_losses = report->losses;
+    track->last_begin_valid = span->quality == MT_VALID;
+    if (kind == MT_TRACK_INTERRUPT && span->quality == MT_VALID)
+        return mt_stats_add(&track->durations, span->total_ns);
+    return kind == MT_TRACK_THREAD ? add_call(&report->top_level, 0, span->name, span, true) : NULL;
+}
+
+/* Counts open calls of one name and subname on a track. Says whether none other is open. */
+static struct mt_error *nest_subname(struct mt_report *report, const struct mt_span *span,
+                                     bool begins, bool *alone)
+{
+    uint64_t key = mt_hash_mix(mt_map_key(span->name, span->subname)) ^ span->track;
+    uint32_t open = mt_map_get(&report->open_subnames, key);
+    /* A subname that only the end carries was not counted at the begin. */
+    open = begins ? open + 1 : open - (open > 0);
+    *alone = open == begins;
+    if (open)
+        return mt_map_put(&report->open_subnames, key, open);
+    mt_map_remove(&report->open_subnames, key);
+    return NULL;
+}
+
+static struct mt_error *add_span(struct mt_report *report, const struct mt_event *event,
+                                 const struct mt_span *span)
+{
+    bool begins = event->kind == MT_EVENT_BEGIN;
+    bool alone = true;
+    if (span->subname)
+        MT_TRY(nest_subname(report, span, begins, &alone));
+    if (begins)
+        return span->depth ? NULL : begin_top_level(report, span);
+
+    MT_TRY(add_call(&report->spans, 0, span->name, span, !span->nested));
+    if (span->subname)
+        MT_TRY(add_call(&report->subnames, span->name, span->subname, span, alone));
+    if (event->flags & MT_EVENT_LAST) {
+        struct mt_report_track *track = &report->tracks.items[span->track];
+        if (track->last_stack_losses != report->losses)
+            track->last_stack.count = 0;
+        track->last_stack_losses = report->losses;
+        MT_TRY(MT_VEC_PUSH(
+            &track->last_stack,
+            (struct mt_report_frame){span->name, span->subname, span->quality, span->begin_ns}));
+    }
+    return span->depth ? NULL : end_top_level(report, event, span);
+}
+
+static struct mt_error *add_event(void *state, const struct mt_event *event,
+                                  const struct mt_span *span)
+{
+    struct mt_report *report = state;
+    report->losses += event->kind == MT_EVENT_GAP;
+    if (!span)
+        return NULL;
+    MT_TRY(MT_VEC_COVER(&report->tracks, span->track));
+    report->tracks.items[span->track].used = true;
+    if (event->kind == MT_EVENT_SWITCH)
+        report->last_running = span->track;
+    if (event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END)
+        return add_span(report, event, span);
+    return NULL;
+}
+
+struct mt_sink mt_report_sink(struct mt_report *report)
+{
+    return (struct mt_sink){add_event, report};
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct mt_report_row *a = left;
+    const struct mt_report_row *b = right;
+    if (a->parent != b->parent)
+        return MT_COMPARE(a->parent, b->parent);
+    return a->total_ns != b->total_ns ? MT_COMPARE(b->total_ns, a->total_ns)
+                                      : mt_str_compare(a->text, b->text);
+}
+
+static int compare_self_times(const void *left, const void *right)
+{
+    const struct mt_report_row *a = left;
+    const struct mt_report_row *b = right;
+    /* A task that sleeps in a function must not make that function the top one. */
+    if (a->self_cpu_ns != b->self_cpu_ns)
+        return MT_COMPARE(b->self_cpu_ns, a->self_cpu_ns);
+    return a->self_ns != b->self_ns ? MT_COMPARE(b->self_ns, a->self_ns) : compare_totals(a, b);
+}
+
+static void sort_rows(const struct mt_trace *trace, struct mt_report_rows *rows,
+                      int (*compare)(const void *, const void *))
+{
+    for (size_t i = 0; i < rows->rows.count; i++) {
+        struct mt_report_row *row = &rows->rows.items[i];
+        row->text = mt_trace_name(trace, row->name);
+        if (row->cpu_unknown)
+            row->cpu_ns = row->self_cpu_ns = MT_UNKNOWN_NS;
+    }
+    MT_VEC_SORT(&rows->rows, compare);
+    mt_map_deinit(&rows->index);
+}
+
+struct mt_error *mt_report_finish(struct mt_report *report)
+{
+    sort_rows(report->trace, &report->spans, compare_self_times);
+    sort_rows(report->trace, &report->subnames, compare_totals);
+    sort_rows(report->trace, &report->top_level, compare_totals);
+    keep_longest_gaps(report);
+    MT_TRY(MT_VEC_COVER(&report->tracks, report->trace->tracks.count));
+    for (size_t i = 0; i < report->tracks.count; i++) /* keep only the last dump's */
+        if (report->tracks.items[i].last_stack_losses != report->losses)
+            report->tracks.items[i].last_stack.count = 0;
+    return NULL;
+}
+
+const struct mt_report_row *mt_report_subnames(const struct mt_report *report, mt_name_id span,
+                                               size_t *count)
+{
+    const struct mt_report_row *rows = report->subnames.rows.items;
+    size_t low = 0;
+    for (size_t high = report->subnames.rows.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (rows[middle].parent < span)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (*count = 0;
+         low + *count < report->subnames.rows.count && rows[low + *count].parent == span;)
+        ++*count;
+    return *count ? rows + low : NULL;
+}
+
+double mt_report_events_per_second(const struct mt_report *report)
+{
+    int64_t seen_ns = mt_trace_duration_ns(report->trace) - report->trace->missing_ns;
+    return seen_ns > 0 ? (double)report->trace->events * 1e9 / (double)seen_ns : 0;
+}
+
+static void free_rows(struct mt_report_rows *rows)
+{
+    for (size_t i = 0; i < rows->rows.count; i++)
+        mt_stats_deinit(&rows->rows.items[i].stats);
+    MT_VEC_FREE(&rows->rows);
+    mt_map_deinit(&rows->index);
+}
+
+void mt_report_deinit(struct mt_report *report)
+{
+    free_rows(&report->spans);
+    free_rows(&report->subnames);
+    free_rows(&report->top_level);
+    MT_VEC_FREE(&report->gaps);
+    for (size_t i = 0; i < report->tracks.count; i++) {
+        mt_stats_deinit(&report->tracks.items[i].durations);
+        mt_stats_deinit(&report->tracks.items[i].periods);
+        MT_VEC_FREE(&report->tracks.items[i].last_stack);
+    }
+    MT_VEC_FREE(&report->tracks);
+    mt_map_deinit(&report->open_subnames);
+}

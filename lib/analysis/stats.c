@@ -1,0 +1,88 @@
+#include "analysis/stats.h"
+
+/* A bucket is a value's top seven bits. Its width is then at most 1/64 of its values, and its
+ * middle within 0.8% of them. Values under 128 have a bucket each. */
+static int64_t bucket_of(int64_t value)
+{
+    if (value < 128)
+        return value;
+    int dropped = 64 - __builtin_clzll((unsigned long long)value) - 7;
+    return (value >> dropped << dropped) + (INT64_C(1) << (dropped - 1));
+}
+
+static struct mt_error *count_in_bucket(struct mt_stats *stats, struct mt_bucket bucket)
+{
+    size_t low = 0;
+    for (size_t size = stats->histogram.count; size;) {
+        size_t half = size / 2;
+        low += stats->histogram.items[low + half].value < bucket.value ? size - half : 0;
+        size = half;
+    }
+    if (low < stats->histogram.count && stats->histogram.items[low].value == bucket.value) {
+        stats->histogram.items[low].count += bucket.count;
+        return NULL;
+    }
+    MT_TRY(MT_VEC_PUSH(&stats->histogram, bucket));
+    struct mt_bucket *at = &stats->histogram.items[low];
+    memmove(at + 1, at, (stats->histogram.count - 1 - low) * sizeof *at);
+    *at = bucket;
+    return NULL;
+}
+
+struct mt_error *mt_stats_add(struct mt_stats *stats, int64_t value)
+{
+    stats->min = stats->count++ ? MT_MIN(stats->min, value) : value;
+    stats->max = MT_MAX(stats->max, value);
+    stats->sum += (uint64_t)value;
+    stats->sum_of_squares += (mt_uint128)(uint64_t)value * (uint64_t)value;
+    return count_in_bucket(stats, (struct mt_bucket){bucket_of(value), 1});
+}
+
+int64_t mt_stats_min(const struct mt_stats *stats)
+{
+    return stats->count ? stats->min : -1;
+}
+
+int64_t mt_stats_max(const struct mt_stats *stats)
+{
+    return stats->count ? stats->max : -1;
+}
+
+int64_t mt_stats_mean(const struct mt_stats *stats)
+{
+    return stats->count ? (int64_t)(stats->sum / (uint64_t)stats->count) : -1;
+}
+
+int64_t mt_stats_stddev(const struct mt_stats *stats)
+{
+    if (!stats->count)
+        return -1;
+    /* With sum = mean * n + rest, the squared distances from the true mean add up to
+     * squares - mean * (sum + rest) - rest^2 / n, and no term outgrows the first. */
+    uint64_t count = (uint64_t)stats->count;
+    mt_uint128 mean = stats->sum / count;
+    mt_uint128 rest = stats->sum % count;
+    mt_uint128 spread = stats->sum_of_squares - mean * (stats->sum + rest);
+    mt_uint128 variance = (spread - (rest * rest + count - 1) / count) / count;
+    uint64_t root = 0;
+    for (uint64_t bit = UINT64_C(1) << 62; bit; bit >>= 1)
+        if ((mt_uint128)(root | bit) * (root | bit) <= variance)
+            root |= bit;
+    return (int64_t)root;
+}
+
+int64_t mt_stats_percentile(const struct mt_stats *stats, int percent)
+{
+    int64_t rank = (int64_t)(((mt_uint128)(uint64_t)stats->count * (unsigned)percent + 99) / 100);
+    if (rank == stats->count || rank <= 1)
+        return rank == stats->count ? mt_stats_max(stats) : mt_stats_min(stats);
+    size_t at = 0;
+    while (at + 1 < stats->histogram.count && (rank -= stats->histogram.items[at].count) > 0)
+        at++;
+    return MT_MAX(stats->min, MT_MIN(stats->histogram.items[at].value, stats->max));
+}
+
+void mt_stats_deinit(struct mt_stats *stats)
+{
+    MT_VEC_FREE(&stats->histogram);
+}

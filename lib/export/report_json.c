@@ -1,0 +1,246 @@
+/* The report as JSON and as CSV. mtrace-report(5) describes both. */
+#include "analysis/advice.h"
+#include "export/report_print.h"
+#include "io/csv.h"
+#include "io/json_writer.h"
+
+static void put_ns(struct mt_json *json, const char *key, int64_t ns)
+{
+    mt_json_int_if(json, key, ns >= 0, ns);
+}
+
+static void put_spread(struct mt_json *json, const struct mt_stats *stats)
+{
+    put_ns(json, "min_ns", mt_stats_min(stats));
+    put_ns(json, "max_ns", mt_stats_max(stats));
+    put_ns(json, "mean_ns", mt_stats_mean(stats));
+    put_ns(json, "stddev_ns", mt_stats_stddev(stats));
+}
+
+/* As a decimal string, since it outgrows the integers of JSON readers. */
+static void put_wide(struct mt_json *json, const char *key, mt_uint128 value)
+{
+    char digits[MT_NUMBER_SIZE];
+    char *first = digits + sizeof digits;
+    do {
+        *--first = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    mt_json_str(json, key, mt_str_between(first, digits + sizeof digits));
+}
+
+/* Opens a row's object, with what every kind of row has. */
+static void open_row(struct mt_json *json, const struct mt_report_row *row)
+{
+    mt_json_open(json, NULL, '{');
+    mt_json_str(json, "name", row->text);
+    mt_json_int(json, "calls", row->calls);
+    mt_json_int(json, "estimated_calls", row->estimated_calls);
+    mt_json_int(json, "total_ns", row->total_ns);
+    mt_json_int(json, "self_ns", row->self_ns);
+    put_ns(json, "cpu_ns", row->cpu_ns);
+    put_ns(json, "self_cpu_ns", row->self_cpu_ns);
+    put_spread(json, &row->stats);
+    put_wide(json, "valid_sum", row->stats.sum);
+    put_wide(json, "valid_sum_of_squares", row->stats.sum_of_squares);
+}
+
+static void put_source(struct mt_json *json, const struct mt_trace *trace, mt_name_id name)
+{
+    struct mt_source source = mt_trace_source(trace, name);
+    mt_json_text(json, "file", source.file ? mt_trace_name(trace, source.file).data : NULL);
+    mt_json_int_if(json, "line", source.line, source.line);
+}
+
+static void put_span(struct mt_json *json, const struct mt_report *report,
+                     const struct mt_report_row *row)
+{
+    open_row(json, row);
+    put_ns(json, "p50_ns", mt_stats_percentile(&row->stats, 50));
+    put_ns(json, "p95_ns", mt_stats_percentile(&row->stats, 95));
+    put_ns(json, "p99_ns", mt_stats_percentile(&row->stats, 99));
+    put_source(json, report->trace, row->name);
+    mt_json_open(json, "histogram", '[');
+    for (size_t i = 0; i < row->stats.histogram.count; i++) {
+        mt_json_open(json, NULL, '[');
+        mt_json_int(json, NULL, row->stats.histogram.items[i].value);
+        mt_json_int(json, NULL, row->stats.histogram.items[i].count);
+        mt_json_close(json, ']');
+    }
+    mt_json_close(json, ']');
+
+    size_t count;
+    const struct mt_report_row *subnames = mt_report_subnames(report, row->name, &count);
+    mt_json_open(json, "subnames", '[');
+    for (size_t i = 0; i < count; i++) {
+        open_row(json, &subnames[i]);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+    mt_json_close(json, '}');
+}
+
+static void put_percent(struct mt_json *json, const char *key, int64_t part, int64_t whole)
+{
+    if (part >= 0 && whole > 0)
+        mt_json_rounded(json, key, 100.0 * (double)part / (double)whole, 3);
+    else
+        mt_json_text(json, key, NULL);
+}
+
+static void put_summary(struct mt_json *json, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    mt_json_text(json, "schema", "mtrace-report/1");
+    mt_json_text(json, "input", trace->format);
+    mt_json_text(json, "quality", mt_quality_name(mt_trace_quality(trace)));
+    mt_json_int(json, "events", trace->events);
+    mt_json_int_if(json, "begin_ns", trace->has_time, trace->begin_ns);
+    mt_json_int(json, "duration_ns", mt_trace_duration_ns(trace));
+    mt_json_int(json, "missing_ns", trace->missing_ns);
+    if (mt_report_events_per_second(report) > 0)
+        mt_json_rounded(json, "events_per_second", mt_report_events_per_second(report), 1);
+    else
+        mt_json_text(json, "events_per_second", NULL);
+
+    mt_json_open(json, "health", '{');
+    for (int item = 0; item < MT_HEALTH_ITEMS; item++)
+        mt_json_int(json, mt_health_row(item)->key, trace->health.counts[item]);
+    mt_json_text(json, "elf", mt_elf_check_name(trace->health.elf));
+    mt_json_close(json, '}');
+    mt_json_text(json, "elf_checked_by",
+                 trace->health.elf == MT_ELF_UNCHECKED ? NULL
+                 : trace->health.elf_by_addresses      ? "addresses"
+                                                       : "build_id");
+    mt_json_open(json, "notes", '[');
+    for (size_t i = 0; i < trace->health.notes.strings.count; i++)
+        mt_json_str(json, NULL, trace->health.notes.strings.items[i]);
+    mt_json_close(json, ']');
+}
+
+static void put_tracks(struct mt_json *json, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    mt_json_open(json, "tracks", '[');
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
+        const struct mt_track *track = mt_trace_track(trace, id);
+        if (!mt_track_runs(track) || !report->tracks.items[id].used)
+            continue;
+        int64_t cpu_ns = trace->has_cpu_time ? track->cpu_ns : MT_UNKNOWN_NS;
+        mt_json_open(json, NULL, '{');
+        mt_json_str(json, "name", mt_trace_name(trace, track->name));
+        mt_json_int(json, "id", track->id);
+        mt_json_int_if(json, "pid", track->pid, track->pid);
+        mt_json_text(json, "kind", mt_track_kind_name(track->kind));
+        put_ns(json, "cpu_ns", cpu_ns);
+        put_percent(json, "cpu_percent", cpu_ns, mt_trace_duration_ns(trace) - trace->missing_ns);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static void put_top_level_and_gaps(struct mt_json *json, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    mt_json_open(json, "top_level", '[');
+    for (size_t i = 0; i < report->top_level.rows.count; i++) {
+        const struct mt_report_row *row = &report->top_level.rows.items[i];
+        open_row(json, row);
+        put_percent(json, "percent", row->total_ns, mt_trace_duration_ns(trace));
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+
+    mt_json_open(json, "gaps", '[');
+    for (size_t i = 0; i < report->gaps.count; i++) {
+        const struct mt_report_gap *gap = &report->gaps.items[i];
+        mt_json_open(json, NULL, '{');
+        mt_json_str(json, "track", mt_trace_track_name(trace, gap->track));
+        mt_json_int(json, "ts_ns", gap->ts_ns);
+        mt_json_int(json, "dur_ns", gap->dur_ns);
+        mt_json_str(json, "after", mt_trace_name(trace, gap->after));
+        mt_json_str(json, "before", mt_trace_name(trace, gap->before));
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static void put_advice(struct mt_json *json, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    mt_json_open(json, "buffer_advice", '[');
+    for (size_t i = 0; mt_advice_applies(report) && i < report->options.window_count; i++) {
+        mt_json_open(json, NULL, '{');
+        mt_json_double(json, "window_ms", report->options.windows_ms[i]);
+        mt_json_int(json, "bytes", mt_advice_ring_bytes(report, report->options.windows_ms[i]));
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+
+    if (!trace->ring.bench.count) {
+        mt_json_text(json, "bench", NULL);
+        return;
+    }
+    mt_json_open(json, "bench", '{');
+    for (size_t i = 0; i < trace->ring.bench.count; i++) {
+        mt_json_key(json, mt_trace_name(trace, trace->ring.bench.items[i].key));
+        mt_json_double(json, NULL, trace->ring.bench.items[i].value);
+    }
+    mt_json_close(json, '}');
+}
+
+struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_output *output)
+{
+    struct mt_json json = {.buf = &output->buf, .broken_depth = 2};
+    mt_json_open(&json, NULL, '{');
+    put_summary(&json, report);
+    put_tracks(&json, report);
+    mt_json_open(&json, "spans", '[');
+    for (size_t i = 0; i < report->spans.rows.count; i++) {
+        put_span(&json, report, &report->spans.rows.items[i]);
+        MT_TRY(mt_output_drain(output));
+    }
+    mt_json_close(&json, ']');
+    put_top_level_and_gaps(&json, report);
+    put_advice(&json, report);
+    mt_json_close(&json, '}');
+    return NULL;
+}
+
+struct mt_error *mt_report_print_csv(const struct mt_report *report, struct mt_output *output)
+{
+    struct mt_buf *buf = &output->buf;
+    mt_buf_puts(buf, "name,calls,total_ns,self_ns,cpu_ns,self_cpu_ns,min_ns,max_ns,mean_ns,"
+                     "stddev_ns,p50_ns,p95_ns,p99_ns,estimated_calls\n");
+    for (size_t i = 0; i < report->spans.rows.count; i++) {
+        const struct mt_report_row *row = &report->spans.rows.items[i];
+        const struct mt_stats *stats = &row->stats;
+        const int64_t cells[] = {row->calls,
+                                 row->total_ns,
+                                 row->self_ns,
+                                 row->cpu_ns,
+                                 row->self_cpu_ns,
+                                 mt_stats_min(stats),
+                                 mt_stats_max(stats),
+                                 mt_stats_mean(stats),
+                                 mt_stats_stddev(stats),
+                                 mt_stats_percentile(stats, 50),
+                                 mt_stats_percentile(stats, 95),
+                                 mt_stats_percentile(stats, 99),
+                                 row->estimated_calls};
+        mt_csv_text(buf, row->text);
+        for (size_t cell = 0; cell < MT_COUNT(cells); cell++)
+            mt_csv_int_if(buf, cells[cell] >= 0, cells[cell]);
+        mt_csv_end_row(buf);
+        MT_TRY(mt_output_drain(output));
+    }
+    return NULL;
+}
+
+static struct mt_error *finish(struct mt_writing *writing)
+{
+    return mt_report_print_json(writing->job->report, writing->output);
+}
+
+const struct mt_writer mt_report_json_writer = {
+    .suffix = "report.json", .needs_report = true, .finish = finish};

@@ -1,0 +1,140 @@
+/* The report for people: health first, then where the time went. */
+#include "analysis/advice.h"
+#include "base/utf8.h"
+#include "export/report_print.h"
+#include "io/table.h"
+
+static void put_health(struct mt_buf *buf, const struct mt_report *report)
+{
+    static const char *const verdicts[] = {
+        [MT_VALID] = "nothing was damaged or lost",
+        [MT_DEGRADED] = "data was damaged or lost, so some times are lower bounds",
+        [MT_MISSING] = "the trace has no events",
+    };
+    static const char *const elf_verdicts[] = {
+        [MT_ELF_UNCHECKED] = "ELF not checked",
+        [MT_ELF_MATCH] = "ELF matches",
+        [MT_ELF_MISMATCH] = "ELF MISMATCH",
+    };
+    const struct mt_trace *trace = report->trace;
+    const struct mt_health *health = &trace->health;
+    enum mt_quality quality = mt_trace_quality(trace);
+    mt_buf_printf(buf, "Health: %s (%s)\n", mt_quality_name(quality), verdicts[quality]);
+    mt_buf_printf(buf, "  %s event%s in %s", mt_label_count(trace->events).text,
+                  mt_plural(trace->events), mt_label_duration(mt_trace_duration_ns(trace)).text);
+    if (trace->missing_ns)
+        mt_buf_printf(buf, ", of which %s is missing", mt_label_duration(trace->missing_ns).text);
+    double rate = mt_report_events_per_second(report);
+    if (rate > 0 && rate < 1e18)
+        mt_buf_printf(buf, "; %s a second", mt_label_count((int64_t)(rate + 0.5)).text);
+    if (trace->ring.bytes)
+        mt_buf_printf(buf, "; %s%s", elf_verdicts[health->elf],
+                      health->elf == MT_ELF_MATCH && health->elf_by_addresses
+                          ? " by addresses (no build ID)"
+                          : "");
+    mt_buf_char(buf, '\n');
+
+    for (int item = 0; item < MT_HEALTH_ITEMS; item++)
+        if (health->counts[item])
+            mt_buf_printf(buf, "  %s: %s\n", mt_health_row(item)->label,
+                          mt_label_count(health->counts[item]).text);
+    for (size_t i = 0; i < health->notes.strings.count; i++) {
+        mt_buf_puts(buf, "  - ");
+        mt_utf8_add_printable(buf, health->notes.strings.items[i]);
+        mt_buf_char(buf, '\n');
+    }
+}
+
+/* Writes "\nTITLE (top 20 of 31)\n" and returns how many rows to show. */
+static size_t put_title(struct mt_buf *buf, const struct mt_report *report, const char *title,
+                        size_t rows)
+{
+    mt_buf_printf(buf, "\n%s", title);
+    if (rows > report->options.top)
+        mt_buf_printf(buf, " (top %zu of %zu)", report->options.top, rows);
+    mt_buf_char(buf, '\n');
+    return MT_MIN(rows, report->options.top);
+}
+
+static int64_t seen_ns(const struct mt_report *report)
+{
+    return mt_trace_duration_ns(report->trace) - report->trace->missing_ns;
+}
+
+static void put_span_row(struct mt_table *table, const struct mt_report *report,
+                         const struct mt_report_row *row)
+{
+    bool cpu = report->trace->has_cpu_time;
+    if (cpu)
+        mt_table_duration(table, row->self_cpu_ns);
+    else
+        mt_table_duration(table, row->self_ns);
+    mt_table_percent(table, cpu ? row->self_cpu_ns : row->self_ns, seen_ns(report));
+    if (cpu)
+        mt_table_duration(table, row->cpu_ns);
+    mt_table_duration(table, row->total_ns);
+    mt_table_count(table, row->calls);
+    mt_table_duration(table, mt_stats_percentile(&row->stats, 50));
+    mt_table_duration(table, mt_stats_percentile(&row->stats, 99));
+    mt_table_duration(table, mt_stats_max(&row->stats));
+    if (row->estimated_calls)
+        mt_table_printf(table, "%s  [%s estimated]", row->text.data,
+                        mt_label_count(row->estimated_calls).text);
+    else
+        mt_table_text(table, row->text);
+}
+
+static void put_spans(struct mt_buf *buf, const struct mt_report *report)
+{
+    if (!report->spans.rows.count)
+        return;
+    bool cpu = report->trace->has_cpu_time;
+    size_t shown = put_title(buf, report,
+                             cpu ? "Spans by self CPU time; wall, p50, p99 and max are wall time"
+                                 : "Spans by self time",
+                             report->spans.rows.count);
+    struct mt_table table;
+    mt_table_init(&table, cpu ? "self cpu|share|cpu|wall|calls|p50|p99|max|<name"
+                              : "self|share|total|calls|p50|p99|max|<name");
+    for (size_t i = 0; i < shown; i++)
+        put_span_row(&table, report, &report->spans.rows.items[i]);
+    mt_table_finish(&table, buf);
+}
+
+static void put_advice(struct mt_buf *buf, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    if (mt_advice_applies(report)) {
+        mt_buf_printf(buf, "\nRing size at this rate, with a safety factor of %g\n",
+                      report->options.safety_factor);
+        struct mt_table table;
+        mt_table_init(&table, "window|bytes");
+        for (size_t i = 0; i < report->options.window_count; i++) {
+            mt_table_printf(&table, "%g ms", report->options.windows_ms[i]);
+            mt_table_count(&table, mt_advice_ring_bytes(report, report->options.windows_ms[i]));
+        }
+        mt_table_finish(&table, buf);
+    }
+    if (trace->ring.bench.count)
+        mt_buf_puts(buf, "\nCost of tracing, as the device measured it\n");
+    for (size_t i = 0; i < trace->ring.bench.count; i++)
+        mt_buf_printf(buf, "  %s = %s\n", mt_trace_name(trace, trace->ring.bench.items[i].key).data,
+                      mt_label_double(trace->ring.bench.items[i].value).text);
+}
+
+struct mt_error *mt_report_print_text(const struct mt_report *report, struct mt_output *output)
+{
+    struct mt_buf *buf = &output->buf;
+    put_health(buf, report);
+    put_spans(buf, report);
+    put_advice(buf, report);
+    return mt_output_drain(output);
+}
+
+static struct mt_error *finish(struct mt_writing *writing)
+{
+    return mt_report_print_text(writing->job->report, writing->output);
+}
+
+const struct mt_writer mt_report_text_writer = {
+    .suffix = "report.txt", .needs_report = true, .finish = finish};

@@ -1,0 +1,23 @@
+/* open.h: any input as a reader, through the table of formats. */
+#ifndef MT_IMPORT_OPEN_H
+#define MT_IMPORT_OPEN_H
+
+#include "event/reader.h"
+
+/* An input, the reader of its format, and the trace that it fills. It must not move while open. */
+struct mt_opened {
+    struct mt_reader reader;
+    struct mt_trace trace;
+    struct mt_input *input;
+    struct mt_reader *format_reader;
+};
+
+/* The names for --input-format, by index; NULL past the last. */
+const char *mt_input_format_name(size_t index);
+
+/* Borrows all three. Close it whether or not this succeeds. */
+struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
+                               const struct mt_read_options *options, struct mt_opened *opened);
+void mt_close_trace(struct mt_opened *opened);
+
+#endif

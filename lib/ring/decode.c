@@ -1,0 +1,196 @@
+/* Turns the blocks of a save into a dump, and finds what is missing between them. */
+#include "base/cursor.h"
+#include "ring/block.h"
+
+/* What decoding carries from block to block. */
+struct progress {
+    struct mt_ring_dump *dump;
+    uint64_t next_block;
+    uint32_t stream_crc;
+    uint32_t next_event;
+    bool has_ticks;
+    uint64_t ticks; /* of the last event so far */
+    bool has_totals;
+    uint32_t total_events;
+    uint64_t first_ticks;
+    uint64_t last_ticks;
+};
+
+static uint64_t read_wide(struct mt_cursor *cursor)
+{
+    uint64_t low = mt_cursor_varint(cursor);
+    return (uint64_t)mt_cursor_varint(cursor) << 32 | low;
+}
+
+/* Returns the stream CRC that the block states. */
+static uint32_t read_totals(struct progress *progress, struct mt_str body)
+{
+    struct mt_cursor cursor = {.rest = body};
+    mt_cursor_varint(&cursor); /* timestamp bits: the blocks' times are already unwrapped */
+    uint64_t slots_ever = mt_cursor_varint(&cursor) & 0x0FFFFFFF;
+    slots_ever *= mt_cursor_varint(&cursor);
+    slots_ever += mt_cursor_varint(&cursor);
+    uint32_t continuations = mt_cursor_varint(&cursor);
+    uint32_t events = mt_cursor_varint(&cursor);
+    uint32_t dropped = mt_cursor_varint(&cursor);
+    uint64_t first_ticks = mt_cursor_varint(&cursor);
+    uint64_t last_ticks = read_wide(&cursor);
+    uint32_t stream_crc = mt_cursor_varint(&cursor);
+    if (!cursor.failed && first_ticks <= last_ticks &&
+        mt_ring_ticks_fit(progress->dump, last_ticks)) {
+        progress->has_totals = true;
+        progress->total_events = events;
+        progress->first_ticks = first_ticks;
+        progress->last_ticks = last_ticks;
+        progress->dump->dropped = dropped;
+        progress->dump->overwritten = MT_MAX((int64_t)slots_ever - continuations - events, 0);
+    }
+    return stream_crc;
+}
+
+static void read_image(struct mt_ring_dump *dump, struct mt_str body)
+{
+    struct mt_cursor cursor = {.rest = body};
+    uint64_t anchor = read_wide(&cursor);
+    struct mt_str build_id = mt_cursor_bytes(&cursor, mt_cursor_varint(&cursor));
+    if (cursor.failed)
+        return;
+    dump->has_anchor = true;
+    dump->anchor = anchor;
+    dump->build_id_size = MT_MIN(build_id.size, sizeof dump->build_id);
+    memcpy(dump->build_id, build_id.data, dump->build_id_size);
+}
+
+static struct mt_error *read_names(struct mt_ring_dump *dump, struct mt_str body)
+{
+    for (struct mt_cursor cursor = {.rest = body}; cursor.rest.size;) {
+        uint8_t kind = mt_cursor_u8(&cursor);
+        uint32_t id = mt_cursor_varint(&cursor);
+        struct mt_str text = mt_str_split(&cursor.rest, '\0');
+        if (!cursor.failed && kind <= 1)
+            MT_TRY(mt_ring_dump_name(dump, kind, id, text));
+    }
+    return NULL;
+}
+
+static struct mt_error *add_hole(struct progress *progress, uint64_t up_to, bool open_ended)
+{
+    struct mt_ring_hole hole = {.first = (uint32_t)progress->next_block,
+                                .count = (uint32_t)(up_to - progress->next_block),
+                                .open_ended = open_ended};
+    return MT_VEC_PUSH(&progress->dump->holes, hole);
+}
+
+/* Events are absent up to this one, which happened at `ticks`. */
+static struct mt_error *lose_events(struct progress *progress, uint32_t up_to, uint64_t ticks)
+{
+    struct mt_ring_dump *dump = progress->dump;
+    if (!dump->holes.count)
+        MT_TRY(add_hole(progress, progress->next_block + 1, false));
+    MT_VEC_LAST(&dump->holes)->events += up_to - progress->next_event;
+    uint64_t since = progress->has_ticks    ? progress->ticks
+                     : progress->has_totals ? progress->first_ticks
+                                            : ticks;
+    return MT_VEC_PUSH(&dump->records, (struct mt_ring_record){.kind = MT_RING_LOSS,
+                                                               .ticks = MT_MIN(since, ticks),
+                                                               .b = (int64_t)ticks});
+}
+
+/* Leaves `usable` false for a block that passed its CRC but contradicts the ones before it. */
+static struct mt_error *read_events(struct progress *progress, struct mt_str body, bool *usable)
+{
+    struct mt_ring_dump *dump = progress->dump;
+    struct mt_cursor cursor = {.rest = body};
+    uint32_t first_event = mt_cursor_varint(&cursor);
+    struct mt_ring_record context = {.kind = MT_RING_CONTEXT, .ticks = read_wide(&cursor)};
+    context.a = mt_cursor_varint(&cursor);
+    context.b = mt_cursor_varint(&cursor) & 0xFFF;
+    *usable = !cursor.failed && first_event >= progress->next_event &&
+              context.ticks >= progress->ticks && mt_ring_ticks_fit(dump, context.ticks);
+    if (!*usable)
+        return NULL;
+    if (first_event > progress->next_event)
+        MT_TRY(lose_events(progress, first_event, context.ticks));
+    if (first_event > progress->next_event || !progress->has_ticks)
+        MT_TRY(MT_VEC_PUSH(&dump->records, context));
+    progress->has_ticks = true;
+    progress->next_event = first_event;
+
+    struct mt_ring_slots slots = {.ticks = context.ticks};
+    for (uint32_t previous = 0; cursor.rest.size;) {
+        uint32_t word = mt_cursor_varint(&cursor) ^ previous;
+        uint32_t value = mt_cursor_varint(&cursor);
+        bool starts = !mt_ring_is_continuation(word);
+        if (cursor.failed || (starts && !mt_ring_ticks_fit(dump, slots.ticks + value)))
+            break;
+        if (starts) {
+            MT_TRY(mt_ring_dump_add(dump, &slots));
+            slots.ticks += value;
+            progress->next_event++;
+        }
+        if (starts || slots.count)
+            mt_ring_slots_add(&slots, word, value);
+        previous = mt_ring_is_function(word) ? word : previous;
+    }
+    progress->ticks = slots.ticks;
+    return mt_ring_dump_add(dump, &slots);
+}
+
+static struct mt_error *read_block(struct progress *progress, const struct mt_ring_block *block)
+{
+    struct mt_ring_dump *dump = progress->dump;
+    if (block->number > progress->next_block)
+        MT_TRY(add_hole(progress, block->number, false));
+    progress->next_block = block->number;
+
+    bool usable = true;
+    if (block->type == MT_RING_BLOCK_EVENTS)
+        MT_TRY(read_events(progress, block->body, &usable));
+    else if (block->type == MT_RING_BLOCK_NAMES)
+        MT_TRY(read_names(dump, block->body));
+    else if (block->type == MT_RING_BLOCK_IMAGE)
+        read_image(dump, block->body);
+    else if (block->type == MT_RING_BLOCK_END && !dump->holes.count)
+        dump->stream_crc_differs = read_totals(progress, block->body) != progress->stream_crc;
+    if (!usable)
+        MT_TRY(add_hole(progress, (uint64_t)block->number + 1, false));
+    progress->stream_crc = mt_ring_block_crc(progress->stream_crc, block->bytes);
+    progress->next_block++;
+    return NULL;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return MT_COMPARE(((const struct mt_ring_stored *)a)->number,
+                      ((const struct mt_ring_stored *)b)->number);
+}
+
+struct mt_error *mt_ring_save_decode(struct mt_ring_save *save, struct mt_ring_dump *dump)
+{
+    MT_VEC_SORT(&save->blocks, compare_numbers);
+    struct mt_ring_block block;
+    mt_ring_block_read(mt_ring_save_block(save, 0), &block);
+    *dump = (struct mt_ring_dump){.id = block.id,
+                                  .frequency = block.frequency,
+                                  .flags = block.flags & 0xFF,
+                                  .core = block.flags >> 8 & 63,
+                                  .repeated_lines = save->repeated_lines,
+                                  .repaired_lines = save->repaired_lines};
+    struct progress progress = {.dump = dump};
+    if (block.type != MT_RING_BLOCK_INFO)
+        mt_ring_block_read(mt_ring_save_block(save, save->blocks.count - 1), &block);
+    if (block.type == MT_RING_BLOCK_INFO || block.type == MT_RING_BLOCK_END)
+        read_totals(&progress, block.body);
+
+    for (size_t i = 0; i < save->blocks.count; i++) {
+        mt_ring_block_read(mt_ring_save_block(save, i), &block);
+        MT_TRY(read_block(&progress, &block));
+    }
+    bool lost_last = progress.has_totals && progress.total_events > progress.next_event;
+    if (!save->ended)
+        MT_TRY(add_hole(&progress, progress.next_block + 1, true));
+    if (lost_last)
+        MT_TRY(lose_events(&progress, progress.total_events,
+                           MT_MAX(progress.last_ticks, progress.ticks)));
+    return NULL;
+}

@@ -1,0 +1,80 @@
+#include "ring/dump.h"
+
+#include "base/cursor.h"
+
+enum { MORE = 0x100, NAMES_KEPT = 512 };
+
+/* False if the event lacks a continuation. */
+static bool read_operands(const struct mt_ring_slots *slots, struct mt_ring_record *record)
+{
+    uint32_t payload = slots->words[0] & 0xFFFFFF;
+    switch (record->kind) {
+    case MT_RING_ISR_ENTER:
+    case MT_RING_ISR_EXIT:
+    case MT_RING_RESUME:
+        record->a = payload >> 12;
+        record->b = payload & 0xFFF;
+        return true;
+    case MT_RING_TICK:
+    case MT_RING_TRIGGER:
+        return true;
+    default:
+        break;
+    }
+    if (slots->count < 2 || (slots->words[1] & MORE && slots->count < 3))
+        return false;
+    record->a = payload << 8 | (slots->words[1] & 0xFF);
+    record->b = slots->values[1];
+    if (record->kind == MT_RING_COUNTER)
+        record->b = slots->words[1] & MORE
+                        ? (int64_t)((uint64_t)slots->values[2] << 32 | slots->values[1])
+                        : mt_sign_extend(slots->values[1], 32);
+    return true;
+}
+
+struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slots *slots)
+{
+    if (!slots->count)
+        return NULL;
+    uint32_t word = slots->words[0];
+    struct mt_ring_record record = {.ticks = slots->ticks};
+    int64_t *counter = &dump->events;
+    if (mt_ring_is_function(word)) {
+        record.kind = word & 1 ? MT_RING_ENTER : MT_RING_EXIT;
+        record.a = word & ~1U;
+    } else {
+        record.kind = word >> 24 & 15;
+        if (record.kind > MT_RING_TRIGGER)
+            counter = &dump->unknown;
+        else if (!read_operands(slots, &record))
+            counter = &dump->torn;
+    }
+    ++*counter;
+    dump->slots += (int64_t)slots->count;
+    slots->count = 0;
+    return counter == &dump->events ? MT_VEC_PUSH(&dump->records, record) : NULL;
+}
+
+struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, bool is_isr, uint32_t id,
+                                   struct mt_str text)
+{
+    size_t at = 0;
+    while (at < dump->names.count &&
+           (dump->names.items[at].id != id || dump->names.items[at].is_isr != is_isr))
+        at++;
+    if (at == NAMES_KEPT) /* twice what the firmware can hold */
+        return NULL;
+    MT_TRY(MT_VEC_COVER(&dump->names, at));
+    struct mt_ring_name *name = &dump->names.items[at];
+    *name = (struct mt_ring_name){.id = id, .is_isr = is_isr};
+    memcpy(name->text, text.data, MT_MIN(text.size, sizeof name->text - 1));
+    return NULL;
+}
+
+void mt_ring_dump_deinit(struct mt_ring_dump *dump)
+{
+    MT_VEC_FREE(&dump->names);
+    MT_VEC_FREE(&dump->records);
+    MT_VEC_FREE(&dump->holes);
+    *dump = (struct mt_ring_dump){0};
+}

@@ -1,0 +1,140 @@
+/* dump.h: one saved ring, decoded, whichever way it left the device. ram_trace(5) is the format. */
+#ifndef MT_RING_DUMP_H
+#define MT_RING_DUMP_H
+
+#include <stdint.h>
+
+#include "base/str.h"
+#include "base/vec.h"
+
+enum { MT_RING_VERSION = 1, MT_RING_SLOT_BYTES = 8, MT_RING_BUILD_ID_BYTES = 20 };
+
+enum mt_ring_flag {
+    MT_RING_RELATIVE = 0x01,
+    MT_RING_SCHEDULED = 0x02,
+    MT_RING_POLLED = 0x04,
+    MT_RING_RUNNING = 0x08,
+    MT_RING_FROZEN = 0x10,
+    MT_RING_STOP_WHEN_FULL = 0x20,
+};
+
+enum mt_ring_kind {
+    /* As the firmware numbers them. */
+    MT_RING_CONTINUATION,
+    MT_RING_SWITCH,    /* a: the task that leaves; b: the one that comes */
+    MT_RING_ISR_ENTER, /* a: the interrupt code before; b: after */
+    MT_RING_ISR_EXIT,
+    MT_RING_RESUME,
+    MT_RING_MARK,       /* a: name */
+    MT_RING_COUNTER,    /* a: name; b: value */
+    MT_RING_SPAN_BEGIN, /* a: name; b: subname */
+    MT_RING_SPAN_END,
+    MT_RING_TICK,
+    MT_RING_UNWIND, /* a: function */
+    MT_RING_TRIGGER,
+    /* Ours. */
+    MT_RING_ENTER = 16, /* a: function */
+    MT_RING_EXIT,
+    MT_RING_CONTEXT, /* a: task; b: interrupt code. Starts the dump and follows each loss. */
+    MT_RING_LOSS,    /* no data from `ticks` to b */
+};
+
+struct mt_ring_record {
+    uint64_t ticks;
+    int64_t b;
+    uint32_t a;
+    enum mt_ring_kind kind;
+};
+
+struct mt_ring_name {
+    uint32_t id;
+    bool is_isr;
+    char text[48];
+};
+
+/* A run of blocks that did not arrive. */
+struct mt_ring_hole {
+    uint32_t first;
+    uint32_t count;
+    bool open_ended; /* the save's last block is among them, so their number is a lower bound */
+    int64_t events;
+};
+
+struct mt_ring_dump {
+    int64_t number; /* in its input, from 1 */
+    uint32_t id;
+    uint32_t frequency;
+    unsigned flags;
+    unsigned core;
+
+    bool has_anchor;
+    uint64_t anchor; /* where the entry hook was at run time */
+    char build_id[MT_RING_BUILD_ID_BYTES];
+    size_t build_id_size;
+    uint32_t build_tag; /* a RAM dump has only this CRC32 of the build ID; 0 if none */
+    MT_VEC(struct mt_ring_name) names;
+
+    MT_VEC(struct mt_ring_record) records;
+    int64_t events;
+    int64_t slots;
+    int64_t overwritten;
+    int64_t dropped;
+    int64_t unknown;
+    int64_t torn;
+
+    MT_VEC(struct mt_ring_hole) holes;
+    bool stream_crc_differs;
+    int64_t repeated_lines;
+    int64_t repaired_lines;
+};
+
+static inline bool mt_ring_is_continuation(uint32_t word)
+{
+    return word >> 24 == 0xF0;
+}
+
+static inline bool mt_ring_is_function(uint32_t word)
+{
+    return word < 0xF0000000U;
+}
+
+/* The slots of one event. For the first, `values` is unused. */
+struct mt_ring_slots {
+    uint64_t ticks;
+    size_t count; /* may be more than are kept */
+    uint32_t words[3];
+    uint32_t values[3];
+};
+
+static inline void mt_ring_slots_add(struct mt_ring_slots *slots, uint32_t word, uint32_t value)
+{
+    if (slots->count < MT_COUNT(slots->words)) {
+        slots->words[slots->count] = word;
+        slots->values[slots->count] = value;
+    }
+    slots->count++;
+}
+
+/* Adds the event, or counts it as unknown or torn, and empties `slots`. Empty slots are no event.
+ */
+struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slots *slots);
+
+/* Replaces an earlier name of the same task or interrupt. */
+struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, bool is_isr, uint32_t id,
+                                   struct mt_str text);
+
+/* False if the time is too late for 64 bits of nanoseconds, with room to lay dumps end to end. */
+static inline bool mt_ring_ticks_fit(const struct mt_ring_dump *dump, uint64_t ticks)
+{
+    return ticks >> 32 < dump->frequency && ticks >> 63 == 0;
+}
+
+static inline bool mt_ring_dump_is_whole(const struct mt_ring_dump *dump)
+{
+    return !dump->holes.count && !dump->stream_crc_differs;
+}
+
+/* Leaves a zeroed dump. */
+void mt_ring_dump_deinit(struct mt_ring_dump *dump);
+
+#endif

@@ -1,0 +1,10 @@
+/* formats.h: the ways in which a firmware's ring reaches us. */
+#ifndef MT_RING_FORMATS_H
+#define MT_RING_FORMATS_H
+
+#include "event/reader.h"
+
+extern const struct mt_format mt_ring_log_format;
+extern const struct mt_format mt_ring_binary_format;
+
+#endif

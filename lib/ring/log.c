@@ -1,0 +1,218 @@
+#include "ring/log.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "base/base64.h"
+#include "base/number.h"
+
+#define MARKER "RTRACE:"
+
+enum { LINES_OF_INTERRUPTION = 32, BENCH_FIGURES = 64 };
+
+/* A serial monitor's NDJSON has the device's output in `text`, in chunks that are not lines. */
+static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
+{
+    line = mt_str_trim(line);
+    if (!mt_str_starts(line, "{") || !mt_str_has(line, "\"text\""))
+        return false;
+    json_t *record =
+        json_loadb(line.data, line.size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    const json_t *text = json_object_get(record, "text");
+    const char *source = json_string_value(json_object_get(record, "source"));
+    bool is_record = json_is_string(text);
+    if (is_record && (!source || strcmp(source, "serial") == 0))
+        mt_buf_add(&log->device,
+                   (struct mt_str){json_string_value(text), json_string_length(text)});
+    json_decref(record);
+    return is_record;
+}
+
+static bool is_inside_line(char c)
+{
+    return c != '\n' && c != '\r';
+}
+
+/* At the end, line->data is NULL. */
+static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str *line)
+{
+    for (;;) {
+        struct mt_str pending = mt_str_tail(mt_buf_str(&log->device), log->device_start);
+        struct mt_str unsearched = mt_str_tail(pending, log->device_searched);
+        log->device_searched += mt_str_take(&unsearched, is_inside_line).size;
+        if (unsearched.size) {
+            *line = mt_str_head(pending, log->device_searched);
+            log->device_start += line->size + 1;
+            log->device_searched = 0;
+            return NULL;
+        }
+        if (pending.size > MT_INPUT_LINE_LIMIT)
+            return mt_error_new("%s:%" PRId64 ": the device's line is longer than the limit of "
+                                "64 MiB; check that this file is a serial log",
+                                mt_input_name(log->input), mt_input_line_number(log->input));
+        if (log->device_start)
+            memmove(log->device.data, pending.data, pending.size);
+        log->device.size = pending.size;
+        log->device_start = 0;
+
+        MT_TRY(mt_input_line(log->input, line));
+        if (!line->data && !pending.size)
+            return NULL;
+        if (!add_monitor_record(log, *line)) {
+            mt_buf_add(&log->device, *line);
+            mt_buf_char(&log->device, '\n');
+        }
+        MT_TRY(mt_buf_error(&log->device));
+    }
+}
+
+static bool is_content(char c)
+{
+    return c != '\0' && c != '\x1B';
+}
+
+static bool is_escape_parameter(char c)
+{
+    return c >= ' ' && c <= '?';
+}
+
+static void add_without_escapes(struct mt_buf *buf, struct mt_str text)
+{
+    for (;;) {
+        mt_buf_add(buf, mt_str_take(&text, is_content));
+        if (!text.size)
+            return;
+        if (mt_str_eat(&text, "\x1B["))
+            mt_str_take(&text, is_escape_parameter);
+        text = mt_str_tail(text, 1);
+    }
+}
+
+static struct mt_error *read_bench(struct mt_trace *trace, struct mt_str text)
+{
+    while (text.size) {
+        struct mt_str value = mt_str_trim(mt_str_split(&text, ' '));
+        struct mt_str key = mt_str_take(&value, mt_is_word);
+        value.size -= mt_str_ends(value, "%");
+        struct mt_figure figure;
+        if (!key.size || !mt_str_eat(&value, "=") || !mt_parse_double(value, &figure.value))
+            continue;
+        MT_TRY(mt_trace_intern(trace, key, &figure.key));
+        size_t at = 0;
+        while (at < trace->ring.bench.count && trace->ring.bench.items[at].key != figure.key)
+            at++;
+        if (at == BENCH_FIGURES)
+            break;
+        MT_TRY(MT_VEC_COVER(&trace->ring.bench, at));
+        trace->ring.bench.items[at] = figure;
+    }
+    return NULL;
+}
+
+/* How many characters a block has that starts with these two. */
+static size_t stated_length(char first, char second)
+{
+    size_t bytes =
+        ((size_t)mt_base64_value(first) << 2 | (size_t)mt_base64_value(second) >> 4) & 255;
+    return (bytes + 2) / 3 * 4;
+}
+
+/* `text` is all Base64. Whatever follows the block in it is ignored. */
+static bool decode(struct mt_ring_log *log, struct mt_str text, struct mt_ring_block *block)
+{
+    if (text.size < 2)
+        return false;
+    text = mt_str_head(text, stated_length(text.data[0], text.data[1]));
+    return mt_base64_decode(text, log->decoded) &&
+           mt_ring_block_parse((struct mt_str){log->decoded, text.size * 3 / 4}, block);
+}
+
+/* Where other output interrupted a line, the line's rest ends this or a later one, and it is not
+ * known where either piece stops. The length that a block states leaves one try for each cut. */
+static bool rejoin(struct mt_ring_log *log, struct mt_str line, struct mt_ring_block *block)
+{
+    line = mt_str_trim_end(line);
+    size_t tail_size = 0;
+    while (tail_size < MT_MIN(line.size, MT_RING_LINE_CHARS) &&
+           mt_is_base64(line.data[line.size - 1 - tail_size]))
+        tail_size++;
+
+    char joined[MT_RING_LINE_CHARS];
+    for (size_t size = mt_base64_length(MT_RING_BLOCK_MIN);
+         size <= MT_MIN(sizeof joined, log->broken_size + tail_size); size += 4) {
+        for (size_t cut = size - MT_MIN(size, tail_size); cut < size && cut <= log->broken_size;
+             cut++) {
+            const char *tail = line.data + line.size - (size - cut);
+            if (stated_length(*(cut ? log->broken : tail),
+                              *(cut > 1 ? log->broken + 1 : tail + 1 - cut)) != size)
+                continue;
+            memcpy(joined, log->broken, cut);
+            memcpy(joined + cut, tail, size - cut);
+            if (decode(log, (struct mt_str){joined, size}, block)) {
+                block->repaired = true;
+                log->broken_size = 0;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Reads what follows a marker. */
+static struct mt_error *read_marked(struct mt_ring_log *log, struct mt_ring_block *block,
+                                    bool *found)
+{
+    if (mt_str_eat(&log->rest, "BENCH "))
+        return read_bench(log->trace, mt_str_split(&log->rest, '\n'));
+    if (!log->marked_lines++)
+        log->first_marked_line = mt_input_line_number(log->input);
+
+    struct mt_str text = log->rest;
+    if (!mt_str_take(&text, mt_is_digit).size || !mt_str_eat(&text, ":"))
+        return NULL;
+    text = mt_str_head(text, MT_RING_LINE_CHARS);
+    text = mt_str_take(&text, mt_is_base64);
+    *found = decode(log, text, block);
+    if (*found) {
+        /* The rest may hold another block, if a line end was lost, but no piece of this one. */
+        log->rest = mt_str_tail(log->rest, mt_str_find(log->rest, MT_STR(MARKER)));
+    } else {
+        memcpy(log->broken, text.data, text.size);
+        log->broken_size = text.size;
+        log->broken_age = 0;
+    }
+    return NULL;
+}
+
+struct mt_error *mt_ring_log_next(struct mt_ring_log *log, struct mt_ring_block *block)
+{
+    for (bool found = false; !found;) {
+        size_t marker = mt_str_find(log->rest, MT_STR(MARKER));
+        if (marker != MT_STR_NOWHERE) {
+            log->rest = mt_str_tail(log->rest, marker + strlen(MARKER));
+            MT_TRY(read_marked(log, block, &found));
+        } else if (log->rest.size) {
+            found = rejoin(log, log->rest, block);
+            log->rest.size = 0;
+            if (log->broken_size && ++log->broken_age > LINES_OF_INTERRUPTION)
+                log->broken_size = 0;
+        } else {
+            struct mt_str line;
+            MT_TRY(read_device_line(log, &line));
+            *block = (struct mt_ring_block){0};
+            if (!line.data)
+                break;
+            log->line.size = 0;
+            add_without_escapes(&log->line, line);
+            MT_TRY(mt_buf_error(&log->line));
+            log->rest = mt_buf_str(&log->line);
+        }
+    }
+    return NULL;
+}
+
+void mt_ring_log_deinit(struct mt_ring_log *log)
+{
+    mt_buf_deinit(&log->device);
+    mt_buf_deinit(&log->line);
+}

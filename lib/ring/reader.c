@@ -1,0 +1,411 @@
+/* Turns the records of dumps into events. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "ring/choice.h"
+#include "ring/symbols.h"
+
+enum { ISR_BIAS = 17, UNKNOWN_ISR = 0xFFF };
+
+/* A place in the current dump. Scouting walks on with a copy. */
+struct walk {
+    size_t next;
+    mt_track_id task;
+    mt_track_id isr;                /* 0 outside interrupts */
+    int64_t raw_ns;                 /* of the last record, as the device had it */
+    double removed_ns;              /* overhead subtracted so far */
+    int64_t ts_ns;                  /* of the last record, on our timeline */
+    MT_VEC(struct mt_event) events; /* that the last record gave */
+    struct mt_arg arg;
+};
+
+struct ring_reader {
+    struct mt_reader reader;
+    struct mt_trace *trace;
+    struct mt_ring_choice choice;
+    struct mt_ring_symbols symbols;
+    struct mt_ring_dump dump;
+    bool ended;
+    bool started;      /* an earlier dump had records */
+    int64_t offset_ns; /* from the dump's clock to the timeline */
+    enum mt_quality quality;
+    struct mt_map tracks;      /* (name, id), over all dumps */
+    struct mt_map dump_tracks; /* (kind, id), in this one */
+    mt_track_id cpu;
+    struct walk walk;
+    size_t delivered; /* of walk.events */
+};
+
+static int64_t to_ns(const struct mt_ring_dump *dump, uint64_t ticks)
+{
+    const uint64_t second = MT_NS_PER_SECOND;
+    if (ticks < UINT64_MAX / second)
+        return (int64_t)(ticks * second / dump->frequency);
+    return (int64_t)(ticks / dump->frequency * second +
+                     ticks % dump->frequency * second / dump->frequency);
+}
+
+static struct mt_label default_name(const struct mt_ring_dump *dump, bool is_isr, uint32_t id)
+{
+    struct mt_label label;
+    if (is_isr && id == UNKNOWN_ISR)
+        snprintf(label.text, sizeof label.text, "irq ?");
+    else if (is_isr)
+        snprintf(label.text, sizeof label.text, "irq %d", (int)id - ISR_BIAS);
+    else if (id)
+        snprintf(label.text, sizeof label.text, id < 0x10000 ? "task-%" PRIu32 : "task-0x%" PRIx32,
+                 id);
+    else
+        snprintf(label.text, sizeof label.text, "main");
+    for (size_t i = 0; i < dump->names.count; i++) {
+        const struct mt_ring_name *name = &dump->names.items[i];
+        if (name->id == id && name->is_isr == is_isr && name->text[0])
+            snprintf(label.text, sizeof label.text, "%s", name->text);
+    }
+    return label;
+}
+
+/* `id` is a task's id, an interrupt's code or a counter's name. */
+static struct mt_error *find_track(struct ring_reader *self, enum mt_track_kind kind, uint32_t id,
+                                   mt_track_id *track)
+{
+    *track = mt_map_get(&self->dump_tracks, mt_map_key(kind, id));
+    if (*track || (kind == MT_TRACK_INTERRUPT && !id))
+        return NULL;
+    mt_name_id name = id;
+    int64_t number = kind == MT_TRACK_INTERRUPT ? (int64_t)id - ISR_BIAS
+                     : kind == MT_TRACK_THREAD  ? id
+                                                : 0;
+    if (kind != MT_TRACK_COUNTER)
+        MT_TRY(mt_trace_intern(
+            self->trace, mt_str_of(default_name(&self->dump, kind == MT_TRACK_INTERRUPT, id).text),
+            &name));
+    uint64_t key = mt_map_key(name << 3 | kind, id);
+    *track = mt_map_get(&self->tracks, key);
+    if (!*track) {
+        MT_TRY(
+            mt_trace_add_track(self->trace, kind, number, mt_trace_name(self->trace, name), track));
+        MT_TRY(mt_map_put(&self->tracks, key, *track));
+    }
+    return mt_map_put(&self->dump_tracks, mt_map_key(kind, id), *track);
+}
+
+static mt_track_id running(const struct walk *walk)
+{
+    return walk->isr ? walk->isr : walk->task;
+}
+
+/* Queues an event at the walk's time; unless it has a track, on that of whoever runs. */
+static struct mt_error *add(const struct ring_reader *self, struct walk *walk,
+                            struct mt_event event)
+{
+    event.ts_ns = walk->ts_ns;
+    event.quality = self->quality;
+    event.track = event.track ? event.track : running(walk);
+    return MT_VEC_PUSH(&walk->events, event);
+}
+
+static struct mt_error *add_switch(struct ring_reader *self, struct walk *walk, mt_track_id thread,
+                                   unsigned flags)
+{
+    if (!self->trace->has_cpu_time && flags & MT_EVENT_SYNTHETIC)
+        return NULL;
+    if (!self->cpu) {
+        char name[MT_NUMBER_SIZE];
+        snprintf(name, sizeof name, "CPU %u", self->dump.core);
+        MT_TRY(mt_trace_add_track(self->trace, MT_TRACK_CPU, self->dump.core, mt_str_of(name),
+                                  &self->cpu));
+    }
+    if (!self->trace->has_cpu_time || thread != running(walk))
+        flags |= MT_EVENT_NOTED;
+    return add(self, walk,
+               (struct mt_event){
+                   .kind = MT_EVENT_SWITCH, .flags = flags, .track = self->cpu, .thread = thread});
+}
+
+static void advance(const struct ring_reader *self, struct walk *walk, uint64_t ticks, bool traced)
+{
+    int64_t raw_ns = to_ns(&self->dump, ticks);
+    if (traced && self->trace->ring.overhead_subtracted)
+        walk->removed_ns += MT_MIN((double)(raw_ns - walk->raw_ns), self->trace->ring.overhead_ns);
+    walk->raw_ns = raw_ns;
+    int64_t ts_ns = mt_add_clamped(raw_ns - (int64_t)walk->removed_ns, self->offset_ns);
+    walk->ts_ns = MT_MAX(walk->ts_ns, ts_ns);
+}
+
+static struct mt_error *add_gap(struct ring_reader *self, struct walk *walk, uint64_t end_ticks,
+                                unsigned flags)
+{
+    struct mt_event gap = {
+        .kind = MT_EVENT_GAP, .quality = MT_MISSING, .flags = flags, .ts_ns = walk->ts_ns};
+    advance(self, walk, end_ticks, false);
+    gap.dur_ns = walk->ts_ns - gap.ts_ns;
+    return MT_VEC_PUSH(&walk->events, gap);
+}
+
+/* An interrupt that ran before a gap is over, unless it is the one that runs after it. */
+static struct mt_error *end_interrupts(struct ring_reader *self, struct walk *walk,
+                                       uint32_t spared_code)
+{
+    mt_track_id spared;
+    MT_TRY(find_track(self, MT_TRACK_INTERRUPT, spared_code, &spared));
+    for (mt_track_id track = 1; walk->isr && track < self->trace->tracks.count; track++)
+        if (track != spared && mt_trace_track(self->trace, track)->kind == MT_TRACK_INTERRUPT)
+            MT_TRY(add(
+                self, walk,
+                (struct mt_event){.kind = MT_EVENT_END, .flags = MT_EVENT_UNWIND, .track = track}));
+    return NULL;
+}
+
+/* "NAME::SUBNAME" is the same as giving the two apart. */
+static struct mt_error *add_named(struct ring_reader *self, struct walk *walk,
+                                  enum mt_event_kind kind, const struct mt_ring_record *record)
+{
+    struct mt_event event = {.kind = kind, .args = &walk->arg};
+    mt_name_id subname_id;
+    MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
+    MT_TRY(mt_ring_string(&self->symbols, (uint32_t)record->b, &subname_id));
+    struct mt_str name = event.name ? mt_trace_name(self->trace, event.name) : MT_STR("[unnamed]");
+    struct mt_str subname = mt_trace_name(self->trace, subname_id);
+    size_t split = subname_id ? MT_STR_NOWHERE : mt_str_find(name, MT_STR("::"));
+    if (split && split != MT_STR_NOWHERE) {
+        subname = mt_str_tail(name, split + 2);
+        name.size = split;
+    }
+    MT_TRY(mt_trace_intern(self->trace, name, &event.name));
+    walk->arg = (struct mt_arg){.key = event.name, .type = MT_ARG_TEXT, .text = subname};
+    event.arg_count = subname.size > 0;
+    return add(self, walk, event);
+}
+
+static struct mt_error *add_counter(struct ring_reader *self, struct walk *walk,
+                                    const struct mt_ring_record *record)
+{
+    struct mt_event event = {.kind = MT_EVENT_COUNTER, .args = &walk->arg, .arg_count = 1};
+    walk->arg = (struct mt_arg){.type = MT_ARG_INT, .integer = record->b};
+    MT_TRY(mt_trace_intern(self->trace, MT_STR("value"), &walk->arg.key));
+    MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
+    MT_TRY(find_track(self, MT_TRACK_COUNTER, event.name, &event.track));
+    return add(self, walk, event);
+}
+
+static struct mt_error *add_isr_change(struct ring_reader *self, struct walk *walk,
+                                       const struct mt_ring_record *record)
+{
+    struct mt_event event = {.kind = MT_EVENT_END, .track = walk->isr};
+    if (record->kind == MT_RING_ISR_EXIT && walk->isr) {
+        event.name = mt_trace_track(self->trace, walk->isr)->name;
+        MT_TRY(add(self, walk, event));
+    }
+    MT_TRY(find_track(self, MT_TRACK_INTERRUPT, (uint32_t)record->b, &walk->isr));
+    MT_TRY(add_switch(self, walk, running(walk), MT_EVENT_SYNTHETIC));
+    if (record->kind != MT_RING_ISR_ENTER || !walk->isr)
+        return NULL;
+    return add(self, walk,
+               (struct mt_event){.kind = MT_EVENT_BEGIN,
+                                 .name = mt_trace_track(self->trace, walk->isr)->name});
+}
+
+static struct mt_error *add_event(struct ring_reader *self, struct walk *walk,
+                                  const struct mt_ring_record *record)
+{
+    struct mt_event event = {.kind = MT_EVENT_INSTANT};
+    switch (record->kind) {
+    case MT_RING_ENTER:
+    case MT_RING_EXIT:
+    case MT_RING_UNWIND:
+        event.kind = record->kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
+        event.flags = record->kind == MT_RING_UNWIND ? MT_EVENT_UNWIND : 0;
+        MT_TRY(mt_ring_function_name(&self->symbols, record->a, &event.name));
+        return add(self, walk, event);
+    case MT_RING_SWITCH:
+        MT_TRY(find_track(self, MT_TRACK_THREAD, (uint32_t)record->b, &walk->task));
+        return add_switch(self, walk, walk->task, 0);
+    case MT_RING_CONTEXT:
+        MT_TRY(find_track(self, MT_TRACK_THREAD, record->a, &walk->task));
+        return add_isr_change(self, walk, record);
+    case MT_RING_ISR_ENTER:
+    case MT_RING_ISR_EXIT:
+    case MT_RING_RESUME:
+        return add_isr_change(self, walk, record);
+    case MT_RING_MARK:
+        return add_named(self, walk, MT_EVENT_INSTANT, record);
+    case MT_RING_SPAN_BEGIN:
+        return add_named(self, walk, MT_EVENT_BEGIN, record);
+    case MT_RING_SPAN_END:
+        return add_named(self, walk, MT_EVENT_END, record);
+    case MT_RING_COUNTER:
+        return add_counter(self, walk, record);
+    default:
+        MT_TRY(mt_trace_intern(self->trace,
+                               record->kind == MT_RING_TICK ? MT_STR("tick") : MT_STR("trigger"),
+                               &event.name));
+        return add(self, walk, event);
+    }
+}
+
+static bool follows_a_gap(const struct mt_ring_record *record)
+{
+    return record->kind == MT_RING_LOSS || record->kind == MT_RING_RESUME;
+}
+
+static struct mt_error *step(struct ring_reader *self, struct walk *walk)
+{
+    const struct mt_ring_record *record = &self->dump.records.items[walk->next++];
+    walk->events.count = 0;
+    if (record->kind == MT_RING_LOSS) {
+        bool more = walk->next < self->dump.records.count;
+        MT_TRY(end_interrupts(self, walk, more ? (uint32_t)record[1].b : 0));
+        return add_gap(self, walk, (uint64_t)record->b, 0);
+    }
+    if (record->kind == MT_RING_RESUME) {
+        mt_health_note(&self->trace->health, "recording was stopped and started again; the pause "
+                                             "is missing, and may be longer by whole clock wraps");
+        MT_TRY(end_interrupts(self, walk, (uint32_t)record->b));
+        MT_TRY(add_gap(self, walk, record->ticks, 0));
+    }
+    advance(self, walk, record->ticks, true);
+    return add_event(self, walk, record);
+}
+
+static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void *state)
+{
+    struct ring_reader *self = (struct ring_reader *)reader;
+    struct walk walk = self->walk;
+    memset(&walk.events, 0, sizeof walk.events);
+    struct mt_error *error = NULL;
+    while (!error && walk.next < self->dump.records.count &&
+           !follows_a_gap(&self->dump.records.items[walk.next])) {
+        error = step(self, &walk);
+        for (size_t i = 0; i < walk.events.count && !error; i++)
+            error = visit(state, &walk.events.items[i]);
+    }
+    MT_VEC_FREE(&walk.events);
+    return error;
+}
+
+/* Nanoseconds that tracing adds for each event, from an RTRACE:BENCH line, or 0. */
+static double overhead_ns(const struct ring_reader *self)
+{
+    const struct mt_figure *plain = mt_trace_figure(self->trace, "plain_cycles_per_call");
+    const struct mt_figure *active = mt_trace_figure(self->trace, "active_cycles_per_call");
+    const struct mt_figure *capture = mt_trace_figure(self->trace, "capture_cycles_per_event");
+    const struct mt_figure *clock = mt_trace_figure(self->trace, "clock_hz");
+    double cycles = plain && active ? (active->value - plain->value) / 2
+                    : capture       ? capture->value
+                                    : 0;
+    double hz = clock && clock->value >= 1 ? clock->value : self->dump.frequency;
+    return MT_MAX(cycles, 0) / hz * 1e9;
+}
+
+static struct mt_error *describe_dump(struct ring_reader *self)
+{
+    const struct mt_ring_dump *dump = &self->dump;
+    struct mt_trace *trace = self->trace;
+    trace->events += dump->events;
+    trace->ring.bytes += dump->slots * MT_RING_SLOT_BYTES;
+    trace->ring.post_mortem = dump->flags & (MT_RING_RUNNING | MT_RING_FROZEN);
+    trace->ring.cut_stacks = dump->overwritten || dump->holes.count;
+    if (!self->started) {
+        trace->has_cpu_time =
+            (dump->flags & (MT_RING_SCHEDULED | MT_RING_POLLED)) == MT_RING_SCHEDULED;
+        trace->ring.overhead_subtracted = self->symbols.options->subtract_overhead;
+    }
+    trace->ring.overhead_ns = overhead_ns(self);
+    if (trace->ring.overhead_subtracted && trace->ring.overhead_ns <= 0)
+        return mt_error_new("%s: --subtract-overhead needs an RTRACE:BENCH line; run 'trace bench' "
+                            "or ram_trace_bench() before recording",
+                            trace->health.input_name);
+    if (trace->ring.overhead_subtracted) {
+        self->quality = MT_ESTIMATED;
+        mt_health_note(&trace->health,
+                       "%.1f ns of tracing overhead was subtracted for each event, "
+                       "so every time is estimated",
+                       trace->ring.overhead_ns);
+    }
+    mt_map_deinit(&self->dump_tracks);
+    return mt_ring_symbols_bind(&self->symbols, dump);
+}
+
+static struct mt_error *load_dump(struct ring_reader *self)
+{
+    struct walk *walk = &self->walk;
+    mt_ring_dump_deinit(&self->dump);
+    walk->next = walk->events.count = self->delivered = 0;
+    self->trace->ring.subtracted_ns += (int64_t)walk->removed_ns;
+    walk->removed_ns = 0;
+    bool found;
+    MT_TRY(mt_ring_choose(&self->choice, &self->dump, &found));
+    self->ended = !found;
+    if (self->ended) {
+        mt_ring_symbols_sum_up(&self->symbols);
+        return NULL;
+    }
+    MT_TRY(describe_dump(self));
+    if (!self->dump.records.count)
+        return NULL;
+
+    uint64_t first_ticks = self->dump.records.items[0].ticks;
+    walk->raw_ns = to_ns(&self->dump, first_ticks);
+    walk->isr = 0;
+    if (!self->started)
+        walk->ts_ns = walk->raw_ns;
+    self->offset_ns = walk->ts_ns - walk->raw_ns;
+    unsigned flags = MT_EVENT_RESTART | (self->started ? 0 : MT_EVENT_SYNTHETIC);
+    self->started = true;
+    return add_gap(self, walk, first_ticks, flags);
+}
+
+static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
+{
+    struct ring_reader *self = (struct ring_reader *)reader;
+    *event = NULL;
+    while (self->delivered == self->walk.events.count) {
+        if (self->ended)
+            return NULL;
+        self->delivered = 0;
+        MT_TRY(self->walk.next < self->dump.records.count ? step(self, &self->walk)
+                                                          : load_dump(self));
+    }
+    *event = &self->walk.events.items[self->delivered++];
+    return NULL;
+}
+
+static void close_reader(struct mt_reader *reader)
+{
+    struct ring_reader *self = (struct ring_reader *)reader;
+    self->choice.source->close(self->choice.source);
+    mt_ring_symbols_deinit(&self->symbols);
+    mt_ring_dump_deinit(&self->dump);
+    mt_map_deinit(&self->tracks);
+    mt_map_deinit(&self->dump_tracks);
+    MT_VEC_FREE(&self->walk.events);
+    free(self);
+}
+
+struct mt_error *mt_ring_reader_open(struct mt_ring_source *source,
+                                     const struct mt_read_options *options, struct mt_trace *trace,
+                                     struct mt_reader **out)
+{
+    struct ring_reader *self = malloc(sizeof *self);
+    if (!self) {
+        source->close(source);
+        return mt_error_no_memory();
+    }
+    *self = (struct ring_reader){
+        .reader = {next, scout, close_reader},
+        .trace = trace,
+        .choice = {.source = source, .health = &trace->health, .wanted = options->dump},
+        .symbols = {.trace = trace, .options = options},
+    };
+    trace->format = "ring";
+    struct mt_error *error = mt_ring_symbols_open(&self->symbols);
+    if (!error)
+        error = load_dump(self);
+    if (error)
+        close_reader(&self->reader);
+    else
+        *out = &self->reader;
+    return error;
+}

@@ -1,0 +1,217 @@
+#include "ring/symbols.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#include "base/buf.h"
+#include "base/number.h"
+
+#define ANCHOR_SYMBOL "__cyg_profile_func_enter"
+
+enum { RELATIVE_BIAS = 0x38000000 };
+
+struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols)
+{
+    const char *path = symbols->options->elf_path;
+    if (!path)
+        return NULL;
+    MT_TRY(mt_image_open(symbols->trace->health.context, path, &symbols->image));
+    if (!mt_image_has_functions(symbols->image))
+        mt_health_note(&symbols->trace->health,
+                       "%s is stripped of its symbols; give the ELF from before stripping", path);
+    return NULL;
+}
+
+/* `stored` is an address, or a biased distance from the anchor. */
+static uint64_t run_address(const struct mt_ring_symbols *symbols, uint32_t stored)
+{
+    return symbols->relative && symbols->run_anchor ? symbols->run_anchor + stored - RELATIVE_BIAS
+                                                    : stored;
+}
+
+static uint64_t file_address(const struct mt_ring_symbols *symbols, uint32_t stored)
+{
+    return symbols->relative ? symbols->file_anchor + stored - RELATIVE_BIAS
+                             : (uint32_t)(stored + symbols->shift);
+}
+
+static uint32_t stored_function(const struct mt_ring_symbols *symbols, uint32_t word)
+{
+    return symbols->relative ? word >> 1 : word;
+}
+
+struct fit {
+    int64_t addresses;
+    int64_t starts;  /* of functions, as they all must be */
+    int64_t middles; /* proof of another build */
+};
+
+static struct mt_error *measure_fit(struct mt_ring_symbols *symbols,
+                                    const struct mt_ring_dump *dump, struct fit *fit)
+{
+    struct mt_map seen = {0};
+    struct mt_error *error = NULL;
+    for (size_t i = 0; i < dump->records.count && !error; i++) {
+        const struct mt_ring_record *record = &dump->records.items[i];
+        if ((record->kind != MT_RING_ENTER && record->kind != MT_RING_EXIT) || !record->a ||
+            mt_map_get(&seen, record->a))
+            continue;
+        uint64_t address = file_address(symbols, stored_function(symbols, record->a));
+        struct mt_function function = {0};
+        error = mt_error_first(mt_map_put(&seen, record->a, 1),
+                               mt_image_function_at(symbols->image, address, &function));
+        fit->addresses++;
+        fit->starts += function.name.size && function.address == address;
+        fit->middles += function.name.size && function.address != address;
+    }
+    mt_map_deinit(&seen);
+    return error;
+}
+
+static void add_hex(struct mt_buf *buf, struct mt_str bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        mt_buf_printf(buf, "%02x", (unsigned char)bytes.data[i]);
+}
+
+/* Each check writes the reason for a mismatch to `why`. */
+static enum mt_elf_check check_build_id(const struct mt_ring_symbols *symbols,
+                                        const struct mt_ring_dump *dump, struct mt_buf *why)
+{
+    struct mt_str ours = mt_str_head(mt_image_build_id(symbols->image), MT_RING_BUILD_ID_BYTES);
+    struct mt_str theirs = {dump->build_id, dump->build_id_size};
+    if (!ours.size || (!theirs.size && !dump->build_tag))
+        return MT_ELF_UNCHECKED;
+    if (theirs.size ? mt_str_equal(ours, theirs)
+                    : crc32(0, (const Bytef *)ours.data, (uInt)ours.size) == dump->build_tag)
+        return MT_ELF_MATCH;
+    mt_buf_puts(why, "its build ID is ");
+    add_hex(why, ours);
+    mt_buf_puts(why, theirs.size ? " and the firmware's is " : " and the firmware's is another");
+    add_hex(why, theirs);
+    return MT_ELF_MISMATCH;
+}
+
+static struct mt_error *check_addresses(struct mt_ring_symbols *symbols,
+                                        const struct mt_ring_dump *dump, struct mt_buf *why,
+                                        enum mt_elf_check *check)
+{
+    struct fit fit = {0};
+    MT_TRY(measure_fit(symbols, dump, &fit));
+    /* An address outside every function may be a local symbol that was stripped, or a library's. */
+    if (fit.middles || fit.starts * 2 < fit.addresses)
+        mt_buf_printf(why,
+                      "only %" PRId64 " of the trace's %" PRId64
+                      " function addresses are the start of a function in it",
+                      fit.starts, fit.addresses);
+    else if (!symbols->relative && dump->has_anchor && symbols->file_anchor &&
+             symbols->run_anchor != symbols->file_anchor)
+        mt_buf_puts(why, "ram_trace.c lies at another address in it");
+    *check = why->size ? MT_ELF_MISMATCH : fit.starts ? MT_ELF_MATCH : MT_ELF_UNCHECKED;
+    symbols->trace->health.elf_by_addresses = true;
+    return NULL;
+}
+
+struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
+                                      const struct mt_ring_dump *dump)
+{
+    struct mt_health *health = &symbols->trace->health;
+    mt_map_deinit(&symbols->functions);
+    mt_map_deinit(&symbols->strings);
+    symbols->relative = dump->flags & MT_RING_RELATIVE;
+    symbols->run_anchor = symbols->relative ? dump->anchor : dump->anchor & ~UINT64_C(1);
+    symbols->file_anchor = symbols->shift = 0;
+    symbols->trusted = false;
+    if (!symbols->image)
+        return NULL;
+
+    bool anchored = mt_image_find_function(symbols->image, ANCHOR_SYMBOL, &symbols->file_anchor);
+    struct mt_buf why = {0};
+    struct mt_error *error = NULL;
+    enum mt_elf_check check = check_build_id(symbols, dump, &why);
+    if (check == MT_ELF_MATCH && anchored && dump->has_anchor)
+        symbols->shift = symbols->file_anchor - symbols->run_anchor; /* relocated firmware */
+    if (check == MT_ELF_UNCHECKED && mt_image_has_functions(symbols->image))
+        error = check_addresses(symbols, dump, &why, &check);
+
+    symbols->trusted = (anchored || !symbols->relative) &&
+                       (check != MT_ELF_MISMATCH || symbols->options->ignore_build_id);
+    if (check == MT_ELF_MISMATCH)
+        mt_health_note(health, "%s is not the firmware that made this trace: %s. %s",
+                       symbols->options->elf_path, mt_buf_c_str(&why),
+                       symbols->trusted ? "Its names are used as asked, and may be wrong"
+                                        : "Addresses are shown; give the ELF that was flashed, or "
+                                          "--ignore-build-id to use this one anyway");
+    health->elf = MT_MAX(health->elf, check);
+    mt_buf_deinit(&why);
+    return error;
+}
+
+static struct mt_error *name_by_address(struct mt_ring_symbols *symbols, uint32_t stored,
+                                        mt_name_id *name)
+{
+    char text[MT_NUMBER_SIZE] = "[too far from ram_trace.c]";
+    if (!symbols->relative || stored > 1)
+        snprintf(text, sizeof text, "0x%08" PRIx64, run_address(symbols, stored));
+    MT_TRY(mt_trace_intern(symbols->trace, mt_str_of(text), name));
+    return mt_map_put(&symbols->unresolved, *name, 1);
+}
+
+static struct mt_error *look_up_function(struct mt_ring_symbols *symbols, uint32_t stored,
+                                         mt_name_id *name)
+{
+    uint64_t address = file_address(symbols, stored);
+    struct mt_function function = {0};
+    if (symbols->trusted)
+        MT_TRY(mt_image_function_at(symbols->image, address, &function));
+    if (!function.name.size || (function.address != address && !symbols->options->ignore_build_id))
+        return name_by_address(symbols, stored, name);
+    struct mt_position position;
+    MT_TRY(mt_image_function_position(symbols->image, function.address, &position));
+    MT_TRY(mt_trace_intern(symbols->trace, function.name, name));
+    return mt_trace_set_source(symbols->trace, *name, position.file, position.line);
+}
+
+struct mt_error *mt_ring_function_name(struct mt_ring_symbols *symbols, uint32_t word,
+                                       mt_name_id *name)
+{
+    *name = mt_map_get(&symbols->functions, word);
+    if (*name)
+        return NULL;
+    MT_TRY(look_up_function(symbols, stored_function(symbols, word), name));
+    return mt_map_put(&symbols->functions, word, *name);
+}
+
+struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, mt_name_id *name)
+{
+    *name = mt_map_get(&symbols->strings, word);
+    if (*name || !word)
+        return NULL;
+    struct mt_str text;
+    if (symbols->trusted && mt_image_string_at(symbols->image, file_address(symbols, word), &text))
+        MT_TRY(mt_trace_intern(symbols->trace, text, name));
+    else
+        MT_TRY(name_by_address(symbols, word, name));
+    return *name ? mt_map_put(&symbols->strings, word, *name) : NULL;
+}
+
+void mt_ring_symbols_sum_up(struct mt_ring_symbols *symbols)
+{
+    int64_t count = (int64_t)symbols->unresolved.count;
+    mt_health_count(&symbols->trace->health, MT_UNRESOLVED_ADDRESSES, count,
+                    "%s address%s no name%s", mt_label_count(count).text,
+                    count == 1 ? " has" : "es have",
+                    !symbols->image    ? "; give the firmware with --elf FILE"
+                    : symbols->trusted ? " in the ELF; marks, counters and spans need string "
+                                         "literals, and functions need symbols"
+                                       : "");
+}
+
+void mt_ring_symbols_deinit(struct mt_ring_symbols *symbols)
+{
+    mt_image_close(symbols->image);
+    mt_map_deinit(&symbols->functions);
+    mt_map_deinit(&symbols->strings);
+    mt_map_deinit(&symbols->unresolved);
+}
