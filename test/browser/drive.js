@@ -6,29 +6,21 @@ const fs = require("fs");
 const { pathToFileURL } = require("url");
 const { chromium } = require("playwright-core");
 
-// The rows of the Sandwich view: [name, total, self], as text.
-async function sandwich(page) {
-    await page.keyboard.press("3");
+// The title, and the rows of the Sandwich view as {name: [total, self]}.
+async function speedscope(page, file) {
+    await page.goto(pathToFileURL(require.resolve("speedscope/dist/release/index.html")).href);
+    await page.setInputFiles("input[type=file]", file);
+    await page.waitForFunction(() => document.title.endsWith(" - speedscope"));
+    await page.getByText("Sandwich").click();
     await page.getByText("Symbol Name").waitFor();
     await page.evaluate(() => new Promise((done) => {
         requestAnimationFrame(() => requestAnimationFrame(done));
     }));
-    return page.$$eval("tr", (rows) => rows
+    const rows = await page.$$eval("tr", (all) => all
         .map((row) => Array.from(row.querySelectorAll("td"), (cell) => cell.textContent))
         .filter((cells) => /%\)$/.test(cells[0]))
-        .map(([total, self, name]) => [name, total, self]));
-}
-
-async function speedscope(page, { file, profiles }) {
-    await page.goto(pathToFileURL(require.resolve("speedscope/dist/release/index.html")).href);
-    await page.setInputFiles("input[type=file]", file);
-    await page.waitForFunction(() => document.title.endsWith(" - speedscope"));
-    const tables = [await sandwich(page)];
-    while (tables.length < profiles) {
-        await page.keyboard.press("n");
-        tables.push(await sandwich(page));
-    }
-    return { title: await page.title(), tables };
+        .map(([total, self, name]) => [name, [total, self]]));
+    return { title: await page.title(), rows: Object.fromEntries(rows) };
 }
 
 function flamegraphState() {
