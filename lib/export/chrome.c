@@ -4,8 +4,8 @@
 
 #include "base/number.h"
 #include "base/version.h"
+#include "export/args.h"
 #include "export/profile.h"
-#include "io/json_writer.h"
 
 /* Above any system's ids, and below 2^31 for viewers that hold them signed. */
 enum { FIRST_MADE_UP_ID = 2000000000 };
@@ -163,38 +163,16 @@ static struct mt_json open_args(struct chrome *chrome)
     return (struct mt_json){.buf = chrome->buf};
 }
 
-static void put_value(struct mt_json *json, const struct mt_arg *arg)
-{
-    switch (arg->type) {
-    case MT_ARG_TEXT:
-        mt_json_str(json, NULL, arg->text);
-        break;
-    case MT_ARG_INT:
-        mt_json_int(json, NULL, arg->integer);
-        break;
-    case MT_ARG_REAL:
-        mt_json_double(json, NULL, arg->real);
-        break;
-    case MT_ARG_BOOL:
-        mt_json_bool(json, NULL, arg->integer);
-        break;
-    }
-}
-
 /* Writes the arguments, if there are any, and closes the event's object. */
-static void end_record(struct chrome *chrome, const struct mt_arg *args, uint32_t count,
-                       enum mt_quality quality)
+static void end_record(struct chrome *chrome, const struct mt_event *event, enum mt_quality quality)
 {
-    if (count || quality != MT_VALID) {
+    if (event->arg_count || quality != MT_VALID) {
         struct mt_json json = open_args(chrome);
+        mt_args_put_json(&json, chrome->trace, event);
         const char *quality_key = "quality";
-        for (uint32_t i = 0; i < count; i++) {
-            struct mt_str key = mt_trace_name(chrome->trace, args[i].key);
-            if (mt_str_is(key, "quality"))
+        for (uint32_t i = 0; i < event->arg_count; i++)
+            if (mt_str_is(mt_trace_name(chrome->trace, event->args[i].key), "quality"))
                 quality_key = "mtrace.quality";
-            mt_json_key(&json, key.size ? key : MT_STR("value"));
-            put_value(&json, &args[i]);
-        }
         if (quality != MT_VALID)
             mt_json_text(&json, quality_key, mt_quality_name(quality));
         mt_buf_char(chrome->buf, '}');
@@ -225,7 +203,7 @@ static struct mt_error *put_span_end(struct chrome *chrome, const struct lane *l
     MT_TRY(quote(chrome, span->name, &record.name));
     MT_TRY(choose_category(chrome, kind, span->category, &record.category));
     MT_TRY(put_record(chrome, lane, &record));
-    end_record(chrome, event->args, event->arg_count, span->quality);
+    end_record(chrome, event, span->quality);
     return NULL;
 }
 
@@ -245,10 +223,8 @@ static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane
     if (record.phase == 'i')
         mt_buf_puts(chrome->buf, event->track ? ",\"s\":\"t\"" : ",\"s\":\"g\"");
     /* Every argument of a C becomes a counter, so it gets its value and nothing else. */
-    if (counter)
-        end_record(chrome, event->args, MT_MIN(event->arg_count, 1), MT_VALID);
-    else
-        end_record(chrome, event->args, event->arg_count, event->quality);
+    struct mt_event value = {.args = event->args, .arg_count = MT_MIN(event->arg_count, 1)};
+    end_record(chrome, counter ? &value : event, counter ? MT_VALID : event->quality);
     return NULL;
 }
 
@@ -284,11 +260,11 @@ static struct mt_error *put_stretch(struct chrome *chrome, struct lane *lane, st
     record.phase = 'B';
     record.ts_ns = MT_MAX(record.ts_ns, lane->end_ns);
     MT_TRY(put_record(chrome, lane, &record));
-    end_record(chrome, NULL, 0, quality);
+    end_record(chrome, &(struct mt_event){0}, quality);
     record.phase = 'E';
     record.ts_ns = lane->end_ns = MT_MAX(record.ts_ns, end_ns);
     MT_TRY(put_record(chrome, lane, &record));
-    end_record(chrome, NULL, 0, quality);
+    end_record(chrome, &(struct mt_event){0}, quality);
     return NULL;
 }
 
