@@ -71,7 +71,7 @@ setup:
 	$(srcdir)/scripts/setup
 
 demo: build/mtrace
-	$(srcdir)/firmware/examples/bare-metal/run-in-qemu build/demo
+	$(srcdir)/firmware/examples/run-in-qemu bare-metal build/demo
 	build/mtrace export build/demo/serial.log --elf build/demo/fw.elf
 	@cat trace-output/trace.report.txt
 

@@ -46,7 +46,7 @@ struct mt_health {
     const char *input_name; /* borrowed; starts each message */
     int64_t counts[MT_HEALTH_ITEMS];
     enum mt_elf_check elf;
-    bool elf_by_addresses; /* there was no build ID to compare */
+    bool elf_by_addresses;  /* there was no build ID to compare */
     struct mt_intern notes; /* numbered from 1 in the order they were made */
     int notes_on[MT_HEALTH_ITEMS];
 };

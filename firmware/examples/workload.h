@@ -1,0 +1,19 @@
+/* workload.h: a motor controller in miniature, to have something worth tracing. */
+#ifndef WORKLOAD_H
+#define WORKLOAD_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Reads the sensors and drives the motor. Every 16th call also recalibrates, which is slow. */
+void control_step(void);
+
+/* Packs the state into a frame and queues it. */
+void telemetry_step(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

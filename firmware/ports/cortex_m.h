@@ -1,0 +1,49 @@
+/* Port for Cortex-M3, M4, M7 and M33: -DRAM_TRACE_PORT='"ports/cortex_m.h"'
+ *
+ * The time is the DWT cycle counter; start it with ram_trace_dwt_start(). For a timer, define
+ * RAM_TRACE_COUNTER as the address of a register that counts up.
+ * The code must be privileged, or interrupts are not masked. CMSIS is not used, because its inline
+ * functions would call the hooks from inside the hooks. */
+#ifndef RAM_TRACE_PORT_CORTEX_M_H
+#define RAM_TRACE_PORT_CORTEX_M_H
+
+#include <stdint.h>
+
+#define RAM_TRACE_REGISTER(address) (*(volatile uint32_t *)(address))
+#define RAM_TRACE_DWT_CYCCNT 0xE0001004U
+#ifndef RAM_TRACE_COUNTER
+#define RAM_TRACE_COUNTER RAM_TRACE_DWT_CYCCNT
+#endif
+
+#ifndef RAM_TRACE_TIMESTAMP
+#define RAM_TRACE_TIMESTAMP() RAM_TRACE_REGISTER(RAM_TRACE_COUNTER)
+#endif
+#define RAM_TRACE_LOCK() ram_trace_mask_interrupts()
+#define RAM_TRACE_UNLOCK(state) ram_trace_restore_interrupts(state)
+
+__attribute__((always_inline, no_instrument_function)) static inline uint32_t
+ram_trace_mask_interrupts(void)
+{
+    uint32_t state;
+    __asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(state)::"memory");
+    return state;
+}
+
+__attribute__((always_inline, no_instrument_function)) static inline void
+ram_trace_restore_interrupts(uint32_t state)
+{
+    __asm__ volatile("msr primask, %0" ::"r"(state) : "memory");
+}
+
+/* Returns 0 if the counter does not count, as in QEMU and on parts without one. */
+__attribute__((no_instrument_function)) static inline int ram_trace_dwt_start(void)
+{
+    RAM_TRACE_REGISTER(0xE000EDFCU) |= 1U << 24;   /* DEMCR.TRCENA */
+    RAM_TRACE_REGISTER(0xE0001FB0U) = 0xC5ACCE55U; /* unlocks the M7's DWT */
+    RAM_TRACE_REGISTER(0xE0001000U) |= 1U;         /* DWT_CTRL.CYCCNTENA */
+    uint32_t before = RAM_TRACE_REGISTER(RAM_TRACE_DWT_CYCCNT);
+    __asm__ volatile("nop\n\tnop\n\tnop\n\tnop");
+    return RAM_TRACE_REGISTER(RAM_TRACE_DWT_CYCCNT) != before;
+}
+
+#endif
