@@ -38,7 +38,8 @@ struct mt_writing {
 struct mt_writer {
     const char *name;   /* for --format; NULL if the file is only part of a folder */
     const char *suffix; /* the file in a folder is "trace." and this; NULL if it has none there */
-    bool per_track;     /* a folder also gets trace.<task>-<id>.SUFFIX, from `finish` alone */
+    bool per_track; /* a folder also gets trace.<task>-<id>.SUFFIX, from `finish` on the same state
+                     */
     bool needs_report;
     size_t state_size;
 

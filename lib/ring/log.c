@@ -14,8 +14,9 @@ enum { LINES_OF_INTERRUPTION = 32, BENCH_FIGURES = 64 };
 static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
 {
     line = mt_str_trim(line);
-    if (!mt_str_starts(line, "{") || !mt_str_has(line, "\"text\""))
-        return false;
+    if (!mt_str_starts(line, "{") || !mt_str_has(line, "\"text\"")) /* the monitor's own records */
+        return log->from_monitor && (!line.size || mt_str_starts(line, "{")) &&
+               !mt_str_has(line, MARKER);
     json_t *record =
         json_loadb(line.data, line.size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     const json_t *text = json_object_get(record, "text");
@@ -25,6 +26,7 @@ static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
         mt_buf_add(&log->device,
                    (struct mt_str){json_string_value(text), json_string_length(text)});
     json_decref(record);
+    log->from_monitor |= is_record;
     return is_record;
 }
 
@@ -58,7 +60,7 @@ static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str 
         MT_TRY(mt_input_line(log->input, line));
         if (!line->data && !pending.size)
             return NULL;
-        if (!add_monitor_record(log, *line)) {
+        if (!line->data || !add_monitor_record(log, *line)) {
             mt_buf_add(&log->device, *line);
             mt_buf_char(&log->device, '\n');
         }

@@ -16,6 +16,7 @@ struct mt_ring_log {
     int64_t first_marked_line;
 
     struct mt_buf device; /* the device's output that is not yet split into lines */
+    bool from_monitor;
     size_t device_start;
     size_t device_searched;
     struct mt_buf line;              /* without colour codes and NUL bytes */

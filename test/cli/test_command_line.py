@@ -1,0 +1,92 @@
+"""What all commands share: options, help, exit status and output files."""
+import os
+import re
+import subprocess
+import unittest
+
+from scripted import WORKLOAD, record, workload
+from support import ENVIRONMENT, MTRACE, ROOT, mtrace, saved, scratch
+
+
+def commands():
+    listing = mtrace("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+    return [re.split(r"  +", line.strip())[0] for line in listing.splitlines()]
+
+
+class Usage(unittest.TestCase):
+    def test_every_help_ends_with_examples(self):
+        self.assertIn("report", commands())
+        for command in commands():
+            text = mtrace(*command.split(), "--help").stdout
+            self.assertIn(f"mtrace {command}", text.split("Examples:\n")[1])
+
+    def test_every_option_is_in_the_manual(self):
+        for command in commands():
+            page = (ROOT / "man" / f"mtrace-{command.split()[0]}.1").read_text().replace("\\", "")
+            for option in re.findall(r"^ +(?:-\w, )?--([\w-]+)",
+                                     mtrace(*command.split(), "--help").stdout, re.M):
+                with self.subTest(command=command, option=option):
+                    self.assertTrue(re.search(rf"Fl -{option}(?![\w-])", page))
+
+    def test_mistakes(self):
+        for words, hint in (([], "--help"), (["reprot"], "did you mean 'report'"),
+                            (["report", "--fromat=json"], "did you mean --format"),
+                            (["report", "--format", "jsno"], "did you mean json"),
+                            (["report", "--elf"], "needs a value"),
+                            (["report", "--top=0"], "1 or more"),
+                            (["report", "--strict=no"], "takes no value"),
+                            (["report", "--dump=last"], "'all'"),
+                            (["decode", "a", "b"], "one too many")):
+            with self.subTest(words):
+                done = mtrace(*words, status=2)
+                self.assertIn(hint, done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def test_options_go_anywhere(self):
+        log, elf = workload().log, workload().elf
+        self.assertEqual(mtrace("report", f"--elf={elf}", "--", log).stdout,
+                         mtrace("report", "-", "--elf", elf, stdin=log.read_bytes()).stdout)
+
+    def test_a_missing_file(self):
+        self.assertRegex(mtrace("report", "no-such.log", status=1).stderr,
+                         "no-such.log: cannot open.*check the path")
+
+
+class Output(unittest.TestCase):
+    def test_the_input_is_never_replaced(self):
+        log = saved(workload().log.read_bytes())
+        link = log.with_name("link")
+        link.symlink_to(log)
+        for target in (log, link, workload().elf):
+            done = mtrace("decode", log, "--elf", workload().elf, "-o", target, status=1)
+            self.assertIn("is an input", done.stderr)
+        self.assertEqual(log.read_bytes(), workload().log.read_bytes())
+
+    def test_a_failure_keeps_the_old_file(self):
+        old = saved("old")
+        deep = record(WORKLOAD + "void scenario(void) { descend(70000); SAVE(); }", SLOTS=150000)
+        mtrace("decode", *deep.args, "-o", old, status=1)
+        self.assertEqual((old.read_text(), os.listdir(old.parent)), ("old", [old.name]))
+
+    def test_a_full_disk(self):
+        self.assertIn("free some space",
+                      mtrace("decode", *workload().args, "-o", "/dev/full", status=1).stderr)
+
+    def test_a_missing_folder(self):
+        target = scratch() / "absent" / "out.txt"
+        self.assertIn(str(target), mtrace("report", *workload().args, "-o", target, status=1).stderr)
+
+    def test_a_closed_pipe_is_quiet(self):
+        reading, writing = os.pipe()
+        os.close(reading)
+        done = subprocess.run([MTRACE, "decode", *workload().args], stdout=writing,
+                              stderr=subprocess.PIPE, env=ENVIRONMENT)
+        os.close(writing)
+        self.assertEqual((done.returncode, done.stderr), (0, b""))
+
+    def test_names_stay_text(self):
+        recording = record(r"""void scenario(void) {
+            ram_trace_mark("=1+1,\"x\""); ram_trace_mark("\033[2J\xff\n"); SAVE(); }""")
+        self.assertIn('''"'=1+1,""x"""''', mtrace("decode", *recording.args, "--format=csv").stdout)
+        self.assertIn("\\x1b[2J\ufffd\\x0a", mtrace("decode", *recording.args).stdout)
+        self.assertIn("\\u001b[2J\ufffd\\n", mtrace("decode", *recording.args, "--format=json").stdout)

@@ -1,0 +1,119 @@
+/* Containers and number parsing. */
+#include "analysis/stats.h"
+#include "base/base64.h"
+#include "base/intern.h"
+#include "base/utf8.h"
+#include "unit.h"
+
+static uint32_t next_random(uint32_t *seed)
+{
+    *seed = *seed * 1664525U + 1013904223U;
+    return *seed >> 8;
+}
+
+UNIT_TEST(map_agrees_with_an_array)
+{
+    enum { KEYS = 700 };
+    uint32_t expected[KEYS] = {0};
+    struct mt_map map = {0};
+    uint32_t seed = 1;
+    size_t wrong = 0;
+    for (uint32_t turn = 1; turn < 50000; turn++) {
+        uint32_t key = next_random(&seed) % KEYS;
+        expected[key] = next_random(&seed) % 2 ? turn : 0;
+        if (expected[key])
+            wrong += mt_map_put(&map, key, turn) != NULL;
+        else
+            mt_map_remove(&map, key);
+        key = next_random(&seed) % KEYS;
+        wrong += mt_map_get(&map, key) != expected[key];
+    }
+    ck_assert_uint_eq(wrong, 0);
+    mt_map_deinit(&map);
+}
+
+UNIT_TEST(interning_is_dense_and_stable)
+{
+    struct mt_intern table = {0};
+    for (uint32_t turn = 0; turn < 4000; turn++) {
+        uint32_t number;
+        assert_ok(mt_intern_add(&table, mt_str_of(mt_label_count(turn % 2000).text), &number));
+        ck_assert_uint_eq(number, turn % 2000 + 1);
+    }
+    assert_text(mt_intern_text(&table, 1235), "1,234");
+    ck_assert_uint_eq(mt_intern_find(&table, MT_STR("absent")), 0);
+    mt_intern_deinit(&table);
+}
+
+UNIT_TEST(decimals_are_exact)
+{
+    static const struct {
+        const char *text;
+        int scale;
+        int64_t value;
+    } cases[] = {{"1700000000123456.789", 3, 1700000000123456789},
+                 {"185.520999999999987", 3, 185521},
+                 {"-0.0005", 3, -1},
+                 {"1.5e3", 3, 1500000},
+                 {"12E-2", 3, 120},
+                 {"1e-99", 3, 0},
+                 {".5", 9, 500000000}};
+    int64_t value;
+    for (size_t i = 0; i < MT_COUNT(cases); i++) {
+        struct mt_str text = mt_str_of(cases[i].text);
+        ck_assert(mt_take_scaled(&text, cases[i].scale, &value) && !text.size);
+        ck_assert_int_eq(value, cases[i].value);
+    }
+    struct mt_str huge = MT_STR("9223372036854775.808");
+    ck_assert(!mt_take_scaled(&huge, 3, &value));
+}
+
+UNIT_TEST(durations_need_units)
+{
+    int64_t ns;
+    ck_assert(mt_parse_duration(MT_STR("250us"), &ns) && ns == 250000);
+    ck_assert(mt_parse_duration(MT_STR("1.5 s"), &ns) && ns == 1500000000);
+    ck_assert(mt_parse_duration(MT_STR("2min"), &ns) && ns == 120000000000);
+    ck_assert(!mt_parse_duration(MT_STR("5"), &ns) && !mt_parse_duration(MT_STR("ms"), &ns));
+}
+
+UNIT_TEST(numbers_print)
+{
+    char text[MT_NUMBER_SIZE];
+    assert_text((struct mt_str){text, mt_format_int(text, INT64_MIN)}, "-9223372036854775808");
+    assert_text((struct mt_str){text, mt_format_fixed(text, -5, 3)}, "-0.005");
+    assert_text((struct mt_str){text, mt_format_fixed(text, 1234567, 3)}, "1234.567");
+    ck_assert_str_eq(mt_label_duration(1999999).text, "1.999 ms");
+}
+
+UNIT_TEST(base64_of_rfc_4648)
+{
+    char bytes[8];
+    ck_assert(mt_base64_decode(MT_STR("Zm9vYmE"), bytes));
+    assert_text((struct mt_str){bytes, 5}, "fooba");
+    ck_assert(!mt_base64_decode(MT_STR("Zm9 "), bytes));
+}
+
+UNIT_TEST(bad_utf8_is_replaced_byte_by_byte)
+{
+    struct mt_str text = MT_STR("\xE4\xB8\xAD\xC0\xAF\xED\xA0\x80\xF0\x9F");
+    ck_assert_uint_eq(mt_utf8_take(&text), 0x4E2D);
+    for (int i = 0; i < 7; i++)
+        ck_assert_uint_eq(mt_utf8_take(&text), MT_UTF8_REPLACEMENT);
+    ck_assert_uint_eq(text.size, 0);
+}
+
+UNIT_TEST(statistics_of_an_even_spread)
+{
+    /* Of 1..n, the mean is (n + 1) / 2 and the variance (n^2 - 1) / 12. */
+    const int64_t unit = 1000000007;
+    struct mt_stats stats = {0};
+    for (int64_t i = 0; i < 1000; i++)
+        assert_ok(mt_stats_add(&stats, (i * 7 % 1000 + 1) * unit));
+    ck_assert_int_eq(mt_stats_mean(&stats), 1001 * unit / 2);
+    ck_assert_int_eq(mt_stats_stddev(&stats), 288674992277);
+    for (int percent = 1; percent <= 100; percent++)
+        ck_assert_int_le(llabs(mt_stats_percentile(&stats, percent) - unit * 10 * percent),
+                         unit * percent / 10);
+    mt_stats_deinit(&stats);
+}
