@@ -135,7 +135,7 @@ static struct mt_error *run(struct cli *cli, char **words)
         MT_TRY(cli_parse(cli, commands[i], words + taken, args));
         return commands[i]->run(cli, args);
     }
-    return help || version ? print_help(cli, NULL, version) : unknown_command(words);
+    return help || version || !*words ? print_help(cli, NULL, version) : unknown_command(words);
 }
 
 int main(int argc, char **argv)

@@ -60,7 +60,9 @@ static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str 
         MT_TRY(mt_input_line(log->input, line));
         if (!line->data && !pending.size)
             return NULL;
-        if (!line->data || !add_monitor_record(log, *line)) {
+        if (!line->data) {
+            mt_buf_char(&log->device, '\n');
+        } else if (!add_monitor_record(log, *line)) {
             mt_buf_add(&log->device, *line);
             mt_buf_char(&log->device, '\n');
         }
@@ -199,7 +201,7 @@ struct mt_error *mt_ring_log_next(struct mt_ring_log *log, struct mt_ring_block 
             if (log->broken_size && ++log->broken_age > LINES_OF_INTERRUPTION)
                 log->broken_size = 0;
         } else {
-            struct mt_str line;
+            struct mt_str line = {0};
             MT_TRY(read_device_line(log, &line));
             *block = (struct mt_ring_block){0};
             if (!line.data)
