@@ -88,7 +88,7 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 /* ---- State. ram_trace(5) specifies these numbers and the layout of struct ring. ---- */
 
 #define FORMAT_VERSION 1U
-#define RING_MAGIC (0xB7525400U | FORMAT_VERSION)
+#define RING_MAGIC (0xB7525400U | (sizeof(uintptr_t) == 4U ? 0U : 0x80U) | FORMAT_VERSION)
 #define NAMES_MAGIC 0x9E4D414EU
 #define SLOT_BYTES 8U
 #define SPECIAL 0xF0000000U /* words from here up are not functions */
@@ -124,9 +124,12 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #define BLOCK_IMAGE 3U
 #define BLOCK_END 4U
 
+#define NAME_ISR 1U
+#define NAME_CHANGED 2U /* while the ring had events, which may be an earlier task's */
+
 struct name {
     uint32_t id;
-    uint8_t is_isr;
+    uint8_t kind;
     char text[RAM_TRACE_NAME_LENGTH]; /* has a terminator only if it is shorter */
 };
 
@@ -331,7 +334,8 @@ LOCAL int put_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t more, uint32_
 
 LOCAL void put_switch(void)
 {
-    if (LIVE.task != RING.task && put_long(KIND_SWITCH, RING.task, LIVE.task, 0U, 0U)) {
+    if ((LIVE.task != RING.task || (RING.flags & FLAG_FULL)) &&
+        put_long(KIND_SWITCH, RING.task, LIVE.task, 0U, 0U)) {
         RING.task = LIVE.task;
         end_event();
     }
@@ -544,19 +548,28 @@ LOCAL void prepare_names(void)
     RING.names_magic = NAMES_MAGIC;
 }
 
-LOCAL RamTraceResult_t set_name(uint8_t is_isr, uint32_t id, const char *text)
+LOCAL int is_empty(void)
+{
+    return RING.head == RING.start && RING.half_laps == 0U;
+}
+
+LOCAL RamTraceResult_t set_name(uint8_t kind, uint32_t id, const char *text)
 {
     if (!text)
         return RAM_TRACE_ERROR_ARGUMENT;
     uint32_t state = lock();
     prepare_names();
     uint32_t at = 0U;
-    while (at < RING.name_count && (RING.names[at].id != id || RING.names[at].is_isr != is_isr))
+    while (at < RING.name_count &&
+           (RING.names[at].id != id || (RING.names[at].kind & NAME_ISR) != kind))
         at++;
     if (at < RAM_TRACE_MAX_NAMES) {
         RING.names[at].id = id;
-        RING.names[at].is_isr = is_isr;
+        if (at == RING.name_count)
+            RING.names[at].kind = kind;
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH; i++) {
+            if (at < RING.name_count && RING.names[at].text[i] != *text && !is_empty())
+                RING.names[at].kind = kind | NAME_CHANGED;
             RING.names[at].text[i] = *text;
             text += *text != '\0';
         }
@@ -574,7 +587,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_task_name(uint32_t id, const char *na
 
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_isr_name(int32_t number, const char *name)
 {
-    return set_name(1U, isr_code(number), name);
+    return set_name(NAME_ISR, isr_code(number), name);
 }
 
 LOCAL void empty_ring(void)
@@ -584,13 +597,11 @@ LOCAL void empty_ring(void)
     RING.head = RING.start;
     RING.continuations = 0U;
     RING.dropped = 0U;
+    prepare_names();
+    for (uint32_t i = 0U; i < RING.name_count; i++)
+        RING.names[i].kind = RING.names[i].kind & NAME_ISR;
     RING.flags = (uint8_t)((RING.flags & FLAG_STOP_WHEN_FULL) | (LIVE.context ? FLAG_POLLED : 0U) |
                            (RAM_TRACE_RELATIVE ? FLAG_RELATIVE : 0U));
-}
-
-LOCAL int is_empty(void)
-{
-    return RING.head == RING.start && RING.half_laps == 0U;
 }
 
 LOCAL int is_recording(void)
@@ -663,7 +674,6 @@ LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
         RING.bits = (uint8_t)(config->timestamp_bits ? config->timestamp_bits : 32U);
         RING.build_tag = tag;
         empty_ring();
-        prepare_names();
         RING.magic = RING_MAGIC;
         result = recovering ? RAM_TRACE_ERROR_NOT_FOUND : RAM_TRACE_OK;
     }
@@ -1019,7 +1029,7 @@ LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_
     for (; next < RING.name_count && saver->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
          next++) {
         const volatile struct name *name = &RING.names[next];
-        put_byte(saver, name->is_isr);
+        put_byte(saver, name->kind);
         put_number(saver, name->id);
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && name->text[i]; i++)
             put_byte(saver, (uint8_t)name->text[i]);

@@ -99,6 +99,8 @@ static void put_spans(struct mt_buf *buf, const struct mt_report *report)
     for (size_t i = 0; i < shown; i++)
         put_span_row(&table, report, &report->spans.rows.items[i]);
     mt_table_finish(&table, buf);
+    mt_buf_printf(buf, "  Shares are of the %s with data; time outside every span is in no row.\n",
+                  mt_label_duration(seen_ns(report)).text);
 }
 
 static void put_advice(struct mt_buf *buf, const struct mt_report *report)

@@ -16,6 +16,12 @@ const char *mt_input_format_name(size_t index)
 static struct mt_error *find_format(struct mt_input *input, const char *name,
                                     const struct mt_format **format)
 {
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, 4, &head));
+    if (!name && mt_str_starts(head, "\177ELF"))
+        return mt_error_new(
+            "%s: this is an ELF file, not a trace; give it with --elf, beside the trace",
+            mt_input_name(input));
     for (size_t i = 0; i < MT_COUNT(formats); i++) {
         *format = formats[i];
         bool matches = !name || strcmp(name, formats[i]->name) == 0;
@@ -51,7 +57,7 @@ struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
     *opened = (struct mt_opened){0};
     MT_TRY(mt_input_open(context, path, &opened->input));
     mt_trace_init(&opened->trace, context, mt_input_name(opened->input));
-    const struct mt_format *format;
+    const struct mt_format *format = formats[0];
     MT_TRY(find_format(opened->input, options->format, &format));
     opened->trace.format = format->name;
     MT_TRY(format->open(opened->input, options, &opened->trace, &opened->format_reader));

@@ -42,9 +42,8 @@ struct mt_str mt_ring_save_block(const struct mt_ring_save *save, size_t index)
 
 bool mt_ring_save_accepts(const struct mt_ring_save *save, const struct mt_ring_block *block)
 {
-    if (!save->blocks.count)
-        return true;
-    if (block->id != save->id || (save->ended && block->number == 0))
+    if (!save->blocks.count || block->id != save->id ||
+        (save->length == save->blocks.count && block->number == 0))
         return false;
     uint32_t twin = mt_map_get(&save->by_number, block->number);
     return !twin || mt_str_equal(mt_ring_save_block(save, twin - 1), block->bytes);
@@ -57,7 +56,8 @@ struct mt_error *mt_ring_save_add(struct mt_ring_save *save, const struct mt_rin
         return NULL;
     }
     save->id = block->id;
-    save->ended |= block->type == MT_RING_BLOCK_END;
+    if (block->type == MT_RING_BLOCK_END)
+        save->length = (uint64_t)block->number + 1;
     save->repaired_lines += block->repaired;
     size_t offset = save->bytes.size;
     mt_buf_add(&save->bytes, block->bytes);

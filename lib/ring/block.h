@@ -6,6 +6,9 @@
 #include "base/map.h"
 #include "ring/dump.h"
 
+#define MT_RING_LINE_MARKER "RTRACE:"
+#define MT_RING_FRAME_MARKER "\xB7R"
+
 enum { MT_RING_BLOCK_MIN = 12, MT_RING_BLOCK_MAX = 255 };
 
 enum mt_ring_block_type {
@@ -49,12 +52,12 @@ struct mt_ring_save {
     MT_VEC(struct mt_ring_stored) blocks;
     struct mt_map by_number; /* to an index + 1 */
     uint32_t id;
-    bool ended;
+    uint64_t length; /* in blocks, once the last one has come; until then 0 */
     int64_t repeated_lines;
     int64_t repaired_lines;
 };
 
-/* False if the block starts another save. */
+/* False if the block is of another save. A second save of one ring fills the holes of the first. */
 bool mt_ring_save_accepts(const struct mt_ring_save *save, const struct mt_ring_block *block);
 struct mt_error *mt_ring_save_add(struct mt_ring_save *save, const struct mt_ring_block *block);
 

@@ -25,6 +25,26 @@ static void account_for_hole(struct mt_health *health, const char *where,
         mt_health_count(health, MT_BAD_BLOCKS, hole->count, "%s%s", where, blocks);
 }
 
+/* A counter that counts down seems to wrap almost fully between any two events. */
+static const char *clock_fault(const struct mt_ring_dump *dump)
+{
+    enum { ENOUGH_EVENTS = 32 };
+    uint64_t half_range = UINT64_C(1) << (dump->bits - 1 < 32 ? dump->bits - 1 : 31);
+    size_t steps = 0;
+    size_t long_steps = 0;
+    for (size_t i = 1; i < dump->records.count; i++) {
+        const struct mt_ring_record *record = &dump->records.items[i];
+        uint64_t step = record->ticks - record[-1].ticks;
+        steps += step > 0;
+        long_steps += step > half_range + half_range / 2 && record->kind != MT_RING_TICK;
+    }
+    if (dump->events >= ENOUGH_EVENTS && !steps)
+        return "never changes; start the counter before recording";
+    if (steps >= ENOUGH_EVENTS / 4 && long_steps * 4 > steps * 3)
+        return "seems to count down; return its complement, and check timestamp_bits";
+    return NULL;
+}
+
 static void account(struct mt_health *health, const struct mt_ring_dump *dump, bool among_others)
 {
     char where[MT_NUMBER_SIZE] = "";
@@ -35,6 +55,17 @@ static void account(struct mt_health *health, const struct mt_ring_dump *dump, b
     mt_health_count(health, MT_BAD_BLOCKS, dump->stream_crc_differs,
                     "%sthe CRC of the whole save is wrong, so it may mix two saves; save again",
                     where);
+    const char *fault = clock_fault(dump);
+    if (fault)
+        mt_health_count(health, MT_CLOCK_FAULTS, 1, "%sthe timestamp %s", where, fault);
+    for (size_t i = 0; i < dump->names.count; i++)
+        if (dump->names.items[i].changed)
+            mt_health_note(
+                health,
+                "%s'%s' had another name earlier in the recording, so its track may hold two tasks",
+                where, dump->names.items[i].text);
+    mt_health_count(health, MT_UNKNOWN_EVENTS, dump->unknown_blocks,
+                    "%sskipped blocks of a newer type; a newer mtrace reads them", where);
     mt_health_count(health, MT_OVERWRITTEN_EVENTS, dump->overwritten,
                     "%sthe ring wrapped and overwrote %s older event%s", where,
                     mt_label_count(dump->overwritten).text, mt_plural(dump->overwritten));

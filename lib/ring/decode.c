@@ -26,7 +26,7 @@ static uint64_t read_wide(struct mt_cursor *cursor)
 static uint32_t read_totals(struct progress *progress, struct mt_str body)
 {
     struct mt_cursor cursor = {.rest = body};
-    mt_cursor_varint(&cursor); /* timestamp bits: the blocks' times are already unwrapped */
+    progress->dump->bits = mt_cursor_varint(&cursor);
     uint64_t slots_ever = mt_cursor_varint(&cursor) & 0x0FFFFFFF;
     slots_ever *= mt_cursor_varint(&cursor);
     slots_ever += mt_cursor_varint(&cursor);
@@ -67,7 +67,7 @@ static struct mt_error *read_names(struct mt_ring_dump *dump, struct mt_str body
         uint8_t kind = mt_cursor_u8(&cursor);
         uint32_t id = mt_cursor_varint(&cursor);
         struct mt_str text = mt_str_split(&cursor.rest, '\0');
-        if (!cursor.failed && kind <= 1)
+        if (!cursor.failed && kind <= 3)
             MT_TRY(mt_ring_dump_name(dump, kind, id, text));
     }
     return NULL;
@@ -152,6 +152,7 @@ static struct mt_error *read_block(struct progress *progress, const struct mt_ri
         read_image(dump, block->body);
     else if (block->type == MT_RING_BLOCK_END && !dump->holes.count)
         dump->stream_crc_differs = read_totals(progress, block->body) != progress->stream_crc;
+    dump->unknown_blocks += block->type > MT_RING_BLOCK_END;
     if (!usable)
         MT_TRY(add_hole(progress, (uint64_t)block->number + 1, false));
     progress->stream_crc = mt_ring_block_crc(progress->stream_crc, block->bytes);
@@ -187,7 +188,7 @@ struct mt_error *mt_ring_save_decode(struct mt_ring_save *save, struct mt_ring_d
         MT_TRY(read_block(&progress, &block));
     }
     bool lost_last = progress.has_totals && progress.total_events > progress.next_event;
-    if (!save->ended)
+    if (!save->length)
         MT_TRY(add_hole(&progress, progress.next_block + 1, true));
     if (lost_last)
         MT_TRY(lose_events(&progress, progress.total_events,

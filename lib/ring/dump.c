@@ -55,9 +55,10 @@ struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slot
     return counter == &dump->events ? MT_VEC_PUSH(&dump->records, record) : NULL;
 }
 
-struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, bool is_isr, uint32_t id,
+struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, unsigned kind, uint32_t id,
                                    struct mt_str text)
 {
+    bool is_isr = kind & 1;
     size_t at = 0;
     while (at < dump->names.count &&
            (dump->names.items[at].id != id || dump->names.items[at].is_isr != is_isr))
@@ -66,7 +67,7 @@ struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, bool is_isr, uint3
         return NULL;
     MT_TRY(MT_VEC_COVER(&dump->names, at));
     struct mt_ring_name *name = &dump->names.items[at];
-    *name = (struct mt_ring_name){.id = id, .is_isr = is_isr};
+    *name = (struct mt_ring_name){.id = id, .is_isr = is_isr, .changed = kind & 2};
     memcpy(name->text, text.data, MT_MIN(text.size, sizeof name->text - 1));
     return NULL;
 }

@@ -49,6 +49,7 @@ struct mt_ring_record {
 struct mt_ring_name {
     uint32_t id;
     bool is_isr;
+    bool changed; /* during the recording */
     char text[48];
 };
 
@@ -64,6 +65,7 @@ struct mt_ring_dump {
     int64_t number; /* in its input, from 1 */
     uint32_t id;
     uint32_t frequency;
+    unsigned bits; /* of the timestamp; 0 if unknown */
     unsigned flags;
     unsigned core;
 
@@ -80,6 +82,7 @@ struct mt_ring_dump {
     int64_t overwritten;
     int64_t dropped;
     int64_t unknown;
+    int64_t unknown_blocks;
     int64_t torn;
 
     MT_VEC(struct mt_ring_hole) holes;
@@ -119,8 +122,8 @@ static inline void mt_ring_slots_add(struct mt_ring_slots *slots, uint32_t word,
  */
 struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slots *slots);
 
-/* Replaces an earlier name of the same task or interrupt. */
-struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, bool is_isr, uint32_t id,
+/* `kind` is the byte stored with the name. Replaces an earlier name of the same owner. */
+struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, unsigned kind, uint32_t id,
                                    struct mt_str text);
 
 /* False if the time is too late for 64 bits of nanoseconds, with room to lay dumps end to end. */

@@ -6,7 +6,7 @@
 #include "base/base64.h"
 #include "base/number.h"
 
-#define MARKER "RTRACE:"
+#define MARKER MT_RING_LINE_MARKER
 
 enum { LINES_OF_INTERRUPTION = 32, BENCH_FIGURES = 64 };
 
@@ -22,7 +22,9 @@ static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
     const json_t *text = json_object_get(record, "text");
     const char *source = json_string_value(json_object_get(record, "source"));
     bool is_record = json_is_string(text);
-    if (is_record && (!source || strcmp(source, "serial") == 0))
+    bool serial = source && strcmp(source, "serial") == 0;
+    log->has_serial_source |= serial;
+    if (is_record && (serial || !source || !log->has_serial_source))
         mt_buf_add(&log->device,
                    (struct mt_str){json_string_value(text), json_string_length(text)});
     json_decref(record);
@@ -154,6 +156,7 @@ static bool rejoin(struct mt_ring_log *log, struct mt_str line, struct mt_ring_b
             memcpy(joined + cut, tail, size - cut);
             if (decode(log, (struct mt_str){joined, size}, block)) {
                 block->repaired = true;
+                log->unreadable_lines -= log->unreadable_lines > 0;
                 log->broken_size = 0;
                 return true;
             }
@@ -167,7 +170,8 @@ static struct mt_error *read_marked(struct mt_ring_log *log, struct mt_ring_bloc
                                     bool *found)
 {
     if (mt_str_eat(&log->rest, "BENCH "))
-        return read_bench(log->trace, mt_str_split(&log->rest, '\n'));
+        return read_bench(log->trace,
+                          mt_str_head(log->rest, mt_str_find(log->rest, MT_STR(MARKER))));
     if (!log->marked_lines++)
         log->first_marked_line = mt_input_line_number(log->input);
 
@@ -184,6 +188,7 @@ static struct mt_error *read_marked(struct mt_ring_log *log, struct mt_ring_bloc
         memcpy(log->broken, text.data, text.size);
         log->broken_size = text.size;
         log->broken_age = 0;
+        log->unreadable_lines++;
     }
     return NULL;
 }
@@ -206,6 +211,10 @@ struct mt_error *mt_ring_log_next(struct mt_ring_log *log, struct mt_ring_block 
             *block = (struct mt_ring_block){0};
             if (!line.data)
                 break;
+            size_t frame = mt_str_find(line, MT_STR(MT_RING_FRAME_MARKER));
+            if (frame != MT_STR_NOWHERE && mt_str_starts(mt_str_tail(line, frame + 3), "\x10"))
+                mt_health_note(&log->trace->health, "it seems to hold a binary save too; read that "
+                                                    "with --input-format ring-binary");
             log->line.size = 0;
             add_without_escapes(&log->line, line);
             MT_TRY(mt_buf_error(&log->line));

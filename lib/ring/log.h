@@ -14,9 +14,11 @@ struct mt_ring_log {
     struct mt_trace *trace; /* gets the figures of RTRACE:BENCH lines */
     int64_t marked_lines;   /* that have our prefix, readable or not */
     int64_t first_marked_line;
+    int64_t unreadable_lines; /* numbered lines of ours; the caller may reset it */
 
     struct mt_buf device; /* the device's output that is not yet split into lines */
     bool from_monitor;
+    bool has_serial_source;
     size_t device_start;
     size_t device_searched;
     struct mt_buf line;              /* without colour codes and NUL bytes */

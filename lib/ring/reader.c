@@ -1,5 +1,6 @@
 /* Turns the records of dumps into events. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/number.h"
@@ -61,7 +62,8 @@ static struct mt_label default_name(const struct mt_ring_dump *dump, bool is_isr
     for (size_t i = 0; i < dump->names.count; i++) {
         const struct mt_ring_name *name = &dump->names.items[i];
         if (name->id == id && name->is_isr == is_isr && name->text[0])
-            snprintf(label.text, sizeof label.text, "%s", name->text);
+            snprintf(label.text, sizeof label.text, name->changed ? "%.36s (renamed)" : "%s",
+                     name->text);
     }
     return label;
 }
@@ -292,6 +294,15 @@ static double overhead_ns(const struct ring_reader *self)
     const struct mt_figure *active = mt_trace_figure(self->trace, "active_cycles_per_call");
     const struct mt_figure *capture = mt_trace_figure(self->trace, "capture_cycles_per_event");
     const struct mt_figure *clock = mt_trace_figure(self->trace, "clock_hz");
+    const struct mt_figure *stopped = mt_trace_figure(self->trace, "stopped_cycles_per_call");
+    /* The line has no CRC, but its figures depend on each other. */
+    if (active && stopped && capture &&
+        fabs(MT_MAX(active->value - stopped->value, 0) / 2 - capture->value) >
+            0.5 + capture->value / 50) {
+        mt_health_note(&self->trace->health,
+                       "the RTRACE:BENCH figures contradict each other, so they are not used");
+        return 0;
+    }
     double cycles = plain && active ? (active->value - plain->value) / 2
                     : capture       ? capture->value
                                     : 0;

@@ -6,15 +6,18 @@
 #include "ring/log.h"
 #include "ring/source.h"
 
-#define FRAME_MARKER "\xB7R"
-
 enum { FRAME_MAX = 2 + MT_RING_BLOCK_MAX, PROBE_BYTES = 64 * 1024 };
+
+/* Two, so that the saves of two cores may interleave, and a late line finds its save. */
+enum { SAVES_KEPT_OPEN = 2, FEWEST_LINES = 2 };
 
 struct saves {
     struct mt_ring_source source;
     struct mt_ring_log log; /* has the input in either case */
     bool binary;
-    struct mt_ring_save save;
+    bool ended;
+    bool seen_block;
+    MT_VEC(struct mt_ring_save) open; /* oldest first */
     int64_t dumps;
     uint32_t previous_id;
     unsigned later_version;
@@ -24,7 +27,7 @@ struct saves {
 static size_t find_frame(struct mt_str bytes, struct mt_ring_block *block)
 {
     for (size_t at = 0;; at++) {
-        size_t marker = mt_str_find(mt_str_tail(bytes, at), MT_STR(FRAME_MARKER));
+        size_t marker = mt_str_find(mt_str_tail(bytes, at), MT_STR(MT_RING_FRAME_MARKER));
         if (marker == MT_STR_NOWHERE)
             return marker;
         at += marker;
@@ -33,13 +36,17 @@ static size_t find_frame(struct mt_str bytes, struct mt_ring_block *block)
     }
 }
 
-static struct mt_error *next_frame(struct mt_input *input, struct mt_ring_block *block)
+static struct mt_error *next_frame(struct saves *self, struct mt_ring_block *block)
 {
+    struct mt_input *input = self->log.input;
     for (;;) {
         struct mt_str bytes;
         MT_TRY(mt_input_peek(input, 2 * FRAME_MAX, &bytes));
         bytes = mt_str_head(bytes, 2 * FRAME_MAX);
         size_t at = find_frame(bytes, block);
+        if (mt_str_has(mt_str_head(bytes, at), MT_RING_LINE_MARKER "0:"))
+            mt_health_note(&self->log.trace->health,
+                           "it holds a text save too; read that with --input-format ring");
         if (at != MT_STR_NOWHERE) {
             mt_input_skip(input, at + 2 + block->bytes.size);
             return NULL;
@@ -76,17 +83,53 @@ static struct mt_error *nothing_found(const struct saves *self)
                         name);
 }
 
-static struct mt_error *finish_save(struct saves *self, struct mt_ring_dump *dump, bool *found)
+/* Lines that were all unreadable, between two saves, were a save too. */
+static struct mt_error *add_unreadable_save(struct saves *self, const struct mt_ring_block *next)
 {
-    /* A first line on its own, of the save before, is a repeated line and no new dump. */
-    *found = self->save.blocks.count > 1 ||
-             (self->save.blocks.count && (!self->dumps || self->save.id != self->previous_id));
-    struct mt_error *error = *found ? mt_ring_save_decode(&self->save, dump) : NULL;
-    if (*found) {
-        dump->number = ++self->dumps;
-        self->previous_id = dump->id;
+    int64_t lines = self->log.unreadable_lines - next->number;
+    if (lines < FEWEST_LINES || (self->open.count && !MT_VEC_LAST(&self->open)->length))
+        return NULL;
+    return MT_VEC_PUSH(&self->open, (struct mt_ring_save){.length = (uint64_t)lines});
+}
+
+static struct mt_error *take_block(struct saves *self, const struct mt_ring_block *block)
+{
+    if (block->version > MT_RING_VERSION) {
+        self->later_version = block->version;
+        mt_health_count(&self->log.trace->health, MT_SKIPPED_LINES, 1,
+                        "blocks of format version %u were skipped", block->version);
+        return NULL;
     }
-    mt_ring_save_deinit(&self->save);
+    self->seen_block = true;
+    size_t at = self->open.count;
+    while (at && !mt_ring_save_accepts(&self->open.items[at - 1], block))
+        at--;
+    if (!at) {
+        MT_TRY(add_unreadable_save(self, block));
+        MT_TRY(MT_VEC_PUSH(&self->open, (struct mt_ring_save){0}));
+        at = self->open.count;
+    }
+    self->log.unreadable_lines = 0;
+    return mt_ring_save_add(&self->open.items[at - 1], block);
+}
+
+static struct mt_error *finish_oldest(struct saves *self, struct mt_ring_dump *dump, bool *found)
+{
+    struct mt_ring_save *save = self->open.items;
+    /* A first line on its own, of the save before, is a repeated line and no new dump. */
+    *found = save->blocks.count != 1 || !self->dumps || save->id != self->previous_id;
+    struct mt_error *error = NULL;
+    if (*found && save->blocks.count) {
+        error = mt_ring_save_decode(save, dump);
+    } else if (*found) {
+        dump->frequency = 1;
+        error = MT_VEC_PUSH(&dump->holes, (struct mt_ring_hole){.count = (uint32_t)save->length});
+    }
+    self->dumps += *found;
+    dump->number = self->dumps;
+    self->previous_id = save->id;
+    mt_ring_save_deinit(save);
+    memmove(save, save + 1, --self->open.count * sizeof *save);
     return error;
 }
 
@@ -94,26 +137,17 @@ static struct mt_error *next_dump(struct mt_ring_source *source, struct mt_ring_
                                   bool *found)
 {
     struct saves *self = (struct saves *)source;
-    for (*found = false; !*found;) {
+    for (*found = false; !*found && (!self->ended || self->open.count);) {
+        if (self->ended || self->open.count > SAVES_KEPT_OPEN) {
+            MT_TRY(finish_oldest(self, dump, found));
+            continue;
+        }
         struct mt_ring_block block;
-        MT_TRY(self->binary ? next_frame(self->log.input, &block)
-                            : mt_ring_log_next(&self->log, &block));
-        if (!block.bytes.data) {
-            MT_TRY(finish_save(self, dump, found));
-            return self->dumps ? NULL : nothing_found(self);
-        }
-        if (block.version > MT_RING_VERSION) {
-            self->later_version = block.version;
-            mt_health_count(&self->log.trace->health, MT_SKIPPED_LINES, 1,
-                            "blocks of format version %u were skipped", block.version);
-        } else if (self->dumps && block.number && block.id == self->previous_id &&
-                   block.id != self->save.id) {
-            self->save.repeated_lines++;
-        } else {
-            if (!mt_ring_save_accepts(&self->save, &block))
-                MT_TRY(finish_save(self, dump, found));
-            MT_TRY(mt_ring_save_add(&self->save, &block));
-        }
+        MT_TRY(self->binary ? next_frame(self, &block) : mt_ring_log_next(&self->log, &block));
+        self->ended = !block.bytes.data;
+        if (self->ended && !self->seen_block)
+            return nothing_found(self);
+        MT_TRY(self->ended ? add_unreadable_save(self, &block) : take_block(self, &block));
     }
     return NULL;
 }
@@ -122,7 +156,9 @@ static void close_saves(struct mt_ring_source *source)
 {
     struct saves *self = (struct saves *)source;
     mt_ring_log_deinit(&self->log);
-    mt_ring_save_deinit(&self->save);
+    for (size_t i = 0; i < self->open.count; i++)
+        mt_ring_save_deinit(&self->open.items[i]);
+    MT_VEC_FREE(&self->open);
     free(self);
 }
 

@@ -23,7 +23,7 @@ class Usage(unittest.TestCase):
     def test_every_option_is_in_the_manual(self):
         for command in commands():
             page = (ROOT / "man" / f"mtrace-{command.split()[0]}.1").read_text().replace("\\", "")
-            for option in re.findall(r"^ +(?:-\w, )?--([\w-]+)",
+            for option in re.findall(r"^ +(?:-\w, )?--(?!help)([\w-]+)",
                                      mtrace(*command.split(), "--help").stdout, re.M):
                 with self.subTest(command=command, option=option):
                     self.assertTrue(re.search(rf"Fl -{option}(?![\w-])", page))

@@ -1,5 +1,6 @@
 """Serial logs as people have them, whole and damaged."""
 import gzip
+import itertools
 import json
 import random
 import unittest
@@ -219,3 +220,44 @@ class Properties(unittest.TestCase):
                         self.assertIn((event["ts_ns"], event["name"], event["dur_ns"]), true_calls)
                 for row in document["spans"]:
                     self.assertLessEqual(row["cpu_ns"], totals[row["name"]]["cpu_ns"])
+
+
+class NothingIsLostInSilence(unittest.TestCase):
+    def test_a_save_that_is_all_unreadable(self):
+        lines = lines_of(workload())
+        args = edited(workload(), lines + [line[:30] + "\n" for line in lines]).args
+        self.assertIn("2 dumps", mtrace("report", *args).stderr)
+        self.assertEqual(report(*args, "--strict", status=3)["health"]["bad_blocks"], len(lines))
+
+    def test_two_damaged_saves_of_one_ring_make_a_whole_one(self):
+        lines = lines_of(workload())
+        args = edited(workload(), lines[:5] + lines[6:] + lines[:9] + lines[10:]).args
+        self.assertEqual(report(*args, "--strict")["events"], EVENTS)
+
+    def test_interleaved_saves(self):
+        first, second = lines_of(workload()), lines_of(workload(START=5))
+        mixed = [line for pair in itertools.zip_longest(first, second, fillvalue="") for line in pair]
+        self.assertEqual(report(edited(workload(), mixed).log, "--dump=all")["events"], 2 * EVENTS)
+
+    def test_a_bench_line_without_a_line_end(self):
+        log = "RTRACE:BENCH trials=7 " + workload().log.read_text().replace("\n", "")
+        document = report(*edited(workload(), log).args)
+        self.assertEqual((document["events"], document["bench"]), (EVENTS, {"trials": 7}))
+
+    def test_clocks_that_stand_still_or_count_down(self):
+        for step, cause in ((0, "never changes"), (-3, "count down")):
+            recording = record("void f(void) { WORK(STEP); } void scenario(void) {"
+                               " for (int i = 0; i < 40; i++) f(); SAVE(); }", STEP=step)
+            self.assertIn(cause, mtrace("report", *recording.args, "--strict", status=3).stderr)
+
+    def test_a_reused_task_id(self):
+        recording = record(WORKLOAD + """void scenario(void) {
+            ram_trace_task_name(7, "first"); ram_trace_task_switch(7); leaf();
+            ram_trace_task_name(7, "second"); leaf(); SAVE(); }""")
+        self.assertIn("second (renamed)", by_name(report(*recording.args)["tracks"]))
+
+    def test_switches_after_the_ring_is_full(self):
+        recording = record("void scenario(void) { for (int i = 1; i <= 50; i++)"
+                           " ram_trace_task_switch(i % 2); SAVE(); }",
+                           SLOTS=8, MODE="RAM_TRACE_MODE_STOP_WHEN_FULL")
+        self.assertEqual(report(*recording.args)["health"]["dropped_events"], 46)
