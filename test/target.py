@@ -1,0 +1,75 @@
+"""Firmware for the emulated boards: building it, and running it in QEMU."""
+import subprocess
+import time
+from collections import namedtuple
+
+from scripted import FIRMWARE
+from support import need, run, scratch
+
+EXAMPLES = FIRMWARE / "examples"
+BOARDS_FOLDER = EXAMPLES / "boards"
+SOURCES = FIRMWARE.parent / "test" / "firmware" / "target"
+
+Board = namedtuple("Board", "compiler flags sources script qemu")
+BOARDS = {
+    "stm32f4": Board("arm-none-eabi-gcc", ("-mcpu=cortex-m4", "-mthumb"),
+                     ("stm32f4.c", "cortex_m.c"), "stm32f4.ld",
+                     ("qemu-system-arm", "-M", "netduinoplus2")),
+}
+# With -icount, an instruction takes this long and every run is the same.
+INSTRUCTION_NS = 8
+
+
+def build(board, plain=(), traced=(), flags=()):
+    """Links the pair, the board and these sources; only `traced` are instrumented. Returns the ELF."""
+    board = BOARDS[board]
+    need(board.compiler)
+    folder = scratch()
+    common = (board.compiler, *board.flags, "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-ffreestanding",
+              "-I", FIRMWARE, "-I", EXAMPLES, "-I", BOARDS_FOLDER, *flags)
+    if traced:
+        run(*common, "-finstrument-functions", "-c", *traced, cwd=folder)
+    run(*common, "-nostdlib", "-Wl,--build-id", "-L", BOARDS_FOLDER, "-T", board.script,
+        FIRMWARE / "ram_trace.c", *(BOARDS_FOLDER / name for name in (*board.sources, "console.c")),
+        *plain, *sorted(folder.glob("*.o")), "-lgcc", "-o", folder / "fw.elf")
+    return folder / "fw.elf"
+
+
+class Emulator:
+    """Runs firmware for the length of a `with` block. Its UART goes to the file `log`."""
+
+    def __init__(self, board, elf):
+        need(BOARDS[board].qemu[0])
+        self.log = scratch() / "serial.log"
+        self.log.touch()
+        self.process = subprocess.Popen(
+            [*BOARDS[board].qemu, "-icount", "shift=3,sleep=off", "-display", "none",
+             "-monitor", "stdio", "-serial", f"file:{self.log}", "-kernel", str(elf)],
+            stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def _wait(self, done, what):
+        deadline = time.monotonic() + 120
+        while not done():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise AssertionError(f"no {what}; the log ends {self.log.read_bytes()[-500:]}")
+            time.sleep(0.02)
+
+    def wait_for(self, text):
+        """Returns the log's path once the firmware has printed `text`."""
+        self._wait(lambda: text.encode() in self.log.read_bytes(), repr(text))
+        return self.log
+
+    def save_memory(self, address, size):
+        """Halts the processor wherever it is, and returns the path of a dump of its memory."""
+        path = scratch() / "ram.bin"
+        self.process.stdin.write(f'stop\nmemsave {address:#x} {size} "{path}"\ncont\n'.encode())
+        self.process.stdin.flush()
+        self._wait(lambda: path.exists() and path.stat().st_size == size, "memory dump")
+        return path
