@@ -39,6 +39,8 @@
 #define CLI_REPORT_OPTIONS(args) \
     {"top", "N", cli_count, offsetof(args, report.top), \
      "rows in each table of the text report (default: 20)", NULL, 0}, \
+    {"stacks", NULL, cli_flag, offsetof(args, report.stacks), \
+     "show the calls that were open at the end (default: only post-mortem)", NULL, 0}, \
     {"recommend-window-ms", "MS,...", cli_windows, offsetof(args, report), \
      "windows to size the ring for (default: 100,500,1000)", NULL, 0}, \
     {"buffer-safety-factor", "X", cli_positive, offsetof(args, report.safety_factor), \

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SLOT_BYTES = 8 };
+enum { SLOT_BYTES = 8, FEWEST_CALLS = 16, SMALLEST_RING_PERCENT = 4 };
 
 bool mt_advice_applies(const struct mt_report *report)
 {
@@ -23,6 +23,99 @@ int64_t mt_advice_ring_bytes(const struct mt_report *report, double window_ms)
     /* The small margin keeps rounding error from adding a slot to an exact result. */
     double slots = ceil(bytes / SLOT_BYTES - 1e-9);
     return (int64_t)fmin(slots, 1e17) * SLOT_BYTES;
+}
+
+static bool is_name_part(char c)
+{
+    return mt_is_word(c) || c == ':';
+}
+
+/* Without a C++ function's parameters, or the file that tells static functions apart. */
+static struct mt_str spelling_of(struct mt_str name)
+{
+    return mt_str_trim_end(mt_str_split(&name, '('));
+}
+
+static void rank(struct mt_exclusions *advice, struct mt_exclusion function)
+{
+    size_t at = advice->count;
+    advice->count += at < MT_MOST_EXCLUSIONS;
+    for (; at && advice->functions[at - 1].bytes < function.bytes; at--)
+        if (at < MT_MOST_EXCLUSIONS)
+            advice->functions[at] = advice->functions[at - 1];
+    if (at < MT_MOST_EXCLUSIONS)
+        advice->functions[at] = function;
+}
+
+static void choose_functions(const struct mt_report *report, struct mt_exclusions *advice)
+{
+    const struct mt_trace *trace = report->trace;
+    const struct mt_report_row *rows = report->spans.rows.items;
+    double traced_ns = 0;
+    for (size_t i = 0; i < report->spans.rows.count; i++)
+        traced_ns += (double)(trace->has_cpu_time ? rows[i].self_cpu_ns : rows[i].self_ns);
+    for (size_t i = 0; i < report->spans.rows.count; i++) {
+        int64_t bytes = (2 * rows[i].calls - rows[i].estimated_calls) * SLOT_BYTES;
+        double share = (double)bytes / (double)trace->ring.bytes;
+        double own_ns = (double)(trace->has_cpu_time ? rows[i].cpu_ns : rows[i].total_ns);
+        if (rows[i].calls >= FEWEST_CALLS && share * 100 >= SMALLEST_RING_PERCENT &&
+            own_ns <= share * traced_ns && mt_intern_find(&trace->ring.functions, rows[i].text))
+            rank(advice,
+                 (struct mt_exclusion){&rows[i], bytes, spelling_of(rows[i].text), false, {0}});
+    }
+}
+
+/* GCC leaves out every function whose name merely contains a listed one. */
+static struct mt_str find_victim(const struct mt_trace *trace, const struct mt_exclusions *advice,
+                                 struct mt_str spelling)
+{
+    for (size_t i = 0; i < trace->ring.functions.strings.count; i++) {
+        struct mt_str other = trace->ring.functions.strings.items[i];
+        /* The compiler's clones, such as f.part.0, are the same function. */
+        struct mt_str rest = other;
+        bool harmless = mt_str_find(spelling_of(other), spelling) == MT_STR_NOWHERE ||
+                        (mt_str_equal(mt_str_split(&rest, '.'), spelling) && rest.size);
+        for (size_t j = 0; j < advice->count && !harmless; j++)
+            harmless = mt_str_equal(other, advice->functions[j].row->text);
+        if (!harmless)
+            return other;
+    }
+    return (struct mt_str){0};
+}
+
+void mt_advice_exclusions(const struct mt_report *report, struct mt_exclusions *advice)
+{
+    *advice = (struct mt_exclusions){0};
+    if (!report->trace->ring.bytes)
+        return;
+    choose_functions(report, advice);
+    double bytes = (double)report->trace->ring.bytes;
+    double left_by_flag = bytes;
+    double left_by_all = bytes;
+    for (size_t i = 0; i < advice->count; i++) {
+        struct mt_exclusion *function = &advice->functions[i];
+        struct mt_str unusual = function->spelling;
+        mt_str_take(&unusual, is_name_part);
+        if (function->spelling.size && !unusual.size) {
+            function->victim = find_victim(report->trace, advice, function->spelling);
+            function->in_flag = !function->victim.data;
+        }
+        left_by_flag -= function->in_flag ? (double)function->bytes : 0;
+        left_by_all -= (double)function->bytes;
+    }
+    advice->factor_of_flag = left_by_flag > 0 ? bytes / left_by_flag : INFINITY;
+    advice->factor_of_all = left_by_all > 0 ? bytes / left_by_all : INFINITY;
+}
+
+void mt_advice_add_flag(struct mt_buf *buf, const struct mt_exclusions *advice)
+{
+    const char *before = "-finstrument-functions-exclude-function-list=";
+    for (size_t i = 0; i < advice->count; i++) {
+        if (advice->functions[i].in_flag) {
+            mt_buf_printf(buf, "%s%.*s", before, MT_STR_ARG(advice->functions[i].spelling));
+            before = ",";
+        }
+    }
 }
 
 double mt_advice_overhead_percent(const struct mt_report *report)

@@ -144,8 +144,7 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
         return NULL;
     MT_TRY(MT_VEC_COVER(&report->tracks, span->track));
     report->tracks.items[span->track].used = true;
-    if (event->kind == MT_EVENT_SWITCH)
-        report->last_running = span->track;
+
     if (event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END)
         return add_span(report, event, span);
     return NULL;
@@ -218,6 +217,15 @@ const struct mt_report_row *mt_report_subnames(const struct mt_report *report, m
          low + *count < report->subnames.rows.count && rows[low + *count].parent == span;)
         ++*count;
     return *count ? rows + low : NULL;
+}
+
+bool mt_report_has_stack(const struct mt_report *report, mt_track_id track)
+{
+    const struct mt_ring_facts *ring = &report->trace->ring;
+    enum mt_track_kind kind = mt_trace_track(report->trace, track)->kind;
+    if (ring->post_mortem && (kind == MT_TRACK_THREAD || track == ring->last_running))
+        return true;
+    return kind != MT_TRACK_ASYNC && report->tracks.items[track].last_stack.count;
 }
 
 double mt_report_events_per_second(const struct mt_report *report)

@@ -77,7 +77,6 @@ struct mt_report {
     struct mt_map open_subnames;
     MT_VEC(struct mt_report_track) tracks;
     int64_t losses;
-    mt_track_id last_running;
 };
 
 /* Borrows the trace and the options' windows. */
@@ -90,6 +89,9 @@ void mt_report_deinit(struct mt_report *report);
 /* The subname rows of a span, in a finished report. */
 const struct mt_report_row *mt_report_subnames(const struct mt_report *report, mt_name_id span,
                                                size_t *count);
+
+/* Whether a track's last call stack is worth showing, even if it is empty. */
+bool mt_report_has_stack(const struct mt_report *report, mt_track_id track);
 
 /* Over the time that has data. 0 for a trace without length. */
 double mt_report_events_per_second(const struct mt_report *report);

@@ -41,6 +41,11 @@ static inline bool mt_is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline bool mt_is_within_line(char c)
+{
+    return c != '\n' && c != '\r';
+}
+
 static inline struct mt_str mt_str_of(const char *text)
 {
     return (struct mt_str){text, strlen(text)};

@@ -19,6 +19,7 @@ void mt_trace_deinit(struct mt_trace *trace)
     MT_VEC_FREE(&trace->tracks);
     MT_VEC_FREE(&trace->paths);
     MT_VEC_FREE(&trace->ring.bench);
+    mt_intern_deinit(&trace->ring.functions);
 }
 
 struct mt_error *mt_trace_set_source(struct mt_trace *trace, mt_name_id name, struct mt_str file,

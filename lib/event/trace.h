@@ -66,6 +66,8 @@ struct mt_ring_facts {
     int64_t bytes;    /* that the events took in the ring; 0 for any other input */
     bool post_mortem; /* the device did not stop the recording in the ordinary way */
     bool cut_stacks;  /* calls older than the recording may be open without showing */
+    mt_track_id last_running;
+    struct mt_intern functions; /* all that the ELF has, traced or not */
     MT_VEC(struct mt_figure) bench;
     double overhead_ns; /* that tracing adds for each event, or 0 if unknown */
     bool overhead_subtracted;

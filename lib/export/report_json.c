@@ -1,4 +1,6 @@
 /* The report as JSON and as CSV. mtrace-report(5) describes both. */
+#include <math.h>
+
 #include "analysis/advice.h"
 #include "export/report_print.h"
 #include "io/csv.h"
@@ -165,6 +167,93 @@ static void put_top_level_and_gaps(struct mt_json *json, const struct mt_report 
     mt_json_close(json, ']');
 }
 
+static void put_interrupts(struct mt_json *json, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    mt_json_open(json, "interrupts", '[');
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
+        const struct mt_track *track = mt_trace_track(trace, id);
+        const struct mt_report_track *figures = &report->tracks.items[id];
+        if (track->kind != MT_TRACK_INTERRUPT || !figures->used)
+            continue;
+        mt_json_open(json, NULL, '{');
+        mt_json_str(json, "name", mt_trace_name(trace, track->name));
+        mt_json_int(json, "number", track->id);
+        mt_json_int(json, "count", figures->runs);
+        mt_json_int_if(json, "cpu_ns", trace->has_cpu_time, track->cpu_ns);
+        put_spread(json, &figures->durations);
+        put_ns(json, "period_ns", mt_stats_mean(&figures->periods));
+        put_ns(json, "min_period_ns", mt_stats_min(&figures->periods));
+        put_ns(json, "max_period_ns", mt_stats_max(&figures->periods));
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static void put_frame(struct mt_json *json, const struct mt_trace *trace,
+                      const struct mt_report_frame *frame)
+{
+    mt_json_open(json, NULL, '{');
+    mt_json_str(json, "name", mt_trace_name(trace, frame->name));
+    mt_json_text(json, "subname",
+                 frame->subname ? mt_trace_name(trace, frame->subname).data : NULL);
+    mt_json_int(json, "begin_ns", frame->begin_ns);
+    mt_json_text(json, "quality", mt_quality_name(frame->quality));
+    put_source(json, trace, frame->name);
+    mt_json_close(json, '}');
+}
+
+static void put_stacks(struct mt_json *json, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    mt_json_open(json, "stacks", '[');
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
+        const struct mt_report_track *track = &report->tracks.items[id];
+        if (!mt_report_has_stack(report, id))
+            continue;
+        mt_json_open(json, NULL, '{');
+        mt_json_str(json, "track", mt_trace_track_name(trace, id));
+        mt_json_int(json, "id", mt_trace_track(trace, id)->id);
+        mt_json_bool(json, "running", id == trace->ring.last_running);
+        mt_json_open(json, "frames", '[');
+        for (size_t i = 0; i < track->last_stack.count; i++)
+            put_frame(json, trace, &track->last_stack.items[i]);
+        mt_json_close(json, ']');
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static void put_exclusions(struct mt_json *json, const struct mt_report *report)
+{
+    struct mt_exclusions advice;
+    mt_advice_exclusions(report, &advice);
+    if (!advice.count) {
+        mt_json_text(json, "exclude_advice", NULL);
+        return;
+    }
+    mt_json_open(json, "exclude_advice", '{');
+    mt_json_open(json, "functions", '[');
+    for (size_t i = 0; i < advice.count; i++) {
+        const struct mt_exclusion *function = &advice.functions[i];
+        mt_json_open(json, NULL, '{');
+        mt_json_str(json, "name", function->row->text);
+        mt_json_int(json, "calls", function->row->calls);
+        put_percent(json, "ring_percent", function->bytes, report->trace->ring.bytes);
+        mt_json_bool(json, "in_flag", function->in_flag);
+        mt_json_text(json, "would_also_match", function->victim.data);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+    struct mt_buf flag = {0};
+    mt_advice_add_flag(&flag, &advice);
+    mt_json_text(json, "flag", flag.size ? mt_buf_c_str(&flag) : NULL);
+    mt_buf_deinit(&flag);
+    mt_json_rounded(json, "window_factor", advice.factor_of_flag, 2);
+    mt_json_rounded(json, "window_factor_of_all", advice.factor_of_all, 2);
+    mt_json_close(json, '}');
+}
+
 static void put_advice(struct mt_json *json, const struct mt_report *report)
 {
     const struct mt_trace *trace = report->trace;
@@ -176,6 +265,11 @@ static void put_advice(struct mt_json *json, const struct mt_report *report)
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
+
+    put_exclusions(json, report);
+    double overhead = mt_advice_overhead_percent(report);
+    mt_json_rounded(json, "overhead_percent", overhead < 0 ? NAN : overhead, 3);
+    mt_json_bool(json, "overhead_subtracted", trace->ring.overhead_subtracted);
 
     if (!trace->ring.bench.count) {
         mt_json_text(json, "bench", NULL);
@@ -202,6 +296,8 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     }
     mt_json_close(&json, ']');
     put_top_level_and_gaps(&json, report);
+    put_interrupts(&json, report);
+    put_stacks(&json, report);
     put_advice(&json, report);
     mt_json_close(&json, '}');
     return NULL;

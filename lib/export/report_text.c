@@ -1,4 +1,6 @@
 /* The report for people: health first, then where the time went. */
+#include <inttypes.h>
+
 #include "analysis/advice.h"
 #include "base/utf8.h"
 #include "export/report_print.h"
@@ -103,6 +105,149 @@ static void put_spans(struct mt_buf *buf, const struct mt_report *report)
                   mt_label_duration(seen_ns(report)).text);
 }
 
+struct ranked_track {
+    int64_t cpu_ns;
+    mt_track_id id;
+};
+
+static int compare_cpu_times(const void *left, const void *right)
+{
+    const struct ranked_track *a = left;
+    const struct ranked_track *b = right;
+    return a->cpu_ns != b->cpu_ns ? MT_COMPARE(b->cpu_ns, a->cpu_ns) : MT_COMPARE(a->id, b->id);
+}
+
+static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    if (!trace->has_cpu_time)
+        return;
+    MT_VEC(struct ranked_track) ranking = {0};
+    for (mt_track_id id = 1; id < trace->tracks.count; id++)
+        if (mt_track_runs(mt_trace_track(trace, id)) && report->tracks.items[id].used &&
+            MT_VEC_PUSH(&ranking, (struct ranked_track){mt_trace_track(trace, id)->cpu_ns, id}))
+            buf->failed = true;
+    MT_VEC_SORT(&ranking, compare_cpu_times);
+
+    size_t shown = put_title(buf, report, "Who had the CPU", ranking.count);
+    struct mt_table table;
+    mt_table_init(&table, "cpu|share|id|<kind|<name");
+    for (size_t i = 0; i < shown && ranking.items; i++) {
+        const struct mt_track *track = mt_trace_track(trace, ranking.items[i].id);
+        mt_table_duration(&table, track->cpu_ns);
+        mt_table_percent(&table, track->cpu_ns, seen_ns(report));
+        /* A firmware's large ids are addresses. */
+        if (trace->ring.bytes && track->id > 0xFFFF)
+            mt_table_printf(&table, "0x%" PRIx64, track->id);
+        else
+            mt_table_printf(&table, "%" PRId64, track->id);
+        mt_table_text(&table, mt_str_of(mt_track_kind_name(track->kind)));
+        mt_table_text(&table, mt_trace_name(trace, track->name));
+    }
+    mt_table_finish(&table, buf);
+    MT_VEC_FREE(&ranking);
+}
+
+static void put_interrupts(struct mt_buf *buf, const struct mt_report *report)
+{
+    struct mt_table table;
+    size_t rows = 0;
+    for (mt_track_id id = 1; id < report->trace->tracks.count; id++) {
+        const struct mt_report_track *track = &report->tracks.items[id];
+        if (mt_trace_track(report->trace, id)->kind != MT_TRACK_INTERRUPT || !track->used)
+            continue;
+        if (!rows++)
+            mt_table_init(&table, "count|mean|max|period|shortest|longest|<name");
+        mt_table_count(&table, track->runs);
+        mt_table_duration(&table, mt_stats_mean(&track->durations));
+        mt_table_duration(&table, mt_stats_max(&track->durations));
+        mt_table_duration(&table, mt_stats_mean(&track->periods));
+        mt_table_duration(&table, mt_stats_min(&track->periods));
+        mt_table_duration(&table, mt_stats_max(&track->periods));
+        mt_table_text(&table, mt_trace_track_name(report->trace, id));
+    }
+    if (!rows)
+        return;
+    mt_buf_puts(
+        buf, "\nInterrupts: duration, with any nested ones, and time from one entry to the next\n");
+    mt_table_finish(&table, buf);
+}
+
+static void put_stack(struct mt_buf *buf, const struct mt_report *report, mt_track_id id)
+{
+    const struct mt_trace *trace = report->trace;
+    const struct mt_report_track *track = &report->tracks.items[id];
+    mt_buf_puts(buf, "  ");
+    mt_utf8_add_printable(buf, mt_trace_track_name(trace, id));
+    mt_buf_printf(buf, "%s:%s\n", id == trace->ring.last_running ? " (running)" : "",
+                  track->last_stack.count ? "" : " in no traced call");
+    for (size_t i = 0; i < track->last_stack.count; i++) {
+        const struct mt_report_frame *frame = &track->last_stack.items[i];
+        struct mt_source source = mt_trace_source(trace, frame->name);
+        mt_buf_printf(buf, "    #%-2zu ", i);
+        mt_utf8_add_printable(buf, mt_trace_name(trace, frame->name));
+        mt_buf_puts(buf, frame->subname ? "::" : "");
+        mt_utf8_add_printable(buf, mt_trace_name(trace, frame->subname));
+        if (source.file) {
+            mt_buf_puts(buf, "  ");
+            mt_utf8_add_printable(buf, mt_str_base_name(mt_trace_name(trace, source.file)));
+            mt_buf_printf(buf, ":%u", source.line);
+        }
+        mt_buf_printf(buf, "  entered %s earlier%s\n",
+                      mt_label_duration(trace->end_ns - frame->begin_ns).text,
+                      frame->quality == MT_DEGRADED ? "  [degraded]" : "");
+    }
+}
+
+static void put_stacks(struct mt_buf *buf, const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    if (!trace->events || (!trace->ring.post_mortem && !report->options.stacks))
+        return;
+    mt_buf_puts(buf, "\nCall stacks at the last event, innermost first\n");
+    for (mt_track_id id = 1; id < trace->tracks.count; id++)
+        if (mt_report_has_stack(report, id))
+            put_stack(buf, report, id);
+    mt_buf_printf(buf, "  Calls entered before the %s are not shown.\n",
+                  trace->ring.cut_stacks ? "oldest event that was kept" : "recording began");
+}
+
+static void put_exclusions(struct mt_buf *buf, const struct mt_report *report)
+{
+    struct mt_exclusions advice;
+    mt_advice_exclusions(report, &advice);
+    if (!advice.count)
+        return;
+    mt_buf_puts(buf, "\nSmall, frequent functions that fill the ring\n");
+    struct mt_table table;
+    mt_table_init(&table, "of ring|calls|mean|<name");
+    bool all_in_flag = true;
+    for (size_t i = 0; i < advice.count; i++) {
+        const struct mt_exclusion *function = &advice.functions[i];
+        const char *name = function->row->text.data;
+        mt_table_percent(&table, function->bytes, report->trace->ring.bytes);
+        mt_table_count(&table, function->row->calls);
+        mt_table_duration(&table, function->row->total_ns / function->row->calls);
+        if (function->victim.data)
+            mt_table_printf(&table, "%s  [not in the flag: GCC would match %s too]", name,
+                            function->victim.data);
+        else
+            mt_table_printf(&table, "%s%s", name, function->in_flag ? "" : "  [not in the flag]");
+        all_in_flag &= function->in_flag;
+    }
+    mt_table_finish(&table, buf);
+    if (advice.factor_of_flag > 1) {
+        mt_buf_printf(buf, "  With this GCC flag, the ring holds %.2f times as long:\n    ",
+                      advice.factor_of_flag);
+        mt_advice_add_flag(buf, &advice);
+        mt_buf_char(buf, '\n');
+    }
+    if (!all_in_flag)
+        mt_buf_printf(
+            buf, "  With __attribute__((no_instrument_function)) on all of them: %.2f times.\n",
+            advice.factor_of_all);
+}
+
 static void put_advice(struct mt_buf *buf, const struct mt_report *report)
 {
     const struct mt_trace *trace = report->trace;
@@ -117,8 +262,14 @@ static void put_advice(struct mt_buf *buf, const struct mt_report *report)
         }
         mt_table_finish(&table, buf);
     }
+    put_exclusions(buf, report);
     if (trace->ring.bench.count)
         mt_buf_puts(buf, "\nCost of tracing, as the device measured it\n");
+    if (mt_advice_overhead_percent(report) >= 0)
+        mt_buf_printf(buf, "  Tracing took %.2f%% of the CPU, at %.1f ns an event; %s\n",
+                      mt_advice_overhead_percent(report), trace->ring.overhead_ns,
+                      trace->ring.overhead_subtracted ? "that was subtracted"
+                                                      : "--subtract-overhead takes it out");
     for (size_t i = 0; i < trace->ring.bench.count; i++)
         mt_buf_printf(buf, "  %s = %s\n", mt_trace_name(trace, trace->ring.bench.items[i].key).data,
                       mt_label_double(trace->ring.bench.items[i].value).text);
@@ -128,7 +279,10 @@ struct mt_error *mt_report_print_text(const struct mt_report *report, struct mt_
 {
     struct mt_buf *buf = &output->buf;
     put_health(buf, report);
+    put_stacks(buf, report);
+    put_cpu_shares(buf, report);
     put_spans(buf, report);
+    put_interrupts(buf, report);
     put_advice(buf, report);
     return mt_output_drain(output);
 }

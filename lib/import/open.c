@@ -4,6 +4,7 @@
 
 /* Probed in this order. The one without a probe comes last. */
 static const struct mt_format *const formats[] = {
+    &mt_ring_ram_format, /* before the saves, since RAM can hold what is left of one */
     &mt_ring_binary_format,
     &mt_ring_log_format,
 };
@@ -17,8 +18,9 @@ static struct mt_error *find_format(struct mt_input *input, const char *name,
                                     const struct mt_format **format)
 {
     struct mt_str head;
-    MT_TRY(mt_input_peek(input, 4, &head));
-    if (!name && mt_str_starts(head, "\177ELF"))
+    MT_TRY(mt_input_peek(input, 18, &head));
+    /* Type 4 is a debugger's core file, which holds RAM. */
+    if (!name && mt_str_starts(head, "\177ELF") && !mt_str_starts(mt_str_tail(head, 16), "\4"))
         return mt_error_new(
             "%s: this is an ELF file, not a trace; give it with --elf, beside the trace",
             mt_input_name(input));

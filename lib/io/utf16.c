@@ -21,13 +21,15 @@ static bool is_utf16(struct mt_str head, bool big_endian)
 {
     size_t units = MT_MIN(head.size, SAMPLE_BYTES) / 2;
     size_t ascii = 0;
+    bool has_line_end = false;
     for (size_t i = 0; i < units; i++) {
         uint32_t unit = unit_at(head, i * 2, big_endian);
         ascii += (unit >= ' ' && unit <= '~') || unit == '\n' || unit == '\r' || unit == '\t';
+        has_line_end |= unit == '\n';
     }
     if (units && unit_at(head, 0, big_endian) == 0xFEFF)
         return ascii * 4 >= units - 1;
-    return units >= 4 && ascii * 4 >= units * 3;
+    return has_line_end && ascii * 4 >= units * 3;
 }
 
 static struct mt_error *read_decoded(struct mt_stream *stream, char *out, size_t room, size_t *size)

@@ -72,6 +72,13 @@ struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, unsigned kind, uin
     return NULL;
 }
 
+struct mt_error *mt_ring_version_error(const char *input_name, unsigned version)
+{
+    return mt_error_new("%s: the ring has format version %u, and this mtrace reads version %d; "
+                        "install a newer mtrace",
+                        input_name, version, MT_RING_VERSION);
+}
+
 void mt_ring_dump_deinit(struct mt_ring_dump *dump)
 {
     MT_VEC_FREE(&dump->names);

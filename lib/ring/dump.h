@@ -137,6 +137,8 @@ static inline bool mt_ring_dump_is_whole(const struct mt_ring_dump *dump)
     return !dump->holes.count && !dump->stream_crc_differs;
 }
 
+struct mt_error *mt_ring_version_error(const char *input_name, unsigned version);
+
 /* Leaves a zeroed dump. */
 void mt_ring_dump_deinit(struct mt_ring_dump *dump);
 

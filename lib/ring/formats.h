@@ -6,5 +6,6 @@
 
 extern const struct mt_format mt_ring_log_format;
 extern const struct mt_format mt_ring_binary_format;
+extern const struct mt_format mt_ring_ram_format;
 
 #endif

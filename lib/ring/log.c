@@ -32,18 +32,13 @@ static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
     return is_record;
 }
 
-static bool is_inside_line(char c)
-{
-    return c != '\n' && c != '\r';
-}
-
 /* At the end, line->data is NULL. */
 static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str *line)
 {
     for (;;) {
         struct mt_str pending = mt_str_tail(mt_buf_str(&log->device), log->device_start);
         struct mt_str unsearched = mt_str_tail(pending, log->device_searched);
-        log->device_searched += mt_str_take(&unsearched, is_inside_line).size;
+        log->device_searched += mt_str_take(&unsearched, mt_is_within_line).size;
         if (unsearched.size) {
             *line = mt_str_head(pending, log->device_searched);
             log->device_start += line->size + 1;

@@ -350,6 +350,7 @@ static struct mt_error *load_dump(struct ring_reader *self)
     MT_TRY(mt_ring_choose(&self->choice, &self->dump, &found));
     self->ended = !found;
     if (self->ended) {
+        self->trace->ring.last_running = running(walk);
         mt_ring_symbols_sum_up(&self->symbols);
         return NULL;
     }

@@ -63,9 +63,7 @@ static struct mt_error *nothing_found(const struct saves *self)
     const char *name = mt_input_name(self->log.input);
     const char *damage = mt_input_damage(self->log.input);
     if (self->later_version)
-        return mt_error_new("%s: the ring has format version %u, and this mtrace reads version %d; "
-                            "install a newer mtrace",
-                            name, self->later_version, MT_RING_VERSION);
+        return mt_ring_version_error(name, self->later_version);
     if (self->log.marked_lines)
         return mt_error_new("%s:%" PRId64 ": none of the %s RTRACE lines from here on is intact; "
                             "check the baud rate, that the logger keeps lines of 127 characters "
@@ -78,9 +76,10 @@ static struct mt_error *nothing_found(const struct saves *self)
         return mt_error_new("%s: no intact block of a binary save; copy it in binary mode", name);
     if (!mt_input_line_number(self->log.input))
         return mt_error_new("%s: it is empty; check that the recording wrote to this file", name);
-    return mt_error_new("%s: no trace found. A serial log needs the RTRACE lines that 'trace save' "
-                        "prints; for other inputs, see --input-format in --help",
-                        name);
+    return mt_error_new(
+        "%s: no trace found. A serial log needs the RTRACE lines that 'trace save' prints, and a "
+        "RAM dump must hold the whole ring; --help lists the other inputs",
+        name);
 }
 
 /* Lines that were all unreadable, between two saves, were a save too. */

@@ -20,6 +20,13 @@ struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols)
     if (!mt_image_has_functions(symbols->image))
         mt_health_note(&symbols->trace->health,
                        "%s is stripped of its symbols; give the ELF from before stripping", path);
+    uint64_t address;
+    for (size_t i = 0; mt_image_function_start(symbols->image, i, &address); i++) {
+        struct mt_function function;
+        uint32_t number;
+        MT_TRY(mt_image_function_at(symbols->image, address, &function));
+        MT_TRY(mt_intern_add(&symbols->trace->ring.functions, function.name, &number));
+    }
     return NULL;
 }
 

@@ -215,6 +215,14 @@ struct mt_error *mt_image_function_at(struct mt_image *image, uint64_t address,
     return mt_names_get(image->names, range, &function->name);
 }
 
+bool mt_image_function_start(const struct mt_image *image, size_t index, uint64_t *address)
+{
+    if (index >= image->functions.symbols.count)
+        return false;
+    *address = image->functions.symbols.items[index].address;
+    return true;
+}
+
 bool mt_image_find_function(const struct mt_image *image, const char *name, uint64_t *address)
 {
     return mt_functions_find(&image->functions, name, address);

@@ -37,6 +37,9 @@ bool mt_image_has_functions(const struct mt_image *image);
 struct mt_error *mt_image_function_at(struct mt_image *image, uint64_t address,
                                       struct mt_function *function);
 
+/* The start of each function in turn, by index. False past the last. */
+bool mt_image_function_start(const struct mt_image *image, size_t index, uint64_t *address);
+
 /* The address of a function by its linker name, without the Thumb bit. */
 bool mt_image_find_function(const struct mt_image *image, const char *name, uint64_t *address);
 

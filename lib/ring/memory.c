@@ -1,0 +1,113 @@
+#include "ring/memory.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/number.h"
+
+enum { HEX_DATA = 0, HEX_SEGMENT = 2, HEX_LINEAR = 4, HEX_FRAME_BYTES = 5, TITLE_LINES = 8 };
+
+struct hex_record {
+    unsigned char bytes[255 + HEX_FRAME_BYTES]; /* count, address, type, data, checksum */
+};
+
+static bool parse_record(struct mt_str line, struct hex_record *record)
+{
+    size_t size = line.size / 2;
+    if (!mt_str_eat(&line, ":") || line.size % 2 || size < HEX_FRAME_BYTES ||
+        size > sizeof record->bytes)
+        return false;
+    unsigned sum = 0;
+    for (size_t i = 0; i < size; i++) {
+        int high = mt_hex_digit(line.data[2 * i]);
+        int low = mt_hex_digit(line.data[2 * i + 1]);
+        if (high < 0 || low < 0)
+            return false;
+        record->bytes[i] = (unsigned char)(high << 4 | low);
+        sum += record->bytes[i];
+    }
+    return sum % 256 == 0 && record->bytes[0] == size - HEX_FRAME_BYTES;
+}
+
+bool mt_memory_is_hex(struct mt_str head)
+{
+    for (int i = 0; i < TITLE_LINES; i++) {
+        mt_str_take(&head, mt_is_space);
+        struct hex_record record = {0};
+        if (parse_record(mt_str_trim(mt_str_take(&head, mt_is_within_line)), &record))
+            return true;
+    }
+    return false;
+}
+
+/* Until the storage stops moving, pieces have only their sizes. */
+static struct mt_error *add_bytes(struct mt_memory *memory, uint64_t address, struct mt_str bytes)
+{
+    const struct mt_memory_piece *last = memory->pieces.count ? MT_VEC_LAST(&memory->pieces) : NULL;
+    if (!last || last->address + last->bytes.size != address)
+        MT_TRY(MT_VEC_PUSH(&memory->pieces, (struct mt_memory_piece){.address = address}));
+    MT_VEC_LAST(&memory->pieces)->bytes.size += bytes.size;
+    mt_buf_add(&memory->storage, bytes);
+    return mt_buf_error(&memory->storage);
+}
+
+static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memory)
+{
+    for (uint64_t base = 0;;) {
+        struct mt_str line;
+        MT_TRY(mt_input_line(input, &line));
+        if (!line.data)
+            return NULL;
+        line = mt_str_trim(line);
+        if (!mt_str_starts(line, ":"))
+            continue;
+        struct hex_record record = {0};
+        if (!parse_record(line, &record))
+            return mt_error_new("%s:%" PRId64
+                                ": this Intel HEX record has a wrong length or checksum; "
+                                "save the dump again",
+                                mt_input_name(input), mt_input_line_number(input));
+        const unsigned char *bytes = record.bytes;
+        if (bytes[3] == HEX_SEGMENT || bytes[3] == HEX_LINEAR)
+            base = (uint64_t)(bytes[4] << 8 | bytes[5]) << (bytes[3] == HEX_LINEAR ? 16 : 4);
+        else if (bytes[3] == HEX_DATA)
+            MT_TRY(add_bytes(memory, base + (uint64_t)(bytes[1] << 8 | bytes[2]),
+                             (struct mt_str){(const char *)bytes + 4, bytes[0]}));
+    }
+}
+
+struct mt_error *mt_memory_read(struct mt_input *input, struct mt_memory *memory)
+{
+    struct mt_str bytes;
+    MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &bytes));
+    if (bytes.size > MT_MEMORY_LIMIT)
+        return mt_error_new(
+            "%s: the dump is larger than the limit of 1 GiB; save only the RAM that "
+            "holds the ring",
+            mt_input_name(input));
+    if (!mt_memory_is_hex(bytes))
+        return MT_VEC_PUSH(&memory->pieces, (struct mt_memory_piece){0, bytes});
+
+    MT_TRY(read_hex(input, memory));
+    struct mt_cursor storage = {.rest = mt_buf_str(&memory->storage)};
+    for (size_t i = 0; i < memory->pieces.count; i++)
+        memory->pieces.items[i].bytes =
+            mt_cursor_bytes(&storage, memory->pieces.items[i].bytes.size);
+    return NULL;
+}
+
+struct mt_str mt_memory_at(const struct mt_memory *memory, uint64_t address)
+{
+    for (size_t i = 0; i < memory->pieces.count; i++) {
+        const struct mt_memory_piece *piece = &memory->pieces.items[i];
+        if (address >= piece->address && address - piece->address < piece->bytes.size)
+            return mt_str_tail(piece->bytes, address - piece->address);
+    }
+    return MT_STR("");
+}
+
+void mt_memory_deinit(struct mt_memory *memory)
+{
+    MT_VEC_FREE(&memory->pieces);
+    mt_buf_deinit(&memory->storage);
+}

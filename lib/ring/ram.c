@@ -1,0 +1,237 @@
+/* The source of rings that lie in a dump of a device's RAM. */
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/number.h"
+#include "ring/formats.h"
+#include "ring/memory.h"
+#include "ring/source.h"
+
+/* The bytes after the version in the ring's magic, and the magic of its names. */
+#define RING_MAGIC "TR\xB7"
+#define NAMES_MAGIC "NAM\x9E"
+
+enum {
+    NAMES_MAGIC_AT = 44,
+    SAMPLE_BYTES = 4096,
+    ALWAYS_SEARCHED = 1024 * 1024,
+    MOST_SEARCHED = 256 * 1024 * 1024
+};
+
+struct ram {
+    struct mt_ring_source source;
+    struct mt_input *input;
+    struct mt_memory memory;
+    size_t piece; /* where the search goes on */
+    size_t offset;
+    int64_t dumps;
+};
+
+/* The members of the firmware's struct ring that a dump does not keep as they are. */
+struct state {
+    uint32_t head;
+    uint32_t start;
+    uint32_t end;
+    uint32_t half_laps;
+    uint32_t continuations;
+    struct mt_ring_record context; /* as of the last event */
+};
+
+static size_t find_ring(struct mt_str bytes, size_t from)
+{
+    for (size_t at = from;; at++) {
+        size_t found = mt_str_find(mt_str_tail(bytes, at + 1), MT_STR(RING_MAGIC));
+        if (found == MT_STR_NOWHERE)
+            return found;
+        at += found;
+        if (mt_str_starts(mt_str_tail(bytes, at + NAMES_MAGIC_AT), NAMES_MAGIC))
+            return at;
+    }
+}
+
+static struct mt_error *read_names(struct mt_cursor *cursor, struct mt_ring_dump *dump)
+{
+    size_t count = mt_cursor_u8(cursor);
+    size_t length = mt_cursor_u8(cursor);
+    size_t size = mt_cursor_u8(cursor);
+    dump->core = mt_cursor_u8(cursor);
+    for (size_t i = 0; i < count; i++) {
+        struct mt_cursor entry = {.rest = mt_cursor_bytes(cursor, size)};
+        uint32_t id = mt_cursor_u32(&entry);
+        uint8_t kind = mt_cursor_u8(&entry);
+        struct mt_str text = mt_cursor_bytes(&entry, length);
+        if (!entry.failed)
+            MT_TRY(mt_ring_dump_name(dump, kind, id, mt_str_split(&text, '\0')));
+    }
+    return NULL;
+}
+
+static struct mt_error *read_state(const char *name, struct mt_str bytes, struct state *state,
+                                   struct mt_ring_dump *dump)
+{
+    struct mt_cursor cursor = {.rest = bytes};
+    unsigned version = mt_cursor_u32(&cursor) & 0xFF;
+    if (version != MT_RING_VERSION)
+        return mt_ring_version_error(name, version);
+    state->head = mt_cursor_u32(&cursor);
+    state->start = mt_cursor_u32(&cursor);
+    state->end = mt_cursor_u32(&cursor);
+    state->half_laps = mt_cursor_u32(&cursor);
+    state->continuations = mt_cursor_u32(&cursor);
+    dump->dropped = mt_cursor_u32(&cursor);
+    dump->frequency = mt_cursor_u32(&cursor);
+    dump->build_tag = mt_cursor_u32(&cursor);
+    state->context = (struct mt_ring_record){.kind = MT_RING_CONTEXT, .a = mt_cursor_u32(&cursor)};
+    state->context.b = mt_cursor_u16(&cursor) & 0xFFF;
+    dump->bits = mt_cursor_u8(&cursor);
+    dump->flags = mt_cursor_u8(&cursor);
+    mt_cursor_u32(&cursor);
+    MT_TRY(read_names(&cursor, dump));
+
+    uint32_t size = state->end - state->start;
+    uint32_t used = state->head - state->start;
+    if (cursor.failed || !size || used > size || (size | used) % MT_RING_SLOT_BYTES ||
+        !dump->frequency || dump->bits < 8 || dump->bits > 32)
+        return mt_error_new("%s: the ring's state is cut off or overwritten; dump all of RAM, and "
+                            "look for a stack overflow or a stray write near ram_trace_ring",
+                            name);
+    return NULL;
+}
+
+/* The first switch and the first interrupt event name what ran before them. */
+static void find_first_context(struct mt_ring_dump *dump)
+{
+    struct mt_ring_record *context = dump->records.items;
+    for (size_t i = dump->records.count - 1; i > 0; i--) {
+        const struct mt_ring_record *record = &dump->records.items[i];
+        if (record->kind == MT_RING_SWITCH)
+            context->a = record->a;
+        else if (record->kind >= MT_RING_ISR_ENTER && record->kind <= MT_RING_RESUME)
+            context->b = record->a;
+        context->ticks = record->ticks;
+    }
+    if (dump->records.count == 1)
+        dump->records.count = 0;
+}
+
+static struct mt_error *read_slots(struct mt_str buffer, const struct state *state,
+                                   struct mt_ring_dump *dump)
+{
+    size_t capacity = buffer.size / MT_RING_SLOT_BYTES;
+    size_t head = (state->head - state->start) / MT_RING_SLOT_BYTES;
+    uint64_t laps = ((uint64_t)state->half_laps + (head != capacity)) / 2;
+    size_t count = laps ? capacity : head;
+    size_t first = laps ? head : 0;
+    /* The halt may have come while the next event was overwriting the oldest. */
+    bool doubtful = count == capacity &&
+                    (dump->flags & (MT_RING_RUNNING | MT_RING_STOP_WHEN_FULL)) == MT_RING_RUNNING;
+
+    MT_TRY(MT_VEC_PUSH(&dump->records, state->context));
+    struct mt_ring_slots slots = {0};
+    uint32_t mask = UINT32_MAX >> (32 - dump->bits);
+    for (size_t i = doubtful; i < count; i++) {
+        struct mt_cursor slot = mt_cursor_at(buffer, (first + i) % capacity * MT_RING_SLOT_BYTES);
+        uint32_t value = mt_cursor_u32(&slot);
+        uint32_t word = mt_cursor_u32(&slot);
+        if (!mt_ring_is_continuation(word)) {
+            MT_TRY(mt_ring_dump_add(dump, &slots));
+            slots.ticks += (value - (uint32_t)slots.ticks) & mask;
+        } else if (!slots.count) {
+            continue;
+        }
+        if (!mt_ring_ticks_fit(dump, slots.ticks))
+            return mt_error_new(
+                "the ring's timestamps span more than a century; check timestamp_frequency");
+        mt_ring_slots_add(&slots, word, value);
+    }
+    MT_TRY(mt_ring_dump_add(dump, &slots));
+    find_first_context(dump);
+    int64_t kept = dump->events + dump->unknown + dump->torn;
+    if (laps || doubtful)
+        dump->overwritten =
+            MT_MAX((int64_t)(laps * capacity + head) - state->continuations - kept, 0);
+    return NULL;
+}
+
+static struct mt_error *read_ring(const struct ram *self, uint64_t address,
+                                  struct mt_ring_dump *dump)
+{
+    const char *name = mt_input_name(self->input);
+    struct state state = {0};
+    MT_TRY(read_state(name, mt_memory_at(&self->memory, address), &state, dump));
+    uint32_t size = state.end - state.start;
+    struct mt_str buffer = mt_memory_at(&self->memory, (uint32_t)(address + state.start));
+    if (buffer.size < size)
+        return mt_error_new(
+            "%s: the ring's state is at 0x%" PRIx64 ", but its %s bytes of events start "
+            "%s bytes from there and are not all in the dump; dump a range that holds "
+            "both, or both regions as Intel HEX",
+            name, address, mt_label_count(size).text,
+            mt_label_count(mt_sign_extend(state.start, 32)).text);
+    MT_TRY(read_slots(mt_str_head(buffer, size), &state, dump));
+    dump->id = (uint32_t)address;
+    dump->flags |= MT_RING_FROZEN; /* whoever dumps RAM wants the last call stacks */
+    return NULL;
+}
+
+static struct mt_error *next_ring(struct mt_ring_source *source, struct mt_ring_dump *dump,
+                                  bool *found)
+{
+    struct ram *self = (struct ram *)source;
+    if (!self->dumps)
+        MT_TRY(mt_memory_read(self->input, &self->memory));
+    for (*found = false; self->piece < self->memory.pieces.count; self->piece++, self->offset = 0) {
+        const struct mt_memory_piece *piece = &self->memory.pieces.items[self->piece];
+        size_t at = find_ring(piece->bytes, self->offset);
+        if (at != MT_STR_NOWHERE) {
+            *found = true;
+            self->offset = at + 1;
+            dump->number = ++self->dumps;
+            return read_ring(self, piece->address + at, dump);
+        }
+    }
+    if (self->dumps)
+        return NULL;
+    return mt_error_new("%s: no ring in this memory; dump all of a 32-bit device's RAM after "
+                        "ram_trace_init() has run",
+                        mt_input_name(self->input));
+}
+
+static void close_ram(struct mt_ring_source *source)
+{
+    mt_memory_deinit(&((struct ram *)source)->memory);
+    free(source);
+}
+
+static struct mt_error *open_ram(struct mt_input *input, const struct mt_read_options *options,
+                                 struct mt_trace *trace, struct mt_reader **out)
+{
+    struct ram *self = malloc(sizeof *self);
+    if (!self)
+        return mt_error_no_memory();
+    *self = (struct ram){.source = {next_ring, close_ram}, .input = input};
+    return mt_ring_reader_open(&self->source, options, trace, out);
+}
+
+static bool looks_binary(struct mt_str head)
+{
+    size_t controls = 0;
+    for (size_t i = 0; i < head.size; i++)
+        controls += (unsigned char)head.data[i] < '\t' || head.data[i] == '\xFF';
+    return controls * 50 > head.size;
+}
+
+static struct mt_error *probe_ram(struct mt_input *input, bool *matches)
+{
+    struct mt_str bytes;
+    MT_TRY(mt_input_peek(input, ALWAYS_SEARCHED, &bytes));
+    *matches =
+        mt_memory_is_hex(mt_str_head(bytes, SAMPLE_BYTES)) || find_ring(bytes, 0) != MT_STR_NOWHERE;
+    if (!*matches && looks_binary(bytes)) {
+        MT_TRY(mt_input_peek(input, MOST_SEARCHED, &bytes));
+        *matches = find_ring(bytes, 0) != MT_STR_NOWHERE;
+    }
+    return NULL;
+}
+
+const struct mt_format mt_ring_ram_format = {"ram", probe_ram, open_ram};
