@@ -205,9 +205,12 @@ static void put_stacks(struct mt_buf *buf, const struct mt_report *report)
     if (!trace->events || (!trace->ring.post_mortem && !report->options.stacks))
         return;
     mt_buf_puts(buf, "\nCall stacks at the last event, innermost first\n");
+    size_t empty_size = buf->size;
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
         if (mt_report_has_stack(report, id))
             put_stack(buf, report, id);
+    if (buf->size == empty_size)
+        mt_buf_puts(buf, "  No traced call was open.\n");
     mt_buf_printf(buf, "  Calls entered before the %s are not shown.\n",
                   trace->ring.cut_stacks ? "oldest event that was kept" : "recording began");
 }
