@@ -5,6 +5,7 @@ project(ram_trace C)
 
 option(RAM_TRACE_ENABLED "Record traces; OFF compiles every call away" ON)
 option(RAM_TRACE_NOINIT "Keep the ring's state in .noinit, for ram_trace_recover()" OFF)
+option(RAM_TRACE_WITH_FREERTOS "Record the tasks of FreeRTOS" OFF)
 set(RAM_TRACE_PORT "" CACHE STRING "A header in ports/, such as cortex_m; empty for callbacks")
 
 add_library(ram_trace STATIC ram_trace.c)
@@ -14,4 +15,23 @@ target_compile_definitions(ram_trace
     PRIVATE RAM_TRACE_NOINIT=$<BOOL:${RAM_TRACE_NOINIT}>)
 if(RAM_TRACE_PORT)
     target_compile_definitions(ram_trace PRIVATE RAM_TRACE_PORT="ports/${RAM_TRACE_PORT}.h")
+endif()
+
+# The hooks reach every target that links ram_trace, and the targets of the kernel's own CMake files.
+function(ram_trace_hook_freertos)
+    if(TARGET freertos_config)
+        target_link_libraries(freertos_config INTERFACE ram_trace)
+    elseif(TARGET freertos_kernel)
+        target_link_libraries(freertos_kernel PRIVATE ram_trace)
+    endif()
+endfunction()
+
+if(RAM_TRACE_WITH_FREERTOS)
+    target_compile_options(ram_trace INTERFACE
+        "$<$<COMPILE_LANGUAGE:C,CXX>:-include${CMAKE_CURRENT_SOURCE_DIR}/ports/freertos.h>")
+    if(CMAKE_VERSION VERSION_LESS 3.19)
+        ram_trace_hook_freertos()
+    else() # the kernel may be added later
+        cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL ram_trace_hook_freertos)
+    endif()
 endif()
