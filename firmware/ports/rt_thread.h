@@ -1,4 +1,4 @@
-/* Hooks for RT-Thread 4 and 5, on one core. Include this in one file, and call
+/* Hooks for RT-Thread, on one core. Include this in one file, and call
  * ram_trace_rt_thread_attach() from a thread. It needs RT_USING_HOOK, and RT_HOOK_USING_FUNC_PTR
  * where the kernel has that option. */
 #ifndef RAM_TRACE_PORT_RT_THREAD_H

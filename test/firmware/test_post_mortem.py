@@ -48,4 +48,5 @@ class Halted(unittest.TestCase):
             calls = [event for event in json_lines("decode", dump, "--elf", elf)
                      if event.get("name", "").startswith(("first_", "second_"))]
             self.assertGreater(len(calls), 50)
-            self.assertEqual([call["track"] for call in calls], [call["name"].split("_")[0] for call in calls])
+            self.assertEqual([call["track"] for call in calls],
+                             [call["name"].split("_")[0] for call in calls])

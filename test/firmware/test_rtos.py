@@ -59,7 +59,7 @@ class Preemption(unittest.TestCase):
 # Each stand-in kernel starts the task "one", switches to "two", and takes a SysTick with IRQ 0 inside it.
 HOOKED = """
 #include "board.h"
-#define PEND(address, bit) do { *(volatile uint32_t *)address = 1U << bit; __asm__ volatile("dsb; isb"); } while (0)
+#define PEND(address, bit) *(volatile uint32_t *)address = 1U << bit; __asm__ volatile("dsb; isb")
 static RamTraceEvent_t events[64];
 static RamTraceConfig_t config = {.buffer = events, .buffer_size = sizeof events};
 void IRQ0_Handler(void) { IRQ_ENTER(); ram_trace_mark("inner"); IRQ_EXIT(); }
@@ -209,7 +209,8 @@ class FreeRtos(unittest.TestCase):
         self.assertEqual(sum(track["cpu_ns"] for track in tracks.values()), document["duration_ns"])
         self.assertEqual([spans[name]["calls"] for name in ("control_step", "telemetry", "telemetry_step")],
                          [32, 4, 4 * 80])
-        self.assertLess(spans["telemetry"]["cpu_ns"], spans["telemetry"]["total_ns"] - tracks["tick"]["cpu_ns"])
+        preempted_ns = spans["telemetry"]["total_ns"] - spans["telemetry"]["cpu_ns"]
+        self.assertGreater(preempted_ns, tracks["tick"]["cpu_ns"])
         tick, = document["interrupts"]
         self.assertEqual(tick["count"], 32)
         self.assertAlmostEqual(tick["period_ns"], 1e6, delta=1e3)
