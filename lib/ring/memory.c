@@ -43,8 +43,8 @@ bool mt_memory_is_hex(struct mt_str head)
 /* Until the storage stops moving, pieces have only their sizes. */
 static struct mt_error *add_bytes(struct mt_memory *memory, uint64_t address, struct mt_str bytes)
 {
-    const struct mt_memory_piece *last = memory->pieces.count ? MT_VEC_LAST(&memory->pieces) : NULL;
-    if (!last || last->address + last->bytes.size != address)
+    if (!memory->pieces.count ||
+        MT_VEC_LAST(&memory->pieces)->address + MT_VEC_LAST(&memory->pieces)->bytes.size != address)
         MT_TRY(MT_VEC_PUSH(&memory->pieces, (struct mt_memory_piece){.address = address}));
     MT_VEC_LAST(&memory->pieces)->bytes.size += bytes.size;
     mt_buf_add(&memory->storage, bytes);

@@ -1,0 +1,43 @@
+/* fields.h: the typed fields of one kernel event. A zeroed list is empty. */
+#ifndef MT_REGISTRY_FIELDS_H
+#define MT_REGISTRY_FIELDS_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+enum mt_field_type {
+    MT_FIELD_TEXT,
+    MT_FIELD_INT,
+    MT_FIELD_UINT,    /* above INT64_MAX; `integer` has the bits */
+    MT_FIELD_ADDRESS, /* shown as "0x..." */
+    MT_FIELD_BOOL,
+};
+
+struct mt_field {
+    struct mt_str key;
+    enum mt_field_type type;
+    struct mt_str text; /* as the content spells the value, whatever its type */
+    int64_t integer;
+};
+
+/* Keys are unique. Text points into the event's content, the registry or `arena`. */
+struct mt_fields {
+    MT_VEC(struct mt_field) list;
+    struct mt_arena arena;
+};
+
+/* Replaces a field of the same key. */
+struct mt_error *mt_fields_set(struct mt_fields *fields, struct mt_field field);
+
+/* Types a value by its spelling alone: decimal or 0x numbers, and otherwise text. */
+struct mt_field mt_field_guess(struct mt_str key, struct mt_str text);
+
+/* NULL if there is none. */
+const struct mt_field *mt_fields_find(const struct mt_fields *fields, struct mt_str key);
+
+void mt_fields_clear(struct mt_fields *fields);
+void mt_fields_deinit(struct mt_fields *fields);
+
+#endif
