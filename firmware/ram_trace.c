@@ -3,6 +3,12 @@
  * It is one file so that there is one file to copy. Its parts: settings, state, recording,
  * control, saving, the benchmark, the service and its commands. It needs neither libc nor the
  * compiler's runtime, so it avoids division, 64-bit multiplication and copies of whole structs. */
+#if defined(RAM_TRACE_PORT) && defined(__linux__) && defined(__STRICT_ANSI__) &&                   \
+    !defined(_POSIX_C_SOURCE)
+#define _POSIX_C_SOURCE                                                                            \
+    200809L /* for ports/posix.h under -std=c99; it must precede all headers                       \
+             */
+#endif
 #include "ram_trace.h"
 
 #ifdef __cplusplus
@@ -76,11 +82,14 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 #error "RAM_TRACE_MAX_NAMES, RAM_TRACE_NAME_LENGTH or RAM_TRACE_CORE is out of range"
 #endif
 
-/* The linker script defines this at the GNU build ID note, if there is one. */
+/* The GNU build ID note, if there is one: a port finds it, or the linker script names it. */
+#ifndef RAM_TRACE_BUILD_ID_NOTE
 #ifndef RAM_TRACE_BUILD_ID
 #define RAM_TRACE_BUILD_ID __ram_trace_build_id
 #endif
 extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
+#define RAM_TRACE_BUILD_ID_NOTE() RAM_TRACE_BUILD_ID
+#endif
 
 #define LOCAL RAM_TRACE_QUIET static
 #define INLINE RAM_TRACE_QUIET static inline __attribute__((always_inline))
@@ -378,16 +387,22 @@ INLINE void hook(void *function, uint32_t entering)
     /* The limit is read again, since an interrupt may have stopped the ring. The timestamp is read
      * inside the lock, or events could be stored out of order. */
     uint32_t state = lock();
+    volatile RamTraceEvent_t *slot = slot_at(RING.head);
+#ifdef __thumb2__
+    /* With this, and the head read twice, GCC needs only scratch registers: no push and no pop. */
+    __asm__("" : "+r"(slot));
+    register uintptr_t limit __asm__("r12") = LIVE.limit;
+    __asm__("" : "+r"(limit));
+#else
     uintptr_t limit = LIVE.limit;
-    uintptr_t head = RING.head;
-    volatile RamTraceEvent_t *slot = slot_at(head);
+#endif
     if (__builtin_expect((uintptr_t)slot >= limit, 0)) {
         record(word, state);
         return;
     }
     slot->word = word;
     slot->value = now();
-    RING.head = head + SLOT_BYTES;
+    RING.head = RING.head + SLOT_BYTES;
     unlock(state);
 }
 
@@ -521,7 +536,7 @@ LOCAL uint32_t crc_byte(uint32_t crc, uint32_t byte)
 
 LOCAL uint32_t build_id_length(void)
 {
-    const uint8_t *note = RAM_TRACE_BUILD_ID;
+    const uint8_t *note = RAM_TRACE_BUILD_ID_NOTE();
     if (!note || note[12] != 'G' || note[13] != 'N' || note[14] != 'U')
         return 0U;
     uint32_t length = (uint32_t)note[4] | note[7]; /* in either byte order */
@@ -532,7 +547,7 @@ LOCAL uint32_t build_tag(void)
 {
     uint32_t crc = 0U;
     for (uint32_t i = 0U; i < build_id_length(); i++)
-        crc = crc_byte(crc, RAM_TRACE_BUILD_ID[BUILD_ID_AT + i]);
+        crc = crc_byte(crc, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
     return crc;
 }
 
@@ -789,10 +804,8 @@ struct saver {
     uint32_t id;
     uint32_t number;
     uint32_t stream_crc;
-    uint32_t events;
-    uint32_t last_high; /* the time of the last event */
-    uint32_t last_low;
     /* A walk through the ring, from its oldest event. */
+    uint32_t events; /* passed so far */
     uintptr_t place;
     uint32_t slots_left;
     uint32_t high;
@@ -855,6 +868,7 @@ LOCAL void rewind_walk(struct saver *saver)
         step(saver);
     while (saver->slots_left && is_continuation(slot_at(saver->place)->word))
         step(saver);
+    saver->events = 0U;
     saver->high = 0U;
     saver->low = saver->slots_left ? slot_at(saver->place)->value & timestamp_mask() : 0U;
 }
@@ -885,9 +899,8 @@ LOCAL __attribute__((noinline)) void survey(struct saver *saver)
     int isr_known = 0;
     saver->task = RING.task;
     saver->isr = RING.isr;
-    saver->events = 0U;
     saver->id = RING.half_laps;
-    for (rewind_walk(saver); saver->slots_left; step(saver)) {
+    for (; saver->slots_left; step(saver)) {
         uint32_t word = slot_at(saver->place)->word;
         saver->id = (saver->id ^ word ^ slot_at(saver->place)->value) * 0x9E3779B1U;
         saver->id ^= saver->id >> 15;
@@ -900,8 +913,6 @@ LOCAL __attribute__((noinline)) void survey(struct saver *saver)
         if (changes_isr(word) && !isr_known++)
             saver->isr = (uint16_t)(word >> 12 & 0xFFFU);
     }
-    saver->last_high = saver->high;
-    saver->last_low = saver->low;
 }
 
 INLINE void put_byte(struct saver *saver, uint32_t byte)
@@ -994,9 +1005,13 @@ LOCAL __attribute__((noinline)) void end_block(struct saver *saver)
     saver->number++;
 }
 
-/* The fill functions return before their block is written, which keeps the stack shallow. */
+/* The fill functions return before their block is written, which keeps the stack shallow.
+ * This one takes the totals from a walk that has ended, and rewinds it. */
 LOCAL __attribute__((noinline)) void fill_info(struct saver *saver, uint32_t type)
 {
+    uint32_t events = saver->events;
+    uint32_t last_low = saver->low;
+    uint32_t last_high = saver->high;
     rewind_walk(saver);
     begin_block(saver, type);
     put_number(saver, RING.bits);
@@ -1004,11 +1019,11 @@ LOCAL __attribute__((noinline)) void fill_info(struct saver *saver, uint32_t typ
     put_number(saver, laps());
     put_number(saver, head_index());
     put_number(saver, RING.continuations);
-    put_number(saver, saver->events);
+    put_number(saver, events);
     put_number(saver, RING.dropped);
     put_number(saver, saver->low);
-    put_number(saver, saver->last_low);
-    put_number(saver, saver->last_high);
+    put_number(saver, last_low);
+    put_number(saver, last_high);
     put_number(saver, saver->stream_crc);
 }
 
@@ -1019,7 +1034,7 @@ LOCAL __attribute__((noinline)) void fill_image(struct saver *saver)
     put_number(saver, (uint32_t)((uint64_t)ANCHOR >> 32));
     put_number(saver, build_id_length());
     for (uint32_t i = 0U; i < build_id_length(); i++)
-        put_byte(saver, RAM_TRACE_BUILD_ID[BUILD_ID_AT + i]);
+        put_byte(saver, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
 }
 
 /* Returns the first name that did not fit. */
@@ -1038,16 +1053,20 @@ LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_
     return next;
 }
 
-/* Returns the number of the first event that did not fit. An event is never split. */
-LOCAL __attribute__((noinline)) uint32_t fill_events(struct saver *saver, uint32_t next)
+LOCAL __attribute__((noinline)) void begin_events(struct saver *saver)
 {
     advance_clock(saver);
     begin_block(saver, BLOCK_EVENTS);
-    put_number(saver, next);
+    put_number(saver, saver->events);
     put_number(saver, saver->low);
     put_number(saver, saver->high);
     put_number(saver, saver->task);
     put_number(saver, saver->isr);
+}
+
+/* An event is never split between blocks. */
+LOCAL __attribute__((noinline)) void fill_events(struct saver *saver)
+{
     for (uint32_t previous = 0U; saver->slots_left; step(saver)) {
         uint32_t word = slot_at(saver->place)->word;
         uint32_t slots = word < SPECIAL || is_continuation(word) ? 1U : 3U;
@@ -1060,7 +1079,7 @@ LOCAL __attribute__((noinline)) uint32_t fill_events(struct saver *saver, uint32
             continue;
         }
         put_number(saver, advance_clock(saver));
-        next++;
+        saver->events++;
         if (is_whole_switch(saver, word))
             saver->task = slot_at(place_after(saver->place))->value;
         if (changes_isr(word))
@@ -1069,7 +1088,6 @@ LOCAL __attribute__((noinline)) uint32_t fill_events(struct saver *saver, uint32
     /* Only memory that something else has overwritten can have a continuation here. */
     while (saver->slots_left && is_continuation(slot_at(saver->place)->word))
         step(saver);
-    return next;
 }
 
 /* Sent before the events and again after them, so that no single line is essential. */
@@ -1083,7 +1101,8 @@ INLINE void send_description(struct saver *saver)
     }
 }
 
-LOCAL RamTraceResult_t send_ring(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
+/* Inline, so that it and its caller share one frame. */
+INLINE RamTraceResult_t send_ring(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
 {
     struct saver saver;
     saver.write = write;
@@ -1092,12 +1111,14 @@ LOCAL RamTraceResult_t send_ring(RamTraceWrite_t write, void *context, RamTraceE
     saver.result = RAM_TRACE_OK;
     saver.number = 0U;
     saver.stream_crc = 0U;
+    rewind_walk(&saver);
     survey(&saver);
     fill_info(&saver, BLOCK_INFO);
     end_block(&saver);
     send_description(&saver);
-    for (uint32_t next = 0U; saver.slots_left && saver.result == RAM_TRACE_OK;) {
-        next = fill_events(&saver, next);
+    while (saver.slots_left && saver.result == RAM_TRACE_OK) {
+        begin_events(&saver);
+        fill_events(&saver);
         end_block(&saver);
     }
     send_description(&saver);
@@ -1125,7 +1146,7 @@ LOCAL RamTraceResult_t end_save(RamTraceResult_t result)
     return result;
 }
 
-INLINE RamTraceResult_t export_as(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
+LOCAL RamTraceResult_t export_as(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
 {
     RamTraceResult_t result = write ? begin_save() : RAM_TRACE_ERROR_ARGUMENT;
     return result == RAM_TRACE_OK ? end_save(send_ring(write, context, encoding)) : result;

@@ -169,7 +169,9 @@ ram_trace_result_(RamTraceResult_t result)
 }
 
 #define RAM_TRACE_VOID_(a, b) (0 ? ((void)(a), (void)(b)) : (void)0)
-#define RAM_TRACE_OK_(a, b) (RAM_TRACE_VOID_(a, b), ram_trace_result_(RAM_TRACE_OK))
+#define RAM_TRACE_RESULT_(a, b, result)                                                            \
+    ram_trace_result_(0 ? ((void)(a), (void)(b), result) : result)
+#define RAM_TRACE_OK_(a, b) RAM_TRACE_RESULT_(a, b, RAM_TRACE_OK)
 
 #define ram_trace_init(config) RAM_TRACE_OK_(config, 0)
 #define ram_trace_start(reset) RAM_TRACE_OK_(reset, 0)
@@ -177,8 +179,7 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_reset() RAM_TRACE_OK_(0, 0)
 #define ram_trace_trigger(events) RAM_TRACE_OK_(events, 0)
 #define ram_trace_freeze() RAM_TRACE_VOID_(0, 0)
-#define ram_trace_recover(config)                                                                  \
-    (RAM_TRACE_VOID_(config, 0), ram_trace_result_(RAM_TRACE_ERROR_NOT_FOUND))
+#define ram_trace_recover(config) RAM_TRACE_RESULT_(config, 0, RAM_TRACE_ERROR_NOT_FOUND)
 #define ram_trace_export(write, context) RAM_TRACE_OK_(write, context)
 #define ram_trace_export_binary(write, context) RAM_TRACE_OK_(write, context)
 #define ram_trace_bench(write, context) RAM_TRACE_OK_(write, context)

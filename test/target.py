@@ -10,17 +10,32 @@ EXAMPLES = FIRMWARE / "examples"
 BOARDS_FOLDER = EXAMPLES / "boards"
 SOURCES = FIRMWARE.parent / "test" / "firmware" / "target"
 
-Board = namedtuple("Board", "compiler flags sources script qemu")
+
+def port(name, **settings):
+    """The flags that put a port's clock and lock inline."""
+    return (f'-DRAM_TRACE_PORT="ports/{name}.h"',
+            *(f"-DRAM_TRACE_{key}={value:#x}U" for key, value in settings.items()))
+
+
+# `port` reads the same clock as the board's callbacks do in QEMU.
+Board = namedtuple("Board", "compiler flags sources script qemu port")
 BOARDS = {
     "stm32f4": Board("arm-none-eabi-gcc", ("-mcpu=cortex-m4", "-mthumb"),
                      ("stm32f4.c", "cortex_m.c"), "stm32f4.ld",
-                     ("qemu-system-arm", "-M", "netduinoplus2")),
+                     ("qemu-system-arm", "-M", "netduinoplus2"), port("cortex_m", COUNTER=0x40000024)),
+    "microbit": Board("arm-none-eabi-gcc", ("-mcpu=cortex-m0", "-mthumb"),
+                      ("microbit.c", "cortex_m.c"), "microbit.ld", ("qemu-system-arm", "-M", "microbit"),
+                      port("cortex_m0", COUNTER=0x40008540, CAPTURE=0x40008040)),
+    "rv32_virt": Board("riscv64-unknown-elf-gcc", ("-march=rv32imac", "-mabi=ilp32"),
+                       ("rv32_virt.c",), "rv32_virt.ld",
+                       ("qemu-system-riscv32", "-M", "virt", "-bios", "none", "-nic", "none"),
+                       port("rv32", COUNTER=0x0200BFF8)),
 }
 # With -icount, an instruction takes this long and every run is the same.
 INSTRUCTION_NS = 8
 
 
-def build(board, plain=(), traced=(), flags=()):
+def build(board, plain=(), traced=(), flags=(), pair=FIRMWARE / "ram_trace.c"):
     """Links the pair, the board and these sources; only `traced` are instrumented. Returns the ELF."""
     board = BOARDS[board]
     need(board.compiler)
@@ -30,7 +45,7 @@ def build(board, plain=(), traced=(), flags=()):
     if traced:
         run(*common, "-finstrument-functions", "-c", *traced, cwd=folder)
     run(*common, "-nostdlib", "-Wl,--build-id", "-L", BOARDS_FOLDER, "-T", board.script,
-        FIRMWARE / "ram_trace.c", *(BOARDS_FOLDER / name for name in (*board.sources, "console.c")),
+        pair, *(BOARDS_FOLDER / name for name in (*board.sources, "console.c")),
         *plain, *sorted(folder.glob("*.o")), "-lgcc", "-o", folder / "fw.elf")
     return folder / "fw.elf"
 
@@ -38,13 +53,13 @@ def build(board, plain=(), traced=(), flags=()):
 class Emulator:
     """Runs firmware for the length of a `with` block. Its UART goes to the file `log`."""
 
-    def __init__(self, board, elf):
+    def __init__(self, board, elf, options=()):
         need(BOARDS[board].qemu[0])
         self.log = scratch() / "serial.log"
         self.log.touch()
         self.process = subprocess.Popen(
             [*BOARDS[board].qemu, "-icount", "shift=3,sleep=off", "-display", "none",
-             "-monitor", "stdio", "-serial", f"file:{self.log}", "-kernel", str(elf)],
+             "-monitor", "stdio", "-serial", f"file:{self.log}", "-kernel", str(elf), *options],
             stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
 
     def __enter__(self):

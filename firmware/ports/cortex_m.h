@@ -1,7 +1,7 @@
 /* Port for Cortex-M3, M4, M7 and M33: -DRAM_TRACE_PORT='"ports/cortex_m.h"'
  *
  * The time is the DWT cycle counter; start it with ram_trace_dwt_start(). For a timer, define
- * RAM_TRACE_COUNTER as the address of a register that counts up.
+ * RAM_TRACE_COUNTER as the address of a register, and RAM_TRACE_COUNTS_DOWN if it counts down.
  * The code must be privileged, or interrupts are not masked. CMSIS is not used, because its inline
  * functions would call the hooks from inside the hooks. */
 #ifndef RAM_TRACE_PORT_CORTEX_M_H
@@ -15,8 +15,14 @@
 #define RAM_TRACE_COUNTER RAM_TRACE_DWT_CYCCNT
 #endif
 
+#ifdef RAM_TRACE_COUNTS_DOWN
+#define RAM_TRACE_COUNT() (~RAM_TRACE_REGISTER(RAM_TRACE_COUNTER))
+#else
+#define RAM_TRACE_COUNT() RAM_TRACE_REGISTER(RAM_TRACE_COUNTER)
+#endif
+
 #ifndef RAM_TRACE_TIMESTAMP
-#define RAM_TRACE_TIMESTAMP() RAM_TRACE_REGISTER(RAM_TRACE_COUNTER)
+#define RAM_TRACE_TIMESTAMP() RAM_TRACE_COUNT()
 #endif
 #define RAM_TRACE_LOCK() ram_trace_mask_interrupts()
 #define RAM_TRACE_UNLOCK(state) ram_trace_restore_interrupts(state)

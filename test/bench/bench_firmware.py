@@ -1,0 +1,72 @@
+"""What the pair costs a firmware. share/doc/benchmarks.md describes the method."""
+import re
+from pathlib import Path
+
+from measure import Figure
+from scripted import FIRMWARE
+from support import run, scratch
+from target import BOARDS, Emulator, build
+
+PROGRAMS = Path(__file__).resolve().parent / "target"
+HOOKS = ("__cyg_profile_func_enter", "__cyg_profile_func_exit")
+NAMES_HEADER_BYTES = 8  # from ram_trace(5)
+M4 = BOARDS["stm32f4"]
+
+
+def executed(board, flags):
+    """For each instruction that hooks.c runs, the function that it is in."""
+    log = scratch() / "instructions.log"
+    elf = build(board, [PROGRAMS / "hooks.c"], flags=flags)
+    # -icount again, since QEMU warns when a processor halts under sleep=off.
+    options = ("-icount", "sleep=on", "-singlestep", "-d", "exec,nochain", "-D", str(log))
+    with Emulator(board, elf, options) as emulator:
+        emulator.wait_for("ready\n")
+    functions = []
+    for line in log.read_text().splitlines():
+        if line.startswith("Trace "):
+            functions.append(line.rpartition("]")[2].strip())
+        elif line.startswith(("Stopped execution", "cpu_io_recompile")):
+            functions.pop()  # it did not run, and is logged again when it does
+    return functions
+
+
+def hook_figures(label, board, flags, recording=None, stopped=None):
+    functions = executed(board, flags)
+    counts = [functions.index("probe", at) - at for at in range(1, len(functions))
+              if functions[at] in HOOKS and functions[at - 1] == "probe"]
+    if len(counts) != 8 or counts[:2] != counts[2:4]:
+        raise RuntimeError(f"{label}: expected four pairs of calls, the first two alike, and saw {counts}")
+    for what, count, target in (("entry hook, recording", counts[0], recording),
+                                ("exit hook, recording", counts[1], recording),
+                                ("either hook, stopped", max(counts[6:]), stopped),
+                                ("the hook that wraps the ring", counts[4], None)):
+        yield Figure(f"{label}: {what}", count, "instructions", target)
+
+
+def static_ram(names):
+    path = scratch() / "pair.o"
+    run(M4.compiler, *M4.flags, *M4.port, "-O2", "-ffreestanding", f"-DRAM_TRACE_MAX_NAMES={names}",
+        "-c", FIRMWARE / "ram_trace.c", "-o", path)
+    _, data, bss = run("arm-none-eabi-size", path).stdout.splitlines()[1].split()[:3]
+    return int(data) + int(bss)
+
+
+def memory_figures():
+    with Emulator("stm32f4", build("stm32f4", [PROGRAMS / "memory.c"], flags=M4.port)) as emulator:
+        text = emulator.wait_for("ready\n").read_text()
+    used = {name: int(digits, 16) for name, digits in re.findall(r"(\w+)=(\w{8})", text)}
+    yield Figure("Cortex-M4: a function event", used["ring"] / used["events"], "bytes", 8)
+    whole = static_ram(16)
+    table = NAMES_HEADER_BYTES + 16 * (static_ram(17) - whole)
+    yield Figure("Cortex-M4: static RAM, less the names table", whole - table, "bytes", 96)
+    yield Figure("Cortex-M4: the names table, with its header", table, "bytes")
+    yield Figure("Cortex-M4: stack in ram_trace_export", used["export"], "bytes", 256)
+    yield Figure("Cortex-M4: stack in ram_trace_service_save", used["service"], "bytes", 256)
+
+
+def figures():
+    yield from hook_figures("Cortex-M4", "stm32f4", M4.port, recording=20, stopped=5)
+    yield from memory_figures()
+    yield from hook_figures("Cortex-M4, callbacks", "stm32f4", ())
+    yield from hook_figures("Cortex-M0", "microbit", BOARDS["microbit"].port)
+    yield from hook_figures("RV32", "rv32_virt", BOARDS["rv32_virt"].port)
