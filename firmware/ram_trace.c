@@ -379,20 +379,24 @@ LOCAL void record_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t more, uin
     unlock(state);
 }
 
+/* Makes the compiler hold a value in a register here. These, the limit in r12 and reading the head
+ * twice leave GCC with scratch registers only on Thumb-2, which saves a push and a pop. */
+#define PIN(value) __asm__("" : "+r"(value))
+
 INLINE void hook(void *function, uint32_t entering)
 {
     if (LIVE.limit == LIMIT_STOPPED)
         return;
     uint32_t word = function_word((uintptr_t)function, entering);
+    PIN(word);
     /* The limit is read again, since an interrupt may have stopped the ring. The timestamp is read
      * inside the lock, or events could be stored out of order. */
     uint32_t state = lock();
     volatile RamTraceEvent_t *slot = slot_at(RING.head);
+    PIN(slot);
 #ifdef __thumb2__
-    /* With this, and the head read twice, GCC needs only scratch registers: no push and no pop. */
-    __asm__("" : "+r"(slot));
     register uintptr_t limit __asm__("r12") = LIVE.limit;
-    __asm__("" : "+r"(limit));
+    PIN(limit);
 #else
     uintptr_t limit = LIVE.limit;
 #endif
@@ -401,6 +405,7 @@ INLINE void hook(void *function, uint32_t entering)
         return;
     }
     slot->word = word;
+    __asm__ volatile(""); /* the clock's address can then reuse the word's register */
     slot->value = now();
     RING.head = RING.head + SLOT_BYTES;
     unlock(state);
