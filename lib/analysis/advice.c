@@ -60,8 +60,10 @@ static void choose_functions(const struct mt_report *report, struct mt_exclusion
         double own_ns = (double)(trace->has_cpu_time ? rows[i].cpu_ns : rows[i].total_ns);
         if (rows[i].calls >= FEWEST_CALLS && share * 100 >= SMALLEST_RING_PERCENT &&
             own_ns <= share * traced_ns && mt_intern_find(&trace->ring.functions, rows[i].text))
-            rank(advice,
-                 (struct mt_exclusion){&rows[i], bytes, spelling_of(rows[i].text), false, {0}});
+            rank(advice, (struct mt_exclusion){.row = &rows[i],
+                                               .bytes = bytes,
+                                               .mean_ns = (int64_t)own_ns / rows[i].calls,
+                                               .spelling = spelling_of(rows[i].text)});
     }
 }
 

@@ -16,6 +16,7 @@ enum { MT_MOST_EXCLUSIONS = 8 };
 struct mt_exclusion {
     const struct mt_report_row *row;
     int64_t bytes;          /* of the ring */
+    int64_t mean_ns;        /* CPU time where it is known */
     struct mt_str spelling; /* as GCC knows it */
     bool in_flag;
     struct mt_str victim; /* another function whose name holds this one's; data is NULL if none */

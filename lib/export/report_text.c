@@ -189,11 +189,11 @@ static void put_stack(struct mt_buf *buf, const struct mt_report *report, mt_tra
         mt_buf_puts(buf, frame->subname ? "::" : "");
         mt_utf8_add_printable(buf, mt_trace_name(trace, frame->subname));
         if (source.file) {
-            mt_buf_puts(buf, "  ");
+            mt_buf_puts(buf, "  defined at ");
             mt_utf8_add_printable(buf, mt_str_base_name(mt_trace_name(trace, source.file)));
             mt_buf_printf(buf, ":%u", source.line);
         }
-        mt_buf_printf(buf, "  entered %s earlier%s\n",
+        mt_buf_printf(buf, "  open for %s%s\n",
                       mt_label_duration(trace->end_ns - frame->begin_ns).text,
                       frame->quality == MT_DEGRADED ? "  [degraded]" : "");
     }
@@ -206,8 +206,11 @@ static void put_stacks(struct mt_buf *buf, const struct mt_report *report)
         return;
     mt_buf_puts(buf, "\nCall stacks at the last event, innermost first\n");
     size_t empty_size = buf->size;
+    mt_track_id running = trace->ring.last_running;
+    if (running && mt_report_has_stack(report, running))
+        put_stack(buf, report, running);
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
-        if (mt_report_has_stack(report, id))
+        if (id != running && mt_report_has_stack(report, id))
             put_stack(buf, report, id);
     if (buf->size == empty_size)
         mt_buf_puts(buf, "  No traced call was open.\n");
@@ -221,16 +224,17 @@ static void put_exclusions(struct mt_buf *buf, const struct mt_report *report)
     mt_advice_exclusions(report, &advice);
     if (!advice.count)
         return;
-    mt_buf_puts(buf, "\nSmall, frequent functions that fill the ring\n");
+    mt_buf_puts(buf, "\nFrequent functions that take more of the ring than of the time\n");
     struct mt_table table;
-    mt_table_init(&table, "of ring|calls|mean|<name");
+    mt_table_init(&table, report->trace->has_cpu_time ? "of ring|calls|mean cpu|<name"
+                                                      : "of ring|calls|mean|<name");
     bool all_in_flag = true;
     for (size_t i = 0; i < advice.count; i++) {
         const struct mt_exclusion *function = &advice.functions[i];
         const char *name = function->row->text.data;
         mt_table_percent(&table, function->bytes, report->trace->ring.bytes);
         mt_table_count(&table, function->row->calls);
-        mt_table_duration(&table, function->row->total_ns / function->row->calls);
+        mt_table_duration(&table, function->mean_ns);
         if (function->victim.data)
             mt_table_printf(&table, "%s  [not in the flag: GCC would match %s too]", name,
                             function->victim.data);
@@ -267,7 +271,9 @@ static void put_advice(struct mt_buf *buf, const struct mt_report *report)
     }
     put_exclusions(buf, report);
     if (trace->ring.bench.count)
-        mt_buf_puts(buf, "\nCost of tracing, as the device measured it\n");
+        mt_buf_puts(
+            buf,
+            "\nCost of tracing, as the device measured it; its cycles are ticks of its clock\n");
     if (mt_advice_overhead_percent(report) >= 0)
         mt_buf_printf(buf, "  Tracing took %.2f%% of the CPU, at %.1f ns an event; %s\n",
                       mt_advice_overhead_percent(report), trace->ring.overhead_ns,

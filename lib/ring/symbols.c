@@ -95,7 +95,8 @@ static enum mt_elf_check check_build_id(const struct mt_ring_symbols *symbols,
         return MT_ELF_MATCH;
     mt_buf_puts(why, "its build ID is ");
     add_hex(why, ours);
-    mt_buf_puts(why, theirs.size ? " and the firmware's is " : " and the firmware's is another");
+    mt_buf_puts(why, theirs.size ? " and the firmware's is "
+                                 : ", which does not give the checksum in the dump");
     add_hex(why, theirs);
     return MT_ELF_MISMATCH;
 }
