@@ -34,6 +34,12 @@ struct mt_error *mt_fields_set(struct mt_fields *fields, struct mt_field field);
 /* Types a value by its spelling alone: decimal or 0x numbers, and otherwise text. */
 struct mt_field mt_field_guess(struct mt_str key, struct mt_str text);
 
+static inline void mt_field_set_unsigned(struct mt_field *field, uint64_t value)
+{
+    field->type = value > INT64_MAX ? MT_FIELD_UINT : MT_FIELD_INT;
+    field->integer = (int64_t)value;
+}
+
 /* NULL if there is none. */
 const struct mt_field *mt_fields_find(const struct mt_fields *fields, struct mt_str key);
 

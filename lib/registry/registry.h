@@ -57,6 +57,9 @@ struct mt_common_fields {
 struct mt_common_fields mt_event_format_common(const struct mt_event_format *format,
                                                struct mt_str payload);
 
+/* The CPU of the events that are rendered next. Some HongMeng kernels name idle threads by it. */
+void mt_registry_set_cpu(struct mt_registry *registry, int cpu);
+
 /* Appends the event's content, without a final line end, and leaves `content` as the owner of the
  * text that `fields` points to. What `print fmt` cannot give becomes name=value.
  * `fields` may be NULL; otherwise it is cleared and filled with the values as the bytes have them,

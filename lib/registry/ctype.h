@@ -1,0 +1,68 @@
+/* ctype.h: the integer and pointer types of the traced kernel. Private to lib/registry. */
+#ifndef MT_REGISTRY_CTYPE_H
+#define MT_REGISTRY_CTYPE_H
+
+#include "base/cursor.h"
+
+/* A zeroed one is a type that we do not know. */
+struct mt_ctype {
+    uint8_t size;
+    bool is_signed;
+    bool is_bool;
+    bool is_pointer;     /* or an array */
+    uint8_t target_size; /* of what it points to; 0 if unknown */
+    bool target_signed;
+};
+
+#define MT_CTYPE_INT ((struct mt_ctype){.size = 4, .is_signed = true})
+
+static inline struct mt_ctype mt_ctype_unsigned(unsigned size)
+{
+    return (struct mt_ctype){.size = (uint8_t)size};
+}
+
+static inline struct mt_ctype mt_ctype_pointer_to(struct mt_ctype target, unsigned word_size)
+{
+    return (struct mt_ctype){.size = (uint8_t)word_size,
+                             .is_pointer = true,
+                             .target_size = target.size,
+                             .target_signed = target.is_signed};
+}
+
+static inline struct mt_ctype mt_ctype_target(struct mt_ctype pointer)
+{
+    return (struct mt_ctype){.size = pointer.target_size, .is_signed = pointer.target_signed};
+}
+
+/* Cuts a value to `size` bytes and extends it to 64 bits again. */
+static inline uint64_t mt_integer_fit(uint64_t bits, unsigned size, bool is_signed)
+{
+    if (size == 0 || size >= 8)
+        return bits;
+    return is_signed ? (uint64_t)mt_sign_extend(bits, size * 8)
+                     : bits & ((UINT64_C(1) << size * 8) - 1);
+}
+
+/* False if the integer is not wholly within the bytes. */
+static inline bool mt_integer_read(struct mt_str bytes, size_t offset, struct mt_ctype type,
+                                   uint64_t *bits)
+{
+    struct mt_cursor cursor = mt_cursor_at(bytes, offset);
+    uint64_t raw = type.size == 4   ? mt_cursor_uint(&cursor, 4)
+                   : type.size == 8 ? mt_cursor_uint(&cursor, 8)
+                                    : mt_cursor_uint(&cursor, type.size);
+    *bits = mt_integer_fit(raw, type.size, type.is_signed);
+    return !cursor.failed && type.size;
+}
+
+/* The type that a text such as "const unsigned long *" names. */
+struct mt_ctype mt_ctype_named(struct mt_str name, unsigned word_size);
+
+/* Whether a word can only be the start of a type's name. */
+bool mt_ctype_is_word(struct mt_str word);
+
+/* C's integer promotion, and its usual arithmetic conversions. */
+struct mt_ctype mt_ctype_promote(struct mt_ctype type);
+struct mt_ctype mt_ctype_common(struct mt_ctype a, struct mt_ctype b);
+
+#endif

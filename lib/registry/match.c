@@ -1,0 +1,126 @@
+/* Finds the conversions of a format in an event's text. */
+#include "base/number.h"
+#include "registry/pairs.h"
+#include "registry/program.h"
+
+/* A string may hold the literal that follows it, so matching backs up. The effort is limited to
+ * this many passes over the text, which keeps it linear. */
+enum { PASSES = 32, SPARE_EFFORT = 4096 };
+
+struct matcher {
+    const struct mt_program *program;
+    struct mt_str content;
+    struct mt_extent *extents;
+    struct mt_str *rest;
+    size_t effort_left;
+};
+
+static bool spend(struct matcher *matcher, size_t effort)
+{
+    matcher->effort_left -= MT_MIN(effort + 1, matcher->effort_left);
+    return matcher->effort_left > 0;
+}
+
+static bool is_hex(char c)
+{
+    return mt_hex_digit(c) >= 0;
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ';
+}
+
+static struct mt_str literal_at(const struct mt_program *program, size_t index)
+{
+    return index < program->step_count ? program->steps[index].literal
+                                       : mt_str_trim_end(program->ending);
+}
+
+/* How much of the text a number takes; 0 if there is none. */
+static size_t number_size(const struct mt_conversion *conversion, struct mt_str text, bool abuts)
+{
+    bool padded = conversion->width || conversion->width_star || conversion->sign;
+    if (abuts && conversion->width)
+        text = mt_str_head(text, conversion->width);
+    struct mt_str rest = text;
+    if (padded)
+        mt_str_take(&rest, is_blank);
+    bool hex = (conversion->letter | 0x20) == 'x';
+    if (hex && !mt_str_eat(&rest, "0x"))
+        mt_str_eat(&rest, "0X");
+    if (!hex && !mt_str_eat(&rest, "-"))
+        mt_str_eat(&rest, "+");
+    if (!(hex ? mt_str_take(&rest, is_hex) : mt_str_take(&rest, mt_is_digit)).size)
+        return 0;
+    while (conversion->left && text.size - rest.size < conversion->width && mt_str_eat(&rest, " "))
+        continue;
+    return text.size - rest.size;
+}
+
+static bool match_from(struct matcher *matcher, size_t index, size_t at);
+
+/* Tries the shortest text first. */
+static bool match_text(struct matcher *matcher, size_t index, size_t at)
+{
+    const struct mt_program *program = matcher->program;
+    struct mt_str content = matcher->content, next = literal_at(program, index + 1);
+    struct mt_extent *extent = &matcher->extents[index];
+    if (index + 1 == program->step_count && !next.size) {
+        /* The spaces that end the format are not part of the value. */
+        struct mt_str value = mt_str_tail(content, at);
+        extent->end = at + (program->ending.size ? mt_str_trim_end(value) : value).size;
+        return true;
+    }
+    for (size_t end = at; end <= content.size; end++) {
+        size_t skip = next.size ? mt_str_find_char(mt_str_tail(content, end), next.data[0]) : 0;
+        if (!spend(matcher, MT_MIN(skip, content.size - end)) || skip == MT_STR_NOWHERE)
+            return false;
+        extent->end = end += skip;
+        if (match_from(matcher, index + 1, end))
+            return true;
+    }
+    return false;
+}
+
+static bool match_ending(struct matcher *matcher, size_t at)
+{
+    struct mt_str rest = mt_str_tail(matcher->content, at), name;
+    size_t spaces = mt_str_take(&rest, mt_is_space).size;
+    if (!spend(matcher, spaces) || (rest.size && !(spaces && mt_pairs_key(rest, &name))))
+        return false;
+    *matcher->rest = rest;
+    return true;
+}
+
+static bool match_from(struct matcher *matcher, size_t index, size_t at)
+{
+    const struct mt_program *program = matcher->program;
+    struct mt_str literal = literal_at(program, index), text = mt_str_tail(matcher->content, at);
+    if (!mt_str_equal(mt_str_head(text, literal.size), literal))
+        return false;
+    at += literal.size;
+    text = mt_str_tail(text, literal.size);
+    if (index == program->step_count)
+        return match_ending(matcher, at);
+    const struct mt_conversion *conversion = &program->steps[index].conversion;
+    matcher->extents[index].begin = at;
+    if (conversion->letter == 's' || conversion->letter == 'p' || conversion->letter == '?')
+        return match_text(matcher, index, at);
+    bool abuts = index + 1 < program->step_count && !program->steps[index + 1].literal.size;
+    size_t size =
+        conversion->letter == 'c' ? MT_MIN(text.size, 1) : number_size(conversion, text, abuts);
+    matcher->extents[index].end = at + size;
+    return size && spend(matcher, size) && match_from(matcher, index + 1, at + size);
+}
+
+bool mt_program_match(const struct mt_program *program, struct mt_str content,
+                      struct mt_extent *extents, struct mt_str *rest)
+{
+    struct matcher matcher = {program, content, extents, rest,
+                              content.size * PASSES + SPARE_EFFORT};
+    if (!program->usable)
+        return false;
+    *rest = MT_STR("");
+    return match_from(&matcher, 0, 0);
+}

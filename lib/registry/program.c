@@ -1,0 +1,129 @@
+#include "registry/program.h"
+
+#include "registry/lexer.h"
+
+/* Events whose `print fmt` is not what readers of a trace expect. For its own events the kernel
+ * does not use it, and for HongMeng's the tools follow OpenHarmony's converter. */
+static const struct {
+    const char *name;
+    const char *mention; /* in the print fmt */
+    const char *print_fmt;
+} rewrites[] = {
+    {"print", "REC->buf", "\"%s\", REC->buf"},
+    {"bputs", "REC->str", "\"%ps: %s\", REC->ip, REC->str"},
+    {"bprint", "REC->fmt", "\"%ps: %s\", REC->ip, mt_print_packed(REC->fmt, REC->buf)"},
+    {"tracing_mark_write", "\"%c|%d|%s\", \"EB\"[REC->start], REC->pid, REC->start ? REC->name",
+     "\"%c|%u|%s\", \"EB\"[REC->start == 1], REC->pid, REC->start == 1 ? REC->name : \"\""},
+    {"sched_blocked_reason", "hm_trace_sched_blocked_reason_of(REC->cnode_idx, REC->caller)",
+     "\"pid=%d iowait=%d caller=%p cnode_idx=%llu delay=%llu\", REC->pid, REC->iowait, "
+     "REC->caller, REC->cnode_idx, REC->delay >> 10"},
+    {"sched_switch",
+     "REC->nname, REC->next_tid, REC->nprio, hm_trace_tcb_unpack_schedinfo("
+     "REC->ninfo, sizeof(REC->ninfo)), REC->cg",
+     "\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=%s next_pid=%d "
+     "next_prio=%d next_info=%s cg=%s\", REC->pname, REC->prev_tid, REC->pprio, "
+     "hm_trace_tcb_state2str(REC->pstate), REC->nname, REC->next_tid, REC->nprio, "
+     "mt_short_schedinfo(REC->ninfo), REC->cg"},
+};
+
+static struct mt_str print_fmt_of(const struct mt_event_format *format)
+{
+    if (mt_str_is(format->name, "print") && !mt_block_member(format, MT_STR("buf")))
+        return format->print_fmt;
+    for (size_t i = 0; i < MT_COUNT(rewrites); i++)
+        if (mt_str_is(format->name, rewrites[i].name) &&
+            mt_str_has(format->print_fmt, rewrites[i].mention))
+            return mt_str_of(rewrites[i].print_fmt);
+    return format->print_fmt;
+}
+
+static struct mt_str source_of(struct mt_str argument)
+{
+    struct mt_lexer lexer = mt_lexer_start(argument);
+    while (lexer.kind != MT_TOKEN_END) {
+        bool introduces = mt_str_is(lexer.token, "->") || mt_str_starts(lexer.token, "__get_");
+        mt_lexer_next(&lexer);
+        if (introduces) {
+            mt_lexer_eat(&lexer, "(");
+            struct mt_str name = mt_str_take(&lexer.token, mt_is_word);
+            if (!mt_str_eat(&name, "__data_loc_"))
+                mt_str_eat(&name, "__rel_loc_");
+            return name;
+        }
+    }
+    return MT_STR("");
+}
+
+static enum mt_shortcut shortcut_of(const struct mt_step *step)
+{
+    const struct mt_conversion *conversion = &step->conversion;
+    if (conversion->width || conversion->precision >= 0 || conversion->sign ||
+        conversion->width_star)
+        return MT_SHORTCUT_NONE;
+    if (conversion->letter == 'd' || conversion->letter == 'u')
+        return MT_SHORTCUT_DECIMAL;
+    return conversion->letter == 's' ? MT_SHORTCUT_STRING : MT_SHORTCUT_NONE;
+}
+
+/* Splits the format string into steps. Their literals have %% as %. */
+static struct mt_error *split_format(struct mt_program *program, struct mt_str format,
+                                     struct mt_arena *arena)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < format.size; i++)
+        most += format.data[i] == '%';
+    most = MT_MIN(most, MT_MAX_STEPS);
+    program->steps = mt_arena_alloc(arena, most * sizeof *program->steps);
+    char *literals = mt_arena_alloc(arena, format.size + 1);
+    if (!program->steps || !literals)
+        return mt_error_no_memory();
+    size_t size = 0;
+    while (format.size) {
+        struct mt_conversion conversion;
+        struct mt_str part = mt_conversion_take(&format, program->word_size, &conversion);
+        memcpy(literals + size, part.data, part.size);
+        size += part.size;
+        if (!conversion.letter)
+            continue;
+        if (program->step_count == most)
+            return NULL;
+        program->steps[program->step_count++] =
+            (struct mt_step){.literal = {literals, size}, .conversion = conversion};
+        literals += size;
+        size = 0;
+    }
+    program->ending = (struct mt_str){literals, size};
+    program->usable = true;
+    return NULL;
+}
+
+struct mt_error *mt_program_compile(const struct mt_event_format *format, unsigned word_size,
+                                    struct mt_arena *arena, struct mt_program **out)
+{
+    struct mt_program *program = mt_arena_alloc(arena, sizeof *program);
+    if (!program)
+        return mt_error_no_memory();
+    program->word_size = word_size;
+    program->trims_end_mark = mt_str_has(format->print_fmt, "REC->__data_loc_buffer") &&
+                              mt_str_is(format->shown_name, "tracing_mark_write");
+    struct mt_lexer lexer = mt_lexer_start(print_fmt_of(format));
+    struct mt_lexer first = mt_lexer_start(mt_lexer_argument(&lexer));
+    if (first.kind == MT_TOKEN_STRING && !first.rest.size) {
+        struct mt_str text = mt_lexer_unquote(first.token, arena);
+        MT_TRY(text.data ? split_format(program, mt_until_nul(text), arena) : mt_error_no_memory());
+    }
+    for (size_t i = 0; program->usable && i < program->step_count; i++) {
+        struct mt_step *step = &program->steps[i];
+        for (unsigned star = 0; star < mt_conversion_stars(&step->conversion); star++)
+            MT_TRY(mt_expression_parse(mt_lexer_argument(&lexer), format, word_size, arena,
+                                       &step->stars[star]));
+        struct mt_str argument = mt_lexer_argument(&lexer);
+        MT_TRY(mt_expression_parse(argument, format, word_size, arena, &step->argument));
+        step->source = source_of(argument);
+        step->shortcut = shortcut_of(step);
+    }
+    if (program->usable)
+        MT_TRY(mt_program_find_keys(program, arena));
+    *out = program;
+    return NULL;
+}

@@ -1,0 +1,251 @@
+#include "registry/registry.h"
+
+#include "base/intern.h"
+#include "io/embedded.h"
+#include "registry/files.h"
+#include "registry/pairs.h"
+#include "registry/program.h"
+
+enum {
+    MAX_WARNINGS = 5,
+    MAX_RIVALS = 16, /* formats of one ID, or of one name and rank, that are tried in turn */
+};
+
+struct mt_registry {
+    struct mt_context *context;
+    struct mt_arena arena;
+    MT_VEC(struct mt_event_format *) by_id;
+    struct mt_intern names;
+    MT_VEC(struct mt_event_format *) by_name; /* by the name's number */
+    unsigned word_size;
+    enum mt_format_rank word_size_rank;
+    size_t block_count;
+    int warnings;
+    struct mt_machine machine;
+};
+
+struct mt_error *mt_registry_create(struct mt_context *context, struct mt_registry **out)
+{
+    *out = NULL;
+    struct mt_registry *registry = calloc(1, sizeof *registry);
+    if (!registry)
+        return mt_error_no_memory();
+    registry->context = context;
+    registry->machine.cpu = -1;
+    struct mt_error *error = mt_registry_add_formats(registry, mt_embedded("profiles/default"),
+                                                     "the default profile", MT_RANK_BUILT_IN);
+    if (error)
+        mt_registry_destroy(registry);
+    else
+        *out = registry;
+    return error;
+}
+
+void mt_registry_destroy(struct mt_registry *registry)
+{
+    if (!registry)
+        return;
+    mt_arena_deinit(&registry->arena);
+    MT_VEC_FREE(&registry->by_id);
+    mt_intern_deinit(&registry->names);
+    MT_VEC_FREE(&registry->by_name);
+    mt_tables_deinit(&registry->machine.tables);
+    mt_buf_deinit(&registry->machine.work);
+    free(registry);
+}
+
+static void warn(struct mt_registry *registry, const char *origin,
+                 const struct mt_event_format *format, const char *what, const char *why)
+{
+    if (registry->warnings > MAX_WARNINGS)
+        return;
+    if (registry->warnings++ == MAX_WARNINGS)
+        mt_context_say(registry->context, "%s: more formats have faults", origin);
+    else
+        mt_context_say(registry->context,
+                       "%s: line %zu of the formats: '%.*s' %s: %s; give a sound block with "
+                       "--formats",
+                       origin, format->line, MT_STR_ARG(mt_str_head(format->name, 80)), what, why);
+}
+
+/* Of two with one rank the later comes first, as in OpenHarmony's converter. */
+static struct mt_error *index_by_id(struct mt_registry *registry, struct mt_event_format *format,
+                                    const char *origin)
+{
+    MT_TRY(MT_VEC_COVER(&registry->by_id, format->id));
+    struct mt_event_format **first = &registry->by_id.items[format->id];
+    if (*first && (*first)->rank > format->rank)
+        return NULL;
+    if (*first && (*first)->rank == format->rank) {
+        format->next_of_id = *first;
+        if (!mt_str_equal((*first)->name, format->name))
+            warn(registry, origin, format, "may be mistaken for another event",
+                 "an earlier block has the same ID");
+    }
+    *first = format;
+    return NULL;
+}
+
+/* Higher ranks come first, and within one the order is that of the text. */
+static struct mt_error *index_by_name(struct mt_registry *registry, struct mt_event_format *format)
+{
+    uint32_t number;
+    MT_TRY(mt_intern_add(&registry->names, format->shown_name, &number));
+    MT_TRY(MT_VEC_COVER(&registry->by_name, number));
+    struct mt_event_format **link = &registry->by_name.items[number];
+    for (size_t rivals = 0; *link && (*link)->rank >= format->rank; link = &(*link)->next_of_name)
+        if ((*link)->rank == format->rank && ++rivals == MAX_RIVALS)
+            return NULL;
+    format->next_of_name = *link;
+    *link = format;
+    return NULL;
+}
+
+static struct mt_error *add_format(struct mt_registry *registry, struct mt_event_format *format,
+                                   const char *origin)
+{
+    if (format->fault) {
+        warn(registry, origin, format, "is left out", format->fault);
+        return NULL;
+    }
+    registry->block_count++;
+    /* The capture knows its own kernel best. */
+    if (format->word_size && (!registry->word_size || (format->rank == MT_RANK_CAPTURE &&
+                                                       registry->word_size_rank != format->rank))) {
+        registry->word_size = format->word_size;
+        registry->word_size_rank = format->rank;
+    }
+    if (format->id >= 0)
+        MT_TRY(index_by_id(registry, format, origin));
+    return index_by_name(registry, format);
+}
+
+struct mt_error *mt_registry_add_formats(struct mt_registry *registry, struct mt_str text,
+                                         const char *origin, enum mt_format_rank rank)
+{
+    struct mt_block_reader reader = {.rest = {mt_arena_copy(&registry->arena, text), text.size}};
+    if (!reader.rest.data)
+        return mt_error_no_memory();
+    for (;;) {
+        struct mt_event_format *format;
+        MT_TRY(mt_block_next(&reader, &registry->arena, &format));
+        if (!format)
+            return NULL;
+        format->rank = rank;
+        MT_TRY(add_format(registry, format, origin));
+    }
+}
+
+static struct mt_error *add_file(void *registry, const char *path, struct mt_str text)
+{
+    return mt_registry_add_formats(registry, text, path, MT_RANK_USER);
+}
+
+struct mt_error *mt_registry_add_path(struct mt_registry *registry, const char *path)
+{
+    size_t before = registry->block_count;
+    MT_TRY(mt_format_files_visit(registry->context, path, add_file, registry));
+    if (registry->block_count == before)
+        return mt_error_new("%s: no format block found; give a file of blocks that each start with "
+                            "'name:', or a copy of /sys/kernel/tracing/events",
+                            path);
+    return NULL;
+}
+
+struct mt_error *mt_registry_add_table(struct mt_registry *registry, enum mt_registry_table table,
+                                       struct mt_str text)
+{
+    return mt_tables_add(&registry->machine.tables, table, text);
+}
+
+struct mt_str mt_registry_task_name(const struct mt_registry *registry, int64_t pid)
+{
+    return mt_tables_task(&registry->machine.tables, pid);
+}
+
+unsigned mt_registry_word_size(const struct mt_registry *registry)
+{
+    return registry->word_size;
+}
+
+void mt_registry_set_cpu(struct mt_registry *registry, int cpu)
+{
+    registry->machine.cpu = cpu;
+}
+
+static struct mt_error *compile(struct mt_registry *registry, struct mt_event_format *format)
+{
+    if (format->program)
+        return NULL;
+    unsigned word_size = format->word_size ? format->word_size : registry->word_size;
+    return mt_program_compile(format, word_size ? word_size : 8, &registry->arena,
+                              &format->program);
+}
+
+struct mt_error *mt_registry_find(struct mt_registry *registry, struct mt_str payload,
+                                  const struct mt_event_format **format)
+{
+    *format = NULL;
+    struct mt_cursor cursor = mt_cursor_at(payload, 0);
+    size_t id = mt_cursor_u16(&cursor);
+    if (cursor.failed || id >= registry->by_id.count || !registry->by_id.items[id])
+        return NULL;
+    /* Of several with this ID, the first whose fields the event has room for. */
+    struct mt_event_format *found = registry->by_id.items[id], *rival = found;
+    for (size_t i = 0; rival && rival->fixed_size > payload.size; i++)
+        rival = i < MAX_RIVALS ? rival->next_of_id : NULL;
+    found = rival ? rival : found;
+    MT_TRY(compile(registry, found));
+    *format = found;
+    return NULL;
+}
+
+struct mt_str mt_event_format_name(const struct mt_event_format *format)
+{
+    return format->shown_name;
+}
+
+static uint64_t read_common(const struct mt_member *member, struct mt_str payload, bool is_signed)
+{
+    uint64_t bits;
+    struct mt_ctype type = {.size = (uint8_t)member->size, .is_signed = is_signed};
+    return mt_integer_read(payload, member->offset, type, &bits) ? bits : 0;
+}
+
+struct mt_common_fields mt_event_format_common(const struct mt_event_format *format,
+                                               struct mt_str payload)
+{
+    return (struct mt_common_fields){
+        .pid = (int64_t)read_common(&format->pid, payload, format->pid.size >= 4),
+        .flags = (unsigned)read_common(&format->flags, payload, false),
+        .preempt_count = (unsigned)read_common(&format->preempt_count, payload, false),
+    };
+}
+
+struct mt_error *mt_registry_render(struct mt_registry *registry,
+                                    const struct mt_event_format *format, struct mt_str payload,
+                                    struct mt_buf *content, struct mt_fields *fields)
+{
+    if (fields)
+        mt_fields_clear(fields);
+    registry->machine.payload = payload;
+    return mt_program_render(format, &registry->machine, content, fields);
+}
+
+struct mt_error *mt_registry_parse(struct mt_registry *registry, struct mt_str name,
+                                   struct mt_str content, struct mt_fields *fields)
+{
+    mt_fields_clear(fields);
+    uint32_t number = mt_intern_find(&registry->names, name);
+    struct mt_event_format *format = number ? registry->by_name.items[number] : NULL;
+    for (; format; format = format->next_of_name) {
+        struct mt_extent extents[MT_MAX_STEPS];
+        struct mt_str rest;
+        MT_TRY(compile(registry, format));
+        if (mt_program_match(format->program, content, extents, &rest)) {
+            MT_TRY(mt_program_fields(format->program, content, extents, fields));
+            return mt_pairs_read(rest, fields);
+        }
+    }
+    return mt_pairs_read(content, fields);
+}
