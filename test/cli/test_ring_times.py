@@ -48,7 +48,7 @@ class WholeTrace(unittest.TestCase):
         done = mtrace("report", *workload().args, "--top=2")
         self.assertTrue(done.stdout.startswith("Health: valid"))
         self.assertRegex(done.stdout, r"1\.600 ms +53\.1% +1\.612 ms +4 .* rare\n")
-        self.assertNotIn("leaf", done.stdout)
+        self.assertNotIn("filter", done.stdout)
         self.assertEqual(done.stderr, "")
 
     def test_decode_formats_agree(self):
