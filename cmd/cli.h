@@ -7,17 +7,12 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/context.h"
-
-/* Items live as long as the struct cli. */
-struct cli_list {
-    const char **items;
-    size_t count;
-};
+#include "base/list.h"
 
 struct cli {
     struct mt_context context;
-    struct mt_arena arena;
-    struct cli_list operands;
+    struct mt_arena arena; /* holds the items of lists */
+    struct mt_text_list operands;
     bool gate_failed; /* exit status 3 */
 };
 
@@ -42,7 +37,12 @@ cli_parse_fn cli_text;         /* const char *; one of the choices, if there are
 cli_parse_fn cli_choice_index; /* an enum */
 cli_parse_fn cli_count;        /* size_t, 1 or more */
 cli_parse_fn cli_positive;     /* double, more than 0 */
-cli_parse_fn cli_texts;        /* struct cli_list: repeated or comma-separated */
+cli_parse_fn cli_texts;        /* struct mt_text_list: repeated or comma-separated */
+
+cli_parse_fn cli_whole_texts; /* the same, but only repeated */
+cli_parse_fn cli_ids;         /* struct mt_id_list */
+cli_parse_fn cli_time;        /* struct mt_time_bound */
+cli_parse_fn cli_duration;    /* struct mt_time_bound, whose `relative` stays false */
 
 struct cli_command {
     const char *name; /* may be two words */
@@ -58,13 +58,15 @@ struct cli_command {
 
 extern const struct cli_command cli_decode_command;
 extern const struct cli_command cli_export_command;
+extern const struct cli_command cli_hitrace_filter_command;
+extern const struct cli_command cli_hitrace_parse_command;
 extern const struct cli_command cli_report_command;
 
 /* Fills `args` and cli->operands from the words after the command's name. */
 struct mt_error *cli_parse(struct cli *cli, const struct cli_command *command, char **words,
                            void *args);
 
-struct mt_error *cli_list_add(struct cli *cli, struct cli_list *list, struct mt_str item);
+struct mt_error *cli_list_add(struct cli *cli, struct mt_text_list *list, struct mt_str item);
 
 /* The first operand, or NULL. */
 const char *cli_file(const struct cli *cli);

@@ -1,4 +1,5 @@
 #include "export/listing.h"
+#include "export/records.h"
 #include "shared.h"
 
 struct args {
@@ -21,14 +22,25 @@ static struct mt_error *list_events(struct cli *cli, struct mt_opened *opened, v
     MT_TRY(mt_output_open(&cli->context, args->output, &listing.output));
     struct mt_sink sink = mt_listing_start(&listing);
     struct mt_error *error = mt_pair_events(&opened->reader, &opened->trace, &sink, 1);
-    mt_health_sum_up(&opened->trace.health);
+
     mt_listing_deinit(&listing);
     return mt_output_end(listing.output, error);
 }
 
+static struct mt_error *list_records(struct cli *cli, struct mt_opened *opened, void *state)
+{
+    const struct args *args = state;
+    struct mt_output *output;
+    MT_TRY(mt_output_open(&cli->context, args->output, &output));
+    struct mt_record_filter everything = {0};
+    struct mt_record_style style = {.format = args->format, .nanoseconds = true};
+    return mt_output_end(output, mt_records_print(opened->records, &everything, &style, output));
+}
+
 static struct mt_error *run(struct cli *cli, void *args)
 {
-    return cli_with_trace(cli, &((struct args *)args)->trace, list_events, args);
+    return cli_with_trace(cli, &((struct args *)args)->trace,
+                          (struct cli_work){list_events, list_records}, args);
 }
 
 const struct cli_command cli_decode_command = {
@@ -37,7 +49,7 @@ const struct cli_command cli_decode_command = {
     .max_operands = 1,
     .summary = "the events of any trace, one a line",
     .description = "Prints the events that a trace recorded, one a line. Stretches without data "
-                   "are printed as gaps.",
+                   "are printed as gaps. A kernel trace is printed as its records.",
     .examples = "  mtrace decode serial.log --elf fw.elf\n"
                 "  mtrace decode serial.log --elf fw.elf --format csv -o events.csv\n",
     .options = options,

@@ -42,7 +42,8 @@ static struct mt_error *write_files(struct cli *cli, struct mt_opened *opened, v
 
 static struct mt_error *run(struct cli *cli, void *args)
 {
-    return cli_with_trace(cli, &((struct args *)args)->trace, write_files, args);
+    return cli_with_trace(cli, &((struct args *)args)->trace,
+                          (struct cli_work){.on_events = write_files}, args);
 }
 
 const struct cli_command cli_export_command = {

@@ -9,9 +9,8 @@
 enum { EXIT_COULD_NOT = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const struct cli_command *const commands[] = {
-    &cli_decode_command,
-    &cli_export_command,
-    &cli_report_command,
+    &cli_decode_command,        &cli_export_command,         &cli_report_command,
+    &cli_hitrace_parse_command, &cli_hitrace_filter_command,
 };
 
 static volatile sig_atomic_t caught_signal;
@@ -101,6 +100,9 @@ static struct mt_error *unknown_command(char **words)
                 cli_consider(&nearest, commands[i]->name);
     }
     mt_buf_deinit(&two);
+    if (strcmp(words[0], "hitrace") == 0 && nearest.distance > 1)
+        return mt_error_usage(
+            "hitrace needs a second word, such as parse or filter; see 'mtrace --help'");
     if (nearest.best)
         return mt_error_usage("'%s' is not a command; did you mean '%s'?", words[0], nearest.best);
     return mt_error_usage("'%s' is not a command; see 'mtrace --help'", words[0]);

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 
-struct mt_error *cli_list_add(struct cli *cli, struct cli_list *list, struct mt_str item)
+struct mt_error *cli_list_add(struct cli *cli, struct mt_text_list *list, struct mt_str item)
 {
     if (!(list->count & (list->count - 1))) { /* full at each power of two */
         const char **items = mt_arena_alloc(&cli->arena, (list->count * 2 + 1) * sizeof *items);
@@ -89,6 +89,60 @@ struct mt_error *cli_texts(struct cli *cli, const struct cli_option *option, con
     for (struct mt_str rest = mt_str_of(text); rest.size;)
         MT_TRY(cli_list_add(cli, field, mt_str_trim(mt_str_split(&rest, ','))));
     return NULL;
+}
+
+struct mt_error *cli_whole_texts(struct cli *cli, const struct cli_option *option, const char *text,
+                                 void *field)
+{
+    (void)option;
+    return cli_list_add(cli, field, mt_str_of(text));
+}
+
+struct mt_error *cli_ids(struct cli *cli, const struct cli_option *option, const char *text,
+                         void *field)
+{
+    struct mt_id_list *list = field;
+    struct mt_text_list words = {0};
+    MT_TRY(cli_texts(cli, option, text, &words));
+    int64_t *ids = mt_arena_alloc(&cli->arena, (list->count + words.count) * sizeof *ids);
+    if (!ids)
+        return mt_error_no_memory();
+    for (size_t i = 0; i < list->count; i++)
+        ids[i] = list->items[i];
+    list->items = ids;
+    for (size_t i = 0; i < words.count; i++, list->count++)
+        if (!mt_parse_int(mt_str_of(words.items[i]), &ids[list->count]) || ids[list->count] < 0)
+            return mt_error_usage("--%s cannot be '%s'; it takes whole numbers", option->name,
+                                  words.items[i]);
+    return NULL;
+}
+
+struct mt_error *cli_duration(struct cli *cli, const struct cli_option *option, const char *text,
+                              void *field)
+{
+    (void)cli;
+    struct mt_time_bound *bound = field;
+    *bound = (struct mt_time_bound){.given = true};
+    if (!mt_parse_duration(mt_str_of(text), &bound->ns) || bound->ns < 0)
+        return mt_error_usage(
+            "--%s cannot be '%s'; it takes a duration with a unit, such as 250us or 1.5s",
+            option->name, text);
+    return NULL;
+}
+
+struct mt_error *cli_time(struct cli *cli, const struct cli_option *option, const char *text,
+                          void *field)
+{
+    (void)cli;
+    struct mt_time_bound *bound = field;
+    *bound = (struct mt_time_bound){.given = true, .relative = text[0] == '+'};
+    struct mt_str seconds = mt_str_of(text);
+    if (mt_parse_duration(seconds, &bound->ns) ||
+        (mt_take_scaled(&seconds, 9, &bound->ns) && !seconds.size))
+        return NULL;
+    return mt_error_usage("--%s cannot be '%s'; it takes a timestamp such as 2500.81 or 250ms, or "
+                          "a time after the first event such as +1.5s",
+                          option->name, text);
 }
 
 static struct mt_error *unknown_option(const struct cli_command *command, struct mt_str word)

@@ -43,7 +43,8 @@ static struct mt_error *make_report(struct cli *cli, struct mt_opened *opened, v
 
 static struct mt_error *run(struct cli *cli, void *args)
 {
-    return cli_with_trace(cli, &((struct args *)args)->trace, make_report, args);
+    return cli_with_trace(cli, &((struct args *)args)->trace,
+                          (struct cli_work){.on_events = make_report}, args);
 }
 
 const struct cli_command cli_report_command = {

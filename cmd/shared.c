@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "hitrace/record.h"
+
 const char *cli_text_format_name(size_t index)
 {
     static const char *const names[] = {"text", "json", "csv"};
@@ -24,7 +26,7 @@ struct mt_error *cli_windows(struct cli *cli, const struct cli_option *option, c
                              void *field)
 {
     struct mt_report_options *report = field;
-    struct cli_list list = {0};
+    struct mt_text_list list = {0};
     MT_TRY(cli_texts(cli, option, text, &list));
     double *windows =
         mt_arena_alloc(&cli->arena, (report->window_count + list.count) * sizeof *windows);
@@ -64,7 +66,7 @@ void cli_apply_strict(struct cli *cli, const struct mt_health *health, bool has_
     cli->gate_failed = true;
 }
 
-struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, cli_trace_fn *work,
+struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, struct cli_work work,
                                 void *args)
 {
     MT_TRY(cli_refuse_terminal(cli_file(cli)));
@@ -72,11 +74,16 @@ struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, c
         trace->read.dump = MT_DUMP_ALL;
     struct mt_opened opened;
     struct mt_error *error = mt_open_trace(&cli->context, cli_file(cli), &trace->read, &opened);
+    bool as_records = !error && work.on_records && (!work.on_events || opened.format->open_records);
+    if (!error)
+        error = as_records ? mt_open_records(&opened) : mt_open_events(&opened);
     if (!error) {
-        error = work(cli, &opened, args);
+        error = (as_records ? work.on_records : work.on_events)(cli, &opened, args);
+        mt_health_sum_up(&opened.trace.health);
         /* A reader of our output that leaves early must not hide damage that was already seen. */
         if (trace->strict && (!error || error->kind == MT_ERROR_CLOSED_PIPE))
-            cli_apply_strict(cli, &opened.trace.health, opened.trace.events);
+            cli_apply_strict(cli, &opened.trace.health,
+                             as_records ? opened.records->has_records : opened.trace.events > 0);
     }
     mt_close_trace(&opened);
     return error;

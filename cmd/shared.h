@@ -20,9 +20,17 @@
      cli_text_format_name, 0}
 
 /* struct cli_trace_args trace */
-#define CLI_TRACE_OPTIONS(args) \
+#define CLI_RECORD_OPTIONS(args) \
     {"input-format", "FORMAT", cli_text, offsetof(args, trace.read.format), \
      "read the input as", mt_input_format_name, 0}, \
+    {"formats", "PATH", cli_whole_texts, offsetof(args, trace.read.format_paths), \
+     "kernel event formats: a file of blocks, a tracefs events folder, or a .sys file", NULL, 0}, \
+    {"strict", NULL, cli_flag, offsetof(args, trace.strict), \
+     "exit with 3 on damage, loss or unresolved addresses", NULL, 0}
+
+/* The same member, for commands that read every kind of trace */
+#define CLI_TRACE_OPTIONS(args) \
+    CLI_RECORD_OPTIONS(args), \
     {"elf", "FILE", cli_text, offsetof(args, trace.read.elf_path), \
      "the firmware that made the trace", NULL, 0}, \
     {"ignore-build-id", NULL, cli_flag, offsetof(args, trace.read.ignore_build_id), \
@@ -31,9 +39,7 @@
      "which of a log's dumps to read, from 1 (default: the last whole one; with --strict, all)", \
      NULL, 0}, \
     {"subtract-overhead", NULL, cli_flag, offsetof(args, trace.read.subtract_overhead), \
-     "take the cost in the RTRACE:BENCH line out of all times", NULL, 0}, \
-    {"strict", NULL, cli_flag, offsetof(args, trace.strict), \
-     "exit with 3 on damage, loss or unresolved addresses", NULL, 0}
+     "take the cost in the RTRACE:BENCH line out of all times", NULL, 0}
 
 /* struct mt_report_options report */
 #define CLI_REPORT_OPTIONS(args) \
@@ -62,8 +68,14 @@ struct mt_error *cli_refuse_terminal(const char *path);
 
 typedef struct mt_error *cli_trace_fn(struct cli *cli, struct mt_opened *opened, void *args);
 
-/* Opens the command's file, calls `work` on it, and applies --strict. */
-struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, cli_trace_fn *work,
+/* Either may be NULL. With both, records are taken where the input has them. */
+struct cli_work {
+    cli_trace_fn *on_events;
+    cli_trace_fn *on_records;
+};
+
+/* Opens the command's file, does the work on it, and applies --strict. */
+struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, struct cli_work work,
                                 void *args);
 
 /* Fails the gate, and says why, if the input was not whole. */

@@ -143,7 +143,7 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
     if (!span)
         return NULL;
     MT_TRY(MT_VEC_COVER(&report->tracks, span->track));
-    report->tracks.items[span->track].used = true;
+    report->tracks.items[span->track].used |= event->kind != MT_EVENT_STATE;
 
     if (event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END)
         return add_span(report, event, span);

@@ -190,6 +190,13 @@ struct mt_label mt_label_duration(int64_t ns)
     return label;
 }
 
+struct mt_label mt_label_seconds(int64_t ns)
+{
+    struct mt_label label;
+    label.text[mt_format_fixed(label.text, ns, 9)] = '\0';
+    return label;
+}
+
 struct mt_label mt_label_count(int64_t count)
 {
     char digits[MT_NUMBER_SIZE] = "";

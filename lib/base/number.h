@@ -47,6 +47,7 @@ size_t mt_format_int(char *out, int64_t value);
 size_t mt_format_fixed(char *out, int64_t value, int decimals); /* value / 10^decimals */
 
 struct mt_label mt_label_duration(int64_t ns); /* "1.250 ms" */
+struct mt_label mt_label_seconds(int64_t ns);  /* "2500.809373000" */
 struct mt_label mt_label_count(int64_t count); /* "38,108" */
 struct mt_label mt_label_double(double value); /* the shortest text that reads back the same */
 

@@ -19,6 +19,17 @@ enum mt_quality { MT_VALID, MT_ESTIMATED, MT_DEGRADED, MT_MISSING };
 
 const char *mt_quality_name(enum mt_quality quality);
 
+enum mt_thread_state {
+    MT_STATE_UNKNOWN, /* or ended */
+    MT_RUNNING,
+    MT_RUNNABLE, /* waits for a CPU */
+    MT_SLEEPING,
+    MT_BLOCKED, /* an uninterruptible wait, usually for I/O */
+    MT_THREAD_STATES
+};
+
+const char *mt_thread_state_name(enum mt_thread_state state);
+
 enum mt_arg_type { MT_ARG_TEXT, MT_ARG_INT, MT_ARG_REAL, MT_ARG_BOOL };
 
 struct mt_arg {
@@ -37,8 +48,10 @@ enum mt_event_kind {
     MT_EVENT_INSTANT,
     MT_EVENT_COUNTER, /* on a counter track; the value is args[0] */
     MT_EVENT_SAMPLE,
-    MT_EVENT_SWITCH, /* on a CPU track: `thread` runs from now on */
+    MT_EVENT_SWITCH, /* on a CPU track: `thread` runs from now on; the name is the state in which
+                        the one before left */
     MT_EVENT_GAP,    /* no data for dur_ns: on one CPU track, or with track 0, anywhere */
+    MT_EVENT_STATE,  /* a thread is in `state` from now on */
 };
 
 const char *mt_event_kind_name(enum mt_event_kind kind);
@@ -70,9 +83,10 @@ struct mt_event {
     mt_name_id category;
     int64_t ts_ns;
     union {
-        int64_t dur_ns;     /* GAP */
-        int64_t weight;     /* SAMPLE */
-        mt_track_id thread; /* SWITCH; 0 is idle */
+        int64_t dur_ns;             /* GAP */
+        int64_t weight;             /* SAMPLE */
+        mt_track_id thread;         /* SWITCH; 0 is idle */
+        enum mt_thread_state state; /* STATE */
     };
     /* A text argument whose key is the span's own name is its subname. */
     const struct mt_arg *args;
@@ -88,7 +102,8 @@ struct mt_span {
     mt_name_id subname;
     mt_name_id category;
     mt_path_id path;
-    uint32_t depth; /* 0 at the top level */
+    enum mt_thread_state state; /* of a stretch that a STATE event ends */
+    uint32_t depth;             /* 0 at the top level */
     enum mt_quality quality;
     bool nested; /* inside another call of the same name */
     int64_t begin_ns;

@@ -22,6 +22,7 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
         [MT_TORN_EVENTS] = {"torn_events", "events caught half written", MT_HARMLESS},
         [MT_REPEATED_LINES] = {"repeated_lines", "repeated lines ignored", MT_HARMLESS},
         [MT_REPAIRED_LINES] = {"repaired_lines", "interrupted lines rejoined", MT_HARMLESS},
+        [MT_CONTINUED_LINES] = {"continued_lines", "lines that continue an event", MT_HARMLESS},
         [MT_REORDERED_EVENTS] = {"reordered_events", "events put in time order", MT_HARMLESS},
         [MT_UNMATCHED_ENDS] = {"unmatched_ends", "ends of spans that began earlier", MT_HARMLESS},
     };
@@ -67,6 +68,15 @@ void mt_health_count(struct mt_health *health, enum mt_health_item item, int64_t
     va_start(args, format);
     add_note(health, format, args);
     va_end(args);
+}
+
+void mt_health_check_input(struct mt_health *health, const struct mt_input *input)
+{
+    const char *damage = mt_input_damage(input);
+    if (damage && !health->input_checked)
+        mt_health_count(health, MT_DAMAGED_INPUTS, 1,
+                        "%s; what came before was read. Copy the file again for the rest", damage);
+    health->input_checked = true;
 }
 
 void mt_health_sum_up(struct mt_health *health)

@@ -4,6 +4,7 @@
 
 #include "base/context.h"
 #include "base/intern.h"
+#include "io/input.h"
 
 enum mt_health_item {
     MT_BAD_BLOCKS,
@@ -19,6 +20,7 @@ enum mt_health_item {
     MT_TORN_EVENTS,
     MT_REPEATED_LINES,
     MT_REPAIRED_LINES,
+    MT_CONTINUED_LINES,
     MT_REORDERED_EVENTS,
     MT_UNMATCHED_ENDS,
     MT_HEALTH_ITEMS
@@ -49,6 +51,7 @@ struct mt_health {
     enum mt_elf_check elf;
     bool elf_by_addresses;  /* there was no build ID to compare */
     struct mt_intern notes; /* numbered from 1 in the order they were made */
+    bool input_checked;
     int notes_on[MT_HEALTH_ITEMS];
 };
 
@@ -59,7 +62,10 @@ void mt_health_note(struct mt_health *health, const char *format, ...) MT_PRINTF
 void mt_health_count(struct mt_health *health, enum mt_health_item item, int64_t count,
                      const char *format, ...) MT_PRINTF(4, 5);
 
-/* Says the totals of the items whose notes were cut short. Call it once, at the end. */
+/* Counts an input that ended too early, once. Call it after the last read. */
+void mt_health_check_input(struct mt_health *health, const struct mt_input *input);
+
+/* Says the totals of the items whose notes were cut short. Call it at the end. */
 void mt_health_sum_up(struct mt_health *health);
 
 enum mt_health_weight mt_health_worst(const struct mt_health *health);

@@ -44,16 +44,13 @@ static struct mt_error *descend(struct mt_measure *measure, mt_track_id track, m
     return NULL;
 }
 
-static int64_t read_cpu_clock(struct mt_measure *measure, mt_track_id id, int64_t ts_ns)
+static int64_t read_cpu_clock(const struct mt_measure *measure, mt_track_id id, int64_t ts_ns)
 {
     const struct mt_track *track = mt_trace_track(measure->trace, id);
     struct mt_measure_track *state = &measure->tracks.items[id];
     if (!measure->trace->has_cpu_time || !mt_track_runs(track))
         return MT_UNKNOWN_NS;
-    int64_t clock_ns = track->cpu_ns + (state->partner ? ts_ns - state->since_ns : 0);
-    /* A gap on one CPU is reported late, and takes back time that spans have already seen. */
-    state->cpu_clock_ns = MT_MAX(state->cpu_clock_ns, clock_ns);
-    return state->cpu_clock_ns;
+    return track->cpu_ns + (state->partner ? ts_ns - state->since_ns : 0);
 }
 
 static struct mt_error *find_subname(struct mt_trace *trace, const struct mt_event *event,
@@ -210,6 +207,24 @@ static struct mt_error *switch_thread(struct mt_measure *measure, const struct m
     return hand_over(measure, event);
 }
 
+static struct mt_error *change_state(struct mt_measure *measure, const struct mt_event *event)
+{
+    struct mt_measure_track *thread = &measure->tracks.items[event->track];
+    struct mt_span stretch = {
+        .track = event->track,
+        .state = thread->state,
+        .quality = thread->gaps_before_state != measure->gaps ? MT_DEGRADED : event->quality,
+        .begin_ns = thread->state_since_ns};
+    if (stretch.state != MT_STATE_UNKNOWN)
+        stretch.total_ns = event->ts_ns - thread->state_since_ns;
+    mt_trace_track(measure->trace, event->track)->state_ns[stretch.state] += stretch.total_ns;
+    measure->trace->has_states = true;
+    thread->state = event->state;
+    thread->state_since_ns = event->ts_ns;
+    thread->gaps_before_state = measure->gaps;
+    return deliver(measure, event, stretch.state != MT_STATE_UNKNOWN ? &stretch : NULL);
+}
+
 static struct mt_error *gap(struct mt_measure *measure, const struct mt_event *event)
 {
     enum mt_quality quality = event->flags & MT_EVENT_RESTART ? MT_ESTIMATED : MT_DEGRADED;
@@ -248,6 +263,8 @@ struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
         return sample(measure, event);
     case MT_EVENT_SWITCH:
         return switch_thread(measure, event);
+    case MT_EVENT_STATE:
+        return change_state(measure, event);
     case MT_EVENT_GAP:
         return gap(measure, event);
     default:
@@ -257,6 +274,13 @@ struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
 
 struct mt_error *mt_measure_finish(struct mt_measure *measure)
 {
+    struct mt_event last = {.kind = MT_EVENT_STATE,
+                            .quality = MT_ESTIMATED,
+                            .flags = MT_EVENT_SYNTHETIC,
+                            .ts_ns = measure->trace->end_ns};
+    for (last.track = 1; last.track < measure->tracks.count; last.track++)
+        if (measure->tracks.items[last.track].state != MT_STATE_UNKNOWN)
+            MT_TRY(change_state(measure, &last));
     return vacate_all(measure, measure->trace->end_ns, MT_ESTIMATED);
 }
 

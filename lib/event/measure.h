@@ -15,9 +15,12 @@ struct mt_measure_frame {
 
 struct mt_measure_track {
     MT_VEC(struct mt_measure_frame) stack;
-    mt_track_id partner;     /* a thread's CPU or a CPU's thread; 0 when not running */
-    int64_t since_ns;        /* of the partnership */
-    int64_t cpu_clock_ns;    /* the most that a span has been told */
+    mt_track_id partner; /* a thread's CPU or a CPU's thread; 0 when not running */
+    int64_t since_ns;    /* of the partnership */
+
+    enum mt_thread_state state;
+    int64_t state_since_ns;
+    uint32_t gaps_before_state;
     enum mt_quality quality; /* of the switch that made the partnership */
 };
 

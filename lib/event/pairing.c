@@ -8,11 +8,8 @@ static struct mt_error *widen_range(struct mt_trace *trace, const struct mt_even
     int64_t end_ns = event->ts_ns;
     bool overflow =
         event->kind == MT_EVENT_GAP && __builtin_add_overflow(end_ns, event->dur_ns, &end_ns);
-    if (!trace->has_time || event->ts_ns < trace->begin_ns)
-        trace->begin_ns = event->ts_ns;
-    if (!trace->has_time || end_ns > trace->end_ns)
-        trace->end_ns = end_ns;
-    trace->has_time = true;
+    mt_trace_cover(trace, event->ts_ns);
+    mt_trace_cover(trace, end_ns);
 
     /* With this checked once, no later difference of two times can overflow. */
     int64_t duration_ns;

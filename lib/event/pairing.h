@@ -13,6 +13,7 @@
  *   SWITCH      `span` is the stretch on this CPU that the switch ends, or NULL if the CPU was idle
  *               or the switch is MT_EVENT_NOTED. Every stretch ends before a gap and by the end.
  *   GAP         spans that go on across it stay open, and leave its time out of their totals.
+ *   STATE       `span` is the stretch in the state before, or NULL if that was unknown.
  *   others      `span` is NULL.
  */
 struct mt_sink {

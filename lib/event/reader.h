@@ -2,6 +2,7 @@
 #ifndef MT_EVENT_READER_H
 #define MT_EVENT_READER_H
 
+#include "base/list.h"
 #include "event/trace.h"
 #include "io/input.h"
 
@@ -14,6 +15,7 @@ struct mt_read_options {
     bool ignore_build_id;
     int64_t dump; /* from 1, or one of MT_DUMP_* */
     bool subtract_overhead;
+    struct mt_text_list format_paths;
 };
 
 typedef struct mt_error *mt_visit_fn(void *state, const struct mt_event *event);
@@ -32,6 +34,8 @@ struct mt_reader {
     void (*close)(struct mt_reader *reader);
 };
 
+struct mt_record_source;
+
 /* One row of the table in import/open.c. */
 struct mt_format {
     const char *name;
@@ -43,6 +47,10 @@ struct mt_format {
     /* Borrows input, options and trace: all must outlive the reader. */
     struct mt_error *(*open)(struct mt_input *input, const struct mt_read_options *options,
                              struct mt_trace *trace, struct mt_reader **out);
+
+    /* In place of `open`, for a format of kernel records; see hitrace/record.h. */
+    struct mt_error *(*open_records)(struct mt_input *input, const struct mt_read_options *options,
+                                     struct mt_health *health, struct mt_record_source **out);
 };
 
 #endif

@@ -27,6 +27,7 @@ struct mt_track {
     int64_t pid; /* 0 where the input has no processes */
     mt_path_id root;
     int64_t cpu_ns;
+    int64_t state_ns[MT_THREAD_STATES];
 };
 
 /* Whether the track's spans are work on a CPU. */
@@ -85,7 +86,8 @@ struct mt_trace {
     int64_t events; /* records of the input */
     /* The input says who ran when. A reader sets this before its first event. */
     bool has_cpu_time;
-    bool has_time; /* there was an event, so begin_ns and end_ns are set */
+    bool has_states; /* of threads that do not run */
+    bool has_time;   /* there was an event, so begin_ns and end_ns are set */
     int64_t begin_ns;
     int64_t end_ns;
     int64_t missing_ns;
@@ -128,6 +130,14 @@ static inline struct mt_track *mt_trace_track(const struct mt_trace *trace, mt_t
 static inline struct mt_str mt_trace_track_name(const struct mt_trace *trace, mt_track_id track)
 {
     return mt_trace_name(trace, track ? mt_trace_track(trace, track)->name : 0);
+}
+
+/* Makes the trace reach this time. The pairing does so for every event. */
+static inline void mt_trace_cover(struct mt_trace *trace, int64_t ts_ns)
+{
+    trace->begin_ns = trace->has_time ? MT_MIN(trace->begin_ns, ts_ns) : ts_ns;
+    trace->end_ns = trace->has_time ? MT_MAX(trace->end_ns, ts_ns) : ts_ns;
+    trace->has_time = true;
 }
 
 static inline int64_t mt_trace_duration_ns(const struct mt_trace *trace)

@@ -26,8 +26,10 @@ struct chrome {
     struct mt_buf scratch;
     MT_VEC(struct mt_str) quoted; /* by name; empty until used */
     MT_VEC(struct lane) lanes;    /* by track; lane 0 has the gaps of the whole trace */
-    struct mt_map pid_of;         /* the input's pid to ours */
-    struct mt_map taken;          /* (pid, tid) of each thread, and (pid, 0) of each process */
+    MT_VEC(struct lane) waits;    /* by track */
+    uint32_t wait_pid;
+    struct mt_map pid_of; /* the input's pid to ours */
+    struct mt_map taken;  /* (pid, tid) of each thread, and (pid, 0) of each process */
     struct mt_map named_pids;
     uint32_t made_up;
     uint32_t cpu_pid;
@@ -252,7 +254,7 @@ static struct mt_error *put_sample(struct chrome *chrome, const struct lane *lan
     return NULL;
 }
 
-/* Both ends at once. A gap on a CPU is reported late, and must not overlap what ran there. */
+/* Both ends at once, and never overlapping the stretch before. */
 static struct mt_error *put_stretch(struct chrome *chrome, struct lane *lane, struct record record,
                                     int64_t end_ns, enum mt_quality quality)
 {
@@ -293,6 +295,32 @@ static struct mt_error *put_event(struct chrome *chrome, struct lane *lane,
     }
 }
 
+/* Waits get a thread of their own, since they do not nest with calls. Running is on the CPU's
+ * track, and sleeping is what remains. */
+static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *event,
+                                 const struct mt_span *span)
+{
+    if (span->state != MT_RUNNABLE && span->state != MT_BLOCKED)
+        return NULL;
+    MT_TRY(MT_VEC_COVER(&chrome->waits, event->track));
+    struct lane *lane = &chrome->waits.items[event->track];
+    if (!lane->place.size) {
+        lane->end_ns = INT64_MIN;
+        if (!chrome->wait_pid)
+            MT_TRY(claim_id(chrome, 0, 0, &chrome->wait_pid));
+        MT_TRY(claim_id(chrome, chrome->wait_pid, 0, &lane->tid));
+        mt_buf_printf(&chrome->scratch,
+                      ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", chrome->wait_pid,
+                      lane->tid);
+        MT_TRY(keep_scratch(chrome, &lane->place));
+    }
+    struct record wait = {.name = span->state == MT_RUNNABLE ? MT_STR("\"runnable\"")
+                                                             : MT_STR("\"blocked\""),
+                          .category = MT_STR("\"mtrace.state\""),
+                          .ts_ns = span->begin_ns};
+    return put_stretch(chrome, lane, wait, event->ts_ns, span->quality);
+}
+
 static struct mt_error *take_event(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
@@ -302,6 +330,8 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
             ? event->dur_ns <= 0
             : !span && event->kind != MT_EVENT_INSTANT && event->kind != MT_EVENT_COUNTER)
         return NULL;
+    if (event->kind == MT_EVENT_STATE)
+        return put_wait(chrome, event, span);
     if (event->track >= chrome->lanes.count || !chrome->lanes.items[event->track].place.size)
         MT_TRY(open_lane(chrome, event->track));
     MT_TRY(put_event(chrome, &chrome->lanes.items[event->track], event, span));
@@ -335,6 +365,21 @@ static struct mt_str process_name(const struct mt_writing *writing, mt_track_id 
     return chrome->pid_of.count == 1 ? mt_str_of(writing->job->title) : MT_STR("");
 }
 
+static void put_wait_names(struct chrome *chrome)
+{
+    if (chrome->wait_pid)
+        put_name(chrome, chrome->wait_pid, 0, MT_STR("Waiting threads"));
+    for (mt_track_id id = 0; id < chrome->waits.count; id++) {
+        if (!chrome->waits.items[id].tid)
+            continue;
+        chrome->scratch.size = 0;
+        mt_buf_printf(&chrome->scratch, "%s %" PRId64, mt_trace_track_name(chrome->trace, id).data,
+                      mt_trace_track(chrome->trace, id)->id);
+        put_name(chrome, chrome->wait_pid, chrome->waits.items[id].tid,
+                 mt_buf_str(&chrome->scratch));
+    }
+}
+
 static struct mt_error *finish(struct mt_writing *writing)
 {
     struct chrome *chrome = writing->state;
@@ -353,6 +398,7 @@ static struct mt_error *finish(struct mt_writing *writing)
             put_name(chrome, lane->pid, lane->tid, thread);
         MT_TRY(mt_output_drain(writing->output));
     }
+    put_wait_names(chrome);
     mt_buf_printf(chrome->buf,
                   "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mtrace " MT_VERSION
                   "\",\"quality\":\"%s\",\"missing_ns\":%" PRId64 "}}\n",
@@ -376,6 +422,7 @@ static void release(void *state)
     mt_buf_deinit(&chrome->scratch);
     MT_VEC_FREE(&chrome->quoted);
     MT_VEC_FREE(&chrome->lanes);
+    MT_VEC_FREE(&chrome->waits);
     mt_map_deinit(&chrome->pid_of);
     mt_map_deinit(&chrome->taken);
     mt_map_deinit(&chrome->named_pids);

@@ -133,7 +133,12 @@ static void put_tracks(struct mt_json *json, const struct mt_report *report)
         mt_json_str(json, "name", mt_trace_name(trace, track->name));
         mt_json_int(json, "id", track->id);
         mt_json_int_if(json, "pid", track->pid, track->pid);
+        mt_json_text(json, "process",
+                     track->process_name ? mt_trace_name(trace, track->process_name).data : NULL);
         mt_json_text(json, "kind", mt_track_kind_name(track->kind));
+        mt_json_int_if(json, "runnable_ns", trace->has_states, track->state_ns[MT_RUNNABLE]);
+        mt_json_int_if(json, "sleeping_ns", trace->has_states, track->state_ns[MT_SLEEPING]);
+        mt_json_int_if(json, "blocked_ns", trace->has_states, track->state_ns[MT_BLOCKED]);
         put_ns(json, "cpu_ns", cpu_ns);
         put_percent(json, "cpu_percent", cpu_ns, mt_trace_duration_ns(trace) - trace->missing_ns);
         mt_json_close(json, '}');

@@ -131,17 +131,27 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
 
     size_t shown = put_title(buf, report, "Who had the CPU", ranking.count);
     struct mt_table table;
-    mt_table_init(&table, "cpu|share|id|<kind|<name");
+    mt_table_init(&table, trace->has_states ? "cpu|share|runnable|blocked|id|<process|<name"
+                                            : "cpu|share|id|<kind|<name");
     for (size_t i = 0; i < shown && ranking.items; i++) {
         const struct mt_track *track = mt_trace_track(trace, ranking.items[i].id);
         mt_table_duration(&table, track->cpu_ns);
         mt_table_percent(&table, track->cpu_ns, seen_ns(report));
+        if (trace->has_states) {
+            mt_table_duration(&table, track->state_ns[MT_RUNNABLE]);
+            mt_table_duration(&table, track->state_ns[MT_BLOCKED]);
+        }
         /* A firmware's large ids are addresses. */
         if (trace->ring.bytes && track->id > 0xFFFF)
             mt_table_printf(&table, "0x%" PRIx64, track->id);
         else
             mt_table_printf(&table, "%" PRId64, track->id);
-        mt_table_text(&table, mt_str_of(mt_track_kind_name(track->kind)));
+        if (!trace->has_states)
+            mt_table_text(&table, mt_str_of(mt_track_kind_name(track->kind)));
+        else if (track->process_name || !track->pid)
+            mt_table_text(&table, mt_trace_name(trace, track->process_name));
+        else
+            mt_table_printf(&table, "%" PRId64, track->pid);
         mt_table_text(&table, mt_trace_name(trace, track->name));
     }
     mt_table_finish(&table, buf);

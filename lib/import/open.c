@@ -1,12 +1,13 @@
 #include "import/open.h"
 
+#include "hitrace/formats.h"
 #include "ring/formats.h"
 
 /* Probed in this order. The one without a probe comes last. */
 static const struct mt_format *const formats[] = {
-    &mt_ring_ram_format, /* before the saves, since RAM can hold what is left of one */
-    &mt_ring_binary_format,
-    &mt_ring_log_format,
+    &mt_hitrace_sys_format, &mt_ring_ram_format, /* before the others, since RAM can hold text of
+                                                    any kind */
+    &mt_ftrace_text_format, &mt_ring_binary_format, &mt_ring_log_format,
 };
 
 const char *mt_input_format_name(size_t index)
@@ -14,25 +15,58 @@ const char *mt_input_format_name(size_t index)
     return index < MT_COUNT(formats) ? formats[index]->name : NULL;
 }
 
-static struct mt_error *find_format(struct mt_input *input, const char *name,
-                                    const struct mt_format **format)
+/* Files that people do bring, and that we cannot read. */
+static struct mt_error *refuse_by_name(struct mt_input *input)
 {
     struct mt_str head;
     MT_TRY(mt_input_peek(input, 18, &head));
-    /* Type 4 is a debugger's core file, which holds RAM. */
-    if (!name && mt_str_starts(head, "\177ELF") && !mt_str_starts(mt_str_tail(head, 16), "\4"))
-        return mt_error_new(
-            "%s: this is an ELF file, not a trace; give it with --elf, beside the trace",
-            mt_input_name(input));
+    const char *what = NULL;
+    /* ELF type 4 is a debugger's core file, which holds RAM. */
+    if (mt_str_starts(head, "\177ELF") && !mt_str_starts(mt_str_tail(head, 16), "\4"))
+        what = "an ELF file, not a trace; give it with --elf, beside the trace";
+    else if (mt_str_starts(head, "OHOSPROF"))
+        what = "SmartPerf's protobuf container, which mtrace does not read; capture with hitrace "
+               "instead";
+    else if (mt_str_starts(head, "\x17\x08\x44tracing"))
+        what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
+    return what ? mt_error_new("%s: this is %s", mt_input_name(input), what) : NULL;
+}
+
+static struct mt_error *find_format(struct mt_opened *opened, const char *name)
+{
+    if (!name)
+        MT_TRY(refuse_by_name(opened->input));
     for (size_t i = 0; i < MT_COUNT(formats); i++) {
-        *format = formats[i];
+        opened->format = formats[i];
+        opened->trace.format = formats[i]->name;
         bool matches = !name || strcmp(name, formats[i]->name) == 0;
         if (!name && formats[i]->probe)
-            MT_TRY(formats[i]->probe(input, &matches));
+            MT_TRY(formats[i]->probe(opened->input, &matches));
         if (matches)
             return NULL;
     }
     return mt_error_usage("there is no input format '%s'; see --help", name ? name : "");
+}
+
+struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
+                               const struct mt_read_options *options, struct mt_opened *opened)
+{
+    *opened = (struct mt_opened){.options = options};
+    MT_TRY(mt_input_open(context, path, &opened->input));
+    mt_trace_init(&opened->trace, context, mt_input_name(opened->input));
+    return find_format(opened, options->format);
+}
+
+struct mt_error *mt_open_records(struct mt_opened *opened)
+{
+    if (!opened->format->probe && !opened->options->format)
+        opened->format = &mt_ftrace_text_format;
+    if (!opened->format->open_records)
+        return mt_error_new(
+            "%s: this is a %s trace, which has no kernel records; use decode, report or export",
+            mt_input_name(opened->input), opened->format->name);
+    return opened->format->open_records(opened->input, opened->options, &opened->trace.health,
+                                        &opened->records);
 }
 
 /* Adds what every format has in common: the input itself can end too early. */
@@ -40,10 +74,8 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
 {
     struct mt_opened *opened = (struct mt_opened *)reader;
     MT_TRY(opened->format_reader->next(opened->format_reader, event));
-    const char *damage = *event ? NULL : mt_input_damage(opened->input);
-    if (damage)
-        mt_health_count(&opened->trace.health, MT_DAMAGED_INPUTS, 1,
-                        "%s; what came before was read. Copy the file again for the rest", damage);
+    if (!*event)
+        mt_health_check_input(&opened->trace.health, opened->input);
     return NULL;
 }
 
@@ -53,16 +85,17 @@ static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void
     return inner->scout(inner, visit, state);
 }
 
-struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
-                               const struct mt_read_options *options, struct mt_opened *opened)
+struct mt_error *mt_open_events(struct mt_opened *opened)
 {
-    *opened = (struct mt_opened){0};
-    MT_TRY(mt_input_open(context, path, &opened->input));
-    mt_trace_init(&opened->trace, context, mt_input_name(opened->input));
-    const struct mt_format *format = formats[0];
-    MT_TRY(find_format(opened->input, options->format, &format));
-    opened->trace.format = format->name;
-    MT_TRY(format->open(opened->input, options, &opened->trace, &opened->format_reader));
+    if (opened->format->open) {
+        MT_TRY(opened->format->open(opened->input, opened->options, &opened->trace,
+                                    &opened->format_reader));
+    } else {
+        MT_TRY(mt_open_records(opened));
+        struct mt_record_source *records = opened->records;
+        opened->records = NULL;
+        MT_TRY(mt_timeline_open(records, &opened->trace, &opened->format_reader));
+    }
     opened->reader = (struct mt_reader){next, opened->format_reader->scout ? scout : NULL, NULL};
     return NULL;
 }
@@ -71,6 +104,7 @@ void mt_close_trace(struct mt_opened *opened)
 {
     if (opened->format_reader)
         opened->format_reader->close(opened->format_reader);
+    mt_records_close(opened->records);
     mt_input_close(opened->input);
     mt_trace_deinit(&opened->trace);
 }

@@ -4,20 +4,29 @@
 
 #include "event/reader.h"
 
-/* An input, the reader of its format, and the trace that it fills. It must not move while open. */
+/* An input, its format, and the trace that it fills. It must not move while open. */
 struct mt_opened {
-    struct mt_reader reader;
+    struct mt_reader reader;          /* after mt_open_events() */
+    struct mt_record_source *records; /* after mt_open_records() */
     struct mt_trace trace;
     struct mt_input *input;
+    const struct mt_read_options *options;
+    const struct mt_format *format;
     struct mt_reader *format_reader;
 };
 
 /* The names for --input-format, by index; NULL past the last. */
 const char *mt_input_format_name(size_t index);
 
-/* Borrows all three. Close it whether or not this succeeds. */
+/* Opens the input and finds its format. Borrows all three. Close it whether or not this succeeds.
+ */
 struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
                                const struct mt_read_options *options, struct mt_opened *opened);
+
+/* Then call one of these. */
+struct mt_error *mt_open_events(struct mt_opened *opened);
+struct mt_error *mt_open_records(struct mt_opened *opened);
+
 void mt_close_trace(struct mt_opened *opened);
 
 #endif

@@ -94,7 +94,11 @@ struct mt_error *mt_stream_inflate(struct mt_stream **stream)
 {
     MT_TRY(mt_stream_fill(*stream, TRIAL_BYTES));
     struct mt_str head = mt_stream_view(*stream);
-    if (!is_gzip(head) && !is_zlib(head))
+    /* atrace -z and hitrace -z print a few words before the stream when it goes to a pipe. */
+    size_t words = mt_str_find(mt_str_head(head, TRIAL_BYTES / 2), MT_STR("TRACE:\n\x78"));
+    if (words != MT_STR_NOWHERE && is_zlib(mt_str_tail(head, words + strlen("TRACE:\n"))))
+        (*stream)->start += words + strlen("TRACE:\n");
+    else if (!is_gzip(head) && !is_zlib(head))
         return NULL;
     struct inflater *self = calloc(1, sizeof *self);
     if (!self || inflateInit2(&self->zlib, GZIP_OR_ZLIB) != Z_OK) {

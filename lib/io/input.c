@@ -85,30 +85,77 @@ static struct mt_error *choose_line_end(struct mt_input *input)
     return NULL;
 }
 
-struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line)
+/* Reads until the view holds a whole line, and gives that line's size with its end. */
+static struct mt_error *reach_line_end(struct mt_input *input, struct mt_str *view, size_t *size)
 {
     if (!input->line_end)
         MT_TRY(choose_line_end(input));
-    struct mt_str view = mt_stream_view(input->stream);
-    size_t size = mt_str_find_char(view, input->line_end);
-    while (size == MT_STR_NOWHERE && !input->stream->ended && view.size <= MT_INPUT_LINE_LIMIT) {
-        size_t searched = view.size;
-        MT_TRY(mt_input_peek(input, searched + 1, &view));
-        size = mt_str_find_char(mt_str_tail(view, searched), input->line_end);
-        if (size != MT_STR_NOWHERE)
-            size += searched;
+    *view = mt_stream_view(input->stream);
+    size_t end = mt_str_find_char(*view, input->line_end);
+    while (end == MT_STR_NOWHERE && !input->stream->ended && view->size <= MT_INPUT_LINE_LIMIT) {
+        size_t searched = view->size;
+        MT_TRY(mt_input_peek(input, searched + 1, view));
+        end = mt_str_find_char(mt_str_tail(*view, searched), input->line_end);
+        if (end != MT_STR_NOWHERE)
+            end += searched;
     }
-    *line = view.size ? mt_str_head(view, size) : (struct mt_str){0};
-    if (line->size > MT_INPUT_LINE_LIMIT)
+    *size = end == MT_STR_NOWHERE ? view->size : end + 1;
+    if (MT_MIN(end, view->size) > MT_INPUT_LINE_LIMIT)
         return mt_error_new("%s:%" PRId64 ": the line is longer than the limit of 64 MiB; "
                             "check that this file is a trace",
                             input->name, input->line_number + 1);
-    mt_input_skip(input, line->size + (size != MT_STR_NOWHERE));
-    input->line_number += view.size > 0;
-    /* CR CR LF is what a CRLF device gives through a Windows tool in text mode. */
-    while (line->size && line->data[line->size - 1] == '\r')
-        line->size--;
     return NULL;
+}
+
+struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line)
+{
+    struct mt_str view = {0};
+    size_t size = 0;
+    MT_TRY(reach_line_end(input, &view, &size));
+    view.size = size;
+    *line = size ? mt_input_split_line(&view) : (struct mt_str){0};
+    mt_input_skip(input, size);
+    input->line_number += size > 0;
+    return NULL;
+}
+
+struct mt_error *mt_input_lines(struct mt_input *input, int64_t lines_so_far, struct mt_str *lines)
+{
+    input->line_number = lines_so_far;
+    size_t size = 0;
+    MT_TRY(reach_line_end(input, lines, &size));
+    size_t last = mt_str_find_last(mt_str_head(*lines, MT_INPUT_LINE_LIMIT), input->line_end);
+    lines->size = last == MT_STR_NOWHERE ? size : last + 1;
+    char *bytes = input->stream->window.data + input->stream->start;
+    for (size_t i = 0; input->line_end == '\r' && i < lines->size; i++)
+        if (bytes[i] == '\r')
+            bytes[i] = '\n';
+    mt_input_skip(input, lines->size);
+    return NULL;
+}
+
+struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file)
+{
+    struct stat status;
+    off_t position = lseek(input->fd, 0, SEEK_CUR);
+    if (!input->stream->below && position >= 0 && !fstat(input->fd, &status) &&
+        S_ISREG(status.st_mode) && position <= status.st_size) {
+        uint64_t base = (uint64_t)position - mt_stream_view(input->stream).size;
+        *file = (struct mt_file){.fd = dup(input->fd),
+                                 .name = input->name,
+                                 .base = base,
+                                 .size = (uint64_t)status.st_size - base};
+        file->open = file->fd >= 0;
+        return file->open ? NULL : mt_error_system(errno, "read", input->name);
+    }
+    for (;;) {
+        struct mt_str bytes;
+        MT_TRY(mt_input_peek(input, 1, &bytes));
+        if (!bytes.size)
+            return NULL;
+        MT_TRY(mt_file_append(file, bytes));
+        mt_input_skip(input, bytes.size);
+    }
 }
 
 int64_t mt_input_line_number(const struct mt_input *input)

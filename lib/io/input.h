@@ -6,6 +6,7 @@
 
 #include "base/context.h"
 #include "base/str.h"
+#include "io/file.h"
 
 enum { MT_INPUT_LINE_LIMIT = 64 * 1024 * 1024 };
 
@@ -26,7 +27,25 @@ void mt_input_skip(struct mt_input *input, size_t size);
 /* The next line without its LF, CRLF or CR. At the end, line->data is NULL. */
 struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line);
 
-/* Of the last line returned, from 1. */
+/* For readers that go through lines quickly: the next whole lines, as many as are at hand, and at
+ * the end none. The caller counts them, and splits them with mt_input_split_line(). */
+struct mt_error *mt_input_lines(struct mt_input *input, int64_t lines_so_far, struct mt_str *lines);
+
+static inline struct mt_str mt_input_split_line(struct mt_str *lines)
+{
+    struct mt_str line = mt_str_head(*lines, mt_str_find_char(*lines, '\n'));
+    *lines = mt_str_tail(*lines, line.size + 1);
+    /* CR CR LF is what a CRLF device gives through a Windows tool in text mode. */
+    while (line.size && line.data[line.size - 1] == '\r')
+        line.size--;
+    return line;
+}
+
+/* Consumes the rest, for reading at any offset. A pipe or a compressed file is copied to a
+ * temporary one. `file` starts zeroed. */
+struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file);
+
+/* Of the last line that mt_input_line() returned, from 1. */
 int64_t mt_input_line_number(const struct mt_input *input);
 
 /* Why the data ended before its end, or NULL. Known once everything is read. */

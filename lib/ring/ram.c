@@ -234,4 +234,4 @@ static struct mt_error *probe_ram(struct mt_input *input, bool *matches)
     return NULL;
 }
 
-const struct mt_format mt_ring_ram_format = {"ram", probe_ram, open_ram};
+const struct mt_format mt_ring_ram_format = {.name = "ram", .probe = probe_ram, .open = open_ram};

@@ -196,5 +196,6 @@ static struct mt_error *probe_binary(struct mt_input *input, bool *matches)
 }
 
 /* A log has no probe, since any amount of other output can come before its first save. */
-const struct mt_format mt_ring_log_format = {"ring", NULL, open_log};
-const struct mt_format mt_ring_binary_format = {"ring-binary", probe_binary, open_binary};
+const struct mt_format mt_ring_log_format = {.name = "ring", .open = open_log};
+const struct mt_format mt_ring_binary_format = {
+    .name = "ring-binary", .probe = probe_binary, .open = open_binary};

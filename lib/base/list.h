@@ -1,0 +1,42 @@
+/* list.h: borrowed lists and bounds, as options give them. Zero is "not given". */
+#ifndef MT_BASE_LIST_H
+#define MT_BASE_LIST_H
+
+#include "base/number.h"
+
+struct mt_text_list {
+    const char **items;
+    size_t count;
+};
+
+struct mt_id_list {
+    int64_t *items;
+    size_t count;
+};
+
+static inline bool mt_texts_have(struct mt_text_list list, const char *text)
+{
+    while (list.count && strcmp(list.items[list.count - 1], text) != 0)
+        list.count--;
+    return list.count > 0;
+}
+
+static inline bool mt_ids_have(struct mt_id_list list, int64_t id)
+{
+    while (list.count && list.items[list.count - 1] != id)
+        list.count--;
+    return list.count > 0;
+}
+
+struct mt_time_bound {
+    bool given;
+    bool relative; /* to the first event, and not on the trace's own clock */
+    int64_t ns;
+};
+
+static inline int64_t mt_time_bound_ns(struct mt_time_bound bound, int64_t first_ns)
+{
+    return bound.relative ? mt_add_clamped(first_ns, bound.ns) : bound.ns;
+}
+
+#endif

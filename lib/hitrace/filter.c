@@ -1,0 +1,228 @@
+#include "hitrace/filter.h"
+
+#include <fnmatch.h>
+
+#include "base/number.h"
+
+enum test { EQUAL, LESS, AT_MOST, CONTAINS, HAS_BITS };
+
+struct mt_condition {
+    enum test test;
+    bool negated;
+    struct mt_field wanted; /* its key is the field to look at */
+    bool tried;
+    bool found;
+};
+
+static bool is_key_char(char c)
+{
+    return mt_is_word(c) || c == '.' || (unsigned char)c >= 0x80;
+}
+
+static bool is_integer(const struct mt_field *field)
+{
+    return field->type != MT_FIELD_TEXT && field->type != MT_FIELD_BOOL;
+}
+
+static struct mt_error *compile_condition(const char *text, struct mt_condition *condition)
+{
+    static const struct {
+        const char *sign;
+        enum test test;
+        bool negated;
+    } signs[] = {{"==", EQUAL, false},   {"!=", EQUAL, true},    {"<=", AT_MOST, false},
+                 {">=", LESS, true},     {"!~", CONTAINS, true}, {"=~", CONTAINS, false},
+                 {"=", EQUAL, false},    {"<", LESS, false},     {">", AT_MOST, true},
+                 {"~", CONTAINS, false}, {"&", HAS_BITS, false}};
+    struct mt_str rest = mt_str_trim(mt_str_of(text));
+    struct mt_str key = mt_str_take(&rest, is_key_char);
+    rest = mt_str_trim(rest);
+    size_t at = 0;
+    while (at < MT_COUNT(signs) && !mt_str_eat(&rest, signs[at].sign))
+        at++;
+    rest = mt_str_trim(rest);
+    if (!key.size || at == MT_COUNT(signs) || !rest.size || strchr("=<>", rest.data[0]))
+        return mt_error_usage(
+            "--where cannot be '%s'; write FIELD OP VALUE, with one of == != < <= > "
+            ">= ~ !~ &, as in 'next_pid == 952'",
+            text);
+    bool quoted =
+        rest.size >= 2 && strchr("'\"", rest.data[0]) && rest.data[0] == rest.data[rest.size - 1];
+    if (!quoted &&
+        (mt_str_has(rest, " && ") || mt_str_has(rest, " || ") || mt_str_has(rest, " and ")))
+        return mt_error_usage(
+            "--where takes one test, not '%s'; repeat the option, or quote the value", text);
+    *condition = (struct mt_condition){
+        .test = signs[at].test, .negated = signs[at].negated, .wanted = mt_field_guess(key, rest)};
+    if (quoted)
+        condition->wanted =
+            (struct mt_field){key, MT_FIELD_TEXT, {rest.data + 1, rest.size - 2}, 0};
+    double real;
+    if (condition->test != EQUAL && condition->test != CONTAINS &&
+        !is_integer(&condition->wanted) &&
+        (condition->test == HAS_BITS || !mt_parse_double(condition->wanted.text, &real)))
+        return mt_error_usage("--where '%s' needs a number after %s", text, signs[at].sign);
+    return NULL;
+}
+
+struct mt_error *mt_filter_compile(struct mt_record_filter *filter)
+{
+    filter->compiled = calloc(filter->conditions.count + 1, sizeof *filter->compiled);
+    if (!filter->compiled)
+        return mt_error_no_memory();
+    for (size_t i = 0; i < filter->conditions.count; i++)
+        MT_TRY(compile_condition(filter->conditions.items[i], &filter->compiled[i]));
+    return NULL;
+}
+
+void mt_filter_hint(const struct mt_record_filter *filter, struct mt_record_source *source)
+{
+    if (!filter->from.relative && !filter->to.relative) /* those need the very first record */
+        source->only_tgids = filter->tgids;
+}
+
+static bool matches_any(struct mt_record_filter *filter, struct mt_text_list globs,
+                        struct mt_str text)
+{
+    for (size_t i = 0; i < globs.count; i++) {
+        if (mt_str_is(text, globs.items[i])) /* names hold brackets too */
+            return true;
+        if (!strpbrk(globs.items[i], "*?["))
+            continue;
+        filter->scratch.size = 0;
+        mt_buf_add(&filter->scratch, text);
+        if (fnmatch(globs.items[i], mt_buf_c_str(&filter->scratch), 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool matches_event(struct mt_record_filter *filter, struct mt_text_list globs,
+                          struct mt_str name)
+{
+    return matches_any(filter, globs, name) ||
+           (globs.count && mt_str_is(name, MT_MARK_EVENT) && mt_texts_have(globs, "print"));
+}
+
+/* The event's own field, or else a column of the record. */
+static bool find_value(const struct mt_fields *fields, const struct mt_record *record,
+                       struct mt_str key, struct mt_field *value)
+{
+    const struct mt_field columns[] = {{MT_STR("task"), MT_FIELD_TEXT, record->task, 0},
+                                       {MT_STR("event"), MT_FIELD_TEXT, record->name, 0},
+                                       {MT_STR("content"), MT_FIELD_TEXT, record->content, 0},
+                                       {MT_STR("flags"), MT_FIELD_TEXT, record->flags, 0},
+                                       {MT_STR("tid"), MT_FIELD_INT, MT_STR(""), record->pid},
+                                       {MT_STR("tgid"), MT_FIELD_INT, MT_STR(""), record->tgid},
+                                       {MT_STR("cpu"), MT_FIELD_INT, MT_STR(""), record->cpu},
+                                       {MT_STR("ts_ns"), MT_FIELD_INT, MT_STR(""), record->ts_ns}};
+    const struct mt_field *field = mt_fields_find(fields, key);
+    for (size_t i = 0; i < MT_COUNT(columns) && !field; i++)
+        field = mt_str_equal(columns[i].key, key) ? &columns[i] : NULL;
+    if (field)
+        *value = *field;
+    return field;
+}
+
+static long double numeric(const struct mt_field *field, bool *valid)
+{
+    double real = 0;
+    if (!is_integer(field)) {
+        *valid &= mt_parse_double(field->text, &real);
+        return real;
+    }
+    return field->type == MT_FIELD_INT ? (long double)field->integer
+                                       : (long double)(uint64_t)field->integer;
+}
+
+static bool holds(const struct mt_condition *condition, const struct mt_field *value)
+{
+    const struct mt_field *wanted = &condition->wanted;
+    bool integers = is_integer(value) && is_integer(wanted);
+    if (condition->test == HAS_BITS)
+        return integers && value->integer & wanted->integer;
+    if (condition->test == CONTAINS)
+        return (!wanted->text.size || mt_str_find(value->text, wanted->text) != MT_STR_NOWHERE) !=
+               condition->negated;
+    if (condition->test == EQUAL)
+        return (integers ? value->integer == wanted->integer
+                         : mt_str_equal(value->text, wanted->text)) != condition->negated;
+    bool valid = true;
+    long double left = numeric(value, &valid);
+    long double right = numeric(wanted, &valid);
+    return valid && (condition->test == LESS ? left < right : left <= right) != condition->negated;
+}
+
+static bool passes_columns(struct mt_record_filter *filter, const struct mt_record *record)
+{
+    if (!filter->has_first)
+        filter->first_ns = record->ts_ns;
+    filter->has_first = true;
+    filter->last_ns = record->ts_ns;
+    if ((filter->from.given && record->ts_ns < mt_time_bound_ns(filter->from, filter->first_ns)) ||
+        (filter->to.given && record->ts_ns > mt_time_bound_ns(filter->to, filter->first_ns)))
+        return false;
+    filter->in_range++;
+    if ((filter->pids.count && !mt_ids_have(filter->pids, record->pid)) ||
+        (filter->tasks.count && !matches_any(filter, filter->tasks, record->task)) ||
+        (filter->events.count && !matches_event(filter, filter->events, record->name)) ||
+        matches_event(filter, filter->excluded_events, record->name))
+        return false;
+    /* The idle thread is in no process, so nothing about it is unknown. */
+    filter->unknown_tgids += record->tgid == MT_UNKNOWN_ID && record->pid;
+    return !filter->tgids.count || mt_ids_have(filter->tgids, record->tgid);
+}
+
+struct mt_error *mt_filter_test(struct mt_record_filter *filter, struct mt_record_source *source,
+                                const struct mt_record *record, bool *kept)
+{
+    filter->known_tgids += !record->is_loss && record->tgid != MT_UNKNOWN_ID;
+    *kept = record->is_loss || passes_columns(filter, record);
+    *kept &= !filter->cpus.count || mt_ids_have(filter->cpus, record->cpu);
+    if (!*kept || record->is_loss || !filter->conditions.count)
+        return NULL;
+    MT_TRY(mt_record_fields(source, record, &filter->fields));
+    for (size_t i = 0; i < filter->conditions.count; i++) {
+        struct mt_condition *condition = &filter->compiled[i];
+        struct mt_field value = {0};
+        bool found = find_value(&filter->fields, record, condition->wanted.key, &value);
+        condition->tried = true;
+        condition->found |= found;
+        *kept &= found && holds(condition, &value);
+    }
+    return mt_buf_error(&filter->scratch);
+}
+
+struct mt_error *mt_filter_sum_up(const struct mt_record_filter *filter,
+                                  const struct mt_record_source *source)
+{
+    struct mt_health *health = source->health;
+    for (size_t i = 0; i < filter->conditions.count; i++)
+        if (filter->compiled[i].tried && !filter->compiled[i].found)
+            mt_health_note(health, "no record has the field '%.*s'; --format json shows the fields",
+                           MT_STR_ARG(filter->compiled[i].wanted.key));
+    if (filter->has_first && !filter->in_range)
+        mt_health_note(health,
+                       "nothing lies between --from and --to: the records run from %s s to %s s. "
+                       "Put + before a time to count from the first record",
+                       mt_label_seconds(filter->first_ns).text,
+                       mt_label_seconds(filter->last_ns).text);
+    if (!filter->tgids.count || !filter->unknown_tgids)
+        return NULL;
+    if (!filter->known_tgids && !source->left_out)
+        return mt_error_new(
+            "%s: no record has a TGID, so --tgid cannot match; use --pid, or for marks "
+            "--where 'mark_pid == N', or record with the option record-tgid on",
+            health->input_name);
+    mt_health_note(health,
+                   "--tgid left out %s record%s whose TGID is unknown; --pid finds them by thread",
+                   mt_label_count(filter->unknown_tgids).text, mt_plural(filter->unknown_tgids));
+    return NULL;
+}
+
+void mt_filter_deinit(struct mt_record_filter *filter)
+{
+    free(filter->compiled);
+    mt_fields_deinit(&filter->fields);
+    mt_buf_deinit(&filter->scratch);
+}

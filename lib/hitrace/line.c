@@ -1,0 +1,267 @@
+#include "hitrace/line.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+
+/* The kernel's task names have 15 bytes, but tools that know longer ones print them. */
+enum {
+    LONGEST_HEAD = 320,
+    TASK_COLUMNS = 16,
+    PID_COLUMNS = 6,
+    TGID_COLUMNS = 5,
+    SECOND_COLUMNS = 5
+};
+
+static const char *skip_blanks(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '\t'))
+        at++;
+    return at;
+}
+
+static const char *back_over(const char *begin, const char *at, char c)
+{
+    while (at > begin && at[-1] == c)
+        at--;
+    return at;
+}
+
+/* Reads up to 18 digits at *at, and returns how many. */
+static size_t read_digits(const char **at, const char *end, int64_t *value)
+{
+    const char *start = *at;
+    const char *next = start;
+    int64_t sum = 0;
+    for (end = end - start > 18 ? start + 18 : end; next < end && mt_is_digit(*next); next++)
+        sum = sum * 10 + (*next - '0');
+    *at = next;
+    *value = sum;
+    return (size_t)(next - start);
+}
+
+/* The number that ends at *at. Moves *at to its start. */
+static bool read_digits_back(const char *begin, const char **at, int64_t *value)
+{
+    const char *end = *at;
+    while (*at > begin && mt_is_digit((*at)[-1]))
+        --*at;
+    const char *digits = *at;
+    return read_digits(&digits, end, value) && digits == end;
+}
+
+/* What stands before the CPU's bracket, read from the right, since a task's name can be anything.
+ */
+static bool parse_owner(const char *begin, const char *at, struct mt_record *record,
+                        size_t *tgid_open)
+{
+    at = back_over(begin, at, ' ');
+    record->tgid = MT_UNKNOWN_ID;
+    *tgid_open = 0;
+    if (at > begin && at[-1] == ')') {
+        at--;
+        if (!read_digits_back(begin, &at, &record->tgid)) {
+            record->tgid = MT_UNKNOWN_ID;
+            at = back_over(begin, at, '-');
+        }
+        at = back_over(begin, at, ' ');
+        if (at == begin || *--at != '(')
+            return false;
+        *tgid_open = (size_t)(at - begin);
+        at = back_over(begin, at, ' ');
+    }
+    if (!read_digits_back(begin, &at, &record->pid) || at == begin || *--at != '-')
+        return false;
+    record->task = mt_str_between(skip_blanks(begin, at), at);
+    return true;
+}
+
+/* Without a decimal point, a timestamp is a count of the trace clock, which we take as ns. */
+static bool parse_timestamp(const char **at, const char *end, int64_t *ts_ns, bool *whole)
+{
+    static const int64_t scale[] = {1000000000, 100000000, 10000000, 1000000, 100000,
+                                    10000,      1000,      100,      10,      1};
+    const char *next = *at;
+    struct mt_str count = mt_str_between(next, end);
+    int64_t seconds;
+    if (!read_digits(&next, end, &seconds))
+        return false;
+    *whole = next == end || *next != '.';
+    if (*whole) {
+        if (!mt_take_int(&count, ts_ns))
+            return false;
+        next = count.data;
+    } else {
+        next++;
+        int64_t fraction;
+        size_t decimals = read_digits(&next, end, &fraction);
+        if (!decimals || decimals >= MT_COUNT(scale) || seconds >= INT64_MAX / MT_NS_PER_SECOND)
+            return false;
+        *ts_ns = seconds * MT_NS_PER_SECOND + fraction * scale[decimals];
+    }
+    if (next == end || *next != ':')
+        return false;
+    *at = next + 1;
+    return true;
+}
+
+static bool parse_event(const char *at, const char *end, struct mt_record *record)
+{
+    const char *name = at = skip_blanks(at, end);
+    while (at < end && *at != ':' && *at != ' ')
+        at++;
+    record->name = mt_str_between(name, at);
+    at += at < end && *at == ':';
+    record->content = mt_str_between(skip_blanks(at, end), end);
+    /* trace-cmd prints "print: tracing_mark_write: ...", and old kernels print "0" for the name. */
+    if (mt_str_is(record->name, "print") || mt_str_is(record->name, "0")) {
+        record->name = MT_STR(MT_MARK_EVENT);
+        if (mt_str_eat(&record->content, MT_MARK_EVENT ":"))
+            record->content = mt_str_between(skip_blanks(record->content.data, end), end);
+    }
+    return record->name.size > 0;
+}
+
+/* From the CPU's bracket on. */
+static bool parse_rest(struct mt_str line, const char *at, struct mt_record *record,
+                       struct mt_line_layout *layout)
+{
+    const char *end = line.data + line.size;
+    layout->cpu_open = (size_t)(at++ - line.data);
+    if (!read_digits(&at, end, &record->cpu) || at == end || *at != ']')
+        return false;
+    layout->cpu_close = (size_t)(at - line.data);
+    at = skip_blanks(at + 1, end);
+    record->flags = mt_str_between(at, at);
+    if (!parse_timestamp(&at, end, &record->ts_ns, &layout->whole_timestamp)) {
+        while (at < end && *at != ' ')
+            at++;
+        record->flags = mt_str_between(record->flags.data, at);
+        at = skip_blanks(at, end);
+        if (record->flags.size > 8 ||
+            !parse_timestamp(&at, end, &record->ts_ns, &layout->whole_timestamp))
+            return false;
+    }
+    return parse_event(at, end, record);
+}
+
+bool mt_line_parse(struct mt_str line, struct mt_record *record, struct mt_line_layout *layout)
+{
+    record->line = line;
+    record->format = NULL;
+    record->payload = MT_STR("");
+    record->is_loss = false;
+    struct mt_str head = mt_str_head(line, LONGEST_HEAD);
+    for (size_t at; (at = mt_str_find_char(head, '[')) != MT_STR_NOWHERE;
+         head = mt_str_tail(head, at + 1)) {
+        struct mt_line_layout found;
+        if (parse_owner(line.data, head.data + at, record, &found.tgid_open) &&
+            parse_rest(line, head.data + at, record, &found)) {
+            *layout = found;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool mt_line_parse_loss(struct mt_str line, struct mt_record *record)
+{
+    *record = (struct mt_record){.is_loss = true, .line = line};
+    struct mt_str rest = mt_str_trim(line);
+    if (!mt_str_eat(&rest, "CPU:") || !mt_take_int(&rest, &record->cpu) || record->cpu < 0 ||
+        !mt_str_eat(&rest, " ["))
+        return false;
+    /* The kernel's "[LOST 12 EVENTS]" or trace-cmd's "[12 EVENTS DROPPED]"; either may lack the 12.
+     */
+    mt_str_eat(&rest, "LOST ");
+    if (mt_take_int(&rest, &record->lost))
+        mt_str_eat(&rest, " ");
+    return record->lost >= 0 && (mt_str_is(rest, "EVENTS]") || mt_str_is(rest, "EVENTS DROPPED]"));
+}
+
+bool mt_line_is_broken_record(struct mt_str line)
+{
+    struct mt_str head = mt_str_head(line, LONGEST_HEAD);
+    for (size_t at = 1; at < head.size; at++) {
+        const char *next = head.data + at;
+        const char *end = head.data + head.size;
+        int64_t number;
+        bool whole;
+        char before = next[-1];
+        if (before == ' ' && parse_timestamp(&next, end, &number, &whole) && !whole &&
+            next - (head.data + at) > 8)
+            return true;
+        next = head.data + at;
+        size_t digits = read_digits(&next, end, &number);
+        if (before == '[' && digits == 3 && next < end && *next == ']')
+            return true;
+        const char *after = skip_blanks(next, end);
+        if (before == '-' && digits && after > next && after < end &&
+            (*after == '(' || *after == '['))
+            return true;
+    }
+    return false;
+}
+
+static char *put_text(char *out, struct mt_str text)
+{
+    if (text.size)
+        memcpy(out, text.data, text.size);
+    return out + text.size;
+}
+
+/* Writes 16 bytes, of which `count`, 16 at most, stay. */
+static char *put_fill(char *out, char fill, size_t count)
+{
+    memset(out, fill, TASK_COLUMNS);
+    return out + count;
+}
+
+static char *put_right(char *out, int64_t value, size_t columns, char fill)
+{
+    size_t digits = 1;
+    for (int64_t limit = 10; digits < columns && value >= limit; limit *= 10)
+        digits++;
+    out = put_fill(out, fill, value < 0 ? 0 : columns - digits);
+    return out + mt_format_int(out, value);
+}
+
+void mt_line_add(struct mt_buf *buf, const struct mt_record *record, bool nanoseconds)
+{
+    if (record->is_loss) {
+        mt_buf_printf(buf, "CPU:%" PRId64 " [LOST ", record->cpu);
+        if (record->lost)
+            mt_buf_printf(buf, "%" PRId64 " ", record->lost);
+        mt_buf_puts(buf, "EVENTS]");
+        return;
+    }
+    if (!mt_buf_reserve(buf, 6 * MT_NUMBER_SIZE + record->task.size + record->flags.size +
+                                 record->name.size + record->content.size))
+        return;
+    char *out = put_fill(buf->data + buf->size, ' ',
+                         TASK_COLUMNS - MT_MIN(record->task.size, TASK_COLUMNS));
+    out = put_text(out, record->task);
+    *out++ = '-';
+    size_t digits = mt_format_int(out, record->pid);
+    out = put_fill(out + digits, ' ', digits < PID_COLUMNS ? PID_COLUMNS - digits : 1);
+    *out++ = '(';
+    out = record->tgid == MT_UNKNOWN_ID ? put_fill(out, '-', TGID_COLUMNS)
+                                        : put_right(out, record->tgid, TGID_COLUMNS, ' ');
+    out = put_right(put_text(out, MT_STR(") [")), record->cpu, 3, '0');
+    out =
+        put_text(put_text(out, MT_STR("] ")), record->flags.size ? record->flags : MT_STR("...."));
+    *out++ = ' ';
+
+    /* Rounded, not cut, as the official converter does. */
+    int64_t time =
+        nanoseconds ? record->ts_ns : record->ts_ns / 1000 + (record->ts_ns % 1000 >= 500);
+    int64_t seconds = nanoseconds ? time / MT_NS_PER_SECOND : time / 1000000;
+    for (int64_t limit = 10, columns = 1; columns < SECOND_COLUMNS; limit *= 10, columns++)
+        if (seconds < limit)
+            *out++ = ' ';
+    out += mt_format_fixed(out, time, nanoseconds ? 9 : 6);
+    out = put_text(put_text(out, MT_STR(": ")), record->name);
+    if (record->content.size)
+        out = put_text(put_text(out, MT_STR(": ")), record->content);
+    buf->size = (size_t)(out - buf->data);
+}

@@ -1,0 +1,107 @@
+#include "hitrace/record.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "hitrace/formats.h"
+#include "hitrace/mark.h"
+
+struct mt_error *mt_records_open(struct mt_record_source kind, size_t size, struct mt_input *input,
+                                 const struct mt_read_options *options, struct mt_health *health,
+                                 struct mt_record_source **out)
+{
+    struct mt_record_source *source = *out = calloc(1, size);
+    if (!source)
+        return mt_error_no_memory();
+    *source = kind;
+    source->input = input;
+    source->options = options;
+    source->health = health;
+    MT_TRY(mt_registry_create(health->context, &source->registry));
+    for (size_t i = 0; i < options->format_paths.count; i++)
+        MT_TRY(mt_hitrace_add_formats(health->context, source->registry,
+                                      options->format_paths.items[i]));
+    return NULL;
+}
+
+void mt_records_close(struct mt_record_source *source)
+{
+    if (!source)
+        return;
+    source->close(source);
+    mt_registry_destroy(source->registry);
+    mt_buf_deinit(&source->rendered);
+    free(source);
+}
+
+struct mt_error *mt_records_next(struct mt_record_source *source, const struct mt_record **record)
+{
+    MT_TRY(source->next(source, record));
+    if (!*record)
+        mt_health_check_input(source->health, source->input);
+    else if (!(*record)->is_loss)
+        source->has_records = true;
+    else
+        mt_health_count(
+            source->health, MT_LOST_EVENTS, MT_MAX((*record)->lost, 1),
+            "the kernel lost %s event%s on CPU %" PRId64 "; record with a larger buffer",
+            (*record)->lost ? mt_label_count((*record)->lost).text : "an unknown number of",
+            mt_plural((*record)->lost), (*record)->cpu);
+    source->has_records |= source->left_out > 0;
+    return NULL;
+}
+
+struct mt_error *mt_record_fields(struct mt_record_source *source, const struct mt_record *record,
+                                  struct mt_fields *fields)
+{
+    if (mt_str_is(record->name, MT_MARK_EVENT))
+        return mt_mark_fields(record->content, fields);
+    if (!record->format)
+        return mt_registry_parse(source->registry, record->name, record->content, fields);
+    source->rendered.size = 0;
+    return mt_registry_render(source->registry, record->format, record->payload, &source->rendered,
+                              fields);
+}
+
+/* The line is left out. */
+struct packed {
+    int64_t pid, tgid, cpu, ts_ns, lost, lost_ns;
+    const struct mt_event_format *format;
+    uint32_t sizes[5];
+    uint32_t is_loss;
+};
+
+void mt_record_pack(struct mt_buf *buf, const struct mt_record *record)
+{
+    const struct mt_str texts[] = {record->task, record->flags, record->name, record->content,
+                                   record->payload};
+    struct packed head = {record->pid,    record->tgid, record->cpu,
+                          record->ts_ns,  record->lost, record->lost_ns,
+                          record->format, {0},          record->is_loss};
+    for (size_t i = 0; i < MT_COUNT(texts); i++)
+        head.sizes[i] = (uint32_t)texts[i].size;
+    mt_buf_add(buf, (struct mt_str){(const char *)&head, sizeof head});
+    for (size_t i = 0; i < MT_COUNT(texts); i++)
+        mt_buf_add(buf, texts[i]);
+}
+
+void mt_record_unpack(const char *bytes, struct mt_record *record)
+{
+    struct packed head;
+    memcpy(&head, bytes, sizeof head);
+    *record = (struct mt_record){.pid = head.pid,
+                                 .tgid = head.tgid,
+                                 .cpu = head.cpu,
+                                 .ts_ns = head.ts_ns,
+                                 .format = head.format,
+                                 .is_loss = head.is_loss,
+                                 .lost = head.lost,
+                                 .lost_ns = head.lost_ns};
+    struct mt_str *texts[] = {&record->task, &record->flags, &record->name, &record->content,
+                              &record->payload};
+    bytes += sizeof head;
+    for (size_t i = 0; i < MT_COUNT(texts); i++) {
+        *texts[i] = (struct mt_str){bytes, head.sizes[i]};
+        bytes += head.sizes[i];
+    }
+}

@@ -1,0 +1,80 @@
+/* record.h: one event of a kernel trace, and the sources that give them. This layer lies below the
+ * event model: filters and aggregations work on records, and timeline.c turns them into events. */
+#ifndef MT_HITRACE_RECORD_H
+#define MT_HITRACE_RECORD_H
+
+#include "event/reader.h"
+#include "registry/registry.h"
+
+#define MT_MARK_EVENT "tracing_mark_write"
+
+enum { MT_UNKNOWN_ID = -1 };
+
+/* Text is lent until the source's next call. */
+struct mt_record {
+    struct mt_str task;
+    int64_t pid;  /* the thread */
+    int64_t tgid; /* the process, or MT_UNKNOWN_ID */
+    int64_t cpu;
+    struct mt_str flags; /* may be empty */
+    int64_t ts_ns;
+    struct mt_str name;
+    struct mt_str content;
+    struct mt_str line; /* as a text input had it, without the last line end; otherwise empty */
+    const struct mt_event_format *format; /* with the payload, if the input was binary */
+    struct mt_str payload;
+
+    /* Not an event: the kernel dropped `lost` on this CPU here, or with 0 an unknown number.
+     * Only `cpu` and `line` are set, and in a sorted source `ts_ns` and `lost_ns`. */
+    bool is_loss;
+    int64_t lost;
+    int64_t lost_ns;
+};
+
+/* An implementation embeds this as its first member. */
+struct mt_record_source {
+    /* At the end, succeeds with *record NULL. */
+    struct mt_error *(*next)(struct mt_record_source *source, const struct mt_record **record);
+    void (*close)(struct mt_record_source *source);
+
+    /* The rest is filled in by mt_records_open(). */
+    struct mt_input *input;
+    const struct mt_read_options *options;
+    struct mt_health *health;
+    struct mt_registry *registry;
+    struct mt_buf rendered;
+    bool has_records;
+
+    /* A hint that the caller may set: records of other known processes can be left out. */
+    struct mt_id_list only_tgids;
+    int64_t left_out;
+};
+
+/* Makes a source of `size` zeroed bytes that starts with `kind`, with a registry that has the
+ * user's formats. Borrows the rest. Close it whether or not this succeeds. */
+struct mt_error *mt_records_open(struct mt_record_source kind, size_t size, struct mt_input *input,
+                                 const struct mt_read_options *options, struct mt_health *health,
+                                 struct mt_record_source **out);
+void mt_records_close(struct mt_record_source *source);
+
+/* The source's `next`, which also counts losses, and damage to the input at its end. */
+struct mt_error *mt_records_next(struct mt_record_source *source, const struct mt_record **record);
+
+/* Applies the hint. */
+static inline bool mt_records_leave_out(struct mt_record_source *source, int64_t tgid)
+{
+    bool unwanted =
+        source->only_tgids.count && tgid != MT_UNKNOWN_ID && !mt_ids_have(source->only_tgids, tgid);
+    source->left_out += unwanted;
+    return unwanted;
+}
+
+/* Fills `fields`, which are valid as long as the record and until the next call. */
+struct mt_error *mt_record_fields(struct mt_record_source *source, const struct mt_record *record,
+                                  struct mt_fields *fields);
+
+/* Appends a copy that only this process can read back, and reads one from the front of `bytes`. */
+void mt_record_pack(struct mt_buf *buf, const struct mt_record *record);
+void mt_record_unpack(const char *bytes, struct mt_record *record);
+
+#endif

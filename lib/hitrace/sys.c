@@ -1,0 +1,203 @@
+/* The source of records in a raw .sys capture: one page of each CPU at a time, merged by time. */
+#include <inttypes.h>
+
+#include "base/heap.h"
+#include "base/number.h"
+#include "hitrace/formats.h"
+#include "hitrace/sys_index.h"
+
+struct cpu_stream {
+    size_t next_page;
+    uint64_t offset; /* of the current page */
+    struct mt_page page;
+    char bytes[MT_PAGE_BYTES];
+};
+
+struct sys_source {
+    struct mt_record_source source;
+    struct mt_sys_index index;
+    struct cpu_stream *streams;
+    struct mt_heap heap;
+    bool top_was_used;
+    int64_t without_format;
+    unsigned first_unknown_id;
+    char flags[4];
+    struct mt_buf content;
+    struct mt_record record;
+};
+
+static struct mt_error *load_page(struct sys_source *self, size_t cpu)
+{
+    struct cpu_stream *stream = &self->streams[cpu];
+    uint64_t place = self->index.cpus.items[cpu].pages.items[stream->next_page++];
+    size_t size = place & ((1U << MT_SYS_SIZE_BITS) - 1);
+    stream->offset = place >> MT_SYS_SIZE_BITS;
+    MT_TRY(mt_context_check(self->source.health->context));
+    MT_TRY(mt_file_read(&self->index.file, stream->offset, size, stream->bytes));
+    mt_page_open(&stream->page, self->index.page_kind, (struct mt_str){stream->bytes, size});
+    return NULL;
+}
+
+/* Moves a CPU to its next event. A loss before it stays in the page until it is reported. */
+static struct mt_error *advance(struct sys_source *self, size_t cpu, bool *found)
+{
+    struct cpu_stream *stream = &self->streams[cpu];
+    struct mt_page *page = &stream->page;
+    while (!(*found = mt_page_next(page) && page->ts_ns <= INT64_MAX)) {
+        bool at_the_cut =
+            self->index.cut_off && stream->offset + MT_PAGE_BYTES > self->index.file.size;
+        if ((page->cursor.failed || page->ts_ns > INT64_MAX) && !at_the_cut)
+            mt_health_count(self->source.health, MT_BAD_BLOCKS, 1,
+                            "the page at offset %" PRIu64
+                            " is corrupt, and the rest of its events are lost",
+                            stream->offset);
+        if (stream->next_page == self->index.cpus.items[cpu].pages.count)
+            break;
+        struct mt_page before = *page;
+        MT_TRY(load_page(self, cpu));
+        page->has_loss |= before.has_loss || before.cursor.failed;
+        page->lost = mt_add_clamped(page->lost, before.has_loss ? before.lost : 0);
+    }
+    return NULL;
+}
+
+/* Equal times keep the order of the file. */
+static struct mt_heap_entry entry_of(const struct sys_source *self, size_t cpu)
+{
+    return (struct mt_heap_entry){(int64_t)self->streams[cpu].page.ts_ns, self->streams[cpu].offset,
+                                  cpu};
+}
+
+static struct mt_str spell_flags(char *out, struct mt_common_fields common)
+{
+    enum {
+        IRQS_OFF = 1,
+        NO_IRQ_FLAGS = 2,
+        RESCHED = 4,
+        HARD = 8,
+        SOFT = 16,
+        PREEMPT_RESCHED = 32,
+        NMI = 64
+    };
+    unsigned flags = common.flags;
+    out[0] = ".Xdd"[(flags & IRQS_OFF ? 2 : 0) | (flags & NO_IRQ_FLAGS ? 1 : 0)];
+    out[1] = ".pnN"[(flags & RESCHED ? 2 : 0) | (flags & PREEMPT_RESCHED ? 1 : 0)];
+    out[2] = ".shHzzZZ"[(flags & NMI ? 4 : 0) | (flags & HARD ? 2 : 0) | (flags & SOFT ? 1 : 0)];
+    out[3] = ".0123456789abcdef"[common.preempt_count ? 1 + (common.preempt_count & 15) : 0];
+    return (struct mt_str){out, 4};
+}
+
+/* Leaves *record NULL for an event that has no format or is not wanted. */
+static struct mt_error *make_record(struct sys_source *self, size_t cpu,
+                                    const struct mt_record **record)
+{
+    struct mt_registry *registry = self->source.registry;
+    const struct mt_page *page = &self->streams[cpu].page;
+    struct mt_record *made = &self->record;
+    MT_TRY(mt_registry_find(registry, page->payload, &made->format));
+    if (!made->format) {
+        struct mt_cursor id = {.rest = page->payload};
+        if (!self->without_format++)
+            self->first_unknown_id = mt_cursor_u16(&id);
+        return NULL;
+    }
+    struct mt_common_fields common = mt_event_format_common(made->format, page->payload);
+    made->tgid = (int64_t)mt_map_get(&self->index.tgids, (uint64_t)common.pid) - 1;
+    if (mt_records_leave_out(&self->source, made->tgid))
+        return NULL;
+    made->is_loss = false;
+    made->pid = common.pid;
+    made->task = common.pid ? mt_registry_task_name(registry, common.pid) : MT_STR("<idle>");
+    made->task = made->task.size ? made->task : MT_STR("<...>");
+    made->cpu = (int64_t)cpu;
+    made->flags = spell_flags(self->flags, common);
+    made->ts_ns = (int64_t)page->ts_ns;
+    made->name = mt_event_format_name(made->format);
+    made->payload = page->payload;
+    self->content.size = 0;
+    MT_TRY(mt_registry_render(registry, made->format, page->payload, &self->content, NULL));
+    made->content = mt_buf_str(&self->content);
+    *record = made;
+    return mt_buf_error(&self->content);
+}
+
+static struct mt_error *next(struct mt_record_source *source, const struct mt_record **record)
+{
+    struct sys_source *self = (struct sys_source *)source;
+    for (*record = NULL; !*record && self->heap.entries.count;) {
+        size_t cpu = self->heap.entries.items[0].stream;
+        struct mt_page *page = &self->streams[cpu].page;
+        if (self->top_was_used) {
+            bool found = false;
+            MT_TRY(advance(self, cpu, &found));
+            if (found)
+                mt_heap_replace_top(&self->heap, entry_of(self, cpu));
+            else
+                mt_heap_pop(&self->heap);
+            self->top_was_used = false;
+        } else if (page->has_loss) {
+            self->record =
+                (struct mt_record){.is_loss = true, .cpu = (int64_t)cpu, .lost = page->lost};
+            page->has_loss = false;
+            *record = &self->record;
+        } else {
+            MT_TRY(make_record(self, cpu, record));
+            self->top_was_used = true;
+        }
+    }
+    if (!*record) {
+        mt_health_count(
+            source->health, MT_UNKNOWN_EVENTS, self->without_format,
+            "left out %s event%s without a format, the first with ID %u; --formats can supply them",
+            mt_label_count(self->without_format).text, mt_plural(self->without_format),
+            self->first_unknown_id);
+        self->without_format = 0;
+    }
+    return NULL;
+}
+
+static void close_sys(struct mt_record_source *source)
+{
+    struct sys_source *self = (struct sys_source *)source;
+    mt_sys_index_deinit(&self->index);
+    free(self->streams);
+    MT_VEC_FREE(&self->heap.entries);
+    mt_buf_deinit(&self->content);
+}
+
+static struct mt_error *open_sys(struct mt_input *input, const struct mt_read_options *options,
+                                 struct mt_health *health, struct mt_record_source **out)
+{
+    MT_TRY(mt_records_open((struct mt_record_source){.next = next, .close = close_sys},
+                           sizeof(struct sys_source), input, options, health, out));
+    struct sys_source *self = (struct sys_source *)*out;
+    MT_TRY(mt_sys_index_read(&self->index, input, self->source.registry, MT_RANK_CAPTURE));
+    mt_health_count(health, MT_DAMAGED_INPUTS, self->index.cut_off,
+                    "it is cut off at offset %" PRIu64
+                    "; its whole events are read, but the names of "
+                    "tasks come last and may be lost. Copy it again",
+                    self->index.file.size);
+    if (!self->index.cut_off && self->index.cpus.count && !self->index.tgids.count)
+        mt_health_note(health, "it lists no processes; that list comes last, so it may be cut off");
+    self->streams = calloc(self->index.cpus.count + 1, sizeof *self->streams);
+    if (!self->streams)
+        return mt_error_no_memory();
+    for (size_t cpu = 0; cpu < self->index.cpus.count; cpu++) {
+        bool found = false;
+        MT_TRY(advance(self, cpu, &found));
+        if (found)
+            MT_TRY(mt_heap_push(&self->heap, entry_of(self, cpu)));
+    }
+    return NULL;
+}
+
+static struct mt_error *probe(struct mt_input *input, bool *matches)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, 16, &head));
+    *matches = mt_sys_has_magic(head);
+    return NULL;
+}
+
+const struct mt_format mt_hitrace_sys_format = {
+    .name = "sys", .probe = probe, .open_records = open_sys};

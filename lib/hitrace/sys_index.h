@@ -1,0 +1,32 @@
+/* sys_index.h: the segments of a raw .sys capture: its formats, names, and where each CPU's pages
+ * are. Names follow the pages, so the whole file is walked before the first event. */
+#ifndef MT_HITRACE_SYS_INDEX_H
+#define MT_HITRACE_SYS_INDEX_H
+
+#include "hitrace/page.h"
+#include "hitrace/record.h"
+
+struct mt_sys_cpu {
+    MT_VEC(uint64_t) pages; /* offset << 13 | bytes */
+};
+
+enum { MT_SYS_SIZE_BITS = 13 };
+
+/* Starts zeroed. */
+struct mt_sys_index {
+    struct mt_file file;
+    enum mt_page_kind page_kind;
+    MT_VEC(struct mt_sys_cpu) cpus;
+    struct mt_map tgids; /* thread to process + 1 */
+    bool cut_off;
+};
+
+bool mt_sys_has_magic(struct mt_str head);
+
+/* Consumes the input, and gives its formats and tables to the registry. */
+struct mt_error *mt_sys_index_read(struct mt_sys_index *index, struct mt_input *input,
+                                   struct mt_registry *registry, enum mt_format_rank rank);
+
+void mt_sys_index_deinit(struct mt_sys_index *index);
+
+#endif

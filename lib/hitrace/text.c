@@ -1,0 +1,273 @@
+/* The source of records in ftrace text, as hitrace, atrace, systrace and trace-cmd write it. */
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/utf8.h"
+#include "hitrace/formats.h"
+#include "hitrace/line.h"
+
+enum { PROBE_BYTES = 256 * 1024, PROBE_LINES = 500, QUOTED_COLUMNS = 60 };
+
+enum place { IN_TEXT, IN_PAGE, IN_PAGE_DATA };
+
+struct text_source {
+    struct mt_record_source source;
+    struct mt_str lines; /* read, and not yet looked at */
+    bool ended;
+    int64_t line_number;
+    enum place place;
+    bool has_header;
+    struct mt_line_layout layout;
+    bool said_whole_timestamps;
+    bool after_left_out;
+    struct mt_str left_out; /* that line, until more input is read */
+    struct mt_buf joined;
+    struct mt_record record;
+};
+
+static struct mt_error *refill(struct text_source *self)
+{
+    if (self->lines.size || self->ended)
+        return NULL;
+    self->left_out.size = 0;
+    MT_TRY(mt_input_lines(self->source.input, self->line_number, &self->lines));
+    self->ended = !self->lines.size;
+    return NULL;
+}
+
+static struct mt_str first_line(const struct text_source *self, struct mt_str *lines)
+{
+    struct mt_str line = mt_input_split_line(lines);
+    /* Old systrace pages hold the text as a JavaScript string. */
+    if (self->place == IN_PAGE_DATA && mt_str_ends(line, "\\n\\"))
+        line.size -= 3;
+    return line;
+}
+
+static bool fits_layout(const struct mt_line_layout *layout, struct mt_str line)
+{
+    return layout->cpu_open > 2 && line.size > layout->cpu_close &&
+           line.data[layout->cpu_open] == '[' && line.data[layout->cpu_close] == ']' &&
+           line.data[layout->cpu_open - 1] == ' ';
+}
+
+/* The TGID of a line with the columns of the one before, without reading the rest of it. */
+static int64_t quick_tgid(const struct mt_line_layout *layout, struct mt_str line)
+{
+    size_t close = layout->cpu_open - 2;
+    if (!layout->tgid_open || !fits_layout(layout, line) || line.data[layout->tgid_open] != '(' ||
+        line.data[close] != ')' || close - layout->tgid_open > 10 ||
+        !mt_is_digit(line.data[close - 1]))
+        return MT_UNKNOWN_ID;
+    int64_t tgid = 0;
+    for (size_t at = layout->tgid_open + 1; at < close; at++)
+        tgid = tgid * 10 + (line.data[at] & 15); /* a space gives 0 */
+    return tgid;
+}
+
+/* Only free text can hold a line end. After any other event, a stray line is damage. */
+static bool may_run_on(const struct mt_record *record)
+{
+    static const char *const fixed[] = {"sched_",   "cpu_", "clock_",     "binder_", "irq_",
+                                        "softirq_", "ipi_", "workqueue_", "mm_",     "block_"};
+    if (mt_str_is(record->name, MT_MARK_EVENT))
+        return !mt_str_starts(record->content, "E|") && !mt_str_is(record->content, "E") &&
+               !mt_str_starts(record->content, "C|");
+    for (size_t i = 0; i < MT_COUNT(fixed); i++)
+        if (mt_str_starts(record->name, fixed[i]))
+            return false;
+    return record->content.size > 0;
+}
+
+static bool ends_page_data(const struct text_source *self, struct mt_str line)
+{
+    line = mt_str_trim(line);
+    return self->place == IN_PAGE_DATA &&
+           (mt_str_starts(line, "</script") || mt_str_ends(line, "\\n\";"));
+}
+
+static bool is_continuation(const struct text_source *self, struct mt_str line)
+{
+    struct mt_record other;
+    struct mt_line_layout layout;
+    return !fits_layout(&self->layout, line) && mt_str_trim(line).size && line.data[0] != '#' &&
+           !mt_str_starts(line, "TRACE:") && !ends_page_data(self, line) &&
+           !mt_line_parse(line, &other, &layout) && !mt_line_parse_loss(line, &other) &&
+           !mt_line_is_broken_record(line);
+}
+
+static struct mt_error *join_continuations(struct text_source *self)
+{
+    struct mt_buf *joined = &self->joined;
+    for (joined->size = 0;;) {
+        if (!self->lines.size && !joined->size) /* reading on would take the line away */
+            mt_buf_add(joined, self->record.line);
+        MT_TRY(refill(self));
+        struct mt_str rest = self->lines;
+        struct mt_str line = first_line(self, &rest);
+        if (!is_continuation(self, line))
+            break;
+        if (joined->size + line.size > MT_INPUT_LINE_LIMIT)
+            return mt_error_new("%s:%" PRId64
+                                ": an event runs over lines past the limit of 64 MiB; "
+                                "check that the rest of the file is a trace",
+                                self->source.health->input_name, self->line_number);
+        self->lines = rest;
+        self->line_number++;
+        if (!self->source.health->counts[MT_CONTINUED_LINES]++)
+            mt_health_note(self->source.health,
+                           "line %" PRId64 ", and any like it, is read as the "
+                           "rest of the event before it",
+                           self->line_number);
+        if (!joined->size)
+            mt_buf_add(joined, self->record.line);
+        mt_buf_char(joined, '\n');
+        mt_buf_add(joined, line);
+    }
+    MT_TRY(mt_buf_error(joined));
+    if (joined->size)
+        mt_line_parse(mt_buf_str(joined), &self->record, &self->layout);
+    return NULL;
+}
+
+static void read_comment(struct text_source *self, struct mt_str line)
+{
+    int64_t kept;
+    int64_t written;
+    self->has_header |= mt_str_starts(line, "# tracer:");
+    if (mt_str_eat(&line, "# entries-in-buffer/entries-written: ") && mt_take_int(&line, &kept) &&
+        mt_str_eat(&line, "/") && mt_take_int(&line, &written) && kept >= 0 && written > kept)
+        mt_health_count(
+            self->source.health, MT_OVERWRITTEN_EVENTS, written - kept,
+            "the kernel's buffer overwrote %s older events, so the CPUs' data may start at "
+            "different times",
+            mt_label_count(written - kept).text);
+}
+
+static bool continues_left_out(struct text_source *self, struct mt_str line)
+{
+    struct mt_record before;
+    struct mt_line_layout layout;
+    return self->after_left_out && is_continuation(self, line) &&
+           (!self->left_out.size ||
+            (mt_line_parse(self->left_out, &before, &layout) && may_run_on(&before)));
+}
+
+static void read_other_line(struct text_source *self, struct mt_str line)
+{
+    struct mt_str text = mt_str_trim(line);
+    if (continues_left_out(self, line))
+        return;
+    self->after_left_out = false;
+    if (mt_str_starts(text, "#")) {
+        read_comment(self, text);
+    } else if (ends_page_data(self, line)) {
+        self->place = IN_PAGE;
+    } else if (self->place == IN_PAGE_DATA && mt_str_starts(text, "{")) {
+        mt_health_note(self->source.health,
+                       "the page's JSON section is not read, only its ftrace text");
+        self->place = mt_str_has(text, "</script") ? IN_PAGE : IN_PAGE_DATA;
+    } else if (text.size && !mt_str_starts(text, "TRACE:") && !mt_str_starts(text, "tracer:") &&
+               (self->layout.cpu_open || mt_line_is_broken_record(line))) {
+        /* Before the first record, other text is a title or the capturing tool's chatter. */
+        struct mt_str quoted = mt_utf8_fit(text, QUOTED_COLUMNS);
+        mt_health_count(self->source.health, MT_SKIPPED_LINES, 1,
+                        "line %" PRId64 " is no ftrace "
+                        "event and was skipped: %.*s%s",
+                        self->line_number, MT_STR_ARG(quoted),
+                        quoted.size < text.size ? "..." : "");
+    }
+}
+
+static bool is_html(struct mt_str text)
+{
+    text = mt_str_trim(mt_str_head(text, PROBE_LINES));
+    return mt_str_starts(text, "<!") || mt_str_starts(text, "<html") ||
+           mt_str_starts(text, "<HTML");
+}
+
+/* Says whether the line gave a record. */
+static bool read_line(struct text_source *self, struct mt_str line)
+{
+    if (self->place == IN_PAGE) {
+        if ((mt_str_has(line, "<script") && mt_str_has(line, "class=\"trace-data\"")) ||
+            mt_str_has(line, "var linuxPerfData = \""))
+            self->place = IN_PAGE_DATA;
+        return false;
+    }
+    if (self->source.only_tgids.count &&
+        mt_records_leave_out(&self->source, quick_tgid(&self->layout, line))) {
+        self->after_left_out = true;
+        self->left_out = line;
+        return false;
+    }
+    if ((!mt_str_starts(line, "# ") && mt_line_parse(line, &self->record, &self->layout)) ||
+        mt_line_parse_loss(line, &self->record)) {
+        self->after_left_out = false;
+        return true;
+    }
+    if (!self->layout.cpu_open && self->place == IN_TEXT && is_html(line))
+        self->place = IN_PAGE;
+    else
+        read_other_line(self, line);
+    return false;
+}
+
+static struct mt_error *next(struct mt_record_source *source, const struct mt_record **record)
+{
+    struct text_source *self = (struct text_source *)source;
+    *record = NULL;
+    do {
+        MT_TRY(refill(self));
+        if (self->ended && !self->layout.cpu_open && !self->has_header && self->line_number)
+            return mt_error_new(
+                "%s: no ftrace events found; expected lines like 'task-12 (12) [000] "
+                ".... 1.000000: name: content', or a raw .sys file",
+                source->health->input_name);
+        if (self->ended)
+            return NULL;
+        self->line_number++;
+    } while (!read_line(self, first_line(self, &self->lines)));
+
+    if (self->layout.whole_timestamp && !self->said_whole_timestamps) {
+        self->said_whole_timestamps = true;
+        mt_health_note(source->health,
+                       "timestamps without a decimal point are read as nanoseconds");
+    }
+    *record = &self->record;
+    return !self->record.is_loss && may_run_on(&self->record) ? join_continuations(self) : NULL;
+}
+
+static void close_text(struct mt_record_source *source)
+{
+    mt_buf_deinit(&((struct text_source *)source)->joined);
+}
+
+static struct mt_error *open_text(struct mt_input *input, const struct mt_read_options *options,
+                                  struct mt_health *health, struct mt_record_source **out)
+{
+    return mt_records_open((struct mt_record_source){.next = next, .close = close_text},
+                           sizeof(struct text_source), input, options, health, out);
+}
+
+static struct mt_error *probe(struct mt_input *input, bool *matches)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, PROBE_BYTES, &head));
+    *matches =
+        is_html(head) && (mt_str_has(head, "System Trace") || mt_str_has(head, "trace-data") ||
+                          mt_str_has(head, "linuxPerfData"));
+    for (int i = 0; i < PROBE_LINES && head.size && !*matches; i++) {
+        mt_str_take(&head, mt_is_space);
+        struct mt_str line = mt_str_take(&head, mt_is_within_line);
+        struct mt_record record;
+        struct mt_line_layout layout;
+        /* A JSON trace can hold ftrace text in a string. */
+        *matches = mt_str_starts(line, "# tracer:") ||
+                   (mt_line_parse(line, &record, &layout) && !mt_str_has(record.task, "\":"));
+    }
+    return NULL;
+}
+
+const struct mt_format mt_ftrace_text_format = {
+    .name = "ftrace", .probe = probe, .open_records = open_text};

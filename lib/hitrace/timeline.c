@@ -1,0 +1,332 @@
+/* Turns records into events: marks, the scheduler's events, and clocks. */
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "event/lanes.h"
+#include "hitrace/formats.h"
+#include "hitrace/mark.h"
+#include "hitrace/sorted.h"
+#include "hitrace/tracks.h"
+
+/* What the events so far have said about a track. */
+struct known {
+    mt_track_id running; /* on a CPU */
+    enum mt_thread_state state;
+};
+
+struct timeline {
+    struct mt_reader reader;
+    struct mt_trace *trace;
+    struct mt_record_source *source;
+    struct mt_sorted_records sorted;
+    struct mt_kernel_tracks tracks;
+    struct mt_lanes lanes;
+    MT_VEC(struct known) known; /* by track */
+    struct mt_fields fields;
+    struct mt_buf scratch;
+    const struct mt_record *record;
+    MT_VEC(struct mt_event) events; /* that the record gave; only one of them has arguments */
+    MT_VEC(struct mt_arg) args;
+    size_t delivered;
+};
+
+static struct mt_error *add(struct timeline *self, struct mt_event event)
+{
+    event.ts_ns = self->record->ts_ns;
+    return MT_VEC_PUSH(&self->events, event);
+}
+
+static struct mt_error *add_with_args(struct timeline *self, struct mt_event event)
+{
+    event.args = self->args.items;
+    event.arg_count = (uint32_t)self->args.count;
+    return add(self, event);
+}
+
+static struct mt_error *add_arg(struct timeline *self, struct mt_field field)
+{
+    struct mt_arg arg = {.type = MT_ARG_TEXT, .text = field.text};
+    if (field.type == MT_FIELD_INT)
+        arg = (struct mt_arg){.type = MT_ARG_INT, .integer = field.integer};
+    MT_TRY(mt_trace_intern(self->trace, field.key, &arg.key));
+    return MT_VEC_PUSH(&self->args, arg);
+}
+
+static struct mt_error *set_state(struct timeline *self, mt_track_id thread,
+                                  enum mt_thread_state state)
+{
+    MT_TRY(MT_VEC_COVER(&self->known, thread));
+    if (!thread || self->known.items[thread].state == state)
+        return NULL;
+    self->known.items[thread].state = state;
+    return add(self, (struct mt_event){.kind = MT_EVENT_STATE,
+                                       .flags = MT_EVENT_SYNTHETIC,
+                                       .track = thread,
+                                       .state = state});
+}
+
+static struct mt_error *put_on_cpu(struct timeline *self, struct mt_event event)
+{
+    event.kind = MT_EVENT_SWITCH;
+    MT_TRY(mt_cpu_track(&self->tracks, self->record->cpu, &event.track));
+    MT_TRY(MT_VEC_COVER(&self->known, event.track));
+    mt_track_id before = self->known.items[event.track].running;
+    if (event.flags & MT_EVENT_SYNTHETIC && before == event.thread &&
+        self->known.items[before].state == MT_RUNNING)
+        return NULL;
+    self->known.items[event.track].running = event.thread;
+    MT_TRY(set_state(self, event.thread, MT_RUNNING));
+    return event.flags & MT_EVENT_SYNTHETIC ? add(self, event) : add_with_args(self, event);
+}
+
+static bool int_field(const struct timeline *self, const char *key, int64_t *value)
+{
+    const struct mt_field *field = mt_fields_find(&self->fields, mt_str_of(key));
+    *value = field ? field->integer : 0;
+    return field && field->type == MT_FIELD_INT;
+}
+
+static struct mt_str text_field(const struct timeline *self, const char *key)
+{
+    const struct mt_field *field = mt_fields_find(&self->fields, mt_str_of(key));
+    return field ? field->text : MT_STR("");
+}
+
+static struct mt_error *unreadable(struct timeline *self)
+{
+    mt_health_count(&self->trace->health, MT_SKIPPED_LINES, 1,
+                    "the %.*s at %s s lacks a field and is left out of the timeline: %.*s",
+                    MT_STR_ARG(self->record->name), mt_label_seconds(self->record->ts_ns).text,
+                    MT_STR_ARG(mt_str_head(self->record->content, 80)));
+    return NULL;
+}
+
+/* A letter, or from trace-cmd's raw form the kernel's bits, where 256 and up mean "preempted". */
+static enum mt_thread_state state_after(struct mt_str text)
+{
+    int64_t bits;
+    if (mt_parse_int(text, &bits))
+        return bits & 2      ? MT_BLOCKED
+               : bits & 13   ? MT_SLEEPING
+               : bits & 0xF0 ? MT_STATE_UNKNOWN
+                             : MT_RUNNABLE;
+    switch (text.size ? text.data[0] : '?') {
+    case 'R':
+        return MT_RUNNABLE;
+    case 'D':
+        return MT_BLOCKED;
+    case 'X':
+    case 'Z':
+    case 'x':
+    case '?':
+        return MT_STATE_UNKNOWN;
+    default:
+        return MT_SLEEPING;
+    }
+}
+
+/* The line's own task is the leaving one on Linux and the coming one on HongMeng, so only the
+ * fields count. */
+static struct mt_error *read_switch(struct timeline *self)
+{
+    int64_t previous_tid;
+    int64_t next_tid;
+    if (!int_field(self, "prev_pid", &previous_tid) || !int_field(self, "next_pid", &next_tid))
+        return unreadable(self);
+    mt_track_id previous;
+    struct mt_event event = {0};
+    MT_TRY(mt_thread_track(&self->tracks, previous_tid, text_field(self, "prev_comm"),
+                           MT_UNKNOWN_ID, &previous));
+    MT_TRY(mt_thread_track(&self->tracks, next_tid, text_field(self, "next_comm"), MT_UNKNOWN_ID,
+                           &event.thread));
+    MT_TRY(mt_trace_intern(self->trace, text_field(self, "prev_state"), &event.name));
+    const struct mt_field *priority = mt_fields_find(&self->fields, MT_STR("next_prio"));
+    if (priority)
+        MT_TRY(add_arg(self, *priority));
+    MT_TRY(set_state(self, previous, state_after(text_field(self, "prev_state"))));
+    return put_on_cpu(self, event);
+}
+
+static struct mt_error *read_wakeup(struct timeline *self)
+{
+    int64_t tid;
+    if (!int_field(self, "pid", &tid))
+        return unreadable(self);
+    mt_track_id thread;
+    MT_TRY(mt_thread_track(&self->tracks, tid, text_field(self, "comm"), MT_UNKNOWN_ID, &thread));
+    MT_TRY(MT_VEC_COVER(&self->known, thread));
+    /* A thread can be woken before it has left its CPU. */
+    return self->known.items[thread].state == MT_RUNNING ? NULL
+                                                         : set_state(self, thread, MT_RUNNABLE);
+}
+
+static struct mt_error *add_counter(struct timeline *self, int64_t pid, struct mt_str name,
+                                    struct mt_arg value)
+{
+    struct mt_event event = {.kind = MT_EVENT_COUNTER};
+    MT_TRY(mt_trace_intern(self->trace, MT_STR("value"), &value.key));
+    MT_TRY(MT_VEC_PUSH(&self->args, value));
+    MT_TRY(mt_trace_intern(self->trace, name, &event.name));
+    MT_TRY(mt_counter_track(&self->tracks, pid, event.name, &event.track));
+    return add_with_args(self, event);
+}
+
+static struct mt_error *read_clock(struct timeline *self)
+{
+    struct mt_arg value = {.type = MT_ARG_INT};
+    int64_t cpu;
+    if (!int_field(self, "state", &value.integer) || !int_field(self, "cpu_id", &cpu))
+        return unreadable(self);
+    bool idle = mt_str_is(self->record->name, "cpu_idle");
+    if (idle && value.integer == UINT32_MAX) /* the kernel prints -1, "not idle", unsigned */
+        value.integer = -1;
+    self->scratch.size = 0;
+    if (mt_str_is(self->record->name, "clock_set_rate"))
+        mt_buf_printf(&self->scratch, "clock %.*s", MT_STR_ARG(text_field(self, "name")));
+    else
+        mt_buf_printf(&self->scratch, "CPU %" PRId64 " %s", cpu,
+                      idle ? "idle state" : "frequency (kHz)");
+    MT_TRY(mt_buf_error(&self->scratch));
+    return add_counter(self, 0, mt_buf_str(&self->scratch), value);
+}
+
+static struct mt_error *read_async_mark(struct timeline *self, const struct mt_mark *mark,
+                                        int64_t pid, struct mt_event event)
+{
+    bool on_track = mark->type == 'G' || mark->type == 'H';
+    uint64_t key =
+        mt_hash_mix(mt_hash_text(on_track ? mark->category : mark->name) + (uint64_t)pid) ^
+        mt_hash_text(mark->number);
+    event.kind = mark->type == 'S' || mark->type == 'G' ? MT_EVENT_BEGIN : MT_EVENT_END;
+    MT_TRY(mt_lanes_place(&self->lanes, key, pid, &event));
+    if (event.kind == MT_EVENT_END)
+        event.name = 0;
+    return add_with_args(self, event);
+}
+
+static struct mt_error *read_mark(struct timeline *self, mt_track_id thread)
+{
+    const struct mt_record *record = self->record;
+    struct mt_mark mark;
+    mt_mark_parse(record->content, &mark);
+    MT_TRY(mt_thread_track(&self->tracks, record->pid, MT_STR(""), mark.pid, &thread));
+    if (!thread) /* the kernel wrote it on an idle CPU */
+        MT_TRY(mt_idle_track(&self->tracks, record->cpu, &thread));
+    else if (self->trace->has_cpu_time) /* it runs, even if the switch to it is not in the trace */
+        MT_TRY(put_on_cpu(self, (struct mt_event){.quality = MT_ESTIMATED,
+                                                  .flags = MT_EVENT_SYNTHETIC,
+                                                  .thread = thread}));
+
+    int64_t pid = MT_MAX(mark.pid, 0);
+    struct mt_arg value = {.type = MT_ARG_INT};
+    if (mark.type == 'C' && !mt_parse_int(mark.number, &value.integer))
+        value.type = MT_ARG_REAL;
+    if (mark.type == 'C' && (value.type == MT_ARG_INT || mt_parse_double(mark.number, &value.real)))
+        return add_counter(self, pid, mark.name, value);
+
+    struct mt_event event = {.kind = MT_EVENT_INSTANT, .track = thread};
+    for (struct mt_str args = mark.args; args.size;)
+        MT_TRY(add_arg(self, mt_mark_take_arg(&args)));
+    MT_TRY(mt_trace_intern(self->trace, mark.category, &event.category));
+    struct mt_str name = mark.type ? mark.name : mt_str_trim(record->content);
+    if (mark.type != 'E')
+        MT_TRY(mt_trace_intern(self->trace, name.size ? name : MT_STR("[unnamed]"), &event.name));
+    if (mark.type == 'S' || mark.type == 'F' || mark.type == 'G' || mark.type == 'H')
+        return read_async_mark(self, &mark, pid, event);
+    if (mark.type == 'B' || mark.type == 'E')
+        event.kind = mark.type == 'B' ? MT_EVENT_BEGIN : MT_EVENT_END;
+    return add_with_args(self, event);
+}
+
+static struct mt_error *read_loss(struct timeline *self)
+{
+    struct mt_event gap = {
+        .kind = MT_EVENT_GAP, .quality = MT_MISSING, .dur_ns = self->record->lost_ns};
+    MT_TRY(mt_cpu_track(&self->tracks, self->record->cpu, &gap.track));
+    MT_TRY(MT_VEC_COVER(&self->known, gap.track));
+    mt_track_id thread = self->known.items[gap.track].running;
+    self->known.items[gap.track].running = 0;
+    MT_TRY(set_state(self, thread, MT_STATE_UNKNOWN));
+    return add(self, gap);
+}
+
+static struct mt_error *read_record(struct timeline *self)
+{
+    static const struct {
+        const char *name;
+        struct mt_error *(*read)(struct timeline *self);
+    } readers[] = {{"sched_switch", read_switch}, {"sched_wakeup", read_wakeup},
+                   {"sched_waking", read_wakeup}, {"sched_wakeup_new", read_wakeup},
+                   {"cpu_frequency", read_clock}, {"cpu_idle", read_clock},
+                   {"clock_set_rate", read_clock}};
+
+    const struct mt_record *record = self->record;
+    if (record->is_loss)
+        return read_loss(self);
+    self->trace->events++;
+    mt_trace_cover(self->trace, record->ts_ns);
+    mt_track_id thread;
+    MT_TRY(mt_thread_track(&self->tracks, record->pid, record->task, record->tgid, &thread));
+    if (mt_str_is(record->name, MT_MARK_EVENT))
+        return read_mark(self, thread);
+    for (size_t i = 0; i < MT_COUNT(readers); i++) {
+        if (mt_str_is(record->name, readers[i].name) &&
+            (readers[i].read != read_wakeup || self->trace->has_cpu_time)) {
+            MT_TRY(mt_record_fields(self->source, record, &self->fields));
+            return readers[i].read(self);
+        }
+    }
+    return NULL;
+}
+
+static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
+{
+    struct timeline *self = (struct timeline *)reader;
+    *event = NULL;
+    while (self->delivered == self->events.count) {
+        self->delivered = self->events.count = self->args.count = 0;
+        MT_TRY(mt_sorted_next(&self->sorted, &self->record));
+        if (!self->record) {
+            mt_name_processes(&self->tracks);
+            return NULL;
+        }
+        MT_TRY(read_record(self));
+    }
+    *event = &self->events.items[self->delivered++];
+    return NULL;
+}
+
+static void close_timeline(struct mt_reader *reader)
+{
+    struct timeline *self = (struct timeline *)reader;
+    mt_sorted_deinit(&self->sorted);
+    mt_records_close(self->source);
+    mt_kernel_tracks_deinit(&self->tracks);
+    mt_lanes_deinit(&self->lanes);
+    MT_VEC_FREE(&self->known);
+    mt_fields_deinit(&self->fields);
+    mt_buf_deinit(&self->scratch);
+    MT_VEC_FREE(&self->events);
+    MT_VEC_FREE(&self->args);
+    free(self);
+}
+
+struct mt_error *mt_timeline_open(struct mt_record_source *source, struct mt_trace *trace,
+                                  struct mt_reader **out)
+{
+    struct timeline *self = malloc(sizeof *self);
+    if (!self) {
+        mt_records_close(source);
+        return mt_error_no_memory();
+    }
+    *self = (struct timeline){.reader = {.next = next, .close = close_timeline},
+                              .trace = trace,
+                              .source = source,
+                              .tracks = {.trace = trace},
+                              .lanes = {.trace = trace}};
+    *out = &self->reader;
+    trace->format = "hitrace";
+    MT_TRY(mt_sorted_read(&self->sorted, source));
+    trace->has_cpu_time = self->sorted.has_switches;
+    return NULL;
+}

@@ -1,0 +1,74 @@
+#include "hitrace/tracks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/number.h"
+
+static struct mt_error *numbered_track(struct mt_trace *trace, struct mt_map *map,
+                                       enum mt_track_kind kind, int64_t id, mt_track_id *track)
+{
+    *track = mt_map_get(map, (uint64_t)id);
+    if (*track)
+        return NULL;
+    char name[MT_NUMBER_SIZE];
+    snprintf(name, sizeof name, kind == MT_TRACK_CPU ? "CPU %" PRId64 : "thread-%" PRId64, id);
+    MT_TRY(mt_trace_add_track(trace, kind, id, mt_str_of(name), track));
+    return mt_map_put(map, (uint64_t)id, *track);
+}
+
+struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
+                                 int64_t tgid, mt_track_id *track)
+{
+    *track = 0;
+    if (!tid)
+        return NULL;
+    MT_TRY(numbered_track(tracks->trace, &tracks->threads, MT_TRACK_THREAD, tid, track));
+    struct mt_track *thread = mt_trace_track(tracks->trace, *track);
+    if (!thread->pid && tgid > 0)
+        thread->pid = tgid;
+    if (!name.size || mt_str_is(name, "<...>") ||
+        mt_str_equal(name, mt_trace_name(tracks->trace, thread->name)))
+        return NULL;
+    return mt_trace_intern(tracks->trace, name, &thread->name);
+}
+
+struct mt_error *mt_idle_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track)
+{
+    return mt_thread_track(tracks, -1 - cpu, MT_STR("<idle>"), MT_UNKNOWN_ID, track);
+}
+
+struct mt_error *mt_cpu_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track)
+{
+    return numbered_track(tracks->trace, &tracks->cpus, MT_TRACK_CPU, cpu, track);
+}
+
+struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, mt_name_id name,
+                                  mt_track_id *track)
+{
+    uint64_t key = mt_map_key((uint32_t)pid, name);
+    *track = mt_map_get(&tracks->counters, key);
+    if (*track)
+        return NULL;
+    MT_TRY(mt_trace_add_track(tracks->trace, MT_TRACK_COUNTER, 0,
+                              mt_trace_name(tracks->trace, name), track));
+    mt_trace_track(tracks->trace, *track)->pid = pid;
+    return mt_map_put(&tracks->counters, key, *track);
+}
+
+void mt_name_processes(struct mt_kernel_tracks *tracks)
+{
+    for (mt_track_id id = 1; id < tracks->trace->tracks.count; id++) {
+        struct mt_track *track = mt_trace_track(tracks->trace, id);
+        mt_track_id first = mt_map_get(&tracks->threads, (uint64_t)track->pid);
+        if (first)
+            track->process_name = mt_trace_track(tracks->trace, first)->name;
+    }
+}
+
+void mt_kernel_tracks_deinit(struct mt_kernel_tracks *tracks)
+{
+    mt_map_deinit(&tracks->threads);
+    mt_map_deinit(&tracks->cpus);
+    mt_map_deinit(&tracks->counters);
+}
