@@ -21,13 +21,23 @@ struct walk {
     enum mt_format_rank rank;
     const char *name;
     bool hongmeng;
-    unsigned word_size; /* from header_page */
+    unsigned word_size; /* from header_page, or failing that the first page */
     struct mt_buf text;
 };
 
 bool mt_sys_has_magic(struct mt_str head)
 {
     return mt_str_starts(head, "\x49\xDF");
+}
+
+/* Where a 64-bit page has the sign extension of its commit word, a 32-bit one has an event. */
+static struct mt_error *look_at_commit(struct walk *walk, uint64_t page)
+{
+    uint32_t high = 0;
+    MT_TRY(mt_file_read(&walk->index->file, page + 12, sizeof high, (char *)&high));
+    if (!walk->word_size && high && high != UINT32_MAX)
+        walk->word_size = 4;
+    return NULL;
 }
 
 static struct mt_error *add_pages(struct walk *walk, unsigned type, uint64_t offset, uint64_t end)
@@ -37,6 +47,8 @@ static struct mt_error *add_pages(struct walk *walk, unsigned type, uint64_t off
         unsigned char cpu = (unsigned char)(type - FIRST_CPU);
         if (walk->hongmeng)
             MT_TRY(mt_file_read(&index->file, offset + MT_HONGMENG_CPU_AT, 1, (char *)&cpu));
+        else if (!index->cpus.count)
+            MT_TRY(look_at_commit(walk, offset));
         MT_TRY(MT_VEC_COVER(&index->cpus, cpu));
         MT_TRY(MT_VEC_PUSH(&index->cpus.items[cpu].pages,
                            offset << MT_SYS_SIZE_BITS | MT_MIN(end - offset, MT_PAGE_BYTES)));

@@ -1,0 +1,58 @@
+"""Filtering 500 MB of ftrace text against grep, and converting a .sys capture against mawk."""
+import random
+import shlex
+import struct
+
+import sysfile
+from measure import Figure, against, cached, timings
+from support import SHIPPED, need, run
+
+SWITCH = [("char prev_comm[16]", 16, 1), ("int prev_pid", 4, 1), ("int prev_prio", 4, 1), ("long state", 8, 1),
+          ("char next_comm[16]", 16, 1), ("int next_pid", 4, 1), ("int next_prio", 4, 1)]
+FORMATS = (
+    sysfile.format_block("sched_switch", 1, SWITCH,
+                         '"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s" " ==> next_comm=%s next_pid=%d '
+                         'next_prio=%d", REC->prev_comm, REC->prev_pid, REC->prev_prio, '
+                         'hm_trace_tcb_state2str(REC->state), REC->next_comm, REC->next_pid, REC->next_prio')
+    + sysfile.format_block("sched_wakeup", 2, SWITCH[:3] + [("int cpu", 4, 1)],
+                           '"comm=%s pid=%d prio=%d target_cpu=%03d", REC->prev_comm, REC->prev_pid, '
+                           'REC->prev_prio, REC->cpu')
+    + sysfile.format_block("print", 3, [("__data_loc char[] buffer", 4, 1)],
+                           '"%s", ((void *)((char *)REC + (REC->__data_loc_buffer & 0xffff)))'))
+TASKS = [(1000 + i, 940 + i % 20, f"worker_{i}") for i in range(200)]
+
+
+def make_sys(path):
+    """Two million events: a tenth as many, ten times over with later times."""
+    choose, payloads = random.Random(1), []
+    for _ in range(200000):
+        (tid, tgid, name), (other, _, other_name) = choose.sample(TASKS, 2)
+        mark = choose.choice((f"B|{tgid}|H:HandleRequest {other}|I30", f"E|{tgid}|I30")).encode() + b"\0"
+        payloads.append(choose.choice((
+            sysfile.payload(1, tid, struct.pack("<16siiq16sii", name.encode(), tid, 20, 1, other_name.encode(), other, 20)),
+            sysfile.payload(2, tid, struct.pack("<16siii", other_name.encode(), other, 20, 3)),
+            sysfile.payload(3, tid, struct.pack("<I", len(mark) << 16 | 12) + mark))))
+    events = [sysfile.Event(2500 * 10 ** 9 + 1700 * i, choose.randrange(8), payloads[i % len(payloads)])
+              for i in range(10 * len(payloads))]
+    path.write_bytes(sysfile.capture(FORMATS, events, TASKS))
+
+
+def piped(*command):
+    """GNU grep stops at the first match when it writes to /dev/null, so the output goes through a pipe."""
+    return "sh", "-c", shlex.join(map(str, command)) + " | cat"
+
+
+def figures():
+    need("grep", "mawk")
+    raw = cached("two-million.sys", make_sys)
+    text = cached("two-million.ftrace", lambda path: run(SHIPPED, "hitrace", "parse", raw, "-o", path))
+    large = cached("500MB.ftrace", lambda path: path.write_bytes(text.read_bytes() * 2))
+
+    ours, grep = (SHIPPED, "hitrace", "filter", "--tgid", "952", large), ("grep", "-F", "(  952)", large)
+    if run(*ours, text=False).stdout != run(*grep, text=False).stdout:
+        raise RuntimeError("mtrace and grep picked different lines")
+    yield Figure("size of the text", large.stat().st_size / 1e6, "MB")
+    yield from against("filter --tgid", piped(*ours), "grep -F", piped(*grep), speedup=1, runs=5)
+    yield Figure("filter --tgid alone: peak RSS", timings(ours, runs=1)[0].peak_bytes / 1e6, "MB", at_most=32)
+    yield from against(".sys to text", (SHIPPED, "hitrace", "parse", raw), "mawk",
+                       ("mawk", "{ $1 = $1; print }", text), speedup=2.5, runs=5)
