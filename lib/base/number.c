@@ -121,57 +121,14 @@ bool mt_parse_duration(struct mt_str text, int64_t *ns)
     return mt_str_is(text, "0");
 }
 
-/* Writes exactly `count` digits that end at `end`, and returns what is left of the value. */
-static uint64_t put_digits(char *end, uint64_t value, size_t count)
+size_t mt_format_large(char *out, uint64_t value)
 {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-                                "25262728293031323334353637383940414243444546474849"
-                                "50515253545556575859606162636465666768697071727374"
-                                "75767778798081828384858687888990919293949596979899";
-    for (; count >= 2; count -= 2, value /= 100) {
-        end -= 2;
-        memcpy(end, pairs + value % 100 * 2, 2);
-    }
-    if (count) {
-        end[-1] = (char)('0' + value % 10);
-        value /= 10;
-    }
-    return value;
-}
-
-static size_t count_digits(uint64_t value)
-{
-    size_t count = 1;
-    for (; value >= 10000; value /= 10000)
-        count += 4;
-    return count + (value >= 10) + (value >= 100) + (value >= 1000);
-}
-
-size_t mt_format_uint(char *out, uint64_t value)
-{
-    size_t count = count_digits(value);
-    put_digits(out + count, value, count);
-    return count;
-}
-
-size_t mt_format_int(char *out, int64_t value)
-{
-    *out = '-';
-    return value < 0 ? 1 + mt_format_uint(out + 1, 0 - (uint64_t)value)
-                     : mt_format_uint(out, (uint64_t)value);
-}
-
-size_t mt_format_fixed(char *out, int64_t value, int decimals)
-{
-    uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    size_t after = (size_t)decimals;
-    size_t digits = count_digits(size);
-    size_t before = digits > after ? digits - after : 1;
-    *out = '-';
-    char *point = out + (value < 0) + before;
-    *point = '.';
-    put_digits(point, put_digits(point + 1 + after, size, after), before);
-    return (size_t)(point - out) + 1 + after;
+    const uint64_t group = MT_DIGIT_GROUP;
+    size_t size = 0;
+    if (value / group >= group)
+        size = mt_format_digits(out, (uint32_t)(value / group / group), 1, '0');
+    size += mt_format_digits(out + size, (uint32_t)(value / group % group), size ? 8 : 1, '0');
+    return size + mt_format_digits(out + size, (uint32_t)(value % group), 8, '0');
 }
 
 struct mt_label mt_label_duration(int64_t ns)

@@ -41,10 +41,63 @@ bool mt_take_scaled(struct mt_str *text, int scale, int64_t *value);
 /* "250us", "1.5 s", "2min". The unit may be left out only for 0. */
 bool mt_parse_duration(struct mt_str text, int64_t *ns);
 
-/* Each returns the length. */
-size_t mt_format_uint(char *out, uint64_t value);
-size_t mt_format_int(char *out, int64_t value);
-size_t mt_format_fixed(char *out, int64_t value, int decimals); /* value / 10^decimals */
+/* Each mt_format function returns the length, and may write a few bytes past it. They are inline
+ * and free of branches on the digits, because converters spend much of their time here. */
+
+enum { MT_DIGIT_GROUP = 100000000 };
+
+/* A value below MT_DIGIT_GROUP, filled from the left to `columns`, 1 to 8, with zeros or spaces. */
+static inline size_t mt_format_digits(char *out, uint32_t value, size_t columns, char fill)
+{
+    /* Splits all groups at once: into halves, pairs, and then a digit in each byte. */
+    uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007F0000007FU;
+    uint64_t pairs = (halves - 100 * hundreds) << 16 | hundreds;
+    uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000FU;
+    uint64_t digits = (pairs - 10 * tens) << 8 | tens;
+
+    unsigned zero_bits = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) & ~7U;
+    digits += 0x3030303030303030U;
+    if (fill == ' ')
+        digits -= 0x1010101010101010U & ((UINT64_C(1) << zero_bits) - 1);
+    size_t size = MT_MAX(8 - zero_bits / 8, columns);
+    digits >>= 64 - 8 * size;
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+    digits = __builtin_bswap64(digits);
+#endif
+    memcpy(out, &digits, sizeof digits);
+    return size;
+}
+
+size_t mt_format_large(char *out, uint64_t value); /* from MT_DIGIT_GROUP up */
+
+static inline size_t mt_format_uint(char *out, uint64_t value)
+{
+    return value < MT_DIGIT_GROUP ? mt_format_digits(out, (uint32_t)value, 1, '0')
+                                  : mt_format_large(out, value);
+}
+
+static inline size_t mt_format_int(char *out, int64_t value)
+{
+    *out = '-';
+    return (value < 0) +
+           mt_format_uint(out + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+/* value / 10^decimals, with 3, 6 or 9 decimals. */
+static inline size_t mt_format_fixed(char *out, int64_t value, int decimals)
+{
+    uint64_t amount = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    uint32_t unit = decimals == 3 ? 1000 : decimals == 6 ? 1000000 : 1000000000;
+    *out = '-';
+    size_t size = value < 0;
+    size += mt_format_uint(out + size, amount / unit);
+    out[size++] = '.';
+    if (decimals == 9)
+        out[size++] = (char)('0' + amount % unit / MT_DIGIT_GROUP);
+    return size + mt_format_digits(out + size, (uint32_t)(amount % unit % MT_DIGIT_GROUP),
+                                   (size_t)MT_MIN(decimals, 8), '0');
+}
 
 struct mt_label mt_label_duration(int64_t ns); /* "1.250 ms" */
 struct mt_label mt_label_seconds(int64_t ns);  /* "2500.809373000" */

@@ -203,10 +203,9 @@ bool mt_line_is_broken_record(struct mt_str line)
     return false;
 }
 
-static char *put_text(char *out, struct mt_str text)
+static inline char *put_text(char *out, struct mt_str text)
 {
-    if (text.size)
-        memcpy(out, text.data, text.size);
+    mt_copy(out, text);
     return out + text.size;
 }
 
@@ -217,13 +216,22 @@ static char *put_fill(char *out, char fill, size_t count)
     return out + count;
 }
 
-static char *put_right(char *out, int64_t value, size_t columns, char fill)
+static inline char *put_right(char *out, int64_t value, size_t columns, char fill)
 {
-    size_t digits = 1;
-    for (int64_t limit = 10; digits < columns && value >= limit; limit *= 10)
-        digits++;
-    out = put_fill(out, fill, value < 0 ? 0 : columns - digits);
-    return out + mt_format_int(out, value);
+    if (value < 0 || value >= MT_DIGIT_GROUP)
+        return out + mt_format_int(out, value);
+    return out + mt_format_digits(out, (uint32_t)value, columns, fill);
+}
+
+static char *put_timestamp(char *out, int64_t ts_ns, bool nanoseconds)
+{
+    if (nanoseconds)
+        return out + mt_format_fixed(out, ts_ns, 9);
+    /* Rounded, not cut, as the official converter does. */
+    uint64_t us = ((uint64_t)ts_ns + 500) / 1000;
+    out = put_right(out, (int64_t)(us / 1000000), SECOND_COLUMNS, ' ');
+    *out++ = '.';
+    return put_right(out, (int64_t)(us % 1000000), 6, '0');
 }
 
 void mt_line_add(struct mt_buf *buf, const struct mt_record *record, bool nanoseconds)
@@ -252,14 +260,7 @@ void mt_line_add(struct mt_buf *buf, const struct mt_record *record, bool nanose
         put_text(put_text(out, MT_STR("] ")), record->flags.size ? record->flags : MT_STR("...."));
     *out++ = ' ';
 
-    /* Rounded, not cut, as the official converter does. */
-    int64_t time =
-        nanoseconds ? record->ts_ns : record->ts_ns / 1000 + (record->ts_ns % 1000 >= 500);
-    int64_t seconds = nanoseconds ? time / MT_NS_PER_SECOND : time / 1000000;
-    for (int64_t limit = 10, columns = 1; columns < SECOND_COLUMNS; limit *= 10, columns++)
-        if (seconds < limit)
-            *out++ = ' ';
-    out += mt_format_fixed(out, time, nanoseconds ? 9 : 6);
+    out = put_timestamp(out, record->ts_ns, nanoseconds);
     out = put_text(put_text(out, MT_STR(": ")), record->name);
     if (record->content.size)
         out = put_text(put_text(out, MT_STR(": ")), record->content);

@@ -162,5 +162,7 @@ class Corpus(unittest.TestCase):
                 expected = [found.rstrip(b"\r") for found in record.findall(text)]
                 self.assertEqual(mtrace("hitrace-parse", "--strict", path, text=False).stdout.split(b"\n")[:-1],
                                  expected)
-                self.assertEqual(report(path, "--strict")["events"],
-                                 len(expected) - 2 * (name == "bad-print.systrace"))
+                document = report(path)
+                self.assertEqual(document["events"], len(expected) - 2 * (name == "bad-print.systrace"))
+                # That file ends in the middle of a sched_switch.
+                self.assertEqual(document["health"]["skipped_lines"], name == "unsorted.txt")

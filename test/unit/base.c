@@ -1,4 +1,6 @@
 /* Containers and number parsing. */
+#include <stdio.h>
+
 #include "analysis/stats.h"
 #include "base/base64.h"
 #include "base/intern.h"
@@ -83,6 +85,14 @@ UNIT_TEST(numbers_print)
     assert_text((struct mt_str){text, mt_format_int(text, INT64_MIN)}, "-9223372036854775808");
     assert_text((struct mt_str){text, mt_format_fixed(text, -5, 3)}, "-0.005");
     assert_text((struct mt_str){text, mt_format_fixed(text, 1234567, 3)}, "1234.567");
+    for (uint64_t value = 0; value < UINT64_MAX / 2; value += 1 + value / 700) {
+        char expected[MT_NUMBER_SIZE];
+        snprintf(expected, sizeof expected, "%llu", (unsigned long long)value);
+        if (!mt_str_is((struct mt_str){text, mt_format_uint(text, value)}, expected))
+            ck_abort_msg("%s", expected);
+    }
+    assert_text((struct mt_str){text, mt_format_digits(text, 0, 3, ' ')}, "  0");
+    ck_assert_str_eq(mt_label_seconds(12987654321).text, "12.987654321");
     ck_assert_str_eq(mt_label_duration(1999999).text, "1.999 ms");
 }
 
