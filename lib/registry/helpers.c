@@ -14,7 +14,8 @@ static bool put_flags(struct mt_call *call, unsigned size)
     struct mt_str separator = MT_STR("");
     for (const struct mt_named_value *entry = call->names; entry && left; entry = entry->next) {
         uint64_t mask = mt_integer_fit(entry->value, size, false);
-        if ((left & mask) != mask)
+        /* The kernel names a flag of no bits whenever others remain. trace-cmd does not. */
+        if (!mask || (left & mask) != mask)
             continue;
         left &= ~mask;
         mt_buf_add(call->text, separator);
@@ -313,6 +314,7 @@ bool mt_helper_constant(struct mt_str name, uint64_t *value)
         {"RCU_SOFTIRQ", 9},
         {"HRTIMER_NORESTART", 0},
         {"HRTIMER_RESTART", 1},
+        {"HRTIMER_MODE_ABS", 0},
     };
     for (size_t i = 0; i < MT_COUNT(constants); i++) {
         if (mt_str_is(name, constants[i].name)) {

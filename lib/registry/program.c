@@ -74,7 +74,7 @@ static struct mt_error *split_format(struct mt_program *program, struct mt_str f
         most += format.data[i] == '%';
     most = MT_MIN(most, MT_MAX_STEPS);
     program->steps = mt_arena_alloc(arena, most * sizeof *program->steps);
-    char *literals = mt_arena_alloc(arena, format.size + 1);
+    char *literals = mt_arena_alloc(arena, format.size + MT_LITERAL_SLACK);
     if (!program->steps || !literals)
         return mt_error_no_memory();
     size_t size = 0;
@@ -97,6 +97,21 @@ static struct mt_error *split_format(struct mt_program *program, struct mt_str f
     return NULL;
 }
 
+static struct mt_error *read_format(struct mt_program *program, struct mt_str argument,
+                                    struct mt_arena *arena)
+{
+    struct mt_lexer lexer = mt_lexer_start(argument);
+    if (lexer.kind != MT_TOKEN_STRING || !mt_str_ends(argument, "\"") ||
+        mt_lexer_start(lexer.rest).kind == MT_TOKEN_WORD) /* a macro, such as PRIu64 */
+        return NULL;
+    /* The kernel does not always escape the quotes within a format: "name="%s"" */
+    struct mt_str text = lexer.rest.size ? mt_str_tail(mt_str_head(argument, argument.size - 1), 1)
+                                         : mt_lexer_unquote(lexer.token, arena);
+    if (!text.data)
+        return mt_error_no_memory();
+    return split_format(program, mt_until_nul(text), arena);
+}
+
 struct mt_error *mt_program_compile(const struct mt_event_format *format, unsigned word_size,
                                     struct mt_arena *arena, struct mt_program **out)
 {
@@ -107,11 +122,7 @@ struct mt_error *mt_program_compile(const struct mt_event_format *format, unsign
     program->trims_end_mark = mt_str_has(format->print_fmt, "REC->__data_loc_buffer") &&
                               mt_str_is(format->shown_name, "tracing_mark_write");
     struct mt_lexer lexer = mt_lexer_start(print_fmt_of(format));
-    struct mt_lexer first = mt_lexer_start(mt_lexer_argument(&lexer));
-    if (first.kind == MT_TOKEN_STRING && !first.rest.size) {
-        struct mt_str text = mt_lexer_unquote(first.token, arena);
-        MT_TRY(text.data ? split_format(program, mt_until_nul(text), arena) : mt_error_no_memory());
-    }
+    MT_TRY(read_format(program, mt_lexer_argument(&lexer), arena));
     for (size_t i = 0; program->usable && i < program->step_count; i++) {
         struct mt_step *step = &program->steps[i];
         for (unsigned star = 0; star < mt_conversion_stars(&step->conversion); star++)

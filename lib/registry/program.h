@@ -5,7 +5,10 @@
 
 #include "registry/printf.h"
 
-enum { MT_MAX_STEPS = 256 };
+enum {
+    MT_MAX_STEPS = 256,
+    MT_LITERAL_SLACK = 32, /* this many bytes may be read from the start of any literal */
+};
 
 /* The commonest conversions have a short way. */
 enum mt_shortcut { MT_SHORTCUT_NONE, MT_SHORTCUT_DECIMAL, MT_SHORTCUT_STRING };

@@ -188,10 +188,11 @@ struct mt_error *mt_registry_find(struct mt_registry *registry, struct mt_str pa
     *format = NULL;
     struct mt_cursor cursor = mt_cursor_at(payload, 0);
     size_t id = mt_cursor_u16(&cursor);
-    if (cursor.failed || id >= registry->by_id.count || !registry->by_id.items[id])
+    struct mt_event_format *found = id < registry->by_id.count ? registry->by_id.items[id] : NULL;
+    if (cursor.failed || !found)
         return NULL;
     /* Of several with this ID, the first whose fields the event has room for. */
-    struct mt_event_format *found = registry->by_id.items[id], *rival = found;
+    struct mt_event_format *rival = found;
     for (size_t i = 0; rival && rival->fixed_size > payload.size; i++)
         rival = i < MAX_RIVALS ? rival->next_of_id : NULL;
     found = rival ? rival : found;

@@ -25,6 +25,9 @@ static bool put_step(const struct mt_step *step, struct mt_machine *machine, str
     if (node->operation == MT_OP_SCALAR) {
         if (!mt_integer_read(machine->payload, node->member->offset, node->type, &value.bits))
             return false;
+    } else if (node->operation == MT_OP_BYTES) {
+        if (!mt_member_bytes(node->member, machine->payload, &value.bytes))
+            return false;
     } else {
         machine->scratch_used = 0;
         if (!mt_evaluate(node, machine, &value))
@@ -46,12 +49,23 @@ static bool put_step(const struct mt_step *step, struct mt_machine *machine, str
                           : mt_conversion_put(&step->conversion, value, machine, out);
 }
 
+/* A copy of a fixed size needs no call. */
+static inline void put_literal(struct mt_buf *out, struct mt_str literal)
+{
+    if (literal.size > MT_LITERAL_SLACK) {
+        mt_buf_add(out, literal);
+    } else if (mt_buf_reserve(out, MT_LITERAL_SLACK)) {
+        memcpy(out->data + out->size, literal.data, MT_LITERAL_SLACK);
+        out->size += literal.size;
+    }
+}
+
 static bool run(const struct mt_program *program, struct mt_machine *machine, struct mt_buf *out,
                 struct mt_extent *extents)
 {
     size_t start = out->size;
     for (size_t i = 0; i < program->step_count; i++) {
-        mt_buf_add(out, program->steps[i].literal);
+        put_literal(out, program->steps[i].literal);
         extents[i].begin = out->size - start;
         if (!put_step(&program->steps[i], machine, out) || out->size - start > MAX_CONTENT_BYTES)
             return false;
