@@ -10,6 +10,12 @@ const char *cli_text_format_name(size_t index)
     return index < MT_COUNT(names) ? names[index] : NULL;
 }
 
+const char *cli_merge_name(size_t index)
+{
+    static const char *const names[] = {"fallback", "overlay", "off"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
 struct mt_error *cli_dump(struct cli *cli, const struct cli_option *option, const char *text,
                           void *field)
 {
@@ -72,6 +78,7 @@ struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, s
     MT_TRY(cli_refuse_terminal(cli_file(cli)));
     if (trace->strict && trace->read.dump == MT_DUMP_LAST_WHOLE)
         trace->read.dump = MT_DUMP_ALL;
+    trace->read.samples.keep_undecoded = !work.on_records;
     struct mt_opened opened;
     struct mt_error *error = mt_open_trace(&cli->context, cli_file(cli), &trace->read, &opened);
     bool as_records = !error && work.on_records && (!work.on_events || opened.format->open_records);

@@ -19,16 +19,38 @@
     {"format", "FORMAT", cli_choice_index, offsetof(args, format), "what to print", \
      cli_text_format_name, 0}
 
-/* struct cli_trace_args trace */
+/* struct cli_trace_args trace, for this and the next three */
+#define CLI_PROFILE_OPTIONS(args) \
+    {"profile", "NAME|FILE", cli_text, offsetof(args, trace.read.profile), \
+     "what the fields of events mean: default, rls or a file", NULL, 0}, \
+    {"op-flags", "FILE", cli_text, offsetof(args, trace.read.op_flags_path), \
+     "names for the bits of op_flag and reason: a bit's number and its name on each line", NULL, 0}, \
+    {"no-readable", NULL, cli_flag, offsetof(args, trace.read.no_readable), \
+     "leave out the fields that name those bits", NULL, 0}
+
+#define CLI_SAMPLE_OPTIONS(args) \
+    {"task-names", "CAPTURE", cli_text, offsetof(args, trace.read.samples.task_names_path), \
+     "name a hiperf dump's threads from this capture", NULL, 0}, \
+    {"sidecar", "FILE", cli_text, offsetof(args, trace.read.samples.sidecar_path), \
+     "fill a hiperf dump's samples from this capture or index", NULL, 0}, \
+    {"merge", "HOW", cli_choice_index, offsetof(args, trace.read.samples.merge), \
+     "when the sidecar is used", cli_merge_name, 0}, \
+    {"tolerance", "DURATION", cli_duration, offsetof(args, trace.read.samples.tolerance), \
+     "how far in time a sidecar's record may be from its sample (default: 1ms)", NULL, 0}, \
+    {"skip-undecoded", NULL, cli_flag, offsetof(args, trace.read.samples.skip_undecoded), \
+     "leave out samples that cannot be decoded, and count them", NULL, 0}
+
 #define CLI_RECORD_OPTIONS(args) \
     {"input-format", "FORMAT", cli_text, offsetof(args, trace.read.format), \
      "read the input as", mt_input_format_name, 0}, \
     {"formats", "PATH", cli_whole_texts, offsetof(args, trace.read.format_paths), \
      "kernel event formats: a file of blocks, a tracefs events folder, or a .sys file", NULL, 0}, \
+    CLI_PROFILE_OPTIONS(args), \
+    CLI_SAMPLE_OPTIONS(args), \
     {"strict", NULL, cli_flag, offsetof(args, trace.strict), \
      "exit with 3 on damage, loss or unresolved addresses", NULL, 0}
 
-/* The same member, for commands that read every kind of trace */
+/* For commands that read every kind of trace */
 #define CLI_TRACE_OPTIONS(args) \
     CLI_RECORD_OPTIONS(args), \
     {"elf", "FILE", cli_text, offsetof(args, trace.read.elf_path), \
@@ -60,6 +82,7 @@ struct cli_trace_args {
 };
 
 const char *cli_text_format_name(size_t index);
+const char *cli_merge_name(size_t index);
 cli_parse_fn cli_dump;
 cli_parse_fn cli_windows;
 

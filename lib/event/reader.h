@@ -8,6 +8,18 @@
 
 enum { MT_DUMP_LAST_WHOLE = 0, MT_DUMP_ALL = -1 };
 
+enum mt_merge { MT_MERGE_FALLBACK, MT_MERGE_OVERLAY, MT_MERGE_OFF };
+
+/* How a profiler's samples become records. */
+struct mt_sample_options {
+    const char *task_names_path;
+    const char *sidecar_path;
+    enum mt_merge merge;
+    struct mt_time_bound tolerance;
+    bool skip_undecoded;
+    bool keep_undecoded; /* as records without a name: a flame graph needs no payload */
+};
+
 /* Zero is the default of each. A format ignores the ones that are not for it. */
 struct mt_read_options {
     const char *format; /* a reader's name; NULL to find it from the content */
@@ -16,6 +28,10 @@ struct mt_read_options {
     int64_t dump; /* from 1, or one of MT_DUMP_* */
     bool subtract_overhead;
     struct mt_text_list format_paths;
+    const char *profile;
+    const char *op_flags_path;
+    bool no_readable;
+    struct mt_sample_options samples;
 };
 
 typedef struct mt_error *mt_visit_fn(void *state, const struct mt_event *event);

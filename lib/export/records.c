@@ -62,6 +62,12 @@ struct mt_error *mt_record_put_json(struct mt_json *json, const char *key,
     mt_json_str(json, "name", record->name);
     mt_json_str(json, "content", record->content);
     mt_fields_put_json(json, "fields", fields);
+    if (record->chain.size) {
+        mt_json_open(json, "callchain", '[');
+        for (struct mt_str frames = record->chain; frames.size;)
+            mt_json_str(json, NULL, mt_str_split(&frames, '\n'));
+        mt_json_close(json, ']');
+    }
     mt_json_close(json, '}');
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/cursor.h"
 #include "base/number.h"
 #include "hitrace/formats.h"
 #include "hitrace/mark.h"
@@ -51,9 +52,43 @@ struct mt_error *mt_records_next(struct mt_record_source *source, const struct m
     return NULL;
 }
 
+struct packed_field {
+    int64_t integer;
+    uint32_t type, key_size, text_size, unused;
+};
+
+void mt_fields_pack(struct mt_buf *buf, const struct mt_fields *fields)
+{
+    for (size_t i = 0; i < fields->list.count; i++) {
+        const struct mt_field *field = &fields->list.items[i];
+        struct packed_field head = {field->integer, field->type, (uint32_t)field->key.size,
+                                    (uint32_t)field->text.size, 0};
+        mt_buf_add(buf, (struct mt_str){(const char *)&head, sizeof head});
+        mt_buf_add(buf, field->key);
+        mt_buf_add(buf, field->text);
+    }
+}
+
+static struct mt_error *unpack_fields(struct mt_str bytes, struct mt_fields *fields)
+{
+    mt_fields_clear(fields);
+    for (struct mt_cursor cursor = {.rest = bytes}; cursor.rest.size;) {
+        struct packed_field head;
+        memcpy(&head, mt_cursor_bytes(&cursor, sizeof head).data, sizeof head);
+        struct mt_field field = {.key = mt_cursor_bytes(&cursor, head.key_size),
+                                 .type = head.type,
+                                 .integer = head.integer};
+        field.text = mt_cursor_bytes(&cursor, head.text_size);
+        MT_TRY(MT_VEC_PUSH(&fields->list, field));
+    }
+    return NULL;
+}
+
 struct mt_error *mt_record_fields(struct mt_record_source *source, const struct mt_record *record,
                                   struct mt_fields *fields)
 {
+    if (record->given_fields.size)
+        return unpack_fields(record->given_fields, fields);
     if (mt_str_is(record->name, MT_MARK_EVENT))
         return mt_mark_fields(record->content, fields);
     if (!record->format)
@@ -65,19 +100,20 @@ struct mt_error *mt_record_fields(struct mt_record_source *source, const struct 
 
 /* The line is left out. */
 struct packed {
-    int64_t pid, tgid, cpu, ts_ns, lost, lost_ns;
+    int64_t pid, tgid, cpu, ts_ns, lost, lost_ns, weight;
     const struct mt_event_format *format;
-    uint32_t sizes[5];
-    uint32_t is_loss;
+    uint32_t sizes[7];
+    uint16_t is_loss, is_sample;
 };
 
 void mt_record_pack(struct mt_buf *buf, const struct mt_record *record)
 {
-    const struct mt_str texts[] = {record->task, record->flags, record->name, record->content,
-                                   record->payload};
-    struct packed head = {record->pid,    record->tgid, record->cpu,
-                          record->ts_ns,  record->lost, record->lost_ns,
-                          record->format, {0},          record->is_loss};
+    const struct mt_str texts[] = {record->task,        record->flags,   record->name,
+                                   record->content,     record->payload, record->chain,
+                                   record->given_fields};
+    struct packed head = {record->pid,  record->tgid,    record->cpu,      record->ts_ns,
+                          record->lost, record->lost_ns, record->weight,   record->format,
+                          {0},          record->is_loss, record->is_sample};
     for (size_t i = 0; i < MT_COUNT(texts); i++)
         head.sizes[i] = (uint32_t)texts[i].size;
     mt_buf_add(buf, (struct mt_str){(const char *)&head, sizeof head});
@@ -96,9 +132,12 @@ void mt_record_unpack(const char *bytes, struct mt_record *record)
                                  .format = head.format,
                                  .is_loss = head.is_loss,
                                  .lost = head.lost,
-                                 .lost_ns = head.lost_ns};
-    struct mt_str *texts[] = {&record->task, &record->flags, &record->name, &record->content,
-                              &record->payload};
+                                 .lost_ns = head.lost_ns,
+                                 .weight = head.weight,
+                                 .is_sample = head.is_sample};
+    struct mt_str *texts[] = {&record->task,        &record->flags,   &record->name,
+                              &record->content,     &record->payload, &record->chain,
+                              &record->given_fields};
     bytes += sizeof head;
     for (size_t i = 0; i < MT_COUNT(texts); i++) {
         *texts[i] = (struct mt_str){bytes, head.sizes[i]};

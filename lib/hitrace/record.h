@@ -24,6 +24,12 @@ struct mt_record {
     const struct mt_event_format *format; /* with the payload, if the input was binary */
     struct mt_str payload;
 
+    /* A profiler's sample has these too. */
+    bool is_sample;
+    int64_t weight;             /* its period */
+    struct mt_str chain;        /* its frames, one a line, innermost first */
+    struct mt_str given_fields; /* packed, where they come from an index and not from the content */
+
     /* Not an event: the kernel dropped `lost` on this CPU here, or with 0 an unknown number.
      * Only `cpu` and `line` are set, and in a sorted source `ts_ns` and `lost_ns`. */
     bool is_loss;
@@ -42,6 +48,7 @@ struct mt_record_source {
     const struct mt_read_options *options;
     struct mt_health *health;
     struct mt_registry *registry;
+    struct mt_profile *profile;
     struct mt_buf rendered;
     bool has_records;
 
@@ -72,6 +79,9 @@ static inline bool mt_records_leave_out(struct mt_record_source *source, int64_t
 /* Fills `fields`, which are valid as long as the record and until the next call. */
 struct mt_error *mt_record_fields(struct mt_record_source *source, const struct mt_record *record,
                                   struct mt_fields *fields);
+
+/* Appends fields in the form of `given_fields`. */
+void mt_fields_pack(struct mt_buf *buf, const struct mt_fields *fields);
 
 /* Appends a copy that only this process can read back, and reads one from the front of `bytes`. */
 void mt_record_pack(struct mt_buf *buf, const struct mt_record *record);

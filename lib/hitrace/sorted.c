@@ -57,7 +57,7 @@ static struct mt_error *take(struct reading *reading, const struct mt_record *re
     MT_TRY(end_loss(reading, cpu, record->ts_ns));
     reading->has_record = cpu->has_record = true;
     cpu->last_ns = record->ts_ns;
-    reading->sorted->has_switches |= mt_str_is(record->name, "sched_switch");
+    reading->sorted->has_switches |= !record->is_sample && mt_str_is(record->name, "sched_switch");
     return add(reading->sorted, record);
 }
 

@@ -27,6 +27,7 @@ struct timeline {
     const struct mt_record *record;
     MT_VEC(struct mt_event) events; /* that the record gave; only one of them has arguments */
     MT_VEC(struct mt_arg) args;
+    MT_VEC(mt_name_id) frames;
     size_t delivered;
 };
 
@@ -238,6 +239,28 @@ static struct mt_error *read_mark(struct timeline *self, mt_track_id thread)
     return add_with_args(self, event);
 }
 
+/* Samples are weighed apart from any spans, so they give nothing else. */
+static struct mt_error *read_sample(struct timeline *self, mt_track_id thread)
+{
+    if (!thread)
+        MT_TRY(mt_idle_track(&self->tracks, self->record->cpu, &thread));
+    self->frames.count = 0;
+    struct mt_str chain =
+        self->record->chain.size ? self->record->chain : MT_STR("[no call chain]");
+    while (chain.size) {
+        size_t line_end = mt_str_find_last(chain, '\n');
+        mt_name_id name;
+        MT_TRY(mt_trace_intern(self->trace, mt_str_tail(chain, line_end + 1), &name));
+        MT_TRY(MT_VEC_PUSH(&self->frames, name));
+        chain.size = line_end == MT_STR_NOWHERE ? 0 : line_end;
+    }
+    return add(self, (struct mt_event){.kind = MT_EVENT_SAMPLE,
+                                       .track = thread,
+                                       .weight = self->record->weight,
+                                       .frames = self->frames.items,
+                                       .frame_count = (uint32_t)self->frames.count});
+}
+
 static struct mt_error *read_loss(struct timeline *self)
 {
     struct mt_event gap = {
@@ -267,6 +290,8 @@ static struct mt_error *read_record(struct timeline *self)
     mt_trace_cover(self->trace, record->ts_ns);
     mt_track_id thread;
     MT_TRY(mt_thread_track(&self->tracks, record->pid, record->task, record->tgid, &thread));
+    if (record->is_sample)
+        return read_sample(self, thread);
     if (mt_str_is(record->name, MT_MARK_EVENT))
         return read_mark(self, thread);
     for (size_t i = 0; i < MT_COUNT(readers); i++) {
@@ -308,6 +333,7 @@ static void close_timeline(struct mt_reader *reader)
     mt_buf_deinit(&self->scratch);
     MT_VEC_FREE(&self->events);
     MT_VEC_FREE(&self->args);
+    MT_VEC_FREE(&self->frames);
     free(self);
 }
 
@@ -325,7 +351,7 @@ struct mt_error *mt_timeline_open(struct mt_record_source *source, struct mt_tra
                               .tracks = {.trace = trace},
                               .lanes = {.trace = trace}};
     *out = &self->reader;
-    trace->format = "hitrace";
+
     MT_TRY(mt_sorted_read(&self->sorted, source));
     trace->has_cpu_time = self->sorted.has_switches;
     return NULL;

@@ -91,6 +91,8 @@ struct mt_error *mt_open_events(struct mt_opened *opened)
         MT_TRY(opened->format->open(opened->input, opened->options, &opened->trace,
                                     &opened->format_reader));
     } else {
+        if (opened->format == &mt_ftrace_text_format || opened->format == &mt_hitrace_sys_format)
+            opened->trace.format = "hitrace";
         MT_TRY(mt_open_records(opened));
         struct mt_record_source *records = opened->records;
         opened->records = NULL;
