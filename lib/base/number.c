@@ -121,6 +121,23 @@ bool mt_parse_duration(struct mt_str text, int64_t *ns)
     return mt_str_is(text, "0");
 }
 
+/* Each gives all the numbers that start with the digits in n. */
+#define TEN(n)                                                                                     \
+    (n) | 0 << 24, (n) | 1 << 24, (n) | 2 << 24, (n) | 3 << 24, (n) | 4 << 24, (n) | 5 << 24,      \
+        (n) | 6 << 24, (n) | 7 << 24, (n) | 8 << 24, (n) | 9 << 24
+#define HUNDRED(n)                                                                                 \
+    TEN((n) | 0 << 16), TEN((n) | 1 << 16), TEN((n) | 2 << 16), TEN((n) | 3 << 16),                \
+        TEN((n) | 4 << 16), TEN((n) | 5 << 16), TEN((n) | 6 << 16), TEN((n) | 7 << 16),            \
+        TEN((n) | 8 << 16), TEN((n) | 9 << 16)
+#define THOUSAND(n)                                                                                \
+    HUNDRED((n) | 0 << 8), HUNDRED((n) | 1 << 8), HUNDRED((n) | 2 << 8), HUNDRED((n) | 3 << 8),    \
+        HUNDRED((n) | 4 << 8), HUNDRED((n) | 5 << 8), HUNDRED((n) | 6 << 8),                       \
+        HUNDRED((n) | 7 << 8), HUNDRED((n) | 8 << 8), HUNDRED((n) | 9 << 8)
+
+const uint32_t mt_four_digits[10000] = {THOUSAND(0), THOUSAND(1), THOUSAND(2), THOUSAND(3),
+                                        THOUSAND(4), THOUSAND(5), THOUSAND(6), THOUSAND(7),
+                                        THOUSAND(8), THOUSAND(9)};
+
 size_t mt_format_large(char *out, uint64_t value)
 {
     const uint64_t group = MT_DIGIT_GROUP;

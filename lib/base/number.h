@@ -46,16 +46,13 @@ bool mt_parse_duration(struct mt_str text, int64_t *ns);
 
 enum { MT_DIGIT_GROUP = 100000000 };
 
+/* The digits of each index, one in a byte, with the first in the lowest. */
+extern const uint32_t mt_four_digits[10000];
+
 /* A value below MT_DIGIT_GROUP, filled from the left to `columns`, 1 to 8, with zeros or spaces. */
 static inline size_t mt_format_digits(char *out, uint32_t value, size_t columns, char fill)
 {
-    /* Splits all groups at once: into halves, pairs, and then a digit in each byte. */
-    uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007F0000007FU;
-    uint64_t pairs = (halves - 100 * hundreds) << 16 | hundreds;
-    uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000FU;
-    uint64_t digits = (pairs - 10 * tens) << 8 | tens;
-
+    uint64_t digits = mt_four_digits[value / 10000] | (uint64_t)mt_four_digits[value % 10000] << 32;
     unsigned zero_bits = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) & ~7U;
     digits += 0x3030303030303030U;
     if (fill == ' ')

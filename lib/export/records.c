@@ -18,6 +18,7 @@ struct printer {
     struct mt_buf *buf;
     struct mt_fields fields;
     struct mt_buf scratch;
+    struct mt_line_cache lines;
 };
 
 void mt_fields_put_json(struct mt_json *json, const char *key, const struct mt_fields *fields)
@@ -97,7 +98,7 @@ static struct mt_error *put_record(struct printer *printer, const struct mt_reco
         if (record->line.size)
             mt_buf_add(printer->buf, record->line);
         else
-            mt_line_add(printer->buf, record, printer->style->nanoseconds);
+            mt_line_add(printer->buf, record, printer->style->nanoseconds, &printer->lines);
         mt_buf_char(printer->buf, '\n');
         return NULL;
     }

@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/number.h"
-
 /* The kernel's task names have 15 bytes, but tools that know longer ones print them. */
 enum {
     LONGEST_HEAD = 320,
+    LONGEST_SECOND = 16,
     TASK_COLUMNS = 16,
     PID_COLUMNS = 6,
     TGID_COLUMNS = 5,
@@ -223,18 +222,59 @@ static inline char *put_right(char *out, int64_t value, size_t columns, char fil
     return out + mt_format_digits(out, (uint32_t)value, columns, fill);
 }
 
-static char *put_timestamp(char *out, int64_t ts_ns, bool nanoseconds)
+static char *put_timestamp(char *out, int64_t ts_ns, struct mt_line_cache *cache)
 {
-    if (nanoseconds)
-        return out + mt_format_fixed(out, ts_ns, 9);
     /* Rounded, not cut, as the official converter does. */
-    uint64_t us = ((uint64_t)ts_ns + 500) / 1000;
-    out = put_right(out, (int64_t)(us / 1000000), SECOND_COLUMNS, ' ');
+    uint64_t us = ((uint64_t)ts_ns + 500) / 1000, second = us / 1000000;
+    if (second != cache->second || !cache->second_size) {
+        char *end = put_right(cache->second_text, (int64_t)second, SECOND_COLUMNS, ' ');
+        cache->second = second;
+        cache->second_size = (size_t)(end - cache->second_text);
+    }
+    memcpy(out, cache->second_text, LONGEST_SECOND);
+    out += cache->second_size;
     *out++ = '.';
-    return put_right(out, (int64_t)(us % 1000000), 6, '0');
+    mt_format_digits(out, (uint32_t)(us % 1000000) * 100, 8, '0');
+    return out + 6;
 }
 
-void mt_line_add(struct mt_buf *buf, const struct mt_record *record, bool nanoseconds)
+static size_t task_indent(const struct mt_record *record)
+{
+    return TASK_COLUMNS - MT_MIN(record->task.size, TASK_COLUMNS);
+}
+
+static char *put_new_head(char *out, const struct mt_record *record)
+{
+    out = put_text(put_fill(out, ' ', task_indent(record)), record->task);
+    *out++ = '-';
+    size_t digits = mt_format_int(out, record->pid);
+    out = put_fill(out + digits, ' ', digits < PID_COLUMNS ? PID_COLUMNS - digits : 1);
+    *out++ = '(';
+    out = record->tgid == MT_UNKNOWN_ID ? put_fill(out, '-', TGID_COLUMNS)
+                                        : put_right(out, record->tgid, TGID_COLUMNS, ' ');
+    return put_text(out, MT_STR(") ["));
+}
+
+static char *put_head(char *out, const struct mt_record *record, struct mt_line_cache *cache)
+{
+    struct mt_line_head *head = &cache->heads[(uint64_t)record->pid % MT_LINE_THREADS];
+    if (head->size && head->pid == record->pid && head->tgid == record->tgid &&
+        mt_str_equal(record->task,
+                     (struct mt_str){head->text + task_indent(record), head->task_size})) {
+        memcpy(out, head->text, sizeof head->text);
+        return out + head->size;
+    }
+    size_t size = (size_t)(put_new_head(out, record) - out);
+    if (size <= sizeof head->text) {
+        *head = (struct mt_line_head){record->pid, record->tgid, (uint32_t)record->task.size,
+                                      (uint32_t)size, ""};
+        memcpy(head->text, out, size);
+    }
+    return out + size;
+}
+
+void mt_line_add(struct mt_buf *buf, const struct mt_record *record, bool nanoseconds,
+                 struct mt_line_cache *cache)
 {
     if (record->is_loss) {
         mt_buf_printf(buf, "CPU:%" PRId64 " [LOST ", record->cpu);
@@ -246,21 +286,13 @@ void mt_line_add(struct mt_buf *buf, const struct mt_record *record, bool nanose
     if (!mt_buf_reserve(buf, 6 * MT_NUMBER_SIZE + record->task.size + record->flags.size +
                                  record->name.size + record->content.size))
         return;
-    char *out = put_fill(buf->data + buf->size, ' ',
-                         TASK_COLUMNS - MT_MIN(record->task.size, TASK_COLUMNS));
-    out = put_text(out, record->task);
-    *out++ = '-';
-    size_t digits = mt_format_int(out, record->pid);
-    out = put_fill(out + digits, ' ', digits < PID_COLUMNS ? PID_COLUMNS - digits : 1);
-    *out++ = '(';
-    out = record->tgid == MT_UNKNOWN_ID ? put_fill(out, '-', TGID_COLUMNS)
-                                        : put_right(out, record->tgid, TGID_COLUMNS, ' ');
-    out = put_right(put_text(out, MT_STR(") [")), record->cpu, 3, '0');
+    char *out = put_right(put_head(buf->data + buf->size, record, cache), record->cpu, 3, '0');
     out =
         put_text(put_text(out, MT_STR("] ")), record->flags.size ? record->flags : MT_STR("...."));
     *out++ = ' ';
 
-    out = put_timestamp(out, record->ts_ns, nanoseconds);
+    out = nanoseconds ? out + mt_format_fixed(out, record->ts_ns, 9)
+                      : put_timestamp(out, record->ts_ns, cache);
     out = put_text(put_text(out, MT_STR(": ")), record->name);
     if (record->content.size)
         out = put_text(put_text(out, MT_STR(": ")), record->content);

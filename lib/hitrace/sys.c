@@ -1,4 +1,5 @@
-/* The source of records in a raw .sys capture: one page of each CPU at a time, merged by time. */
+/* The source of records in a raw .sys capture: a few pages of each CPU at a time, merged by time.
+ */
 #include <inttypes.h>
 
 #include "base/heap.h"
@@ -6,11 +7,19 @@
 #include "hitrace/formats.h"
 #include "hitrace/sys_index.h"
 
+enum { READ_BYTES = 8 * MT_PAGE_BYTES, CACHED_THREADS = 1024 };
+
 struct cpu_stream {
     size_t next_page;
     uint64_t offset; /* of the current page */
     struct mt_page page;
-    char bytes[MT_PAGE_BYTES];
+    uint64_t read_from, read_to; /* the part of the file that is in `bytes` */
+    char bytes[READ_BYTES];
+};
+
+struct thread {
+    int64_t pid, tgid;
+    struct mt_str task; /* empty in an unused entry */
 };
 
 struct sys_source {
@@ -24,17 +33,49 @@ struct sys_source {
     char flags[4];
     struct mt_buf content;
     struct mt_record record;
+    struct thread threads[CACHED_THREADS]; /* by the low bits of the pid */
 };
+
+static uint64_t page_start(uint64_t place)
+{
+    return place >> MT_SYS_SIZE_BITS;
+}
+
+static uint64_t page_end(uint64_t place)
+{
+    return page_start(place) + (place & ((1U << MT_SYS_SIZE_BITS) - 1));
+}
+
+/* Reads a CPU's next page, and those of its others that lie right after it. */
+static struct mt_error *read_ahead(struct sys_source *self, size_t cpu)
+{
+    struct cpu_stream *stream = &self->streams[cpu];
+    const struct mt_sys_cpu *listed = &self->index.cpus.items[cpu];
+    uint64_t from = page_start(listed->pages.items[stream->next_page]), to = from;
+    for (size_t i = stream->next_page; i < listed->pages.count; i++) {
+        uint64_t place = listed->pages.items[i];
+        if (page_start(place) != to || page_end(place) - from > READ_BYTES)
+            break;
+        to = page_end(place);
+    }
+    MT_TRY(mt_context_check(self->source.health->context));
+    MT_TRY(mt_file_read(&self->index.file, from, to - from, stream->bytes));
+    stream->read_from = from;
+    stream->read_to = to;
+    return NULL;
+}
 
 static struct mt_error *load_page(struct sys_source *self, size_t cpu)
 {
     struct cpu_stream *stream = &self->streams[cpu];
-    uint64_t place = self->index.cpus.items[cpu].pages.items[stream->next_page++];
-    size_t size = place & ((1U << MT_SYS_SIZE_BITS) - 1);
-    stream->offset = place >> MT_SYS_SIZE_BITS;
-    MT_TRY(mt_context_check(self->source.health->context));
-    MT_TRY(mt_file_read(&self->index.file, stream->offset, size, stream->bytes));
-    mt_page_open(&stream->page, self->index.page_kind, (struct mt_str){stream->bytes, size});
+    uint64_t place = self->index.cpus.items[cpu].pages.items[stream->next_page];
+    if (page_end(place) > stream->read_to)
+        MT_TRY(read_ahead(self, cpu));
+    stream->next_page++;
+    stream->offset = page_start(place);
+    mt_page_open(&stream->page, self->index.page_kind,
+                 (struct mt_str){stream->bytes + (stream->offset - stream->read_from),
+                                 page_end(place) - stream->offset});
     return NULL;
 }
 
@@ -87,6 +128,19 @@ static struct mt_str spell_flags(char *out, struct mt_common_fields common)
     return (struct mt_str){out, 4};
 }
 
+static const struct thread *find_thread(struct sys_source *self, int64_t pid)
+{
+    struct thread *thread = &self->threads[(uint64_t)pid % CACHED_THREADS];
+    if (thread->pid != pid || !thread->task.size) {
+        struct mt_str task =
+            pid ? mt_registry_task_name(self->source.registry, pid) : MT_STR("<idle>");
+        thread->pid = pid;
+        thread->tgid = (int64_t)mt_map_get(&self->index.tgids, (uint64_t)pid) - 1;
+        thread->task = task.size ? task : MT_STR("<...>");
+    }
+    return thread;
+}
+
 /* Leaves *record NULL for an event that has no format or is not wanted. */
 static struct mt_error *make_record(struct sys_source *self, size_t cpu,
                                     const struct mt_record **record)
@@ -102,19 +156,20 @@ static struct mt_error *make_record(struct sys_source *self, size_t cpu,
         return NULL;
     }
     struct mt_common_fields common = mt_event_format_common(made->format, page->payload);
-    made->tgid = (int64_t)mt_map_get(&self->index.tgids, (uint64_t)common.pid) - 1;
+    const struct thread *thread = find_thread(self, common.pid);
+    made->tgid = thread->tgid;
     if (mt_records_leave_out(&self->source, made->tgid))
         return NULL;
     made->is_loss = false;
     made->pid = common.pid;
-    made->task = common.pid ? mt_registry_task_name(registry, common.pid) : MT_STR("<idle>");
-    made->task = made->task.size ? made->task : MT_STR("<...>");
+    made->task = thread->task;
     made->cpu = (int64_t)cpu;
     made->flags = spell_flags(self->flags, common);
     made->ts_ns = (int64_t)page->ts_ns;
     made->name = mt_event_format_name(made->format);
     made->payload = page->payload;
     self->content.size = 0;
+    mt_registry_set_cpu(registry, (int)cpu);
     MT_TRY(mt_registry_render(registry, made->format, page->payload, &self->content, NULL));
     made->content = mt_buf_str(&self->content);
     *record = made;

@@ -41,6 +41,7 @@ struct mt_event_format {
     const char *fault; /* why the block cannot be used, or NULL */
     /* The registry fills in the rest. */
     enum mt_format_rank rank;
+    bool has_usual_head; /* flags, preempt_count and pid follow the ID as in Linux */
     struct mt_event_format *next_of_id;
     struct mt_event_format *next_of_name;
     struct mt_program *program; /* NULL until first needed */

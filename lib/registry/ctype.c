@@ -100,3 +100,11 @@ struct mt_ctype mt_ctype_common(struct mt_ctype a, struct mt_ctype b)
         return a.size > b.size ? a : b;
     return a.is_signed ? b : a;
 }
+
+bool mt_integer_read_bytewise(struct mt_str bytes, size_t offset, struct mt_ctype type,
+                              uint64_t *bits)
+{
+    struct mt_cursor cursor = mt_cursor_at(bytes, offset);
+    *bits = mt_integer_fit(mt_cursor_uint(&cursor, type.size), type.size, type.is_signed);
+    return !cursor.failed && type.size;
+}

@@ -43,16 +43,27 @@ static inline uint64_t mt_integer_fit(uint64_t bits, unsigned size, bool is_sign
                      : bits & ((UINT64_C(1) << size * 8) - 1);
 }
 
+/* The integer of 1 to 8 bytes that ends at `end`, of at least 8 bytes that may be read. */
+static inline uint64_t mt_integer_before(const char *bytes, size_t end, unsigned size,
+                                         bool is_signed)
+{
+    size_t reach = MT_MAX(end, 8);
+    struct mt_cursor word = {.rest = {bytes + reach - 8, 8}};
+    uint64_t top = mt_cursor_uint(&word, 8) << 8 * (reach - end);
+    return is_signed ? (uint64_t)((int64_t)top >> (64 - 8 * size)) : top >> (64 - 8 * size);
+}
+
+bool mt_integer_read_bytewise(struct mt_str bytes, size_t offset, struct mt_ctype type,
+                              uint64_t *bits);
+
 /* False if the integer is not wholly within the bytes. */
 static inline bool mt_integer_read(struct mt_str bytes, size_t offset, struct mt_ctype type,
                                    uint64_t *bits)
 {
-    struct mt_cursor cursor = mt_cursor_at(bytes, offset);
-    uint64_t raw = type.size == 4   ? mt_cursor_uint(&cursor, 4)
-                   : type.size == 8 ? mt_cursor_uint(&cursor, 8)
-                                    : mt_cursor_uint(&cursor, type.size);
-    *bits = mt_integer_fit(raw, type.size, type.is_signed);
-    return !cursor.failed && type.size;
+    if (bytes.size < 8 || type.size - 1U >= 8 || offset > bytes.size - type.size)
+        return mt_integer_read_bytewise(bytes, offset, type, bits);
+    *bits = mt_integer_before(bytes.data, offset + type.size, type.size, type.is_signed);
+    return true;
 }
 
 /* The type that a text such as "const unsigned long *" names. */

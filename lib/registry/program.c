@@ -54,17 +54,6 @@ static struct mt_str source_of(struct mt_str argument)
     return MT_STR("");
 }
 
-static enum mt_shortcut shortcut_of(const struct mt_step *step)
-{
-    const struct mt_conversion *conversion = &step->conversion;
-    if (conversion->width || conversion->precision >= 0 || conversion->sign ||
-        conversion->width_star)
-        return MT_SHORTCUT_NONE;
-    if (conversion->letter == 'd' || conversion->letter == 'u')
-        return MT_SHORTCUT_DECIMAL;
-    return conversion->letter == 's' ? MT_SHORTCUT_STRING : MT_SHORTCUT_NONE;
-}
-
 /* Splits the format string into steps. Their literals have %% as %. */
 static struct mt_error *split_format(struct mt_program *program, struct mt_str format,
                                      struct mt_arena *arena)
@@ -131,10 +120,11 @@ struct mt_error *mt_program_compile(const struct mt_event_format *format, unsign
         struct mt_str argument = mt_lexer_argument(&lexer);
         MT_TRY(mt_expression_parse(argument, format, word_size, arena, &step->argument));
         step->source = source_of(argument);
-        step->shortcut = shortcut_of(step);
     }
-    if (program->usable)
+    if (program->usable) {
+        mt_program_find_shortcuts(program);
         MT_TRY(mt_program_find_keys(program, arena));
+    }
     *out = program;
     return NULL;
 }

@@ -1,5 +1,5 @@
-/* program.h: a compiled `print fmt`. It is built in program.c and keys.c, run forwards in render.c
- * and backwards in match.c. Private to lib/registry. */
+/* program.h: a compiled `print fmt`. It is built in program.c, keys.c and shortcuts.c, run
+ * forwards in render.c and backwards in match.c. Private to lib/registry. */
 #ifndef MT_REGISTRY_PROGRAM_H
 #define MT_REGISTRY_PROGRAM_H
 
@@ -10,12 +10,25 @@ enum {
     MT_LITERAL_SLACK = 32, /* this many bytes may be read from the start of any literal */
 };
 
-/* The commonest conversions have a short way. */
-enum mt_shortcut { MT_SHORTCUT_NONE, MT_SHORTCUT_DECIMAL, MT_SHORTCUT_STRING };
+/* The commonest steps take their value straight from the event, without an evaluation. */
+enum mt_shortcut {
+    MT_SHORTCUT_NONE,
+    MT_SHORTCUT_DECIMAL, /* %d, %u or %03d of the integer at the place */
+    MT_SHORTCUT_ARRAY,   /* %s of the bytes at the place */
+    MT_SHORTCUT_LOCATED, /* %s of the rest of the event, from the offset that is at the place */
+    MT_SHORTCUT_STRING,  /* %s of anything else, which does need one */
+};
+
+struct mt_place {
+    size_t end;
+    unsigned size;
+    bool is_signed;
+};
 
 struct mt_step {
     struct mt_str literal; /* before the conversion */
     enum mt_shortcut shortcut;
+    struct mt_place place;
     const struct mt_node *argument;
     struct mt_conversion conversion;
     const struct mt_node *stars[2];
@@ -36,6 +49,8 @@ struct mt_program {
     unsigned word_size;
     struct mt_step *steps;
     size_t step_count;
+    size_t least_payload; /* in which the shortcuts need check no bounds */
+    size_t most_text;     /* that the literals and shortcuts write, less located strings */
     struct mt_str ending; /* after the last conversion */
     struct mt_key *keys;
     size_t key_count;
@@ -48,6 +63,8 @@ struct mt_extent {
 
 struct mt_error *mt_program_compile(const struct mt_event_format *format, unsigned word_size,
                                     struct mt_arena *arena, struct mt_program **out);
+
+void mt_program_find_shortcuts(struct mt_program *program);
 
 struct mt_error *mt_program_find_keys(struct mt_program *program, struct mt_arena *arena);
 

@@ -101,6 +101,11 @@ static struct mt_error *index_by_name(struct mt_registry *registry, struct mt_ev
     return NULL;
 }
 
+static bool lies_at(const struct mt_member *member, uint32_t offset, uint32_t size)
+{
+    return member->offset == offset && member->size == size;
+}
+
 static struct mt_error *add_format(struct mt_registry *registry, struct mt_event_format *format,
                                    const char *origin)
 {
@@ -109,6 +114,8 @@ static struct mt_error *add_format(struct mt_registry *registry, struct mt_event
         return NULL;
     }
     registry->block_count++;
+    format->has_usual_head = lies_at(&format->flags, 2, 1) &&
+                             lies_at(&format->preempt_count, 3, 1) && lies_at(&format->pid, 4, 4);
     /* The capture knows its own kernel best. */
     if (format->word_size && (!registry->word_size || (format->rank == MT_RANK_CAPTURE &&
                                                        registry->word_size_rank != format->rank))) {
@@ -216,6 +223,14 @@ static uint64_t read_common(const struct mt_member *member, struct mt_str payloa
 struct mt_common_fields mt_event_format_common(const struct mt_event_format *format,
                                                struct mt_str payload)
 {
+    if (format->has_usual_head && payload.size >= 8) {
+        struct mt_cursor head = {.rest = {payload.data + 2, 6}};
+        struct mt_common_fields common;
+        common.flags = mt_cursor_u8(&head);
+        common.preempt_count = mt_cursor_u8(&head);
+        common.pid = mt_sign_extend(mt_cursor_u32(&head), 32);
+        return common;
+    }
     return (struct mt_common_fields){
         .pid = (int64_t)read_common(&format->pid, payload, format->pid.size >= 4),
         .flags = (unsigned)read_common(&format->flags, payload, false),

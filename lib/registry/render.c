@@ -18,31 +18,15 @@ static bool put_with_stars(const struct mt_step *step, struct mt_value value,
     return mt_conversion_put(&conversion, value, machine, out);
 }
 
-static bool put_step(const struct mt_step *step, struct mt_machine *machine, struct mt_buf *out)
+static bool put_evaluated(const struct mt_step *step, struct mt_machine *machine,
+                          struct mt_buf *out)
 {
-    const struct mt_node *node = step->argument;
-    struct mt_value value = {0};
-    if (node->operation == MT_OP_SCALAR) {
-        if (!mt_integer_read(machine->payload, node->member->offset, node->type, &value.bits))
-            return false;
-    } else if (node->operation == MT_OP_BYTES) {
-        if (!mt_member_bytes(node->member, machine->payload, &value.bytes))
-            return false;
-    } else {
-        machine->scratch_used = 0;
-        if (!mt_evaluate(node, machine, &value))
-            return false;
-    }
+    struct mt_value value;
+    machine->scratch_used = 0;
+    if (!mt_evaluate(step->argument, machine, &value))
+        return false;
     if (step->shortcut == MT_SHORTCUT_STRING && value.bytes.data) {
         mt_buf_add(out, mt_until_nul(value.bytes));
-        return true;
-    }
-    if (step->shortcut == MT_SHORTCUT_DECIMAL && !value.bytes.data) {
-        bool is_signed = step->conversion.letter == 'd';
-        uint64_t bits = mt_integer_fit(value.bits, step->conversion.size, is_signed);
-        if (mt_buf_reserve(out, MT_NUMBER_SIZE))
-            out->size += is_signed ? mt_format_int(out->data + out->size, (int64_t)bits)
-                                   : mt_format_uint(out->data + out->size, bits);
         return true;
     }
     return step->stars[0] ? put_with_stars(step, value, machine, out)
@@ -50,29 +34,77 @@ static bool put_step(const struct mt_step *step, struct mt_machine *machine, str
 }
 
 /* A copy of a fixed size needs no call. */
-static inline void put_literal(struct mt_buf *out, struct mt_str literal)
+static inline char *put_literal(char *at, struct mt_str literal)
 {
-    if (literal.size > MT_LITERAL_SLACK) {
-        mt_buf_add(out, literal);
-    } else if (mt_buf_reserve(out, MT_LITERAL_SLACK)) {
-        memcpy(out->data + out->size, literal.data, MT_LITERAL_SLACK);
-        out->size += literal.size;
-    }
+    if (literal.size > MT_LITERAL_SLACK)
+        memcpy(at, literal.data, literal.size);
+    else
+        memcpy(at, literal.data, MT_LITERAL_SLACK);
+    return at + literal.size;
 }
 
-static bool run(const struct mt_program *program, struct mt_machine *machine, struct mt_buf *out,
-                struct mt_extent *extents)
+static inline char *put_string(char *at, struct mt_str bytes)
 {
-    size_t start = out->size;
-    for (size_t i = 0; i < program->step_count; i++) {
-        put_literal(out, program->steps[i].literal);
-        extents[i].begin = out->size - start;
-        if (!put_step(&program->steps[i], machine, out) || out->size - start > MAX_CONTENT_BYTES)
-            return false;
-        extents[i].end = out->size - start;
+    mt_copy(at, bytes);
+    return at + mt_until_nul(bytes).size;
+}
+
+static inline char *put_decimal(char *at, const struct mt_step *step, const char *payload)
+{
+    struct mt_place place = step->place;
+    uint64_t bits = mt_integer_before(payload, place.end, place.size, place.is_signed);
+    size_t columns = step->conversion.width;
+    if (place.is_signed && (int64_t)bits < 0) {
+        *at++ = '-';
+        bits = 0 - bits;
+        columns -= columns > 0;
     }
+    return at + (bits < MT_DIGIT_GROUP ? mt_format_digits(at, (uint32_t)bits, columns, '0')
+                                       : mt_format_large(at, bits));
+}
+
+/* Shortcuts write through `at` unchecked, into room that is renewed after every other step. */
+static bool run(const struct mt_program *program, struct mt_machine *machine, struct mt_buf *out,
+                struct mt_extent *extent)
+{
+    struct mt_str payload = machine->payload;
+    size_t start = out->size, room = program->most_text + payload.size;
+    bool is_whole = payload.size >= program->least_payload;
+    if (!mt_buf_reserve(out, room))
+        return false;
+    char *text = out->data + start, *at = text;
+    const struct mt_step *step = program->steps;
+    for (size_t left = program->step_count; left; left--, step++, extent++) {
+        at = put_literal(at, step->literal);
+        extent->begin = (size_t)(at - text);
+        enum mt_shortcut shortcut = is_whole ? step->shortcut : MT_SHORTCUT_NONE;
+        if (shortcut == MT_SHORTCUT_DECIMAL) {
+            at = put_decimal(at, step, payload.data);
+        } else if (shortcut == MT_SHORTCUT_ARRAY) {
+            at = put_string(at, (struct mt_str){payload.data + step->place.end - step->place.size,
+                                                step->place.size});
+        } else {
+            if (shortcut == MT_SHORTCUT_LOCATED) {
+                size_t offset = mt_integer_before(payload.data, step->place.end, 2, false);
+                if (offset > payload.size)
+                    return false;
+                out->size = (size_t)(put_string(at, mt_str_tail(payload, offset)) - out->data);
+            } else {
+                out->size = (size_t)(at - out->data);
+                if (!put_evaluated(step, machine, out))
+                    return false;
+            }
+            if (out->size - start > MAX_CONTENT_BYTES || !mt_buf_reserve(out, room))
+                return false;
+            text = out->data + start;
+            at = out->data + out->size;
+        }
+        extent->end = (size_t)(at - text);
+    }
+    bool fits = (size_t)(at - text) <= MAX_CONTENT_BYTES;
+    out->size = (size_t)(at - out->data);
     mt_buf_add(out, program->ending);
-    return true;
+    return fits;
 }
 
 /* Types the field too, but for its text. */

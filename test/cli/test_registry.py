@@ -155,7 +155,7 @@ class Rendering(unittest.TestCase):
         self.check([([INT], '"%s", hm_trace_tcb_state2str(REC->a)', struct.pack("<i", value), wanted)
                     for value, wanted in [(0, "R"), (2, "D"), (0x100, "R+"), (3, "?")]] + [
             ([INT], '"%s", trace_cmdline_of(REC->a, tmp)', struct.pack("<i", 7), "seven"),
-            ([INT], '"%.11s", trace_cmdline_of(REC->a, tmp)', bytes(4), "tppmgr-idle"),
+            ([INT], '"%s", trace_cmdline_of(REC->a, tmp)', bytes(4), "tppmgr-idle-3"),
             ([("char a[8]", 8, 0)], '"%s", hm_trace_tcb_unpack_schedinfo(REC->a, sizeof(REC->a))',
              info, "f0,42,2,1,5,9,100")], tasks=[(7, 7, "seven")])
         self.check([([("__data_loc char[] buffer", 4, 1)], '"%s", ' + HONGMENG_TEXT.format("buffer"),
