@@ -2,12 +2,12 @@
  */
 #include <inttypes.h>
 
-#include "base/heap.h"
 #include "base/number.h"
 #include "hitrace/formats.h"
 #include "hitrace/sys_index.h"
 
-enum { READ_BYTES = 8 * MT_PAGE_BYTES, CACHED_THREADS = 1024 };
+enum { READ_BYTES = 8 * MT_PAGE_BYTES, CACHED_THREADS = 1024, MAX_CPUS = UINT8_MAX + 1 };
+#define NEVER (~(mt_uint128)0)
 
 struct cpu_stream {
     size_t next_page;
@@ -26,7 +26,10 @@ struct sys_source {
     struct mt_record_source source;
     struct mt_sys_index index;
     struct cpu_stream *streams;
-    struct mt_heap heap;
+    /* A tournament: CPU n has its turn at leaves + n, and node n the least of 2n and 2n + 1. Unlike
+     * a heap it takes no branch on the times, which a processor cannot foresee. */
+    mt_uint128 turns[2 * MAX_CPUS];
+    size_t leaves;
     bool top_was_used;
     int64_t without_format;
     unsigned first_unknown_id;
@@ -80,7 +83,7 @@ static struct mt_error *load_page(struct sys_source *self, size_t cpu)
 }
 
 /* Moves a CPU to its next event. A loss before it stays in the page until it is reported. */
-static struct mt_error *advance(struct sys_source *self, size_t cpu, bool *found)
+static inline struct mt_error *advance(struct sys_source *self, size_t cpu, bool *found)
 {
     struct cpu_stream *stream = &self->streams[cpu];
     struct mt_page *page = &stream->page;
@@ -102,11 +105,20 @@ static struct mt_error *advance(struct sys_source *self, size_t cpu, bool *found
     return NULL;
 }
 
-/* Equal times keep the order of the file. */
-static struct mt_heap_entry entry_of(const struct sys_source *self, size_t cpu)
+/* Moves a CPU on and gives it a turn by its time. Equal times keep the order of the file. */
+static struct mt_error *take_turn(struct sys_source *self, size_t cpu)
 {
-    return (struct mt_heap_entry){(int64_t)self->streams[cpu].page.ts_ns, self->streams[cpu].offset,
-                                  cpu};
+    const struct cpu_stream *stream = &self->streams[cpu];
+    bool found = false;
+    MT_TRY(advance(self, cpu, &found));
+    mt_uint128 turn =
+        found ? (mt_uint128)stream->page.ts_ns << 64 | (stream->offset * MAX_CPUS + cpu) : NEVER;
+    size_t node = self->leaves + cpu;
+    for (self->turns[node] = turn; node > 1; node /= 2) {
+        turn = MT_MIN(turn, self->turns[node ^ 1]);
+        self->turns[node / 2] = turn;
+    }
+    return NULL;
 }
 
 static struct mt_str spell_flags(char *out, struct mt_common_fields common)
@@ -179,16 +191,11 @@ static struct mt_error *make_record(struct sys_source *self, size_t cpu,
 static struct mt_error *next(struct mt_record_source *source, const struct mt_record **record)
 {
     struct sys_source *self = (struct sys_source *)source;
-    for (*record = NULL; !*record && self->heap.entries.count;) {
-        size_t cpu = self->heap.entries.items[0].stream;
+    for (*record = NULL; !*record && self->turns[1] != NEVER;) {
+        size_t cpu = (size_t)(self->turns[1] % MAX_CPUS);
         struct mt_page *page = &self->streams[cpu].page;
         if (self->top_was_used) {
-            bool found = false;
-            MT_TRY(advance(self, cpu, &found));
-            if (found)
-                mt_heap_replace_top(&self->heap, entry_of(self, cpu));
-            else
-                mt_heap_pop(&self->heap);
+            MT_TRY(take_turn(self, cpu));
             self->top_was_used = false;
         } else if (page->has_loss) {
             self->record =
@@ -216,7 +223,6 @@ static void close_sys(struct mt_record_source *source)
     struct sys_source *self = (struct sys_source *)source;
     mt_sys_index_deinit(&self->index);
     free(self->streams);
-    MT_VEC_FREE(&self->heap.entries);
     mt_buf_deinit(&self->content);
 }
 
@@ -237,12 +243,11 @@ static struct mt_error *open_sys(struct mt_input *input, const struct mt_read_op
     self->streams = calloc(self->index.cpus.count + 1, sizeof *self->streams);
     if (!self->streams)
         return mt_error_no_memory();
-    for (size_t cpu = 0; cpu < self->index.cpus.count; cpu++) {
-        bool found = false;
-        MT_TRY(advance(self, cpu, &found));
-        if (found)
-            MT_TRY(mt_heap_push(&self->heap, entry_of(self, cpu)));
-    }
+    memset(self->turns, 0xFF, sizeof self->turns);
+    for (self->leaves = 1; self->leaves < self->index.cpus.count;)
+        self->leaves *= 2;
+    for (size_t cpu = 0; cpu < self->index.cpus.count; cpu++)
+        MT_TRY(take_turn(self, cpu));
     return NULL;
 }
 

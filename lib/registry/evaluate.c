@@ -118,7 +118,11 @@ static bool evaluate_binary(const struct mt_node *node, struct mt_machine *machi
 static bool evaluate_call(const struct mt_node *node, struct mt_machine *machine,
                           struct mt_value *value)
 {
-    struct mt_call call = {.machine = machine, .names = node->names, .text = &machine->work};
+    struct mt_call call; /* without an initialiser, which would clear operands that go unused */
+    call.machine = machine;
+    call.names = node->names;
+    call.text = &machine->work;
+    call.result = (struct mt_value){0};
     for (size_t i = 0; i < node->helper->operand_count; i++)
         if (!mt_evaluate(node->operands[i], machine, &call.operands[i]))
             return false;
