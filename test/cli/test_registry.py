@@ -150,6 +150,32 @@ class Rendering(unittest.TestCase):
         self.check([([ip, ("char buf[]", 0, 0)], '"%ps: %s", (void *)REC->ip, REC->buf',
                      bytes(8) + b"B|1|x\n\0", "B|1|x")], name="print", word_size=8)
 
+    def test_integers_of_every_size_under_decimal_conversions(self):
+        def fit(value, code):
+            size = struct.calcsize(code)
+            return struct.unpack(code, (value % 256 ** size).to_bytes(size, "little"))[0]
+
+        conversions = [("%hhd", "b"), ("%hu", "H"), ("%03d", "i"), ("%08u", "I"), ("%09d", "i"),
+                       ("%lld", "q"), ("%llu", "Q")]
+        cases = []
+        for name, code in Expressions.TYPES[:6] + [("s64", "q"), ("u64", "Q")]:
+            field = (f"{name} a", struct.calcsize(code), int(code.islower()))
+            for value in (fit(each, code) for each in (0, 7, -7, 10 ** 8, -10 ** 8, 2 ** 63)):
+                cases += [([field], f'"{text}", (long long)REC->a', struct.pack(code, value),
+                           text.replace("h", "").replace("l", "") % fit(value, shown))
+                          for text, shown in conversions]
+        self.check(cases)
+
+    def test_threads_whose_ids_share_their_low_bits_keep_their_names(self):
+        tasks = [(7, 7, "seven"), (7 + 2 ** 16, 9, "other"), (7 + 2 ** 17, 9, "long" * 12)]
+        events = [sysfile.Event(at * 10 ** 9, at % 5, sysfile.payload(1, tasks[at // 2 % 3][0], bytes(4)))
+                  for at in range(12)]
+        capture = sysfile.capture(sysfile.format_block("probe", 1, [INT], '"x"'), events, tasks)
+        text = support.run(support.MTRACE, "hitrace", "parse", support.saved(capture)).stdout
+        self.assertEqual([each for each in text.splitlines() if not each.startswith("#")],
+                         [f"{name:>16}-{tid:<5} ({tgid:5}) [{at % 5:03}] .... {at:5}.000000: probe: x"
+                          for at in range(12) for tid, tgid, name in [tasks[at // 2 % 3]]])
+
     def test_hongmeng(self):
         info = struct.pack("<II", 0xf0, 21 | 2 << 10 | 1 << 12 | 5 << 13 | 9 << 16 | 100 << 21)
         self.check([([INT], '"%s", hm_trace_tcb_state2str(REC->a)', struct.pack("<i", value), wanted)
