@@ -19,6 +19,10 @@ struct mt_error *mt_records_open(struct mt_record_source kind, size_t size, stru
     source->options = options;
     source->health = health;
     MT_TRY(mt_registry_create(health->context, &source->registry));
+    MT_TRY(mt_profile_open(health->context, options->profile, !options->no_readable,
+                           &source->profile));
+    if (options->op_flags_path)
+        MT_TRY(mt_profile_add_bits(source->profile, options->op_flags_path));
     for (size_t i = 0; i < options->format_paths.count; i++)
         MT_TRY(mt_hitrace_add_formats(health->context, source->registry,
                                       options->format_paths.items[i]));
@@ -31,6 +35,7 @@ void mt_records_close(struct mt_record_source *source)
         return;
     source->close(source);
     mt_registry_destroy(source->registry);
+    mt_profile_destroy(source->profile);
     mt_buf_deinit(&source->rendered);
     free(source);
 }
@@ -91,11 +96,24 @@ struct mt_error *mt_record_fields(struct mt_record_source *source, const struct 
         return unpack_fields(record->given_fields, fields);
     if (mt_str_is(record->name, MT_MARK_EVENT))
         return mt_mark_fields(record->content, fields);
-    if (!record->format)
-        return mt_registry_parse(source->registry, record->name, record->content, fields);
     source->rendered.size = 0;
-    return mt_registry_render(source->registry, record->format, record->payload, &source->rendered,
-                              fields);
+    if (record->format)
+        MT_TRY(mt_registry_render(source->registry, record->format, record->payload,
+                                  &source->rendered, fields));
+    else
+        MT_TRY(mt_registry_parse(source->registry, record->name, record->content, fields));
+    return mt_profile_apply(source->profile, record->name, !fields->guessed, fields);
+}
+
+bool mt_records_know(const struct mt_record_source *source, struct mt_str name)
+{
+    return mt_str_is(name, MT_MARK_EVENT) || mt_registry_has_name(source->registry, name) ||
+           mt_profile_has_event(source->profile, name);
+}
+
+struct mt_str mt_records_name_of_id(const struct mt_record_source *source, int64_t id)
+{
+    return mt_profile_event_name(source->profile, id);
 }
 
 /* The line is left out. */

@@ -4,6 +4,7 @@
 #define MT_HITRACE_RECORD_H
 
 #include "event/reader.h"
+#include "registry/profile.h"
 #include "registry/registry.h"
 
 #define MT_MARK_EVENT "tracing_mark_write"
@@ -75,6 +76,12 @@ static inline bool mt_records_leave_out(struct mt_record_source *source, int64_t
     source->left_out += unwanted;
     return unwanted;
 }
+
+/* Whether a format or the profile describes this event. */
+bool mt_records_know(const struct mt_record_source *source, struct mt_str name);
+
+/* From the profile; empty if it has no such ID. */
+struct mt_str mt_records_name_of_id(const struct mt_record_source *source, int64_t id);
 
 /* Fills `fields`, which are valid as long as the record and until the next call. */
 struct mt_error *mt_record_fields(struct mt_record_source *source, const struct mt_record *record,

@@ -39,6 +39,7 @@ const struct mt_field *mt_fields_find(const struct mt_fields *fields, struct mt_
 
 void mt_fields_clear(struct mt_fields *fields)
 {
+    fields->guessed = false;
     fields->list.count = 0;
     if (fields->arena.chunks)
         mt_arena_deinit(&fields->arena);

@@ -26,6 +26,7 @@ struct mt_field {
 struct mt_fields {
     MT_VEC(struct mt_field) list;
     struct mt_arena arena;
+    bool guessed; /* no format gave the types */
 };
 
 /* Replaces a field of the same key. */

@@ -263,5 +263,11 @@ struct mt_error *mt_registry_parse(struct mt_registry *registry, struct mt_str n
             return mt_pairs_read(rest, fields);
         }
     }
+    fields->guessed = true;
     return mt_pairs_read(content, fields);
+}
+
+bool mt_registry_has_name(const struct mt_registry *registry, struct mt_str name)
+{
+    return mt_intern_find(&registry->names, name);
 }

@@ -45,6 +45,8 @@ unsigned mt_registry_word_size(const struct mt_registry *registry);
 struct mt_error *mt_registry_find(struct mt_registry *registry, struct mt_str payload,
                                   const struct mt_event_format **format);
 
+bool mt_registry_has_name(const struct mt_registry *registry, struct mt_str name);
+
 /* The format's name, with `print` as `tracing_mark_write`. */
 struct mt_str mt_event_format_name(const struct mt_event_format *format);
 
