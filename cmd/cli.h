@@ -56,8 +56,10 @@ struct cli_command {
     struct mt_error *(*run)(struct cli *cli, void *args);
 };
 
+extern const struct cli_command cli_backtrack_command;
 extern const struct cli_command cli_decode_command;
 extern const struct cli_command cli_export_command;
+extern const struct cli_command cli_ffrt_agg_command;
 extern const struct cli_command cli_hitrace_filter_command;
 extern const struct cli_command cli_hitrace_parse_command;
 extern const struct cli_command cli_report_command;

@@ -14,7 +14,7 @@ const char *mt_thread_state_name(enum mt_thread_state state)
 
 const char *mt_event_kind_name(enum mt_event_kind kind)
 {
-    static const char *const names[] = {"begin",  "end",    "instant", "counter",
-                                        "sample", "switch", "gap",     "state"};
+    static const char *const names[] = {"begin",  "end", "instant", "counter", "sample",
+                                        "switch", "gap", "state",   "flow"};
     return names[kind];
 }

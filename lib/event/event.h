@@ -52,6 +52,7 @@ enum mt_event_kind {
                         the one before left */
     MT_EVENT_GAP,    /* no data for dur_ns: on one CPU track, or with track 0, anywhere */
     MT_EVENT_STATE,  /* a thread is in `state` from now on */
+    MT_EVENT_FLOW,   /* an arrow that ends here, in the track's innermost span */
 };
 
 const char *mt_event_kind_name(enum mt_event_kind kind);
@@ -87,7 +88,9 @@ struct mt_event {
         int64_t weight;             /* SAMPLE */
         mt_track_id thread;         /* SWITCH; 0 is idle */
         enum mt_thread_state state; /* STATE */
+        int64_t from_ns;            /* FLOW */
     };
+    mt_track_id from_track; /* FLOW */
     /* A text argument whose key is the span's own name is its subname. */
     const struct mt_arg *args;
     uint32_t arg_count;

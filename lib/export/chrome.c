@@ -28,6 +28,7 @@ struct chrome {
     MT_VEC(struct lane) lanes;    /* by track; lane 0 has the gaps of the whole trace */
     MT_VEC(struct lane) waits;    /* by track */
     uint32_t wait_pid;
+    uint64_t flows;
     struct mt_map pid_of; /* the input's pid to ours */
     struct mt_map taken;  /* (pid, tid) of each thread, and (pid, 0) of each process */
     struct mt_map named_pids;
@@ -321,6 +322,37 @@ static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *e
     return put_stretch(chrome, lane, wait, event->ts_ns, span->quality);
 }
 
+static struct mt_error *put_flow_end(struct chrome *chrome, mt_track_id track,
+                                     const struct record *record)
+{
+    MT_TRY(put_record(chrome, &chrome->lanes.items[track], record));
+    if (record->phase == 's' || record->phase == 'f')
+        mt_buf_printf(chrome->buf, ",\"id\":%" PRIu64 "%s", chrome->flows,
+                      record->phase == 'f' ? ",\"bp\":\"e\"" : "");
+    mt_buf_char(chrome->buf, '}');
+    return NULL;
+}
+
+/* An arrow must start in a span, and its origin may be an instant, so it gets an empty one. */
+static struct mt_error *put_flow(struct chrome *chrome, const struct mt_event *event)
+{
+    if (event->from_track >= chrome->lanes.count ||
+        !chrome->lanes.items[event->from_track].place.size)
+        MT_TRY(open_lane(chrome, event->from_track));
+    struct record record = {.category = MT_STR("\"mtrace.flow\""),
+                            .ts_ns = event->from_ns,
+                            .cpu_clock_ns = MT_UNKNOWN_NS};
+    MT_TRY(quote(chrome, event->name, &record.name));
+    chrome->flows++;
+    for (const char *phase = "BsE"; *phase; phase++) {
+        record.phase = *phase;
+        MT_TRY(put_flow_end(chrome, event->from_track, &record));
+    }
+    record.phase = 'f';
+    record.ts_ns = event->ts_ns;
+    return put_flow_end(chrome, event->track, &record);
+}
+
 static struct mt_error *take_event(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
@@ -328,13 +360,16 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
     struct chrome *chrome = writing->state;
     if (event->kind == MT_EVENT_GAP
             ? event->dur_ns <= 0
-            : !span && event->kind != MT_EVENT_INSTANT && event->kind != MT_EVENT_COUNTER)
+            : !span && event->kind != MT_EVENT_INSTANT && event->kind != MT_EVENT_COUNTER &&
+                  event->kind != MT_EVENT_FLOW)
         return NULL;
     if (event->kind == MT_EVENT_STATE)
         return put_wait(chrome, event, span);
     if (event->track >= chrome->lanes.count || !chrome->lanes.items[event->track].place.size)
         MT_TRY(open_lane(chrome, event->track));
-    MT_TRY(put_event(chrome, &chrome->lanes.items[event->track], event, span));
+    MT_TRY(event->kind == MT_EVENT_FLOW
+               ? put_flow(chrome, event)
+               : put_event(chrome, &chrome->lanes.items[event->track], event, span));
     return mt_output_drain(writing->output);
 }
 

@@ -134,14 +134,16 @@ static struct mt_error *print_all(struct printer *printer, struct mt_record_filt
     else if (!style->count_only && style->format == MT_AS_TEXT && style->header)
         mt_buf_puts(printer->buf, TEXT_HEADER "\n");
     convert_line_ends(printer, 0);
+    bool filtering = !mt_filter_is_empty(filter);
     int64_t count = 0;
     for (;;) {
         const struct mt_record *record;
         MT_TRY(mt_records_next(printer->source, &record));
         if (!record)
             break;
-        bool kept;
-        MT_TRY(mt_filter_test(filter, printer->source, record, &kept));
+        bool kept = true;
+        if (filtering)
+            MT_TRY(mt_filter_test(filter, printer->source, record, &kept));
         count += kept && !record->is_loss;
         if (kept && !style->count_only) {
             size_t start = printer->buf->size;

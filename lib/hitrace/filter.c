@@ -12,6 +12,7 @@ struct mt_condition {
     struct mt_field wanted; /* its key is the field to look at */
     bool tried;
     bool found;
+    bool numeric; /* some record had a number there */
 };
 
 static bool is_key_char(char c)
@@ -75,6 +76,13 @@ struct mt_error *mt_filter_compile(struct mt_record_filter *filter)
     return NULL;
 }
 
+bool mt_filter_is_empty(const struct mt_record_filter *filter)
+{
+    return !filter->tgids.count && !filter->pids.count && !filter->cpus.count &&
+           !filter->tasks.count && !filter->events.count && !filter->excluded_events.count &&
+           !filter->from.given && !filter->to.given && !filter->conditions.count;
+}
+
 void mt_filter_hint(const struct mt_record_filter *filter, struct mt_record_source *source)
 {
     if (!filter->from.relative && !filter->to.relative) /* those need the very first record */
@@ -112,6 +120,7 @@ static bool find_value(const struct mt_fields *fields, const struct mt_record *r
                                        {MT_STR("event"), MT_FIELD_TEXT, record->name, 0},
                                        {MT_STR("content"), MT_FIELD_TEXT, record->content, 0},
                                        {MT_STR("flags"), MT_FIELD_TEXT, record->flags, 0},
+                                       {MT_STR("pid"), MT_FIELD_INT, MT_STR(""), record->pid},
                                        {MT_STR("tid"), MT_FIELD_INT, MT_STR(""), record->pid},
                                        {MT_STR("tgid"), MT_FIELD_INT, MT_STR(""), record->tgid},
                                        {MT_STR("cpu"), MT_FIELD_INT, MT_STR(""), record->cpu},
@@ -165,9 +174,12 @@ static bool passes_columns(struct mt_record_filter *filter, const struct mt_reco
     filter->in_range++;
     if ((filter->pids.count && !mt_ids_have(filter->pids, record->pid)) ||
         (filter->tasks.count && !matches_any(filter, filter->tasks, record->task)) ||
-        (filter->events.count && !matches_event(filter, filter->events, record->name)) ||
         matches_event(filter, filter->excluded_events, record->name))
         return false;
+    filter->events_tried = true;
+    if (filter->events.count && !matches_event(filter, filter->events, record->name))
+        return false;
+    filter->events_matched = true;
     /* The idle thread is in no process, so nothing about it is unknown. */
     filter->unknown_tgids += record->tgid == MT_UNKNOWN_ID && record->pid;
     return !filter->tgids.count || mt_ids_have(filter->tgids, record->tgid);
@@ -186,6 +198,11 @@ struct mt_error *mt_filter_test(struct mt_record_filter *filter, struct mt_recor
         struct mt_condition *condition = &filter->compiled[i];
         struct mt_field value = {0};
         bool found = find_value(&filter->fields, record, condition->wanted.key, &value);
+        struct mt_label digits;
+        if (found && is_integer(&value) && !value.text.size)
+            value.text = (struct mt_str){digits.text, mt_format_int(digits.text, value.integer)};
+        double real;
+        condition->numeric |= found && (is_integer(&value) || mt_parse_double(value.text, &real));
         condition->tried = true;
         condition->found |= found;
         *kept &= found && holds(condition, &value);
@@ -197,10 +214,18 @@ struct mt_error *mt_filter_sum_up(const struct mt_record_filter *filter,
                                   const struct mt_record_source *source)
 {
     struct mt_health *health = source->health;
-    for (size_t i = 0; i < filter->conditions.count; i++)
-        if (filter->compiled[i].tried && !filter->compiled[i].found)
+    for (size_t i = 0; i < filter->conditions.count; i++) {
+        const struct mt_condition *condition = &filter->compiled[i];
+        if (condition->tried && !condition->found)
             mt_health_note(health, "no record has the field '%.*s'; --format json shows the fields",
-                           MT_STR_ARG(filter->compiled[i].wanted.key));
+                           MT_STR_ARG(condition->wanted.key));
+        else if (condition->found && !condition->numeric && condition->test != EQUAL &&
+                 condition->test != CONTAINS)
+            mt_health_note(health, "the field '%.*s' is never a number; compare text with == or ~",
+                           MT_STR_ARG(condition->wanted.key));
+    }
+    if (filter->events.count && filter->events_tried && !filter->events_matched)
+        mt_health_note(health, "no event has the name that --event gives");
     if (filter->has_first && !filter->in_range)
         mt_health_note(health,
                        "nothing lies between --from and --to: the records run from %s s to %s s. "

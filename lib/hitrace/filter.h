@@ -22,6 +22,8 @@ struct mt_record_filter {
     struct mt_condition *compiled;
     struct mt_fields fields;
     struct mt_buf scratch;
+    bool events_tried;
+    bool events_matched;
     bool has_first;
     int64_t first_ns;
     int64_t last_ns;
@@ -32,6 +34,8 @@ struct mt_record_filter {
 
 /* Checks the conditions; a wrong one is a usage error. */
 struct mt_error *mt_filter_compile(struct mt_record_filter *filter);
+
+bool mt_filter_is_empty(const struct mt_record_filter *filter);
 
 /* Lets the source skip what the filter would not keep. */
 void mt_filter_hint(const struct mt_record_filter *filter, struct mt_record_source *source);

@@ -1,6 +1,7 @@
 #include "hitrace/mark.h"
 
 #include "base/number.h"
+#include "hitrace/ffrt_mark.h"
 
 /* A level, and then two digits for each tag bit. */
 static bool is_tag(struct mt_str text)
@@ -34,8 +35,7 @@ static void split_number(struct mt_mark *mark, const char *separators)
     }
 }
 
-/* Names can hold bars, so the tag is the first field that has its shape and follows what it must.
- */
+/* Names can hold bars, so the tag is the last field that has its shape and follows what it must. */
 static bool split_new_form(struct mt_mark *mark, struct mt_str text)
 {
     struct mt_str rest = text;
@@ -45,18 +45,18 @@ static bool split_new_form(struct mt_mark *mark, struct mt_str text)
         if (is_tag(field) && (!has_number(mark->type) || (index > 1 && is_number(previous)))) {
             mark->name = mt_str_between(text.data, field.data - 1);
             mark->tag = field;
-            if (mark->type == 'S')
-                mark->category = mt_str_split(&rest, '|');
             mark->args = rest;
-            return true;
         }
         previous = field;
     }
-    return false;
+    if (mark->tag.size && mark->type == 'S')
+        mark->category = mt_str_split(&mark->args, '|');
+    return mark->tag.size;
 }
 
-static void parse_hitrace(struct mt_mark *mark, struct mt_str text)
+static void parse_hitrace(struct mt_mark *mark, struct mt_str text, bool ends_in_space)
 {
+    mark->is_hitrace = true;
     size_t chain_end = mt_str_starts(text, "[") ? mt_str_find(mt_str_head(text, 64), MT_STR("]#"))
                                                 : MT_STR_NOWHERE;
     if (chain_end != MT_STR_NOWHERE) {
@@ -64,7 +64,9 @@ static void parse_hitrace(struct mt_mark *mark, struct mt_str text)
         text = mt_str_tail(text, chain_end + 2);
     }
     mark->name = text;
-    bool is_new = split_new_form(mark, text);
+    /* The old begin mark ends in a space, and has no tag whatever its name looks like. */
+    bool is_new = (mark->type != 'B' || !ends_in_space || mt_str_has(text, "=")) &&
+                  split_new_form(mark, text);
     if (has_number(mark->type))
         split_number(mark, is_new ? "|" : "| ");
 }
@@ -108,7 +110,7 @@ void mt_mark_parse(struct mt_str content, struct mt_mark *mark)
     if (type == 'E')
         mark->tag = is_tag(text) ? text : mark->tag;
     else if (mt_str_eat(&text, "H:"))
-        parse_hitrace(mark, text);
+        parse_hitrace(mark, text, mt_str_ends(content, " "));
     else
         parse_atrace(mark, text);
 }
@@ -154,6 +156,22 @@ static struct mt_error *set_args(struct mt_fields *fields, struct mt_str args)
     return NULL;
 }
 
+static struct mt_error *set_ffrt(struct mt_fields *fields, const struct mt_mark *mark)
+{
+    struct mt_ffrt_mark ffrt;
+    mt_ffrt_mark_parse(mark, &ffrt);
+    MT_TRY(mt_fields_set(fields, (struct mt_field){MT_STR("is_ffrt"), MT_FIELD_BOOL,
+                                                   ffrt.is_ffrt ? MT_STR("true") : MT_STR("false"),
+                                                   ffrt.is_ffrt}));
+    if (!ffrt.event)
+        return NULL;
+    MT_TRY(set_text(fields, MT_STR("ffrt_event"), mt_str_of(mt_ffrt_event_name(ffrt.event))));
+    MT_TRY(mt_fields_set(fields,
+                         (struct mt_field){MT_STR("gid"), MT_FIELD_INT, ffrt.gid_text, ffrt.gid}));
+    return set_text(fields, ffrt.event == MT_FFRT_BLOCK ? MT_STR("block_reason") : MT_STR("label"),
+                    ffrt.label);
+}
+
 struct mt_error *mt_mark_fields(struct mt_str content, struct mt_fields *fields)
 {
     mt_fields_clear(fields);
@@ -175,5 +193,6 @@ struct mt_error *mt_mark_fields(struct mt_str content, struct mt_fields *fields)
     MT_TRY(set_text(fields, MT_STR("trace_tag"), mark.tag));
     MT_TRY(set_text(fields, MT_STR("category"), mark.category));
     MT_TRY(set_text(fields, MT_STR("chain"), mark.chain));
+    MT_TRY(set_ffrt(fields, &mark));
     return set_args(fields, mark.args);
 }

@@ -7,6 +7,7 @@
 /* Text that a mark does not have is empty. */
 struct mt_mark {
     char type;              /* B, E, S, F, C, or atrace's I, N, G and H; 0 for other text */
+    bool is_hitrace;        /* the name had "H:" */
     int64_t pid;            /* -1 if absent */
     struct mt_str name;     /* without "H:" and the chain's id */
     struct mt_str chain;    /* hitrace's "chain,span,parent" */

@@ -7,7 +7,13 @@ struct cpu {
     bool has_record;
     int64_t last_ns;
     bool has_loss;
+    bool disordered;
+    bool has_thread;
+    int64_t thread;
 };
+
+/* In `lost`, marks a loss that only the switches show. */
+enum { INFERRED = -1, FEW_BREAKS = 8 };
 
 struct reading {
     struct mt_sorted_records *sorted;
@@ -17,6 +23,9 @@ struct reading {
     int64_t first_ns;
     int64_t latest_ns;
     int64_t reordered;
+    int64_t switches;
+    int64_t breaks;
+    int64_t first_break_ns;
 };
 
 static struct mt_error *add(struct mt_sorted_records *sorted, const struct mt_record *record)
@@ -29,12 +38,54 @@ static struct mt_error *end_loss(struct reading *reading, struct cpu *cpu, int64
 {
     if (!cpu->has_loss)
         return NULL;
-    cpu->has_loss = false;
+    cpu->has_loss = cpu->has_thread = false;
     int64_t begin_ns = MT_MIN(cpu->has_record ? cpu->last_ns : reading->first_ns, end_ns);
     return add(reading->sorted, &(struct mt_record){.is_loss = true,
                                                     .cpu = cpu->number,
                                                     .ts_ns = begin_ns,
                                                     .lost_ns = end_ns - begin_ns});
+}
+
+static bool number_after(struct mt_str text, const char *key, int64_t *number)
+{
+    text = mt_str_tail(text, mt_str_find(text, mt_str_of(key)));
+    return mt_str_eat(&text, key) && mt_take_int(&text, number);
+}
+
+static struct mt_error *check_switch(struct reading *reading, struct cpu *cpu,
+                                     const struct mt_record *record)
+{
+    int64_t previous;
+    bool broken = cpu->has_thread && number_after(record->content, " prev_pid=", &previous) &&
+                  previous != cpu->thread;
+    cpu->has_thread = number_after(record->content, " next_pid=", &cpu->thread);
+    reading->switches++;
+    if (!broken)
+        return NULL;
+    if (!reading->breaks++)
+        reading->first_break_ns = record->ts_ns;
+    int64_t begin_ns = MT_MIN(cpu->last_ns, record->ts_ns);
+    return add(reading->sorted, &(struct mt_record){.is_loss = true,
+                                                    .lost = INFERRED,
+                                                    .cpu = cpu->number,
+                                                    .ts_ns = begin_ns,
+                                                    .lost_ns = record->ts_ns - begin_ns});
+}
+
+static void judge_switches(const struct reading *reading, struct mt_health *health)
+{
+
+    bool filtered = reading->breaks > FEW_BREAKS && reading->breaks * 20 > reading->switches;
+    reading->sorted->has_switches = reading->switches && !filtered;
+    if (filtered)
+        mt_health_note(health, "many sched_switch events are absent, as after a filter, so CPU "
+                               "times are unknown; report on the whole capture for those");
+    else
+        mt_health_count(
+            health, MT_LOST_EVENTS, reading->breaks,
+            "%s sched_switch event%s absent, the first before %s s; those stretches are missing",
+            mt_label_count(reading->breaks).text, reading->breaks == 1 ? " is" : "s are",
+            mt_label_seconds(reading->first_break_ns).text);
 }
 
 static struct mt_error *take(struct reading *reading, const struct mt_record *record)
@@ -55,10 +106,18 @@ static struct mt_error *take(struct reading *reading, const struct mt_record *re
     reading->reordered += record->ts_ns < reading->latest_ns;
     reading->latest_ns = MT_MAX(reading->latest_ns, record->ts_ns);
     MT_TRY(end_loss(reading, cpu, record->ts_ns));
+    struct mt_sorted_records *sorted = reading->sorted;
+    /* Lines out of order prove nothing about what is absent. */
+    cpu->disordered |= cpu->has_record && record->ts_ns < cpu->last_ns;
+    cpu->has_thread &= !cpu->disordered;
+    if (sorted->checks_switches && !record->is_sample && mt_str_is(record->name, "sched_switch"))
+        MT_TRY(check_switch(reading, cpu, record));
     reading->has_record = cpu->has_record = true;
     cpu->last_ns = record->ts_ns;
-    reading->sorted->has_switches |= !record->is_sample && mt_str_is(record->name, "sched_switch");
-    return add(reading->sorted, record);
+    bool wanted = true;
+    if (sorted->preview)
+        MT_TRY(sorted->preview(sorted->preview_state, record, &wanted));
+    return wanted ? add(sorted, record) : NULL;
 }
 
 static struct mt_error *take_all(struct reading *reading, struct mt_record_source *source)
@@ -72,6 +131,7 @@ static struct mt_error *take_all(struct reading *reading, struct mt_record_sourc
     }
     for (size_t i = 0; i < reading->cpus.count && reading->has_record; i++)
         MT_TRY(end_loss(reading, &reading->cpus.items[i], reading->latest_ns));
+    judge_switches(reading, source->health);
     mt_health_count(source->health, MT_REORDERED_EVENTS, reading->reordered,
                     "put %s event%s back in time order", mt_label_count(reading->reordered).text,
                     mt_plural(reading->reordered));
@@ -92,9 +152,12 @@ struct mt_error *mt_sorted_next(struct mt_sorted_records *sorted, const struct m
 {
     int64_t ts_ns;
     struct mt_str row;
-    MT_TRY(mt_sorter_take(&sorted->sorter, &ts_ns, &row));
-    if (row.data)
-        mt_record_unpack(row.data, &sorted->record);
+    do {
+        MT_TRY(mt_sorter_take(&sorted->sorter, &ts_ns, &row));
+        if (row.data)
+            mt_record_unpack(row.data, &sorted->record);
+    } while (row.data && sorted->record.is_loss && sorted->record.lost == INFERRED &&
+             !sorted->has_switches);
     *record = row.data ? &sorted->record : NULL;
     return NULL;
 }

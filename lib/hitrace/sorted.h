@@ -6,8 +6,14 @@
 #include "hitrace/record.h"
 #include "io/sorter.h"
 
-/* Starts zeroed. Records have no `line`. */
+/* The caller may set the first three members, and zeroes the rest. Records have no `line`. */
 struct mt_sorted_records {
+    /* Sees each record in the input's order, before any is given. `wanted` starts true. */
+    struct mt_error *(*preview)(void *state, const struct mt_record *record, bool *wanted);
+    void *preview_state;
+    /* A sched_switch that does not follow on from the one before it on its CPU becomes a loss.
+     * Where many do not, the capture was filtered, and `has_switches` is false. */
+    bool checks_switches;
     struct mt_sorter sorter;
     bool has_switches;
     struct mt_record record;

@@ -14,9 +14,11 @@ struct text_source {
     struct mt_record_source source;
     struct mt_str lines; /* read, and not yet looked at */
     bool ended;
+    bool lacks_line_end;
     int64_t line_number;
     enum place place;
     bool has_header;
+    int64_t other_lines; /* between the header and any record */
     struct mt_line_layout layout;
     bool said_whole_timestamps;
     bool after_left_out;
@@ -32,6 +34,7 @@ static struct mt_error *refill(struct text_source *self)
     self->left_out.size = 0;
     MT_TRY(mt_input_lines(self->source.input, self->line_number, &self->lines));
     self->ended = !self->lines.size;
+    self->lacks_line_end = !mt_str_ends(self->lines, "\n");
     return NULL;
 }
 
@@ -86,14 +89,19 @@ static bool ends_page_data(const struct text_source *self, struct mt_str line)
            (mt_str_starts(line, "</script") || mt_str_ends(line, "\\n\";"));
 }
 
+static bool is_comment(struct mt_str line)
+{
+    return mt_str_is(line, "#") || mt_str_starts(line, "# ") || mt_str_starts(line, "##");
+}
+
 static bool is_continuation(const struct text_source *self, struct mt_str line)
 {
     struct mt_record other;
     struct mt_line_layout layout;
-    return !fits_layout(&self->layout, line) && mt_str_trim(line).size && line.data[0] != '#' &&
-           !mt_str_starts(line, "TRACE:") && !ends_page_data(self, line) &&
-           !mt_line_parse(line, &other, &layout) && !mt_line_parse_loss(line, &other) &&
-           !mt_line_is_broken_record(line);
+    return !fits_layout(&self->layout, line) && mt_str_trim(line).size && !is_comment(line) &&
+           !mt_str_has(line, ": " MT_MARK_EVENT ":") && !mt_str_starts(line, "TRACE:") &&
+           !ends_page_data(self, line) && !mt_line_parse(line, &other, &layout) &&
+           !mt_line_parse_loss(line, &other) && !mt_line_is_broken_record(line);
 }
 
 static struct mt_error *join_continuations(struct text_source *self)
@@ -159,6 +167,7 @@ static void read_other_line(struct text_source *self, struct mt_str line)
     if (continues_left_out(self, line))
         return;
     self->after_left_out = false;
+    self->other_lines += self->has_header && text.size && !mt_str_starts(text, "#");
     if (mt_str_starts(text, "#")) {
         read_comment(self, text);
     } else if (ends_page_data(self, line)) {
@@ -219,10 +228,12 @@ static struct mt_error *next(struct mt_record_source *source, const struct mt_re
     *record = NULL;
     do {
         MT_TRY(refill(self));
-        if (self->ended && !self->layout.cpu_open && !self->has_header && self->line_number)
+        if (self->ended && !self->layout.cpu_open &&
+            (self->has_header ? self->other_lines > 1 : self->line_number))
             return mt_error_new(
                 "%s: no ftrace events found; expected lines like 'task-12 (12) [000] "
-                ".... 1.000000: name: content', or a raw .sys file",
+                ".... 1.000000: name: content', or a raw .sys file. The function_graph and latency "
+                "formats are not read",
                 source->health->input_name);
         if (self->ended)
             return NULL;
@@ -234,6 +245,10 @@ static struct mt_error *next(struct mt_record_source *source, const struct mt_re
         mt_health_note(source->health,
                        "timestamps without a decimal point are read as nanoseconds");
     }
+    if (self->lacks_line_end && !self->lines.size && !self->record.is_loss &&
+        !self->record.content.size)
+        mt_health_note(source->health,
+                       "the last line has no content and no line end, so it may be cut off");
     *record = &self->record;
     return !self->record.is_loss && may_run_on(&self->record) ? join_continuations(self) : NULL;
 }

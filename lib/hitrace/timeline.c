@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "event/lanes.h"
+#include "hitrace/ffrt_flows.h"
 #include "hitrace/formats.h"
 #include "hitrace/mark.h"
 #include "hitrace/sorted.h"
@@ -21,11 +22,12 @@ struct timeline {
     struct mt_sorted_records sorted;
     struct mt_kernel_tracks tracks;
     struct mt_lanes lanes;
+    struct mt_ffrt_flows flows;
     MT_VEC(struct known) known; /* by track */
     struct mt_fields fields;
     struct mt_buf scratch;
     const struct mt_record *record;
-    MT_VEC(struct mt_event) events; /* that the record gave; only one of them has arguments */
+    MT_VEC(struct mt_event) events; /* that the record gave; those that have arguments share them */
     MT_VEC(struct mt_arg) args;
     MT_VEC(mt_name_id) frames;
     size_t delivered;
@@ -144,7 +146,16 @@ static struct mt_error *read_switch(struct timeline *self)
     const struct mt_field *priority = mt_fields_find(&self->fields, MT_STR("next_prio"));
     if (priority)
         MT_TRY(add_arg(self, *priority));
-    MT_TRY(set_state(self, previous, state_after(text_field(self, "prev_state"))));
+    struct mt_str state = text_field(self, "prev_state");
+    if (previous && (mt_str_is(state, "X") || mt_str_is(state, "Z") || mt_str_is(state, "x"))) {
+        /* Its number may be given to another thread. */
+        mt_thread_forget(&self->tracks, previous_tid);
+        MT_TRY(add(self, (struct mt_event){
+                             .kind = MT_EVENT_END, .flags = MT_EVENT_UNWIND, .track = previous}));
+    }
+    if (!self->trace->has_cpu_time)
+        return NULL;
+    MT_TRY(set_state(self, previous, state_after(state)));
     return put_on_cpu(self, event);
 }
 
@@ -191,15 +202,58 @@ static struct mt_error *read_clock(struct timeline *self)
     return add_counter(self, 0, mt_buf_str(&self->scratch), value);
 }
 
+static uint64_t async_key(const struct mt_mark *mark)
+{
+    bool on_track = mark->type == 'G' || mark->type == 'H';
+    return mt_hash_mix(mt_hash_text(on_track ? mark->category : mark->name) + (uint64_t)mark->pid) ^
+           mt_hash_text(mark->number);
+}
+
+static struct mt_error *queue(void *state, const struct mt_event *event)
+{
+    return add(state, *event);
+}
+
+/* The gid becomes an argument, or every run would have a name of its own. FFRT's finish marks have
+ * no start, so they are instants. */
+static struct mt_error *read_ffrt_mark(struct timeline *self, const struct mt_mark *mark,
+                                       const struct mt_ffrt_mark *ffrt, mt_track_id thread)
+{
+    struct mt_event event = {.kind = mark->type == 'B' ? MT_EVENT_BEGIN : MT_EVENT_INSTANT,
+                             .track = thread,
+                             .ts_ns = self->record->ts_ns};
+    self->scratch.size = 0;
+    if (mark->type == 'B')
+        mt_buf_add(&self->scratch, ffrt->name);
+    else
+        mt_buf_printf(&self->scratch, "FFRT %s", mt_ffrt_event_name(ffrt->event));
+    MT_TRY(mt_trace_intern(self->trace, mt_buf_str(&self->scratch), &event.name));
+    MT_TRY(
+        add_arg(self, (struct mt_field){MT_STR("gid"), MT_FIELD_INT, ffrt->gid_text, ffrt->gid}));
+    event.args = self->args.items;
+    event.arg_count = 1;
+    MT_TRY(add(self, event));
+    return mt_ffrt_flows_follow(&self->flows, mark->pid, ffrt, &event, queue, self);
+}
+
+static struct mt_error *preview(void *state, const struct mt_record *record, bool *wanted)
+{
+    struct timeline *self = state;
+    *wanted = true;
+    if (!mt_str_is(record->name, MT_MARK_EVENT))
+        return NULL;
+    struct mt_mark mark;
+    struct mt_ffrt_mark ffrt;
+    mt_mark_parse(record->content, &mark);
+    mt_ffrt_mark_parse(&mark, &ffrt);
+    return ffrt.event ? mt_ffrt_flows_preview(&self->flows, mark.pid, &ffrt) : NULL;
+}
+
 static struct mt_error *read_async_mark(struct timeline *self, const struct mt_mark *mark,
                                         int64_t pid, struct mt_event event)
 {
-    bool on_track = mark->type == 'G' || mark->type == 'H';
-    uint64_t key =
-        mt_hash_mix(mt_hash_text(on_track ? mark->category : mark->name) + (uint64_t)pid) ^
-        mt_hash_text(mark->number);
     event.kind = mark->type == 'S' || mark->type == 'G' ? MT_EVENT_BEGIN : MT_EVENT_END;
-    MT_TRY(mt_lanes_place(&self->lanes, key, pid, &event));
+    MT_TRY(mt_lanes_place(&self->lanes, async_key(mark), pid, &event));
     if (event.kind == MT_EVENT_END)
         event.name = 0;
     return add_with_args(self, event);
@@ -217,6 +271,11 @@ static struct mt_error *read_mark(struct timeline *self, mt_track_id thread)
         MT_TRY(put_on_cpu(self, (struct mt_event){.quality = MT_ESTIMATED,
                                                   .flags = MT_EVENT_SYNTHETIC,
                                                   .thread = thread}));
+
+    struct mt_ffrt_mark ffrt;
+    mt_ffrt_mark_parse(&mark, &ffrt);
+    if (ffrt.event && !mt_lanes_find(&self->lanes, async_key(&mark)))
+        return read_ffrt_mark(self, &mark, &ffrt, thread);
 
     int64_t pid = MT_MAX(mark.pid, 0);
     struct mt_arg value = {.type = MT_ARG_INT};
@@ -312,8 +371,7 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
         self->delivered = self->events.count = self->args.count = 0;
         MT_TRY(mt_sorted_next(&self->sorted, &self->record));
         if (!self->record) {
-            mt_name_processes(&self->tracks);
-            return NULL;
+            return mt_name_processes(&self->tracks, self->source->registry);
         }
         MT_TRY(read_record(self));
     }
@@ -328,6 +386,7 @@ static void close_timeline(struct mt_reader *reader)
     mt_records_close(self->source);
     mt_kernel_tracks_deinit(&self->tracks);
     mt_lanes_deinit(&self->lanes);
+    mt_ffrt_flows_deinit(&self->flows);
     MT_VEC_FREE(&self->known);
     mt_fields_deinit(&self->fields);
     mt_buf_deinit(&self->scratch);
@@ -345,11 +404,14 @@ struct mt_error *mt_timeline_open(struct mt_record_source *source, struct mt_tra
         mt_records_close(source);
         return mt_error_no_memory();
     }
-    *self = (struct timeline){.reader = {.next = next, .close = close_timeline},
-                              .trace = trace,
-                              .source = source,
-                              .tracks = {.trace = trace},
-                              .lanes = {.trace = trace}};
+    *self = (struct timeline){
+        .reader = {.next = next, .close = close_timeline},
+        .trace = trace,
+        .source = source,
+        .tracks = {.trace = trace},
+        .lanes = {.trace = trace},
+        .flows = {.lanes = &self->lanes},
+        .sorted = {.preview = preview, .preview_state = self, .checks_switches = true}};
     *out = &self->reader;
 
     MT_TRY(mt_sorted_read(&self->sorted, source));

@@ -56,14 +56,28 @@ struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, 
     return mt_map_put(&tracks->counters, key, *track);
 }
 
-void mt_name_processes(struct mt_kernel_tracks *tracks)
+void mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid)
 {
-    for (mt_track_id id = 1; id < tracks->trace->tracks.count; id++) {
-        struct mt_track *track = mt_trace_track(tracks->trace, id);
+    mt_map_remove(&tracks->threads, (uint64_t)tid);
+}
+
+struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
+                                   const struct mt_registry *registry)
+{
+    struct mt_trace *trace = tracks->trace;
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) /* brings back those that ended */
+        if (mt_trace_track(trace, id)->kind == MT_TRACK_THREAD)
+            MT_TRY(mt_map_put(&tracks->threads, (uint64_t)mt_trace_track(trace, id)->id, id));
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
+        struct mt_track *track = mt_trace_track(trace, id);
         mt_track_id first = mt_map_get(&tracks->threads, (uint64_t)track->pid);
         if (first)
-            track->process_name = mt_trace_track(tracks->trace, first)->name;
+            track->process_name = mt_trace_track(trace, first)->name;
+        else if (track->pid)
+            MT_TRY(mt_trace_intern(trace, mt_registry_task_name(registry, track->pid),
+                                   &track->process_name));
     }
+    return NULL;
 }
 
 void mt_kernel_tracks_deinit(struct mt_kernel_tracks *tracks)

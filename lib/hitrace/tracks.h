@@ -17,13 +17,17 @@ struct mt_kernel_tracks {
 struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
                                  int64_t tgid, mt_track_id *track);
 
+/* The next thread with this number gets a new track. */
+void mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid);
+
 struct mt_error *mt_idle_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track);
 struct mt_error *mt_cpu_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track);
 struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, mt_name_id name,
                                   mt_track_id *track);
 
 /* A process has the name of its first thread. Call it at the end. */
-void mt_name_processes(struct mt_kernel_tracks *tracks);
+struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
+                                   const struct mt_registry *registry);
 
 void mt_kernel_tracks_deinit(struct mt_kernel_tracks *tracks);
 

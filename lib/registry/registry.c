@@ -32,7 +32,7 @@ struct mt_error *mt_registry_create(struct mt_context *context, struct mt_regist
         return mt_error_no_memory();
     registry->context = context;
     registry->machine.cpu = -1;
-    struct mt_error *error = mt_registry_add_formats(registry, mt_embedded("profiles/default"),
+    struct mt_error *error = mt_registry_add_formats(registry, mt_embedded("profiles/event-texts"),
                                                      "the default profile", MT_RANK_BUILT_IN);
     if (error)
         mt_registry_destroy(registry);

@@ -82,3 +82,23 @@ class Timeline(unittest.TestCase):
         self.assertEqual(document["spans"], report(stdin=text)["spans"])
         self.assertEqual(by_name(document["spans"])["epoll"]["calls"], text.count("|H:epoll "))
         self.assertLess(sum(row["cpu_ns"] for row in document["tracks"]), 12 * document["duration_ns"])
+
+
+class AbsentSwitches(unittest.TestCase):
+    def test_one_is_a_missing_stretch(self):
+        document = report(stdin=switch(0, 0, "R", 11) + line(5, "B|10|a") + switch(900, 12, "S", 11)
+                          + line(910, "E|10"))
+        self.assertEqual((document["quality"], times(document)), ("degraded", {"a": (1, 905, 10)}))
+
+    def test_a_filtered_capture_has_no_cpu_time(self):
+        text = line(0, "B|10|a") + "".join(switch(100 * i, 12, "S", 11) for i in range(1, 20)) + line(2000, "E|10")
+        document = report("--strict", stdin=text)
+        self.assertEqual(times(document), {"a": (1, 2000, None)})
+        self.assertIn("as after a filter", document["notes"][0])
+
+    def test_a_thread_number_that_is_used_again(self):
+        text = line(0, "B|10|old") + switch(10, 11, "X", 0) + switch(50, 0, "R", 11) \
+            + line(60, "B|77|new", tgid=77) + line(70, "E|77", tgid=77)
+        document = report(stdin=text)
+        self.assertEqual(times(document), {"old": (1, 10, 10), "new": (1, 10, 10)})
+        self.assertEqual([row["pid"] for row in document["tracks"]], [10, 77])

@@ -1,0 +1,59 @@
+#include "export/revocations.h"
+#include "shared.h"
+
+struct args {
+    struct cli_trace_args trace;
+    const char *output;
+    enum mt_text_format format;
+    struct mt_backtrack_options pairing;
+};
+
+static const char *strategy_name(size_t index)
+{
+    static const char *const names[] = {"rls", "legacy"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static const struct cli_option options[] = {
+    {"strategy", "NAME", cli_choice_index, offsetof(struct args, pairing.strategy),
+     "pair by id, or by devid, fs and index", strategy_name, 0},
+    {"key", "FIELD", cli_text, offsetof(struct args, pairing.key),
+     "the field with the id (default: revoke_id)", NULL, 0},
+    CLI_OUTPUT_OPTION(struct args, "write to this file"),
+    CLI_FORMAT_OPTION(struct args),
+    CLI_RECORD_OPTIONS(struct args),
+    {0},
+};
+
+static struct mt_error *print_pairs(struct cli *cli, struct mt_opened *opened, void *state)
+{
+    const struct args *args = state;
+    struct mt_output *output;
+    MT_TRY(mt_output_open(&cli->context, args->output, &output));
+    return mt_output_end(
+        output, mt_revocations_print(opened->records, &args->pairing, args->format, output));
+}
+
+static struct mt_error *run(struct cli *cli, void *state)
+{
+    struct args *args = state;
+    if (args->pairing.key && args->pairing.strategy == MT_BACKTRACK_BY_FILE)
+        return mt_error_usage(
+            "--strategy legacy pairs by devid, fs and index, so it takes no --key");
+    return cli_with_trace(cli, &args->trace, (struct cli_work){.on_records = print_pairs}, args);
+}
+
+const struct cli_command cli_backtrack_command = {
+    .name = "backtrack",
+    .operands = "[FILE]",
+    .max_operands = 1,
+    .summary = "which file operations revoked a checkpoint",
+    .description =
+        "Pairs each file system checkpoint_revoked with the vfs_snapshot_dump_monitor operations "
+        "before it, and shows who did what to which file.",
+    .examples = "  mtrace backtrack trace.sys\n"
+                "  mtrace backtrack perf-dump.txt --sidecar trace.ftrace --format json\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};

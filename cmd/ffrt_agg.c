@@ -1,0 +1,91 @@
+#include "export/tasks.h"
+#include "shared.h"
+
+struct args {
+    struct cli_trace_args trace;
+    const char *output;
+    enum mt_text_format format;
+    enum { BY_TASK, BY_LABEL } grouping;
+    struct mt_task_style style;
+    struct mt_ffrt ffrt;
+    struct mt_record_filter companions;
+};
+
+static const char *grouping_name(size_t index)
+{
+    static const char *const names[] = {"task", "label"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static const char *order_name(size_t index)
+{
+    static const char *const names[] = {"wait", "run", "blocked", "slices", "gid"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static struct mt_error *parse_order(struct cli *cli, const struct cli_option *option,
+                                    const char *text, void *field)
+{
+    unsigned index = 0;
+    MT_TRY(cli_choice_index(cli, option, text, &index));
+    *(enum mt_ffrt_order *)field = MT_BY_WAIT + index;
+    return NULL;
+}
+
+#define FIELD(name) offsetof(struct args, name)
+
+static const struct cli_option options[] = {
+    {"tgid", "N,...", cli_ids, FIELD(ffrt.tgids), "only the tasks of these processes", NULL, 0},
+    {"gid", "N,...", cli_ids, FIELD(ffrt.gids), "only these tasks", NULL, 0},
+    {"event", "GLOB,...", cli_texts, FIELD(companions.events),
+     "in JSON, keep only these events as companions", NULL, 0},
+    {"exclude-event", "GLOB,...", cli_texts, FIELD(companions.excluded_events),
+     "leave these out of the companions", NULL, 0},
+    {"by", "WHAT", cli_choice_index, FIELD(grouping), "a row for each", grouping_name, 0},
+    {"sort", "COLUMN", parse_order, FIELD(style.order), "order rows by", order_name, 0},
+    {"top", "N", cli_count, FIELD(style.top), "how many rows (default: 20 in text, otherwise all)",
+     NULL, 0},
+    CLI_OUTPUT_OPTION(struct args, "write to this file"),
+    CLI_FORMAT_OPTION(struct args),
+    CLI_RECORD_OPTIONS(struct args),
+    {0},
+};
+
+static struct mt_error *print_tasks(struct cli *cli, struct mt_opened *opened, void *state)
+{
+    struct args *args = state;
+    args->style.format = args->format;
+    args->style.by_label = args->grouping == BY_LABEL;
+    args->ffrt.companion_filter =
+        mt_task_style_has_records(&args->style) ? &args->companions : NULL;
+    struct mt_output *output;
+    MT_TRY(mt_output_open(&cli->context, args->output, &output));
+    struct mt_error *error = mt_ffrt_gather(&args->ffrt, opened->records);
+    if (!error)
+        error = mt_tasks_print(&args->ffrt, opened->records, &args->style, output);
+    mt_ffrt_deinit(&args->ffrt);
+    mt_filter_deinit(&args->companions);
+    return mt_output_end(output, error);
+}
+
+static struct mt_error *run(struct cli *cli, void *args)
+{
+    return cli_with_trace(cli, &((struct args *)args)->trace,
+                          (struct cli_work){.on_records = print_tasks}, args);
+}
+
+const struct cli_command cli_ffrt_agg_command = {
+    .name = "ffrt-agg",
+    .operands = "[FILE]",
+    .max_operands = 1,
+    .summary = "which FFRT task waited, and for what",
+    .description =
+        "Gathers FFRT's marks by process and gid. The table has each task's time in the queue, "
+        "running and blocked. JSON adds its marks, its slices, and what else happened in them.",
+    .examples =
+        "  mtrace ffrt-agg trace.sys --by label --sort run\n"
+        "  mtrace ffrt-agg trace.sys --tgid 1000 --gid 17 --event sched_switch --format json\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};
