@@ -61,7 +61,8 @@ build/obj/embedded.o build/asan/embedded.o: build/embedded.c
 	@mkdir -p $(@D)
 	$(COMPILE)
 
-build/embedded.c: $(srcdir)/scripts/embed $(addprefix $(srcdir)/,$(EMBEDDED))
+# The folders are listed so that a renamed or removed file is noticed.
+build/embedded.c: $(srcdir)/scripts/embed $(addprefix $(srcdir)/,$(EMBEDDED) $(sort $(dir $(EMBEDDED))))
 	$< $(srcdir)/share $(EMBEDDED:share/%=%) > $@
 
 -include $(patsubst %.o,%.d,$(LIB_OBJECTS) $(CMD_OBJECTS) $(ASAN_LIB_OBJECTS) \
