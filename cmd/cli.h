@@ -61,6 +61,7 @@ extern const struct cli_command cli_decode_command;
 extern const struct cli_command cli_export_command;
 extern const struct cli_command cli_ffrt_agg_command;
 extern const struct cli_command cli_hitrace_filter_command;
+extern const struct cli_command cli_hitrace_index_command;
 extern const struct cli_command cli_hitrace_parse_command;
 extern const struct cli_command cli_report_command;
 

@@ -17,9 +17,8 @@ void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
     }
 }
 
-/* `once` is false for a call whose time is already inside another call in the same row. */
-static struct mt_error *add_call(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
-                                 const struct mt_span *span, bool once)
+static struct mt_error *find_row(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
+                                 struct mt_report_row **row)
 {
     uint32_t number = mt_map_get(&rows->index, mt_map_key(parent, name));
     if (!number) {
@@ -27,7 +26,16 @@ static struct mt_error *add_call(struct mt_report_rows *rows, mt_name_id parent,
         number = (uint32_t)rows->rows.count;
         MT_TRY(mt_map_put(&rows->index, mt_map_key(parent, name), number));
     }
-    struct mt_report_row *row = &rows->rows.items[number - 1];
+    *row = &rows->rows.items[number - 1];
+    return NULL;
+}
+
+/* `once` is false for a call whose time is already inside another call in the same row. */
+static struct mt_error *add_call(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
+                                 const struct mt_span *span, bool once)
+{
+    struct mt_report_row *row;
+    MT_TRY(find_row(rows, parent, name, &row));
     row->calls++;
     row->total_ns = mt_add_clamped(row->total_ns, once ? span->total_ns : 0);
     row->self_ns = mt_add_clamped(row->self_ns, span->self_ns);
@@ -147,6 +155,13 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
 
     if (event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END)
         return add_span(report, event, span);
+    if (event->kind == MT_EVENT_SAMPLE) {
+        struct mt_report_track *track = &report->tracks.items[span->track];
+        track->samples++;
+        track->weight = mt_add_clamped(track->weight, event->weight);
+        report->weight = mt_add_clamped(report->weight, event->weight);
+        report->weighed = true;
+    }
     return NULL;
 }
 
@@ -188,8 +203,39 @@ static void sort_rows(const struct mt_trace *trace, struct mt_report_rows *rows,
     mt_map_deinit(&rows->index);
 }
 
+/* `totals` starts as zeros. Children have higher numbers, so each is complete before its parent. */
+static struct mt_error *add_paths(struct mt_report *report, int64_t *totals)
+{
+    for (size_t id = report->trace->paths.count; id-- > 1;) {
+        const struct mt_path *path = &report->trace->paths.items[id];
+        if (!path->parent)
+            continue;
+        totals[id] = mt_add_clamped(totals[id], path->self_ns);
+        totals[path->parent] = mt_add_clamped(totals[path->parent], totals[id]);
+        struct mt_report_row *row;
+        MT_TRY(find_row(&report->spans, 0, path->name, &row));
+        row->cpu_unknown = true;
+        row->calls += path->calls;
+        row->estimated_calls += path->estimated_calls;
+        row->self_ns = mt_add_clamped(row->self_ns, path->self_ns);
+        row->total_ns = mt_add_clamped(row->total_ns, path->nested ? 0 : totals[id]);
+    }
+    return NULL;
+}
+
+static struct mt_error *weigh_samples(struct mt_report *report)
+{
+    int64_t *totals = calloc(report->trace->paths.count + 1, sizeof *totals);
+    struct mt_error *error = totals ? add_paths(report, totals) : mt_error_no_memory();
+    free(totals);
+    return error;
+}
+
 struct mt_error *mt_report_finish(struct mt_report *report)
 {
+    report->weighed &= !report->spans.rows.count;
+    if (report->weighed)
+        MT_TRY(weigh_samples(report));
     sort_rows(report->trace, &report->spans, compare_self_times);
     sort_rows(report->trace, &report->subnames, compare_totals);
     sort_rows(report->trace, &report->top_level, compare_totals);

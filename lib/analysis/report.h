@@ -52,6 +52,8 @@ struct mt_report_frame {
 
 struct mt_report_track {
     bool used; /* it has spans or samples, or it ran */
+    int64_t samples;
+    int64_t weight;
     /* The last top-level span, and the number of gaps in the data before its end. */
     mt_name_id last_name;
     int64_t last_end_ns;
@@ -77,6 +79,10 @@ struct mt_report {
     struct mt_map open_subnames;
     MT_VEC(struct mt_report_track) tracks;
     int64_t losses;
+    /* The trace has samples and no spans. The rows' times are then weights, and their calls are
+     * the samples in which the name is innermost. */
+    bool weighed;
+    int64_t weight; /* of all samples */
 };
 
 /* Borrows the trace and the options' windows. */

@@ -95,6 +95,8 @@ static void put_summary(struct mt_json *json, const struct mt_report *report)
     const struct mt_trace *trace = report->trace;
     mt_json_text(json, "schema", "mtrace-report/1");
     mt_json_text(json, "input", trace->format);
+    mt_json_text(json, "unit", report->weighed ? "weight" : "ns");
+    mt_json_int_if(json, "weight", report->weighed, report->weight);
     mt_json_text(json, "quality", mt_quality_name(mt_trace_quality(trace)));
     mt_json_int(json, "events", trace->events);
     mt_json_int_if(json, "begin_ns", trace->has_time, trace->begin_ns);
@@ -139,6 +141,7 @@ static void put_tracks(struct mt_json *json, const struct mt_report *report)
         mt_json_int_if(json, "runnable_ns", trace->has_states, track->state_ns[MT_RUNNABLE]);
         mt_json_int_if(json, "sleeping_ns", trace->has_states, track->state_ns[MT_SLEEPING]);
         mt_json_int_if(json, "blocked_ns", trace->has_states, track->state_ns[MT_BLOCKED]);
+        mt_json_int_if(json, "weight", report->weighed, report->tracks.items[id].weight);
         put_ns(json, "cpu_ns", cpu_ns);
         put_percent(json, "cpu_percent", cpu_ns, mt_trace_duration_ns(trace) - trace->missing_ns);
         mt_json_close(json, '}');
@@ -308,8 +311,27 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     return NULL;
 }
 
+/* CSV has no place for a unit but the header. */
+static struct mt_error *print_weights_csv(const struct mt_report *report, struct mt_output *output)
+{
+    struct mt_buf *buf = &output->buf;
+    mt_buf_puts(buf, "name,calls,total_weight,self_weight\n");
+    for (size_t i = 0; i < report->spans.rows.count; i++) {
+        const struct mt_report_row *row = &report->spans.rows.items[i];
+        mt_csv_text(buf, row->text);
+        mt_csv_int(buf, row->calls);
+        mt_csv_int(buf, row->total_ns);
+        mt_csv_int(buf, row->self_ns);
+        mt_csv_end_row(buf);
+        MT_TRY(mt_output_drain(output));
+    }
+    return NULL;
+}
+
 struct mt_error *mt_report_print_csv(const struct mt_report *report, struct mt_output *output)
 {
+    if (report->weighed)
+        return print_weights_csv(report, output);
     struct mt_buf *buf = &output->buf;
     mt_buf_puts(buf, "name,calls,total_ns,self_ns,cpu_ns,self_cpu_ns,min_ns,max_ns,mean_ns,"
                      "stddev_ns,p50_ns,p95_ns,p99_ns,estimated_calls\n");

@@ -105,16 +105,35 @@ static void put_spans(struct mt_buf *buf, const struct mt_report *report)
                   mt_label_duration(seen_ns(report)).text);
 }
 
+static void put_weights(struct mt_buf *buf, const struct mt_report *report)
+{
+    size_t shown = put_title(buf, report, "Functions by self weight", report->spans.rows.count);
+    struct mt_table table;
+    mt_table_init(&table, "self|share|total|share|samples|<name");
+    for (size_t i = 0; i < shown; i++) {
+        const struct mt_report_row *row = &report->spans.rows.items[i];
+        mt_table_count(&table, row->self_ns);
+        mt_table_percent(&table, row->self_ns, report->weight);
+        mt_table_count(&table, row->total_ns);
+        mt_table_percent(&table, row->total_ns, report->weight);
+        mt_table_count(&table, row->calls);
+        mt_table_text(&table, row->text);
+    }
+    mt_table_finish(&table, buf);
+    mt_buf_printf(buf, "  Shares are of the weight of all samples, %s: the sum of their periods.\n",
+                  mt_label_count(report->weight).text);
+}
+
 struct ranked_track {
-    int64_t cpu_ns;
+    int64_t amount; /* CPU time or weight */
     mt_track_id id;
 };
 
-static int compare_cpu_times(const void *left, const void *right)
+static int compare_amounts(const void *left, const void *right)
 {
     const struct ranked_track *a = left;
     const struct ranked_track *b = right;
-    return a->cpu_ns != b->cpu_ns ? MT_COMPARE(b->cpu_ns, a->cpu_ns) : MT_COMPARE(a->id, b->id);
+    return a->amount != b->amount ? MT_COMPARE(b->amount, a->amount) : MT_COMPARE(a->id, b->id);
 }
 
 static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
@@ -127,7 +146,7 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
         if (mt_track_runs(mt_trace_track(trace, id)) && report->tracks.items[id].used &&
             MT_VEC_PUSH(&ranking, (struct ranked_track){mt_trace_track(trace, id)->cpu_ns, id}))
             buf->failed = true;
-    MT_VEC_SORT(&ranking, compare_cpu_times);
+    MT_VEC_SORT(&ranking, compare_amounts);
 
     size_t shown = put_title(buf, report, "Who had the CPU", ranking.count);
     struct mt_table table;
@@ -153,6 +172,30 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
         else
             mt_table_printf(&table, "%" PRId64, track->pid);
         mt_table_text(&table, mt_trace_name(trace, track->name));
+    }
+    mt_table_finish(&table, buf);
+    MT_VEC_FREE(&ranking);
+}
+
+static void put_thread_weights(struct mt_buf *buf, const struct mt_report *report)
+{
+    MT_VEC(struct ranked_track) ranking = {0};
+    for (mt_track_id id = 1; id < report->trace->tracks.count; id++)
+        if (report->tracks.items[id].samples &&
+            MT_VEC_PUSH(&ranking, (struct ranked_track){report->tracks.items[id].weight, id}))
+            buf->failed = true;
+    MT_VEC_SORT(&ranking, compare_amounts);
+
+    size_t shown = put_title(buf, report, "Threads by weight", ranking.count);
+    struct mt_table table;
+    mt_table_init(&table, "weight|share|samples|id|<name");
+    for (size_t i = 0; i < shown && ranking.items; i++) {
+        mt_track_id id = ranking.items[i].id;
+        mt_table_count(&table, ranking.items[i].amount);
+        mt_table_percent(&table, ranking.items[i].amount, report->weight);
+        mt_table_count(&table, report->tracks.items[id].samples);
+        mt_table_printf(&table, "%" PRId64, mt_trace_track(report->trace, id)->id);
+        mt_table_text(&table, mt_trace_track_name(report->trace, id));
     }
     mt_table_finish(&table, buf);
     MT_VEC_FREE(&ranking);
@@ -300,7 +343,12 @@ struct mt_error *mt_report_print_text(const struct mt_report *report, struct mt_
     put_health(buf, report);
     put_stacks(buf, report);
     put_cpu_shares(buf, report);
-    put_spans(buf, report);
+    if (report->weighed) {
+        put_thread_weights(buf, report);
+        put_weights(buf, report);
+    } else {
+        put_spans(buf, report);
+    }
     put_interrupts(buf, report);
     put_advice(buf, report);
     return mt_output_drain(output);

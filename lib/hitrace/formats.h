@@ -5,6 +5,7 @@
 #include "hitrace/record.h"
 
 extern const struct mt_format mt_ftrace_text_format;
+extern const struct mt_format mt_hiperf_format;
 extern const struct mt_format mt_hitrace_sys_format;
 
 /* Makes events of any source's records. Takes over the source. Close the reader, if one was

@@ -7,7 +7,7 @@
 static const struct mt_format *const formats[] = {
     &mt_hitrace_sys_format, &mt_ring_ram_format, /* before the others, since RAM can hold text of
                                                     any kind */
-    &mt_ftrace_text_format, &mt_ring_binary_format, &mt_ring_log_format,
+    &mt_ftrace_text_format, &mt_hiperf_format,   &mt_ring_binary_format, &mt_ring_log_format,
 };
 
 const char *mt_input_format_name(size_t index)
@@ -29,6 +29,8 @@ static struct mt_error *refuse_by_name(struct mt_input *input)
                "instead";
     else if (mt_str_starts(head, "\x17\x08\x44tracing"))
         what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
+    else if (mt_str_starts(head, "PERFILE2"))
+        what = "a binary perf.data; give mtrace the text that 'hiperf dump' makes of it";
     return what ? mt_error_new("%s: this is %s", mt_input_name(input), what) : NULL;
 }
 

@@ -1,0 +1,45 @@
+#include "export/thread_index.h"
+#include "shared.h"
+
+struct args {
+    struct cli_trace_args trace;
+    const char *output;
+    bool include_unknown;
+};
+
+static const struct cli_option options[] = {
+    CLI_OUTPUT_OPTION(struct args, "write to this file"),
+    {"include-unknown", NULL, cli_flag, offsetof(struct args, include_unknown),
+     "keep events that have no format, with empty fields", NULL, 0},
+    CLI_RECORD_OPTIONS(struct args),
+    {0},
+};
+
+static struct mt_error *print_index(struct cli *cli, struct mt_opened *opened, void *state)
+{
+    const struct args *args = state;
+    struct mt_output *output;
+    MT_TRY(mt_output_open(&cli->context, args->output, &output));
+    return mt_output_end(output,
+                         mt_thread_index_print(opened->records, args->include_unknown, output));
+}
+
+static struct mt_error *run(struct cli *cli, void *state)
+{
+    struct args *args = state;
+    return cli_with_trace(cli, &args->trace, (struct cli_work){.on_records = print_index}, args);
+}
+
+const struct cli_command cli_hitrace_index_command = {
+    .name = "hitrace index",
+    .operands = "[FILE]",
+    .max_operands = 1,
+    .summary = "a capture's events by thread, as a sidecar for hiperf dumps",
+    .description = "Writes JSON with each thread's events in time order, under the key "
+                   "\"tgid:pid\". --sidecar reads it.",
+    .examples = "  mtrace hitrace index trace.sys -o trace.index.json\n"
+                "  mtrace hitrace parse perf.txt --sidecar trace.index.json\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};
