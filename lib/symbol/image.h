@@ -7,6 +7,7 @@
 
 #include "base/context.h"
 #include "base/str.h"
+#include "symbol/location.h"
 
 struct mt_image;
 
@@ -47,6 +48,29 @@ bool mt_image_find_function(const struct mt_image *image, const char *name, uint
  * is said once through the context, and gives an empty position. */
 struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
                                             struct mt_position *position);
+
+/* The inline chain at a code address, whose Thumb bit may be set. Replaces the list's content; text
+ * is valid until the next call. Without debug information, it is one function from the symbol
+ * table, and without that, empty. What cannot be read is said once through the context, by name. */
+struct mt_error *mt_image_locate(struct mt_image *image, uint64_t address,
+                                 struct mt_locations *locations);
+
+/* Whether an address, Thumb bit or not, lies in a section of code. */
+bool mt_image_is_code(const struct mt_image *image, uint64_t address);
+
+/* An address inside the call that a raw return address, such as LR, returns from. */
+uint64_t mt_image_call_site(const struct mt_image *image, uint64_t return_address);
+
+/* What a search among many files needs to know, read without loading the file. */
+struct mt_image_summary {
+    char build_id[64];
+    size_t build_id_size;
+    bool has_dwarf;
+    bool has_symbols;
+};
+
+/* Fails as mt_image_open() does. */
+struct mt_error *mt_image_summarize(const char *path, struct mt_image_summary *summary);
 
 /* The string at an address in a section with contents. False if there is none. */
 bool mt_image_string_at(const struct mt_image *image, uint64_t address, struct mt_str *text);
