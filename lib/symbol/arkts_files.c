@@ -1,0 +1,164 @@
+#include "symbol/arkts_files.h"
+
+#include "io/input.h"
+
+static bool is_slash(char c)
+{
+    return c == '/' || c == '\\';
+}
+
+/* Empty when no part is left. */
+static struct mt_str take_last_part(struct mt_str *path)
+{
+    for (;;) {
+        while (path->size && is_slash(path->data[path->size - 1]))
+            path->size--;
+        struct mt_str part = mt_str_base_name(*path);
+        path->size -= part.size;
+        if (!mt_str_is(part, "."))
+            return part;
+    }
+}
+
+struct mt_path_overlap mt_path_overlap(struct mt_str a, struct mt_str b)
+{
+    for (size_t parts = 0;; parts++) {
+        struct mt_str of_a = take_last_part(&a);
+        struct mt_str of_b = take_last_part(&b);
+        if (!of_a.size || !of_b.size)
+            return (struct mt_path_overlap){parts, parts > 0, parts && of_a.size == of_b.size};
+        if (!mt_str_equal(of_a, of_b))
+            return (struct mt_path_overlap){.parts = parts};
+    }
+}
+
+struct mt_str mt_path_stem(struct mt_str path)
+{
+    struct mt_str name = mt_str_base_name(path);
+    size_t dot = mt_str_find_last(name, '.');
+    return dot == MT_STR_NOWHERE ? path : mt_str_head(path, path.size - name.size + dot);
+}
+
+bool mt_arkts_key_parse(struct mt_str text, struct mt_arkts_key *key)
+{
+    key->module = mt_str_split(&text, '|');
+    key->package = mt_str_split(&text, '|');
+    key->version = mt_str_split(&text, '|');
+    key->path = text;
+    return text.size > 0;
+}
+
+static enum mt_build_mode mode_of(struct mt_str path)
+{
+    while (path.size) {
+        struct mt_str part = take_last_part(&path);
+        if (mt_str_is(part, "release"))
+            return MT_BUILD_RELEASE;
+        if (mt_str_is(part, "debug"))
+            return MT_BUILD_DEBUG;
+        if (mt_str_is(part, "build")) /* what is above it is not the build tool's */
+            break;
+    }
+    return MT_BUILD_UNKNOWN;
+}
+
+struct mt_error *mt_arkts_files_add(struct mt_arkts_files *files, const char *path)
+{
+    if (mt_intern_find(&files->paths, mt_str_of(path)))
+        return NULL;
+    uint32_t number = 0;
+    MT_TRY(mt_intern_add(&files->paths, mt_str_of(path), &number));
+    struct mt_str copy = mt_intern_text(&files->paths, number);
+    return MT_VEC_PUSH(&files->list, (struct mt_arkts_file){copy.data, mode_of(copy), NULL});
+}
+
+struct feed {
+    struct mt_input *input;
+    struct mt_error *error;
+};
+
+static size_t feed_parser(void *buffer, size_t room, void *data)
+{
+    struct feed *feed = data;
+    struct mt_str bytes = {0};
+    if (!feed->error)
+        feed->error = mt_input_peek(feed->input, 1, &bytes);
+    if (feed->error || !bytes.size)
+        return 0;
+    bytes = mt_str_head(bytes, room);
+    memcpy(buffer, bytes.data, bytes.size);
+    mt_input_skip(feed->input, bytes.size);
+    return bytes.size;
+}
+
+static struct mt_error *parse(struct mt_input *input, const char *kind, json_t **root)
+{
+    struct feed feed = {.input = input};
+    json_error_t fault;
+    json_t *value =
+        json_load_callback(feed_parser, &feed, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
+    const char *name = mt_input_name(input);
+    const char *remedy = "copy it again from the build";
+    struct mt_error *error = feed.error;
+    if (!error && mt_input_damage(input))
+        error = mt_error_new("%s: cannot use this %s: %s; %s", name, kind, mt_input_damage(input),
+                             remedy);
+    if (!error && !value)
+        error = mt_error_new("%s:%d:%d: this %s is cut short or is not JSON: %s; %s", name,
+                             fault.line, fault.column, kind, fault.text, remedy);
+    if (!error && !json_is_object(value))
+        error = mt_error_new("%s: not a %s: it is a JSON array; %s", name, kind, remedy);
+    if (error)
+        json_decref(value);
+    else
+        *root = value;
+    return error;
+}
+
+struct mt_error *mt_arkts_files_read_next(struct mt_arkts_files *files, struct mt_context *context,
+                                          const char *kind)
+{
+    struct mt_arkts_file *file = &files->list.items[files->read_count++];
+    struct mt_input *input = NULL;
+    struct mt_error *error = mt_input_open(context, file->path, &input);
+    if (!error) {
+        error = parse(input, kind, &file->root);
+        mt_input_close(input);
+    }
+    if (!error || error->kind != MT_ERROR_FAILED)
+        return error;
+    mt_context_say(context, "%s", error->message);
+    mt_error_destroy(error);
+    if (!files->unusable)
+        files->unusable = file->path;
+    return NULL;
+}
+
+void mt_arkts_files_reject(struct mt_arkts_files *files, struct mt_context *context,
+                           const char *why)
+{
+    struct mt_arkts_file *file = &files->list.items[files->read_count - 1];
+    mt_context_say(context, "%s: %s", file->path, why);
+    json_decref(file->root);
+    file->root = NULL;
+    if (!files->unusable)
+        files->unusable = file->path;
+}
+
+void mt_arkts_files_deinit(struct mt_arkts_files *files)
+{
+    for (size_t i = 0; i < files->list.count; i++)
+        json_decref(files->list.items[i].root);
+    MT_VEC_FREE(&files->list);
+    mt_intern_deinit(&files->paths);
+}
+
+void mt_arkts_note(struct mt_buf *note, const char *format, ...)
+{
+    if (note->size)
+        mt_buf_puts(note, "; ");
+    va_list args;
+    va_start(args, format);
+    mt_buf_vprintf(note, format, args);
+    va_end(args);
+}

@@ -1,0 +1,80 @@
+/* arkts_files.h: the JSON files that an ArkTS build leaves, and the paths in them. */
+#ifndef MT_SYMBOL_ARKTS_FILES_H
+#define MT_SYMBOL_ARKTS_FILES_H
+
+#include <jansson.h>
+
+#include "base/buf.h"
+#include "base/context.h"
+#include "base/intern.h"
+
+/* As the folders above a file tell. In rising order of preference. */
+enum mt_build_mode { MT_BUILD_DEBUG, MT_BUILD_UNKNOWN, MT_BUILD_RELEASE };
+
+struct mt_arkts_file {
+    const char *path;
+    enum mt_build_mode mode;
+    json_t *root; /* an object; NULL before reading, and if the file cannot be used */
+};
+
+/* A zeroed list is empty. */
+struct mt_arkts_files {
+    MT_VEC(struct mt_arkts_file) list;
+    size_t read_count;
+    const char *unusable; /* the first path that could not be used */
+    struct mt_intern paths;
+};
+
+/* Copies the path. One that is already there is ignored. */
+struct mt_error *mt_arkts_files_add(struct mt_arkts_files *files, const char *path);
+
+/* Reads the file at `read_count`, and counts it. A failure is said, calling the file a `kind`. */
+struct mt_error *mt_arkts_files_read_next(struct mt_arkts_files *files, struct mt_context *context,
+                                          const char *kind);
+
+/* Says why the file that was read last is no use, and drops its content. */
+void mt_arkts_files_reject(struct mt_arkts_files *files, struct mt_context *context,
+                           const char *why);
+
+void mt_arkts_files_deinit(struct mt_arkts_files *files);
+
+/* Empty unless the value is a string. */
+static inline struct mt_str mt_arkts_text(const json_t *value)
+{
+    return json_is_string(value)
+               ? (struct mt_str){json_string_value(value), json_string_length(value)}
+               : MT_STR("");
+}
+
+static inline struct mt_str mt_arkts_member(const json_t *object, const char *name)
+{
+    return mt_arkts_text(json_object_get(object, name));
+}
+
+/* MODULE|PACKAGE|VERSION|PATH, where MODULE is the one that was built. */
+struct mt_arkts_key {
+    struct mt_str module;
+    struct mt_str package;
+    struct mt_str version;
+    struct mt_str path;
+};
+
+/* False for the older keys, which are only a path. */
+bool mt_arkts_key_parse(struct mt_str text, struct mt_arkts_key *key);
+
+/* How two paths agree from their ends. Either slash divides; empty and "." parts do not count. */
+struct mt_path_overlap {
+    size_t parts;
+    bool nested; /* one path is the end of the other */
+    bool equal;
+};
+
+struct mt_path_overlap mt_path_overlap(struct mt_str a, struct mt_str b);
+
+/* The path less its extension. */
+struct mt_str mt_path_stem(struct mt_str path);
+
+/* Adds one more remark to a note. */
+void mt_arkts_note(struct mt_buf *note, const char *format, ...) MT_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,37 @@
+/* name_cache.h: one nameCache.json, the obfuscator's record of what it renamed. Every table runs
+ * from the original to the new name, so each is searched by value. Text is borrowed from the JSON.
+ */
+#ifndef MT_SYMBOL_NAME_CACHE_H
+#define MT_SYMBOL_NAME_CACHE_H
+
+#include "symbol/arkts_files.h"
+
+/* What a cache has on one source file. Either table may be NULL. */
+struct mt_cached_file {
+    struct mt_str path; /* the original; empty if the cache has no such file */
+    struct mt_str obfuscated_path;
+    struct mt_str original_key; /* in the source map, if the bytecode was obfuscated */
+    json_t *identifiers;
+    json_t *methods;
+};
+
+struct mt_original_name {
+    struct mt_str name;  /* empty if the cache does not have it */
+    struct mt_str rival; /* another that fits as well, so that neither can be trusted */
+};
+
+/* Whether the document has a table of either layout, or is empty. */
+bool mt_name_cache_is_one(json_t *cache);
+
+/* By the path that a source map gives, or by the key that a raw frame has. */
+struct mt_cached_file mt_name_cache_file(json_t *cache, struct mt_str source);
+struct mt_cached_file mt_name_cache_file_of_key(json_t *cache, struct mt_str key);
+
+/* The function that was renamed to `name` and holds a line of the source; 0 if that is unknown. */
+struct mt_original_name mt_name_cache_function(json_t *cache, const struct mt_cached_file *file,
+                                               struct mt_str name, uint32_t line);
+
+/* Appends the path with each part restored through FileNameCache. False if none was renamed. */
+bool mt_name_cache_path(json_t *cache, struct mt_str path, struct mt_buf *out);
+
+#endif

@@ -1,0 +1,134 @@
+#include "symbol/source_map.h"
+
+#include "base/base64.h"
+
+enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME, FIELD_LIMIT };
+enum { VLQ_BITS = 5, VLQ_MORE = 1 << VLQ_BITS, VLQ_LAST_SHIFT = 30 };
+
+static bool is_in_segment(char c)
+{
+    return c != ',' && c != ';';
+}
+
+/* This and the next return what is wrong, or NULL. */
+static const char *take_number(struct mt_str *text, int64_t *value)
+{
+    int64_t bits = 0;
+    for (int shift = 0; shift <= VLQ_LAST_SHIFT; shift += VLQ_BITS) {
+        if (!text->size)
+            return "a number that is cut short";
+        int digit = mt_base64_value(text->data[0]);
+        if (digit < 0)
+            return "a character that is not base64";
+        *text = mt_str_tail(*text, 1);
+        bits |= (int64_t)(digit % VLQ_MORE) << shift;
+        if (digit < VLQ_MORE) {
+            *value = bits % 2 ? -(bits / 2) : bits / 2;
+            return NULL;
+        }
+    }
+    return "a number that is too large";
+}
+
+/* Each field is a difference from the same field of the segment before. */
+static const char *advance(struct mt_str text, size_t source_count, int64_t *fields, size_t *count)
+{
+    for (*count = 0; text.size; ++*count) {
+        if (*count == FIELD_LIMIT)
+            return "a segment of more than five numbers";
+        int64_t step = 0;
+        const char *fault = take_number(&text, &step);
+        if (fault)
+            return fault;
+        if (*count == NAME)
+            continue;
+        fields[*count] += step;
+        if (fields[*count] < 0 || fields[*count] > INT32_MAX)
+            return "a position that is out of range";
+    }
+    if (*count == 1)
+        return NULL;
+    if (*count <= SOURCE_COLUMN)
+        return "a segment of two or three numbers";
+    return (size_t)fields[SOURCE] < source_count ? NULL : "a source that \"sources\" lacks";
+}
+
+static uint64_t position_of(const struct mt_segment *segment)
+{
+    return (uint64_t)segment->line << 32 | segment->column;
+}
+
+static int compare_segments(const void *left, const void *right)
+{
+    const struct mt_segment *a = left;
+    const struct mt_segment *b = right;
+    int order = MT_COMPARE(position_of(a), position_of(b));
+    return order ? order : MT_COMPARE(a->order, b->order);
+}
+
+struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str mappings,
+                                      size_t source_count, struct mt_mappings_fault *fault)
+{
+    *fault = (struct mt_mappings_fault){0};
+    int64_t fields[FIELD_LIMIT] = {0};
+    uint32_t line = 0;
+    bool sorted = true;
+    for (struct mt_str rest = mappings; rest.size;) {
+        if (!is_in_segment(rest.data[0])) {
+            if (rest.data[0] == ';') {
+                line++;
+                fields[COLUMN] = 0;
+            }
+            rest = mt_str_tail(rest, 1);
+            continue;
+        }
+        size_t count = 0;
+        int64_t column_before = fields[COLUMN];
+        fault->offset = mappings.size - rest.size;
+        fault->what = advance(mt_str_take(&rest, is_in_segment), source_count, fields, &count);
+        if (fault->what) {
+            mt_source_map_deinit(map);
+            return NULL;
+        }
+        sorted &= fields[COLUMN] >= column_before;
+        struct mt_segment segment = {
+            .line = line,
+            .column = (uint32_t)fields[COLUMN],
+            .source = count == 1 ? MT_SEGMENT_NO_SOURCE : (int32_t)fields[SOURCE],
+            .source_line = (uint32_t)fields[SOURCE_LINE],
+            .source_column = (uint32_t)fields[SOURCE_COLUMN],
+            .order = (uint32_t)map->segments.count,
+        };
+        MT_TRY(MT_VEC_PUSH(&map->segments, segment));
+    }
+    if (!sorted)
+        MT_VEC_SORT(&map->segments, compare_segments);
+    return NULL;
+}
+
+const struct mt_segment *mt_source_map_find(const struct mt_source_map *map, uint32_t line,
+                                            uint32_t column)
+{
+    const struct mt_segment *segments = map->segments.items;
+    size_t count = map->segments.count;
+    if (!count || line > segments[count - 1].line)
+        return NULL;
+    uint64_t wanted = position_of(&(struct mt_segment){.line = line, .column = column});
+    size_t after = 0;
+    for (size_t end = count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (position_of(&segments[middle]) <= wanted)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    const struct mt_segment *before = after ? &segments[after - 1] : NULL;
+    if (before && before->line == line)
+        return before;
+    return after < count && segments[after].line == line ? &segments[after] : before;
+}
+
+void mt_source_map_deinit(struct mt_source_map *map)
+{
+    MT_VEC_FREE(&map->segments);
+}

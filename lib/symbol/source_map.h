@@ -1,0 +1,43 @@
+/* source_map.h: positions through one Source Map, version 3 (ECMA-426). */
+#ifndef MT_SYMBOL_SOURCE_MAP_H
+#define MT_SYMBOL_SOURCE_MAP_H
+
+#include <stdint.h>
+
+#include "base/str.h"
+#include "base/vec.h"
+
+enum { MT_SEGMENT_NO_SOURCE = -1 };
+
+/* Lines and columns count from 0, as in the file. */
+struct mt_segment {
+    uint32_t line; /* in the generated code */
+    uint32_t column;
+    int32_t source; /* an index into `sources` */
+    uint32_t source_line;
+    uint32_t source_column;
+    uint32_t order; /* in the file */
+};
+
+/* A zeroed one is empty. */
+struct mt_source_map {
+    MT_VEC(struct mt_segment) segments; /* by generated position */
+};
+
+struct mt_mappings_fault {
+    const char *what; /* NULL if the text is sound */
+    size_t offset;
+};
+
+/* A fault leaves the map empty. */
+struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str mappings,
+                                      size_t source_count, struct mt_mappings_fault *fault);
+
+/* The rule of the ArkTS runtime's jscrash: the line's last segment at or before the column, else
+ * the line's first, else the last of an earlier line. NULL outside the lines that have segments. */
+const struct mt_segment *mt_source_map_find(const struct mt_source_map *map, uint32_t line,
+                                            uint32_t column);
+
+void mt_source_map_deinit(struct mt_source_map *map);
+
+#endif
