@@ -6,6 +6,8 @@
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 enum { DEMANGLE_NO_MEMORY = -1 };
 
+enum { MOST_KEPT_BYTES = 32 << 20 };
+
 /* GCC adds ".lto_priv.N" to statics in a link-time build, and ".localalias" to a second name for
  * calls within a library. Suffixes such as ".cold" stand for different code, and stay. */
 static void add_without_link_suffixes(struct mt_buf *out, struct mt_str rest)
@@ -39,4 +41,34 @@ struct mt_error *mt_demangle(const char *linker_name, struct mt_buf *out)
         }
     }
     return mt_buf_error(out);
+}
+
+struct mt_error *mt_demangler_apply(struct mt_demangler *demangler, struct mt_str *name)
+{
+    if (!mt_str_starts(*name, "_Z") && !mt_str_has(*name, ".l"))
+        return NULL;
+    uint32_t number = mt_map_get(&demangler->by_address, (uintptr_t)name->data);
+    if (!number) {
+        MT_TRY(mt_demangle(name->data, &demangler->scratch));
+        MT_TRY(mt_intern_add(&demangler->names, mt_buf_str(&demangler->scratch), &number));
+        if (number)
+            MT_TRY(mt_map_put(&demangler->by_address, (uintptr_t)name->data, number));
+        demangler->size_bytes += demangler->scratch.size;
+    }
+    *name = mt_intern_text(&demangler->names, number);
+    return NULL;
+}
+
+void mt_demangler_trim(struct mt_demangler *demangler)
+{
+    if (demangler->size_bytes > MOST_KEPT_BYTES)
+        mt_demangler_deinit(demangler);
+}
+
+void mt_demangler_deinit(struct mt_demangler *demangler)
+{
+    mt_map_deinit(&demangler->by_address);
+    mt_intern_deinit(&demangler->names);
+    mt_buf_deinit(&demangler->scratch);
+    *demangler = (struct mt_demangler){0};
 }

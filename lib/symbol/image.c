@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "symbol/debug_sections.h"
+#include "symbol/demangle.h"
 #include "symbol/dwarf.h"
 #include "symbol/functions.h"
 #include "symbol/names.h"
@@ -21,6 +23,10 @@ struct mt_image {
     struct mt_str bytes; /* the whole file */
     struct mt_str build_id;
     MT_VEC(struct section) sections; /* those that are loaded and have contents */
+    struct mt_ranges code;           /* sections, which in a separate debug file have no contents */
+    uint16_t machine;
+    bool has_symbol_table;
+    struct mt_demangler demangler;
     struct mt_functions functions;
     struct mt_dwarf *dwarf;
     struct mt_names *names; /* NULL until a name is needed */
@@ -89,12 +95,13 @@ static struct mt_error *open_file(struct mt_context *context, struct mt_image *i
     return image->bytes.data ? NULL : damaged(image);
 }
 
-static struct mt_error *check_header(const struct mt_image *image)
+static struct mt_error *check_header(struct mt_image *image)
 {
     MT_TRY(check_extent(image, "the header", 0, sizeof(Elf32_Ehdr)));
     GElf_Ehdr header;
     if (!gelf_getehdr(image->elf, &header))
         return damaged(image);
+    image->machine = header.e_machine;
     if (header.e_type == ET_REL)
         return mt_error_new("%s: this is an object file, whose functions have no addresses yet; "
                             "give the linked program",
@@ -129,6 +136,10 @@ static struct mt_error *read_sections(struct mt_image *image)
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header))
             return damaged(image);
+        if (header.sh_flags & SHF_ALLOC && header.sh_flags & SHF_EXECINSTR)
+            MT_TRY(
+                mt_ranges_add(&image->code, header.sh_addr, header.sh_addr + header.sh_size, 0, 0));
+        image->has_symbol_table |= header.sh_type == SHT_SYMTAB;
         if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL || !header.sh_size)
             continue;
         MT_TRY(check_extent(image, "a section", header.sh_offset, header.sh_size));
@@ -139,6 +150,7 @@ static struct mt_error *read_sections(struct mt_image *image)
             MT_TRY(MT_VEC_PUSH(&image->sections, (struct section){header.sh_addr, bytes}));
         }
     }
+    mt_ranges_sort(&image->code);
     return NULL;
 }
 
@@ -152,15 +164,50 @@ static void read_note_segments(struct mt_image *image)
                                             header.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
 }
 
-static struct mt_error *read_image(struct mt_context *context, struct mt_image *image)
+static struct mt_error *read_outline(struct mt_context *context, struct mt_image *image)
 {
     MT_TRY(open_file(context, image));
     MT_TRY(check_header(image));
     MT_TRY(read_sections(image));
     read_note_segments(image);
+    return NULL;
+}
+
+static struct mt_error *read_image(struct mt_context *context, struct mt_image *image)
+{
+    MT_TRY(read_outline(context, image));
     MT_TRY(mt_functions_read(&image->functions, image->elf, image->path));
-    return mt_dwarf_create(context, image->path, image->fd, image->elf, &image->functions.ranges,
-                           &image->dwarf);
+    return mt_dwarf_create(context, image->path, image->elf, &image->functions, &image->dwarf);
+}
+
+static void release(struct mt_image *image)
+{
+    mt_names_destroy(image->names);
+    mt_dwarf_destroy(image->dwarf);
+    mt_demangler_deinit(&image->demangler);
+    mt_functions_deinit(&image->functions);
+    mt_ranges_deinit(&image->code);
+    MT_VEC_FREE(&image->sections);
+    elf_end(image->elf);
+    if (image->fd >= 0)
+        close(image->fd);
+}
+
+struct mt_error *mt_image_summarize(const char *path, struct mt_image_summary *summary)
+{
+    *summary = (struct mt_image_summary){0};
+    struct mt_context context = {0};
+    struct mt_image image = {.path = path, .fd = -1, .build_id = MT_STR("")};
+    struct mt_error *error = read_outline(&context, &image);
+    if (!error) {
+        summary->build_id_size = MT_MIN(image.build_id.size, sizeof summary->build_id);
+        memcpy(summary->build_id, image.build_id.data, summary->build_id_size);
+        summary->has_dwarf = mt_debug_sections_present(image.elf);
+        summary->has_symbols = image.has_symbol_table;
+    }
+    release(&image);
+    mt_context_deinit(&context);
+    return error;
 }
 
 struct mt_error *mt_image_open(struct mt_context *context, const char *path, struct mt_image **out)
@@ -180,15 +227,8 @@ struct mt_error *mt_image_open(struct mt_context *context, const char *path, str
 
 void mt_image_close(struct mt_image *image)
 {
-    if (!image)
-        return;
-    mt_names_destroy(image->names);
-    mt_dwarf_destroy(image->dwarf);
-    mt_functions_deinit(&image->functions);
-    MT_VEC_FREE(&image->sections);
-    elf_end(image->elf);
-    if (image->fd >= 0)
-        close(image->fd);
+    if (image)
+        release(image);
     free(image);
 }
 
@@ -232,6 +272,67 @@ struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t add
                                             struct mt_position *position)
 {
     return mt_dwarf_entry_position(image->dwarf, address, position);
+}
+
+static uint64_t without_thumb_bit(const struct mt_image *image, uint64_t address)
+{
+    return image->machine == EM_ARM ? address & ~UINT64_C(1) : address;
+}
+
+/* Of several names for one function, the first that is not weak. NULL if there is none. */
+static const char *symbol_at(const struct mt_image *image, uint64_t address)
+{
+    const struct mt_range *range = mt_ranges_find(&image->functions.ranges, address);
+    if (!range)
+        return NULL;
+    const struct mt_symbol *symbols = &image->functions.symbols.items[range->first];
+    for (uint32_t i = 0; i < range->count; i++)
+        if (!symbols[i].weak)
+            return symbols[i].name;
+    return symbols->name;
+}
+
+struct mt_error *mt_image_locate(struct mt_image *image, uint64_t address,
+                                 struct mt_locations *locations)
+{
+    locations->list.count = 0;
+    address = without_thumb_bit(image, address);
+    if (image->code.all.count && !mt_image_is_code(image, address))
+        return NULL;
+    bool linkage;
+    MT_TRY(mt_dwarf_locate(image->dwarf, address, locations, &linkage));
+
+    /* GCC gives local C++ functions no linkage name, nor does clang with -gline-tables-only. The
+     * symbol then has the class and the parameters. */
+    const char *symbol = linkage ? NULL : symbol_at(image, address);
+    if (symbol) {
+        if (!locations->list.count)
+            MT_TRY(
+                MT_VEC_PUSH(&locations->list, (struct mt_location){MT_STR(""), MT_STR(""), 0, 0}));
+        struct mt_str *outermost = &MT_VEC_LAST(&locations->list)->function;
+        if (!outermost->size || mt_str_starts(mt_str_of(symbol), "_Z"))
+            *outermost = mt_str_of(symbol);
+    }
+    mt_demangler_trim(&image->demangler);
+    for (size_t i = 0; i < locations->list.count; i++)
+        MT_TRY(mt_demangler_apply(&image->demangler, &locations->list.items[i].function));
+    return NULL;
+}
+
+bool mt_image_is_code(const struct mt_image *image, uint64_t address)
+{
+    return mt_ranges_find(&image->code, without_thumb_bit(image, address));
+}
+
+uint64_t mt_image_call_site(const struct mt_image *image, uint64_t return_address)
+{
+    uint64_t address = without_thumb_bit(image, return_address);
+    uint64_t shortest_call = 1;
+    if (image->machine == EM_AARCH64)
+        shortest_call = 4;
+    else if (image->machine == EM_ARM || image->machine == EM_RISCV)
+        shortest_call = 2;
+    return address - MT_MIN(address, shortest_call);
 }
 
 bool mt_image_string_at(const struct mt_image *image, uint64_t address, struct mt_str *text)

@@ -48,13 +48,10 @@ void mt_lines_finish(struct mt_lines *lines)
     mt_ranges_sort(&lines->sequences);
 }
 
-const struct mt_line *mt_lines_entry(const struct mt_lines *lines, const struct mt_range *sequence,
-                                     uint64_t address)
+static size_t count_before(const struct mt_line *rows, size_t count, uint64_t offset)
 {
-    const struct mt_line *rows = &lines->rows.items[sequence->first];
-    uint64_t offset = address - sequence->begin;
     size_t low = 0;
-    size_t high = sequence->count;
+    size_t high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (rows[middle].offset < offset)
@@ -62,6 +59,22 @@ const struct mt_line *mt_lines_entry(const struct mt_lines *lines, const struct 
         else
             high = middle;
     }
+    return low;
+}
+
+const struct mt_line *mt_lines_at(const struct mt_lines *lines, const struct mt_range *sequence,
+                                  uint64_t address)
+{
+    const struct mt_line *rows = &lines->rows.items[sequence->first];
+    return &rows[count_before(rows, sequence->count, address - sequence->begin + 1) - 1];
+}
+
+const struct mt_line *mt_lines_entry(const struct mt_lines *lines, const struct mt_range *sequence,
+                                     uint64_t address)
+{
+    const struct mt_line *rows = &lines->rows.items[sequence->first];
+    uint64_t offset = address - sequence->begin;
+    size_t low = count_before(rows, sequence->count, offset);
     /* GCC can end the function before with a row at this address, which is not a statement. */
     const struct mt_line *found = NULL;
     for (; low < sequence->count && rows[low].offset == offset; low++)
@@ -73,5 +86,6 @@ const struct mt_line *mt_lines_entry(const struct mt_lines *lines, const struct 
 void mt_lines_deinit(struct mt_lines *lines)
 {
     MT_VEC_FREE(&lines->rows);
+    MT_VEC_FREE(&lines->files);
     mt_ranges_deinit(&lines->sequences);
 }

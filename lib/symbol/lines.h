@@ -18,7 +18,8 @@ struct mt_line {
 struct mt_lines {
     MT_VEC(struct mt_line) rows;
     struct mt_ranges sequences;
-    size_t open_first; /* the sequence that is being added */
+    MT_VEC(uint32_t) files; /* the caller's number for each of DWARF's */
+    size_t open_first;      /* the sequence that is being added */
     uint64_t open_begin;
 };
 
@@ -33,6 +34,16 @@ void mt_lines_finish(struct mt_lines *lines);
 /* The row that opens the function at an address, or NULL. */
 const struct mt_line *mt_lines_entry(const struct mt_lines *lines, const struct mt_range *sequence,
                                      uint64_t address);
+
+/* The row in force at an address of the sequence. */
+const struct mt_line *mt_lines_at(const struct mt_lines *lines, const struct mt_range *sequence,
+                                  uint64_t address);
+
+/* 0 if the table has no such file. */
+static inline uint32_t mt_lines_file(const struct mt_lines *lines, uint64_t file)
+{
+    return file < lines->files.count ? lines->files.items[file] : 0;
+}
 
 void mt_lines_deinit(struct mt_lines *lines);
 
