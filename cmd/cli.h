@@ -64,6 +64,7 @@ extern const struct cli_command cli_hitrace_filter_command;
 extern const struct cli_command cli_hitrace_index_command;
 extern const struct cli_command cli_hitrace_parse_command;
 extern const struct cli_command cli_report_command;
+extern const struct cli_command cli_symbolize_command;
 
 /* Fills `args` and cli->operands from the words after the command's name. */
 struct mt_error *cli_parse(struct cli *cli, const struct cli_command *command, char **words,

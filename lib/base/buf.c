@@ -23,6 +23,12 @@ void mt_buf_repeat(struct mt_buf *buf, char c, size_t count)
     }
 }
 
+void mt_buf_hex(struct mt_buf *buf, struct mt_str bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        mt_buf_printf(buf, "%02x", (unsigned char)bytes.data[i]);
+}
+
 void mt_buf_int(struct mt_buf *buf, int64_t value)
 {
     if (mt_buf_reserve(buf, MT_NUMBER_SIZE))

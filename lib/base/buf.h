@@ -77,6 +77,7 @@ static inline struct mt_error *mt_buf_error(const struct mt_buf *buf)
 }
 
 void mt_buf_repeat(struct mt_buf *buf, char c, size_t count);
+void mt_buf_hex(struct mt_buf *buf, struct mt_str bytes); /* two digits for each */
 void mt_buf_int(struct mt_buf *buf, int64_t value);
 void mt_buf_printf(struct mt_buf *buf, const char *format, ...) MT_PRINTF(2, 3);
 void mt_buf_vprintf(struct mt_buf *buf, const char *format, va_list args) MT_PRINTF(2, 0);

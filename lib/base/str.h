@@ -36,6 +36,11 @@ static inline bool mt_is_word(char c)
     return mt_is_alpha(c) || mt_is_digit(c) || c == '_';
 }
 
+static inline bool mt_is_not_word(char c)
+{
+    return !mt_is_word(c);
+}
+
 static inline bool mt_is_space(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');

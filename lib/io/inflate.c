@@ -92,8 +92,13 @@ static void release(struct mt_stream *stream)
 
 struct mt_error *mt_stream_inflate(struct mt_stream **stream)
 {
-    MT_TRY(mt_stream_fill(*stream, TRIAL_BYTES));
-    struct mt_str head = mt_stream_view(*stream);
+    /* Plain text is not made to wait for more, since it may be a question that wants its answer. */
+    MT_TRY(mt_stream_fill(*stream, 1));
+    struct mt_str head = mt_str_head(mt_stream_view(*stream), TRIAL_BYTES);
+    if (mt_str_starts(head, "\x1F") || mt_str_starts(head, "\x78") || mt_str_has(head, "TRACE:") ||
+        mt_str_has(head, "capturing"))
+        MT_TRY(mt_stream_fill(*stream, TRIAL_BYTES));
+    head = mt_stream_view(*stream);
     /* atrace -z and hitrace -z print a few words before the stream when it goes to a pipe. */
     size_t words = mt_str_find(mt_str_head(head, TRIAL_BYTES / 2), MT_STR("TRACE:\n\x78"));
     if (words != MT_STR_NOWHERE && is_zlib(mt_str_tail(head, words + strlen("TRACE:\n"))))

@@ -13,6 +13,7 @@ struct mt_input {
     struct mt_stream *stream;
     const char *name;
     int fd;
+    bool had_bom;
     char line_end; /* 0 until the first line is read */
     int64_t line_number;
 };
@@ -27,12 +28,17 @@ static struct mt_error *open_streams(struct mt_context *context, struct mt_input
     /* Twice, for the output of `hitrace -z` that somebody has gzipped. */
     MT_TRY(mt_stream_inflate(&input->stream));
     MT_TRY(mt_stream_inflate(&input->stream));
+    const struct mt_stream *bytes = input->stream;
     MT_TRY(mt_stream_decode_utf16(&input->stream));
 
     struct mt_str head;
-    MT_TRY(mt_input_peek(input, 3, &head));
-    if (mt_str_starts(head, "\xEF\xBB\xBF"))
+    MT_TRY(mt_input_peek(input, 1, &head));
+    if (mt_str_starts(head, "\xEF"))
+        MT_TRY(mt_input_peek(input, 3, &head));
+    if (mt_str_starts(head, "\xEF\xBB\xBF")) {
         mt_input_skip(input, 3);
+        input->had_bom = bytes == input->stream;
+    }
     return NULL;
 }
 
@@ -117,6 +123,22 @@ struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line)
     mt_input_skip(input, size);
     input->line_number += size > 0;
     return NULL;
+}
+
+struct mt_error *mt_input_whole_line(struct mt_input *input, struct mt_str *line)
+{
+    input->line_end = '\n';
+    size_t size = 0;
+    MT_TRY(reach_line_end(input, line, &size));
+    line->size = size;
+    mt_input_skip(input, size);
+    input->line_number += size > 0;
+    return NULL;
+}
+
+bool mt_input_had_bom(const struct mt_input *input)
+{
+    return input->had_bom;
 }
 
 struct mt_error *mt_input_lines(struct mt_input *input, int64_t lines_so_far, struct mt_str *lines)

@@ -27,6 +27,11 @@ void mt_input_skip(struct mt_input *input, size_t size);
 /* The next line without its LF, CRLF or CR. At the end, line->data is NULL. */
 struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line);
 
+/* For copying a text byte for byte: all up to the next LF and with it, and at the end nothing.
+ * It does not read ahead. */
+struct mt_error *mt_input_whole_line(struct mt_input *input, struct mt_str *line);
+bool mt_input_had_bom(const struct mt_input *input); /* as UTF-8 */
+
 /* For readers that go through lines quickly: the next whole lines, as many as are at hand, and at
  * the end none. The caller counts them, and splits them with mt_input_split_line(). */
 struct mt_error *mt_input_lines(struct mt_input *input, int64_t lines_so_far, struct mt_str *lines);

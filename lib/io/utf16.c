@@ -58,8 +58,13 @@ static struct mt_error *read_decoded(struct mt_stream *stream, char *out, size_t
 
 struct mt_error *mt_stream_decode_utf16(struct mt_stream **stream)
 {
-    MT_TRY(mt_stream_fill(*stream, SAMPLE_BYTES));
+    MT_TRY(mt_stream_fill(*stream, 2));
     struct mt_str head = mt_stream_view(*stream);
+    if (head.size < 2 ||
+        ((signed char)head.data[0] > 0 && (signed char)head.data[1] > 0)) /* starts as ASCII */
+        return NULL;
+    MT_TRY(mt_stream_fill(*stream, SAMPLE_BYTES));
+    head = mt_stream_view(*stream);
     bool big_endian = is_utf16(head, true);
     if (!big_endian && !is_utf16(head, false))
         return NULL;

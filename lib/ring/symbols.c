@@ -76,12 +76,6 @@ static struct mt_error *measure_fit(struct mt_ring_symbols *symbols,
     return error;
 }
 
-static void add_hex(struct mt_buf *buf, struct mt_str bytes)
-{
-    for (size_t i = 0; i < bytes.size; i++)
-        mt_buf_printf(buf, "%02x", (unsigned char)bytes.data[i]);
-}
-
 /* Each check writes the reason for a mismatch to `why`. */
 static enum mt_elf_check check_build_id(const struct mt_ring_symbols *symbols,
                                         const struct mt_ring_dump *dump, struct mt_buf *why)
@@ -94,10 +88,10 @@ static enum mt_elf_check check_build_id(const struct mt_ring_symbols *symbols,
                     : crc32(0, (const Bytef *)ours.data, (uInt)ours.size) == dump->build_tag)
         return MT_ELF_MATCH;
     mt_buf_puts(why, "its build ID is ");
-    add_hex(why, ours);
+    mt_buf_hex(why, ours);
     mt_buf_puts(why, theirs.size ? " and the firmware's is "
                                  : ", which does not give the checksum in the dump");
-    add_hex(why, theirs);
+    mt_buf_hex(why, theirs);
     return MT_ELF_MISMATCH;
 }
 

@@ -2,6 +2,7 @@
 import struct
 import unittest
 
+import hiperf
 import sysfile
 from kernel import line
 from support import json_lines, mtrace, saved
@@ -113,6 +114,19 @@ class Backtrack(unittest.TestCase):
         self.assertEqual(pairs(stdin=as_text(SCENARIO)), PAIRS)
         self.assertEqual(pairs(stdin=as_text(SCENARIO[::-1])), PAIRS)
         self.assertEqual(pairs(saved(as_sys(SCENARIO))), PAIRS)
+
+    def test_a_hiperf_dump_with_a_sidecar(self):
+        def dump(with_payload):
+            return saved(hiperf.dump(*(hiperf.sample(ts_us * 1000, raw if with_payload else raw[:4], tid=pid,
+                                                     symbols=["write", "save"])
+                                       for ts_us, pid, _, _, raw in SCENARIO)))
+
+        text, capture = saved(as_text(SCENARIO)), saved(as_sys(SCENARIO))
+        index = saved(mtrace("hitrace-index", text).stdout)
+        for sidecar in (text, capture, index):
+            self.assertEqual(pairs(dump(False), "--sidecar", sidecar), PAIRS)
+        self.assertEqual(pairs(dump(True), "--formats", saved(formats())), PAIRS)
+        self.assertRegex(mtrace("backtrack", dump(False), "--sidecar", text).stdout, r"a\.db by .*\n +at write\n +at save")
 
     def test_what_people_read(self):
         done = mtrace("backtrack", stdin=as_text(SCENARIO))

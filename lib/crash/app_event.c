@@ -1,0 +1,156 @@
+/* hiAppEvent's JSON. Only strings and objects without objects inside matter, so the document is
+ * walked as text, which keeps its bytes, and jansson reads those pieces. */
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "base/number.h"
+#include "crash/rewrite.h"
+#include "io/json_writer.h"
+
+struct walk {
+    struct mt_symbolizer *symbolizer;
+    struct mt_crash *crash;
+    struct mt_buf *out;
+    struct mt_buf scratch;
+    struct mt_buf text;
+    bool in_external_log;
+};
+
+static struct mt_str text_of(const json_t *value)
+{
+    return json_is_string(value)
+               ? (struct mt_str){json_string_value(value), json_string_length(value)}
+               : MT_STR("");
+}
+
+static uint32_t number_of(const json_t *value)
+{
+    int64_t number = json_integer_value(value);
+    if (json_is_string(value) && !mt_parse_int(text_of(value), &number))
+        number = 0;
+    return number > 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
+}
+
+/* False if the object is no frame. Its text is how a fault log would print it. */
+static bool read_frame(struct walk *walk, const json_t *object, struct mt_frame *frame)
+{
+    struct mt_str file = text_of(json_object_get(object, "file"));
+    struct mt_str symbol = text_of(json_object_get(object, "symbol"));
+    struct mt_str pc = text_of(json_object_get(object, "pc"));
+    *frame = (struct mt_frame){.number = -1, .symbol = symbol};
+    walk->text.size = 0;
+    if (json_object_get(object, "file") && mt_parse_hex(pc, &frame->pc)) {
+        mt_frame_set_path(frame, file);
+        mt_build_id_parse(text_of(json_object_get(object, "buildId")), &frame->build_id);
+        mt_buf_printf(&walk->text, "pc %.*s %.*s", MT_STR_ARG(pc), MT_STR_ARG(file));
+    } else if (file.size && json_object_get(object, "line") && json_object_get(object, "symbol")) {
+        frame->kind = MT_FRAME_ARKTS;
+        frame->arkts =
+            (struct mt_arkts_frame){symbol, text_of(json_object_get(object, "packageName")), file,
+                                    number_of(json_object_get(object, "line")),
+                                    number_of(json_object_get(object, "column"))};
+        mt_buf_printf(&walk->text, "at %.*s (%.*s:%" PRIu32 ":%" PRIu32 ")", MT_STR_ARG(symbol),
+                      MT_STR_ARG(file), frame->arkts.line, frame->arkts.column);
+    }
+    frame->text = mt_buf_str(&walk->text);
+    return frame->text.size > 0;
+}
+
+/* Called before the object's closing brace is written. */
+static struct mt_error *answer_object(struct walk *walk, struct mt_str text)
+{
+    json_t *object = json_loadb(text.data, text.size, 0, NULL);
+    struct mt_frame frame;
+    bool is_frame = object && read_frame(walk, object, &frame);
+    struct mt_error *error =
+        is_frame ? mt_resolve_frame(walk->symbolizer, &frame, walk->crash) : NULL;
+    bool wants_answer = is_frame && !error && !json_object_get(object, "source");
+    json_decref(object);
+    if (!wants_answer)
+        return error;
+    bool has_source;
+    MT_TRY(mt_crash_find_source(walk->symbolizer, walk->crash, &has_source));
+    const struct mt_resolved_frame *resolved = MT_VEC_LAST(&walk->crash->frames);
+    walk->scratch.size = 0;
+    if (resolved->status == MT_FRAME_MISMATCH)
+        mt_buf_printf(&walk->scratch, "mismatch: %s", resolved->note.data);
+    else
+        mt_add_locations(&walk->scratch, resolved, MT_STR(", "));
+    if (walk->scratch.size) {
+        mt_buf_puts(walk->out, ", \"source\": ");
+        mt_json_quote(walk->out, mt_buf_str(&walk->scratch));
+    }
+    return NULL;
+}
+
+static struct mt_error *answer_string(struct walk *walk, struct mt_str quoted)
+{
+    if (mt_str_is(quoted, "\"external_log\""))
+        walk->in_external_log = true;
+    bool wanted = walk->in_external_log ? mt_str_has(quoted, ".")
+                                        : mt_str_has(quoted, "at ") || mt_str_has(quoted, "pc ");
+    json_t *string = wanted ? json_loadb(quoted.data, quoted.size, JSON_DECODE_ANY, NULL) : NULL;
+    struct mt_str text = text_of(string);
+    struct mt_error *error = NULL;
+    walk->scratch.size = 0;
+    if (string && walk->in_external_log) {
+        struct mt_str name = mt_str_base_name(text);
+        error = mt_crash_keep(walk->crash, &name);
+        error = error ? error : MT_VEC_PUSH(&walk->crash->external_logs, name);
+    } else if (string) {
+        walk->crash->stack_ended |= mt_str_has(text, "\n");
+        error = mt_rewrite_lines(walk->symbolizer, text, walk->crash, &walk->scratch);
+    }
+    if (walk->scratch.size && !mt_str_equal(text, mt_buf_str(&walk->scratch)))
+        mt_json_quote(walk->out, mt_buf_str(&walk->scratch));
+    else
+        mt_buf_add(walk->out, quoted);
+    json_decref(string);
+    return error;
+}
+
+static size_t string_size(struct mt_str text)
+{
+    size_t at = 1;
+    while (at < text.size && text.data[at] != '"')
+        at += text.data[at] == '\\' ? 2 : 1;
+    return MT_MIN(at + 1, text.size);
+}
+
+static struct mt_error *walk_document(struct walk *walk, struct mt_str text)
+{
+    const char *opening = NULL; /* of an object that has none inside so far */
+    while (text.size) {
+        struct mt_str space = mt_str_take(&text, mt_is_space);
+        char c = text.size ? text.data[0] : ' ';
+        struct mt_str token = mt_str_head(text, c == '"' ? string_size(text) : 1);
+        text = mt_str_tail(text, token.size);
+        if (c == '}' && opening)
+            MT_TRY(answer_object(walk, mt_str_between(opening, text.data)));
+        mt_buf_add(walk->out, space);
+        if (c == '"')
+            MT_TRY(answer_string(walk, token));
+        else
+            mt_buf_add(walk->out, token);
+        if (c == '{' || c == '}')
+            opening = c == '{' ? token.data : NULL;
+        walk->crash->stack_ended |= c == ']';
+        /* The list of logs ends with its bracket, or with the next key if it is one string. */
+        if (c == ']' || c == '}' ||
+            (c == '"' && !mt_str_is(token, "\"external_log\"") &&
+             mt_str_starts(mt_str_trim(mt_str_head(text, 16)), ":")))
+            walk->in_external_log = false;
+    }
+    return NULL;
+}
+
+struct mt_error *mt_rewrite_json(struct mt_symbolizer *symbolizer, struct mt_str text,
+                                 struct mt_crash *crash, struct mt_buf *out)
+{
+    struct walk walk = {.symbolizer = symbolizer, .crash = crash, .out = out};
+    struct mt_error *error = walk_document(&walk, text);
+    out->failed |= walk.scratch.failed || walk.text.failed;
+    mt_buf_deinit(&walk.scratch);
+    mt_buf_deinit(&walk.text);
+    return error;
+}

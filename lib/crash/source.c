@@ -1,0 +1,86 @@
+/* The source lines around a frame. */
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "crash/rewrite.h"
+#include "io/input.h"
+
+enum { LINES_AROUND = 3, WIDEST_LINE = 200 };
+
+/* The build's path is of another machine, so its longest tail that exists under the folder is used.
+ * No tail leads out of the folder. */
+static bool find_file(const char *folder, struct mt_str file, struct mt_buf *path)
+{
+    while (file.size) {
+        path->size = 0;
+        mt_buf_printf(path, "%s/%.*s", folder, MT_STR_ARG(file));
+        for (size_t i = strlen(folder); i < path->size; i++)
+            if (path->data[i] == '\\')
+                path->data[i] = '/';
+        struct stat status;
+        if (!mt_str_has(file, "..") && stat(mt_buf_c_str(path), &status) == 0 &&
+            S_ISREG(status.st_mode))
+            return true;
+        size_t separator = MT_MIN(mt_str_find_char(file, '/'), mt_str_find_char(file, '\\'));
+        file = mt_str_tail(file, separator == MT_STR_NOWHERE ? file.size : separator + 1);
+    }
+    return false;
+}
+
+static struct mt_error *add_lines(struct mt_input *input, int64_t wanted, struct mt_buf *out)
+{
+    for (int64_t number = 1; number <= wanted + LINES_AROUND; number++) {
+        struct mt_str line;
+        MT_TRY(mt_input_line(input, &line));
+        if (!line.data) {
+            out->size = number > wanted ? out->size : 0; /* another version of the file */
+            break;
+        }
+        if (number + LINES_AROUND < wanted)
+            continue;
+        mt_buf_printf(out, "%c %5" PRId64 " | ", number == wanted ? '>' : ' ', number);
+        for (line = mt_utf8_fit(line, WIDEST_LINE); line.size;
+             mt_buf_puts(out, line.size ? "    " : ""))
+            mt_utf8_add_printable(out, mt_str_split(&line, '\t'));
+        mt_buf_char(out, '\n');
+    }
+    return mt_buf_error(out);
+}
+
+static struct mt_error *read_source(struct mt_symbolizer *symbolizer, const char *path,
+                                    uint32_t line, struct mt_crash *crash)
+{
+    struct mt_input *input;
+    MT_TRY(mt_input_open(symbolizer->context, path, &input));
+    struct mt_buf lines = {0};
+    struct mt_error *error = add_lines(input, line, &lines);
+    crash->source = mt_buf_str(&lines);
+    error = mt_error_first(error, mt_crash_keep(crash, &crash->source));
+    mt_buf_deinit(&lines);
+    mt_input_close(input);
+    return error;
+}
+
+struct mt_error *mt_crash_find_source(struct mt_symbolizer *symbolizer, struct mt_crash *crash,
+                                      bool *found)
+{
+    const struct mt_resolved_frame *frame = MT_VEC_LAST(&crash->frames);
+    struct mt_text_list folders = symbolizer->paths->sources;
+    size_t from = 0;
+    const struct mt_location *location = mt_own_location(frame, &from);
+    *found = false;
+    if (!folders.count || crash->source.size || !frame->is_own || frame->stack ||
+        frame->status != MT_FRAME_RESOLVED || !location || !location->line)
+        return NULL;
+    struct mt_buf path = {0};
+    struct mt_error *error = NULL;
+    for (size_t i = 0; i < folders.count && !error && !crash->source.size; i++)
+        if (find_file(folders.items[i], location->file, &path))
+            error = read_source(symbolizer, mt_buf_c_str(&path), location->line, crash);
+    mt_buf_deinit(&path);
+    *found = crash->source.size > 0;
+    if (!*found && !error)
+        mt_context_say(symbolizer->context, "line %" PRIu32 " of %s is not under --source-dir",
+                       location->line, location->file.data);
+    return error;
+}

@@ -1,0 +1,65 @@
+#include "io/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "base/buf.h"
+
+struct walk {
+    struct mt_context *context;
+    mt_file_fn *visit;
+    void *state;
+    struct mt_buf path;
+};
+
+static int is_wanted(const struct dirent *entry)
+{
+    const char *name = entry->d_name;
+    return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, ".git") != 0 &&
+           strcmp(name, ".svn") != 0;
+}
+
+/* The depth is bounded by the longest path that the system opens. */
+static struct mt_error *walk_folder(struct walk *walk, bool is_top)
+{
+    MT_TRY(mt_context_check(walk->context));
+    struct dirent **entries;
+    int count = scandir(mt_buf_c_str(&walk->path), &entries, is_wanted, alphasort);
+    if (count < 0 && is_top)
+        return mt_error_system(errno, "search", mt_buf_c_str(&walk->path));
+    if (count < 0) {
+        mt_context_say(walk->context, "%s: not searched: %s", mt_buf_c_str(&walk->path),
+                       strerror(errno));
+        return NULL;
+    }
+    mt_buf_repeat(&walk->path, '/', !mt_str_ends(mt_buf_str(&walk->path), "/"));
+    size_t folder_size = walk->path.size;
+    struct mt_error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        walk->path.size = folder_size;
+        mt_buf_puts(&walk->path, entries[i]->d_name);
+        const char *path = mt_buf_c_str(&walk->path);
+        struct stat file;
+        error = error ? error : mt_buf_error(&walk->path);
+        if (!error &&
+            (entries[i]->d_type == DT_DIR ||
+             (entries[i]->d_type == DT_UNKNOWN && !lstat(path, &file) && S_ISDIR(file.st_mode))))
+            error = walk_folder(walk, false);
+        else if (!error &&
+                 (entries[i]->d_type == DT_REG || (!stat(path, &file) && S_ISREG(file.st_mode))))
+            error = walk->visit(walk->state, path);
+        free(entries[i]);
+    }
+    free(entries);
+    return error;
+}
+
+struct mt_error *mt_folder_walk(struct mt_context *context, const char *folder, mt_file_fn *visit,
+                                void *state)
+{
+    struct walk walk = {.context = context, .visit = visit, .state = state};
+    mt_buf_puts(&walk.path, folder);
+    struct mt_error *error = walk_folder(&walk, true);
+    mt_buf_deinit(&walk.path);
+    return error;
+}

@@ -1,0 +1,14 @@
+/* folder.h: the files below a folder. */
+#ifndef MT_IO_FOLDER_H
+#define MT_IO_FOLDER_H
+
+#include "base/context.h"
+
+typedef struct mt_error *mt_file_fn(void *state, const char *path);
+
+/* Visits regular files and links to them, in order of name. Links to folders and version control's
+ * folders are passed over. A folder inside that cannot be read is said, and is no error. */
+struct mt_error *mt_folder_walk(struct mt_context *context, const char *folder, mt_file_fn *visit,
+                                void *state);
+
+#endif
