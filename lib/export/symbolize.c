@@ -29,6 +29,7 @@ struct batch {
     bool to_files;
     struct mt_output *output; /* unless each report gets a file */
     struct mt_intern written;
+    struct mt_intern counted_logs; /* that are the same crash as the event which names them */
     struct mt_crash crash;
     struct mt_crash_groups groups;
     struct mt_buf scratch;
@@ -191,11 +192,14 @@ static struct mt_error *add_external_logs(struct batch *batch, struct job job)
         batch->scratch.size = 0;
         mt_buf_printf(&batch->scratch, "%.*s%s", (int)folder_size, job.text, name);
         struct stat file;
+        uint32_t number;
         if (stat(mt_buf_c_str(&batch->scratch), &file) || !S_ISREG(file.st_mode))
             mt_context_say(batch->context, "%s: its external log %s is not in the same folder",
                            job.text, name);
         else if (!batch->options->group || !batch->crash.frames.count)
             MT_TRY(add_job(batch, ATTACHED_LOG, mt_buf_str(&batch->scratch), job.name_at));
+        else
+            MT_TRY(mt_intern_add(&batch->counted_logs, mt_buf_str(&batch->scratch), &number));
     }
     return NULL;
 }
@@ -346,8 +350,15 @@ static struct mt_error *run_batch(struct batch *batch)
     MT_TRY(plan(batch));
     if (options->format == MT_AS_CSV && !options->group)
         mt_buf_puts(&batch->output->buf, MT_CRASH_CSV_HEADER);
-    for (size_t i = 0; i < batch->jobs.count; i++)
-        MT_TRY(run_job(batch, batch->jobs.items[i]));
+    for (int pass = 0; pass < 2;
+         pass++) { /* for groups, events go before the logs that they name */
+        for (size_t i = 0; i < batch->jobs.count; i++) {
+            struct mt_str path = mt_str_of(batch->jobs.items[i].text);
+            bool early = options->group && mt_str_ends(path, ".json");
+            if (early != pass && !mt_intern_find(&batch->counted_logs, path))
+                MT_TRY(run_job(batch, batch->jobs.items[i]));
+        }
+    }
     if (options->group) {
         mt_groups_sort(&batch->groups);
         mt_groups_print(&batch->groups, options->format, &batch->output->buf);
@@ -369,6 +380,7 @@ struct mt_error *mt_symbolize(struct mt_context *context,
     mt_symbolizer_deinit(&batch.symbolizer);
     mt_intern_deinit(&batch.paths);
     mt_intern_deinit(&batch.written);
+    mt_intern_deinit(&batch.counted_logs);
     mt_intern_deinit(&batch.wanted_modules);
     MT_VEC_FREE(&batch.jobs);
     mt_crash_deinit(&batch.crash);

@@ -29,7 +29,8 @@ def make_sys(path):
         (tid, tgid, name), (other, _, other_name) = choose.sample(TASKS, 2)
         mark = choose.choice((f"B|{tgid}|H:HandleRequest {other}|I30", f"E|{tgid}|I30")).encode() + b"\0"
         payloads.append(choose.choice((
-            sysfile.payload(1, tid, struct.pack("<16siiq16sii", name.encode(), tid, 20, 1, other_name.encode(), other, 20)),
+            sysfile.payload(1, tid, struct.pack("<16siiq16sii", name.encode(), tid, 20, 1,
+                                                other_name.encode(), other, 20)),
             sysfile.payload(2, tid, struct.pack("<16siii", other_name.encode(), other, 20, 3)),
             sysfile.payload(3, tid, struct.pack("<I", len(mark) << 16 | 12) + mark))))
     events = [sysfile.Event(2500 * 10 ** 9 + 1700 * i, choose.randrange(8), payloads[i % len(payloads)])

@@ -4,7 +4,7 @@ import random
 import unittest
 
 from kernel import line, switch
-from support import by_name, corpus, mtrace, report, saved
+from support import by_name, corpus, mtrace, report
 
 # t11 runs 0-30 on CPU 0, sleeps until 50, waits until 60, and runs 60-100 on CPU 1.
 SCHEDULED = [

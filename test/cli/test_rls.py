@@ -126,7 +126,8 @@ class Backtrack(unittest.TestCase):
         for sidecar in (text, capture, index):
             self.assertEqual(pairs(dump(False), "--sidecar", sidecar), PAIRS)
         self.assertEqual(pairs(dump(True), "--formats", saved(formats())), PAIRS)
-        self.assertRegex(mtrace("backtrack", dump(False), "--sidecar", text).stdout, r"a\.db by .*\n +at write\n +at save")
+        self.assertRegex(mtrace("backtrack", dump(False), "--sidecar", text).stdout,
+                         r"a\.db by .*\n +at write\n +at save")
 
     def test_what_people_read(self):
         done = mtrace("backtrack", stdin=as_text(SCENARIO))

@@ -1,0 +1,229 @@
+"""symbolize: finding frames, choosing libraries, and what is written where."""
+import functools
+import json
+import re
+import select
+import shutil
+import subprocess
+import unittest
+import uuid
+
+import target
+from support import ENVIRONMENT, MTRACE, corpus, json_lines, mtrace, need, run, saved, scratch
+
+LIBRARY = """static inline __attribute__((always_inline)) void store(volatile int *p)
+{
+    *p = 1;
+}
+__attribute__((noinline)) void crash(int *p)
+{
+    store(p);
+}
+__attribute__((noinline)) int handle(int *p)
+{
+    crash(p);
+    return 2;
+}
+"""
+# Prints its own crash as faultloggerd would, with return addresses moved back into the call.
+PROGRAM = r"""#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+int handle(int *p);
+static void report(int number)
+{
+    void *frames[8];
+    Dl_info info;
+    printf("Reason:Signal:SIGSEGV\nTid:1, Name:app\n");
+    for (int i = 2, count = backtrace(frames, 8); i < count && dladdr(frames[i], &info); i++)
+        printf("#%02d pc %016tx %s\n", i - 2, (char *)frames[i] - (char *)info.dli_fbase - (i > 2), info.dli_fname);
+    exit(0);
+}
+int main(void) { signal(SIGSEGV, report); return handle(NULL); }
+"""
+
+
+class Build:
+    def __init__(self, padding=""):
+        need("cc", "readelf", "strip")
+        self.folder = scratch()
+        (self.folder / "app.c").write_text(padding + LIBRARY)
+        (self.folder / "main.c").write_text(PROGRAM)
+        self.library = self.folder / "libapp.so"
+        run("cc", "-g", "-O1", "-shared", "-fPIC", "-Wl,--build-id", "app.c", "-o", self.library, cwd=self.folder)
+        run("cc", "main.c", self.library, "-o", "app", cwd=self.folder)
+        self.id = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.library).stdout)[1]
+        self.report = run(self.folder / "app").stdout.replace(
+            str(self.library), f"/data/storage/el1/bundle/libs/arm64/libapp.so({self.id})")
+        self.pc = re.search(r"#00 pc (\w+)", self.report)[1]
+
+
+build = functools.cache(Build)
+OTHER = "int earlier(int x) { return x * x + 3; }\n\n"
+
+
+def tree(files):
+    folder = scratch()
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content.read_bytes())
+    return folder
+
+
+def frames(text, *options):
+    (document,) = json_lines("symbolize", *options, stdin=text)
+    return document["frames"]
+
+
+def chain(frame):
+    return [(location["function"], location["line"]) for location in frame["locations"]]
+
+
+class RealCrash(unittest.TestCase):
+    def test_the_line_that_crashed(self):
+        found = frames(build().report, "--symbols", build().folder)
+        self.assertEqual([chain(frame) for frame in found[:2]], [[("store", 3), ("crash", 7)], [("handle", 11)]])
+        self.assertEqual((found[0]["kind"], found[0]["status"]), ("native", "resolved"))
+
+    def test_every_other_byte_is_kept(self):
+        text = "\ufeff" + "".join(f"07-18 20:29:51.576  3766  4016 E C01406/Tag: {line}  \r\n"
+                                  for line in build().report.splitlines())
+        data = text.encode() + b"\xff\x00 no line end"
+        output = mtrace("symbolize", "--symbols", build().library, stdin=data, text=False).stdout
+        self.assertRegex(output, rb"\) => store at \S*app.c:3:8\r\n07-18 .*Tag: +inlined into crash at ")
+        self.assertEqual(re.sub(rb" => \w+ at \S+|\r\n[^\r]* inlined into \w+ at \S+", b"", output), data)
+        self.assertEqual(mtrace("symbolize", "--symbols", build().library, stdin=output, text=False).stdout, output)
+
+    def test_source_lines(self):
+        sources = tree({"app.c": LIBRARY})
+        output = mtrace("symbolize", "--symbols", build().library, "--source-dir", sources, stdin=build().report).stdout
+        self.assertEqual(re.findall(r"> +(\d+) \| (.*)", output), [("3", "    *p = 1;")])
+
+
+class Libraries(unittest.TestCase):
+    def top(self, text, *options):
+        return frames(text, *options)[0]
+
+    def test_among_many_builds_and_copies(self):
+        stripped, debug = scratch() / "s", scratch() / "d"
+        run("strip", build().library, "-o", stripped)
+        run("strip", "--only-keep-debug", build().library, "-o", debug)
+        for name in ("b/libapp.so", "z/libapp.so.debug", f".build-id/{build().id[:2]}/{build().id[2:]}.debug"):
+            folder = tree({"a/libapp.so": build(OTHER).library, "c/libapp.so": stripped, name: debug})
+            self.assertEqual(chain(self.top(build().report, "--symbols", folder))[0], ("store", 3))
+        top = self.top(build().report, "--symbols", tree({"libapp.so": stripped}))
+        self.assertEqual((top["status"], chain(top)), ("symbol_only", [("crash", None)]))
+
+    def test_another_build_is_never_used_unasked(self):
+        options = ("--symbols", build(OTHER).folder)
+        top = self.top(build().report, *options)
+        self.assertEqual((top["status"], top["locations"]), ("mismatch", []))
+        done = mtrace("symbolize", *options, "--strict", stdin=build().report, status=3)
+        self.assertRegex(done.stdout, f"mismatch: .*{build().id}.*{build(OTHER).id}")
+        self.assertEqual(self.top(build().report, *options, "--ignore-build-id")["status"], "resolved")
+
+    def test_without_an_id(self):
+        text = f"#00 pc {build().pc} /data/libapp.so(crash+1)\n"
+        top = self.top(text, "--symbols", build().folder)
+        self.assertEqual((chain(top)[0], "by name only" in top["note"]), (("store", 3), True))
+        top = self.top(text, "--symbols", build().folder, "--symbols", build(OTHER).folder)
+        self.assertEqual((top["status"], "several builds" in top["note"]), ("unresolved", True))
+
+    def test_ways_to_write_a_frame(self):
+        pc, full = build().pc, build().id
+        guid = str(uuid.UUID(bytes_le=bytes.fromhex(full[:32]))).upper()
+        for text in (f"#00 pc {pc} /x/libapp.so(a::operator()(int (*)(), b+c)+12)({full.upper()})",
+                     f"42 #13 pc {pc}(00007f1200001000) /x/libmerged.so:libapp.so({full[:32]})",
+                     f"# 00 pc {pc}  /data/base.apk!libapp.so (offset 0x1000) (f()+4) (BuildId: {full})",
+                     f"I/DEBUG (12):  #100 pc {pc}  /data/base.apk (deleted) (BuildId: {guid})",
+                     f"pc 0x{int(pc, 16):x} libapp.so [arm64-v8a::{full}]"):
+            with self.subTest(text):
+                top = self.top(text, "--symbols", build().folder)
+                self.assertEqual((chain(top)[0], top["note"]), (("store", 3), None))
+
+    def test_lines_that_are_no_frames(self):
+        self.assertEqual(frames("    #00  d40d5990  d40d59c0\n lr 0000  sp 0000  pc 0000007b  pst 00\n"
+                                "\tat a.b.C.run(C.java:12)\nfailed at start (try:1:2)\n"), [])
+
+    def test_a_corrupt_library_is_named_and_the_rest_resolves(self):
+        folder = tree({"libapp.so": build().library})
+        (folder / "libbad.so").write_bytes(build(OTHER).library.read_bytes()[:300])
+        done = mtrace("symbolize", "--symbols", folder, stdin="#00 pc 0010 /data/libbad.so\n" + build().report)
+        self.assertIn(str(folder / "libbad.so"), done.stderr)
+        self.assertIn("=> store at", done.stdout)
+
+
+class ManyReports(unittest.TestCase):
+    def test_groups_hold_across_builds(self):
+        elsewhere = "".join(line for line in build().report.splitlines(True) if "#00" not in line)
+        reports = tree({"a.log": build().report, "b/c.log": build(OTHER).report, "d.log": elsewhere, "e.txt": "hi"})
+        groups = json_lines("symbolize", reports, "--group", "--symbols", build().library,
+                            "--symbols", build(OTHER).library)
+        self.assertEqual([(group["count"], group["functions"]) for group in groups],
+                         [(2, [f"{name} in libapp.so" for name in ("store", "crash", "handle")]),
+                          (1, []), (1, ["handle in libapp.so"])])
+        self.assertEqual(groups[0]["example"], str(reports / "a.log"))
+
+    def test_hstack_flags(self):
+        reports = tree({"a.log": build().report})
+        for _ in range(2):
+            mtrace("symbolize", "-i", reports, "--so", build().folder)
+        self.assertEqual(sorted(path.name for path in reports.iterdir()), ["_a.log", "a.log"])
+        folder = scratch() / "out"
+        mtrace("symbolize", "--input", reports, "--soDir", build().folder, "-o", folder)
+        self.assertEqual((folder / "_a.log").read_text(),
+                         mtrace("symbolize", "-c", build().report, "--so", build().folder).stdout)
+        self.assertIn("=> handle", (folder / "_a.log").read_text())
+
+    def test_an_app_event_and_its_log(self):
+        frame = {"file": "/data/libapp.so", "pc": build().pc, "symbol": "", "offset": 0, "buildId": build().id}
+        event = {"params": {"crash_type": "NativeCrash", "exception": {"frames": [frame]},
+                            "external_log": ["/data/storage/el2/log/hiappevent/APP_CRASH_1.log"], "pid": 7}}
+        folder = tree({"event.json": json.dumps(event, indent=1), "APP_CRASH_1.log": build().report})
+        options = ("--symbols", build().library)
+        self.assertEqual([(document["input"], chain(document["frames"][0])[0])
+                          for document in json_lines("symbolize", folder / "event.json", *options)],
+                         [(str(folder / name), ("store", 3)) for name in ("event.json", "APP_CRASH_1.log")])
+        mtrace("symbolize", "-i", folder / "event.json", *options)
+        rewritten = json.loads((folder / "_event.json").read_text())
+        self.assertRegex(rewritten["params"]["exception"]["frames"][0].pop("source"), "^store at .*inlined into crash")
+        self.assertEqual(rewritten, event)
+        self.assertEqual([group["count"] for group in json_lines("symbolize", folder, "--group", *options)], [1])
+
+
+class Addresses(unittest.TestCase):
+    def test_a_pipe_is_answered_line_by_line(self):
+        with subprocess.Popen([MTRACE, "symbolize", "--elf", build().library], env=ENVIRONMENT, bufsize=0,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            for question, answer in ((f"0x{build().pc}\n", b"store at"), ("1\n", b"1 ??")):
+                process.stdin.write(question.encode())
+                self.assertTrue(select.select([process.stdout], [], [], 30)[0])
+                self.assertIn(answer, process.stdout.read(4096))
+            process.stdin.close()
+
+    def test_a_fault_printout(self):
+        source = saved("int f(int);\nint main(void)\n{\n    f(1);\n    f(2);\n    return 0;\n}\n"
+                       "__attribute__((noipa)) int f(int x) { return x; }\n", "main.c")
+        elf = target.build("stm32f4", plain=[source])
+        listing = run(shutil.which("arm-none-eabi-objdump"), "-d", elf).stdout
+        call = int(re.search(r"(\w+):\t[\w ]+\tbl\t\w+ <f>", listing)[1], 16)
+        entry = int(re.search(r"(\w+) <f>:", listing)[1], 16)
+        output = mtrace("symbolize", "--elf", elf, stdin=f"HardFault\nR0 = 0x{entry:08x} SP = 0x20001000\n"
+                        f"r14/lr: {call + 5:08X} (r15/pc): 0x{entry:08x}\nBacktrace: 0x{call + 5:08x}\n").stdout
+        self.assertEqual(re.findall(r"<(\w+) at \S*main.c:(\d+)", output), [("main", "4"), ("f", "8"), ("main", "4")])
+        self.assertRegex(mtrace("symbolize", "--elf", elf, hex(entry + 1)).stdout, r"^0x\w+ f at \S*main.c:8")
+
+
+class Corpus(unittest.TestCase):
+    def test_all_frames_are_found_and_nothing_changes(self):
+        paths = [path for path in sorted(corpus("crash").iterdir()) if path.suffix in (".log", ".txt")]
+        self.assertEqual(len(paths), 8)
+        for path in paths:
+            with self.subTest(path.name):
+                data = path.read_bytes()
+                self.assertEqual(mtrace("symbolize", path, text=False).stdout, data)
+                expected = re.findall(r"#\d+ (?:pc|at) .*\S|\bat \w+ \(.*\d\)", data.decode(errors="replace"))
+                self.assertEqual([frame["text"] for frame in json_lines("symbolize", path)[0]["frames"]], expected)
