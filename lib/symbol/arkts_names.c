@@ -40,6 +40,11 @@ static uint32_t shared_folders(const char *a, const char *b)
     return count;
 }
 
+static struct mt_str extension_of(struct mt_str path)
+{
+    return mt_str_tail(path, mt_path_stem(path).size);
+}
+
 struct candidate {
     const struct mt_arkts_file *cache;
     struct mt_cached_file file;
@@ -63,8 +68,11 @@ static struct candidate consider(const struct mt_arkts_file *cache,
     it.score = it.score * 2 + !contradicts(&it.file, question->key);
     it.score =
         it.score << 32 | (question->map ? shared_folders(question->map->path, cache->path) : 0);
+    /* The lines of a library's published .js are not those of the .ets that the ranges are in. */
+    bool same_lines = mt_str_equal(extension_of(question->source), extension_of(it.file.path));
     if (question->name.size && !mt_str_is(question->name, "anonymous"))
-        it.original = mt_name_cache_function(cache->root, &it.file, question->name, question->line);
+        it.original = mt_name_cache_function(cache->root, &it.file, question->name,
+                                             same_lines ? question->line : 0);
     return it;
 }
 
