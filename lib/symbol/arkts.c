@@ -286,6 +286,7 @@ static struct mt_error *resolve_by_cache(struct mt_arkts *arkts, const struct mt
     if (named.file.path.size && named.name.size && !mt_str_equal(named.name, frame->name)) {
         answer->status = MT_FRAME_SYMBOL_ONLY;
         answer->location.function = named.name;
+        answer->location.file = named.file.path;
     }
     return NULL;
 }

@@ -63,7 +63,11 @@ static int compare_segments(const void *left, const void *right)
     const struct mt_segment *a = left;
     const struct mt_segment *b = right;
     int order = MT_COMPARE(position_of(a), position_of(b));
-    return order ? order : MT_COMPARE(a->order, b->order);
+    if (!order)
+        order = MT_COMPARE((uint32_t)a->source, (uint32_t)b->source);
+    if (!order)
+        order = MT_COMPARE(a->source_line, b->source_line);
+    return order ? order : MT_COMPARE(a->source_column, b->source_column);
 }
 
 struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str mappings,
@@ -83,22 +87,21 @@ struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str m
             continue;
         }
         size_t count = 0;
-        int64_t column_before = fields[COLUMN];
         fault->offset = mappings.size - rest.size;
         fault->what = advance(mt_str_take(&rest, is_in_segment), source_count, fields, &count);
         if (fault->what) {
             mt_source_map_deinit(map);
             return NULL;
         }
-        sorted &= fields[COLUMN] >= column_before;
         struct mt_segment segment = {
             .line = line,
             .column = (uint32_t)fields[COLUMN],
             .source = count == 1 ? MT_SEGMENT_NO_SOURCE : (int32_t)fields[SOURCE],
             .source_line = (uint32_t)fields[SOURCE_LINE],
             .source_column = (uint32_t)fields[SOURCE_COLUMN],
-            .order = (uint32_t)map->segments.count,
         };
+        if (map->segments.count && compare_segments(MT_VEC_LAST(&map->segments), &segment) > 0)
+            sorted = false;
         MT_TRY(MT_VEC_PUSH(&map->segments, segment));
     }
     if (!sorted)
@@ -123,8 +126,13 @@ const struct mt_segment *mt_source_map_find(const struct mt_source_map *map, uin
             end = middle;
     }
     const struct mt_segment *before = after ? &segments[after - 1] : NULL;
-    if (before && before->line == line)
+    if (before && before->line == line) {
+        /* tsc may write two segments for one column. Like Mozilla's source-map, give the earlier
+         * source position for the column itself, and the later for what follows it. */
+        while (before > segments && position_of(before - 1) == wanted)
+            before--;
         return before;
+    }
     return after < count && segments[after].line == line ? &segments[after] : before;
 }
 

@@ -16,7 +16,6 @@ struct mt_segment {
     int32_t source; /* an index into `sources` */
     uint32_t source_line;
     uint32_t source_column;
-    uint32_t order; /* in the file */
 };
 
 /* A zeroed one is empty. */
