@@ -191,12 +191,10 @@ static struct mt_error *add_chain(struct mt_dwarf *dwarf, const struct tables *t
                                   struct mt_locations *locations, bool *linkage)
 {
     for (;;) {
-        struct mt_entry_name name;
-        MT_TRY(mt_unit_function_name(tables->scopes.unit, scope->offset, &name));
-        struct mt_location location = {mt_str_of(name.text), position.file, position.line,
-                                       position.column};
+        struct mt_location location = {
+            {scope->name.text, scope->name.size}, position.file, position.line, position.column};
         MT_TRY(MT_VEC_PUSH(&locations->list, location));
-        *linkage = name.linkage;
+        *linkage = scope->name.linkage;
         if (!scope->caller)
             break;
         uint32_t file = mt_lines_file(&tables->lines, scope->call_file);
@@ -221,11 +219,12 @@ struct mt_error *mt_dwarf_locate(struct mt_dwarf *dwarf, uint64_t address,
         MT_TRY(need_lines(dwarf, range->first));
         MT_TRY(need_scopes(dwarf, range->first));
         MT_TRY(mt_scopes_find(&tables->scopes, address, &scope));
-        if (scope) {
-            struct row_search here = {0};
-            search_rows(&here, &tables->lines, address, mt_lines_at);
+        struct row_search here = {0};
+        search_rows(&here, &tables->lines, address, mt_lines_at);
+        /* gold leaves a removed function at its offset from 0, where only its lack of lines tells.
+         */
+        if (scope && (here.row || range->begin))
             return add_chain(dwarf, tables, scope, position_of(dwarf, &here), locations, linkage);
-        }
         if (tables->scopes.unit)
             warn_of_damage(dwarf, tables->scopes.unit->file);
         search_rows(&anywhere, &tables->lines, address, mt_lines_at);

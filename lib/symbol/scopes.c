@@ -86,9 +86,13 @@ static struct mt_error *add_scope(struct mt_scopes *scopes, uint32_t offset, uin
                                   const struct mt_entry *entry)
 {
     uint32_t index = (uint32_t)scopes->all.count;
-    struct mt_scope scope = {offset, caller, (uint32_t)entry->at[MT_AT_CALL_FILE].number,
-                             (uint32_t)entry->at[MT_AT_CALL_LINE].number,
-                             (uint32_t)entry->at[MT_AT_CALL_COLUMN].number};
+    struct mt_scope scope = {
+        .offset = offset,
+        .caller = caller,
+        .call_file = (uint32_t)entry->at[MT_AT_CALL_FILE].number,
+        .call_line = (uint32_t)entry->at[MT_AT_CALL_LINE].number,
+        .call_column = (uint32_t)entry->at[MT_AT_CALL_COLUMN].number,
+    };
     if (!entry->at[MT_AT_CALL_FILE].form)
         scope.call_file = UINT32_MAX;
     MT_TRY(MT_VEC_PUSH(&scopes->all, scope));
@@ -133,6 +137,16 @@ static struct mt_error *read_function(struct mt_scopes *scopes, struct mt_scoped
     return NULL;
 }
 
+static struct mt_error *name_chain(struct mt_scopes *scopes, uint32_t index)
+{
+    for (uint32_t at = index + 1; at && !scopes->all.items[at - 1].name.text;) {
+        struct mt_scope *scope = &scopes->all.items[at - 1];
+        MT_TRY(mt_unit_function_name(scopes->unit, scope->offset, &scope->name));
+        at = scope->caller;
+    }
+    return NULL;
+}
+
 struct mt_error *mt_scopes_find(struct mt_scopes *scopes, uint64_t address,
                                 const struct mt_scope **scope)
 {
@@ -144,10 +158,12 @@ struct mt_error *mt_scopes_find(struct mt_scopes *scopes, uint64_t address,
     if (!function->read)
         MT_TRY(read_function(scopes, function));
     /* A scope comes after those around it. */
-    for (uint32_t i = function->span_count; i-- && !*scope;) {
+    for (uint32_t i = function->span_count; i--;) {
         const struct mt_scope_span *span = &scopes->spans.items[function->first_span + i];
-        if (address - span->begin < span->size)
+        if (address - span->begin < span->size) {
             *scope = &scopes->all.items[span->scope];
+            return name_chain(scopes, span->scope);
+        }
     }
     return NULL;
 }

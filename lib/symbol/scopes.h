@@ -7,7 +7,8 @@
 #include "symbol/units.h"
 
 struct mt_scope {
-    uint32_t offset; /* of its entry in the unit */
+    struct mt_entry_name name; /* set when it is first found */
+    uint32_t offset;           /* of its entry in the unit */
     uint32_t caller; /* 1 + the index of the scope that it was inlined into; 0 for a function */
     uint32_t call_file;
     uint32_t call_line;
@@ -27,7 +28,8 @@ struct mt_scopes {
 struct mt_error *mt_scopes_read(struct mt_scopes *scopes, struct mt_unit *unit,
                                 const struct mt_functions *symbols);
 
-/* The innermost scope at an address, or NULL. Valid until the next call. */
+/* The innermost scope at an address, or NULL; it and its callers have names. Valid until the next
+ * call. */
 struct mt_error *mt_scopes_find(struct mt_scopes *scopes, uint64_t address,
                                 const struct mt_scope **scope);
 

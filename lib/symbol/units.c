@@ -236,12 +236,12 @@ struct mt_error *mt_unit_function_name(struct mt_unit *unit, uint64_t offset,
         MT_TRY(mt_unit_open(unit));
         read_entry_at(unit, offset, &entry);
         const char *linkage = mt_unit_string(unit, entry.at[MT_AT_LINKAGE_NAME]);
-        if (*linkage) {
-            *name = (struct mt_entry_name){linkage, true};
-            return NULL;
+        if (*linkage || !name->size) {
+            const char *text = *linkage ? linkage : mt_unit_string(unit, entry.at[MT_AT_NAME]);
+            *name = (struct mt_entry_name){text, (uint32_t)strlen(text), *linkage != 0};
         }
-        if (!*name->text)
-            name->text = mt_unit_string(unit, entry.at[MT_AT_NAME]);
+        if (*linkage)
+            return NULL;
         unit = follow(unit, entry.at[MT_AT_ORIGIN], &offset);
     }
     if (unit)

@@ -89,6 +89,7 @@ uint64_t mt_unit_table_item(const struct mt_unit *unit, struct mt_str section, u
 
 struct mt_entry_name {
     const char *text; /* empty if unknown */
+    uint32_t size;
     bool linkage;
 };
 

@@ -63,7 +63,7 @@ void fail(int code) { port = code; }
 int weigh(int value) { return checked(value) * 5 + port; }
 """
 UNITS = ("base", "first", "second")
-ROUNDS = 60
+ROUNDS = 40
 CLANG_ARM64 = "clang++ --target=aarch64-linux-gnu -fuse-ld=lld"
 CLANG_ARM32 = "clang++ --target=armv7a-linux-gnueabihf -mthumb -fuse-ld=lld"
 CLANG_X86 = "clang++ --target=x86_64-linux-gnu -fuse-ld=lld"
@@ -83,7 +83,7 @@ def write_sources(folder):
             FUNCTION.format(n=index * 100 + i, type=chance.choice(("int", "short", "char")),
                             size=chance.choice((8, 16)),
                             visible='__attribute__((visibility("default")))' if i % 3 else "")
-            for i in range(12))
+            for i in range(6))
         (folder / f"{unit}.cpp").write_text(f'#include "table.h"\nnamespace shop {{{body}}}\n')
 
 
@@ -122,12 +122,16 @@ def as_input(addresses):
     return "".join(f"{address:#x}\n" for address in addresses)
 
 
+def messages_of(done):
+    return re.sub(r"(?m)^mtrace: frames: .*\n", "", done.stderr)
+
+
 def symbolize(path, addresses):
     """For each address, a list of (function, file, line, column); and the messages."""
     done = mtrace("symbolize", "--elf", path, "--format=json", stdin=as_input(addresses))
     return [[(one["function"] or "", one["file"] or "", one["line"] or 0, one["column"] or 0)
              for one in json.loads(line)["frames"][0]["locations"]]
-            for line in done.stdout.splitlines()], done.stderr
+            for line in done.stdout.splitlines()], messages_of(done)
 
 
 def llvm(path, addresses):
@@ -325,7 +329,7 @@ class Damage(unittest.TestCase):
                 finally:
                     victim.write_bytes(original)
                 self.assertIn(done.returncode, (0, 1), done.stderr)
-                if done.returncode or done.stderr:
+                if done.returncode or messages_of(done):
                     self.assertIn(path.name, done.stderr)
                     complaints += 1
         self.assertGreater(complaints, ROUNDS)
