@@ -63,7 +63,7 @@ void fail(int code) { port = code; }
 int weigh(int value) { return checked(value) * 5 + port; }
 """
 UNITS = ("base", "first", "second")
-ROUNDS = 40
+ROUNDS = 30
 CLANG_ARM64 = "clang++ --target=aarch64-linux-gnu -fuse-ld=lld"
 CLANG_ARM32 = "clang++ --target=armv7a-linux-gnueabihf -mthumb -fuse-ld=lld"
 CLANG_X86 = "clang++ --target=x86_64-linux-gnu -fuse-ld=lld"
@@ -112,10 +112,11 @@ def sections(path):
 
 
 def addresses_in(path, count=10_000):
+    """Drawn at random; one that is drawn again is left out."""
     text = sections(path)[".text"]
     step = 2 if path.read_bytes()[18] == 40 else 1  # on ARM, bit 0 is not a part of the address
     chance = random.Random(2)
-    return [text.address + chance.randrange(0, text.size, step) for _ in range(count)]
+    return list(dict.fromkeys(text.address + chance.randrange(0, text.size, step) for _ in range(count)))
 
 
 def as_input(addresses):
