@@ -40,6 +40,7 @@ cli_parse_fn cli_positive;     /* double, more than 0 */
 cli_parse_fn cli_texts;        /* struct mt_text_list: repeated or comma-separated */
 
 cli_parse_fn cli_whole_texts; /* the same, but only repeated */
+cli_parse_fn cli_names;       /* the same, but a comma within brackets is part of a name */
 cli_parse_fn cli_ids;         /* struct mt_id_list */
 cli_parse_fn cli_time;        /* struct mt_time_bound */
 cli_parse_fn cli_duration;    /* struct mt_time_bound, whose `relative` stays false */
@@ -58,6 +59,7 @@ struct cli_command {
 
 extern const struct cli_command cli_backtrack_command;
 extern const struct cli_command cli_decode_command;
+extern const struct cli_command cli_diff_command;
 extern const struct cli_command cli_export_command;
 extern const struct cli_command cli_ffrt_agg_command;
 extern const struct cli_command cli_hitrace_filter_command;

@@ -21,8 +21,11 @@ static const struct cli_option options[] = {
      mt_export_format_name, 0},
     {"time", "BASIS", cli_text, offsetof(struct args, time),
      "what profiles weigh by (default: CPU time where it is known)", time_name, 0},
-    CLI_TRACE_OPTIONS(struct args),
+    {"show-subnames", "NAME,...", cli_names, offsetof(struct args, trace.read.selection.by_subname),
+     "name these spans after their subnames", NULL, 0},
+    CLI_SELECTION_OPTIONS(struct args),
     CLI_REPORT_OPTIONS(struct args),
+    CLI_TRACE_OPTIONS(struct args),
     {0},
 };
 

@@ -98,6 +98,23 @@ struct mt_error *cli_whole_texts(struct cli *cli, const struct cli_option *optio
     return cli_list_add(cli, field, mt_str_of(text));
 }
 
+struct mt_error *cli_names(struct cli *cli, const struct cli_option *option, const char *text,
+                           void *field)
+{
+    (void)option;
+    int depth = 0;
+    for (const char *at = text;; at++) {
+        depth += (*at == '(' || *at == '<' || *at == '[') -
+                 (depth && (*at == ')' || *at == '>' || *at == ']'));
+        if (*at && (*at != ',' || depth))
+            continue;
+        MT_TRY(cli_list_add(cli, field, mt_str_trim(mt_str_between(text, at))));
+        if (!*at)
+            return NULL;
+        text = at + 1;
+    }
+}
+
 struct mt_error *cli_ids(struct cli *cli, const struct cli_option *option, const char *text,
                          void *field)
 {

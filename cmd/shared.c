@@ -72,15 +72,21 @@ void cli_apply_strict(struct cli *cli, const struct mt_health *health, bool has_
     cli->gate_failed = true;
 }
 
+struct mt_error *cli_open_trace(struct cli *cli, const char *path, struct cli_trace_args *trace,
+                                struct mt_opened *opened)
+{
+    MT_TRY(cli_refuse_terminal(path));
+    if ((trace->strict || trace->gated) && trace->read.dump == MT_DUMP_LAST_WHOLE)
+        trace->read.dump = MT_DUMP_ALL;
+    return mt_open_trace(&cli->context, path, &trace->read, opened);
+}
+
 struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, struct cli_work work,
                                 void *args)
 {
-    MT_TRY(cli_refuse_terminal(cli_file(cli)));
-    if (trace->strict && trace->read.dump == MT_DUMP_LAST_WHOLE)
-        trace->read.dump = MT_DUMP_ALL;
     trace->read.samples.keep_undecoded = !work.on_records;
-    struct mt_opened opened;
-    struct mt_error *error = mt_open_trace(&cli->context, cli_file(cli), &trace->read, &opened);
+    struct mt_opened opened = {0};
+    struct mt_error *error = cli_open_trace(cli, cli_file(cli), trace, &opened);
     bool as_records = !error && work.on_records && (!work.on_events || opened.format->open_records);
     if (!error)
         error = as_records ? mt_open_records(&opened) : mt_open_events(&opened);
@@ -90,7 +96,8 @@ struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, s
         /* A reader of our output that leaves early must not hide damage that was already seen. */
         if (trace->strict && (!error || error->kind == MT_ERROR_CLOSED_PIPE))
             cli_apply_strict(cli, &opened.trace.health,
-                             as_records ? opened.records->has_records : opened.trace.events > 0);
+                             as_records ? opened.records->has_records
+                                        : mt_trace_quality(&opened.trace) != MT_MISSING);
     }
     mt_close_trace(&opened);
     return error;

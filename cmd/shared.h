@@ -63,10 +63,31 @@
     {"subtract-overhead", NULL, cli_flag, offsetof(args, trace.read.subtract_overhead), \
      "take the cost in the RTRACE:BENCH line out of all times", NULL, 0}
 
+#define CLI_SELECTION_OPTIONS(args) \
+    {"from", "TIME", cli_time, offsetof(args, trace.read.selection.from), \
+     "start at this timestamp, or at +1.5s after the trace's start", NULL, 0}, \
+    {"to", "TIME", cli_time, offsetof(args, trace.read.selection.to), "end at this one", NULL, 0}, \
+    {"track", "NAME,...", cli_names, offsetof(args, trace.read.selection.tracks), \
+     "only these tracks, by name, glob, or thread or process number", NULL, 0}, \
+    {"exclude", "NAME,...", cli_names, offsetof(args, trace.read.selection.excluded), \
+     "leave out these spans; their callees move up", NULL, 0}, \
+    {"focus", "NAME,...", cli_names, offsetof(args, trace.read.selection.focus), \
+     "only these spans and what is inside them", NULL, 0}, \
+    {"depth", "N", cli_count, offsetof(args, trace.read.selection.depth), \
+     "only the outer N levels", NULL, 0}, \
+    {"min-time", "DURATION", cli_duration, offsetof(args, trace.read.selection.min_time), \
+     "leave out calls shorter than this", NULL, 0}
+
 /* struct mt_report_options report */
 #define CLI_REPORT_OPTIONS(args) \
     {"top", "N", cli_count, offsetof(args, report.top), \
      "rows in each table of the text report (default: 20)", NULL, 0}, \
+    {"subnames", "NAME,...", cli_names, offsetof(args, report.subnames), \
+     "split these spans by subname", NULL, 0}, \
+    {"callers", "NAME,...", cli_names, offsetof(args, report.callers), \
+     "show the callers and callees of these spans", NULL, 0}, \
+    {"gaps", NULL, cli_flag, offsetof(args, report.gaps), \
+     "show the longest stretches that no span covers", NULL, 0}, \
     {"stacks", NULL, cli_flag, offsetof(args, report.stacks), \
      "show the calls that were open at the end (default: only post-mortem)", NULL, 0}, \
     {"recommend-window-ms", "MS,...", cli_windows, offsetof(args, report), \
@@ -79,6 +100,7 @@
 struct cli_trace_args {
     struct mt_read_options read;
     bool strict;
+    bool gated; /* by something other than --strict */
 };
 
 const char *cli_text_format_name(size_t index);
@@ -88,6 +110,10 @@ cli_parse_fn cli_windows;
 
 /* A usage error if the command would wait for a person to type its input. */
 struct mt_error *cli_refuse_terminal(const char *path);
+
+/* Close `opened`, which starts zeroed, whether or not this succeeds. */
+struct mt_error *cli_open_trace(struct cli *cli, const char *path, struct cli_trace_args *trace,
+                                struct mt_opened *opened);
 
 typedef struct mt_error *cli_trace_fn(struct cli *cli, struct mt_opened *opened, void *args);
 

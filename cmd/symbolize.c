@@ -54,7 +54,8 @@ static struct mt_error *run(struct cli *cli, void *state)
     MT_TRY(mt_symbolize(&cli->context, &args->job, &complete));
     cli->gate_failed = args->strict && !complete;
     if (cli->gate_failed)
-        mt_context_say(&cli->context, "--strict failed: there are unresolved frames, or none");
+        mt_context_say(&cli->context,
+                       "--strict failed: some frame is unresolved or mismatched, or there is none");
     return NULL;
 }
 
@@ -68,6 +69,7 @@ const struct cli_command cli_symbolize_command = {
         "A FILE may be a folder of reports. With --elf, it answers addresses and annotates fault "
         "printouts.",
     .examples = "  mtrace symbolize cppcrash.log --symbols build/\n"
+                "  mtrace symbolize jscrash.log -s sourceMaps.map -n nameCache.json\n"
                 "  mtrace symbolize reports/ --symbols builds/ --group\n"
                 "  mtrace symbolize --elf fw.elf 0x08001234\n",
     .options = options,

@@ -17,8 +17,8 @@ void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
     }
 }
 
-static struct mt_error *find_row(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
-                                 struct mt_report_row **row)
+struct mt_error *mt_report_find_row(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
+                                    struct mt_report_row **row)
 {
     uint32_t number = mt_map_get(&rows->index, mt_map_key(parent, name));
     if (!number) {
@@ -35,8 +35,10 @@ static struct mt_error *add_call(struct mt_report_rows *rows, mt_name_id parent,
                                  const struct mt_span *span, bool once)
 {
     struct mt_report_row *row;
-    MT_TRY(find_row(rows, parent, name, &row));
-    row->calls++;
+    MT_TRY(mt_report_find_row(rows, parent, name, &row));
+    if (!row->calls++ || span->total_ns > row->slowest.total_ns)
+        row->slowest =
+            (struct mt_report_call){span->total_ns, span->begin_ns, span->quality, span->path, 0};
     row->total_ns = mt_add_clamped(row->total_ns, once ? span->total_ns : 0);
     row->self_ns = mt_add_clamped(row->self_ns, span->self_ns);
     row->cpu_unknown |= span->cpu_ns == MT_UNKNOWN_NS;
@@ -203,6 +205,35 @@ static void sort_rows(const struct mt_trace *trace, struct mt_report_rows *rows,
     mt_map_deinit(&rows->index);
 }
 
+static struct mt_error *add_path(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
+                                 const struct mt_path *path, int64_t total)
+{
+    struct mt_report_row *row = NULL;
+    MT_TRY(mt_report_find_row(rows, parent, name, &row));
+    row->cpu_unknown = true;
+    row->calls += path->calls;
+    row->estimated_calls += path->estimated_calls;
+    row->self_ns = mt_add_clamped(row->self_ns, path->self_ns);
+    row->total_ns = mt_add_clamped(row->total_ns, path->nested ? 0 : total);
+    return NULL;
+}
+
+/* A track stands for the caller of what has none. */
+static struct mt_error *add_edge(struct mt_report *report, const struct mt_path *path,
+                                 int64_t total)
+{
+    const struct mt_trace *trace = report->trace;
+    const struct mt_path *caller = &trace->paths.items[path->parent];
+    if (mt_names_match(report->options.callers, mt_trace_name(trace, path->name).data))
+        MT_TRY(add_path(&report->callers, path->name,
+                        caller->parent ? caller->name : mt_trace_track(trace, path->track)->name,
+                        path, total));
+    if (caller->parent &&
+        mt_names_match(report->options.callers, mt_trace_name(trace, caller->name).data))
+        MT_TRY(add_path(&report->callees, caller->name, path->name, path, total));
+    return NULL;
+}
+
 /* `totals` starts as zeros. Children have higher numbers, so each is complete before its parent. */
 static struct mt_error *add_paths(struct mt_report *report, int64_t *totals)
 {
@@ -212,30 +243,42 @@ static struct mt_error *add_paths(struct mt_report *report, int64_t *totals)
             continue;
         totals[id] = mt_add_clamped(totals[id], path->self_ns);
         totals[path->parent] = mt_add_clamped(totals[path->parent], totals[id]);
-        struct mt_report_row *row;
-        MT_TRY(find_row(&report->spans, 0, path->name, &row));
-        row->cpu_unknown = true;
-        row->calls += path->calls;
-        row->estimated_calls += path->estimated_calls;
-        row->self_ns = mt_add_clamped(row->self_ns, path->self_ns);
-        row->total_ns = mt_add_clamped(row->total_ns, path->nested ? 0 : totals[id]);
+        if (report->weighed)
+            MT_TRY(add_path(&report->spans, 0, path->name, path, totals[id]));
+        MT_TRY(add_edge(report, path, totals[id]));
     }
     return NULL;
 }
 
-static struct mt_error *weigh_samples(struct mt_report *report)
+void mt_report_add_stack(struct mt_buf *buf, const struct mt_report *report,
+                         const struct mt_report_call *call)
 {
-    int64_t *totals = calloc(report->trace->paths.count + 1, sizeof *totals);
-    struct mt_error *error = totals ? add_paths(report, totals) : mt_error_no_memory();
-    free(totals);
-    return error;
+    enum { MOST_FRAMES = 64 };
+    const struct mt_trace *trace = report->trace;
+    mt_buf_add(buf, call->path ? mt_trace_track_name(trace, trace->paths.items[call->path].track)
+                               : mt_trace_name(trace, call->stack));
+    mt_name_id names[MOST_FRAMES];
+    size_t count = 0;
+    for (mt_path_id id = call->path; id && trace->paths.items[id].parent && count < MOST_FRAMES;
+         id = trace->paths.items[id].parent)
+        names[count++] = trace->paths.items[id].name;
+    while (count--) {
+        mt_buf_char(buf, '\0');
+        mt_buf_add(buf, mt_trace_name(trace, names[count]));
+    }
 }
 
 struct mt_error *mt_report_finish(struct mt_report *report)
 {
-    report->weighed &= !report->spans.rows.count;
-    if (report->weighed)
-        MT_TRY(weigh_samples(report));
+    report->weighed &= report->inputs || !report->spans.rows.count;
+    if (report->weighed || report->options.callers.count) {
+        int64_t *totals = calloc(report->trace->paths.count + 1, sizeof *totals);
+        struct mt_error *error = totals ? add_paths(report, totals) : mt_error_no_memory();
+        free(totals);
+        MT_TRY(error);
+    }
+    sort_rows(report->trace, &report->callers, compare_totals);
+    sort_rows(report->trace, &report->callees, compare_totals);
     sort_rows(report->trace, &report->spans, compare_self_times);
     sort_rows(report->trace, &report->subnames, compare_totals);
     sort_rows(report->trace, &report->top_level, compare_totals);
@@ -247,20 +290,19 @@ struct mt_error *mt_report_finish(struct mt_report *report)
     return NULL;
 }
 
-const struct mt_report_row *mt_report_subnames(const struct mt_report *report, mt_name_id span,
-                                               size_t *count)
+const struct mt_report_row *mt_report_children(const struct mt_report_rows *children,
+                                               mt_name_id span, size_t *count)
 {
-    const struct mt_report_row *rows = report->subnames.rows.items;
+    const struct mt_report_row *rows = children->rows.items;
     size_t low = 0;
-    for (size_t high = report->subnames.rows.count; low < high;) {
+    for (size_t high = children->rows.count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (rows[middle].parent < span)
             low = middle + 1;
         else
             high = middle;
     }
-    for (*count = 0;
-         low + *count < report->subnames.rows.count && rows[low + *count].parent == span;)
+    for (*count = 0; low + *count < children->rows.count && rows[low + *count].parent == span;)
         ++*count;
     return *count ? rows + low : NULL;
 }
@@ -292,6 +334,8 @@ void mt_report_deinit(struct mt_report *report)
 {
     free_rows(&report->spans);
     free_rows(&report->subnames);
+    free_rows(&report->callers);
+    free_rows(&report->callees);
     free_rows(&report->top_level);
     MT_VEC_FREE(&report->gaps);
     for (size_t i = 0; i < report->tracks.count; i++) {

@@ -4,6 +4,7 @@
 #define MT_ANALYSIS_REPORT_H
 
 #include "analysis/stats.h"
+#include "base/buf.h"
 #include "event/pairing.h"
 
 struct mt_report_options {
@@ -11,12 +12,23 @@ struct mt_report_options {
     const double *windows_ms;
     size_t window_count; /* 0 for the usual three */
     double safety_factor;
-    bool stacks; /* show the last call stacks even after an ordinary stop */
+    bool gaps;
+    struct mt_text_list subnames; /* spans whose subnames the text shows */
+    struct mt_text_list callers;  /* spans whose callers and callees are worked out */
+    bool stacks;                  /* show the last call stacks even after an ordinary stop */
+};
+
+struct mt_report_call {
+    int64_t total_ns;
+    int64_t begin_ns;
+    enum mt_quality quality;
+    mt_path_id path;
+    mt_name_id stack; /* in place of the path, from a saved report */
 };
 
 struct mt_report_row {
     mt_name_id name;
-    mt_name_id parent;  /* of a subname: the span's name */
+    mt_name_id parent;  /* of a subname, caller or callee: the span's name */
     struct mt_str text; /* of `name` */
     bool cpu_unknown;
     int64_t calls;
@@ -25,7 +37,8 @@ struct mt_report_row {
     int64_t self_ns;
     int64_t cpu_ns;
     int64_t self_cpu_ns;
-    struct mt_stats stats; /* of the valid calls */
+    struct mt_stats stats;         /* of the valid calls */
+    struct mt_report_call slowest; /* of all */
 };
 
 struct mt_report_rows {
@@ -71,14 +84,18 @@ struct mt_report_track {
 struct mt_report {
     const struct mt_trace *trace;
     struct mt_report_options options;
-    struct mt_report_rows spans;       /* by self CPU time, then self time, once finished */
-    struct mt_report_rows subnames;    /* by parent, then total time */
+    struct mt_report_rows spans;    /* by self CPU time, then self time, once finished */
+    struct mt_report_rows subnames; /* by parent, then total time */
+    struct mt_report_rows callers;  /* likewise */
+    struct mt_report_rows callees;
     struct mt_report_rows top_level;   /* by total time */
     MT_VEC(struct mt_report_gap) gaps; /* the longest, longest first */
     int64_t shortest_gap_ns;
     struct mt_map open_subnames;
     MT_VEC(struct mt_report_track) tracks;
     int64_t losses;
+    int64_t inputs;                   /* that were added up; 0 for the report of a trace */
+    const struct mt_budgets *budgets; /* with their verdicts, to be printed; may be NULL */
     /* The trace has samples and no spans. The rows' times are then weights, and their calls are
      * the samples in which the name is innermost. */
     bool weighed;
@@ -92,9 +109,17 @@ struct mt_sink mt_report_sink(struct mt_report *report);
 struct mt_error *mt_report_finish(struct mt_report *report);
 void mt_report_deinit(struct mt_report *report);
 
-/* The subname rows of a span, in a finished report. */
-const struct mt_report_row *mt_report_subnames(const struct mt_report *report, mt_name_id span,
-                                               size_t *count);
+/* Adds the row if it is not there. Only until the report is finished. */
+struct mt_error *mt_report_find_row(struct mt_report_rows *rows, mt_name_id parent, mt_name_id name,
+                                    struct mt_report_row **row);
+
+/* Appends the call's track, and then its innermost callers and itself, with NUL between them. */
+void mt_report_add_stack(struct mt_buf *buf, const struct mt_report *report,
+                         const struct mt_report_call *call);
+
+/* A span's subnames, callers or callees, in a finished report. */
+const struct mt_report_row *mt_report_children(const struct mt_report_rows *children,
+                                               mt_name_id span, size_t *count);
 
 /* Whether a track's last call stack is worth showing, even if it is empty. */
 bool mt_report_has_stack(const struct mt_report *report, mt_track_id track);

@@ -10,8 +10,9 @@ static int64_t bucket_of(int64_t value)
     return (value >> dropped << dropped) + (INT64_C(1) << (dropped - 1));
 }
 
-static struct mt_error *count_in_bucket(struct mt_stats *stats, struct mt_bucket bucket)
+struct mt_error *mt_stats_count(struct mt_stats *stats, int64_t value, int64_t count)
 {
+    struct mt_bucket bucket = {bucket_of(value), count};
     size_t low = 0;
     for (size_t size = stats->histogram.count; size;) {
         size_t half = size / 2;
@@ -19,7 +20,8 @@ static struct mt_error *count_in_bucket(struct mt_stats *stats, struct mt_bucket
         size = half;
     }
     if (low < stats->histogram.count && stats->histogram.items[low].value == bucket.value) {
-        stats->histogram.items[low].count += bucket.count;
+        stats->histogram.items[low].count =
+            mt_add_clamped(stats->histogram.items[low].count, count);
         return NULL;
     }
     MT_TRY(MT_VEC_PUSH(&stats->histogram, bucket));
@@ -35,7 +37,7 @@ struct mt_error *mt_stats_add(struct mt_stats *stats, int64_t value)
     stats->max = MT_MAX(stats->max, value);
     stats->sum += (uint64_t)value;
     stats->sum_of_squares += (mt_uint128)(uint64_t)value * (uint64_t)value;
-    return count_in_bucket(stats, (struct mt_bucket){bucket_of(value), 1});
+    return mt_stats_count(stats, value, 1);
 }
 
 int64_t mt_stats_min(const struct mt_stats *stats)
@@ -73,8 +75,13 @@ int64_t mt_stats_stddev(const struct mt_stats *stats)
 
 int64_t mt_stats_percentile(const struct mt_stats *stats, int percent)
 {
-    int64_t rank = (int64_t)(((mt_uint128)(uint64_t)stats->count * (unsigned)percent + 99) / 100);
-    if (rank == stats->count || rank <= 1)
+    return mt_stats_at_rank(
+        stats, (int64_t)(((mt_uint128)(uint64_t)stats->count * (unsigned)percent + 99) / 100));
+}
+
+int64_t mt_stats_at_rank(const struct mt_stats *stats, int64_t rank)
+{
+    if (rank == stats->count || rank <= 1 || !stats->histogram.count)
         return rank == stats->count ? mt_stats_max(stats) : mt_stats_min(stats);
     size_t at = 0;
     while (at + 1 < stats->histogram.count && (rank -= stats->histogram.items[at].count) > 0)

@@ -23,11 +23,15 @@ struct mt_stats {
 /* `value` is not negative. */
 struct mt_error *mt_stats_add(struct mt_stats *stats, int64_t value);
 
+/* Adds to the histogram alone. */
+struct mt_error *mt_stats_count(struct mt_stats *stats, int64_t value, int64_t count);
+
 /* Each is -1 when there are no values. */
 int64_t mt_stats_min(const struct mt_stats *stats);
 int64_t mt_stats_max(const struct mt_stats *stats);
 int64_t mt_stats_mean(const struct mt_stats *stats);
 int64_t mt_stats_stddev(const struct mt_stats *stats);                  /* of the population */
+int64_t mt_stats_at_rank(const struct mt_stats *stats, int64_t rank);   /* 1 is the smallest */
 int64_t mt_stats_percentile(const struct mt_stats *stats, int percent); /* by nearest rank */
 
 void mt_stats_deinit(struct mt_stats *stats);

@@ -21,6 +21,16 @@ static inline bool mt_texts_have(struct mt_text_list list, const char *text)
     return list.count > 0;
 }
 
+/* The name itself, a C++ function's without its parameters, or a glob. */
+bool mt_name_matches(const char *pattern, const char *name);
+
+static inline bool mt_names_match(struct mt_text_list patterns, const char *name)
+{
+    while (patterns.count && !mt_name_matches(patterns.items[patterns.count - 1], name))
+        patterns.count--;
+    return patterns.count > 0;
+}
+
 static inline bool mt_ids_have(struct mt_id_list list, int64_t id)
 {
     while (list.count && list.items[list.count - 1] != id)

@@ -79,6 +79,8 @@ static int compare_sizes(const void *left, const void *right)
 {
     const struct mt_crash_group *a = left;
     const struct mt_crash_group *b = right;
+    if (!a->description.size || !b->description.size)
+        return MT_COMPARE(b->description.size, a->description.size);
     return a->count != b->count ? MT_COMPARE(b->count, a->count)
                                 : mt_str_compare(a->description, b->description);
 }

@@ -40,6 +40,8 @@ static void add_frame(struct mt_buf *out, const struct mt_frame *frame,
     if (replaced) {
         mt_buf_puts(out, "at ");
         mt_utf8_add_printable(out, location->function);
+        mt_buf_repeat(out, ' ', frame->arkts.package.size > 0);
+        mt_buf_add(out, frame->arkts.package);
         mt_buf_puts(out, location->function.size ? " (" : "(");
         add_position(out, location);
         mt_buf_char(out, ')');

@@ -2,6 +2,7 @@
 
 #include "event/measure.h"
 #include "event/repair.h"
+#include "event/select.h"
 
 static struct mt_error *widen_range(struct mt_trace *trace, const struct mt_event *event)
 {
@@ -31,15 +32,42 @@ static struct mt_error *pump(struct mt_reader *reader, struct mt_repair *repair)
     }
 }
 
+/* Puts a step before the ones that are there, if the selection needs it. */
+static void add_step(struct mt_repair *repair, bool needed, struct mt_select_step *step,
+                     mt_visit_fn *visit)
+{
+    *step = (struct mt_select_step){repair->trace, &repair->trace->selection, repair->emit,
+                                    repair->emit_state};
+    if (needed) {
+        repair->emit = visit;
+        repair->emit_state = step; /* the first member of its state */
+    }
+}
+
 struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace,
                                 const struct mt_sink *sinks, size_t sink_count)
 {
     struct mt_measure measure = {.trace = trace, .sinks = sinks, .sink_count = sink_count};
     struct mt_repair repair = {
         .trace = trace, .reader = reader, .emit = mt_measure_event, .emit_state = &measure};
+    const struct mt_selection *selection = &trace->selection;
+    struct mt_select_shape shape = {0};
+    struct mt_select_window window = {0};
+    struct mt_select_long long_calls = {0};
+    add_step(&repair, mt_selection_shapes(selection), &shape.step, mt_select_shape_event);
+    add_step(&repair, selection->from.given || selection->to.given, &window.step,
+             mt_select_window_event);
+    add_step(&repair, selection->min_time.ns > 0, &long_calls.step, mt_select_long_event);
+
     struct mt_error *error = pump(reader, &repair);
-    if (!error)
+    if (!error) {
+        mt_select_window_finish(&window);
+        mt_select_shape_finish(&shape);
         error = mt_measure_finish(&measure);
+    }
+    mt_select_long_deinit(&long_calls);
+    mt_select_window_deinit(&window);
+    mt_select_shape_deinit(&shape);
     mt_repair_deinit(&repair);
     mt_measure_deinit(&measure);
     return error;

@@ -32,6 +32,7 @@ struct mt_read_options {
     const char *op_flags_path;
     bool no_readable;
     struct mt_sample_options samples;
+    struct mt_selection selection;
 };
 
 typedef struct mt_error *mt_visit_fn(void *state, const struct mt_event *event);

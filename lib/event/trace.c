@@ -51,7 +51,7 @@ const struct mt_figure *mt_trace_figure(const struct mt_trace *trace, const char
 
 enum mt_quality mt_trace_quality(const struct mt_trace *trace)
 {
-    if (!trace->events)
+    if (!trace->events && !trace->windowed)
         return MT_MISSING;
     return mt_health_worst(&trace->health) == MT_DAMAGE ? MT_DEGRADED : MT_VALID;
 }

@@ -5,6 +5,7 @@
 
 #include "event/event.h"
 #include "event/health.h"
+#include "event/selection.h"
 
 enum { MT_STACK_LIMIT = 65536 };
 
@@ -77,6 +78,8 @@ struct mt_ring_facts {
 
 struct mt_trace {
     const char *format; /* the reader's name */
+    struct mt_selection selection;
+    bool windowed; /* the selection has narrowed its range */
     struct mt_health health;
     struct mt_intern names;
     MT_VEC(struct mt_source) sources; /* by name; only functions have one */

@@ -222,6 +222,29 @@ static uint32_t choose_colour(const struct flame *flame, const struct mt_path *p
                                      : task_colours[hash % MT_COUNT(task_colours)];
 }
 
+enum {
+    GREW_COLOUR = 0xF2695C,
+    SHRANK_COLOUR = 0x62A3E8,
+    SAME_COLOUR = 0xE9E9E9,
+    ADDED_COLOUR = 0xD9A0E8
+};
+
+/* From grey at no change to the full colour at half as much again, or half. */
+static uint32_t colour_of_change(int64_t before, int64_t now)
+{
+    if (before < 0)
+        return ADDED_COLOUR;
+    double strength =
+        before ? MT_MIN(2 * (double)llabs(now - before) / (double)before, 1) : now > 0;
+    uint32_t full = now > before ? GREW_COLOUR : SHRANK_COLOUR;
+    uint32_t colour = 0;
+    for (int shift = 0; shift < 24; shift += 8)
+        colour |= (uint32_t)((SAME_COLOUR >> shift & 255) * (1 - strength) +
+                             (full >> shift & 255) * strength)
+                  << shift;
+    return colour;
+}
+
 static void put_node(struct flame *flame, mt_path_id id, int64_t start)
 {
     const struct mt_trace *trace = flame->tree->trace;
@@ -234,6 +257,13 @@ static void put_node(struct flame *flame, mt_path_id id, int64_t start)
         mt_buf_puts(&flame->text, "all");
     open_frame(flame, path->parent ? "call" : id ? "track" : "all", start, node, path->quality);
     mt_buf_printf(flame->buf, "%s (%.2f%%)", label_weight(flame, node->total).text, 100 * share);
+    uint32_t colour = path->parent ? choose_colour(flame, path) : TRACK_COLOUR;
+    if (flame->job->baseline) {
+        int64_t before = flame->job->baseline[id];
+        colour = colour_of_change(before, node->total);
+        mt_buf_printf(flame->buf, ", before %s",
+                      before < 0 ? "absent" : label_weight(flame, before).text);
+    }
     if (path->parent)
         put_call_figures(flame, path, node);
     close_frame(flame,
@@ -241,7 +271,7 @@ static void put_node(struct flame *flame, mt_path_id id, int64_t start)
                     .x = MARGIN + flame->measured_width * (double)start / (double)flame->total,
                     .width = flame->measured_width * share,
                     .depth = node->depth,
-                    .colour = path->parent ? choose_colour(flame, path) : TRACK_COLOUR,
+                    .colour = colour,
                     .hatch = path->quality != MT_VALID ? "doubt" : NULL,
                 });
 }
@@ -330,9 +360,16 @@ static void put_footer(struct flame *flame)
     struct mt_buf *buf = flame->buf;
     size_t x = MARGIN;
     mt_buf_puts(buf, "<g id=\"legend\">\n");
-    put_key(flame, &x, TRACK_COLOUR, NULL, "track");
-    put_key(flame, &x, task_colours[0], NULL, "call");
-    if (flame->has_interrupts)
+    if (flame->job->baseline) {
+        put_key(flame, &x, GREW_COLOUR, NULL, "grew");
+        put_key(flame, &x, SAME_COLOUR, NULL, "same");
+        put_key(flame, &x, SHRANK_COLOUR, NULL, "shrank");
+        put_key(flame, &x, ADDED_COLOUR, NULL, "new; stacks that are gone are not drawn");
+    } else {
+        put_key(flame, &x, TRACK_COLOUR, NULL, "track");
+        put_key(flame, &x, task_colours[0], NULL, "call");
+    }
+    if (flame->has_interrupts && !flame->job->baseline)
         put_key(flame, &x, interrupt_colours[0], NULL, "in an interrupt");
     if (flame->has_doubts)
         put_key(flame, &x, task_colours[0], "doubt", "estimated or degraded");

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "analysis/advice.h"
+#include "analysis/budget.h"
+#include "analysis/merge.h"
 #include "export/report_print.h"
 #include "io/csv.h"
 #include "io/json_writer.h"
@@ -31,6 +33,22 @@ static void put_wide(struct mt_json *json, const char *key, mt_uint128 value)
     mt_json_str(json, key, mt_str_between(first, digits + sizeof digits));
 }
 
+/* With the sums that let reports be added up exactly. */
+static void put_stats(struct mt_json *json, const struct mt_stats *stats)
+{
+    put_spread(json, stats);
+    put_wide(json, "valid_sum", stats->sum);
+    put_wide(json, "valid_sum_of_squares", stats->sum_of_squares);
+}
+
+static void put_stats_object(struct mt_json *json, const char *key, const struct mt_stats *stats)
+{
+    mt_json_open(json, key, '{');
+    mt_json_int(json, "count", stats->count);
+    put_stats(json, stats);
+    mt_json_close(json, '}');
+}
+
 /* Opens a row's object, with what every kind of row has. */
 static void open_row(struct mt_json *json, const struct mt_report_row *row)
 {
@@ -42,9 +60,7 @@ static void open_row(struct mt_json *json, const struct mt_report_row *row)
     mt_json_int(json, "self_ns", row->self_ns);
     put_ns(json, "cpu_ns", row->cpu_ns);
     put_ns(json, "self_cpu_ns", row->self_cpu_ns);
-    put_spread(json, &row->stats);
-    put_wide(json, "valid_sum", row->stats.sum);
-    put_wide(json, "valid_sum_of_squares", row->stats.sum_of_squares);
+    put_stats(json, &row->stats);
 }
 
 static void put_source(struct mt_json *json, const struct mt_trace *trace, mt_name_id name)
@@ -52,6 +68,60 @@ static void put_source(struct mt_json *json, const struct mt_trace *trace, mt_na
     struct mt_source source = mt_trace_source(trace, name);
     mt_json_text(json, "file", source.file ? mt_trace_name(trace, source.file).data : NULL);
     mt_json_int_if(json, "line", source.line, source.line);
+}
+
+static void put_children(struct mt_json *json, const char *key,
+                         const struct mt_report_rows *children, mt_name_id span, bool always)
+{
+    size_t count;
+    const struct mt_report_row *rows = mt_report_children(children, span, &count);
+    if (!count && !always)
+        return;
+    mt_json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++) {
+        open_row(json, &rows[i]);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static void put_slowest(struct mt_json *json, const struct mt_report *report,
+                        const struct mt_report_row *row)
+{
+    if (!row || (!row->slowest.path && !row->slowest.stack)) {
+        mt_json_text(json, "slowest", NULL);
+        return;
+    }
+    mt_json_open(json, "slowest", '{');
+    mt_json_int(json, "ts_ns", row->slowest.begin_ns);
+    mt_json_int(json, "dur_ns", row->slowest.total_ns);
+    mt_json_text(json, "quality", mt_quality_name(row->slowest.quality));
+    struct mt_buf stack = {0};
+    mt_report_add_stack(&stack, report, &row->slowest);
+    struct mt_str rest = mt_buf_str(&stack);
+    mt_json_str(json, "track", mt_str_split(&rest, '\0'));
+    mt_json_open(json, "stack", '[');
+    while (rest.size)
+        mt_json_str(json, NULL, mt_str_split(&rest, '\0'));
+    mt_json_close(json, ']');
+    mt_json_close(json, '}');
+    json->buf->failed |= stack.failed;
+    mt_buf_deinit(&stack);
+}
+
+static void put_budgets(struct mt_json *json, const struct mt_report *report)
+{
+    mt_json_open(json, "budgets", '[');
+    for (size_t i = 0; report->budgets && i < report->budgets->list.count; i++) {
+        const struct mt_budget *budget = &report->budgets->list.items[i];
+        mt_json_open(json, NULL, '{');
+        mt_json_text(json, "budget", budget->text);
+        mt_json_text(json, "verdict", mt_verdict_name(budget->verdict));
+        put_ns(json, budget->figure == MT_CALLS ? "calls" : "value_ns", budget->value);
+        put_slowest(json, report, budget->row);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
 }
 
 static void put_span(struct mt_json *json, const struct mt_report *report,
@@ -71,14 +141,11 @@ static void put_span(struct mt_json *json, const struct mt_report *report,
     }
     mt_json_close(json, ']');
 
-    size_t count;
-    const struct mt_report_row *subnames = mt_report_subnames(report, row->name, &count);
-    mt_json_open(json, "subnames", '[');
-    for (size_t i = 0; i < count; i++) {
-        open_row(json, &subnames[i]);
-        mt_json_close(json, '}');
-    }
-    mt_json_close(json, ']');
+    put_slowest(json, report, row);
+    put_children(json, "subnames", &report->subnames, row->name, true);
+    bool asked = mt_names_match(report->options.callers, row->text.data);
+    put_children(json, "callers", &report->callers, row->name, asked);
+    put_children(json, "callees", &report->callees, row->name, asked);
     mt_json_close(json, '}');
 }
 
@@ -93,12 +160,14 @@ static void put_percent(struct mt_json *json, const char *key, int64_t part, int
 static void put_summary(struct mt_json *json, const struct mt_report *report)
 {
     const struct mt_trace *trace = report->trace;
-    mt_json_text(json, "schema", "mtrace-report/1");
+    mt_json_text(json, "schema", MT_REPORT_SCHEMA);
     mt_json_text(json, "input", trace->format);
     mt_json_text(json, "unit", report->weighed ? "weight" : "ns");
     mt_json_int_if(json, "weight", report->weighed, report->weight);
     mt_json_text(json, "quality", mt_quality_name(mt_trace_quality(trace)));
+    mt_json_int(json, "inputs", MT_MAX(report->inputs, 1));
     mt_json_int(json, "events", trace->events);
+    mt_json_int_if(json, "ring_bytes", trace->ring.bytes, trace->ring.bytes);
     mt_json_int_if(json, "begin_ns", trace->has_time, trace->begin_ns);
     mt_json_int(json, "duration_ns", mt_trace_duration_ns(trace));
     mt_json_int(json, "missing_ns", trace->missing_ns);
@@ -142,6 +211,7 @@ static void put_tracks(struct mt_json *json, const struct mt_report *report)
         mt_json_int_if(json, "sleeping_ns", trace->has_states, track->state_ns[MT_SLEEPING]);
         mt_json_int_if(json, "blocked_ns", trace->has_states, track->state_ns[MT_BLOCKED]);
         mt_json_int_if(json, "weight", report->weighed, report->tracks.items[id].weight);
+        mt_json_int_if(json, "samples", report->weighed, report->tracks.items[id].samples);
         put_ns(json, "cpu_ns", cpu_ns);
         put_percent(json, "cpu_percent", cpu_ns, mt_trace_duration_ns(trace) - trace->missing_ns);
         mt_json_close(json, '}');
@@ -193,6 +263,8 @@ static void put_interrupts(struct mt_json *json, const struct mt_report *report)
         put_ns(json, "period_ns", mt_stats_mean(&figures->periods));
         put_ns(json, "min_period_ns", mt_stats_min(&figures->periods));
         put_ns(json, "max_period_ns", mt_stats_max(&figures->periods));
+        put_stats_object(json, "durations", &figures->durations);
+        put_stats_object(json, "periods", &figures->periods);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
@@ -296,6 +368,7 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     struct mt_json json = {.buf = &output->buf, .broken_depth = 2};
     mt_json_open(&json, NULL, '{');
     put_summary(&json, report);
+    put_budgets(&json, report);
     put_tracks(&json, report);
     mt_json_open(&json, "spans", '[');
     for (size_t i = 0; i < report->spans.rows.count; i++) {

@@ -24,6 +24,8 @@ static void put_health(struct mt_buf *buf, const struct mt_report *report)
     mt_buf_printf(buf, "Health: %s (%s)\n", mt_quality_name(quality), verdicts[quality]);
     mt_buf_printf(buf, "  %s event%s in %s", mt_label_count(trace->events).text,
                   mt_plural(trace->events), mt_label_duration(mt_trace_duration_ns(trace)).text);
+    if (report->inputs > 1)
+        mt_buf_printf(buf, ", over %s inputs", mt_label_count(report->inputs).text);
     if (trace->missing_ns)
         mt_buf_printf(buf, ", of which %s is missing", mt_label_duration(trace->missing_ns).text);
     double rate = mt_report_events_per_second(report);
@@ -47,15 +49,10 @@ static void put_health(struct mt_buf *buf, const struct mt_report *report)
     }
 }
 
-/* Writes "\nTITLE (top 20 of 31)\n" and returns how many rows to show. */
 static size_t put_title(struct mt_buf *buf, const struct mt_report *report, const char *title,
                         size_t rows)
 {
-    mt_buf_printf(buf, "\n%s", title);
-    if (rows > report->options.top)
-        mt_buf_printf(buf, " (top %zu of %zu)", report->options.top, rows);
-    mt_buf_char(buf, '\n');
-    return MT_MIN(rows, report->options.top);
+    return mt_report_put_title(buf, report, title, MT_STR(""), rows);
 }
 
 static int64_t seen_ns(const struct mt_report *report)
@@ -341,6 +338,7 @@ struct mt_error *mt_report_print_text(const struct mt_report *report, struct mt_
 {
     struct mt_buf *buf = &output->buf;
     put_health(buf, report);
+    mt_report_put_budgets(buf, report);
     put_stacks(buf, report);
     put_cpu_shares(buf, report);
     if (report->weighed) {
@@ -349,6 +347,7 @@ struct mt_error *mt_report_print_text(const struct mt_report *report, struct mt_
     } else {
         put_spans(buf, report);
     }
+    mt_report_put_details(buf, report);
     put_interrupts(buf, report);
     put_advice(buf, report);
     return mt_output_drain(output);

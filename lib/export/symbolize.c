@@ -10,6 +10,8 @@
 
 #define COMMAND_LINE "command line"
 
+enum { MOST_NOTES = 50 };
+
 enum job_kind { REPORT, FOUND_REPORT, ATTACHED_LOG, TEXT };
 
 struct job {
@@ -36,6 +38,7 @@ struct batch {
     struct mt_buf discarded;
     int64_t frames[MT_FRAME_RESOLVED + 1];
     struct mt_intern wanted_modules;
+    struct mt_intern said;
     bool damaged;
 };
 
@@ -91,6 +94,12 @@ static struct mt_error *finish_crash(struct batch *batch, const char *input,
         const struct mt_resolved_frame *frame = &crash->frames.items[i];
         uint32_t number;
         batch->frames[frame->status]++;
+        /* Libraries say their own notes. */
+        if (frame->kind == MT_FRAME_ARKTS && frame->note.size &&
+            !mt_intern_find(&batch->said, frame->note) && batch->said.strings.count < MOST_NOTES) {
+            mt_context_say(batch->context, "%s: %s: %s", input, frame->text.data, frame->note.data);
+            MT_TRY(mt_intern_add(&batch->said, frame->note, &number));
+        }
         if (frame->is_own && frame->status == MT_FRAME_UNRESOLVED && !frame->note.size)
             MT_TRY(mt_intern_add(&batch->wanted_modules, frame->module, &number));
     }
@@ -380,6 +389,7 @@ struct mt_error *mt_symbolize(struct mt_context *context,
     mt_symbolizer_deinit(&batch.symbolizer);
     mt_intern_deinit(&batch.paths);
     mt_intern_deinit(&batch.written);
+    mt_intern_deinit(&batch.said);
     mt_intern_deinit(&batch.counted_logs);
     mt_intern_deinit(&batch.wanted_modules);
     MT_VEC_FREE(&batch.jobs);

@@ -19,7 +19,8 @@ struct mt_export_job {
     const struct mt_report *report; /* for writers that ask for it; complete at `finish` */
     const char *title;              /* the input's base name */
     enum mt_time_basis time;
-    mt_track_id only_track; /* nonzero while a file of one track is written */
+    const int64_t *baseline; /* for a differential flame graph: each path's earlier total, or -1 */
+    mt_track_id only_track;  /* nonzero while a file of one track is written */
 };
 
 /* Whether profiles weigh by CPU time. Settled before the first event. */

@@ -3,11 +3,35 @@
 #include "hitrace/formats.h"
 #include "ring/formats.h"
 
+static struct mt_error *probe_saved_report(struct mt_input *input, bool *matches)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, 4096, &head));
+    head = mt_str_trim(mt_str_head(head, 4096));
+    *matches = mt_str_starts(head, "{") && mt_str_has(head, "\"mtrace-report/");
+    return NULL;
+}
+
+static struct mt_error *refuse_saved_report(struct mt_input *input,
+                                            const struct mt_read_options *options,
+                                            struct mt_trace *trace, struct mt_reader **out)
+{
+    (void)options, (void)trace, (void)out;
+    return mt_error_new("%s: a saved report has no events; give the trace, or use report or diff",
+                        mt_input_name(input));
+}
+
+const struct mt_format mt_saved_report_format = {
+    .name = "report", .probe = probe_saved_report, .open = refuse_saved_report};
+
 /* Probed in this order. The one without a probe comes last. */
-static const struct mt_format *const formats[] = {
-    &mt_hitrace_sys_format, &mt_ring_ram_format, /* before the others, since RAM can hold text of
-                                                    any kind */
-    &mt_ftrace_text_format, &mt_hiperf_format,   &mt_ring_binary_format, &mt_ring_log_format,
+static const struct mt_format *const formats[] =
+    {
+        &mt_hitrace_sys_format, &mt_saved_report_format,
+        &mt_ring_ram_format, /* before the others, since RAM can hold text of
+                                                            any kind */
+        &mt_ftrace_text_format, &mt_hiperf_format,
+        &mt_ring_binary_format, &mt_ring_log_format,
 };
 
 const char *mt_input_format_name(size_t index)
@@ -56,6 +80,7 @@ struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
     *opened = (struct mt_opened){.options = options};
     MT_TRY(mt_input_open(context, path, &opened->input));
     mt_trace_init(&opened->trace, context, mt_input_name(opened->input));
+    opened->trace.selection = options->selection;
     return find_format(opened, options->format);
 }
 

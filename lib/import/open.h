@@ -15,6 +15,9 @@ struct mt_opened {
     struct mt_reader *format_reader;
 };
 
+/* It has no events; analysis/merge.h reads it. */
+extern const struct mt_format mt_saved_report_format;
+
 /* The names for --input-format, by index; NULL past the last. */
 const char *mt_input_format_name(size_t index);
 

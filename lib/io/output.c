@@ -77,6 +77,8 @@ static struct mt_error *failure_of(struct mt_output *output)
 struct mt_error *mt_output_flush(struct mt_output *output)
 {
     MT_TRY(mt_buf_error(&output->buf));
+    if (!output->context)
+        return NULL;
     struct mt_str rest = mt_buf_str(&output->buf);
     output->buf.size = 0;
     while (rest.size && !output->failure) {

@@ -11,6 +11,7 @@
 /* What --format chooses. */
 enum mt_text_format { MT_AS_TEXT, MT_AS_JSON, MT_AS_CSV };
 
+/* A zeroed one keeps everything in `buf`. */
 struct mt_output {
     struct mt_buf buf;
     /* The rest is private. */

@@ -164,7 +164,7 @@ class ManyReports(unittest.TestCase):
                             "--symbols", build(OTHER).library)
         self.assertEqual([(group["count"], group["functions"]) for group in groups],
                          [(2, [f"{name} in libapp.so" for name in ("store", "crash", "handle")]),
-                          (1, []), (1, ["handle in libapp.so"])])
+                          (1, ["handle in libapp.so"]), (1, [])])
         self.assertEqual(groups[0]["example"], str(reports / "a.log"))
 
     def test_hstack_flags(self):

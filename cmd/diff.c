@@ -1,0 +1,147 @@
+#include "export/differences.h"
+#include "reported.h"
+
+struct args {
+    struct cli_trace_args trace;
+    const char *old_elf;
+    const char *output;
+    enum mt_diff_format format;
+    size_t top;
+    struct mt_diff_options diff;
+};
+
+static const char *format_name(size_t index)
+{
+    static const char *const names[] = {"text", "json", "csv", "markdown", "flamegraph"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static const char *gate_name(size_t index)
+{
+    static const char *const names[] = {"both", "per-call", "total"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static struct mt_error *parse_percent(struct cli *cli, const struct cli_option *option,
+                                      const char *text, void *field)
+{
+    (void)cli;
+    struct mt_diff_options *diff = field;
+    struct mt_str number = mt_str_of(text);
+    number.size -= mt_str_ends(number, "%");
+    diff->gated = true;
+    if (!mt_parse_double(number, &diff->percent) || diff->percent < 0)
+        return mt_error_usage("--%s cannot be '%s'; it takes a percentage such as 10%%",
+                              option->name, text);
+    return NULL;
+}
+
+#define FIELD(name) offsetof(struct args, name)
+
+static const struct cli_option options[] = {
+    {"fail-over", "PERCENT", parse_percent, FIELD(diff),
+     "exit with 3 if a name grew by more than this", NULL, 0},
+    {"gate", "WHAT", cli_choice_index, FIELD(diff.gate), "the time that must not grow", gate_name,
+     0},
+    {"min-time", "DURATION", cli_duration, FIELD(diff.min_time),
+     "leave out names whose total is below this on both sides", NULL, 0},
+    {"old-elf", "FILE", cli_text, FIELD(old_elf),
+     "the firmware of OLD, if --elf is only that of NEW", NULL, 0},
+    {"top", "N", cli_count, FIELD(top), "rows in text and Markdown (default: 20)", NULL, 0},
+    CLI_OUTPUT_OPTION(struct args, "write to this file"),
+    {"format", "FORMAT", cli_choice_index, FIELD(format), "what to print", format_name, 0},
+    CLI_TRACE_OPTIONS(struct args),
+    {0},
+};
+
+struct side {
+    struct cli_trace_args trace;
+    struct cli_reported reported;
+    struct mt_calltree tree;
+};
+
+static struct mt_error *note_event(void *tree, const struct mt_event *event,
+                                   const struct mt_span *span)
+{
+    (void)span;
+    return mt_calltree_note(tree, event);
+}
+
+static struct mt_error *read_side(struct cli *cli, const struct args *args, const char *path,
+                                  struct side *side)
+{
+    bool drawn = args->format == MT_DIFF_FLAMEGRAPH;
+    side->trace.gated = args->diff.gated;
+    MT_TRY(cli_reported_read(cli, path, &side->trace, &(struct mt_report_options){0},
+                             (struct mt_sink){drawn ? note_event : NULL, &side->tree},
+                             &side->reported));
+    const struct mt_trace *trace = side->reported.report->trace;
+    if (drawn && side->reported.saved)
+        return mt_error_new(
+            "%s: a saved report has no stacks to draw; give the trace, or its folded stacks", path);
+    if (mt_trace_quality(trace) != MT_VALID)
+        mt_context_say(&cli->context, "%s: it is %s, so the comparison may mislead", path,
+                       mt_quality_name(mt_trace_quality(trace)));
+    /* Addresses of two builds are not names in common, and their changes would pass any gate. */
+    if (args->diff.gated && trace->health.elf == MT_ELF_MISMATCH &&
+        !side->trace.read.ignore_build_id)
+        return mt_error_new("%s: its ELF does not match; give each side's with --old-elf and --elf",
+                            path);
+    return NULL;
+}
+
+static struct mt_error *compare(struct cli *cli, const struct args *args, struct side *sides,
+                                struct mt_diff *diff)
+{
+    for (size_t i = 0; i < 2; i++)
+        MT_TRY(read_side(cli, args, cli->operands.items[i], &sides[i]));
+    *diff = (struct mt_diff){
+        .old = sides[0].reported.report, .new = sides[1].reported.report, .options = args->diff};
+    MT_TRY(mt_diff_compare(diff));
+    cli->gate_failed |= mt_diff_fails(diff);
+    if (diff->over)
+        mt_context_say(&cli->context,
+                       "--fail-over failed: %s name%s grew by more than %g%%, such as %s",
+                       mt_label_count(diff->over).text, mt_plural(diff->over), args->diff.percent,
+                       diff->rows.items[0].name.data);
+    else if (mt_diff_fails(diff))
+        mt_context_say(&cli->context, "--fail-over failed: the two have no name in common");
+    struct mt_output *output;
+    MT_TRY(mt_output_open(&cli->context, args->output, &output));
+    return mt_output_end(output, args->format == MT_DIFF_FLAMEGRAPH
+                                     ? mt_diff_draw(diff, &sides[0].tree, &sides[1].tree, output)
+                                     : mt_diff_print(diff, args->format, args->top, output));
+}
+
+static struct mt_error *run(struct cli *cli, void *state)
+{
+    const struct args *args = state;
+    if (cli->operands.count != 2)
+        return mt_error_usage("diff takes OLD and NEW; see 'mtrace diff --help'");
+    struct side sides[] = {{.trace = args->trace}, {.trace = args->trace}};
+    if (args->old_elf)
+        sides[0].trace.read.elf_path = args->old_elf;
+    struct mt_diff diff = {0};
+    struct mt_error *error = compare(cli, args, sides, &diff);
+    MT_VEC_FREE(&diff.rows);
+    for (size_t i = 0; i < MT_COUNT(sides); i++) {
+        mt_calltree_deinit(&sides[i].tree);
+        cli_reported_close(&sides[i].reported);
+    }
+    return error;
+}
+
+const struct cli_command cli_diff_command = {
+    .name = "diff",
+    .operands = "OLD NEW",
+    .max_operands = 2,
+    .summary = "what got slower",
+    .description = "Compares two traces or saved reports by name, per call and in total.",
+    .examples =
+        "  mtrace diff old.log new.log --old-elf old.elf --elf new.elf\n"
+        "  mtrace diff baseline.json trace.json --fail-over 10% --min-time 1ms --format markdown\n"
+        "  mtrace diff old.json new.json --format flamegraph -o change.svg\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};

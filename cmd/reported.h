@@ -1,0 +1,24 @@
+/* reported.h: the report of one input, be it a trace or a saved report. */
+#ifndef MT_CMD_REPORTED_H
+#define MT_CMD_REPORTED_H
+
+#include "analysis/merge.h"
+#include "shared.h"
+
+/* Starts zeroed and must not move. Close it whether or not reading succeeds. */
+struct cli_reported {
+    struct mt_report *report; /* finished */
+    bool saved;
+    struct mt_opened opened;
+    struct mt_report live;
+    struct mt_merged loaded;
+};
+
+/* Applies --strict. `sink`, if it has an event function, sees a trace's events too. */
+struct mt_error *cli_reported_read(struct cli *cli, const char *path, struct cli_trace_args *trace,
+                                   const struct mt_report_options *options, struct mt_sink sink,
+                                   struct cli_reported *reported);
+
+void cli_reported_close(struct cli_reported *reported);
+
+#endif

@@ -1,0 +1,211 @@
+#include "analysis/budget.h"
+
+#include <inttypes.h>
+
+#include "io/input.h"
+
+enum { MILLION = 1000000 };
+
+const char *mt_verdict_name(enum mt_verdict verdict)
+{
+    static const char *const names[] = {"met", "broken", "never_ran", "unproven"};
+    return names[verdict];
+}
+
+static bool parse_figure(struct mt_str text, struct mt_budget *budget)
+{
+    static const char *const names[] = {
+        [MT_PERCENTILE] = "max", [MT_MEAN] = "mean", [MT_TOTAL] = "total",
+        [MT_SELF] = "self",      [MT_CPU] = "cpu",   [MT_SELF_CPU] = "self_cpu",
+        [MT_CALLS] = "calls"};
+    budget->per_million = MILLION;
+    for (size_t i = 0; i < MT_COUNT(names); i++) {
+        budget->figure = (enum mt_budget_figure)i;
+        if (mt_str_is(text, names[i]))
+            return true;
+    }
+    budget->figure = MT_PERCENTILE;
+    return mt_str_eat(&text, "p") && mt_take_scaled(&text, 4, &budget->per_million) && !text.size &&
+           budget->per_million > 0 && budget->per_million <= MILLION;
+}
+
+/* From the right, since names hold colons and angle brackets. */
+static bool parse(struct mt_str text, struct mt_budget *budget)
+{
+    size_t sign = mt_str_find_last(text, '<');
+    size_t colon = mt_str_find_last(mt_str_head(text, sign), ':');
+    if (sign == MT_STR_NOWHERE || colon == MT_STR_NOWHERE)
+        return false;
+    budget->name = mt_str_trim(mt_str_head(text, colon));
+    struct mt_str limit = mt_str_tail(text, sign + 1);
+    bool inclusive = mt_str_eat(&limit, "=");
+    if (!budget->name.size ||
+        !parse_figure(mt_str_trim(mt_str_tail(mt_str_head(text, sign), colon + 1)), budget) ||
+        !(budget->figure == MT_CALLS ? mt_parse_int(mt_str_trim(limit), &budget->limit)
+                                     : mt_parse_duration(limit, &budget->limit)) ||
+        budget->limit < 0)
+        return false;
+    budget->limit -= !inclusive;
+    return true;
+}
+
+static struct mt_error *add_one(struct mt_budgets *budgets, struct mt_str text, const char *place)
+{
+    struct mt_budget budget = {.text = mt_arena_copy(&budgets->arena, text)};
+    if (!budget.text)
+        return mt_error_no_memory();
+    if (!parse(mt_str_of(budget.text), &budget))
+        return mt_error_usage(
+            "%s: cannot read the budget '%s'; write NAME:FIGURE<=LIMIT, as in 'loop:p99<=200us', "
+            "with max, pNN, mean, total, self, cpu, self_cpu or calls",
+            place, budget.text);
+    return MT_VEC_PUSH(&budgets->list, budget);
+}
+
+static struct mt_error *add_lines(struct mt_budgets *budgets, struct mt_input *input,
+                                  struct mt_buf *place)
+{
+    for (size_t before = budgets->list.count;;) {
+        struct mt_str line;
+        MT_TRY(mt_input_line(input, &line));
+        if (!line.data)
+            return budgets->list.count > before
+                       ? NULL
+                       : mt_error_usage("%s: it has no budget; write one on each line",
+                                        mt_input_name(input));
+        line = mt_str_trim(mt_str_head(line, mt_str_find(line, MT_STR(" # "))));
+        place->size = 0;
+        mt_buf_printf(place, "%s:%" PRId64, mt_input_name(input), mt_input_line_number(input));
+        if (line.size && line.data[0] != '#')
+            MT_TRY(add_one(budgets, line, mt_buf_c_str(place)));
+    }
+}
+
+struct mt_error *mt_budgets_add(struct mt_budgets *budgets, struct mt_context *context,
+                                const char *text)
+{
+    if (text[0] != '@')
+        return add_one(budgets, mt_str_of(text), "--budget");
+    struct mt_input *input;
+    MT_TRY(mt_input_open(context, text + 1, &input));
+    struct mt_buf place = {0};
+    struct mt_error *error = add_lines(budgets, input, &place);
+    mt_buf_deinit(&place);
+    mt_input_close(input);
+    return error;
+}
+
+static struct mt_error *count_call(void *state, const struct mt_event *event,
+                                   const struct mt_span *span)
+{
+    struct mt_budgets *budgets = state;
+    for (size_t i = 0; span && event->kind == MT_EVENT_END && i < budgets->list.count; i++) {
+        struct mt_budget *budget = &budgets->list.items[i];
+        if (span->total_ns <= budget->limit)
+            continue;
+        if (!budget->live_name &&
+            mt_str_equal(mt_trace_name(budgets->live, span->name), budget->name))
+            budget->live_name = span->name;
+        if (span->name == budget->live_name)
+            ++*(span->quality == MT_VALID ? &budget->valid_over : &budget->others_over);
+    }
+    return NULL;
+}
+
+struct mt_sink mt_budgets_sink(struct mt_budgets *budgets, const struct mt_trace *trace)
+{
+    budgets->live = trace;
+    for (size_t i = 0; i < budgets->list.count; i++)
+        budgets->list.items[i].live_name = 0;
+    return (struct mt_sink){count_call, budgets};
+}
+
+static const struct mt_report_row *find_row(const struct mt_report *report, struct mt_str name)
+{
+    for (size_t i = 0; i < report->spans.rows.count; i++)
+        if (mt_str_equal(report->spans.rows.items[i].text, name))
+            return &report->spans.rows.items[i];
+    return NULL;
+}
+
+/* A histogram knows each call within 1%, but the extremes exactly. */
+void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved)
+{
+    for (size_t i = 0; i < budgets->list.count; i++) {
+        struct mt_budget *budget = &budgets->list.items[i];
+        const struct mt_report_row *row = find_row(saved, budget->name);
+        if (!row)
+            continue;
+        const struct mt_stats *stats = &row->stats;
+        int64_t over = 0;
+        for (size_t at = 0; at < stats->histogram.count; at++)
+            over += stats->histogram.items[at].value > budget->limit
+                        ? stats->histogram.items[at].count
+                        : 0;
+        if (stats->count && stats->max > budget->limit)
+            budget->valid_over += stats->min > budget->limit ? stats->count : MT_MAX(over, 1);
+        budget->others_over +=
+            row->slowest.quality != MT_VALID && row->slowest.total_ns > budget->limit;
+    }
+}
+
+static void judge_percentile(struct mt_budget *budget, const struct mt_report_row *row)
+{
+    int64_t count = row->stats.count + budget->others_over;
+    int64_t rank =
+        (int64_t)(((mt_uint128)(uint64_t)count * (uint64_t)budget->per_million + MILLION - 1) /
+                  MILLION);
+    bool broken = count - budget->valid_over - budget->others_over < rank;
+    budget->verdict = broken ? MT_BROKEN : row->stats.count ? MT_MET : MT_UNPROVEN;
+    budget->value =
+        rank > row->stats.count ? row->slowest.total_ns : mt_stats_at_rank(&row->stats, rank);
+    if (count) /* the histogram's 1% must not contradict the verdict */
+        budget->value = broken ? MT_MAX(budget->value, budget->limit + 1)
+                               : MT_MIN(budget->value, budget->limit);
+}
+
+static void judge(struct mt_budget *budget, const struct mt_report *report)
+{
+    const struct mt_report_row *row = budget->row = find_row(report, budget->name);
+    budget->value = -1;
+    budget->verdict = row ? MT_UNPROVEN : MT_NEVER_RAN;
+    if (!row || report->weighed)
+        return;
+    if (budget->figure == MT_PERCENTILE) {
+        judge_percentile(budget, row);
+        return;
+    }
+    const int64_t values[] = {[MT_MEAN] = mt_stats_mean(&row->stats),
+                              [MT_TOTAL] = row->total_ns,
+                              [MT_SELF] = row->self_ns,
+                              [MT_CPU] = row->cpu_ns,
+                              [MT_SELF_CPU] = row->self_cpu_ns,
+                              [MT_CALLS] = row->calls};
+    budget->value = values[budget->figure];
+    if (budget->figure == MT_MEAN && row->estimated_calls &&
+        row->total_ns / row->calls > budget->limit)
+        budget->value = MT_MAX(budget->value, row->total_ns / row->calls);
+    /* A sum is a lower bound if any call is, or if calls may have been lost whole. */
+    bool is_bound =
+        budget->figure != MT_MEAN && (mt_trace_quality(report->trace) != MT_VALID ||
+                                      (budget->figure != MT_CALLS && row->estimated_calls));
+    budget->verdict = budget->value > budget->limit   ? MT_BROKEN
+                      : budget->value < 0 || is_bound ? MT_UNPROVEN
+                                                      : MT_MET;
+}
+
+bool mt_budgets_judge(struct mt_budgets *budgets, const struct mt_report *report)
+{
+    bool all_met = true;
+    for (size_t i = 0; i < budgets->list.count; i++) {
+        judge(&budgets->list.items[i], report);
+        all_met &= budgets->list.items[i].verdict == MT_MET;
+    }
+    return all_met;
+}
+
+void mt_budgets_deinit(struct mt_budgets *budgets)
+{
+    MT_VEC_FREE(&budgets->list);
+    mt_arena_deinit(&budgets->arena);
+}

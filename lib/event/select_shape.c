@@ -1,0 +1,171 @@
+/* The step that selects by track, name and depth. */
+#include "event/select.h"
+
+enum { NAME_KNOWN = 1, EXCLUDED = 2, FOCUS = 4, BY_SUBNAME = 8, KEPT = 16 };
+
+/* The text has a terminator. */
+static struct mt_error *match(struct mt_select_shape *select, struct mt_text_list patterns,
+                              const char *text, bool *matches)
+{
+    for (size_t i = 0; i < patterns.count; i++) {
+        uint32_t number;
+        if (mt_name_matches(patterns.items[i], text)) {
+            *matches = true;
+            MT_TRY(mt_intern_add(&select->used, mt_str_of(patterns.items[i]), &number));
+        }
+    }
+    return NULL;
+}
+
+static struct mt_error *lists_of(struct mt_select_shape *select, mt_name_id name, unsigned *lists)
+{
+    MT_TRY(MT_VEC_COVER(&select->names, name));
+    *lists = select->names.items[name];
+    if (*lists)
+        return NULL;
+    const struct mt_selection *selection = select->step.selection;
+    const char *text = mt_trace_name(select->step.trace, name).data;
+    bool on[3] = {false};
+    MT_TRY(match(select, selection->excluded, text, &on[0]));
+    MT_TRY(match(select, selection->focus, text, &on[1]));
+    MT_TRY(match(select, selection->by_subname, text, &on[2]));
+    *lists = NAME_KNOWN | (on[0] ? EXCLUDED : 0) | (on[1] ? FOCUS : 0) | (on[2] ? BY_SUBNAME : 0);
+    select->names.items[name] = (uint8_t)*lists;
+    return NULL;
+}
+
+static struct mt_error *is_wanted(struct mt_select_shape *select, mt_track_id id, bool *wanted)
+{
+    MT_TRY(MT_VEC_COVER(&select->tracks, id));
+    struct mt_text_list patterns = select->step.selection->tracks;
+    *wanted = !id || !patterns.count || select->tracks.items[id].choice == MT_WANTED;
+    if (*wanted || select->tracks.items[id].choice == MT_UNWANTED)
+        return NULL;
+    const struct mt_track *track = mt_trace_track(select->step.trace, id);
+    MT_TRY(match(select, patterns, mt_trace_name(select->step.trace, track->name).data, wanted));
+    const int64_t numbers[] = {mt_track_runs(track) ? track->id : -1, track->pid ? track->pid : -1};
+    for (size_t i = 0; i < MT_COUNT(numbers); i++) {
+        struct mt_label digits;
+        digits.text[mt_format_int(digits.text, numbers[i])] = '\0';
+        if (numbers[i] >= 0)
+            MT_TRY(match(select, patterns, digits.text, wanted));
+    }
+    select->tracks.items[id].choice = *wanted ? MT_WANTED : MT_UNWANTED;
+    return NULL;
+}
+
+/* Decides about a call, given those around it, and counts it among them. */
+static unsigned enter(const struct mt_selection *selection, struct mt_shape_track *track,
+                      unsigned lists)
+{
+    track->focused += (lists & FOCUS) != 0;
+    bool kept = !(lists & EXCLUDED) && (!selection->focus.count || track->focused) &&
+                (!selection->depth || track->kept < selection->depth);
+    track->kept += kept;
+    return lists | (kept ? KEPT : 0);
+}
+
+static struct mt_error *begin(struct mt_select_shape *select, struct mt_event *event, bool *kept)
+{
+    unsigned lists = 0;
+    MT_TRY(lists_of(select, event->name, &lists));
+    struct mt_shape_track *track = &select->tracks.items[event->track];
+    lists = enter(select->step.selection, track, lists);
+    *kept = lists & KEPT;
+    MT_TRY(MT_VEC_PUSH(&track->open, (uint8_t)lists));
+    for (uint32_t i = 0; lists & BY_SUBNAME && i < event->arg_count; i++)
+        if (event->args[i].key == event->name && event->args[i].type == MT_ARG_TEXT &&
+            event->args[i].text.size)
+            return mt_trace_intern(select->step.trace, event->args[i].text, &event->name);
+    return NULL;
+}
+
+static bool end(struct mt_shape_track *track)
+{
+    unsigned lists = track->open.items[--track->open.count];
+    track->focused -= (lists & FOCUS) != 0;
+    track->kept -= (lists & KEPT) != 0;
+    return lists & KEPT;
+}
+
+static struct mt_error *sample(struct mt_select_shape *select, struct mt_event *event, bool *kept)
+{
+    struct mt_shape_track stack = {0};
+    select->frames.count = 0;
+    for (uint32_t i = 0; i < event->frame_count; i++) {
+        unsigned lists = 0;
+        MT_TRY(lists_of(select, event->frames[i], &lists));
+        if (enter(select->step.selection, &stack, lists) & KEPT)
+            MT_TRY(MT_VEC_PUSH(&select->frames, event->frames[i]));
+    }
+    *kept = select->frames.count || (!event->frame_count && !select->step.selection->focus.count);
+    event->frames = select->frames.items;
+    event->frame_count = (uint32_t)select->frames.count;
+    return NULL;
+}
+
+static struct mt_error *point(struct mt_select_shape *select, const struct mt_event *event,
+                              bool *kept)
+{
+    unsigned lists = 0;
+    MT_TRY(lists_of(select, event->name, &lists));
+    const struct mt_shape_track *track = &select->tracks.items[event->track];
+    *kept = !(lists & EXCLUDED) && (!select->step.selection->focus.count || track->focused ||
+                                    event->kind == MT_EVENT_COUNTER);
+    if (*kept && event->kind == MT_EVENT_FLOW)
+        return is_wanted(select, event->from_track, kept);
+    return NULL;
+}
+
+struct mt_error *mt_select_shape_event(void *state, const struct mt_event *lent)
+{
+    struct mt_select_shape *select = state;
+    struct mt_event event = *lent;
+    bool kept = true;
+    if (event.kind == MT_EVENT_SWITCH) { /* CPU times need every switch */
+        MT_TRY(is_wanted(select, event.thread, &kept));
+        event.thread = kept ? event.thread : 0;
+        return select->step.emit(select->step.emit_state, &event);
+    }
+    if (event.kind != MT_EVENT_GAP)
+        MT_TRY(is_wanted(select, event.track, &kept));
+    if (!kept)
+        return NULL;
+    if (event.kind == MT_EVENT_BEGIN)
+        MT_TRY(begin(select, &event, &kept));
+    else if (event.kind == MT_EVENT_END && !(event.flags & MT_EVENT_UNMATCHED))
+        kept = end(&select->tracks.items[event.track]);
+    else if (event.kind == MT_EVENT_SAMPLE)
+        MT_TRY(sample(select, &event, &kept));
+    else if (event.kind == MT_EVENT_INSTANT || event.kind == MT_EVENT_COUNTER ||
+             event.kind == MT_EVENT_FLOW)
+        MT_TRY(point(select, &event, &kept));
+    return kept ? select->step.emit(select->step.emit_state, &event) : NULL;
+}
+
+void mt_select_shape_finish(struct mt_select_shape *select)
+{
+    const struct mt_selection *selection = select->step.selection;
+    const struct {
+        const char *option;
+        struct mt_text_list list;
+    } lists[] = {{"track", selection->tracks},
+                 {"exclude", selection->excluded},
+                 {"focus", selection->focus},
+                 {"show-subnames", selection->by_subname}};
+    for (size_t i = 0; i < MT_COUNT(lists); i++)
+        for (size_t at = 0; at < lists[i].list.count; at++)
+            if (!mt_intern_find(&select->used, mt_str_of(lists[i].list.items[at])))
+                mt_health_note(&select->step.trace->health, "--%s '%s' matches nothing",
+                               lists[i].option, lists[i].list.items[at]);
+}
+
+void mt_select_shape_deinit(struct mt_select_shape *select)
+{
+    for (size_t i = 0; i < select->tracks.count; i++)
+        MT_VEC_FREE(&select->tracks.items[i].open);
+    MT_VEC_FREE(&select->tracks);
+    MT_VEC_FREE(&select->names);
+    MT_VEC_FREE(&select->frames);
+    mt_intern_deinit(&select->used);
+}

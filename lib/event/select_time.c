@@ -1,0 +1,241 @@
+/* The steps that select by time. They rely on readers giving all events in time order. */
+#include "event/select.h"
+
+struct mt_error *mt_event_hold(struct mt_event *event)
+{
+    size_t args_size = event->arg_count * sizeof *event->args;
+    size_t frames_size = event->frame_count * sizeof *event->frames;
+    size_t size = args_size + frames_size;
+    for (uint32_t i = 0; i < event->arg_count; i++)
+        size += event->args[i].type == MT_ARG_TEXT ? event->args[i].text.size : 0;
+    const struct mt_arg *lent = event->args;
+    struct mt_arg *args = size ? malloc(size) : NULL;
+    event->args = args;
+    if (!args)
+        return size ? mt_error_no_memory() : NULL;
+    char *next = (char *)args + args_size;
+    if (frames_size)
+        event->frames = memcpy(next, event->frames, frames_size);
+    next += frames_size;
+    for (uint32_t i = 0; i < event->arg_count; i++) {
+        args[i] = lent[i];
+        if (args[i].type == MT_ARG_TEXT && args[i].text.size) {
+            args[i].text.data = memcpy(next, lent[i].text.data, lent[i].text.size);
+            next += lent[i].text.size;
+        }
+    }
+    return NULL;
+}
+
+void mt_event_release(struct mt_event *event)
+{
+    free((void *)event->args);
+    event->args = NULL;
+}
+
+static bool ends_a_span(const struct mt_event *event)
+{
+    return event->kind == MT_EVENT_END && !(event->flags & MT_EVENT_UNMATCHED);
+}
+
+static struct mt_error *pass_on_decided(struct mt_select_long *select, int64_t now_ns)
+{
+    for (; select->first < select->queue.count; select->first++) {
+        struct mt_waiting_event *waiting = &select->queue.items[select->first];
+        if (waiting->fate == MT_UNDECIDED &&
+            now_ns - waiting->event.ts_ns < select->step.selection->min_time.ns)
+            break;
+        if (waiting->fate != MT_DROPPED)
+            MT_TRY(select->step.emit(select->step.emit_state, &waiting->event));
+        mt_event_release(&waiting->event);
+    }
+    if (select->first * 2 > select->queue.count) {
+        select->queue.count -= select->first;
+        memmove(select->queue.items, select->queue.items + select->first,
+                select->queue.count * sizeof *select->queue.items);
+        select->passed += select->first;
+        select->first = 0;
+    }
+    return NULL;
+}
+
+struct mt_error *mt_select_long_event(void *state, const struct mt_event *event)
+{
+    struct mt_select_long *select = state;
+    MT_TRY(MT_VEC_COVER(&select->tracks, event->track));
+    struct mt_open_begins *open = &select->tracks.items[event->track];
+    struct mt_waiting_event waiting = {*event,
+                                       event->kind == MT_EVENT_BEGIN ? MT_UNDECIDED : MT_KEPT};
+    if (event->kind == MT_EVENT_BEGIN)
+        MT_TRY(MT_VEC_PUSH(&open->numbers, select->passed + select->queue.count));
+    uint64_t begin = ends_a_span(event) ? open->numbers.items[--open->numbers.count] : 0;
+    if (ends_a_span(event) && begin >= select->passed + select->first) {
+        struct mt_waiting_event *first = &select->queue.items[begin - select->passed];
+        waiting.fate = event->ts_ns - first->event.ts_ns < select->step.selection->min_time.ns
+                           ? MT_DROPPED
+                           : MT_KEPT;
+        first->fate = waiting.fate;
+    }
+    MT_TRY(MT_VEC_RESERVE(&select->queue, select->queue.count + 1));
+    MT_TRY(mt_event_hold(&waiting.event));
+    select->queue.items[select->queue.count++] = waiting;
+    return pass_on_decided(select, event->ts_ns);
+}
+
+void mt_select_long_deinit(struct mt_select_long *select)
+{
+    for (size_t i = select->first; i < select->queue.count; i++)
+        mt_event_release(&select->queue.items[i].event);
+    for (size_t i = 0; i < select->tracks.count; i++)
+        MT_VEC_FREE(&select->tracks.items[i].numbers);
+    MT_VEC_FREE(&select->queue);
+    MT_VEC_FREE(&select->tracks);
+}
+
+static struct mt_error *emit_at_edge(const struct mt_select_window *select, struct mt_event event,
+                                     int64_t ts_ns)
+{
+    if (event.ts_ns != ts_ns) {
+        event.quality = MT_MAX(event.quality, MT_ESTIMATED);
+        event.flags |= MT_EVENT_SYNTHETIC;
+    }
+    if (event.kind == MT_EVENT_GAP)
+        event.dur_ns = MT_MIN(event.ts_ns + event.dur_ns, select->to_ns) - ts_ns;
+    event.ts_ns = ts_ns;
+    return select->step.emit(select->step.emit_state, &event);
+}
+
+/* Begins what was already going on. */
+static struct mt_error *enter_window(struct mt_select_window *select)
+{
+    select->place = MT_INSIDE;
+    for (size_t id = 0; id < select->tracks.count; id++) {
+        struct mt_window_track *track = &select->tracks.items[id];
+        for (size_t i = 0; i < track->open.count; i++)
+            MT_TRY(emit_at_edge(select, track->open.items[i], select->from_ns));
+    }
+    for (size_t id = 0; id < select->tracks.count; id++) {
+        const struct mt_window_track *track = &select->tracks.items[id];
+        if (track->has_standing &&
+            (track->standing.kind != MT_EVENT_GAP ||
+             track->standing.ts_ns + track->standing.dur_ns > select->from_ns))
+            MT_TRY(emit_at_edge(select, track->standing, select->from_ns));
+    }
+    return NULL;
+}
+
+static struct mt_error *leave_window(struct mt_select_window *select)
+{
+    select->place = MT_AFTER;
+    struct mt_event end = {.kind = MT_EVENT_END,
+                           .quality = MT_ESTIMATED,
+                           .flags = MT_EVENT_SYNTHETIC | MT_EVENT_LAST,
+                           .ts_ns = select->to_ns};
+    for (; end.track < select->tracks.count; end.track++) {
+        struct mt_window_track *track = &select->tracks.items[end.track];
+        while (track->open.count) {
+            end.name = MT_VEC_LAST(&track->open)->name;
+            mt_event_release(&track->open.items[--track->open.count]);
+            MT_TRY(select->step.emit(select->step.emit_state, &end));
+        }
+    }
+    return NULL;
+}
+
+/* Keeps track of what is going on. */
+static struct mt_error *remember(struct mt_select_window *select, const struct mt_event *event)
+{
+    MT_TRY(MT_VEC_COVER(&select->tracks, event->track));
+    struct mt_window_track *track = &select->tracks.items[event->track];
+    struct mt_event kept = *event;
+    if (select->place == MT_INSIDE || event->kind != MT_EVENT_BEGIN)
+        kept.arg_count = 0;
+    if (event->kind == MT_EVENT_BEGIN) {
+        MT_TRY(MT_VEC_RESERVE(&track->open, track->open.count + 1));
+        MT_TRY(mt_event_hold(&kept));
+        track->open.items[track->open.count++] = kept;
+    } else if (ends_a_span(event)) {
+        mt_event_release(&track->open.items[--track->open.count]);
+    } else if (event->kind == MT_EVENT_GAP || event->kind == MT_EVENT_STATE ||
+               (event->kind == MT_EVENT_SWITCH && !(event->flags & MT_EVENT_NOTED))) {
+        for (size_t id = 0;
+             event->kind == MT_EVENT_GAP && !event->track && id < select->tracks.count; id++)
+            select->tracks.items[id].has_standing = false;
+        track->standing = kept;
+        track->has_standing = true;
+    }
+    return NULL;
+}
+
+struct mt_error *mt_select_window_event(void *state, const struct mt_event *event)
+{
+    struct mt_select_window *select = state;
+    const struct mt_selection *selection = select->step.selection;
+    if (select->place == MT_NO_EVENT_YET) {
+        int64_t first_ns = select->step.trace->begin_ns;
+        select->from_ns =
+            selection->from.given ? mt_time_bound_ns(selection->from, first_ns) : INT64_MIN;
+        select->to_ns = selection->to.given ? mt_time_bound_ns(selection->to, first_ns) : INT64_MAX;
+        if (select->from_ns > select->to_ns)
+            return mt_error_usage("--from is later than --to");
+        select->place = MT_BEFORE;
+    }
+    /* A call that ends where the window starts, or begins where it ends, is not in it. */
+    bool early = event->ts_ns < select->from_ns ||
+                 (event->ts_ns == select->from_ns && select->place == MT_BEFORE &&
+                  event->kind == MT_EVENT_END);
+    bool late = event->ts_ns > select->to_ns ||
+                (event->ts_ns == select->to_ns && event->kind == MT_EVENT_BEGIN);
+    bool recorded = !(event->flags & MT_EVENT_SYNTHETIC) && event->kind != MT_EVENT_GAP;
+    select->seen += recorded;
+    if (event->kind != MT_EVENT_SAMPLE) {
+        if (select->place == MT_BEFORE && !early)
+            MT_TRY(enter_window(select));
+        if (select->place == MT_INSIDE && late)
+            MT_TRY(leave_window(select));
+        if (select->place != MT_AFTER)
+            MT_TRY(remember(select, event));
+    }
+    if (event->kind == MT_EVENT_SAMPLE ? early || late : select->place != MT_INSIDE)
+        return NULL;
+    select->kept += recorded;
+    if (event->kind == MT_EVENT_FLOW && event->from_ns < select->from_ns)
+        return NULL;
+    return emit_at_edge(select, *event, event->ts_ns);
+}
+
+void mt_select_window_finish(struct mt_select_window *select)
+{
+    struct mt_trace *trace = select->step.trace;
+    if (select->place == MT_NO_EVENT_YET)
+        return;
+    if (select->from_ns > trace->end_ns || select->to_ns < trace->begin_ns) {
+        mt_health_note(&trace->health,
+                       "nothing lies between --from and --to: the trace runs from %s s to %s s. "
+                       "Put + before a time to count from its start",
+                       mt_label_seconds(trace->begin_ns).text,
+                       mt_label_seconds(trace->end_ns).text);
+        trace->end_ns = trace->begin_ns;
+        trace->events = trace->ring.bytes = 0;
+        return;
+    }
+    trace->begin_ns = MT_MAX(trace->begin_ns, select->from_ns);
+    trace->end_ns = MT_MIN(trace->end_ns, select->to_ns);
+    trace->ring.bytes =
+        select->seen
+            ? (int64_t)((double)trace->ring.bytes * (double)select->kept / (double)select->seen)
+            : 0;
+    trace->events = select->kept;
+    trace->windowed = true;
+}
+
+void mt_select_window_deinit(struct mt_select_window *select)
+{
+    for (size_t id = 0; id < select->tracks.count; id++) {
+        struct mt_window_track *track = &select->tracks.items[id];
+        for (size_t i = 0; i < track->open.count; i++)
+            mt_event_release(&track->open.items[i]);
+        MT_VEC_FREE(&track->open);
+    }
+    MT_VEC_FREE(&select->tracks);
+}
