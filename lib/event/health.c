@@ -26,6 +26,9 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
         [MT_REORDERED_EVENTS] = {"reordered_events", "events put in time order", MT_HARMLESS},
         [MT_UNMATCHED_ENDS] = {"unmatched_ends", "ends of spans that began earlier", MT_HARMLESS},
         [MT_UNDECODED_SAMPLES] = {"undecoded_samples", "undecoded samples left out", MT_INCOMPLETE},
+        [MT_OVERLAPPING_SPANS] = {"overlapping_spans", "spans moved to an overflow track",
+                                  MT_HARMLESS},
+        [MT_INHERITED_DAMAGE] = {"inherited_damage", "exports of a damaged trace", MT_DAMAGE},
     };
     return &rows[item];
 }

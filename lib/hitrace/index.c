@@ -1,12 +1,12 @@
 #include "hitrace/index.h"
 
 #include "base/number.h"
-#include "hitrace/index_json.h"
+#include "io/json_scanner.h"
 
 enum { PROBE_BYTES = 4096, QUOTED_BYTES = 80 };
 
 struct reader {
-    struct mt_index_json json;
+    struct mt_scanner json;
     mt_index_visit_fn *visit;
     void *state;
     struct mt_record record;
@@ -25,7 +25,7 @@ struct mt_error *mt_index_probe(struct mt_input *input, bool *matches)
 
 static void note(struct reader *self, struct mt_error *error)
 {
-    self->json.error = mt_error_first(self->json.error, error);
+    mt_scan_fail(&self->json, error);
 }
 
 static struct mt_str copy(struct reader *self, struct mt_str text)
@@ -40,67 +40,67 @@ static struct mt_str copy(struct reader *self, struct mt_str text)
 /* A value keeps its JSON type: a string stays text, however much it looks like a number. */
 static void read_field(struct reader *self)
 {
-    struct mt_index_json *json = &self->json;
-    struct mt_field field = {.key = copy(self, mt_buf_str(&json->text)), .type = MT_FIELD_TEXT};
-    if (mt_index_json_look(json) == '"') {
-        field.text = copy(self, mt_index_json_string(json));
+    struct mt_scanner *json = &self->json;
+    struct mt_field field = {.key = copy(self, json->key), .type = MT_FIELD_TEXT};
+    if (mt_scan_look(json) == '"') {
+        field.text = copy(self, mt_scan_string(json));
     } else {
-        field = mt_field_guess(field.key, copy(self, mt_index_json_word(json)));
+        field = mt_field_guess(field.key, copy(self, mt_scan_word(json)));
         if (mt_str_is(field.text, "true") || mt_str_is(field.text, "false")) {
             field.type = MT_FIELD_BOOL;
             field.integer = mt_str_is(field.text, "true");
         }
         if (field.type == MT_FIELD_TEXT)
-            mt_index_json_expected(json, "a string, a 64-bit integer, true or false");
+            mt_scan_expected(json, "a string, a 64-bit integer, true or false");
     }
     note(self, MT_VEC_PUSH(&self->fields.list, field));
 }
 
 static void read_event(struct reader *self)
 {
-    struct mt_index_json *json = &self->json;
+    struct mt_scanner *json = &self->json;
     struct mt_record *record = &self->record;
     mt_fields_clear(&self->fields);
     record->ts_ns = -1;
     record->name = record->content = MT_STR("");
-    for (mt_index_json_open(json, '{'); mt_index_json_more(json, '}');) {
-        struct mt_str key = mt_buf_str(&json->text);
+    for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
+        struct mt_str key = json->key;
         if (mt_str_is(key, "ts_ns")) {
-            if (!mt_parse_int(mt_index_json_word(json), &record->ts_ns))
-                mt_index_json_expected(json, "whole nanoseconds");
+            if (!mt_parse_int(mt_scan_word(json), &record->ts_ns))
+                mt_scan_expected(json, "whole nanoseconds");
         } else if (mt_str_is(key, "name")) {
-            record->name = copy(self, mt_index_json_string(json));
+            record->name = copy(self, mt_scan_string(json));
         } else if (mt_str_is(key, "content")) {
-            record->content = copy(self, mt_index_json_string(json));
+            record->content = copy(self, mt_scan_string(json));
         } else if (mt_str_is(key, "fields")) {
-            for (mt_index_json_open(json, '{'); mt_index_json_more(json, '}');)
+            for (mt_scan_open(json, '{'); mt_scan_more(json, '}');)
                 read_field(self);
         } else {
-            mt_index_json_skip(json);
+            mt_scan_skip(json);
         }
     }
     if (record->ts_ns < 0 || !record->name.size)
-        mt_index_json_expected(json, "an event with ts_ns and a name");
+        mt_scan_expected(json, "an event with ts_ns and a name");
     if (!json->error)
         note(self, self->visit(self->state, record, &self->fields));
 }
 
 static void read_threads(struct reader *self)
 {
-    struct mt_index_json *json = &self->json;
-    for (mt_index_json_open(json, '{'); mt_index_json_more(json, '}');) {
-        struct mt_str key = mt_buf_str(&json->text);
+    struct mt_scanner *json = &self->json;
+    for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
+        struct mt_str key = json->key;
         if (!mt_parse_int(mt_str_split(&key, ':'), &self->record.tgid) ||
             !mt_parse_int(key, &self->record.pid))
-            mt_index_json_expected(json, "a key like \"952:960\"");
-        for (mt_index_json_open(json, '['); mt_index_json_more(json, ']');)
+            mt_scan_expected(json, "a key like \"952:960\"");
+        for (mt_scan_open(json, '['); mt_scan_more(json, ']');)
             read_event(self);
     }
 }
 
 static void read_schema(struct reader *self)
 {
-    struct mt_str schema = mt_index_json_string(&self->json);
+    struct mt_str schema = mt_scan_string(&self->json);
     if (!mt_str_is(schema, MT_INDEX_SCHEMA))
         note(self, mt_error_new("%s: its schema is '%.*s', and this mtrace reads " MT_INDEX_SCHEMA
                                 "; make the index again with 'mtrace hitrace index'",
@@ -110,26 +110,29 @@ static void read_schema(struct reader *self)
 
 struct mt_error *mt_index_read(struct mt_input *input, mt_index_visit_fn *visit, void *state)
 {
-    struct reader self = {.json = {.input = input}, .visit = visit, .state = state};
-    struct mt_index_json *json = &self.json;
+    struct reader self = {.json = {.input = input,
+                                   .remedy = "the index is cut off or damaged, or is none. Make it "
+                                             "with 'mtrace hitrace index'"},
+                          .visit = visit,
+                          .state = state};
+    struct mt_scanner *json = &self.json;
     bool has_schema = false;
     bool has_threads = false;
-    for (mt_index_json_open(json, '{'); mt_index_json_more(json, '}');) {
-        if (mt_str_is(mt_buf_str(&json->text), "schema")) {
+    for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
+        if (mt_str_is(json->key, "schema")) {
             read_schema(&self);
             has_schema = true;
-        } else if (mt_str_is(mt_buf_str(&json->text), "threads")) {
+        } else if (mt_str_is(json->key, "threads")) {
             read_threads(&self);
             has_threads = true;
         } else {
-            mt_index_json_skip(json);
+            mt_scan_skip(json);
         }
     }
     if (!has_schema || !has_threads)
-        mt_index_json_expected(json, "the keys \"schema\" and \"threads\"");
-    if (mt_index_json_look(json) >= 0)
-        mt_index_json_expected(json, "the end of the file");
-    mt_buf_deinit(&json->text);
+        mt_scan_expected(json, "the keys \"schema\" and \"threads\"");
+    if (mt_scan_look(json) >= 0)
+        mt_scan_expected(json, "the end of the file");
     mt_fields_deinit(&self.fields);
-    return json->error;
+    return mt_scan_finish(json);
 }

@@ -1,6 +1,7 @@
 #include "import/open.h"
 
 #include "hitrace/formats.h"
+#include "import/chrome.h"
 #include "ring/formats.h"
 
 static struct mt_error *probe_saved_report(struct mt_input *input, bool *matches)
@@ -30,8 +31,9 @@ static const struct mt_format *const formats[] =
         &mt_hitrace_sys_format, &mt_saved_report_format,
         &mt_ring_ram_format, /* before the others, since RAM can hold text of
                                                             any kind */
-        &mt_ftrace_text_format, &mt_hiperf_format,
-        &mt_ring_binary_format, &mt_ring_log_format,
+        &mt_chrome_format,      &mt_ftrace_text_format,
+        &mt_hiperf_format,      &mt_ring_binary_format,
+        &mt_ring_log_format,
 };
 
 const char *mt_input_format_name(size_t index)

@@ -145,6 +145,17 @@ struct mt_error *mt_sorter_take(struct mt_sorter *sorter, int64_t *key, struct m
     return NULL;
 }
 
+void mt_sorter_rewind(struct mt_sorter *sorter)
+{
+    for (size_t i = 0; i < sorter->runs.count; i++) {
+        struct mt_sorter_run *run = &sorter->runs.items[i];
+        run->next = i ? run[-1].end : 0;
+        run->start = run->window.size = 0;
+    }
+    sorter->taking = false;
+    sorter->taken = sorter->heap.entries.count = 0;
+}
+
 void mt_sorter_deinit(struct mt_sorter *sorter)
 {
     mt_buf_deinit(&sorter->bytes);

@@ -42,6 +42,9 @@ struct mt_error *mt_sorter_add(struct mt_sorter *sorter, int64_t key);
 /* Lends the next row until the next call. At the end, row->data is NULL. */
 struct mt_error *mt_sorter_take(struct mt_sorter *sorter, int64_t *key, struct mt_str *row);
 
+/* Lets the rows be taken again from the first. */
+void mt_sorter_rewind(struct mt_sorter *sorter);
+
 void mt_sorter_deinit(struct mt_sorter *sorter);
 
 #endif

@@ -1,0 +1,538 @@
+/* Turns the text of a Chrome JSON file into rows. */
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "import/chrome_rows.h"
+
+/* Numbers for a pid or tid that is a word start here, above any system's. */
+enum { FIRST_NAMED_ID = 1000000000 };
+
+#define ABSENT INT64_MIN
+
+/* The members of one event, less its arguments. */
+struct members {
+    char phase;
+    char scope;
+    bool has_id;
+    bool local_id;
+    bool enclosed; /* "bp":"e" */
+    bool flow_in;
+    bool flow_out;
+    bool unreadable;
+    mt_name_id name;
+    mt_name_id category;
+    mt_name_id pid_name;
+    mt_name_id tid_name;
+    int64_t pid;
+    int64_t tid;
+    int64_t ts_ns;
+    int64_t dur_ns;
+    int64_t tts_ns;
+    uint64_t id_scope;
+    uint64_t bind_id;
+};
+
+struct parser {
+    struct mt_scanner json;
+    struct mt_chrome_file *file;
+    struct mt_trace *trace;
+    struct mt_buf path;
+    struct mt_buf id; /* as it is spelled */
+    bool id_is_string;
+    uint32_t thread; /* of the last event */
+    mt_name_id category;
+    mt_name_id async_name;
+    int64_t gap_begin_ns;
+    int64_t reordered;
+    int64_t unknown;
+    int64_t unfinished;
+    bool phases_skipped[128];
+};
+
+/* A string or a word. Any other value is passed over as an empty one. */
+static inline struct mt_str read_scalar(struct mt_scanner *json)
+{
+    int first = mt_scan_look(json);
+    if (first == '"')
+        return mt_scan_string(json);
+    if (first != '{' && first != '[')
+        return mt_scan_word(json);
+    mt_scan_skip(json);
+    return MT_STR("");
+}
+
+static inline char read_letter(struct mt_scanner *json)
+{
+    struct mt_str text = read_scalar(json);
+    return (char)(text.size == 1 ? text.data[0] : text.size ? '?' : 0);
+}
+
+static inline mt_name_id intern(struct parser *self, struct mt_str text)
+{
+    mt_name_id name = 0;
+    struct mt_error *error = mt_trace_intern(self->trace, text, &name);
+    if (error)
+        mt_scan_fail(&self->json, error);
+    return name;
+}
+
+static inline int64_t read_time(struct mt_scanner *json, bool *unreadable)
+{
+    int64_t ns;
+    if (mt_scan_plain_number(json, 3, &ns))
+        return ns;
+    struct mt_str text = read_scalar(json);
+    if (mt_str_is(text, "null"))
+        return ABSENT;
+    if (mt_take_scaled(&text, 3, &ns) && !text.size && ns != MT_CHROME_NEVER)
+        return ns;
+    *unreadable = true;
+    return ABSENT;
+}
+
+static inline int64_t read_owner(struct parser *self, mt_name_id *name)
+{
+    int64_t id;
+    if (mt_scan_plain_number(&self->json, 0, &id))
+        return id;
+    struct mt_str text = read_scalar(&self->json);
+    if (mt_parse_int(text, &id))
+        return id;
+    if (!text.size || mt_str_is(text, "null"))
+        return ABSENT;
+    *name = intern(self, text);
+    return FIRST_NAMED_ID + (int64_t)*name;
+}
+
+static void read_id(struct parser *self, struct members *event)
+{
+    event->has_id = true;
+    self->id_is_string = mt_scan_look(&self->json) == '"';
+    self->id.size = 0;
+    mt_buf_add(&self->id, read_scalar(&self->json));
+    mt_scan_fail(&self->json, mt_buf_error(&self->id));
+}
+
+/* Perfetto reads a flow's id as hexadecimal if it is a string. */
+static uint64_t flow_id(struct mt_str text, bool is_string)
+{
+    uint64_t id;
+    struct mt_str rest = text;
+    if (is_string ? mt_parse_hex(text, &id) : mt_take_uint(&rest, 10, &id) && !rest.size)
+        return id;
+    return mt_hash_text(text);
+}
+
+static void read_rare_member(struct parser *self, struct members *event)
+{
+    struct mt_scanner *json = &self->json;
+    struct mt_str key = json->key;
+    if (mt_str_is(key, "s")) {
+        event->scope = read_letter(json);
+    } else if (mt_str_is(key, "id")) {
+        read_id(self, event);
+    } else if (mt_str_is(key, "id2")) {
+        for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
+            event->local_id = mt_str_is(json->key, "local");
+            read_id(self, event);
+        }
+    } else if (mt_str_is(key, "scope")) {
+        event->id_scope = mt_hash_text(read_scalar(json));
+    } else if (mt_str_is(key, "bp")) {
+        event->enclosed = read_letter(json) == 'e';
+    } else if (mt_str_is(key, "bind_id")) {
+        bool is_string = mt_scan_look(json) == '"';
+        event->bind_id = flow_id(read_scalar(json), is_string);
+    } else if (mt_str_is(key, "flow_in")) {
+        event->flow_in = mt_str_is(read_scalar(json), "true");
+    } else if (mt_str_is(key, "flow_out")) {
+        event->flow_out = mt_str_is(read_scalar(json), "true");
+    } else {
+        read_scalar(json);
+    }
+}
+
+/* The arguments go straight into the sorter's next row. */
+static inline void read_member(struct parser *self, struct members *event)
+{
+    struct mt_scanner *json = &self->json;
+    struct mt_str key = json->key;
+    if (mt_str_is(key, "ph")) {
+        event->phase = read_letter(json);
+    } else if (mt_str_is(key, "ts")) {
+        event->ts_ns = read_time(json, &event->unreadable);
+    } else if (mt_str_is(key, "pid")) {
+        event->pid = read_owner(self, &event->pid_name);
+    } else if (mt_str_is(key, "tid")) {
+        event->tid = read_owner(self, &event->tid_name);
+    } else if (mt_str_is(key, "dur")) {
+        event->dur_ns = read_time(json, &event->unreadable);
+    } else if (mt_str_is(key, "tts")) {
+        event->tts_ns = read_time(json, &(bool){false});
+    } else if (mt_str_is(key, "cat")) {
+        struct mt_str text = read_scalar(json);
+        if (!mt_str_equal(text, mt_trace_name(self->trace, self->category)))
+            self->category = intern(self, text);
+        event->category = self->category;
+    } else if (mt_str_is(key, "name")) {
+        event->name = intern(self, read_scalar(json));
+    } else if (!mt_str_is(key, "args")) {
+        read_rare_member(self, event);
+    } else if (mt_scan_look(json) == '{') {
+        mt_chrome_pack_args(json, self->trace, &self->path, &self->file->sorter.bytes);
+    } else {
+        mt_scan_skip(json);
+    }
+}
+
+/* Drops what was read of the last row, and leaves room for the head of the next. */
+static inline struct mt_error *start_row(struct mt_sorter *sorter)
+{
+    sorter->bytes.size = sorter->added_bytes;
+    if (!mt_buf_reserve(&sorter->bytes, sizeof(struct mt_chrome_head)))
+        return mt_error_no_memory();
+    sorter->bytes.size += sizeof(struct mt_chrome_head);
+    return NULL;
+}
+
+static inline struct mt_error *add_row(struct parser *self, const struct members *event,
+                                       enum mt_chrome_kind kind, int64_t value)
+{
+    struct mt_sorter *sorter = &self->file->sorter;
+    struct mt_chrome_head head = {kind, self->thread, event->name, event->category, value};
+    memcpy(sorter->bytes.data + sorter->added_bytes, &head, sizeof head);
+    self->trace->events++;
+    return mt_sorter_add(sorter, event->ts_ns);
+}
+
+static bool find_arg(const struct parser *self, const char *key, struct mt_arg *arg)
+{
+    const struct mt_sorter *sorter = &self->file->sorter;
+    struct mt_str args = mt_str_tail(mt_buf_str(&sorter->bytes),
+                                     sorter->added_bytes + sizeof(struct mt_chrome_head));
+    while (mt_chrome_take_arg(&args, arg))
+        if (mt_str_is(mt_trace_name(self->trace, arg->key), key))
+            return true;
+    return false;
+}
+
+static struct mt_error *skip_unreadable(struct parser *self, const char *lack)
+{
+    mt_health_count(&self->trace->health, MT_SKIPPED_LINES, 1,
+                    "line %" PRId64 ": an event without %s is left out; check what wrote the file",
+                    self->json.line_ends + 1, lack);
+    return NULL;
+}
+
+static struct mt_error *take_metadata(struct parser *self, const struct members *event)
+{
+    struct mt_str what = mt_trace_name(self->trace, event->name);
+    struct mt_arg arg;
+    if (!find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT || !arg.text.size)
+        return NULL;
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->trace, arg.text, &name));
+    if (mt_str_is(what, "thread_name"))
+        self->file->threads.items[self->thread].name = name;
+    else if (mt_str_is(what, "process_name"))
+        return mt_map_put(&self->file->process_names, (uint64_t)event->pid, name);
+    return NULL;
+}
+
+/* A row that is part of a thread's own order. */
+static inline struct mt_error *add_in_order(struct parser *self, const struct members *event,
+                                            enum mt_chrome_kind kind, int64_t value)
+{
+    struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
+    self->reordered += event->ts_ns < thread->latest_ns;
+    thread->latest_ns = MT_MAX(thread->latest_ns, event->ts_ns);
+    MT_TRY(add_row(self, event, kind, value));
+    if ((!event->flow_in && !event->flow_out) || kind == MT_CHROME_END)
+        return NULL;
+    MT_TRY(start_row(&self->file->sorter));
+    self->trace->events--;
+    return add_row(self, event,
+                   !event->flow_in   ? MT_CHROME_FLOW_START
+                   : event->flow_out ? MT_CHROME_FLOW_STEP
+                                     : MT_CHROME_FLOW_END,
+                   (int64_t)event->bind_id);
+}
+
+static inline struct mt_error *take_complete(struct parser *self, const struct members *event)
+{
+    struct mt_arg arg;
+    if (!event->ts_ns && mt_str_starts(mt_trace_name(self->trace, event->name), "Total ") &&
+        find_arg(self, "count", &arg) && find_arg(self, "avg ms", &arg))
+        return NULL; /* clang's sum of other spans */
+    if (event->dur_ns < 0) {
+        self->unfinished++;
+        return NULL;
+    }
+    int64_t end_ns = mt_add_clamped(event->ts_ns, event->dur_ns);
+    if (end_ns == MT_CHROME_NEVER)
+        return skip_unreadable(self, "an end within 292 years");
+    struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
+    int64_t last_begin_ns = thread->complete_begin_ns;
+    int64_t last_end_ns = thread->complete_end_ns;
+    if (thread->has_completes && last_begin_ns < last_end_ns && event->dur_ns)
+        self->file->children_first += (event->ts_ns <= last_begin_ns && end_ns >= last_end_ns) -
+                                      (event->ts_ns >= last_begin_ns && end_ns <= last_end_ns);
+    thread->complete_begin_ns = event->ts_ns;
+    thread->complete_end_ns = end_ns;
+    thread->has_completes = self->file->has_completes = true;
+    return add_in_order(self, event, MT_CHROME_COMPLETE, end_ns);
+}
+
+/* An async event or the end of a flow. */
+static struct mt_error *take_linked(struct parser *self, const struct members *event,
+                                    enum mt_chrome_kind kind)
+{
+    if (!event->has_id)
+        return skip_unreadable(self, "an id");
+    struct mt_str id = mt_buf_str(&self->id);
+    bool flow = kind >= MT_CHROME_FLOW_START;
+    uint64_t key = flow ? flow_id(id, self->id_is_string) : mt_hash_text(id) + self->id_is_string;
+    key = mt_hash_mix(mt_hash_mix(key) ^ mt_map_key(event->category, flow ? event->name : 0));
+    key = mt_hash_mix(key ^ event->id_scope) + (event->local_id ? (uint64_t)event->pid + 1 : 0);
+    if (kind <= MT_CHROME_ASYNC_END && event->name) {
+        self->file->has_async_names |= self->async_name && self->async_name != event->name;
+        self->async_name = event->name;
+    }
+    return flow ? add_row(self, event, kind, (int64_t)key)
+                : add_in_order(self, event, kind, (int64_t)key);
+}
+
+static inline struct mt_error *take_phase(struct parser *self, const struct members *event)
+{
+    switch (event->phase) {
+    case 'B':
+    case 'E':
+        self->file->threads.items[self->thread].has_pairs = true;
+        return add_in_order(self, event, event->phase == 'B' ? MT_CHROME_BEGIN : MT_CHROME_END,
+                            MT_MAX(event->tts_ns, MT_UNKNOWN_NS));
+    case 'X':
+        return take_complete(self, event);
+    case 'C':
+        return add_in_order(self, event, MT_CHROME_COUNTER,
+                            event->has_id ? intern(self, mt_buf_str(&self->id)) : 0);
+    case 'b':
+        return take_linked(self, event, MT_CHROME_ASYNC_BEGIN);
+    case 'e':
+        return take_linked(self, event, MT_CHROME_ASYNC_END);
+    case 'n':
+        return take_linked(self, event, MT_CHROME_ASYNC_INSTANT);
+    case 's':
+        return take_linked(self, event, MT_CHROME_FLOW_START);
+    case 't':
+        return take_linked(self, event, MT_CHROME_FLOW_STEP);
+    case 'f':
+        return take_linked(self, event,
+                           event->enclosed ? MT_CHROME_FLOW_END : MT_CHROME_FLOW_END_AT_NEXT);
+    default:
+        return add_in_order(self, event,
+                            event->scope == 'g' ? MT_CHROME_GLOBAL_INSTANT : MT_CHROME_INSTANT, 0);
+    }
+}
+
+/* export/chrome.c draws as spans some things that are none, and marks them by their category. */
+static struct mt_error *take_own(struct parser *self, struct members *event, struct mt_str what)
+{
+    struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
+    bool begin = event->phase == 'B';
+    bool paired = begin || event->phase == 'E';
+    self->file->ours = true;
+    if (paired && (mt_str_is(what, "state") || mt_str_is(what, "flow")))
+        return NULL;
+    event->category = 0;
+    if (mt_str_is(what, "interrupt"))
+        thread->kind = MT_TRACK_INTERRUPT;
+    if (mt_str_is(what, "sample") && event->phase == 'i')
+        return add_in_order(self, event, MT_CHROME_SAMPLE, 0);
+    if (mt_str_is(what, "cpu") && paired) {
+        thread->kind = MT_TRACK_CPU;
+        self->file->has_runs = true;
+        return add_row(self, event, begin ? MT_CHROME_RUN : MT_CHROME_IDLE, 0);
+    }
+    if (!mt_str_is(what, "missing") || !paired)
+        return take_phase(self, event);
+    int64_t end_ns = event->ts_ns;
+    event->ts_ns = self->gap_begin_ns;
+    self->gap_begin_ns = begin ? end_ns : ABSENT;
+    int64_t dur_ns;
+    if (begin)
+        return NULL;
+    if (event->ts_ns == ABSENT || __builtin_sub_overflow(end_ns, event->ts_ns, &dur_ns) ||
+        dur_ns < 0)
+        return skip_unreadable(self, "the beginning of its missing time");
+    return add_row(self, event, MT_CHROME_GAP, end_ns);
+}
+
+static inline struct mt_error *find_thread(struct parser *self, struct members *event)
+{
+    struct mt_chrome_file *file = self->file;
+    if (event->pid == ABSENT)
+        event->pid = 0;
+    /* Unlike in Perfetto, a tid of 0 stays: Miri has threads 0 and 1 in process 1. */
+    if (event->tid == ABSENT)
+        event->tid = event->pid;
+    if (self->thread && file->threads.items[self->thread].tid == event->tid &&
+        file->threads.items[self->thread].pid == event->pid)
+        return NULL;
+    MT_TRY(mt_chrome_add_thread(file, event->pid, event->tid, &self->thread));
+    if (!file->threads.items[self->thread].name)
+        file->threads.items[self->thread].name = event->tid_name;
+    if (event->pid_name && !mt_map_get(&file->process_names, (uint64_t)event->pid))
+        return mt_map_put(&file->process_names, (uint64_t)event->pid, event->pid_name);
+    return NULL;
+}
+
+static struct mt_error *read_event(struct parser *self)
+{
+    static const bool known[256] = {
+        ['B'] = 1, ['E'] = 1, ['X'] = 1, ['i'] = 1, ['I'] = 1, ['R'] = 1, ['C'] = 1,
+        ['b'] = 1, ['e'] = 1, ['n'] = 1, ['s'] = 1, ['t'] = 1, ['f'] = 1, ['M'] = 1};
+    struct mt_scanner *json = &self->json;
+    struct members event = {
+        .pid = ABSENT, .tid = ABSENT, .ts_ns = ABSENT, .dur_ns = ABSENT, .tts_ns = ABSENT};
+    MT_TRY(start_row(&self->file->sorter));
+    bool empty = true;
+    for (mt_scan_open(json, '{'); mt_scan_more(json, '}'); empty = false)
+        read_member(self, &event);
+    if (json->error || empty)
+        return NULL;
+    if (!event.phase)
+        return skip_unreadable(self, "a phase (ph)");
+    if (!known[(unsigned char)event.phase]) {
+        self->unknown++;
+        self->phases_skipped[event.phase > ' ' && event.phase <= '~' ? event.phase : '?'] = true;
+        return NULL;
+    }
+    MT_TRY(find_thread(self, &event));
+    if (event.phase == 'M')
+        return take_metadata(self, &event);
+    if (event.ts_ns == ABSENT || (event.unreadable && event.phase == 'X'))
+        return skip_unreadable(self, "a readable time in microseconds");
+    struct mt_str category = mt_trace_name(self->trace, event.category);
+    return mt_str_eat(&category, "mtrace.") ? take_own(self, &event, category)
+                                            : take_phase(self, &event);
+}
+
+/* False if the input ends between two events, as a program that is killed leaves it. */
+static bool read_events(struct parser *self)
+{
+    struct mt_scanner *json = &self->json;
+    mt_scan_open(json, '[');
+    while (mt_scan_look(json) >= 0) {
+        if (!mt_scan_more(json, ']'))
+            return true;
+        if (mt_scan_look(json) < 0)
+            break;
+        struct mt_error *error = read_event(self);
+        if (error)
+            mt_scan_fail(json, error);
+    }
+    return false;
+}
+
+static void read_other_data(struct parser *self)
+{
+    struct mt_scanner *json = &self->json;
+    bool ours = false;
+    bool degraded = false;
+    for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
+        if (mt_str_is(json->key, "creator"))
+            ours = mt_str_starts(read_scalar(json), "mtrace ");
+        else if (mt_str_is(json->key, "quality"))
+            degraded = mt_str_is(read_scalar(json), "degraded");
+        else
+            mt_scan_skip(json);
+    }
+    self->file->ours |= ours;
+    mt_health_count(&self->trace->health, MT_INHERITED_DAMAGE, ours && degraded,
+                    "this was exported from a damaged trace; the report of that one says how");
+}
+
+static void read_object(struct parser *self)
+{
+    struct mt_scanner *json = &self->json;
+    struct mt_health *health = &self->trace->health;
+    bool has_events = false;
+    for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
+        if (mt_str_is(json->key, "traceEvents")) {
+            has_events = true;
+            if (read_events(self))
+                continue;
+            if (!json->error)
+                mt_health_note(health, "the list of events is not closed, so the program that "
+                                       "wrote it may have had more to write");
+            return;
+        }
+        if (mt_str_is(json->key, "systemTraceEvents")) {
+            if (read_scalar(json).size)
+                mt_health_note(health, "systemTraceEvents is left out; to read it, pipe "
+                                       "'jq -r .systemTraceEvents' into mtrace");
+        } else if (mt_str_is(json->key, "otherData") && mt_scan_look(json) == '{') {
+            read_other_data(self);
+        } else {
+            mt_scan_skip(json);
+        }
+    }
+    if (!has_events && !json->error)
+        mt_scan_fail(json,
+                     mt_error_new("%s: this JSON object has no \"traceEvents\"; give mtrace a "
+                                  "trace in Chrome's Trace Event Format",
+                                  health->input_name));
+}
+
+static void sum_up(const struct parser *self)
+{
+    struct mt_health *health = &self->trace->health;
+    char phases[2 * sizeof self->phases_skipped + 1] = "";
+    for (size_t phase = 0, size = 0; phase < sizeof self->phases_skipped; phase++) {
+        if (self->phases_skipped[phase]) {
+            phases[size++] = ' ';
+            phases[size++] = (char)phase;
+        }
+    }
+    mt_health_count(health, MT_UNKNOWN_EVENTS, self->unknown,
+                    "skipped %s event%s of phases that mtrace does not use:%s",
+                    mt_label_count(self->unknown).text, mt_plural(self->unknown), phases);
+    mt_health_count(health, MT_TORN_EVENTS, self->unfinished,
+                    "left out %s X event%s without a duration, still running when tracing stopped",
+                    mt_label_count(self->unfinished).text, mt_plural(self->unfinished));
+    mt_health_count(health, MT_REORDERED_EVENTS, self->reordered, "put %s event%s in time order",
+                    mt_label_count(self->reordered).text, mt_plural(self->reordered));
+}
+
+struct mt_error *mt_chrome_parse(struct mt_chrome_file *file, struct mt_input *input)
+{
+    struct parser self = {
+        .json = {.input = input,
+                 .remedy = "mend the JSON there, or cut the file off before that place",
+                 .lenient = true},
+        .file = file,
+        .trace = file->trace,
+        .gap_begin_ns = ABSENT};
+    struct mt_scanner *json = &self.json;
+    if (mt_scan_look(json) == '{')
+        read_object(&self);
+    else
+        read_events(&self);
+    if (mt_scan_look(json) >= 0)
+        mt_scan_expected(json, "the end of the file");
+    file->sorter.bytes.size = file->sorter.added_bytes;
+    mt_buf_deinit(&self.path);
+    mt_buf_deinit(&self.id);
+
+    struct mt_error *error = mt_scan_finish(json);
+    if (error && !json->cut_off)
+        return error;
+    if (error && !mt_input_damage(input))
+        mt_health_count(&file->trace->health, MT_DAMAGED_INPUTS, 1,
+                        "line %" PRId64 ": the JSON is cut off; the whole events before that were "
+                        "read. Copy the file again, or let the program finish, for the rest",
+                        json->line_ends + 1);
+    mt_error_destroy(error);
+    sum_up(&self);
+    return NULL;
+}
