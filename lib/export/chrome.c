@@ -6,9 +6,7 @@
 #include "base/version.h"
 #include "export/args.h"
 #include "export/profile.h"
-
-/* Above any system's ids, and below 2^31 for viewers that hold them signed. */
-enum { FIRST_MADE_UP_ID = 2000000000 };
+#include "export/viewer.h"
 
 /* Where a track's events go. It is fixed at the first, so that every end finds its beginning. */
 struct lane {
@@ -29,10 +27,8 @@ struct chrome {
     MT_VEC(struct lane) waits;    /* by track */
     uint32_t wait_pid;
     uint64_t flows;
-    struct mt_map pid_of; /* the input's pid to ours */
-    struct mt_map taken;  /* (pid, tid) of each thread, and (pid, 0) of each process */
+    struct mt_viewer_ids ids;
     struct mt_map named_pids;
-    uint32_t made_up;
     uint32_t cpu_pid;
     bool has_event;
 };
@@ -72,36 +68,19 @@ static inline struct mt_error *quote(struct chrome *chrome, mt_name_id name, str
     return NULL;
 }
 
-/* Gives a thread of `pid`, or with pid 0 a process, the id that it wants if that is usable and
- * free, and otherwise one that is. */
-static struct mt_error *claim_id(struct chrome *chrome, uint32_t pid, int64_t wanted, uint32_t *id)
-{
-    *id = wanted > 0 && wanted <= UINT32_MAX ? (uint32_t)wanted : 0;
-    for (;; *id = FIRST_MADE_UP_ID + chrome->made_up++) {
-        uint64_t key = pid ? mt_map_key(pid, *id) : mt_map_key(*id, 0);
-        if (*id && !mt_map_get(&chrome->taken, key))
-            return mt_map_put(&chrome->taken, key, 1);
-    }
-}
-
 static struct mt_error *choose_pid(struct chrome *chrome, mt_track_id id, struct lane *lane)
 {
     if (!id)
-        return claim_id(chrome, 0, 0, &lane->pid);
+        return mt_viewer_claim_id(&chrome->ids, 0, 0, &lane->pid);
     const struct mt_track *track = mt_trace_track(chrome->trace, id);
     if (track->kind == MT_TRACK_CPU) {
         if (!chrome->cpu_pid)
-            MT_TRY(claim_id(chrome, 0, 0, &chrome->cpu_pid));
+            MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, &chrome->cpu_pid));
         lane->pid = chrome->cpu_pid;
         return NULL;
     }
     lane->input_pid = track->pid;
-    int64_t wanted = track->pid ? track->pid : 1;
-    lane->pid = mt_map_get(&chrome->pid_of, (uint64_t)wanted);
-    if (lane->pid)
-        return NULL;
-    MT_TRY(claim_id(chrome, 0, wanted, &lane->pid));
-    return mt_map_put(&chrome->pid_of, (uint64_t)wanted, lane->pid);
+    return mt_viewer_pid(&chrome->ids, track, &lane->pid);
 }
 
 static struct mt_error *open_lane(struct chrome *chrome, mt_track_id id)
@@ -116,7 +95,8 @@ static struct mt_error *open_lane(struct chrome *chrome, mt_track_id id)
     if (kind == MT_TRACK_ASYNC) {
         mt_buf_printf(&chrome->scratch, ",\"id2\":{\"local\":\"0x%" PRIx32 "\"}", id);
     } else if (kind != MT_TRACK_COUNTER) {
-        MT_TRY(claim_id(chrome, lane->pid, kind == MT_TRACK_THREAD ? track->id : 0, &lane->tid));
+        MT_TRY(mt_viewer_claim_id(&chrome->ids, lane->pid, kind == MT_TRACK_THREAD ? track->id : 0,
+                                  &lane->tid));
         mt_buf_printf(&chrome->scratch, ",\"tid\":%" PRIu32, lane->tid);
     }
     mt_buf_puts(&chrome->scratch, ",\"ts\":");
@@ -172,10 +152,8 @@ static void end_record(struct chrome *chrome, const struct mt_event *event, enum
     if (event->arg_count || quality != MT_VALID) {
         struct mt_json json = open_args(chrome);
         mt_args_put_json(&json, chrome->trace, event);
-        const char *quality_key = "quality";
-        for (uint32_t i = 0; i < event->arg_count; i++)
-            if (mt_str_is(mt_trace_name(chrome->trace, event->args[i].key), "quality"))
-                quality_key = "mtrace.quality";
+        const char *quality_key =
+            mt_viewer_quality_is_taken(chrome->trace, event) ? "mtrace.quality" : "quality";
         if (quality != MT_VALID)
             mt_json_text(&json, quality_key, mt_quality_name(quality));
         mt_buf_char(chrome->buf, '}');
@@ -296,20 +274,17 @@ static struct mt_error *put_event(struct chrome *chrome, struct lane *lane,
     }
 }
 
-/* Waits get a thread of their own, since they do not nest with calls. Running is on the CPU's
- * track, and sleeping is what remains. */
+/* Waits get a thread of their own, since they do not nest with calls. */
 static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *event,
                                  const struct mt_span *span)
 {
-    if (span->state != MT_RUNNABLE && span->state != MT_BLOCKED)
-        return NULL;
     MT_TRY(MT_VEC_COVER(&chrome->waits, event->track));
     struct lane *lane = &chrome->waits.items[event->track];
     if (!lane->place.size) {
         lane->end_ns = INT64_MIN;
         if (!chrome->wait_pid)
-            MT_TRY(claim_id(chrome, 0, 0, &chrome->wait_pid));
-        MT_TRY(claim_id(chrome, chrome->wait_pid, 0, &lane->tid));
+            MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, &chrome->wait_pid));
+        MT_TRY(mt_viewer_claim_id(&chrome->ids, chrome->wait_pid, 0, &lane->tid));
         mt_buf_printf(&chrome->scratch,
                       ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", chrome->wait_pid,
                       lane->tid);
@@ -358,10 +333,7 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
 {
     struct mt_writing *writing = state;
     struct chrome *chrome = writing->state;
-    if (event->kind == MT_EVENT_GAP
-            ? event->dur_ns <= 0
-            : !span && event->kind != MT_EVENT_INSTANT && event->kind != MT_EVENT_COUNTER &&
-                  event->kind != MT_EVENT_FLOW)
+    if (!mt_viewer_shows(event, span))
         return NULL;
     if (event->kind == MT_EVENT_STATE)
         return put_wait(chrome, event, span);
@@ -393,11 +365,8 @@ static struct mt_str process_name(const struct mt_writing *writing, mt_track_id 
     const struct mt_track *track = mt_trace_track(chrome->trace, id);
     if (track->kind == MT_TRACK_CPU)
         return MT_STR("CPUs");
-    if (track->pid != chrome->lanes.items[id].input_pid)
-        return MT_STR("");
-    if (track->process_name || track->pid)
-        return mt_trace_name(chrome->trace, track->process_name);
-    return chrome->pid_of.count == 1 ? mt_str_of(writing->job->title) : MT_STR("");
+    return mt_viewer_process_name(&chrome->ids, writing->job, track,
+                                  chrome->lanes.items[id].input_pid);
 }
 
 static void put_wait_names(struct chrome *chrome)
@@ -458,8 +427,7 @@ static void release(void *state)
     MT_VEC_FREE(&chrome->quoted);
     MT_VEC_FREE(&chrome->lanes);
     MT_VEC_FREE(&chrome->waits);
-    mt_map_deinit(&chrome->pid_of);
-    mt_map_deinit(&chrome->taken);
+    mt_viewer_ids_deinit(&chrome->ids);
     mt_map_deinit(&chrome->named_pids);
 }
 

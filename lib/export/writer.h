@@ -53,6 +53,7 @@ struct mt_writer {
 };
 
 extern const struct mt_writer mt_chrome_writer;
+extern const struct mt_writer mt_perfetto_writer;
 extern const struct mt_writer mt_speedscope_writer;
 extern const struct mt_writer mt_callgrind_writer;
 extern const struct mt_writer mt_folded_writer;

@@ -1,0 +1,523 @@
+/* Perfetto's protobuf, streamed: one sequence of packets, each with a track event or a track's
+ * descriptor. Field numbers are those of protos/perfetto/trace in Perfetto's source. */
+#include "base/number.h"
+#include "export/profile.h"
+#include "export/protobuf.h"
+#include "export/viewer.h"
+
+enum { TRACE_PACKET = 1 };
+enum {
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_TRACK = 60,
+};
+enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
+enum {
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
+};
+enum { PROCESS_PID = 1, PROCESS_NAME = 6 };
+enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
+enum { COUNTER_TYPE = 1, TYPE_THREAD_TIME_NS = 1 };
+enum {
+    EVENT_CATEGORY = 3,
+    EVENT_ARG = 4,
+    EVENT_TYPE = 9,
+    EVENT_NAME = 10,
+    EVENT_TRACK = 11,
+    EVENT_EXTRA_VALUE = 12,
+    EVENT_INT_VALUE = 30,
+    EVENT_EXTRA_TRACK = 31,
+    EVENT_REAL_VALUE = 44,
+    EVENT_FLOW_OUT = 47,
+    EVENT_FLOW_IN = 48,
+};
+enum event_type { BEGIN = 1, END, INSTANT, COUNTER };
+enum {
+    ARG_NAME = 1,
+    ARG_BOOL = 2,
+    ARG_INT = 4,
+    ARG_REAL = 5,
+    ARG_TEXT = 6,
+    ARG_ITEM = 12,
+    ARG_INTERNED_TEXT = 17,
+};
+enum table { CATEGORIES = 1, EVENT_NAMES = 2, ARG_NAMES = 3, ARG_TEXTS = 29 };
+enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
+
+/* Perfetto leaves out slices that nest deeper. */
+enum { DEPTH_LIMIT = 512 };
+
+/* Interned ids: our own words come first, then the trace's names. 0 is none. */
+enum word {
+    IN_INTERRUPT = 1,
+    ON_CPU,
+    IN_STATE,
+    OF_MISSING,
+    OF_SAMPLE,
+    OF_FLOW,
+    MISSING,
+    RUNNABLE,
+    BLOCKED,
+    QUALITY,
+    OUR_QUALITY,
+    WEIGHT,
+    STACK,
+    WORDS
+};
+
+static const char *const words[WORDS] = {
+    [IN_INTERRUPT] = "mtrace.interrupt",
+    [ON_CPU] = "mtrace.cpu",
+    [IN_STATE] = "mtrace.state",
+    [OF_MISSING] = "mtrace.missing",
+    [OF_SAMPLE] = "mtrace.sample",
+    [OF_FLOW] = "mtrace.flow",
+    [MISSING] = MT_MISSING_NAME,
+    [RUNNABLE] = "runnable",
+    [BLOCKED] = "blocked",
+    [QUALITY] = "quality",
+    [OUR_QUALITY] = "mtrace.quality",
+    [WEIGHT] = "weight",
+    [STACK] = "stack",
+};
+
+/* One of Perfetto's tracks. */
+struct row {
+    uint32_t uuid;  /* 0 until it is described */
+    int64_t end_ns; /* of its last stretch */
+};
+
+/* The rows of one of our tracks. Its place is fixed at its first event. */
+struct lane {
+    struct row own;
+    struct row waits; /* apart, since they do not nest with calls */
+    struct row cpu_clock;
+    uint32_t parent;
+    uint32_t pid;
+    uint32_t tid;
+    int64_t input_pid;
+    mt_name_id name; /* as last described */
+};
+
+struct perfetto {
+    const struct mt_trace *trace;
+    struct mt_buf *buf;
+    struct mt_buf interned;     /* what the open packet must define */
+    MT_VEC(uint32_t) tables_of; /* by interned id: a bit for each table that has it */
+    MT_VEC(struct lane) lanes;  /* by track */
+    struct row missing, cpus, global;
+    struct mt_viewer_ids ids;
+    struct mt_map process_uuids; /* by pid */
+    struct mt_map named_pids;
+    uint32_t uuids;
+    uint64_t flows;
+    size_t packet_start, body_start;
+    bool too_deep;
+};
+
+/* A track event, less its arguments. */
+struct head {
+    enum event_type type;
+    uint32_t uuid;
+    int64_t ts_ns;
+    int64_t name;
+    int64_t category;
+};
+
+static int64_t id_of(mt_name_id name)
+{
+    return name ? (int64_t)name + WORDS : 0;
+}
+
+/* Writes a field that refers to a text, which this packet defines if no earlier one did. */
+static struct mt_error *put_interned(struct perfetto *out, unsigned field, enum table table,
+                                     int64_t id)
+{
+    mt_protobuf_int(out->buf, field, id);
+    MT_TRY(MT_VEC_COVER(&out->tables_of, id));
+    if (out->tables_of.items[id] & 1U << table)
+        return NULL;
+    out->tables_of.items[id] |= 1U << table;
+    size_t entry = mt_protobuf_open(&out->interned, table);
+    mt_protobuf_int(&out->interned, ENTRY_ID, id);
+    mt_protobuf_text(&out->interned, ENTRY_TEXT,
+                     id < WORDS ? mt_str_of(words[id])
+                                : mt_trace_name(out->trace, (mt_name_id)(id - WORDS)));
+    mt_protobuf_close(&out->interned, entry);
+    return mt_buf_error(&out->interned);
+}
+
+static void open_packet(struct perfetto *out)
+{
+    out->packet_start = mt_protobuf_open(out->buf, TRACE_PACKET);
+    mt_protobuf_int(out->buf, PACKET_SEQUENCE, 1);
+}
+
+/* Closes the event or the descriptor too. */
+static void close_packet(struct perfetto *out)
+{
+    mt_protobuf_close(out->buf, out->body_start);
+    if (out->interned.size) {
+        size_t start = mt_protobuf_open(out->buf, PACKET_INTERNED);
+        mt_buf_add(out->buf, mt_buf_str(&out->interned));
+        mt_protobuf_close(out->buf, start);
+        out->interned.size = 0;
+    }
+    mt_protobuf_close(out->buf, out->packet_start);
+}
+
+static void open_descriptor(struct perfetto *out, uint32_t uuid, uint32_t parent)
+{
+    open_packet(out);
+    out->body_start = mt_protobuf_open(out->buf, PACKET_TRACK);
+    mt_protobuf_int(out->buf, TRACK_UUID, uuid);
+    if (parent)
+        mt_protobuf_int(out->buf, TRACK_PARENT, parent);
+}
+
+/* Describes a row that has only a name, unless that is done. */
+static struct row *plain_row(struct perfetto *out, struct row *row, uint32_t parent,
+                             const char *name)
+{
+    if (!row->uuid) {
+        row->uuid = ++out->uuids;
+        open_descriptor(out, row->uuid, parent);
+        mt_protobuf_text(out->buf, TRACK_NAME, mt_str_of(name));
+        close_packet(out);
+    }
+    return row;
+}
+
+static void describe_process(struct perfetto *out, const struct lane *lane, struct mt_str name)
+{
+    open_descriptor(out, lane->parent, 0);
+    size_t start = mt_protobuf_open(out->buf, TRACK_PROCESS);
+    mt_protobuf_int(out->buf, PROCESS_PID, (int32_t)lane->pid);
+    if (name.size)
+        mt_protobuf_text(out->buf, PROCESS_NAME, name);
+    mt_protobuf_close(out->buf, start);
+    close_packet(out);
+}
+
+static void describe_lane(struct perfetto *out, struct lane *lane, const struct mt_track *track)
+{
+    lane->name = track->name;
+    struct mt_str name = mt_trace_name(out->trace, track->name);
+    open_descriptor(out, lane->own.uuid, lane->tid ? 0 : lane->parent);
+    if (lane->tid) {
+        size_t start = mt_protobuf_open(out->buf, TRACK_THREAD);
+        mt_protobuf_int(out->buf, THREAD_PID, (int32_t)lane->pid);
+        mt_protobuf_int(out->buf, THREAD_TID, lane->tid);
+        mt_protobuf_text(out->buf, THREAD_NAME, name);
+        mt_protobuf_close(out->buf, start);
+    } else {
+        mt_protobuf_text(out->buf, TRACK_NAME, name);
+    }
+    if (track->kind == MT_TRACK_COUNTER)
+        mt_protobuf_close(out->buf, mt_protobuf_open(out->buf, TRACK_COUNTER));
+    close_packet(out);
+}
+
+static struct mt_error *join_process(struct perfetto *out, struct lane *lane,
+                                     const struct mt_track *track)
+{
+    lane->input_pid = track->pid;
+    MT_TRY(mt_viewer_pid(&out->ids, track, &lane->pid));
+    lane->parent = mt_map_get(&out->process_uuids, lane->pid);
+    if (lane->parent)
+        return NULL;
+    lane->parent = ++out->uuids;
+    describe_process(out, lane, MT_STR(""));
+    return mt_map_put(&out->process_uuids, lane->pid, lane->parent);
+}
+
+static struct mt_error *open_lane(struct perfetto *out, mt_track_id id)
+{
+    MT_TRY(MT_VEC_COVER(&out->lanes, id));
+    struct lane *lane = &out->lanes.items[id];
+    if (!id || lane->own.uuid)
+        return NULL;
+    const struct mt_track *track = mt_trace_track(out->trace, id);
+    if (track->kind == MT_TRACK_CPU)
+        lane->parent = plain_row(out, &out->cpus, 0, "CPUs")->uuid;
+    else
+        MT_TRY(join_process(out, lane, track));
+    if (mt_track_runs(track))
+        MT_TRY(mt_viewer_claim_id(&out->ids, lane->pid,
+                                  track->kind == MT_TRACK_THREAD ? track->id : 0, &lane->tid));
+    lane->own.uuid = ++out->uuids;
+    describe_lane(out, lane, track);
+    return NULL;
+}
+
+static void describe_cpu_clock(struct perfetto *out, struct lane *lane)
+{
+    lane->cpu_clock.uuid = ++out->uuids;
+    open_descriptor(out, lane->cpu_clock.uuid, lane->own.uuid);
+    size_t start = mt_protobuf_open(out->buf, TRACK_COUNTER);
+    mt_protobuf_int(out->buf, COUNTER_TYPE, TYPE_THREAD_TIME_NS);
+    mt_protobuf_close(out->buf, start);
+    close_packet(out);
+}
+
+static struct mt_error *open_event(struct perfetto *out, const struct head *head)
+{
+    if (head->ts_ns < 0)
+        return mt_error_new("%s: there is an event at %s s, and Perfetto's protobuf has no times "
+                            "before zero; choose another format",
+                            out->trace->health.input_name, mt_label_seconds(head->ts_ns).text);
+    open_packet(out);
+    mt_protobuf_int(out->buf, PACKET_TIME, head->ts_ns);
+    mt_protobuf_int(out->buf, PACKET_FLAGS, FLAG_NEEDS_STATE);
+    out->body_start = mt_protobuf_open(out->buf, PACKET_EVENT);
+    mt_protobuf_int(out->buf, EVENT_TYPE, head->type);
+    mt_protobuf_int(out->buf, EVENT_TRACK, head->uuid);
+    if (head->name)
+        MT_TRY(put_interned(out, EVENT_NAME, EVENT_NAMES, head->name));
+    return head->category ? put_interned(out, EVENT_CATEGORY, CATEGORIES, head->category) : NULL;
+}
+
+static struct mt_error *put_arg(struct perfetto *out, int64_t key, const struct mt_arg *arg)
+{
+    size_t start = mt_protobuf_open(out->buf, EVENT_ARG);
+    MT_TRY(put_interned(out, ARG_NAME, ARG_NAMES, key));
+    if (arg->type == MT_ARG_TEXT)
+        mt_protobuf_text(out->buf, ARG_TEXT, arg->text);
+    else if (arg->type == MT_ARG_REAL)
+        mt_protobuf_double(out->buf, ARG_REAL, arg->real);
+    else
+        mt_protobuf_int(out->buf, arg->type == MT_ARG_INT ? ARG_INT : ARG_BOOL, arg->integer);
+    mt_protobuf_close(out->buf, start);
+    return NULL;
+}
+
+/* Writes the event's arguments and the quality, and closes the packet. */
+static struct mt_error *close_event(struct perfetto *out, const struct mt_event *event,
+                                    enum mt_quality quality)
+{
+    for (uint32_t i = 0; i < event->arg_count; i++) {
+        mt_name_id key = event->args[i].key;
+        MT_TRY(put_arg(out, (int64_t)key + WORDS, &event->args[i]));
+    }
+    if (quality != MT_VALID) {
+        struct mt_arg arg = {.type = MT_ARG_TEXT, .text = mt_str_of(mt_quality_name(quality))};
+        MT_TRY(put_arg(out, mt_viewer_quality_is_taken(out->trace, event) ? OUR_QUALITY : QUALITY,
+                       &arg));
+    }
+    close_packet(out);
+    return NULL;
+}
+
+static int64_t category_of(const struct perfetto *out, mt_track_id track, mt_name_id category)
+{
+    bool interrupt = track && mt_trace_track(out->trace, track)->kind == MT_TRACK_INTERRUPT;
+    return interrupt ? IN_INTERRUPT : id_of(category);
+}
+
+static struct mt_error *put_span_end(struct perfetto *out, struct lane *lane,
+                                     const struct mt_event *event, const struct mt_span *span)
+{
+    struct head head = {.type = END, .uuid = lane->own.uuid, .ts_ns = event->ts_ns};
+    if (event->kind == MT_EVENT_BEGIN) {
+        head.type = BEGIN;
+        head.name = id_of(span->name);
+        head.category = category_of(out, event->track, span->category);
+    }
+    out->too_deep |= span->depth >= DEPTH_LIMIT;
+    bool clocked = lane->tid && span->cpu_clock_ns != MT_UNKNOWN_NS;
+    if (clocked && !lane->cpu_clock.uuid)
+        describe_cpu_clock(out, lane);
+    MT_TRY(open_event(out, &head));
+    if (clocked) {
+        mt_protobuf_int(out->buf, EVENT_EXTRA_TRACK, lane->cpu_clock.uuid);
+        mt_protobuf_int(out->buf, EVENT_EXTRA_VALUE, span->cpu_clock_ns);
+    }
+    return close_event(out, event, span->quality);
+}
+
+static struct mt_error *put_counter(struct perfetto *out, uint32_t uuid,
+                                    const struct mt_event *event)
+{
+    MT_TRY(open_event(out, &(struct head){.type = COUNTER, .uuid = uuid, .ts_ns = event->ts_ns}));
+    if (event->args[0].type == MT_ARG_REAL)
+        mt_protobuf_double(out->buf, EVENT_REAL_VALUE, event->args[0].real);
+    else
+        mt_protobuf_int(out->buf, EVENT_INT_VALUE, event->args[0].integer);
+    close_packet(out);
+    return NULL;
+}
+
+/* A sample is an instant, named after its innermost frame. */
+static struct mt_error *put_sample(struct perfetto *out, uint32_t uuid,
+                                   const struct mt_event *event, const struct mt_span *span)
+{
+    MT_TRY(
+        open_event(out, &(struct head){INSTANT, uuid, event->ts_ns, id_of(span->name), OF_SAMPLE}));
+    MT_TRY(put_arg(out, WEIGHT, &(struct mt_arg){.type = MT_ARG_INT, .integer = event->weight}));
+    size_t stack = mt_protobuf_open(out->buf, EVENT_ARG);
+    MT_TRY(put_interned(out, ARG_NAME, ARG_NAMES, STACK));
+    for (uint32_t i = 0; i < event->frame_count; i++) {
+        size_t item = mt_protobuf_open(out->buf, ARG_ITEM);
+        MT_TRY(put_interned(out, ARG_INTERNED_TEXT, ARG_TEXTS, (int64_t)event->frames[i] + WORDS));
+        mt_protobuf_close(out->buf, item);
+    }
+    mt_protobuf_close(out->buf, stack);
+    return close_event(out, &(struct mt_event){0}, event->quality);
+}
+
+/* Both ends at once, and never overlapping the stretch before. */
+static struct mt_error *put_stretch(struct perfetto *out, struct row *row, struct head head,
+                                    int64_t end_ns, enum mt_quality quality)
+{
+    head.type = BEGIN;
+    head.uuid = row->uuid;
+    if (row->end_ns)
+        head.ts_ns = MT_MAX(head.ts_ns, row->end_ns);
+    row->end_ns = MT_MAX(head.ts_ns, end_ns);
+    MT_TRY(open_event(out, &head));
+    MT_TRY(close_event(out, &(struct mt_event){0}, quality));
+    MT_TRY(open_event(out, &(struct head){.type = END, .uuid = row->uuid, .ts_ns = row->end_ns}));
+    close_packet(out);
+    return NULL;
+}
+
+/* The slices at an arrow's two ends are written already, so it joins two instants inside them. */
+static struct mt_error *put_flow(struct perfetto *out, const struct mt_event *event)
+{
+    MT_TRY(open_lane(out, event->from_track));
+    struct head head = {INSTANT, out->lanes.items[event->from_track].own.uuid, event->from_ns,
+                        id_of(event->name), OF_FLOW};
+    MT_TRY(open_event(out, &head));
+    mt_protobuf_fixed64(out->buf, EVENT_FLOW_OUT, ++out->flows);
+    close_packet(out);
+    head.uuid = out->lanes.items[event->track].own.uuid;
+    head.ts_ns = event->ts_ns;
+    MT_TRY(open_event(out, &head));
+    mt_protobuf_fixed64(out->buf, EVENT_FLOW_IN, out->flows);
+    return close_event(out, event, event->quality);
+}
+
+static struct mt_error *put_event(struct perfetto *out, struct lane *lane,
+                                  const struct mt_event *event, const struct mt_span *span)
+{
+    struct head head = {.ts_ns = event->ts_ns};
+    struct row *row = &lane->own;
+    switch (event->kind) {
+    case MT_EVENT_BEGIN:
+    case MT_EVENT_END:
+        return put_span_end(out, lane, event, span);
+    case MT_EVENT_COUNTER:
+        return put_counter(out, row->uuid, event);
+    case MT_EVENT_SAMPLE:
+        return put_sample(out, row->uuid, event, span);
+    case MT_EVENT_FLOW:
+        return put_flow(out, event);
+    case MT_EVENT_SWITCH:
+        head =
+            (struct head){.ts_ns = span->begin_ns, .name = id_of(span->name), .category = ON_CPU};
+        return put_stretch(out, row, head, event->ts_ns, span->quality);
+    case MT_EVENT_STATE:
+        head = (struct head){.ts_ns = span->begin_ns, .category = IN_STATE};
+        head.name = span->state == MT_RUNNABLE ? RUNNABLE : BLOCKED;
+        row = plain_row(out, &lane->waits, row->uuid, "Waits");
+        return put_stretch(out, row, head, event->ts_ns, span->quality);
+    case MT_EVENT_GAP:
+        head.name = MISSING;
+        head.category = OF_MISSING;
+        row = plain_row(out, event->track ? row : &out->missing, 0, "Missing data");
+        return put_stretch(out, row, head, event->ts_ns + event->dur_ns, MT_MISSING);
+    default:
+        row = plain_row(out, event->track ? row : &out->global, 0, "Global events");
+        head = (struct head){INSTANT, row->uuid, event->ts_ns, id_of(event->name),
+                             category_of(out, event->track, event->category)};
+        MT_TRY(open_event(out, &head));
+        return close_event(out, event, event->quality);
+    }
+}
+
+static struct mt_error *take_event(void *state, const struct mt_event *event,
+                                   const struct mt_span *span)
+{
+    struct mt_writing *writing = state;
+    struct perfetto *out = writing->state;
+    if (!mt_viewer_shows(event, span))
+        return NULL;
+    MT_TRY(open_lane(out, event->track));
+    MT_TRY(put_event(out, &out->lanes.items[event->track], event, span));
+    return mt_output_drain(writing->output);
+}
+
+/* The format has no place for facts about the whole trace, so a bad one gets an instant. */
+static struct mt_error *put_trace_quality(struct perfetto *out)
+{
+    enum mt_quality quality = mt_trace_quality(out->trace);
+    if (quality == MT_VALID)
+        return NULL;
+    uint32_t uuid = plain_row(out, &out->missing, 0, "Missing data")->uuid;
+    MT_TRY(
+        open_event(out, &(struct head){INSTANT, uuid, out->trace->end_ns, QUALITY, OUR_QUALITY}));
+    return close_event(out, &(struct mt_event){0}, quality);
+}
+
+/* A descriptor may be repeated, which gives it the names that were learnt late. */
+static struct mt_error *finish(struct mt_writing *writing)
+{
+    struct perfetto *out = writing->state;
+    for (mt_track_id id = 1; id < out->lanes.count; id++) {
+        struct lane *lane = &out->lanes.items[id];
+        const struct mt_track *track = mt_trace_track(out->trace, id);
+        if (lane->own.uuid && lane->name != track->name)
+            describe_lane(out, lane, track);
+        struct mt_str name =
+            mt_viewer_process_name(&out->ids, writing->job, track, lane->input_pid);
+        if (lane->pid && name.size && !mt_map_get(&out->named_pids, lane->pid)) {
+            MT_TRY(mt_map_put(&out->named_pids, lane->pid, 1));
+            describe_process(out, lane, name);
+        }
+        MT_TRY(mt_output_drain(writing->output));
+    }
+    if (out->too_deep)
+        mt_context_say(out->trace->health.context,
+                       "%s: calls nest more than %d deep, and Perfetto will not show them all",
+                       out->trace->health.input_name, DEPTH_LIMIT);
+    return put_trace_quality(out);
+}
+
+static struct mt_error *start(struct mt_writing *writing)
+{
+    struct perfetto *out = writing->state;
+    out->trace = writing->job->trace;
+    out->buf = &writing->output->buf;
+    open_packet(out);
+    mt_protobuf_int(out->buf, PACKET_FLAGS, FLAG_STATE_CLEARED);
+    mt_protobuf_close(out->buf, out->packet_start);
+    return NULL;
+}
+
+static void release(void *state)
+{
+    struct perfetto *out = state;
+    mt_buf_deinit(&out->interned);
+    MT_VEC_FREE(&out->tables_of);
+    MT_VEC_FREE(&out->lanes);
+    mt_viewer_ids_deinit(&out->ids);
+    mt_map_deinit(&out->process_uuids);
+    mt_map_deinit(&out->named_pids);
+}
+
+const struct mt_writer mt_perfetto_writer = {
+    .name = "perfetto",
+    .state_size = sizeof(struct perfetto),
+    .start = start,
+    .event = take_event,
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,51 @@
+#include "export/viewer.h"
+
+/* Above any system's ids, and below 2^31 for viewers that hold them signed. */
+enum { FIRST_MADE_UP_ID = 2000000000 };
+
+struct mt_error *mt_viewer_claim_id(struct mt_viewer_ids *ids, uint32_t pid, int64_t wanted,
+                                    uint32_t *id)
+{
+    *id = wanted > 0 && wanted <= UINT32_MAX ? (uint32_t)wanted : 0;
+    for (;; *id = FIRST_MADE_UP_ID + ids->made_up++) {
+        uint64_t key = pid ? mt_map_key(pid, *id) : mt_map_key(*id, 0);
+        if (*id && !mt_map_get(&ids->taken, key))
+            return mt_map_put(&ids->taken, key, 1);
+    }
+}
+
+struct mt_error *mt_viewer_pid(struct mt_viewer_ids *ids, const struct mt_track *track,
+                               uint32_t *pid)
+{
+    int64_t wanted = track->pid ? track->pid : 1;
+    *pid = mt_map_get(&ids->pid_of, (uint64_t)wanted);
+    if (*pid)
+        return NULL;
+    MT_TRY(mt_viewer_claim_id(ids, 0, wanted, pid));
+    return mt_map_put(&ids->pid_of, (uint64_t)wanted, *pid);
+}
+
+struct mt_str mt_viewer_process_name(const struct mt_viewer_ids *ids,
+                                     const struct mt_export_job *job, const struct mt_track *track,
+                                     int64_t input_pid)
+{
+    if (track->pid != input_pid)
+        return MT_STR("");
+    if (track->process_name || track->pid)
+        return mt_trace_name(job->trace, track->process_name);
+    return ids->pid_of.count == 1 ? mt_str_of(job->title) : MT_STR("");
+}
+
+void mt_viewer_ids_deinit(struct mt_viewer_ids *ids)
+{
+    mt_map_deinit(&ids->pid_of);
+    mt_map_deinit(&ids->taken);
+}
+
+bool mt_viewer_quality_is_taken(const struct mt_trace *trace, const struct mt_event *event)
+{
+    for (uint32_t i = 0; i < event->arg_count; i++)
+        if (mt_str_is(mt_trace_name(trace, event->args[i].key), "quality"))
+            return true;
+    return false;
+}
