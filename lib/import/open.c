@@ -2,6 +2,7 @@
 
 #include "hitrace/formats.h"
 #include "import/chrome.h"
+#include "import/profiles.h"
 #include "ring/formats.h"
 
 static struct mt_error *probe_saved_report(struct mt_input *input, bool *matches)
@@ -26,14 +27,12 @@ const struct mt_format mt_saved_report_format = {
     .name = "report", .probe = probe_saved_report, .open = refuse_saved_report};
 
 /* Probed in this order. The one without a probe comes last. */
-static const struct mt_format *const formats[] =
-    {
-        &mt_hitrace_sys_format, &mt_saved_report_format,
-        &mt_ring_ram_format, /* before the others, since RAM can hold text of
-                                                            any kind */
-        &mt_chrome_format,      &mt_ftrace_text_format,
-        &mt_hiperf_format,      &mt_ring_binary_format,
-        &mt_ring_log_format,
+static const struct mt_format *const formats[] = {
+    &mt_hitrace_sys_format, &mt_saved_report_format, &mt_ring_ram_format, /* before the others,
+                                                                             since RAM can hold text
+                                                                             of any kind */
+    &mt_chrome_format,      &mt_ftrace_text_format,  &mt_hiperf_format,   &mt_ring_binary_format,
+    &mt_perf_script_format, &mt_folded_format,       &mt_ring_log_format,
 };
 
 const char *mt_input_format_name(size_t index)
@@ -56,7 +55,8 @@ static struct mt_error *refuse_by_name(struct mt_input *input)
     else if (mt_str_starts(head, "\x17\x08\x44tracing"))
         what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
     else if (mt_str_starts(head, "PERFILE2"))
-        what = "a binary perf.data; give mtrace the text that 'hiperf dump' makes of it";
+        what = "a binary perf.data; give mtrace the text that 'perf script' or 'hiperf dump' makes "
+               "of it";
     return what ? mt_error_new("%s: this is %s", mt_input_name(input), what) : NULL;
 }
 

@@ -100,9 +100,8 @@ class Firmware(Judged):
         missing, = self.check(args, stretches("missing"))
         seen_ns = max(row["total_ns"] for row in report(*args)["spans"])
         self.assertEqual(missing, [("[missing]", scripted.DURATION_NS - seen_ns)])
-        self.assertEqual(self.load(exported(args, "perfetto"), """
-            select extract_arg(arg_set_id, 'debug.quality') from slice where name = 'quality'"""),
-            [[("degraded",)]])
+        verdict = "select extract_arg(arg_set_id, 'debug.quality') from slice where name = 'quality'"
+        self.assertEqual(self.load(exported(args, "perfetto"), verdict), [[("degraded",)]])
 
     def test_protobuf_is_small_and_not_in_the_folder(self):
         args = scripted.workload().args

@@ -1,0 +1,194 @@
+/* Folded stacks: "track;caller;callee WEIGHT". A line is one sample. They have no times. */
+#include "base/number.h"
+#include "import/profiles.h"
+
+enum { PROBE_BYTES = 64 * 1024, LONG_PROBE_BYTES = 4 * 1024 * 1024 };
+
+struct folded {
+    struct mt_reader reader;
+    struct mt_input *input;
+    struct mt_trace *trace;
+    struct mt_map track_of; /* by name */
+    MT_VEC(mt_name_id) frames;
+    struct mt_event event;
+    int64_t missing_ns;
+    int64_t total;
+};
+
+/* Names hold spaces, so the weight is what follows the last one. */
+static bool split_line(struct mt_str line, struct mt_str *stack, struct mt_str *number,
+                       int64_t *weight)
+{
+    line = mt_str_trim_end(line);
+    size_t space = mt_str_find_last(line, ' ');
+    if (space == MT_STR_NOWHERE)
+        return false;
+    *stack = mt_str_trim_end(mt_str_head(line, space));
+    struct mt_str rest = *number = mt_str_tail(line, space + 1);
+    return stack->size && mt_is_digit(rest.data[0]) && mt_take_scaled(&rest, 0, weight) &&
+           !rest.size;
+}
+
+static bool is_comment(struct mt_str line)
+{
+    return !mt_str_trim(line).size || mt_str_starts(line, "# ");
+}
+
+/* Prose has a space after a semicolon. */
+static bool has_frames(struct mt_str stack)
+{
+    mt_str_split(&stack, ';');
+    return stack.size && !mt_is_space(stack.data[0]);
+}
+
+/* A log's line can end in a number too, so nearly all must, and many must have frames. */
+static struct mt_error *probe(struct mt_input *input, bool *matches)
+{
+    struct mt_str head;
+    size_t wanted = PROBE_BYTES;
+    MT_TRY(mt_input_peek(input, wanted, &head));
+    if (mt_str_find_char(head, '\n') == MT_STR_NOWHERE) {
+        wanted = LONG_PROBE_BYTES;
+        MT_TRY(mt_input_peek(input, wanted, &head));
+    }
+    if (head.size >= wanted)
+        head = mt_str_head(head, mt_str_find_last(mt_str_head(head, wanted), '\n'));
+    size_t lines = 0;
+    size_t weighed = 0;
+    size_t framed = 0;
+    while (head.size) {
+        struct mt_str line = mt_input_split_line(&head);
+        struct mt_str stack;
+        struct mt_str number;
+        int64_t weight;
+        if (is_comment(line))
+            continue;
+        lines++;
+        if (split_line(line, &stack, &number, &weight)) {
+            weighed++;
+            framed += has_frames(stack);
+        }
+    }
+    *matches = framed && 3 * framed >= lines && 10 * weighed >= 9 * lines;
+    return NULL;
+}
+
+static struct mt_error *find_track(struct folded *self, struct mt_str text, mt_track_id *track)
+{
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->trace, text, &name));
+    *track = mt_map_get(&self->track_of, name);
+    if (*track)
+        return NULL;
+    MT_TRY(mt_trace_add_track(self->trace, MT_TRACK_THREAD, (int64_t)self->track_of.count + 1, text,
+                              track));
+    return mt_map_put(&self->track_of, name, *track);
+}
+
+/* The pairing charges a sample to its innermost frame. One that has none belongs to the track. */
+static struct mt_error *charge_track(struct mt_trace *trace, mt_track_id id, int64_t weight)
+{
+    struct mt_track *track = mt_trace_track(trace, id);
+    if (!track->root) {
+        MT_TRY(MT_VEC_COVER(&trace->paths, 0));
+        MT_TRY(MT_VEC_PUSH(&trace->paths, (struct mt_path){.track = id}));
+        track->root = (mt_path_id)trace->paths.count - 1;
+    }
+    trace->paths.items[track->root].self_ns += weight;
+    return NULL;
+}
+
+static struct mt_error *make_sample(struct folded *self, struct mt_str stack, int64_t weight)
+{
+    self->event = (struct mt_event){.kind = MT_EVENT_SAMPLE, .weight = weight};
+    MT_TRY(find_track(self, mt_str_split(&stack, ';'), &self->event.track));
+    for (self->frames.count = 0; stack.size;) {
+        if (self->frames.count == MT_STACK_LIMIT)
+            return mt_error_new("%s: line %lld: a stack is deeper than the limit of %d; shorten it",
+                                mt_input_name(self->input),
+                                (long long)mt_input_line_number(self->input), MT_STACK_LIMIT);
+        mt_name_id name;
+        MT_TRY(mt_trace_intern(self->trace, mt_str_split(&stack, ';'), &name));
+        MT_TRY(MT_VEC_PUSH(&self->frames, name));
+    }
+    self->event.frames = self->frames.items;
+    self->event.frame_count = (uint32_t)self->frames.count;
+    return self->frames.count ? NULL : charge_track(self->trace, self->event.track, weight);
+}
+
+static struct mt_error *read_line(struct folded *self, struct mt_str line,
+                                  const struct mt_event **event)
+{
+    struct mt_health *health = &self->trace->health;
+    long long line_number = mt_input_line_number(self->input);
+    struct mt_str stack;
+    struct mt_str number;
+    int64_t weight;
+    if (!split_line(line, &stack, &number, &weight)) {
+        mt_health_count(health, MT_SKIPPED_LINES, 1,
+                        "line %lld is left out: it is not a stack, a space and a weight",
+                        line_number);
+        return NULL;
+    }
+    if (__builtin_add_overflow(self->total, weight, &self->total))
+        return mt_error_new("%s: line %lld: the weights add up to more than 2^63; scale them down",
+                            health->input_name, line_number);
+    if (mt_str_has(number, "."))
+        mt_health_note(health, "weights with a fraction are rounded; scale them up to keep it");
+    self->trace->events++;
+    if (mt_str_is(stack, "[missing]")) {
+        self->missing_ns += weight;
+        mt_health_count(health, MT_BAD_BLOCKS, weight > 0,
+                        "line %lld says that %s of the recording is missing", line_number,
+                        mt_label_duration(weight).text);
+        return NULL;
+    }
+    *event = &self->event;
+    return make_sample(self, stack, weight);
+}
+
+static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
+{
+    struct folded *self = (struct folded *)reader;
+    for (*event = NULL; !*event;) {
+        struct mt_str line;
+        MT_TRY(mt_input_line(self->input, &line));
+        if (!line.data)
+            break;
+        if (!is_comment(line))
+            MT_TRY(read_line(self, line, event));
+    }
+    if (!*event && self->missing_ns) {
+        self->event = (struct mt_event){
+            .kind = MT_EVENT_GAP, .quality = MT_MISSING, .dur_ns = self->missing_ns};
+        self->missing_ns = 0;
+        *event = &self->event;
+    }
+    if (!self->trace->events)
+        return mt_error_new("%s: no line is a folded stack such as 'main;work 42'; check "
+                            "--input-format",
+                            mt_input_name(self->input));
+    return NULL;
+}
+
+static void close_folded(struct mt_reader *reader)
+{
+    struct folded *self = (struct folded *)reader;
+    mt_map_deinit(&self->track_of);
+    MT_VEC_FREE(&self->frames);
+    free(self);
+}
+
+static struct mt_error *open_folded(struct mt_input *input, const struct mt_read_options *options,
+                                    struct mt_trace *trace, struct mt_reader **out)
+{
+    (void)options;
+    struct folded *self = malloc(sizeof *self);
+    if (!self)
+        return mt_error_no_memory();
+    *self = (struct folded){.reader = {next, NULL, close_folded}, .input = input, .trace = trace};
+    *out = &self->reader;
+    return NULL;
+}
+
+const struct mt_format mt_folded_format = {.name = "folded", .probe = probe, .open = open_folded};

@@ -1,0 +1,259 @@
+#include "import/perf_line.h"
+
+#include "base/number.h"
+#include "base/utf8.h"
+
+static bool is_not_space(char c)
+{
+    return !mt_is_space(c);
+}
+
+static struct mt_str take_word(struct mt_str *text)
+{
+    mt_str_take(text, mt_is_space);
+    return mt_str_take(text, is_not_space);
+}
+
+static struct mt_str take_last_word(struct mt_str *text)
+{
+    *text = mt_str_trim_end(*text);
+    const char *end = text->data + text->size;
+    while (text->size && !mt_is_space(text->data[text->size - 1]))
+        text->size--;
+    return mt_str_between(text->data + text->size, end);
+}
+
+static bool parse_time(struct mt_str word, int64_t *ns)
+{
+    return mt_str_ends(word, ":") && mt_is_digit(word.data[0]) && mt_str_has(word, ".") &&
+           mt_take_scaled(&word, 9, ns) && word.size == 1;
+}
+
+static bool is_cpu(struct mt_str word)
+{
+    int64_t cpu;
+    return mt_str_eat(&word, "[") && mt_take_int(&word, &cpu) && mt_str_is(word, "]");
+}
+
+static bool parse_ids(struct mt_str word, struct mt_perf_header *header)
+{
+    int64_t pid = 0;
+    int64_t tid;
+    if (!mt_take_int(&word, &tid))
+        return false;
+    if (mt_str_eat(&word, "/")) {
+        pid = tid;
+        if (!mt_take_int(&word, &tid))
+            return false;
+    }
+    if (word.size)
+        return false;
+    header->pid = pid;
+    header->tid = tid;
+    return true;
+}
+
+/* From the right, since a thread's name may hold spaces and digits. */
+static void parse_thread(struct mt_str text, struct mt_perf_header *header)
+{
+    struct mt_str before = text;
+    header->has_cpu = is_cpu(take_last_word(&before));
+    if (header->has_cpu)
+        text = before;
+    before = text;
+    header->has_tid = parse_ids(take_last_word(&before), header);
+    header->comm = mt_str_trim(header->has_tid ? before : text);
+}
+
+static bool is_modifier(char c)
+{
+    return c && strchr("ukhpPGHSDIWeb", c);
+}
+
+static struct mt_str without_modifiers(struct mt_str event)
+{
+    size_t colon = mt_str_find_last(event, ':');
+    if (colon == MT_STR_NOWHERE)
+        return event;
+    struct mt_str modifiers = mt_str_tail(event, colon + 1);
+    mt_str_take(&modifiers, is_modifier);
+    return modifiers.size ? event : mt_str_head(event, colon);
+}
+
+/* [PERIOD] [EVENT:] REST */
+static void parse_event(struct mt_str text, struct mt_perf_header *header)
+{
+    struct mt_str rest = text;
+    struct mt_str word = take_word(&rest);
+    int64_t period;
+    if (mt_parse_int(word, &period) && period >= 0) {
+        struct mt_str after = rest;
+        word = take_word(&rest);
+        uint64_t address;
+        /* Before a symbol, the digits are an address. */
+        if (!word.size || mt_str_ends(word, ":") || mt_parse_hex(word, &address)) {
+            header->period = period;
+            text = after;
+        }
+    }
+    if (mt_str_ends(word, ":")) {
+        header->event = without_modifiers(mt_str_head(word, word.size - 1));
+        text = rest;
+    }
+    header->rest = mt_str_trim(text);
+}
+
+/* Of two numbers before the event, the second is the period. */
+static bool parse_without_time(struct mt_str line, struct mt_perf_header *header)
+{
+    struct mt_str rest = line;
+    struct mt_str word = take_word(&rest);
+    do
+        word = take_word(&rest);
+    while (word.size && !mt_str_ends(word, ":"));
+    struct mt_str thread = mt_str_between(line.data, word.data);
+    struct mt_str shorter = thread;
+    int64_t period;
+    if (mt_parse_int(take_last_word(&shorter), &period)) {
+        parse_thread(shorter, header);
+        if (header->has_tid)
+            thread = shorter;
+    }
+    parse_thread(thread, header);
+    parse_event(mt_str_tail(line, thread.size), header);
+    return header->has_tid;
+}
+
+bool mt_perf_parse_header(struct mt_str line, struct mt_perf_header *header)
+{
+    *header = (struct mt_perf_header){.period = 1};
+    for (struct mt_str rest = line; rest.size;) {
+        struct mt_str word = take_word(&rest);
+        int64_t ts_ns;
+        if (parse_time(word, &ts_ns)) {
+            header->has_time = true;
+            header->ts_ns = ts_ns;
+            parse_thread(mt_str_between(line.data, word.data), header);
+            parse_event(rest, header);
+            return true;
+        }
+    }
+    return parse_without_time(line, header);
+}
+
+/* Where " (MODULE)" starts. Both the symbol and the module may hold parentheses. */
+static size_t find_module(struct mt_str text)
+{
+    if (!mt_str_ends(text, ")"))
+        return MT_STR_NOWHERE;
+    size_t depth = 0;
+    for (size_t at = text.size; at-- > 1;) {
+        depth += text.data[at] == ')';
+        if (text.data[at] == '(' && !--depth)
+            return text.data[at - 1] == ' ' ? at - 1 : MT_STR_NOWHERE;
+    }
+    return MT_STR_NOWHERE;
+}
+
+bool mt_perf_parse_frame(struct mt_str line, struct mt_perf_frame *frame)
+{
+    uint64_t number;
+    line = mt_str_trim(line);
+    if (!mt_parse_hex(take_word(&line), &number))
+        return false;
+    size_t module = find_module(line);
+    frame->module = module == MT_STR_NOWHERE
+                        ? MT_STR("")
+                        : mt_str_between(line.data + module + 2, line.data + line.size - 1);
+    frame->symbol = mt_str_trim(mt_str_head(line, module));
+    size_t plus = mt_str_find_last(frame->symbol, '+');
+    struct mt_str offset = mt_str_tail(frame->symbol, plus);
+    if (mt_str_eat(&offset, "+0x") && mt_parse_hex(offset, &number))
+        frame->symbol.size = plus;
+    return true;
+}
+
+static bool is_operator_sign(char c)
+{
+    return c == '<' || c == '>' || c == '=' || c == '-';
+}
+
+/* Parentheses that are part of a name: within brackets, Go's "pkg.(*T).f", and C++'s own. */
+static struct mt_str without_parameters(struct mt_str symbol)
+{
+    size_t depth = 0;
+    for (struct mt_str rest = symbol; rest.size;) {
+        if (mt_str_eat(&rest, "(anonymous namespace)") || mt_str_eat(&rest, "operator()") ||
+            mt_str_eat(&rest, "->"))
+            continue;
+        if (mt_str_eat(&rest, "operator")) {
+            mt_str_take(&rest, is_operator_sign);
+            continue;
+        }
+        char c = rest.data[0];
+        if (c == '(' && !depth && rest.data > symbol.data && rest.data[-1] != '.')
+            return mt_str_trim_end(mt_str_between(symbol.data, rest.data));
+        if (c == '(' || c == '<' || c == '[' || c == '{')
+            depth++;
+        else if (depth && (c == ')' || c == '>' || c == ']' || c == '}'))
+            depth--;
+        rest = mt_str_tail(rest, 1);
+    }
+    return symbol;
+}
+
+static bool take_rust_escape(struct mt_str *text, uint32_t *code)
+{
+    static const char *const escapes[] = {"@$SP$", "*$BP$", "&$RF$", "<$LT$",
+                                          ">$GT$", "($LP$", ")$RP$", ",$C$"};
+    for (size_t i = 0; i < MT_COUNT(escapes); i++) {
+        *code = (uint32_t)escapes[i][0];
+        if (mt_str_eat(text, escapes[i] + 1))
+            return true;
+    }
+    struct mt_str rest = *text;
+    uint64_t value;
+    if (!mt_str_eat(&rest, "$u") || !mt_take_uint(&rest, 16, &value) || !mt_str_eat(&rest, "$") ||
+        value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF))
+        return false;
+    *code = (uint32_t)value;
+    *text = rest;
+    return true;
+}
+
+/* A Rust name that perf took for C++ keeps its escapes and ends in "::h" and a hash. */
+static bool add_rust_name(struct mt_buf *buf, struct mt_str symbol)
+{
+    enum { SUFFIX_SIZE = 19 };
+    if (symbol.size <= SUFFIX_SIZE)
+        return false;
+    struct mt_str suffix = mt_str_tail(symbol, symbol.size - SUFFIX_SIZE);
+    uint64_t hash;
+    if (!mt_str_eat(&suffix, "::h") || !mt_parse_hex(suffix, &hash))
+        return false;
+    symbol.size -= SUFFIX_SIZE;
+    if (mt_str_starts(symbol, "_$"))
+        symbol = mt_str_tail(symbol, 1);
+    while (symbol.size) {
+        uint32_t code;
+        if (mt_str_eat(&symbol, ".."))
+            mt_buf_puts(buf, "::");
+        else
+            mt_utf8_add(buf, take_rust_escape(&symbol, &code) ? code : mt_utf8_take(&symbol));
+    }
+    return true;
+}
+
+void mt_perf_add_name(struct mt_buf *buf, struct mt_perf_frame frame)
+{
+    if (frame.symbol.size && !mt_str_is(frame.symbol, "[unknown]")) {
+        if (!add_rust_name(buf, frame.symbol))
+            mt_buf_add(buf, without_parameters(frame.symbol));
+    } else if (mt_str_starts(frame.module, "[")) {
+        mt_buf_add(buf, frame.module);
+    } else {
+        mt_buf_char(buf, '[');
+        mt_buf_add(buf, frame.module.size ? mt_str_base_name(frame.module) : MT_STR("unknown"));
+        mt_buf_char(buf, ']');
+    }
+}

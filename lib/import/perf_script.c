@@ -1,0 +1,298 @@
+/* The text of `perf script`: for each sample a header, then its frames from the innermost out. */
+#include "base/number.h"
+#include "import/perf_line.h"
+#include "import/profiles.h"
+#include "io/sorter.h"
+
+enum { PROBE_BYTES = 256 * 1024 };
+
+/* A row of the sorter is this and then the frames. */
+struct sample {
+    int64_t weight;
+    int64_t track;
+};
+
+struct perf {
+    struct mt_reader reader;
+    struct mt_input *input;
+    struct mt_trace *trace;
+    struct mt_sorter sorter;
+    struct mt_map track_of;       /* by (name, tid) */
+    MT_VEC(int64_t) latest_ns;    /* by track */
+    struct mt_intern event_names; /* the first is the one that counts */
+    MT_VEC(int64_t) samples_of;   /* by event name */
+    uint32_t chosen_event;
+    int64_t reordered;
+    struct mt_buf name;
+
+    enum { BETWEEN_SAMPLES, IN_SAMPLE, IN_OTHER_EVENT } place;
+    struct sample sample;
+    int64_t ts_ns;
+    MT_VEC(mt_name_id) frames;
+    struct mt_event event;
+    bool all_read;
+};
+
+static bool is_tracepoint(const struct mt_perf_header *header)
+{
+    return mt_str_has(header->event, ":");
+}
+
+/* A log's line can look like a header, so the first one must come with a frame. */
+static struct mt_error *probe(struct mt_input *input, bool *matches)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, PROBE_BYTES, &head));
+    *matches = false;
+    struct mt_perf_header header;
+    struct mt_perf_frame frame;
+    while (head.size && !*matches) {
+        struct mt_str line = mt_input_split_line(&head);
+        if (!mt_str_trim(line).size || mt_str_starts(line, "#"))
+            continue;
+        if (!mt_perf_parse_header(line, &header))
+            break;
+        struct mt_str rest = head;
+        line = mt_input_split_line(&rest);
+        bool whole = header.has_time && header.has_tid;
+        if (line.size && mt_is_space(line.data[0]) && mt_perf_parse_frame(line, &frame))
+            *matches = frame.module.size || (whole && header.event.size && line.data[0] == '\t');
+        if (whole && is_tracepoint(&header))
+            *matches |= header.has_cpu;
+        else if (whole && mt_perf_parse_frame(header.rest, &frame))
+            *matches |= frame.module.size > 0;
+        if (!whole)
+            break;
+    }
+    return NULL;
+}
+
+static struct mt_error *push_name(struct perf *self)
+{
+    if (self->frames.count == MT_STACK_LIMIT)
+        return mt_error_new("%s: line %lld: a stack is deeper than the limit of %d; use perf "
+                            "script --max-stack",
+                            mt_input_name(self->input),
+                            (long long)mt_input_line_number(self->input), MT_STACK_LIMIT);
+    MT_TRY(mt_buf_error(&self->name));
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->trace, mt_buf_str(&self->name), &name));
+    self->name.size = 0;
+    return MT_VEC_PUSH(&self->frames, name);
+}
+
+/* A JIT compiler's map file may name code "outer->inlined", and a Java class "Lpackage/Name;". */
+static struct mt_error *push_compiled(struct perf *self, struct mt_perf_frame frame)
+{
+    for (struct mt_str rest = frame.symbol; rest.size;) {
+        size_t start = rest.size;
+        while (start && !mt_str_ends(mt_str_head(rest, start), "->"))
+            start--;
+        frame.symbol = mt_str_tail(rest, start);
+        if (mt_str_has(frame.symbol, "/") &&
+            (mt_str_has(frame.symbol, ";") ||
+             mt_str_starts(mt_trace_track_name(self->trace, (mt_track_id)self->sample.track),
+                           "java")))
+            mt_str_eat(&frame.symbol, "L");
+        mt_perf_add_name(&self->name, frame);
+        mt_buf_puts(&self->name, start ? "_[i]" : "");
+        MT_TRY(push_name(self));
+        rest.size = start ? start - 2 : 0;
+    }
+    return NULL;
+}
+
+static struct mt_error *push_frame(struct perf *self, struct mt_perf_frame frame)
+{
+    if (frame.symbol.size && mt_str_ends(frame.module, ".map"))
+        return push_compiled(self, frame);
+    mt_perf_add_name(&self->name, frame);
+    return push_name(self);
+}
+
+static struct mt_error *end_sample(struct perf *self)
+{
+    bool open = self->place == IN_SAMPLE;
+    self->place = BETWEEN_SAMPLES;
+    if (!open)
+        return NULL;
+    if (!self->frames.count) {
+        mt_buf_puts(&self->name, "[no stack]");
+        MT_TRY(push_name(self));
+    }
+    struct mt_buf *row = &self->sorter.bytes;
+    mt_buf_add(row, (struct mt_str){(const char *)&self->sample, sizeof self->sample});
+    while (self->frames.count) {
+        mt_name_id name = self->frames.items[--self->frames.count];
+        mt_buf_add(row, (struct mt_str){(const char *)&name, sizeof name});
+    }
+    return mt_sorter_add(&self->sorter, self->ts_ns);
+}
+
+/* A thread that changes its name, as at exec, starts another track. */
+static struct mt_error *find_track(struct perf *self, const struct mt_perf_header *header,
+                                   mt_track_id *track)
+{
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->trace, header->comm, &name));
+    uint64_t key = mt_map_key(name, (uint32_t)header->tid);
+    *track = mt_map_get(&self->track_of, key);
+    if (*track)
+        return NULL;
+    MT_TRY(mt_trace_add_track(self->trace, MT_TRACK_THREAD, header->tid, header->comm, track));
+    struct mt_track *thread = mt_trace_track(self->trace, *track);
+    thread->pid = header->pid;
+    thread->process_name = header->pid && header->pid == header->tid ? name : 0;
+    MT_TRY(MT_VEC_COVER(&self->latest_ns, *track));
+    return mt_map_put(&self->track_of, key, *track);
+}
+
+/* What perf script --show-lost-events and its like add. */
+static bool skip_record(struct perf *self, const struct mt_perf_header *header)
+{
+    struct mt_str text = header->event.size ? header->event : header->rest;
+    if (!mt_str_eat(&text, "PERF_RECORD_"))
+        return false;
+    int64_t lost;
+    if (mt_str_eat(&text, "LOST lost ") && mt_parse_int(text, &lost) && lost > 0)
+        mt_health_count(&self->trace->health, MT_LOST_EVENTS, lost,
+                        "line %lld: perf lost %s events; record with more --mmap-pages",
+                        (long long)mt_input_line_number(self->input), mt_label_count(lost).text);
+    return true;
+}
+
+static struct mt_error *begin_sample(struct perf *self, const struct mt_perf_header *header)
+{
+    self->place = IN_OTHER_EVENT;
+    if (skip_record(self, header))
+        return NULL;
+    uint32_t event;
+    MT_TRY(mt_intern_add(&self->event_names, header->event, &event));
+    MT_TRY(MT_VEC_COVER(&self->samples_of, event));
+    self->samples_of.items[event]++;
+    if (!self->trace->events++)
+        self->chosen_event = event;
+    if (event != self->chosen_event)
+        return NULL;
+
+    mt_track_id track;
+    MT_TRY(find_track(self, header, &track));
+    int64_t *latest_ns = &self->latest_ns.items[track];
+    self->reordered += header->ts_ns < *latest_ns;
+    *latest_ns = MT_MAX(*latest_ns, header->ts_ns);
+    self->place = IN_SAMPLE;
+    self->sample = (struct sample){header->period, track};
+    self->ts_ns = header->ts_ns;
+    struct mt_perf_frame frame;
+    bool has_frame = !is_tracepoint(header) && mt_perf_parse_frame(header->rest, &frame);
+    return has_frame ? push_frame(self, frame) : NULL;
+}
+
+static struct mt_error *read_line(struct perf *self, struct mt_str line)
+{
+    if (!mt_str_trim(line).size || mt_str_starts(line, "#"))
+        return end_sample(self);
+    /* perf indents a frame with a tab, and a header, if at all, with spaces. */
+    struct mt_perf_header header;
+    bool indented = mt_is_space(line.data[0]);
+    if (line.data[0] != '\t' && mt_perf_parse_header(line, &header) &&
+        (header.has_time || header.event.size || !indented)) {
+        MT_TRY(end_sample(self));
+        return begin_sample(self, &header);
+    }
+    if (indented && self->place != BETWEEN_SAMPLES) {
+        struct mt_perf_frame frame;
+        if (mt_perf_parse_frame(line, &frame))
+            return self->place == IN_SAMPLE ? push_frame(self, frame) : NULL;
+        bool source_line = mt_str_starts(line, "  ") && !mt_str_starts(line, "   ");
+        if (source_line)
+            return NULL;
+    }
+    mt_health_count(&self->trace->health, MT_SKIPPED_LINES, 1,
+                    "line %lld is left out: it is neither a sample's header nor one of its frames",
+                    (long long)mt_input_line_number(self->input));
+    return indented ? NULL : end_sample(self);
+}
+
+static struct mt_error *read_all(struct perf *self)
+{
+    for (;;) {
+        struct mt_str line;
+        MT_TRY(mt_input_line(self->input, &line));
+        if (!line.data)
+            break;
+        MT_TRY(read_line(self, line));
+    }
+    MT_TRY(end_sample(self));
+    if (!self->trace->events)
+        return mt_error_new("%s: no line is a sample of perf script; keep its fields comm, tid "
+                            "and time, or check --input-format",
+                            mt_input_name(self->input));
+    struct mt_health *health = &self->trace->health;
+    for (uint32_t event = 0; event < self->samples_of.count; event++)
+        if (event != self->chosen_event)
+            mt_health_count(health, MT_UNKNOWN_EVENTS, self->samples_of.items[event],
+                            "only the first event type, '%s', counts; left out: %s of '%s'. For a "
+                            "file of each, use perf script --per-event-dump",
+                            mt_intern_text(&self->event_names, self->chosen_event).data,
+                            mt_label_count(self->samples_of.items[event]).text,
+                            mt_intern_text(&self->event_names, event).data);
+    mt_health_count(health, MT_REORDERED_EVENTS, self->reordered, "%s sample%s put in time order",
+                    mt_label_count(self->reordered).text, mt_plural(self->reordered));
+    return NULL;
+}
+
+static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
+{
+    struct perf *self = (struct perf *)reader;
+    *event = NULL;
+    if (!self->all_read)
+        MT_TRY(read_all(self));
+    self->all_read = true;
+    struct mt_str row;
+    MT_TRY(mt_sorter_take(&self->sorter, &self->ts_ns, &row));
+    if (!row.data)
+        return NULL;
+    memcpy(&self->sample, row.data, sizeof self->sample);
+    row = mt_str_tail(row, sizeof self->sample);
+    /* The vector has held every stack before, so it has room. */
+    memcpy(self->frames.items, row.data, row.size);
+    self->event = (struct mt_event){.kind = MT_EVENT_SAMPLE,
+                                    .track = (mt_track_id)self->sample.track,
+                                    .ts_ns = self->ts_ns,
+                                    .weight = self->sample.weight,
+                                    .frames = self->frames.items,
+                                    .frame_count = (uint32_t)(row.size / sizeof(mt_name_id))};
+    *event = &self->event;
+    return NULL;
+}
+
+static void close_perf(struct mt_reader *reader)
+{
+    struct perf *self = (struct perf *)reader;
+    mt_sorter_deinit(&self->sorter);
+    mt_map_deinit(&self->track_of);
+    MT_VEC_FREE(&self->latest_ns);
+    mt_intern_deinit(&self->event_names);
+    MT_VEC_FREE(&self->samples_of);
+    mt_buf_deinit(&self->name);
+    MT_VEC_FREE(&self->frames);
+    free(self);
+}
+
+static struct mt_error *open_perf(struct mt_input *input, const struct mt_read_options *options,
+                                  struct mt_trace *trace, struct mt_reader **out)
+{
+    (void)options;
+    struct perf *self = malloc(sizeof *self);
+    if (!self)
+        return mt_error_no_memory();
+    *self = (struct perf){.reader = {next, NULL, close_perf},
+                          .input = input,
+                          .trace = trace,
+                          .sorter = {.context = trace->health.context}};
+    *out = &self->reader;
+    return NULL;
+}
+
+const struct mt_format mt_perf_script_format = {.name = "perf", .probe = probe, .open = open_perf};

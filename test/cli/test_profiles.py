@@ -1,0 +1,133 @@
+"""perf script output and folded stacks as input."""
+import gzip
+import unittest
+import xml.etree.ElementTree as ElementTree
+from collections import Counter
+
+import scripted
+from kernel import line
+from support import corpus, mtrace, report
+
+# Where our names differ from inferno's, as (theirs, ours).
+NAMING = [
+    ("[[kernel.kallsyms]]", "[kernel.kallsyms]"),  # one pair of brackets is enough
+    ("[[vdso]]", "[vdso]"),
+    ("::operator;", "::operator();"),  # these parentheses are not parameters
+    ("::operator ", "::operator() "),
+]
+
+PERF = """\
+# captured on: some day
+Thread 2 10/11 [001] 5.000002:  30 cycles:u:
+\t  4005d0 (anonymous namespace)::Sum::operator()(int) const+0x10 (/opt/my app (old)/a.out)
+  sum.cpp:12
+\t  4005e0 std::function<void (int)>::operator->() (inlined)
+\t  4005f0 operator<<(Out&, int) (/bin/a.out)
+\t  400600 [unknown] (/lib/libc.so.6)
+
+Thread 2 10/11 [001] 5.000001000:  7 cycles:u:
+
+Thread 2 10/11 [001] 5.000003:  1000 instructions:
+\t  400600 other (/bin/a.out)
+
+dd 12/12 [000] 5.000004:  5 cycles:u:
+\t  400700 main.(*T).Run+0x1 (/bin/dd)"""
+
+
+def folded(*arguments, **options):
+    return mtrace("export", "--format=folded", *arguments, **options).stdout
+
+
+def weights(text):
+    table = Counter()
+    for row in text.splitlines():
+        stack, weight = row.rsplit(" ", 1)
+        table[stack] += int(weight)
+    return table
+
+
+class PerfScript(unittest.TestCase):
+    def test_names_and_weights(self):
+        self.assertEqual(weights(folded(stdin=PERF)), {
+            "Thread 2;[libc.so.6];operator<<;std::function<void (int)>::operator->;"
+            "(anonymous namespace)::Sum::operator()": 30,
+            "Thread 2;[no stack]": 7, "dd;main.(*T).Run": 5})
+
+    def test_what_is_left_out_or_moved_is_said(self):
+        document = report("--strict", stdin=PERF)
+        self.assertEqual((document["input"], document["duration_ns"]), ("perf", 3000))
+        self.assertEqual([document["health"][key] for key in ("unknown_events", "reordered_events")], [1, 1])
+        self.assertIn("'cycles', counts; left out: 1 of 'instructions'", mtrace("report", stdin=PERF).stderr)
+
+    def test_fields_may_be_absent(self):
+        for header, weight in [("a 1 2.5: cycles:", 1), ("a 1 2.5: 9", 9), ("a 2.5: 9 cycles:", 9), ("a 1", 1),
+                               ("a 1 9 cycles:", 9), ("a 1/2 [003] cycles:", 1),
+                               ("a 1 [000] 2.5: sched:sched_switch: prev_comm=a prev_pid=1", 1)]:
+            with self.subTest(header=header):
+                self.assertEqual(folded(stdin=f"{header}\n\t 10 f (/x)\n\t 20 g (/x)\n"), f"a;g;f {weight}\n")
+
+    def test_damage_and_loss(self):
+        text = PERF + "\ndd 12/12 [000] 5.000005: PERF_RECORD_LOST lost 40\nnoise\n\t 10 orphan (/x)\n"
+        document = report(stdin=text)
+        self.assertEqual((document["quality"], document["health"]["lost_events"], document["health"]["skipped_lines"]),
+                         ("degraded", 40, 2))
+        self.assertEqual(folded(stdin=text), folded(stdin=PERF))
+
+    def test_a_flame_graph_from_a_pipe(self):
+        svg = ElementTree.fromstring(mtrace("export", "--format", "flamegraph", stdin=PERF).stdout)
+        self.assertIn("main.(*T).Run", "".join(svg.itertext()))
+
+    def test_the_corpus_folds_as_inferno_does(self):
+        files = sorted(corpus("traces").glob("*.perf.txt*"))
+        self.assertTrue(files)
+        for path in files:
+            with self.subTest(file=path.name):
+                other = path.with_name(path.name.replace(".perf.txt", ".folded"))
+                if not other.exists():
+                    other = other.with_suffix("")
+                content = other.read_bytes()
+                theirs = expected = (gzip.decompress(content) if other.suffix == ".gz" else content).decode()
+                for old, new in NAMING:
+                    expected = expected.replace(old, new)
+                self.assertEqual(weights(folded(path)), weights(expected))
+                self.assertEqual(folded(other), theirs)
+
+
+class Folded(unittest.TestCase):
+    def test_folded_to_folded_is_the_identity(self):
+        text = "[missing] 40\nidle 9\nmain 2\nmain;Thread 2 7\nmain;f(int, char);f(int, char) 5\nworker a;é 1\n"
+        self.assertEqual(folded(stdin=text), text)
+        document = report(stdin=text)
+        self.assertEqual((document["input"], document["quality"]), ("folded", "degraded"))
+        self.assertEqual({row["name"] for row in document["tracks"]}, {"idle", "main", "worker a"})
+
+    def test_our_own_stacks_read_back(self):
+        text = folded(*scripted.workload().args)
+        self.assertEqual(folded(stdin=text), text)
+        self.assertEqual(weights(folded(stdin=text * 2)), weights(text * 2))
+
+    def test_bad_lines_and_fractions_are_said(self):
+        done = mtrace("export", "--format=folded", "--input-format=folded", stdin="a;b 2.6\na;c\na;d -1\n")
+        self.assertEqual(done.stdout, "a;b 3\n")
+        for words in ("rounded", "line 2 is left out", "line 3 is left out"):
+            self.assertIn(words, done.stderr)
+
+    def test_limits(self):
+        for text, words in [("a;" * 65537 + "b 1\n", "limit of 65536"), (f"a;b {2 ** 62}\n" * 2, "2^63")]:
+            self.assertIn(words, mtrace("report", stdin=text, status=1).stderr)
+
+
+class Probes(unittest.TestCase):
+    def test_a_serial_log_is_not_claimed(self):
+        recording = scripted.workload()
+        for noise in ("boot;stage 1\n", "clock ok; retries 3\n" * 9000, "boot 12 0.500000: init: done\n"):
+            with self.subTest(noise=noise[:30]):
+                args = scripted.edited(recording, [noise, *scripted.lines_of(recording)]).args
+                self.assertEqual(report(*args)["input"], "ring")
+
+    def test_ftrace_text_is_not_claimed(self):
+        self.assertEqual(report(stdin=line(1, "C|10|H:a;b 60") * 3)["input"], "hitrace")
+
+    def test_a_forced_format_that_does_not_fit_is_refused(self):
+        for name in ("perf", "folded"):
+            self.assertIn("no line is", mtrace("report", "--input-format", name, stdin="hello\n", status=1).stderr)
