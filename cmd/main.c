@@ -9,10 +9,10 @@
 enum { EXIT_COULD_NOT = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const struct cli_command *const commands[] = {
-    &cli_decode_command,         &cli_export_command,        &cli_report_command,
-    &cli_diff_command,           &cli_symbolize_command,     &cli_hitrace_parse_command,
-    &cli_hitrace_filter_command, &cli_hitrace_index_command, &cli_ffrt_agg_command,
-    &cli_backtrack_command,
+    &cli_decode_command,        &cli_export_command,         &cli_report_command,
+    &cli_diff_command,          &cli_query_command,          &cli_symbolize_command,
+    &cli_hitrace_parse_command, &cli_hitrace_filter_command, &cli_hitrace_index_command,
+    &cli_ffrt_agg_command,      &cli_backtrack_command,
 };
 
 static volatile sig_atomic_t caught_signal;

@@ -58,5 +58,6 @@ extern const struct mt_writer mt_speedscope_writer;
 extern const struct mt_writer mt_callgrind_writer;
 extern const struct mt_writer mt_folded_writer;
 extern const struct mt_writer mt_flamegraph_writer;
+extern const struct mt_writer mt_sqlite_writer;
 
 #endif

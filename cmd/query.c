@@ -1,0 +1,232 @@
+#include "export/rows.h"
+#include "io/embedded.h"
+#include "io/table.h"
+#include "shared.h"
+
+enum { SQL_FILE_LIMIT = 16 * 1024 * 1024 };
+
+struct args {
+    struct cli_trace_args trace;
+    struct mt_sql_query query;
+    const char *output;
+    const char *preset;
+    const char *file;
+    enum mt_text_format format;
+    bool list;
+    bool schema;
+    bool has_read_options;
+};
+
+static const struct cli_option options[] = {
+    {"preset", "NAME", cli_text, offsetof(struct args, preset), "run one of mtrace's saved queries",
+     NULL, 0},
+    {"file", "FILE", cli_text, offsetof(struct args, file), "run the SQL in this file", NULL, 0},
+    {"param", "NAME=VALUE", cli_whole_texts, offsetof(struct args, query.params),
+     "the value of :NAME in the query", NULL, 0},
+    {"list", NULL, cli_flag, offsetof(struct args, list),
+     "list the saved queries, or with --preset print its SQL", NULL, 0},
+    {"schema", NULL, cli_flag, offsetof(struct args, schema), "print the tables and their columns",
+     NULL, 0},
+    CLI_OUTPUT_OPTION(struct args, "write to this file"),
+    CLI_FORMAT_OPTION(struct args),
+    CLI_TRACE_OPTIONS(struct args),
+    {0},
+};
+
+/* Empty if the file is not a saved query. */
+static struct mt_str preset_name(const struct mt_embedded_file *file)
+{
+    struct mt_str path = mt_str_of(file->path);
+    return mt_str_eat(&path, "queries/") ? mt_str_split(&path, '.') : MT_STR("");
+}
+
+static struct mt_str preset_text(const struct mt_embedded_file *file)
+{
+    return (struct mt_str){(const char *)file->bytes, file->size};
+}
+
+static struct mt_error *add_preset(struct mt_buf *buf, const char *name)
+{
+    for (const struct mt_embedded_file *file = mt_embedded_files; *name && file->path; file++) {
+        if (mt_str_is(preset_name(file), name)) {
+            mt_buf_add(buf, preset_text(file));
+            return NULL;
+        }
+    }
+    return mt_error_usage("there is no saved query '%s'; see 'mtrace query --list', or use --file",
+                          name);
+}
+
+/* A saved query's first line says what it gives. */
+static void add_list(struct mt_buf *buf)
+{
+    struct mt_table table;
+    mt_table_init(&table, "<preset|<gives");
+    for (const struct mt_embedded_file *file = mt_embedded_files; file->path; file++) {
+        struct mt_str text = preset_text(file);
+        if (preset_name(file).size && mt_str_eat(&text, "-- ")) {
+            mt_table_text(&table, preset_name(file));
+            mt_table_text(&table, mt_str_split(&text, '\n'));
+        }
+    }
+    mt_table_finish(&table, buf);
+}
+
+static struct mt_error *describe(struct cli *cli, const struct args *args)
+{
+    if (cli->operands.count > 1 || args->file || args->query.params.count ||
+        args->format != MT_AS_TEXT || (args->preset && !args->list))
+        return mt_error_usage("--list and --schema print text and run no query; give them alone");
+    struct mt_output *output;
+    MT_TRY(mt_output_open(&cli->context, args->output, &output));
+    if (args->schema)
+        mt_sql_add_schema(&output->buf);
+    if (args->list && !args->preset)
+        add_list(&output->buf);
+    return mt_output_end(output, args->preset ? add_preset(&output->buf, args->preset) : NULL);
+}
+
+static bool is_standard_input(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+static struct mt_error *add_file(struct cli *cli, const char *path, struct mt_buf *buf)
+{
+    if (is_standard_input(path) && is_standard_input(cli_file(cli)))
+        return mt_error_usage("the trace and the SQL cannot both be standard input; name a file");
+    struct mt_input *input;
+    MT_TRY(mt_input_open(&cli->context, path, &input));
+    struct mt_str text;
+    struct mt_error *error = mt_input_peek(input, SQL_FILE_LIMIT, &text);
+    if (!error && (text.size >= SQL_FILE_LIMIT || mt_input_damage(input) ||
+                   mt_str_find_char(text, '\0') != MT_STR_NOWHERE))
+        error = mt_error_new("%s: --file takes whole SQL text of under 16 MiB, and this is not; a "
+                             "trace is given without an option",
+                             mt_input_name(input));
+    if (!error)
+        mt_buf_add(buf, text);
+    mt_input_close(input);
+    return error;
+}
+
+static struct mt_error *check_params(struct mt_text_list params)
+{
+    for (size_t i = 0; i < params.count; i++) {
+        const char *param = params.items[i];
+        size_t size = strcspn(param, "=");
+        if (!size || !param[size])
+            return mt_error_usage("--param cannot be '%s'; it takes NAME=VALUE", param);
+        for (size_t k = 0; k < i; k++)
+            if (strncmp(params.items[k], param, size + 1) == 0)
+                return mt_error_usage("--param %.*s is given twice; keep one", (int)size, param);
+    }
+    return NULL;
+}
+
+/* `text` holds the SQL. */
+static struct mt_error *choose_query(struct cli *cli, struct args *args, struct mt_buf *text)
+{
+    MT_TRY(check_params(args->query.params));
+    if ((cli->operands.count > 1) + !!args->preset + !!args->file != 1)
+        return mt_error_usage("give a trace and one query: as SQL after it, with --preset, or with "
+                              "--file; see 'mtrace query --help'");
+    args->query.name = args->preset ? args->preset : args->file ? args->file : "SQL";
+    if (args->preset)
+        MT_TRY(add_preset(text, args->preset));
+    else if (args->file)
+        MT_TRY(add_file(cli, args->file, text));
+    else
+        mt_buf_puts(text, cli->operands.items[1]);
+    args->query.text = mt_buf_c_str(text);
+    return mt_buf_error(text);
+}
+
+/* The arguments start as zero bytes, padding included. */
+static bool any_given(const struct mt_read_options *read)
+{
+    for (size_t i = 0; i < sizeof *read; i++)
+        if (((const char *)read)[i])
+            return true;
+    return false;
+}
+
+static struct mt_error *open_tables(struct mt_opened *opened, struct args *args,
+                                    struct mt_sql **sql)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(opened->input, sizeof MT_SQL_MAGIC, &head));
+    if (mt_str_starts(head, MT_SQL_MAGIC)) {
+        if (args->has_read_options)
+            return mt_error_usage("%s: options for reading a trace, such as --elf, cannot change "
+                                  "a saved database; give them to export",
+                                  mt_input_name(opened->input));
+        return mt_sql_open_saved(opened->input, &opened->trace, sql);
+    }
+    MT_TRY(mt_open_events(opened));
+    struct mt_sql_rows rows = {.trace = &opened->trace};
+    struct mt_sink sink = {mt_sql_rows_add, &rows};
+    struct mt_error *error = mt_pair_events(&opened->reader, &opened->trace, &sink, 1);
+    mt_health_sum_up(&opened->trace.health);
+    if (!error)
+        error = mt_sql_open_rows(&rows, sql);
+    mt_sql_rows_deinit(&rows);
+    return error;
+}
+
+static struct mt_error *answer(struct cli *cli, struct mt_opened *opened, struct args *args)
+{
+    struct mt_sql *sql = NULL;
+    struct mt_output *output;
+    MT_TRY(open_tables(opened, args, &sql));
+    struct mt_error *error = mt_output_open(&cli->context, args->output, &output);
+    if (!error)
+        error = mt_output_end(output, mt_rows_print(sql, &args->query, args->format, output));
+    mt_sql_close(sql);
+    if (args->trace.strict && (!error || error->kind == MT_ERROR_CLOSED_PIPE))
+        cli_apply_strict(cli, &opened->trace.health,
+                         mt_trace_quality(&opened->trace) != MT_MISSING);
+    return error;
+}
+
+static struct mt_error *open_and_answer(struct cli *cli, struct args *args)
+{
+    args->has_read_options = any_given(&args->trace.read);
+    args->trace.read.samples.keep_undecoded = true;
+    struct mt_opened opened = {0};
+    struct mt_error *error = cli_open_trace(cli, cli_file(cli), &args->trace, &opened);
+    if (!error)
+        error = answer(cli, &opened, args);
+    mt_close_trace(&opened);
+    return error;
+}
+
+static struct mt_error *run(struct cli *cli, void *state)
+{
+    struct args *args = state;
+    MT_TRY(mt_sql_check_built());
+    if (args->list || args->schema)
+        return describe(cli, args);
+    struct mt_buf text = {0};
+    struct mt_error *error = choose_query(cli, args, &text);
+    if (!error)
+        error = open_and_answer(cli, args);
+    mt_buf_deinit(&text);
+    return error;
+}
+
+const struct cli_command cli_query_command = {
+    .name = "query",
+    .operands = "FILE [SQL]",
+    .max_operands = 2,
+    .summary = "SQL over slices and args",
+    .description =
+        "Runs SQL on a trace, or on a database from 'export --format sqlite'. Tables and "
+        "columns have Perfetto's names, and times are nanoseconds.",
+    .examples = "  mtrace query trace.json 'select name, sum(self_ns) from slice group by name'\n"
+                "  mtrace query serial.log --elf fw.elf --preset slowest-calls --param name=step\n"
+                "  mtrace query trace.db --file late.sql --param limit_ns=200000 --format csv\n",
+    .options = options,
+    .args_size = sizeof(struct args),
+    .run = run,
+};

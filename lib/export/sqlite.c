@@ -1,0 +1,34 @@
+/* The database that `query` makes, as a file. */
+#include "analysis/sql.h"
+#include "export/writer.h"
+
+static struct mt_error *start(struct mt_writing *writing)
+{
+    struct mt_sql_rows *rows = writing->state;
+    rows->trace = writing->job->trace;
+    return mt_sql_check_built();
+}
+
+static struct mt_error *add(void *writing, const struct mt_event *event, const struct mt_span *span)
+{
+    return mt_sql_rows_add(((struct mt_writing *)writing)->state, event, span);
+}
+
+static struct mt_error *finish(struct mt_writing *writing)
+{
+    return mt_sql_save_rows(writing->state, writing->output);
+}
+
+static void release(void *rows)
+{
+    mt_sql_rows_deinit(rows);
+}
+
+const struct mt_writer mt_sqlite_writer = {
+    .name = "sqlite",
+    .state_size = sizeof(struct mt_sql_rows),
+    .start = start,
+    .event = add,
+    .finish = finish,
+    .release = release,
+};
