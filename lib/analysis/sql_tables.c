@@ -415,12 +415,15 @@ struct mt_error *mt_sql_fill(const struct mt_sql *sql, struct mt_sql_rows *rows)
     mt_map_deinit(&self.upid_of);
     MT_VEC_FREE(&self.processes);
     MT_TRY(error);
+    /* With an index on NULL parents, or without ANALYZE, SQLite takes the top level or the calls of
+     * one name for a few rows, and joins them to themselves in quadratic time. */
     return mt_sql_exec(sql, "CREATE INDEX slice_by_name ON slice (name);"
-                            "CREATE INDEX slice_by_parent ON slice (parent_id);"
+                            "CREATE INDEX slice_by_parent ON slice (parent_id)"
+                            "  WHERE parent_id IS NOT NULL;"
                             "CREATE INDEX args_by_set ON args (arg_set_id, key);"
                             "CREATE INDEX counter_by_track ON counter (track_id, ts);"
                             "CREATE INDEX sched_by_thread ON sched (utid, ts);"
-                            "COMMIT");
+                            "ANALYZE; COMMIT");
 }
 
 #endif

@@ -183,6 +183,10 @@ class Database(unittest.TestCase):
         self.assertEqual(rows(*workload().args, "select * from slices"), slices)
         self.assertEqual(rows("-", "select * from slices", stdin=path.read_bytes()), slices)
 
+    def test_neighbours_are_joined_through_an_index(self):
+        plan = [row[3] for row in rows(miri_trace(), "explain query plan " + GAPS)]
+        self.assertRegex("\n".join(plan), "SEARCH [xy] USING AUTOMATIC")
+
     def test_refusals(self):
         good = gzip.decompress((DATA / "sqlite-v1.db.gz").read_bytes())
         for content, hint in ((good[:63] + b"\2" + good[64:], "format version 2"),
