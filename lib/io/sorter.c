@@ -14,9 +14,27 @@ static int compare_rows(const void *left, const void *right)
     return a->offset != b->offset ? MT_COMPARE(a->offset, b->offset) : MT_COMPARE(a->size, b->size);
 }
 
+/* Most rows are near their place, which makes insertion the quickest. False if these are not. */
+static bool sort_nearby(struct mt_sorter_row *rows, size_t count)
+{
+    enum { MOVES_FOR_A_ROW = 16 };
+    size_t moves = 0;
+    for (size_t i = 1; i < count; i++) {
+        struct mt_sorter_row row = rows[i];
+        size_t at = i;
+        for (; at && rows[at - 1].key > row.key; at--)
+            rows[at] = rows[at - 1];
+        rows[at] = row;
+        moves += i - at;
+        if (moves > MOVES_FOR_A_ROW * count)
+            return false;
+    }
+    return true;
+}
+
 static void sort_rows(struct mt_sorter *sorter)
 {
-    if (sorter->disordered)
+    if (sorter->disordered && !sort_nearby(sorter->rows.items, sorter->rows.count))
         MT_VEC_SORT(&sorter->rows, compare_rows);
     sorter->disordered = false;
 }
