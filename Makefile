@@ -113,7 +113,7 @@ uninstall:
 		$(foreach f,$(GUIDES),"$(call guide_path,$f)") $(foreach f,$(PAIR),"$(call pair_path,$f)")
 
 clean:
-	rm -rf $(filter-out build/config.mk build/node,$(wildcard build/*))
+	rm -rf $(filter-out build/config.mk build/node build/validators,$(wildcard build/*))
 
 distclean:
 	rm -rf build

@@ -122,7 +122,7 @@ static struct mt_error *walk_document(struct walk *walk, struct mt_str text)
     const char *opening = NULL; /* of an object that has none inside so far */
     while (text.size) {
         struct mt_str space = mt_str_take(&text, mt_is_space);
-        char c = text.size ? text.data[0] : ' ';
+        int c = text.size ? text.data[0] : ' ';
         struct mt_str token = mt_str_head(text, c == '"' ? string_size(text) : 1);
         text = mt_str_tail(text, token.size);
         if (c == '}' && opening)

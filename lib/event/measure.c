@@ -26,14 +26,22 @@ static struct mt_error *add_path(struct mt_measure *measure, struct mt_path path
     return MT_VEC_PUSH(&trace->paths, path);
 }
 
-/* Moves `path` down to its child of this name; from 0, to a child of the track's root. */
-static struct mt_error *descend(struct mt_measure *measure, mt_track_id track, mt_name_id name,
-                                mt_path_id *path)
+static struct mt_error *find_root(struct mt_measure *measure, mt_track_id track, mt_path_id *path)
 {
     mt_path_id *root = &mt_trace_track(measure->trace, track)->root;
     if (!*root)
         MT_TRY(add_path(measure, (struct mt_path){.track = track}, root));
-    mt_path_id parent = *path ? *path : *root;
+    *path = *root;
+    return NULL;
+}
+
+/* Moves `path` down to its child of this name; from 0, to a child of the track's root. */
+static struct mt_error *descend(struct mt_measure *measure, mt_track_id track, mt_name_id name,
+                                mt_path_id *path)
+{
+    mt_path_id parent = *path;
+    if (!parent)
+        MT_TRY(find_root(measure, track, &parent));
     *path = mt_map_get(&measure->children, mt_map_key(parent, name));
     if (!*path) {
         MT_TRY(add_path(measure, (struct mt_path){.parent = parent, .track = track, .name = name},
@@ -145,8 +153,14 @@ static struct mt_error *sample(struct mt_measure *measure, const struct mt_event
     const struct mt_path *paths = measure->trace->paths.items;
     for (mt_path_id path = span.path; path && paths[path].parent; path = paths[path].parent)
         measure->tallies.items[paths[path].tally]--;
-    if (span.path)
+    if (span.path) {
         charge_path(measure, &span);
+    } else { /* a sample without frames belongs to its track */
+        mt_path_id root = 0;
+        MT_TRY(find_root(measure, event->track, &root));
+        int64_t *weight = &measure->trace->paths.items[root].self_ns;
+        *weight = mt_add_clamped(*weight, event->weight);
+    }
     return deliver(measure, event, &span);
 }
 

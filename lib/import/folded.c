@@ -85,19 +85,6 @@ static struct mt_error *find_track(struct folded *self, struct mt_str text, mt_t
     return mt_map_put(&self->track_of, name, *track);
 }
 
-/* The pairing charges a sample to its innermost frame. One that has none belongs to the track. */
-static struct mt_error *charge_track(struct mt_trace *trace, mt_track_id id, int64_t weight)
-{
-    struct mt_track *track = mt_trace_track(trace, id);
-    if (!track->root) {
-        MT_TRY(MT_VEC_COVER(&trace->paths, 0));
-        MT_TRY(MT_VEC_PUSH(&trace->paths, (struct mt_path){.track = id}));
-        track->root = (mt_path_id)trace->paths.count - 1;
-    }
-    trace->paths.items[track->root].self_ns += weight;
-    return NULL;
-}
-
 static struct mt_error *make_sample(struct folded *self, struct mt_str stack, int64_t weight)
 {
     self->event = (struct mt_event){.kind = MT_EVENT_SAMPLE, .weight = weight};
@@ -113,7 +100,7 @@ static struct mt_error *make_sample(struct folded *self, struct mt_str stack, in
     }
     self->event.frames = self->frames.items;
     self->event.frame_count = (uint32_t)self->frames.count;
-    return self->frames.count ? NULL : charge_track(self->trace, self->event.track, weight);
+    return NULL;
 }
 
 static struct mt_error *read_line(struct folded *self, struct mt_str line,
