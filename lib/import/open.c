@@ -54,6 +54,8 @@ static struct mt_error *refuse_by_name(struct mt_input *input)
                "instead";
     else if (mt_str_starts(head, "\x17\x08\x44tracing"))
         what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
+    else if (mt_str_starts(head, "SQLite format 3"))
+        what = "a database, which only 'mtrace query' reads; give this command the trace";
     else if (mt_str_starts(head, "PERFILE2"))
         what = "a binary perf.data; give mtrace the text that 'perf script' or 'hiperf dump' makes "
                "of it";
