@@ -109,8 +109,8 @@ class Diff(unittest.TestCase):
     def test_the_flame_graph_gives_each_change(self):
         svg = ElementTree.fromstring(self.diff("--format=flamegraph").stdout)
         titles = [title.text for title in svg.iter("{http://www.w3.org/2000/svg}title")]
-        self.assertRegex(next(title for title in titles if title.startswith("filter")), r"(?s)640.000 us.*\+33.3%")
-        self.assertRegex(next(title for title in titles if title.startswith("rare")), r"-49.6%")
+        self.assertRegex(next(title for title in titles if title.startswith("filter")), "640.000 us.*before 480")
+        self.assertRegex(next(title for title in titles if title.startswith("rare")), "812.000 us.*before 1.612 ms")
 
 
 class Merging(unittest.TestCase):
