@@ -105,7 +105,8 @@ static struct mt_error *compare(struct cli *cli, const struct args *args, struct
                        mt_label_count(diff->over).text, mt_plural(diff->over), args->diff.percent,
                        diff->rows.items[0].name.data);
     else if (mt_diff_fails(diff))
-        mt_context_say(&cli->context, "--fail-over failed: the two have no name in common");
+        mt_context_say(&cli->context, "--fail-over failed: the two have no name in common%s",
+                       diff->noise ? " that reaches --min-time" : "");
     struct mt_output *output;
     MT_TRY(mt_output_open(&cli->context, args->output, &output));
     return mt_output_end(output, args->format == MT_DIFF_FLAMEGRAPH

@@ -29,6 +29,7 @@ static const struct cli_option options[] = {
      NULL, 0},
     CLI_OUTPUT_OPTION(struct args, "write to this file"),
     CLI_FORMAT_OPTION(struct args),
+    CLI_SELECTION_OPTIONS(struct args),
     CLI_TRACE_OPTIONS(struct args),
     {0},
 };

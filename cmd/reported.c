@@ -16,7 +16,12 @@ static struct mt_error *load(struct cli *cli, const struct cli_trace_args *trace
                             name);
     mt_merged_init(&reported->loaded, &cli->context, name, options);
     reported->report = &reported->loaded.report;
-    return mt_merged_add(&reported->loaded, json, name, false);
+    MT_TRY(mt_merged_add(&reported->loaded, json, name, false));
+    const struct mt_trace *loaded = &reported->loaded.trace;
+    if (loaded->selected)
+        mt_context_say(&cli->context, "%s: it holds only a selection of its trace: %s", name,
+                       mt_trace_name(loaded, loaded->selected).data);
+    return NULL;
 }
 
 static struct mt_error *gather(const struct mt_report_options *options, struct mt_sink sink,

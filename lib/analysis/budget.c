@@ -129,6 +129,24 @@ static const struct mt_report_row *find_row(const struct mt_report *report, stru
 }
 
 /* A histogram knows each call within 1%, but the extremes exactly. */
+static void count_histogram(struct mt_budget *budget, const struct mt_stats *stats)
+{
+    if (!stats->count || stats->max <= budget->limit)
+        return;
+    int64_t edge = mt_stats_bucket_of(budget->limit);
+    bool straddles = edge == mt_stats_bucket_of(budget->limit + 1) && stats->min <= budget->limit;
+    int64_t over = 0;
+    int64_t unsure = 0;
+    for (size_t at = 0; at < stats->histogram.count; at++) {
+        const struct mt_bucket *bucket = &stats->histogram.items[at];
+        over += bucket->value > edge ? bucket->count : 0;
+        unsure += bucket->value == edge && straddles ? bucket->count : 0;
+    }
+    int64_t sure = stats->min > budget->limit ? stats->count : MT_MAX(over, 1);
+    budget->valid_over += sure;
+    budget->valid_unsure += MT_MAX(over + unsure - sure, 0);
+}
+
 void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved)
 {
     for (size_t i = 0; i < budgets->list.count; i++) {
@@ -136,27 +154,40 @@ void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *
         const struct mt_report_row *row = find_row(saved, budget->name);
         if (!row)
             continue;
-        const struct mt_stats *stats = &row->stats;
-        int64_t over = 0;
-        for (size_t at = 0; at < stats->histogram.count; at++)
-            over += stats->histogram.items[at].value > budget->limit
-                        ? stats->histogram.items[at].count
-                        : 0;
-        if (stats->count && stats->max > budget->limit)
-            budget->valid_over += stats->min > budget->limit ? stats->count : MT_MAX(over, 1);
-        budget->others_over +=
-            row->slowest.quality != MT_VALID && row->slowest.total_ns > budget->limit;
+        count_histogram(budget, &row->stats);
+        /* Of the calls that are not valid, only the slowest of all is known. */
+        if (row->slowest.total_ns > budget->limit) {
+            bool known = row->slowest.quality != MT_VALID;
+            budget->others_over += known;
+            budget->others_unsure += MT_MAX(row->estimated_calls - known, 0);
+        }
     }
+}
+
+bool mt_budget_is_approximate(const struct mt_budget *budget)
+{
+    return budget->figure == MT_PERCENTILE && budget->row &&
+           budget->value != budget->row->stats.min && budget->value != budget->row->stats.max &&
+           budget->value != budget->row->slowest.total_ns;
+}
+
+static int64_t rank_among(const struct mt_budget *budget, int64_t count)
+{
+    return (int64_t)(((mt_uint128)(uint64_t)count * (uint64_t)budget->per_million + MILLION - 1) /
+                     MILLION);
 }
 
 static void judge_percentile(struct mt_budget *budget, const struct mt_report_row *row)
 {
     int64_t count = row->stats.count + budget->others_over;
-    int64_t rank =
-        (int64_t)(((mt_uint128)(uint64_t)count * (uint64_t)budget->per_million + MILLION - 1) /
-                  MILLION);
-    bool broken = count - budget->valid_over - budget->others_over < rank;
-    budget->verdict = broken ? MT_BROKEN : row->stats.count ? MT_MET : MT_UNPROVEN;
+    int64_t rank = rank_among(budget, count);
+    int64_t within = row->stats.count - budget->valid_over;
+    bool broken = within < rank;
+    bool may_be_broken =
+        within - budget->valid_unsure < rank_among(budget, count + budget->others_unsure);
+    budget->verdict = broken                               ? MT_BROKEN
+                      : row->stats.count && !may_be_broken ? MT_MET
+                                                           : MT_UNPROVEN;
     budget->value =
         rank > row->stats.count ? row->slowest.total_ns : mt_stats_at_rank(&row->stats, rank);
     if (count) /* the histogram's 1% must not contradict the verdict */
@@ -182,9 +213,8 @@ static void judge(struct mt_budget *budget, const struct mt_report *report)
                               [MT_SELF_CPU] = row->self_cpu_ns,
                               [MT_CALLS] = row->calls};
     budget->value = values[budget->figure];
-    if (budget->figure == MT_MEAN && row->estimated_calls &&
-        row->total_ns / row->calls > budget->limit)
-        budget->value = MT_MAX(budget->value, row->total_ns / row->calls);
+    if (budget->figure == MT_MEAN && mt_report_mean_with_hangs(row) > budget->limit)
+        budget->value = mt_report_mean_with_hangs(row);
     /* A sum is a lower bound if any call is, or if calls may have been lost whole. */
     bool is_bound =
         budget->figure != MT_MEAN && (mt_trace_quality(report->trace) != MT_VALID ||

@@ -10,7 +10,7 @@ enum mt_verdict {
     MT_MET,
     MT_BROKEN,
     MT_NEVER_RAN,
-    MT_UNPROVEN, /* the figure is only a lower bound, or unknown */
+    MT_UNPROVEN, /* the figure is unknown, a lower bound, or too coarse to tell */
 };
 
 const char *mt_verdict_name(enum mt_verdict verdict);
@@ -24,12 +24,18 @@ struct mt_budget {
     /* Calls over the limit, counted one by one so that a percentile's verdict is exact. */
     int64_t valid_over;
     int64_t others_over;
+    /* Calls of saved reports, which do not tell on which side of the limit these are. */
+    int64_t valid_unsure;
+    int64_t others_unsure;
     mt_name_id live_name;
 
     enum mt_verdict verdict;
     int64_t value;                   /* -1 if unknown */
     const struct mt_report_row *row; /* NULL if it never ran */
 };
+
+/* Whether its value comes from a histogram. */
+bool mt_budget_is_approximate(const struct mt_budget *budget);
 
 /* Starts zeroed. */
 struct mt_budgets {

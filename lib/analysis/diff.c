@@ -33,16 +33,20 @@ static struct mt_error *add_row(struct mt_diff *diff, struct mt_str name,
                                 const struct mt_report_row *old, const struct mt_report_row *new)
 {
     static const struct mt_report_row none = {.calls = -1, .total_ns = -1, .self_ns = -1};
-    diff->in_both += old && new;
+    bool in_both = old && new;
     old = old ? old : &none;
     new = new ? new : &none;
     if (MT_MAX(old->total_ns, new->total_ns) < diff->options.min_time.ns) {
         diff->noise++;
         return NULL;
     }
+    diff->in_both += in_both;
+    /* A call that never ends on either side, such as main, only tells the length of the run. */
+    bool timed = old->stats.count || new->stats.count;
     struct mt_diff_row row = {name,
                               {old->calls, new->calls, false},
-                              {mt_stats_mean(&old->stats), mt_stats_mean(&new->stats), false},
+                              {timed ? mt_report_mean_with_hangs(old) : -1,
+                               timed ? mt_report_mean_with_hangs(new) : -1, false},
                               {old->total_ns, new->total_ns, false},
                               {old->self_ns, new->self_ns, false},
                               old->estimated_calls || new->estimated_calls};
@@ -79,6 +83,11 @@ struct mt_error *mt_diff_compare(struct mt_diff *diff)
         return mt_error_new(
             "%s: samples cannot be compared with timed calls; give two inputs of one kind",
             diff->new->trace->health.input_name);
+    if (diff->new->weighed &&
+        (diff->options.gate == MT_GATE_PER_CALL || diff->options.min_time.given))
+        return mt_error_usage("%s: samples have weights and no calls or durations; leave out %s",
+                              diff->new->trace->health.input_name,
+                              diff->options.min_time.given ? "--min-time" : "--gate per-call");
     struct mt_map old_rows = {0};
     struct mt_error *error = add_rows(diff, &old_rows);
     mt_map_deinit(&old_rows);

@@ -24,7 +24,7 @@ struct mt_diff_figure {
 struct mt_diff_row {
     struct mt_str name;
     struct mt_diff_figure calls;
-    struct mt_diff_figure per_call; /* the mean of the valid calls */
+    struct mt_diff_figure per_call; /* see mt_report_mean_with_hangs() */
     struct mt_diff_figure total;
     struct mt_diff_figure self;
     bool estimated; /* some call on either side is not valid */
@@ -36,7 +36,7 @@ struct mt_diff {
     struct mt_diff_options options;
     MT_VEC(struct mt_diff_row) rows; /* those over the gate, then by the change in total */
     int64_t over;
-    int64_t in_both;
+    int64_t in_both; /* and not noise */
     int64_t noise;
 };
 

@@ -249,6 +249,12 @@ static struct mt_error *add_summary(struct adding *adding, const json_t *documen
     trace->format = first || mt_str_is(text_at(document, "input"), trace->format)
                         ? mt_trace_name(trace, format).data
                         : "mixed";
+    mt_name_id selected = 0;
+    MT_TRY(mt_trace_intern(trace, text_at(document, "selection"), &selected));
+    if (first)
+        trace->selected = selected;
+    else if (selected != trace->selected)
+        MT_TRY(mt_trace_intern(trace, MT_STR("not the same in all inputs"), &trace->selected));
     int64_t inputs = known_at(adding, document, "inputs");
     report->inputs = mt_add_clamped(report->inputs, MT_MAX(inputs, 1));
     if (known_at(adding, document, "events") < 0 ||

@@ -80,7 +80,10 @@ static struct mt_error *begin_top_level(struct mt_report *report, const struct m
         MT_TRY(mt_stats_add(&track->periods, span->begin_ns - track->last_begin_ns));
     track->last_begin_ns = span->begin_ns;
 
-    if (kind != MT_TRACK_THREAD || !follows)
+    mt_track_id home = mt_trace_track(report->trace, span->track)->home;
+    if (home)
+        report->tracks.items[home].open_elsewhere++;
+    if (kind != MT_TRACK_THREAD || !follows || track->open_elsewhere)
         return NULL;
     struct mt_report_gap gap = {span->track, track->last_name, span->name, track->last_end_ns,
                                 span->begin_ns - track->last_end_ns};
@@ -96,9 +99,12 @@ static struct mt_error *end_top_level(struct mt_report *report, const struct mt_
 {
     struct mt_report_track *track = &report->tracks.items[span->track];
     enum mt_track_kind kind = mt_trace_track(report->trace, span->track)->kind;
-    track->last_name = span->name;
-    track->last_end_ns = event->ts_ns;
-    track->last_losses = report->losses;
+    mt_track_id home = mt_trace_track(report->trace, span->track)->home;
+    struct mt_report_track *covered = home ? &report->tracks.items[home] : track;
+    covered->open_elsewhere -= home != 0;
+    covered->last_name = span->name;
+    covered->last_end_ns = event->ts_ns;
+    covered->last_losses = report->losses;
     track->last_begin_valid = span->quality == MT_VALID;
     if (kind == MT_TRACK_INTERRUPT && span->quality == MT_VALID)
         return mt_stats_add(&track->durations, span->total_ns);

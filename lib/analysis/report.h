@@ -41,6 +41,14 @@ struct mt_report_row {
     struct mt_report_call slowest; /* of all */
 };
 
+/* The mean of the valid calls, or more if the others are seen to raise it, as a hang does.
+ * -1 without calls. */
+static inline int64_t mt_report_mean_with_hangs(const struct mt_report_row *row)
+{
+    return MT_MAX(mt_stats_mean(&row->stats),
+                  row->estimated_calls > 0 && row->calls > 0 ? row->total_ns / row->calls : -1);
+}
+
 struct mt_report_rows {
     MT_VEC(struct mt_report_row) rows;
     struct mt_map index; /* (parent, name) to row + 1, until the rows are sorted */
@@ -71,6 +79,7 @@ struct mt_report_track {
     mt_name_id last_name;
     int64_t last_end_ns;
     int64_t last_losses;
+    int64_t open_elsewhere; /* its spans on overflow tracks */
     /* An interrupt's runs, and the times from one start to the next. */
     int64_t runs;
     struct mt_stats durations;

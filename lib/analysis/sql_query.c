@@ -141,6 +141,8 @@ static int bind_value(sqlite3_stmt *statement, int index, struct mt_str value)
         return sqlite3_bind_int64(statement, index, integer);
     if (!padded && mt_parse_double(value, &real))
         return sqlite3_bind_double(statement, index, real);
+    if (!padded && mt_parse_duration(value, &integer))
+        return sqlite3_bind_int64(statement, index, integer);
     if (value.size > 1 && mt_str_starts(value, "'") && mt_str_ends(value, "'"))
         value = mt_str_between(value.data + 1, value.data + value.size - 1);
     return sqlite3_bind_text64(statement, index, value.data, value.size, SQLITE_STATIC,

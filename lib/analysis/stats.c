@@ -2,7 +2,7 @@
 
 /* A bucket is a value's top seven bits. Its width is then at most 1/64 of its values, and its
  * middle within 0.8% of them. Values under 128 have a bucket each. */
-static int64_t bucket_of(int64_t value)
+int64_t mt_stats_bucket_of(int64_t value)
 {
     if (value < 128)
         return value;
@@ -10,15 +10,29 @@ static int64_t bucket_of(int64_t value)
     return (value >> dropped << dropped) + (INT64_C(1) << (dropped - 1));
 }
 
-struct mt_error *mt_stats_count(struct mt_stats *stats, int64_t value, int64_t count)
+/* Where the bucket is or belongs. Most calls fall where every bucket is in use, and there the
+ * unused ones below are as many as at the last search. */
+static size_t place_of(struct mt_stats *stats, int64_t bucket)
 {
-    struct mt_bucket bucket = {bucket_of(value), count};
-    size_t low = 0;
+    int dropped = 64 - __builtin_clzll((unsigned long long)bucket | 64) - 7;
+    size_t number = (size_t)dropped * 64 + (size_t)(bucket >> dropped);
+    size_t low = number - stats->unused_below;
+    if (low < stats->histogram.count && stats->histogram.items[low].value == bucket)
+        return low;
+    low = 0;
     for (size_t size = stats->histogram.count; size;) {
         size_t half = size / 2;
-        low += stats->histogram.items[low + half].value < bucket.value ? size - half : 0;
+        low += stats->histogram.items[low + half].value < bucket ? size - half : 0;
         size = half;
     }
+    stats->unused_below = number - low;
+    return low;
+}
+
+struct mt_error *mt_stats_count(struct mt_stats *stats, int64_t value, int64_t count)
+{
+    struct mt_bucket bucket = {mt_stats_bucket_of(value), count};
+    size_t low = place_of(stats, bucket.value);
     if (low < stats->histogram.count && stats->histogram.items[low].value == bucket.value) {
         stats->histogram.items[low].count =
             mt_add_clamped(stats->histogram.items[low].count, count);

@@ -18,7 +18,11 @@ struct mt_stats {
     mt_uint128 sum;
     mt_uint128 sum_of_squares;
     MT_VEC(struct mt_bucket) histogram; /* the buckets in use, ascending */
+    size_t unused_below;                /* a guess that speeds up the search */
 };
+
+/* The value of the bucket that counts this one. */
+int64_t mt_stats_bucket_of(int64_t value);
 
 /* `value` is not negative. */
 struct mt_error *mt_stats_add(struct mt_stats *stats, int64_t value);

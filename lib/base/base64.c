@@ -8,14 +8,9 @@
     RUN2(c, n), RUN2((c) + 2, (n) + 2), RUN2((c) + 4, (n) + 4), RUN2((c) + 6, (n) + 6)
 #define RUN26(c, n)                                                                                \
     RUN8(c, n), RUN8((c) + 8, (n) + 8), RUN8((c) + 16, (n) + 16), RUN2((c) + 24, (n) + 24)
-static const unsigned char values[256] = {
+const unsigned char mt_base64_values[256] = {
     RUN26('A', 1), RUN26('a', 27), RUN8('0', 53), RUN2('8', 61), ['+'] = 63, ['/'] = 64,
 };
-
-int mt_base64_value(char c)
-{
-    return values[(unsigned char)c] - 1;
-}
 
 bool mt_base64_decode(struct mt_str text, char *out)
 {

@@ -4,8 +4,13 @@
 
 #include "base/str.h"
 
+extern const unsigned char mt_base64_values[256];
+
 /* 0 to 63, or -1. */
-int mt_base64_value(char c);
+static inline int mt_base64_value(char c)
+{
+    return mt_base64_values[(unsigned char)c] - 1;
+}
 
 static inline bool mt_is_base64(char c)
 {

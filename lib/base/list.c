@@ -7,5 +7,7 @@ bool mt_name_matches(const char *pattern, const char *name)
     size_t size = strlen(pattern);
     if (strncmp(pattern, name, size) == 0 && (!name[size] || name[size] == '('))
         return true;
-    return strpbrk(pattern, "*?[") && fnmatch(pattern, name, FNM_NOESCAPE) == 0;
+    /* "x[0]" and "f(char*)" are names. */
+    char first = pattern[strcspn(pattern, "*?(")];
+    return (first == '*' || first == '?') && fnmatch(pattern, name, FNM_NOESCAPE) == 0;
 }

@@ -21,7 +21,8 @@ static inline bool mt_texts_have(struct mt_text_list list, const char *text)
     return list.count > 0;
 }
 
-/* The name itself, a C++ function's without its parameters, or a glob. */
+/* The name itself, a C++ function's without its parameters, or a glob: a pattern with
+ * a * or ? before any parenthesis. */
 bool mt_name_matches(const char *pattern, const char *name);
 
 static inline bool mt_names_match(struct mt_text_list patterns, const char *name)

@@ -61,15 +61,6 @@ static int64_t read_cpu_clock(const struct mt_measure *measure, mt_track_id id, 
     return track->cpu_ns + (state->partner ? ts_ns - state->since_ns : 0);
 }
 
-static struct mt_error *find_subname(struct mt_trace *trace, const struct mt_event *event,
-                                     struct mt_span *span)
-{
-    for (uint32_t i = 0; i < event->arg_count; i++)
-        if (event->args[i].key == span->name && event->args[i].type == MT_ARG_TEXT)
-            return mt_trace_intern(trace, event->args[i].text, &span->subname);
-    return NULL;
-}
-
 static struct mt_error *begin(struct mt_measure *measure, const struct mt_event *event)
 {
     struct mt_trace *trace = measure->trace;
@@ -91,7 +82,7 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
         .missing_before_ns = trace->missing_ns,
         .gaps_before = measure->gaps,
     };
-    MT_TRY(find_subname(trace, event, &frame->span));
+    MT_TRY(mt_trace_subname(trace, event, frame->span.name, &frame->span.subname));
     return deliver(measure, event, &frame->span);
 }
 
@@ -130,7 +121,7 @@ static struct mt_error *end(struct mt_measure *measure, const struct mt_event *e
     }
 
     if (!span->subname)
-        MT_TRY(find_subname(trace, event, span));
+        MT_TRY(mt_trace_subname(trace, event, span->name, &span->subname));
     charge_path(measure, span);
     measure->tallies.items[trace->paths.items[span->path].tally]--;
     return deliver(measure, event, span);

@@ -44,9 +44,21 @@ static void add_step(struct mt_repair *repair, bool needed, struct mt_select_ste
     }
 }
 
+static struct mt_error *record_selection(struct mt_trace *trace)
+{
+    struct mt_buf words = {0};
+    mt_selection_describe(&words, &trace->selection);
+    struct mt_error *error = mt_buf_error(&words);
+    if (!error && words.size)
+        error = mt_trace_intern(trace, mt_buf_str(&words), &trace->selected);
+    mt_buf_deinit(&words);
+    return error;
+}
+
 struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace,
                                 const struct mt_sink *sinks, size_t sink_count)
 {
+    MT_TRY(record_selection(trace));
     struct mt_measure measure = {.trace = trace, .sinks = sinks, .sink_count = sink_count};
     struct mt_repair repair = {
         .trace = trace, .reader = reader, .emit = mt_measure_event, .emit_state = &measure};

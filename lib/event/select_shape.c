@@ -43,6 +43,13 @@ static struct mt_error *is_wanted(struct mt_select_shape *select, mt_track_id id
         return NULL;
     const struct mt_track *track = mt_trace_track(select->step.trace, id);
     MT_TRY(match(select, patterns, mt_trace_name(select->step.trace, track->name).data, wanted));
+    if (track->home)
+        track = mt_trace_track(select->step.trace, track->home);
+    const mt_name_id names[] = {track->name, track->process_name};
+    for (size_t i = 0; i < MT_COUNT(names); i++)
+        if (names[i])
+            MT_TRY(
+                match(select, patterns, mt_trace_name(select->step.trace, names[i]).data, wanted));
     const int64_t numbers[] = {mt_track_runs(track) ? track->id : -1, track->pid ? track->pid : -1};
     for (size_t i = 0; i < MT_COUNT(numbers); i++) {
         struct mt_label digits;
@@ -73,10 +80,10 @@ static struct mt_error *begin(struct mt_select_shape *select, struct mt_event *e
     lists = enter(select->step.selection, track, lists);
     *kept = lists & KEPT;
     MT_TRY(MT_VEC_PUSH(&track->open, (uint8_t)lists));
-    for (uint32_t i = 0; lists & BY_SUBNAME && i < event->arg_count; i++)
-        if (event->args[i].key == event->name && event->args[i].type == MT_ARG_TEXT &&
-            event->args[i].text.size)
-            return mt_trace_intern(select->step.trace, event->args[i].text, &event->name);
+    mt_name_id subname = 0;
+    if (lists & BY_SUBNAME)
+        MT_TRY(mt_trace_subname(select->step.trace, event, event->name, &subname));
+    event->name = subname ? subname : event->name;
     return NULL;
 }
 
@@ -146,6 +153,7 @@ struct mt_error *mt_select_shape_event(void *state, const struct mt_event *lent)
 void mt_select_shape_finish(struct mt_select_shape *select)
 {
     const struct mt_selection *selection = select->step.selection;
+    bool by_time = selection->from.given || selection->to.given || selection->min_time.given;
     const struct {
         const char *option;
         struct mt_text_list list;
@@ -156,8 +164,10 @@ void mt_select_shape_finish(struct mt_select_shape *select)
     for (size_t i = 0; i < MT_COUNT(lists); i++)
         for (size_t at = 0; at < lists[i].list.count; at++)
             if (!mt_intern_find(&select->used, mt_str_of(lists[i].list.items[at])))
-                mt_health_note(&select->step.trace->health, "--%s '%s' matches nothing",
-                               lists[i].option, lists[i].list.items[at]);
+                mt_health_note(&select->step.trace->health, "--%s '%s' matches nothing%s",
+                               lists[i].option, lists[i].list.items[at],
+                               by_time ? " among the calls that --from, --to and --min-time keep"
+                                       : "");
 }
 
 void mt_select_shape_deinit(struct mt_select_shape *select)

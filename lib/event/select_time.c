@@ -62,6 +62,9 @@ static struct mt_error *pass_on_decided(struct mt_select_long *select, int64_t n
 struct mt_error *mt_select_long_event(void *state, const struct mt_event *event)
 {
     struct mt_select_long *select = state;
+    if (event->kind == MT_EVENT_SAMPLE)
+        return mt_error_usage("%s: samples have weights and no durations; leave out --min-time",
+                              select->step.trace->health.input_name);
     MT_TRY(MT_VEC_COVER(&select->tracks, event->track));
     struct mt_open_begins *open = &select->tracks.items[event->track];
     struct mt_waiting_event waiting = {*event,

@@ -4,6 +4,7 @@
 #ifndef MT_EVENT_SELECTION_H
 #define MT_EVENT_SELECTION_H
 
+#include "base/buf.h"
 #include "base/list.h"
 
 struct mt_selection {
@@ -30,5 +31,8 @@ static inline bool mt_selection_is_empty(const struct mt_selection *selection)
     return !mt_selection_shapes(selection) && !selection->from.given && !selection->to.given &&
            !selection->min_time.given;
 }
+
+/* As the options that ask for it. The buffer starts empty. */
+void mt_selection_describe(struct mt_buf *buf, const struct mt_selection *selection);
 
 #endif

@@ -1,5 +1,7 @@
 #include "event/trace.h"
 
+#include <stdio.h>
+
 const char *mt_track_kind_name(enum mt_track_kind kind)
 {
     static const char *const names[] = {"thread", "interrupt", "async", "counter", "cpu"};
@@ -54,4 +56,25 @@ enum mt_quality mt_trace_quality(const struct mt_trace *trace)
     if (!trace->events && !trace->windowed)
         return MT_MISSING;
     return mt_health_worst(&trace->health) == MT_DAMAGE ? MT_DEGRADED : MT_VALID;
+}
+
+struct mt_error *mt_trace_subname(struct mt_trace *trace, const struct mt_event *event,
+                                  mt_name_id span_name, mt_name_id *subname)
+{
+    for (uint32_t i = 0; i < event->arg_count; i++) {
+        const struct mt_arg *arg = &event->args[i];
+        if (arg->key != span_name)
+            continue;
+        if (arg->type == MT_ARG_TEXT)
+            return mt_trace_intern(trace, arg->text, subname);
+        struct mt_label label;
+        if (arg->type == MT_ARG_INT)
+            label.text[mt_format_int(label.text, arg->integer)] = '\0';
+        else if (arg->type == MT_ARG_REAL)
+            snprintf(label.text, sizeof label.text, "%.15g", arg->real);
+        else
+            snprintf(label.text, sizeof label.text, "%s", arg->integer ? "true" : "false");
+        return mt_trace_intern(trace, mt_str_of(label.text), subname);
+    }
+    return NULL;
 }

@@ -24,8 +24,9 @@ struct mt_track {
     enum mt_track_kind kind;
     mt_name_id name;
     mt_name_id process_name;
-    int64_t id;  /* thread, task, interrupt or CPU number, as the input has it */
-    int64_t pid; /* 0 where the input has no processes */
+    int64_t id;       /* thread, task, interrupt or CPU number, as the input has it */
+    int64_t pid;      /* 0 where the input has no processes */
+    mt_track_id home; /* the thread whose overlapping spans this track holds, or 0 */
     mt_path_id root;
     int64_t cpu_ns;
     int64_t state_ns[MT_THREAD_STATES];
@@ -77,7 +78,8 @@ struct mt_ring_facts {
 };
 
 struct mt_trace {
-    const char *format; /* the reader's name */
+    const char *format;  /* the reader's name */
+    mt_name_id selected; /* the selection in words, which a saved report keeps; 0 for none */
     struct mt_selection selection;
     bool windowed; /* the selection has narrowed its range */
     struct mt_health health;
@@ -153,5 +155,9 @@ const struct mt_figure *mt_trace_figure(const struct mt_trace *trace, const char
 
 /* MT_VALID, MT_DEGRADED or MT_MISSING. */
 enum mt_quality mt_trace_quality(const struct mt_trace *trace);
+
+/* The event's argument that is named like its span, as a name. Without one, *subname stays. */
+struct mt_error *mt_trace_subname(struct mt_trace *trace, const struct mt_event *event,
+                                  mt_name_id span_name, mt_name_id *subname);
 
 #endif

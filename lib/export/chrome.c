@@ -152,10 +152,10 @@ static void end_record(struct chrome *chrome, const struct mt_event *event, enum
     if (event->arg_count || quality != MT_VALID) {
         struct mt_json json = open_args(chrome);
         mt_args_put_json(&json, chrome->trace, event);
-        const char *quality_key =
-            mt_viewer_quality_is_taken(chrome->trace, event) ? "mtrace.quality" : "quality";
-        if (quality != MT_VALID)
-            mt_json_text(&json, quality_key, mt_quality_name(quality));
+        /* Where the short key is taken, even "valid" is said, so that the two are told apart. */
+        bool taken = mt_viewer_quality_is_taken(chrome->trace, event);
+        if (taken || quality != MT_VALID)
+            mt_json_text(&json, taken ? "mtrace.quality" : "quality", mt_quality_name(quality));
         mt_buf_char(chrome->buf, '}');
     }
     mt_buf_char(chrome->buf, '}');

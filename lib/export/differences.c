@@ -117,7 +117,8 @@ static void put_summary(struct mt_buf *buf, const struct mt_diff *diff, bool mar
                                              : "");
     }
     if (!diff->in_both)
-        mt_buf_puts(buf, "\nThe two have no name in common.\n");
+        mt_buf_printf(buf, "\nThe two have no name in common%s.\n",
+                      diff->noise ? " that reaches --min-time" : "");
     else if (diff->options.gated)
         mt_buf_printf(buf, "\n%s%s%s: %s name%s grew by more than %g%%.\n", markdown ? "**" : "",
                       diff->over ? "FAILED" : "Passed", markdown ? "**" : "",

@@ -98,12 +98,14 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
         [MT_MET] = "met",
         [MT_BROKEN] = "BROKEN",
         [MT_NEVER_RAN] = "FAILED, since it never ran",
-        [MT_UNPROVEN] = "NOT PROVEN, since the figure is unknown or only a lower bound"};
+        [MT_UNPROVEN] = "NOT PROVEN, since the figure is not known closely enough"};
     mt_utf8_add_printable(buf, mt_str_of(budget->text));
     mt_buf_printf(buf, ": %s", verdicts[budget->verdict]);
+    if (budget->verdict == MT_NEVER_RAN && report->trace->selected)
+        mt_buf_puts(buf, " in the selection");
     if (budget->value >= 0)
         mt_buf_printf(
-            buf, ", at %s",
+            buf, ", at %s%s", mt_budget_is_approximate(budget) ? "about " : "",
             (budget->figure == MT_CALLS ? mt_label_count : mt_label_duration)(budget->value).text);
     const struct mt_report_row *row = budget->row;
     if (row && row->estimated_calls)

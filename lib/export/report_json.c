@@ -166,6 +166,8 @@ static void put_summary(struct mt_json *json, const struct mt_report *report)
     mt_json_int_if(json, "weight", report->weighed, report->weight);
     mt_json_text(json, "quality", mt_quality_name(mt_trace_quality(trace)));
     mt_json_int(json, "inputs", MT_MAX(report->inputs, 1));
+    mt_json_text(json, "selection",
+                 trace->selected ? mt_trace_name(trace, trace->selected).data : NULL);
     mt_json_int(json, "events", trace->events);
     mt_json_int_if(json, "ring_bytes", trace->ring.bytes, trace->ring.bytes);
     mt_json_int_if(json, "begin_ns", trace->has_time, trace->begin_ns);

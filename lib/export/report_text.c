@@ -22,6 +22,11 @@ static void put_health(struct mt_buf *buf, const struct mt_report *report)
     const struct mt_health *health = &trace->health;
     enum mt_quality quality = mt_trace_quality(trace);
     mt_buf_printf(buf, "Health: %s (%s)\n", mt_quality_name(quality), verdicts[quality]);
+    if (trace->selected) {
+        mt_buf_puts(buf, "  Selection: ");
+        mt_utf8_add_printable(buf, mt_trace_name(trace, trace->selected));
+        mt_buf_char(buf, '\n');
+    }
     mt_buf_printf(buf, "  %s event%s in %s", mt_label_count(trace->events).text,
                   mt_plural(trace->events), mt_label_duration(mt_trace_duration_ns(trace)).text);
     if (report->inputs > 1)

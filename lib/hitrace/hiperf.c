@@ -5,7 +5,6 @@
 #include "hitrace/formats.h"
 #include "hitrace/hiperf_dump.h"
 #include "hitrace/sidecar.h"
-#include "registry/block.h"
 
 enum { PROBE_BYTES = 64 * 1024 };
 
@@ -87,25 +86,13 @@ static struct mt_error *match_samples(struct hiperf_source *self)
     return mt_sidecar_match(&self->sidecar, &self->source);
 }
 
-static bool fits(const struct mt_event_format *format, struct mt_str payload)
-{
-    for (size_t i = 0; i < format->member_count; i++) {
-        const struct mt_member *member = &format->members[i];
-        struct mt_str bytes;
-        if ((member->kind == MT_MEMBER_DATA_LOC || member->kind == MT_MEMBER_REL_LOC) &&
-            !mt_member_bytes(member, payload, &bytes))
-            return false;
-    }
-    return payload.size >= format->fixed_size;
-}
-
 /* Leaves the record without a name if it cannot. */
 static struct mt_error *decode(struct hiperf_source *self, const struct mt_hiperf_sample *sample)
 {
     struct mt_registry *registry = self->source.registry;
     const struct mt_event_format *format;
     MT_TRY(mt_registry_find(registry, sample->raw, &format));
-    if (!format || mt_hiperf_raw_is_cut(sample) || !fits(format, sample->raw))
+    if (!format || mt_hiperf_raw_is_cut(sample) || !mt_event_format_fits(format, sample->raw))
         return NULL;
     self->content.size = 0;
     MT_TRY(mt_registry_render(registry, format, sample->raw, &self->content, NULL));

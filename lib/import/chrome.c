@@ -56,13 +56,13 @@ static void take_quality(struct chrome_reader *self, struct mt_event *event, siz
 {
     struct mt_arg *arg = &self->args.items[at];
     struct mt_str key = mt_trace_name(self->trace, arg->key);
-    mt_str_eat(&key, "mtrace.");
+    bool long_key = mt_str_eat(&key, "mtrace.");
     if (arg->type != MT_ARG_TEXT || !mt_str_is(key, "quality"))
         return;
     for (enum mt_quality quality = MT_ESTIMATED; quality <= MT_MISSING; quality++)
         if (mt_str_is(arg->text, mt_quality_name(quality)))
             event->quality = quality;
-    event->arg_count -= event->quality != MT_VALID;
+    event->arg_count -= long_key || event->quality != MT_VALID;
 }
 
 static inline struct mt_error *unpack_args(struct chrome_reader *self, struct mt_str packed,

@@ -45,6 +45,7 @@ static struct mt_error *add_overflow(struct mt_chrome_nest *nest, mt_track_id th
     mt_buf_deinit(&name);
     MT_TRY(error);
     mt_trace_track(trace, track)->pid = mt_trace_track(trace, thread)->pid;
+    mt_trace_track(trace, track)->home = thread;
     nest->stacks.items[last].overflow = track;
     return MT_VEC_COVER(&nest->stacks, track);
 }

@@ -40,11 +40,14 @@ const char *mt_input_format_name(size_t index)
     return index < MT_COUNT(formats) ? formats[index]->name : NULL;
 }
 
+#define DATABASE_MAGIC "SQLite format 3"
+
 /* Files that people do bring, and that we cannot read. */
 static struct mt_error *refuse_by_name(struct mt_input *input)
 {
+    enum { TAR_NAME_SIZE = 100, TAR_MAGIC_AT = 257 };
     struct mt_str head;
-    MT_TRY(mt_input_peek(input, 18, &head));
+    MT_TRY(mt_input_peek(input, TAR_MAGIC_AT + strlen("ustar"), &head));
     const char *what = NULL;
     /* ELF type 4 is a debugger's core file, which holds RAM. */
     if (mt_str_starts(head, "\177ELF") && !mt_str_starts(mt_str_tail(head, 16), "\4"))
@@ -54,8 +57,10 @@ static struct mt_error *refuse_by_name(struct mt_input *input)
                "instead";
     else if (mt_str_starts(head, "\x17\x08\x44tracing"))
         what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
-    else if (mt_str_starts(head, "SQLite format 3"))
-        what = "a database, which only 'mtrace query' reads; give this command the trace";
+    else if (mt_str_starts(head, "PK\3\4"))
+        what = "a zip archive; unpack it, and give the trace inside";
+    else if (mt_str_starts(mt_str_tail(head, TAR_MAGIC_AT), "ustar") && head.data[TAR_NAME_SIZE - 1] == '\0')
+        what = "a tar archive; unpack it, and give the trace inside";
     else if (mt_str_starts(head, "PERFILE2"))
         what = "a binary perf.data; give mtrace the text that 'perf script' or 'hiperf dump' makes "
                "of it";
@@ -88,8 +93,18 @@ struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
     return find_format(opened, options->format);
 }
 
+static struct mt_error *refuse_database(struct mt_input *input)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, strlen(DATABASE_MAGIC), &head));
+    if (!mt_str_starts(head, DATABASE_MAGIC))
+        return NULL;
+    return mt_error_new("%s: this is a database, which only 'mtrace query' reads; give this command the trace", mt_input_name(input));
+}
+
 struct mt_error *mt_open_records(struct mt_opened *opened)
 {
+    MT_TRY(refuse_database(opened->input));
     if (!opened->format->probe && !opened->options->format)
         opened->format = &mt_ftrace_text_format;
     if (!opened->format->open_records)
@@ -119,6 +134,7 @@ static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void
 struct mt_error *mt_open_events(struct mt_opened *opened)
 {
     if (opened->format->open) {
+        MT_TRY(refuse_database(opened->input));
         MT_TRY(opened->format->open(opened->input, opened->options, &opened->trace,
                                     &opened->format_reader));
     } else {

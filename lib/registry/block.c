@@ -215,3 +215,15 @@ bool mt_member_bytes(const struct mt_member *member, struct mt_str payload, stru
     *bytes = has_length ? mt_cursor_bytes(&cursor, length) : cursor.rest;
     return !cursor.failed;
 }
+
+bool mt_event_format_fits(const struct mt_event_format *format, struct mt_str payload)
+{
+    for (size_t i = 0; i < format->member_count; i++) {
+        const struct mt_member *member = &format->members[i];
+        struct mt_str bytes;
+        if ((member->kind == MT_MEMBER_DATA_LOC || member->kind == MT_MEMBER_REL_LOC) &&
+            !mt_member_bytes(member, payload, &bytes))
+            return false;
+    }
+    return payload.size >= format->fixed_size;
+}

@@ -50,6 +50,9 @@ bool mt_registry_has_name(const struct mt_registry *registry, struct mt_str name
 /* The format's name, with `print` as `tracing_mark_write`. */
 struct mt_str mt_event_format_name(const struct mt_event_format *format);
 
+/* Whether the bytes hold all that the format's fields take or refer to. */
+bool mt_event_format_fits(const struct mt_event_format *format, struct mt_str payload);
+
 struct mt_common_fields {
     int64_t pid;
     unsigned flags;

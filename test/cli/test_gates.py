@@ -22,6 +22,13 @@ def stored(*arguments):
     return saved(mtrace("report", "--format=json", *arguments).stdout, "report.json")
 
 
+def calls_of_f(whole, unfinished=0):
+    """Calls of these lengths in microseconds, and others that are still open after a second."""
+    events = [{"ph": "X", "name": "f", "ts": 1000 * i, "dur": dur, "pid": 1, "tid": 1} for i, dur in enumerate(whole)]
+    events += [{"ph": "B", "name": "f", "ts": 0, "pid": 1, "tid": 2 + i} for i in range(unfinished)]
+    return saved(json.dumps(events + [{"ph": "i", "name": "end", "ts": 10 ** 6, "pid": 1, "tid": 1}]))
+
+
 def verdict(budget, source=None):
     done = mtrace("report", *(source or workload().args), "--format=json", "--budget", budget, status=None)
     word = json.loads(done.stdout)["budgets"][0]["verdict"]
@@ -63,6 +70,12 @@ class Budgets(unittest.TestCase):
         self.assertEqual((verdict("step:p50<=30us", source), verdict("step:p99<=400us", source)), ("met", "broken"))
 
 
+def test_a_saved_report_never_passes_what_its_trace_fails(self):
+        for trace in (calls_of_f([100] * 10, unfinished=5), calls_of_f([100, 300] + [200.2] * 98)):
+            self.assertEqual(verdict("f:p90<=200us", [trace]), "broken")
+            self.assertEqual(verdict("f:p90<=200us", [stored(trace)]), "unproven")
+
+
 class Diff(unittest.TestCase):
     def diff(self, *options, **settings):
         return mtrace("diff", workload().log, changed().log, "--old-elf", workload().elf, "--elf", changed().elf,
@@ -94,6 +107,20 @@ class Diff(unittest.TestCase):
     def test_a_gate_does_not_pass_for_want_of_names(self):
         done = mtrace("diff", stored(*workload().args), workload().log, "--fail-over=10%", status=3)
         self.assertIn("no name in common", done.stderr)
+
+    def test_a_gate_does_not_pass_when_all_is_noise(self):
+        self.assertIn("--min-time", self.diff("--fail-over=10%", "--min-time=1s", status=3).stderr)
+
+    def test_a_hang_is_a_slower_call(self):
+        for new in (calls_of_f([], unfinished=1), calls_of_f([100], unfinished=1)):
+            mtrace("diff", calls_of_f([100]), new, "--fail-over=10%", "--gate=per-call", status=3)
+            mtrace("diff", new, new, "--fail-over=0%")
+
+    def test_profiles_are_gated_by_weight_alone(self):
+        profiles = saved("app;f 10\n"), saved("app;f 100\n")
+        mtrace("diff", *profiles, "--fail-over=10%", status=3)
+        for option in ("--gate=per-call", "--min-time=1ms"):
+            mtrace("diff", *profiles, "--fail-over=10%", option, status=2)
 
     def test_damage_is_said_in_every_format(self):
         for form in ("text", "json", "markdown", "flamegraph"):

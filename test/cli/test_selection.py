@@ -74,6 +74,42 @@ class Selection(unittest.TestCase):
             self.assertIn("misspelt", done.stderr + done.stdout, option)
 
 
+class Edges(unittest.TestCase):
+    def test_a_name_with_brackets_or_a_pointer_is_no_glob(self):
+        names = ["x[0]", "x0", "f(char*)", "f(char, int)"]
+        source = [saved(json.dumps([span(name, 10 * i, 5) for i, name in enumerate(names)]))]
+        for pattern, expected in (("x[0]", names[:1]), ("f(char*)", names[2:3]), ("f", names[2:]), ("x*", names[:2])):
+            self.assertEqual(set(figures("--focus", pattern, source=source)), set(expected))
+
+    def test_an_overlapping_span_belongs_to_its_thread(self):
+        spans = [span("a", 0, 100), span("b", 50, 100), span("c", 200, 10), span("d", 205, 50), span("e", 220, 60)]
+        trace = saved(json.dumps(spans))
+        self.assertEqual([(gap["ts_ns"], gap["dur_ns"], gap["after"]) for gap in report(trace)["gaps"]],
+                         [(150_000, 50_000, "b")])
+        self.assertEqual(set(figures("--track=1", source=[trace])), set("abcde"))
+
+    def test_subnames_that_are_not_text(self):
+        trace = saved(json.dumps([span("op", 0, 3, op=5), span("op", 5, 2, op=1.5), span("op", 9, 1, op=True)]))
+        self.assertEqual([row["name"] for row in report(trace)["spans"][0]["subnames"]], ["5", "1.5", "true"])
+
+    def test_samples_have_no_duration(self):
+        self.assertIn("leave out --min-time", mtrace("report", "--min-time=1s", stdin="a;b 5\n", status=2).stderr)
+
+    def test_a_saved_report_keeps_its_selection(self):
+        part = saved(json.dumps(report(*workload().args, "--depth=2", "--min-time=1us"), indent=1))
+        self.assertIn("only a selection of its trace: --depth 2 --min-time 0.000001000s", mtrace("report", part).stderr)
+        self.assertEqual(report(part, *workload().args)["selection"], "not the same in all inputs")
+
+    def test_sql_sees_the_selection_and_takes_durations(self):
+        done = mtrace("query", *workload().args, "--focus=rare", "--format=csv", "--param=least=3us",
+                      "select count(*) as n from slice where dur >= :least")
+        self.assertEqual(done.stdout.split(), ["n", "8"])
+
+    def test_a_users_quality_argument_is_not_ours(self):
+        exported = mtrace("export", saved(json.dumps([span("a", 0, 5, quality="degraded")])), "--format=chrome")
+        self.assertEqual(report(stdin=exported.stdout)["spans"][0]["estimated_calls"], 0)
+
+
 class Tables(unittest.TestCase):
     def test_callers_and_callees(self):
         leaf = by_name(report(*workload().args, "--callers=leaf")["spans"])["leaf"]
