@@ -74,9 +74,10 @@ struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace
     struct mt_error *error = pump(reader, &repair);
     if (!error) {
         mt_select_window_finish(&window);
-        mt_select_shape_finish(&shape);
-        error = mt_measure_finish(&measure);
+        error = mt_select_shape_finish(&shape);
     }
+    if (!error)
+        error = mt_measure_finish(&measure);
     mt_select_long_deinit(&long_calls);
     mt_select_window_deinit(&window);
     mt_select_shape_deinit(&shape);

@@ -77,7 +77,8 @@ struct mt_select_shape {
 };
 
 mt_visit_fn mt_select_shape_event;
-void mt_select_shape_finish(struct mt_select_shape *select); /* says what matched nothing */
+struct mt_error *
+mt_select_shape_finish(struct mt_select_shape *select); /* says what matched nothing */
 void mt_select_shape_deinit(struct mt_select_shape *select);
 
 #endif

@@ -1,4 +1,6 @@
 /* The step that selects by track, name and depth. */
+#include <inttypes.h>
+
 #include "event/select.h"
 
 enum { NAME_KNOWN = 1, EXCLUDED = 2, FOCUS = 4, BY_SUBNAME = 8, KEPT = 16 };
@@ -34,29 +36,34 @@ static struct mt_error *lists_of(struct mt_select_shape *select, mt_name_id name
     return NULL;
 }
 
-static struct mt_error *is_wanted(struct mt_select_shape *select, mt_track_id id, bool *wanted)
+static struct mt_error *match_track(struct mt_select_shape *select, mt_track_id id, bool *matches)
 {
-    MT_TRY(MT_VEC_COVER(&select->tracks, id));
+    const struct mt_trace *trace = select->step.trace;
     struct mt_text_list patterns = select->step.selection->tracks;
-    *wanted = !id || !patterns.count || select->tracks.items[id].choice == MT_WANTED;
-    if (*wanted || select->tracks.items[id].choice == MT_UNWANTED)
-        return NULL;
-    const struct mt_track *track = mt_trace_track(select->step.trace, id);
-    MT_TRY(match(select, patterns, mt_trace_name(select->step.trace, track->name).data, wanted));
-    if (track->home)
-        track = mt_trace_track(select->step.trace, track->home);
-    const mt_name_id names[] = {track->name, track->process_name};
+    const struct mt_track *own = mt_trace_track(trace, id);
+    const struct mt_track *track = own->home ? mt_trace_track(trace, own->home) : own;
+    const mt_name_id names[] = {own->name, track->name, track->final_name, track->process_name};
     for (size_t i = 0; i < MT_COUNT(names); i++)
         if (names[i])
-            MT_TRY(
-                match(select, patterns, mt_trace_name(select->step.trace, names[i]).data, wanted));
+            MT_TRY(match(select, patterns, mt_trace_name(trace, names[i]).data, matches));
     const int64_t numbers[] = {mt_track_runs(track) ? track->id : -1, track->pid ? track->pid : -1};
     for (size_t i = 0; i < MT_COUNT(numbers); i++) {
         struct mt_label digits;
         digits.text[mt_format_int(digits.text, numbers[i])] = '\0';
         if (numbers[i] >= 0)
-            MT_TRY(match(select, patterns, digits.text, wanted));
+            MT_TRY(match(select, patterns, digits.text, matches));
     }
+    return NULL;
+}
+
+static struct mt_error *is_wanted(struct mt_select_shape *select, mt_track_id id, bool *wanted)
+{
+    MT_TRY(MT_VEC_COVER(&select->tracks, id));
+    *wanted = !id || !select->step.selection->tracks.count ||
+              select->tracks.items[id].choice == MT_WANTED;
+    if (*wanted || select->tracks.items[id].choice == MT_UNWANTED)
+        return NULL;
+    MT_TRY(match_track(select, id, wanted));
     select->tracks.items[id].choice = *wanted ? MT_WANTED : MT_UNWANTED;
     return NULL;
 }
@@ -150,8 +157,19 @@ struct mt_error *mt_select_shape_event(void *state, const struct mt_event *lent)
     return kept ? select->step.emit(select->step.emit_state, &event) : NULL;
 }
 
-void mt_select_shape_finish(struct mt_select_shape *select)
+struct mt_error *mt_select_shape_finish(struct mt_select_shape *select)
 {
+    for (mt_track_id id = 1; id < select->tracks.count; id++) {
+        bool late = false;
+        if (select->tracks.items[id].choice == MT_UNWANTED)
+            MT_TRY(match_track(select, id, &late));
+        if (late)
+            mt_health_note(&select->step.trace->health,
+                           "--track left out '%s', whose name or process came after its first "
+                           "event; add its number, %" PRId64,
+                           mt_trace_track_name(select->step.trace, id).data,
+                           mt_trace_track(select->step.trace, id)->id);
+    }
     const struct mt_selection *selection = select->step.selection;
     bool by_time = selection->from.given || selection->to.given || selection->min_time.given;
     const struct {
@@ -168,6 +186,7 @@ void mt_select_shape_finish(struct mt_select_shape *select)
                                lists[i].option, lists[i].list.items[at],
                                by_time ? " among the calls that --from, --to and --min-time keep"
                                        : "");
+    return NULL;
 }
 
 void mt_select_shape_deinit(struct mt_select_shape *select)

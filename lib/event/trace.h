@@ -23,6 +23,7 @@ const char *mt_track_kind_name(enum mt_track_kind kind);
 struct mt_track {
     enum mt_track_kind kind;
     mt_name_id name;
+    mt_name_id final_name; /* where the reader has looked ahead, so that it can be selected by it */
     mt_name_id process_name;
     int64_t id;       /* thread, task, interrupt or CPU number, as the input has it */
     int64_t pid;      /* 0 where the input has no processes */

@@ -152,6 +152,14 @@ static struct mt_error *follow(struct mt_ffrt *ffrt, uint32_t number, uint32_t t
             return NULL;
         return change_state(ffrt, task,
                             mark->event == MT_FFRT_DONE ? MT_TASK_DONE : MT_TASK_BLOCKED, ts_ns);
+    case MT_FFRT_QUEUE_EXECUTE:
+    case MT_FFRT_QUEUE_FINISH:
+        /* An item that its queue runs in passing, or cancels, has no other marks. */
+        if (task->has_run || (task->state != MT_TASK_WAITING && task->state != MT_TASK_RUNNING))
+            return NULL;
+        return change_state(ffrt, task,
+                            mark->event == MT_FFRT_QUEUE_FINISH ? MT_TASK_DONE : MT_TASK_RUNNING,
+                            ts_ns);
     default:
         return NULL;
     }
@@ -329,7 +337,9 @@ struct mt_error *mt_ffrt_gather(struct mt_ffrt *ffrt, struct mt_record_source *s
     mt_sorted_deinit(&sorted);
     for (size_t i = 1; i < ffrt->tasks.count && !error; i++)
         error = finish_task(ffrt, &ffrt->tasks.items[i]);
-    if (!error && ffrt->tasks.count == 1)
+    if (!error && ffrt->threads.count == 1 && !ffrt->tgids.count)
+        mt_health_note(source->health, "it has no events");
+    else if (!error && ffrt->tasks.count == 1)
         mt_health_note(source->health, ffrt->tgids.count || ffrt->gids.count
                                            ? "no FFRT task has that tgid and gid"
                                            : "it has no FFRT marks; capture with the tag ffrt");

@@ -46,13 +46,16 @@ struct mt_error *mt_ffrt_flows_follow(struct mt_ffrt_flows *flows, int64_t pid,
     struct mt_event event = *own;
     event.flags = MT_EVENT_SYNTHETIC;
     bool submit = mark->event == MT_FFRT_SUBMIT;
-    if ((submit || mark->event == MT_FFRT_DONE) && mt_lanes_find(flows->lanes, key)) {
+    task->has_run = !submit && (task->has_run || mark->event == MT_FFRT_EXEC_BEGIN);
+    bool done = mark->event == MT_FFRT_DONE ||
+                (mark->event == MT_FFRT_QUEUE_FINISH && task->submitter && !task->has_run);
+    if ((submit || done) && mt_lanes_find(flows->lanes, key)) {
         event.kind = MT_EVENT_END;
         event.quality = submit ? MT_ESTIMATED : MT_VALID;
         MT_TRY(place(flows, pid, key, task->label, &event));
         MT_TRY(emit(state, &event));
     }
-    if (submit || mark->event == MT_FFRT_DONE) {
+    if (submit || done) {
         task->submitter = submit ? own->track : 0;
         task->submit_ns = own->ts_ns;
     }

@@ -11,6 +11,7 @@ struct mt_ffrt_flow {
     mt_name_id label;
     mt_track_id submitter; /* 0 if the submit is not in the capture */
     int64_t submit_ns;
+    bool has_run; /* since the submit */
 };
 
 /* The caller sets the lanes and zeroes the rest. */

@@ -49,8 +49,8 @@ static struct mt_error *compile_condition(const char *text, struct mt_condition 
             text);
     bool quoted =
         rest.size >= 2 && strchr("'\"", rest.data[0]) && rest.data[0] == rest.data[rest.size - 1];
-    if (!quoted &&
-        (mt_str_has(rest, " && ") || mt_str_has(rest, " || ") || mt_str_has(rest, " and ")))
+    if (!quoted && (mt_str_has(rest, " && ") || mt_str_has(rest, " || ") ||
+                    mt_str_has(rest, " and ") || mt_str_has(rest, " or ")))
         return mt_error_usage(
             "--where takes one test, not '%s'; repeat the option, or quote the value", text);
     *condition = (struct mt_condition){
@@ -198,6 +198,9 @@ struct mt_error *mt_filter_test(struct mt_record_filter *filter, struct mt_recor
         struct mt_condition *condition = &filter->compiled[i];
         struct mt_field value = {0};
         bool found = find_value(&filter->fields, record, condition->wanted.key, &value);
+        if (value.type == MT_FIELD_BOOL && is_integer(&condition->wanted))
+            value = (struct mt_field){value.key, MT_FIELD_INT, MT_STR(""),
+                                      mt_str_is(value.text, "true")};
         struct mt_label digits;
         if (found && is_integer(&value) && !value.text.size)
             value.text = (struct mt_str){digits.text, mt_format_int(digits.text, value.integer)};

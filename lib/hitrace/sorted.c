@@ -10,6 +10,7 @@ struct cpu {
     bool disordered;
     bool has_thread;
     int64_t thread;
+    int64_t wakeups; /* of threads that were to run here */
 };
 
 /* In `lost`, marks a loss that only the switches show. */
@@ -72,10 +73,23 @@ static struct mt_error *check_switch(struct reading *reading, struct cpu *cpu,
                                                     .lost_ns = record->ts_ns - begin_ns});
 }
 
+/* A CPU for which threads are woken has records, unless the capture leaves it out. */
+static bool lacks_cpus(const struct reading *reading)
+{
+    int64_t all = 0;
+    int64_t unseen = 0;
+    for (size_t i = 0; i < reading->cpus.count; i++) {
+        all += reading->cpus.items[i].wakeups;
+        unseen += reading->cpus.items[i].has_record ? 0 : reading->cpus.items[i].wakeups;
+    }
+    return unseen > FEW_BREAKS && unseen * 20 > all;
+}
+
 static void judge_switches(const struct reading *reading, struct mt_health *health)
 {
 
-    bool filtered = reading->breaks > FEW_BREAKS && reading->breaks * 20 > reading->switches;
+    bool filtered = (reading->breaks > FEW_BREAKS && reading->breaks * 20 > reading->switches) ||
+                    (reading->switches && lacks_cpus(reading));
     reading->sorted->has_switches = reading->switches && !filtered;
     if (filtered)
         mt_health_note(health, "many sched_switch events are absent, as after a filter, so CPU "
@@ -88,15 +102,29 @@ static void judge_switches(const struct reading *reading, struct mt_health *heal
             mt_label_seconds(reading->first_break_ns).text);
 }
 
+/* Valid until the next call. */
+static struct mt_error *find_cpu(struct reading *reading, int64_t number, struct cpu **cpu)
+{
+    uint32_t place = mt_map_get(&reading->cpu_index, (uint64_t)number);
+    if (!place) {
+        MT_TRY(MT_VEC_PUSH(&reading->cpus, (struct cpu){.number = number}));
+        place = (uint32_t)reading->cpus.count;
+        MT_TRY(mt_map_put(&reading->cpu_index, (uint64_t)number, place));
+    }
+    *cpu = &reading->cpus.items[place - 1];
+    return NULL;
+}
+
 static struct mt_error *take(struct reading *reading, const struct mt_record *record)
 {
-    uint32_t number = mt_map_get(&reading->cpu_index, (uint64_t)record->cpu);
-    if (!number) {
-        MT_TRY(MT_VEC_PUSH(&reading->cpus, (struct cpu){.number = record->cpu}));
-        number = (uint32_t)reading->cpus.count;
-        MT_TRY(mt_map_put(&reading->cpu_index, (uint64_t)record->cpu, number));
+    struct cpu *cpu = &(struct cpu){0};
+    int64_t target = 0;
+    if (reading->sorted->checks_switches && mt_str_is(record->name, "sched_wakeup") &&
+        number_after(record->content, " target_cpu=", &target)) {
+        MT_TRY(find_cpu(reading, target, &cpu));
+        cpu->wakeups++;
     }
-    struct cpu *cpu = &reading->cpus.items[number - 1];
+    MT_TRY(find_cpu(reading, record->cpu, &cpu));
     cpu->has_loss |= record->is_loss;
     if (record->is_loss)
         return NULL;

@@ -12,7 +12,8 @@ struct mt_sorted_records {
     struct mt_error *(*preview)(void *state, const struct mt_record *record, bool *wanted);
     void *preview_state;
     /* A sched_switch that does not follow on from the one before it on its CPU becomes a loss.
-     * Where many do not, the capture was filtered, and `has_switches` is false. */
+     * Where many do not, or whole CPUs are absent, the capture was filtered, and `has_switches` is
+     * false. */
     bool checks_switches;
     struct mt_sorter sorter;
     bool has_switches;

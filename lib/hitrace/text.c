@@ -94,14 +94,27 @@ static bool is_comment(struct mt_str line)
     return mt_str_is(line, "#") || mt_str_starts(line, "# ") || mt_str_starts(line, "##");
 }
 
+/* What a copy from a terminal ends with: C:\>, PS C:\> or user@host:~$, and perhaps a command. */
+static bool is_prompt(struct mt_str line)
+{
+    mt_str_eat(&line, "PS ");
+    if (mt_str_starts(mt_str_tail(line, 1), ":\\"))
+        return mt_str_has(line, ">");
+    struct mt_str word = mt_str_split(&line, ' ');
+    return mt_str_is(word, "$") ? !line.size
+                                : mt_str_has(word, "@") && mt_str_has(word, ":") &&
+                                      (mt_str_ends(word, "$") || mt_str_ends(word, "#"));
+}
+
 static bool is_continuation(const struct text_source *self, struct mt_str line)
 {
     struct mt_record other;
     struct mt_line_layout layout;
     return !fits_layout(&self->layout, line) && mt_str_trim(line).size && !is_comment(line) &&
            !mt_str_has(line, ": " MT_MARK_EVENT ":") && !mt_str_starts(line, "TRACE:") &&
-           !ends_page_data(self, line) && !mt_line_parse(line, &other, &layout) &&
-           !mt_line_parse_loss(line, &other) && !mt_line_is_broken_record(line);
+           !ends_page_data(self, line) && !is_prompt(line) &&
+           !mt_line_parse(line, &other, &layout) && !mt_line_parse_loss(line, &other) &&
+           !mt_line_is_broken_record(line);
 }
 
 static struct mt_error *join_continuations(struct text_source *self)
@@ -167,6 +180,8 @@ static void read_other_line(struct text_source *self, struct mt_str line)
     if (continues_left_out(self, line))
         return;
     self->after_left_out = false;
+    if (is_prompt(text) && !mt_line_is_broken_record(line))
+        return;
     self->other_lines += self->has_header && text.size && !mt_str_starts(text, "#");
     if (mt_str_starts(text, "#")) {
         read_comment(self, text);
@@ -245,10 +260,9 @@ static struct mt_error *next(struct mt_record_source *source, const struct mt_re
         mt_health_note(source->health,
                        "timestamps without a decimal point are read as nanoseconds");
     }
-    if (self->lacks_line_end && !self->lines.size && !self->record.is_loss &&
-        !self->record.content.size)
+    if (self->lacks_line_end && !self->lines.size && !self->record.is_loss)
         mt_health_note(source->health,
-                       "the last line has no content and no line end, so it may be cut off");
+                       "the last line has no line end, so its last value may be cut off");
     *record = &self->record;
     return !self->record.is_loss && may_run_on(&self->record) ? join_continuations(self) : NULL;
 }

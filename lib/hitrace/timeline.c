@@ -240,12 +240,17 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
 {
     struct timeline *self = state;
     *wanted = true;
+    bool by_track = self->trace->selection.tracks.count;
+    if (by_track)
+        MT_TRY(mt_thread_foresee(&self->tracks, record->pid, record->task, record->tgid));
     if (!mt_str_is(record->name, MT_MARK_EVENT))
         return NULL;
     struct mt_mark mark;
     struct mt_ffrt_mark ffrt;
     mt_mark_parse(record->content, &mark);
     mt_ffrt_mark_parse(&mark, &ffrt);
+    if (by_track)
+        MT_TRY(mt_thread_foresee(&self->tracks, record->pid, MT_STR(""), mark.pid));
     return ffrt.event ? mt_ffrt_flows_preview(&self->flows, mark.pid, &ffrt) : NULL;
 }
 

@@ -17,6 +17,23 @@ static struct mt_error *numbered_track(struct mt_trace *trace, struct mt_map *ma
     return mt_map_put(map, (uint64_t)id, *track);
 }
 
+static bool is_name(struct mt_str name)
+{
+    return name.size && !mt_str_is(name, "<...>");
+}
+
+struct mt_error *mt_thread_foresee(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
+                                   int64_t tgid)
+{
+    if (tgid > 0 && tgid <= UINT32_MAX && !mt_map_get(&tracks->foreseen_tgids, (uint64_t)tid))
+        MT_TRY(mt_map_put(&tracks->foreseen_tgids, (uint64_t)tid, (uint32_t)tgid));
+    if (!is_name(name))
+        return NULL;
+    mt_name_id id = 0;
+    MT_TRY(mt_trace_intern(tracks->trace, name, &id));
+    return mt_map_put(&tracks->foreseen_names, (uint64_t)tid, id);
+}
+
 struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
                                  int64_t tgid, mt_track_id *track)
 {
@@ -27,8 +44,12 @@ struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, s
     struct mt_track *thread = mt_trace_track(tracks->trace, *track);
     if (!thread->pid && tgid > 0)
         thread->pid = tgid;
-    if (!name.size || mt_str_is(name, "<...>") ||
-        mt_str_equal(name, mt_trace_name(tracks->trace, thread->name)))
+    if (!thread->pid)
+        thread->pid = mt_map_get(&tracks->foreseen_tgids, (uint64_t)tid);
+    thread->final_name = mt_map_get(&tracks->foreseen_names, (uint64_t)tid);
+    if (thread->pid)
+        thread->process_name = mt_map_get(&tracks->foreseen_names, (uint64_t)thread->pid);
+    if (!is_name(name) || mt_str_equal(name, mt_trace_name(tracks->trace, thread->name)))
         return NULL;
     return mt_trace_intern(tracks->trace, name, &thread->name);
 }
@@ -59,6 +80,7 @@ struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, 
 void mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid)
 {
     mt_map_remove(&tracks->threads, (uint64_t)tid);
+    mt_map_remove(&tracks->foreseen_tgids, (uint64_t)tid);
 }
 
 struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
@@ -85,4 +107,6 @@ void mt_kernel_tracks_deinit(struct mt_kernel_tracks *tracks)
     mt_map_deinit(&tracks->threads);
     mt_map_deinit(&tracks->cpus);
     mt_map_deinit(&tracks->counters);
+    mt_map_deinit(&tracks->foreseen_tgids);
+    mt_map_deinit(&tracks->foreseen_names);
 }

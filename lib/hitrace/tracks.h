@@ -10,7 +10,13 @@ struct mt_kernel_tracks {
     struct mt_map threads;
     struct mt_map cpus;
     struct mt_map counters;
+    struct mt_map foreseen_tgids; /* by thread number */
+    struct mt_map foreseen_names;
 };
+
+/* Learns of a thread before its track is made, which is when a selection must decide about it. */
+struct mt_error *mt_thread_foresee(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
+                                   int64_t tgid);
 
 /* Also learns the name and the process, where they are given. Thread 0, the idle one, has track 0.
  */

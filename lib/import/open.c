@@ -59,7 +59,8 @@ static struct mt_error *refuse_by_name(struct mt_input *input)
         what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
     else if (mt_str_starts(head, "PK\3\4"))
         what = "a zip archive; unpack it, and give the trace inside";
-    else if (mt_str_starts(mt_str_tail(head, TAR_MAGIC_AT), "ustar") && head.data[TAR_NAME_SIZE - 1] == '\0')
+    else if (mt_str_starts(mt_str_tail(head, TAR_MAGIC_AT), "ustar") &&
+             head.data[TAR_NAME_SIZE - 1] == '\0')
         what = "a tar archive; unpack it, and give the trace inside";
     else if (mt_str_starts(head, "PERFILE2"))
         what = "a binary perf.data; give mtrace the text that 'perf script' or 'hiperf dump' makes "
@@ -99,7 +100,9 @@ static struct mt_error *refuse_database(struct mt_input *input)
     MT_TRY(mt_input_peek(input, strlen(DATABASE_MAGIC), &head));
     if (!mt_str_starts(head, DATABASE_MAGIC))
         return NULL;
-    return mt_error_new("%s: this is a database, which only 'mtrace query' reads; give this command the trace", mt_input_name(input));
+    return mt_error_new(
+        "%s: this is a database, which only 'mtrace query' reads; give this command the trace",
+        mt_input_name(input));
 }
 
 struct mt_error *mt_open_records(struct mt_opened *opened)

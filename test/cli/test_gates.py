@@ -69,8 +69,7 @@ class Budgets(unittest.TestCase):
         source = [stored(*workload().args)]
         self.assertEqual((verdict("step:p50<=30us", source), verdict("step:p99<=400us", source)), ("met", "broken"))
 
-
-def test_a_saved_report_never_passes_what_its_trace_fails(self):
+    def test_a_saved_report_never_passes_what_its_trace_fails(self):
         for trace in (calls_of_f([100] * 10, unfinished=5), calls_of_f([100, 300] + [200.2] * 98)):
             self.assertEqual(verdict("f:p90<=200us", [trace]), "broken")
             self.assertEqual(verdict("f:p90<=200us", [stored(trace)]), "unproven")
