@@ -313,6 +313,12 @@ class RoundTrips(unittest.TestCase):
         self.check(saved(hiperf.dump(hiperf.sample(1000, chain=[1, 2], symbols=["in", "out"], period=7),
                                      hiperf.sample(2000, chain=[2], symbols=["out"], period=5))))
 
+    def test_profiles(self):
+        self.check(saved("app;main;work 7\napp;main 2\nidle 9\n"))
+        for name in ("cpp.perf.txt", "no-callchain.perf.txt", "rust.folded"):
+            with self.subTest(name):
+                self.check(corpus(f"traces/{name}"))
+
     def test_chrome(self):
         for name in ("chrome-116", "chrome-65", "clang-19", "node-20"):
             with self.subTest(name):

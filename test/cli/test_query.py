@@ -90,6 +90,13 @@ class Tables(unittest.TestCase):
         slowest = json_lines("query", *workload().args, "--preset=slowest-calls", "--param=name=step")
         self.assertEqual([row["total_ns"] for row in slowest], [428000] * 4 + [25000] * 16)
 
+    def test_samples(self):
+        profile = saved("app;main;work 7\napp;main 2\napp;main;work 4\n")
+        self.assertEqual(rows(profile, "--preset=top-samples"), [("work", 2, 11), ("main", 1, 2)])
+        self.assertEqual(rows(profile, "select caller.name, sum(weight) from sample join callsite own on own.id = "
+                                       "callsite_id join callsite caller on caller.id = own.parent_id group by 1"),
+                         [("main", 11)])
+
     def test_missing_time(self):
         lines = workload().log.read_text().splitlines(keepends=True)
         del lines[len(lines) // 2]
