@@ -236,7 +236,7 @@ static struct mt_error *open_sys(struct mt_input *input, const struct mt_read_op
     mt_health_count(health, MT_DAMAGED_INPUTS, self->index.cut_off,
                     "it is cut off at offset %" PRIu64
                     "; its whole events are read, but the names of "
-                    "tasks come last and may be lost. Copy it again",
+                    "tasks come last and may be lost. Copy it again, in binary mode",
                     self->index.file.size);
     if (!self->index.cut_off && self->index.cpus.count && !self->index.tgids.count)
         mt_health_note(health, "it lists no processes; that list comes last, so it may be cut off");
