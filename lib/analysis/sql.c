@@ -89,7 +89,7 @@ struct mt_error *mt_sql_open_rows(struct mt_sql_rows *rows, struct mt_sql **out)
 {
     /* A database without a name stays in memory until it outgrows the cache. */
     struct mt_error *error = open_database(rows->trace, "", out);
-    return close_on(error ? error : fill(*out, rows), out);
+    return close_on(*out && !error ? fill(*out, rows) : error, out);
 }
 
 static struct mt_error *copy_out(int fd, const char *path, struct mt_output *output)
@@ -226,7 +226,7 @@ struct mt_error *mt_sql_open_saved(struct mt_input *input, struct mt_trace *trac
                                    struct mt_sql **out)
 {
     struct mt_error *error = open_database(trace, ":memory:", out);
-    return close_on(error ? error : load(*out, input, trace), out);
+    return close_on(*out && !error ? load(*out, input, trace) : error, out);
 }
 
 void mt_sql_close(struct mt_sql *sql)

@@ -107,7 +107,8 @@ static void parse_event(struct mt_str text, struct mt_perf_header *header)
 static bool parse_without_time(struct mt_str line, struct mt_perf_header *header)
 {
     struct mt_str rest = line;
-    struct mt_str word = take_word(&rest);
+    take_word(&rest); /* the command, which may end with a colon too */
+    struct mt_str word;
     do
         word = take_word(&rest);
     while (word.size && !mt_str_ends(word, ":"));
