@@ -155,9 +155,9 @@ static bool any_given(const struct mt_read_options *read)
 static struct mt_error *open_tables(struct mt_opened *opened, struct args *args,
                                     struct mt_sql **sql)
 {
-    struct mt_str head;
-    MT_TRY(mt_input_peek(opened->input, sizeof MT_SQL_MAGIC, &head));
-    if (mt_str_starts(head, MT_SQL_MAGIC)) {
+    bool is_database = false;
+    MT_TRY(mt_probe_database(opened->input, &is_database));
+    if (is_database) {
         if (args->has_read_options)
             return mt_error_usage("%s: options for reading a trace, such as --elf, cannot change "
                                   "a saved database; give them to export",

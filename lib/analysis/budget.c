@@ -171,20 +171,15 @@ bool mt_budget_is_approximate(const struct mt_budget *budget)
            budget->value != budget->row->slowest.total_ns;
 }
 
-static int64_t rank_among(const struct mt_budget *budget, int64_t count)
-{
-    return (int64_t)(((mt_uint128)(uint64_t)count * (uint64_t)budget->per_million + MILLION - 1) /
-                     MILLION);
-}
-
 static void judge_percentile(struct mt_budget *budget, const struct mt_report_row *row)
 {
     int64_t count = row->stats.count + budget->others_over;
-    int64_t rank = rank_among(budget, count);
+    int64_t rank = mt_nearest_rank(count, budget->per_million, MILLION);
     int64_t within = row->stats.count - budget->valid_over;
     bool broken = within < rank;
     bool may_be_broken =
-        within - budget->valid_unsure < rank_among(budget, count + budget->others_unsure);
+        within - budget->valid_unsure <
+        mt_nearest_rank(count + budget->others_unsure, budget->per_million, MILLION);
     budget->verdict = broken                               ? MT_BROKEN
                       : row->stats.count && !may_be_broken ? MT_MET
                                                            : MT_UNPROVEN;

@@ -7,9 +7,6 @@
 #include "base/list.h"
 #include "io/output.h"
 
-/* The first bytes of a database file. */
-#define MT_SQL_MAGIC "SQLite format 3"
-
 struct mt_sql;
 
 struct mt_error *mt_sql_check_built(void);

@@ -87,10 +87,15 @@ int64_t mt_stats_stddev(const struct mt_stats *stats)
     return (int64_t)root;
 }
 
+int64_t mt_nearest_rank(int64_t count, int64_t part, int64_t whole)
+{
+    return (int64_t)(((mt_uint128)(uint64_t)count * (uint64_t)part + (uint64_t)whole - 1) /
+                     (uint64_t)whole);
+}
+
 int64_t mt_stats_percentile(const struct mt_stats *stats, int percent)
 {
-    return mt_stats_at_rank(
-        stats, (int64_t)(((mt_uint128)(uint64_t)stats->count * (unsigned)percent + 99) / 100));
+    return mt_stats_at_rank(stats, mt_nearest_rank(stats->count, percent, 100));
 }
 
 int64_t mt_stats_at_rank(const struct mt_stats *stats, int64_t rank)

@@ -38,6 +38,9 @@ int64_t mt_stats_stddev(const struct mt_stats *stats);                  /* of th
 int64_t mt_stats_at_rank(const struct mt_stats *stats, int64_t rank);   /* 1 is the smallest */
 int64_t mt_stats_percentile(const struct mt_stats *stats, int percent); /* by nearest rank */
 
+/* The rank, among `count` values, at or below which lie `part` in `whole` of them. */
+int64_t mt_nearest_rank(int64_t count, int64_t part, int64_t whole);
+
 void mt_stats_deinit(struct mt_stats *stats);
 
 #endif

@@ -6,12 +6,6 @@ const char *mt_quality_name(enum mt_quality quality)
     return names[quality];
 }
 
-const char *mt_thread_state_name(enum mt_thread_state state)
-{
-    static const char *const names[] = {"unknown", "running", "runnable", "sleeping", "blocked"};
-    return names[state];
-}
-
 const char *mt_event_kind_name(enum mt_event_kind kind)
 {
     static const char *const names[] = {"begin",  "end", "instant", "counter", "sample",

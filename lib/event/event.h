@@ -28,8 +28,6 @@ enum mt_thread_state {
     MT_THREAD_STATES
 };
 
-const char *mt_thread_state_name(enum mt_thread_state state);
-
 enum mt_arg_type { MT_ARG_TEXT, MT_ARG_INT, MT_ARG_REAL, MT_ARG_BOOL };
 
 struct mt_arg {

@@ -317,10 +317,9 @@ static struct mt_error *plan(struct batch *batch)
             MT_TRY(mt_context_add_input(batch->context, &file));
     }
     batch->several |= files > 1;
-    struct stat output;
     bool names_folder =
         options->output && (batch->several || mt_str_ends(mt_str_of(options->output), "/") ||
-                            (stat(options->output, &output) == 0 && S_ISDIR(output.st_mode)));
+                            mt_is_folder(options->output));
     batch->to_files = options->format == MT_AS_TEXT && !options->group &&
                       files == batch->jobs.count &&
                       (options->output ? names_folder && strcmp(options->output, "-") != 0

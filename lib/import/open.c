@@ -40,8 +40,6 @@ const char *mt_input_format_name(size_t index)
     return index < MT_COUNT(formats) ? formats[index]->name : NULL;
 }
 
-#define DATABASE_MAGIC "SQLite format 3"
-
 /* Files that people do bring, and that we cannot read. */
 static struct mt_error *refuse_by_name(struct mt_input *input)
 {
@@ -94,11 +92,20 @@ struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
     return find_format(opened, options->format);
 }
 
+struct mt_error *mt_probe_database(struct mt_input *input, bool *matches)
+{
+    static const char magic[] = "SQLite format 3";
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, sizeof magic, &head));
+    *matches = mt_str_starts(head, magic);
+    return NULL;
+}
+
 static struct mt_error *refuse_database(struct mt_input *input)
 {
-    struct mt_str head;
-    MT_TRY(mt_input_peek(input, strlen(DATABASE_MAGIC), &head));
-    if (!mt_str_starts(head, DATABASE_MAGIC))
+    bool is_database = false;
+    MT_TRY(mt_probe_database(input, &is_database));
+    if (!is_database)
         return NULL;
     return mt_error_new(
         "%s: this is a database, which only 'mtrace query' reads; give this command the trace",

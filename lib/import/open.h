@@ -26,6 +26,9 @@ const char *mt_input_format_name(size_t index);
 struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
                                const struct mt_read_options *options, struct mt_opened *opened);
 
+/* Whether the input is an SQLite database, which has neither events nor records. */
+struct mt_error *mt_probe_database(struct mt_input *input, bool *matches);
+
 /* Then call one of these. */
 struct mt_error *mt_open_events(struct mt_opened *opened);
 struct mt_error *mt_open_records(struct mt_opened *opened);

@@ -12,6 +12,12 @@ struct walk {
     struct mt_buf path;
 };
 
+bool mt_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static int is_wanted(const struct dirent *entry)
 {
     const char *name = entry->d_name;

@@ -4,6 +4,9 @@
 
 #include "base/context.h"
 
+/* Or a link to one. */
+bool mt_is_folder(const char *path);
+
 typedef struct mt_error *mt_file_fn(void *state, const char *path);
 
 /* Visits regular files and links to them, in order of name. Links to folders and version control's

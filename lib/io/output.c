@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "io/folder.h"
+
 static struct mt_error *open_temporary(struct mt_output *output, const char *path,
                                        const struct stat *existing)
 {
@@ -147,10 +149,9 @@ struct mt_error *mt_make_folder(const char *path)
     }
     free(prefix);
 
-    struct stat file;
     if (mkdir(path, 0777) && errno != EEXIST)
         return mt_error_system(errno, "create the folder", path);
-    if (stat(path, &file) || !S_ISDIR(file.st_mode))
+    if (!mt_is_folder(path))
         return mt_error_new("%s: exists and is not a folder; choose another name", path);
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/buf.h"
+#include "io/folder.h"
 #include "io/input.h"
 
 /* The deepest is tracing/events/SYSTEM/EVENT/format. */
@@ -48,12 +49,6 @@ static struct mt_error *visit_file(const struct walk *walk, const char *path)
     return error;
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static int is_shown(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
@@ -73,7 +68,7 @@ static struct mt_error *visit_folder(const struct walk *walk, const char *path, 
         const char *name = mt_buf_c_str(&below);
         if (below.failed)
             error = mt_error_no_memory();
-        else if (is_folder(name))
+        else if (mt_is_folder(name))
             error = levels > 1 ? visit_folder(walk, name, levels - 1) : NULL;
         else if (strcmp(entries[i]->d_name, "format") == 0)
             error = visit_file(walk, name);
@@ -89,5 +84,5 @@ struct mt_error *mt_format_files_visit(struct mt_context *context, const char *p
                                        mt_format_file_fn *visit, void *state)
 {
     struct walk walk = {context, visit, state};
-    return is_folder(path) ? visit_folder(&walk, path, MAX_LEVELS) : visit_file(&walk, path);
+    return mt_is_folder(path) ? visit_folder(&walk, path, MAX_LEVELS) : visit_file(&walk, path);
 }
