@@ -20,6 +20,8 @@ void mt_trace_deinit(struct mt_trace *trace)
     MT_VEC_FREE(&trace->sources);
     MT_VEC_FREE(&trace->tracks);
     MT_VEC_FREE(&trace->paths);
+    MT_VEC_FREE(&trace->annotations);
+    mt_file_close(&trace->pictures);
     MT_VEC_FREE(&trace->ring.bench);
     mt_intern_deinit(&trace->ring.functions);
 }

@@ -3,6 +3,7 @@
 #ifndef MT_EVENT_TRACE_H
 #define MT_EVENT_TRACE_H
 
+#include "event/annotation.h"
 #include "event/event.h"
 #include "event/health.h"
 #include "event/selection.h"
@@ -88,6 +89,8 @@ struct mt_trace {
     MT_VEC(struct mt_source) sources; /* by name; only functions have one */
     MT_VEC(struct mt_track) tracks;   /* by id; item 0 is unused */
     MT_VEC(struct mt_path) paths;     /* likewise */
+    MT_VEC(struct mt_annotation) annotations;
+    struct mt_file pictures;
     struct mt_ring_facts ring;
     int64_t events; /* records of the input */
     /* The input says who ran when. A reader sets this before its first event. */

@@ -1,0 +1,41 @@
+/* capture.h: a capture folder, open for reading. Only plain files directly inside it are opened. */
+#ifndef MT_CAPTURE_CAPTURE_H
+#define MT_CAPTURE_CAPTURE_H
+
+#include "base/arena.h"
+#include "capture/manifest.h"
+#include "io/file.h"
+
+struct mt_capture {
+    struct mt_context *context;
+    const char *folder; /* NULL until opened */
+    struct mt_manifest manifest;
+    struct mt_buf text; /* of the manifest */
+    bool live;          /* a recorder is writing it now */
+    struct mt_arena arena;
+};
+
+/* Whether the path is a folder that looks like a capture, finished or not. Accepts NULL. */
+bool mt_is_capture(const char *path);
+
+/* Borrows both. Close it whether or not this succeeds; a zeroed one can be closed too. */
+struct mt_error *mt_capture_open(struct mt_context *context, const char *folder,
+                                 struct mt_capture *capture);
+void mt_capture_close(struct mt_capture *capture);
+
+/* An error that names the remedy, unless the capture is ready. */
+struct mt_error *mt_capture_need_ready(const struct mt_capture *capture);
+
+/* The path of a file in the folder, valid until the capture is closed. Refuses one that is there
+ * and is not a plain file, such as a link. */
+struct mt_error *mt_capture_path(struct mt_capture *capture, const char *name, const char **path);
+
+/* Opens such a file, and tells the context that it is an input. One that is not there stays zeroed.
+ */
+struct mt_error *mt_capture_file(struct mt_capture *capture, const char *name,
+                                 struct mt_file *file);
+
+/* Appends the whole of such a file, or nothing if it is not there. */
+struct mt_error *mt_capture_read(struct mt_capture *capture, const char *name, struct mt_buf *buf);
+
+#endif
