@@ -1,0 +1,126 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "io/folder.h"
+
+enum { WHOLE_FILE_LIMIT = 1024 * 1024 * 1024 };
+
+bool mt_is_capture(const char *path)
+{
+    int folder = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
+        return false;
+    /* Other folders have a manifest.json too. */
+    char head[256];
+    int manifest = openat(folder, MT_MANIFEST_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    ssize_t size = manifest < 0 ? 0 : read(manifest, head, sizeof head);
+    bool found = mt_str_has((struct mt_str){head, (size_t)MT_MAX(size, 0)}, "\"mtrace-capture/") ||
+                 !faccessat(folder, "raw.gz", F_OK, 0);
+    if (manifest >= 0)
+        close(manifest);
+    close(folder);
+    return found;
+}
+
+struct mt_error *mt_capture_path(struct mt_capture *capture, const char *name, const char **path)
+{
+    struct mt_buf joined = {0};
+    mt_buf_printf(&joined, "%s%s%s", capture->folder,
+                  mt_str_ends(mt_str_of(capture->folder), "/") ? "" : "/", name);
+    *path = joined.failed ? NULL : mt_arena_copy(&capture->arena, mt_buf_str(&joined));
+    mt_buf_deinit(&joined);
+    if (!*path) {
+        *path = "";
+        return mt_error_no_memory();
+    }
+    struct stat status;
+    if (!lstat(*path, &status) && !S_ISREG(status.st_mode))
+        return mt_error_new(
+            "%s: it is %s, and a capture is read only from its own plain files; put "
+            "the file itself there",
+            *path, S_ISLNK(status.st_mode) ? "a link" : "no plain file");
+    return NULL;
+}
+
+struct mt_error *mt_capture_file(struct mt_capture *capture, const char *name, struct mt_file *file)
+{
+    *file = (struct mt_file){0};
+    const char *path;
+    MT_TRY(mt_capture_path(capture, name, &path));
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? NULL : mt_error_system(errno, "open", path);
+    *file = (struct mt_file){.open = true, .fd = fd, .name = path};
+    struct stat status;
+    struct mt_error *error = fstat(fd, &status) ? mt_error_system(errno, "read", path)
+                                                : mt_context_add_input(capture->context, &status);
+    if (error)
+        mt_file_close(file);
+    else
+        file->size = (uint64_t)status.st_size;
+    return error;
+}
+
+struct mt_error *mt_capture_read(struct mt_capture *capture, const char *name, struct mt_buf *buf)
+{
+    struct mt_file file;
+    MT_TRY(mt_capture_file(capture, name, &file));
+    struct mt_error *error = NULL;
+    if (file.size > WHOLE_FILE_LIMIT)
+        error = mt_error_new("%s: it is larger than the limit of 1 GiB; restore it from a copy",
+                             file.name);
+    else if (!mt_buf_reserve(buf, file.size))
+        error = mt_error_no_memory();
+    else
+        error = mt_file_read(&file, 0, file.size, buf->data + buf->size);
+    buf->size += error ? 0 : file.size;
+    mt_file_close(&file);
+    return error;
+}
+
+struct mt_error *mt_capture_open(struct mt_context *context, const char *folder,
+                                 struct mt_capture *capture)
+{
+    *capture = (struct mt_capture){.context = context, .folder = folder};
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOTDIR)
+        return mt_error_new("%s: this is not a folder; give one that 'mtrace record' made", folder);
+    if (fd < 0)
+        return mt_error_system(errno, "open", folder);
+    capture->live = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    close(fd);
+
+    const char *path;
+    MT_TRY(mt_capture_path(capture, MT_MANIFEST_FILE, &path));
+    if (access(path, F_OK))
+        return mt_error_new(mt_is_capture(folder)
+                                ? "%s: its " MT_MANIFEST_FILE " is lost, or the recorder made no "
+                                  "checkpoint; restore the file, or give mtrace the raw.gz inside"
+                                : "%s: this folder has no " MT_MANIFEST_FILE ", so it holds no "
+                                  "capture; name a file, or a folder that 'mtrace record' made",
+                            folder);
+    MT_TRY(mt_capture_read(capture, MT_MANIFEST_FILE, &capture->text));
+    return mt_manifest_parse(mt_buf_str(&capture->text), path, &capture->manifest);
+}
+
+void mt_capture_close(struct mt_capture *capture)
+{
+    mt_buf_deinit(&capture->text);
+    mt_arena_deinit(&capture->arena);
+}
+
+struct mt_error *mt_capture_need_ready(const struct mt_capture *capture)
+{
+    if (capture->manifest.ready)
+        return NULL;
+    return mt_error_new(capture->live
+                            ? "%s: it is still being recorded; stop the recorder, or copy "
+                              "what is there with 'mtrace capture recover %s -o NEW'"
+                            : "%s: the capture is unfinished, since its recorder did not "
+                              "stop cleanly; run 'mtrace capture recover %s -o NEW'",
+                        capture->folder, capture->folder);
+}

@@ -1,0 +1,185 @@
+#include "capture/manifest.h"
+
+#include <jansson.h>
+#include <stddef.h>
+
+static const char *const role_names[MT_ROLES] = {"raw",      "arrivals", "journal",
+                                                 "pictures", "elf",      "summary"};
+
+#define COUNT(key)                                                                                 \
+    {                                                                                              \
+#key, offsetof(struct mt_capture_counts, key)                                              \
+    }
+
+static const struct {
+    const char *key;
+    size_t offset;
+} counts[] = {
+    COUNT(duration_ns),   COUNT(received_bytes), COUNT(dumps),        COUNT(damaged_dumps),
+    COUNT(outages),       COUNT(pictures),       COUNT(pictures_bad), COUNT(pictures_dropped),
+    COUNT(helper_deaths), COUNT(left_out_bytes),
+};
+
+const char *mt_keep_name(size_t index)
+{
+    static const char *const names[] = {"raw", "derived"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+void mt_manifest_put(struct mt_json *json, const struct mt_manifest *manifest)
+{
+    mt_json_text(json, "schema", MT_CAPTURE_SCHEMA);
+    mt_json_text(json, "state", manifest->ready ? "ready" : "unfinished");
+    mt_json_text(json, "keep", mt_keep_name(manifest->keep));
+    mt_json_text(json, "source", manifest->source);
+    mt_json_text(json, "stopped_by", *manifest->stopped_by ? manifest->stopped_by : NULL);
+    mt_json_text(json, "input_format", *manifest->input_format ? manifest->input_format : NULL);
+    mt_json_int(json, "started_unix_ns", manifest->started_unix_ns);
+    mt_json_int_if(json, "clock_offset_ns", manifest->has_clock_offset, manifest->clock_offset_ns);
+    for (size_t i = 0; i < MT_COUNT(counts); i++) {
+        int64_t value;
+        memcpy(&value, (const char *)&manifest->counts + counts[i].offset, sizeof value);
+        mt_json_int(json, counts[i].key, value);
+    }
+    mt_json_open(json, "files", '[');
+    for (size_t role = 0; role < MT_ROLES; role++) {
+        const struct mt_receipt *file = &manifest->files[role];
+        if (!*file->name)
+            continue;
+        mt_json_open(json, NULL, '{');
+        mt_json_text(json, "role", role_names[role]);
+        mt_json_text(json, "name", file->name);
+        mt_json_int(json, "bytes", file->bytes);
+        mt_json_text(json, "sha256", file->sha256.hex);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static struct mt_str text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return mt_str_of(text ? text : "");
+}
+
+/* `out` starts zeroed. */
+static void copy_text(const json_t *object, const char *key, char *out, size_t room)
+{
+    struct mt_str text = mt_str_head(text_at(object, key), room - 1);
+    memcpy(out, text.data, text.size);
+}
+
+/* -1 unless it is a whole number from 0 up. */
+static int64_t count_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_integer(value) ? MT_MAX(json_integer_value(value), -1) : -1;
+}
+
+static struct mt_error *bad_value(const char *path, const char *key)
+{
+    return mt_error_new("%s: the value of '%s' cannot be right; restore the file from a copy", path,
+                        key);
+}
+
+static bool is_name_character(char c)
+{
+    return mt_is_word(c) || c == '-' || c == '.';
+}
+
+static bool is_name_taken(const struct mt_manifest *manifest, struct mt_str name)
+{
+    bool taken = mt_str_is(name, MT_MANIFEST_FILE) || mt_str_is(name, MT_RECEIPTS_FILE) ||
+                 mt_str_is(name, MT_NOTES_FILE);
+    for (size_t role = 0; role < MT_ROLES; role++)
+        taken |= mt_str_is(name, manifest->files[role].name);
+    return taken;
+}
+
+static struct mt_error *parse_file(const json_t *object, const char *path,
+                                   struct mt_manifest *manifest)
+{
+    struct mt_str name = text_at(object, "name");
+    struct mt_str rest = name;
+    mt_str_take(&rest, is_name_character);
+    if (rest.size || mt_str_starts(name, "."))
+        return mt_error_new("%s: '%s' is not a plain file name, and may lead outside the folder; "
+                            "restore the manifest from a copy",
+                            path, name.data);
+    size_t role = 0;
+    while (role < MT_ROLES && !mt_str_is(text_at(object, "role"), role_names[role]))
+        role++;
+    if (role == MT_ROLES || *manifest->files[role].name)
+        return bad_value(path, "role");
+    struct mt_receipt *file = &manifest->files[role];
+    if (name.size >= sizeof file->name || is_name_taken(manifest, name))
+        return bad_value(path, "name");
+    copy_text(object, "name", file->name, sizeof file->name);
+    copy_text(object, "sha256", file->sha256.hex, sizeof file->sha256.hex);
+    file->bytes = count_at(object, "bytes");
+    return file->bytes < 0 ? bad_value(path, "bytes") : NULL;
+}
+
+static struct mt_error *parse_document(const json_t *document, const char *path,
+                                       struct mt_manifest *manifest)
+{
+    struct mt_str schema = text_at(document, "schema");
+    if (!mt_str_starts(schema, "mtrace-capture/"))
+        return mt_error_new("%s: this is not a capture's manifest; give a trace, or a folder that "
+                            "'mtrace record' made",
+                            path);
+    if (!mt_str_is(schema, MT_CAPTURE_SCHEMA))
+        return mt_error_new("%s: its schema is '%s', and this mtrace reads " MT_CAPTURE_SCHEMA
+                            "; install a newer mtrace",
+                            path, schema.data);
+    manifest->ready = mt_str_is(text_at(document, "state"), "ready");
+    manifest->keep =
+        mt_str_is(text_at(document, "keep"), "derived") ? MT_KEEP_DERIVED : MT_KEEP_RAW;
+    copy_text(document, "source", manifest->source, sizeof manifest->source);
+    copy_text(document, "stopped_by", manifest->stopped_by, sizeof manifest->stopped_by);
+    copy_text(document, "input_format", manifest->input_format, sizeof manifest->input_format);
+    manifest->started_unix_ns = MT_MAX(count_at(document, "started_unix_ns"), 0);
+    const json_t *offset = json_object_get(document, "clock_offset_ns");
+    manifest->has_clock_offset = json_is_integer(offset);
+    manifest->clock_offset_ns = json_integer_value(offset);
+    for (size_t i = 0; i < MT_COUNT(counts); i++) {
+        int64_t value = count_at(document, counts[i].key);
+        if (value < 0)
+            return bad_value(path, counts[i].key);
+        memcpy((char *)&manifest->counts + counts[i].offset, &value, sizeof value);
+    }
+    const json_t *files = json_object_get(document, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        MT_TRY(parse_file(json_array_get(files, i), path, manifest));
+    if (!*manifest->files[MT_ROLE_RAW].name && !*manifest->files[MT_ROLE_SUMMARY].name)
+        return bad_value(path, "files");
+    return NULL;
+}
+
+struct mt_error *mt_manifest_parse(struct mt_str text, const char *path,
+                                   struct mt_manifest *manifest)
+{
+    *manifest = (struct mt_manifest){0};
+    mt_str_eat(&text, "\xEF\xBB\xBF");
+    json_error_t problem;
+    json_t *document = json_loadb(text.data, text.size, 0, &problem);
+    if (!document)
+        return mt_error_new("%s:%d: the manifest is damaged: %s; restore it from a copy, or give "
+                            "mtrace the raw.gz beside it",
+                            path, problem.line, problem.text);
+    struct mt_error *error = parse_document(document, path, manifest);
+    json_decref(document);
+    return error;
+}
+
+void mt_manifest_add_receipts(struct mt_buf *buf, const struct mt_manifest *manifest,
+                              struct mt_str text)
+{
+    for (size_t role = 0; role < MT_ROLES; role++)
+        if (*manifest->files[role].name)
+            mt_buf_printf(buf, "%s  %s\n", manifest->files[role].sha256.hex,
+                          manifest->files[role].name);
+    struct mt_sha256 hash = {0};
+    mt_sha256_add(&hash, text);
+    mt_buf_printf(buf, "%s  " MT_MANIFEST_FILE "\n", mt_sha256_text(&hash).hex);
+}
