@@ -67,6 +67,8 @@
     {"from", "TIME", cli_time, offsetof(args, trace.read.selection.from), \
      "start at this timestamp, or at +1.5s after the trace's start", NULL, 0}, \
     {"to", "TIME", cli_time, offsetof(args, trace.read.selection.to), "end at this one", NULL, 0}, \
+    {"phase", "NAME", cli_text, offsetof(args, trace.read.selection.phase), \
+     "only this phase, as 'capture note' marked it", NULL, 0}, \
     {"track", "NAME,...", cli_names, offsetof(args, trace.read.selection.tracks), \
      "only these tracks, by name, glob, or thread or process number", NULL, 0}, \
     {"exclude", "NAME,...", cli_names, offsetof(args, trace.read.selection.excluded), \

@@ -127,6 +127,15 @@ static const char *const statements[] = {
     "  track_id INTEGER             -- a CPU, or NULL for all tracks\n"
     ")",
 
+    "CREATE TABLE annotation (      -- what a capture says about its timeline\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,                 -- 0 for a remark or a picture\n"
+    "  kind TEXT,                   -- remark, phase, picture or outage\n"
+    "  text TEXT,                   -- a phase's name, or a picture's media type\n"
+    "  quality TEXT\n"
+    ")",
+
     "CREATE TABLE trace_bounds (start_ts INTEGER, end_ts INTEGER)",
 
     "CREATE TABLE metadata (        -- input, quality, events, elf, and the counts of health\n"

@@ -335,6 +335,21 @@ static struct mt_error *fill_callsites(struct filler *self)
     return error;
 }
 
+static struct mt_error *fill_annotations(struct filler *self)
+{
+    for (size_t id = 0; id < self->trace->annotations.count; id++) {
+        const struct mt_annotation *annotation = &self->trace->annotations.items[id];
+        put_int(self, (int64_t)id);
+        put_int(self, annotation->from.ns);
+        put_int(self, mt_annotation_duration_ns(annotation));
+        put_word(self, mt_annotation_kind_name(annotation->kind));
+        put_name(self, annotation->text);
+        put_word(self, mt_quality_name(annotation->quality));
+        MT_TRY(end_row(self));
+    }
+    return NULL;
+}
+
 static struct mt_error *fill_bounds(struct filler *self)
 {
     put_int_if(self, self->trace->has_time, self->trace->begin_ns);
@@ -371,12 +386,13 @@ static const struct table {
     enum mt_timed_table timed;
 } tables[] = {
     {"process", fill_processes, 3, 0}, /* first, since it numbers the processes */
-    {"thread", fill_threads, 5, 0},      {"track", fill_tracks, 5, 0},
-    {"slice", fill_slices, 20, 0},       {"args", fill_args, 8, 0},
-    {"callsite", fill_callsites, 3, 0},  {"trace_bounds", fill_bounds, 2, 0},
-    {"metadata", fill_metadata, 3, 0},   {"counter", NULL, 5, MT_COUNTER_ROWS},
-    {"sched", NULL, 8, MT_SCHED_ROWS},   {"thread_state", NULL, 6, MT_STATE_ROWS},
-    {"sample", NULL, 7, MT_SAMPLE_ROWS}, {"missing", NULL, 4, MT_MISSING_ROWS},
+    {"thread", fill_threads, 5, 0},         {"track", fill_tracks, 5, 0},
+    {"slice", fill_slices, 20, 0},          {"args", fill_args, 8, 0},
+    {"callsite", fill_callsites, 3, 0},     {"trace_bounds", fill_bounds, 2, 0},
+    {"metadata", fill_metadata, 3, 0},      {"counter", NULL, 5, MT_COUNTER_ROWS},
+    {"sched", NULL, 8, MT_SCHED_ROWS},      {"thread_state", NULL, 6, MT_STATE_ROWS},
+    {"sample", NULL, 7, MT_SAMPLE_ROWS},    {"missing", NULL, 4, MT_MISSING_ROWS},
+    {"annotation", fill_annotations, 6, 0},
 };
 
 static struct mt_error *fill_table(struct filler *self, const struct table *table)

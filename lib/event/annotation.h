@@ -11,7 +11,15 @@ enum mt_annotation_kind {
     MT_PHASE,
     MT_PICTURE, /* its text is the media type */
     MT_OUTAGE,  /* the recorder had lost its source */
+    MT_ANNOTATION_KINDS
 };
+
+const char *mt_annotation_kind_name(enum mt_annotation_kind kind);
+
+static inline bool mt_annotation_lasts(enum mt_annotation_kind kind)
+{
+    return kind == MT_PHASE || kind == MT_OUTAGE;
+}
 
 struct mt_annotation {
     enum mt_annotation_kind kind;
@@ -24,5 +32,22 @@ struct mt_annotation {
     uint64_t offset;
     size_t size;
 };
+
+struct mt_trace;
+
+/* Of an annotation of a complete trace. */
+static inline int64_t mt_annotation_duration_ns(const struct mt_annotation *annotation)
+{
+    int64_t ns;
+    return __builtin_sub_overflow(annotation->to.ns, annotation->from.ns, &ns) ? INT64_MAX : ns;
+}
+
+/* Makes the phase that the trace's selection names, if any, its range. A second call does nothing.
+ */
+struct mt_error *mt_annotations_select_phase(struct mt_trace *trace);
+
+/* Resolves relative times, keeps what lies in the selection's range, and sorts by time.
+ * Call it after the last event, and before the trace is narrowed to that range. */
+void mt_annotations_complete(struct mt_trace *trace);
 
 #endif

@@ -58,6 +58,7 @@ static struct mt_error *record_selection(struct mt_trace *trace)
 struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace,
                                 const struct mt_sink *sinks, size_t sink_count)
 {
+    MT_TRY(mt_annotations_select_phase(trace));
     MT_TRY(record_selection(trace));
     struct mt_measure measure = {.trace = trace, .sinks = sinks, .sink_count = sink_count};
     struct mt_repair repair = {
@@ -73,6 +74,7 @@ struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace
 
     struct mt_error *error = pump(reader, &repair);
     if (!error) {
+        mt_annotations_complete(trace);
         mt_select_window_finish(&window);
         error = mt_select_shape_finish(&shape);
     }

@@ -21,8 +21,12 @@ static void put_names(struct mt_buf *buf, const char *option, struct mt_text_lis
 
 void mt_selection_describe(struct mt_buf *buf, const struct mt_selection *selection)
 {
-    put_bound(buf, "from", selection->from);
-    put_bound(buf, "to", selection->to);
+    if (selection->phase) {
+        put_option(buf, "phase", "", selection->phase);
+    } else {
+        put_bound(buf, "from", selection->from);
+        put_bound(buf, "to", selection->to);
+    }
     put_names(buf, "track", selection->tracks);
     put_names(buf, "exclude", selection->excluded);
     put_names(buf, "focus", selection->focus);

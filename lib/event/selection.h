@@ -10,6 +10,8 @@
 struct mt_selection {
     struct mt_time_bound from; /* calls across an edge are cut there, and are estimated */
     struct mt_time_bound to;
+    const char *phase; /* in place of those two, which are set from it once it is found */
+    bool phase_found;
     struct mt_time_bound min_time; /* shorter calls are left out */
     /* Lists of names or globs. */
     struct mt_text_list tracks; /* numbers of threads and processes too */
@@ -29,7 +31,7 @@ static inline bool mt_selection_shapes(const struct mt_selection *selection)
 static inline bool mt_selection_is_empty(const struct mt_selection *selection)
 {
     return !mt_selection_shapes(selection) && !selection->from.given && !selection->to.given &&
-           !selection->min_time.given;
+           !selection->phase && !selection->min_time.given;
 }
 
 /* As the options that ask for it. The buffer starts empty. */

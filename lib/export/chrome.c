@@ -1,9 +1,11 @@
 /* Chrome's Trace Event Format, streamed, one event a line. Every span is a B and an E: with any X
  * in the file, Perfetto may sort the end of an empty span before its beginning. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/number.h"
 #include "base/version.h"
+#include "export/annotations.h"
 #include "export/args.h"
 #include "export/profile.h"
 #include "export/viewer.h"
@@ -30,6 +32,8 @@ struct chrome {
     struct mt_viewer_ids ids;
     struct mt_map named_pids;
     uint32_t cpu_pid;
+    struct mt_annotation_rows note_rows;
+    MT_VEC(struct lane) notes; /* by row */
     bool has_event;
 };
 
@@ -274,22 +278,26 @@ static struct mt_error *put_event(struct chrome *chrome, struct lane *lane,
     }
 }
 
+/* For what is drawn as a thread and is none. The process is made up too, if *pid is 0. */
+static struct mt_error *make_up_lane(struct chrome *chrome, uint32_t *pid, struct lane *lane)
+{
+    lane->end_ns = INT64_MIN;
+    if (!*pid)
+        MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, pid));
+    MT_TRY(mt_viewer_claim_id(&chrome->ids, *pid, 0, &lane->tid));
+    mt_buf_printf(&chrome->scratch, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", *pid,
+                  lane->tid);
+    return keep_scratch(chrome, &lane->place);
+}
+
 /* Waits get a thread of their own, since they do not nest with calls. */
 static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *event,
                                  const struct mt_span *span)
 {
     MT_TRY(MT_VEC_COVER(&chrome->waits, event->track));
     struct lane *lane = &chrome->waits.items[event->track];
-    if (!lane->place.size) {
-        lane->end_ns = INT64_MIN;
-        if (!chrome->wait_pid)
-            MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, &chrome->wait_pid));
-        MT_TRY(mt_viewer_claim_id(&chrome->ids, chrome->wait_pid, 0, &lane->tid));
-        mt_buf_printf(&chrome->scratch,
-                      ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", chrome->wait_pid,
-                      lane->tid);
-        MT_TRY(keep_scratch(chrome, &lane->place));
-    }
+    if (!lane->place.size)
+        MT_TRY(make_up_lane(chrome, &chrome->wait_pid, lane));
     struct record wait = {.name = span->state == MT_RUNNABLE ? MT_STR("\"runnable\"")
                                                              : MT_STR("\"blocked\""),
                           .category = MT_STR("\"mtrace.state\""),
@@ -384,6 +392,45 @@ static void put_wait_names(struct chrome *chrome)
     }
 }
 
+static struct mt_error *put_annotation(struct chrome *chrome, struct lane *lane,
+                                       const struct mt_drawn_annotation *drawn)
+{
+    char category[sizeof drawn->category.text + 2];
+    snprintf(category, sizeof category, "\"%s\"", drawn->category.text);
+    struct record record = {.phase = 'i',
+                            .category = mt_str_of(category),
+                            .ts_ns = drawn->from_ns,
+                            .cpu_clock_ns = MT_UNKNOWN_NS};
+    MT_TRY(quote(chrome, drawn->name, &record.name));
+    if (drawn->lasts)
+        return put_stretch(chrome, lane, record, drawn->to_ns, drawn->quality);
+    MT_TRY(put_record(chrome, lane, &record));
+    mt_buf_puts(chrome->buf, ",\"s\":\"t\"");
+    end_record(chrome, &(struct mt_event){0}, drawn->quality);
+    return NULL;
+}
+
+static struct mt_error *put_annotations(struct mt_writing *writing)
+{
+    struct chrome *chrome = writing->state;
+    uint32_t pid = 0;
+    for (size_t i = 0; i < chrome->trace->annotations.count; i++) {
+        struct mt_drawn_annotation drawn;
+        MT_TRY(mt_annotation_draw(&chrome->note_rows, chrome->trace, i, &drawn));
+        MT_TRY(MT_VEC_COVER(&chrome->notes, drawn.row));
+        struct lane *lane = &chrome->notes.items[drawn.row];
+        if (!lane->place.size) {
+            MT_TRY(make_up_lane(chrome, &pid, lane));
+            put_name(chrome, pid, lane->tid, mt_str_of(drawn.row_name.text));
+        }
+        MT_TRY(put_annotation(chrome, lane, &drawn));
+        MT_TRY(mt_output_drain(writing->output));
+    }
+    if (pid)
+        put_name(chrome, pid, 0, MT_STR(MT_ANNOTATIONS_NAME));
+    return NULL;
+}
+
 static struct mt_error *finish(struct mt_writing *writing)
 {
     struct chrome *chrome = writing->state;
@@ -402,6 +449,7 @@ static struct mt_error *finish(struct mt_writing *writing)
             put_name(chrome, lane->pid, lane->tid, thread);
         MT_TRY(mt_output_drain(writing->output));
     }
+    MT_TRY(put_annotations(writing));
     put_wait_names(chrome);
     mt_buf_printf(chrome->buf,
                   "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mtrace " MT_VERSION
@@ -427,6 +475,8 @@ static void release(void *state)
     MT_VEC_FREE(&chrome->quoted);
     MT_VEC_FREE(&chrome->lanes);
     MT_VEC_FREE(&chrome->waits);
+    MT_VEC_FREE(&chrome->note_rows.list);
+    MT_VEC_FREE(&chrome->notes);
     mt_viewer_ids_deinit(&chrome->ids);
     mt_map_deinit(&chrome->named_pids);
 }

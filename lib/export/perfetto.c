@@ -1,6 +1,7 @@
 /* Perfetto's protobuf, streamed: one sequence of packets, each with a track event or a track's
  * descriptor. Field numbers are those of protos/perfetto/trace in Perfetto's source. */
 #include "base/number.h"
+#include "export/annotations.h"
 #include "export/profile.h"
 #include "export/protobuf.h"
 #include "export/viewer.h"
@@ -33,6 +34,7 @@ enum {
     EVENT_NAME = 10,
     EVENT_TRACK = 11,
     EVENT_EXTRA_VALUE = 12,
+    EVENT_CATEGORY_TEXT = 22,
     EVENT_INT_VALUE = 30,
     EVENT_EXTRA_TRACK = 31,
     EVENT_REAL_VALUE = 44,
@@ -113,7 +115,9 @@ struct perfetto {
     struct mt_buf interned;     /* what the open packet must define */
     MT_VEC(uint32_t) tables_of; /* by interned id: a bit for each table that has it */
     MT_VEC(struct lane) lanes;  /* by track */
-    struct row missing, cpus, global;
+    struct row missing, cpus, global, notes;
+    struct mt_annotation_rows note_layout;
+    MT_VEC(struct row) note_rows;
     struct mt_viewer_ids ids;
     struct mt_map process_uuids; /* by pid */
     struct mt_map named_pids;
@@ -467,6 +471,24 @@ static struct mt_error *put_trace_quality(struct perfetto *out)
     return close_event(out, &(struct mt_event){0}, quality);
 }
 
+static struct mt_error *put_annotation(struct perfetto *out, size_t index)
+{
+    struct mt_drawn_annotation drawn;
+    MT_TRY(mt_annotation_draw(&out->note_layout, out->trace, index, &drawn));
+    MT_TRY(MT_VEC_COVER(&out->note_rows, drawn.row));
+    uint32_t uuid = plain_row(out, &out->notes, 0, MT_ANNOTATIONS_NAME)->uuid;
+    uuid = plain_row(out, &out->note_rows.items[drawn.row], uuid, drawn.row_name.text)->uuid;
+    MT_TRY(open_event(out, &(struct head){drawn.lasts ? BEGIN : INSTANT, uuid, drawn.from_ns,
+                                          id_of(drawn.name), 0}));
+    mt_protobuf_text(out->buf, EVENT_CATEGORY_TEXT, mt_str_of(drawn.category.text));
+    MT_TRY(close_event(out, &(struct mt_event){0}, drawn.quality));
+    if (drawn.lasts) {
+        MT_TRY(open_event(out, &(struct head){.type = END, .uuid = uuid, .ts_ns = drawn.to_ns}));
+        close_packet(out);
+    }
+    return NULL;
+}
+
 /* A descriptor may be repeated, which gives it the names that were learnt late. */
 static struct mt_error *finish(struct mt_writing *writing)
 {
@@ -482,6 +504,10 @@ static struct mt_error *finish(struct mt_writing *writing)
             MT_TRY(mt_map_put(&out->named_pids, lane->pid, 1));
             describe_process(out, lane, name);
         }
+        MT_TRY(mt_output_drain(writing->output));
+    }
+    for (size_t i = 0; i < out->trace->annotations.count; i++) {
+        MT_TRY(put_annotation(out, i));
         MT_TRY(mt_output_drain(writing->output));
     }
     if (out->too_deep)
@@ -508,6 +534,8 @@ static void release(void *state)
     mt_buf_deinit(&out->interned);
     MT_VEC_FREE(&out->tables_of);
     MT_VEC_FREE(&out->lanes);
+    MT_VEC_FREE(&out->note_layout.list);
+    MT_VEC_FREE(&out->note_rows);
     mt_viewer_ids_deinit(&out->ids);
     mt_map_deinit(&out->process_uuids);
     mt_map_deinit(&out->named_pids);

@@ -4,6 +4,7 @@
 #include "analysis/advice.h"
 #include "analysis/budget.h"
 #include "analysis/merge.h"
+#include "export/annotations.h"
 #include "export/report_print.h"
 #include "io/csv.h"
 #include "io/json_writer.h"
@@ -370,6 +371,7 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     struct mt_json json = {.buf = &output->buf, .broken_depth = 2};
     mt_json_open(&json, NULL, '{');
     put_summary(&json, report);
+    mt_annotations_put_json(&json, report->trace);
     put_budgets(&json, report);
     put_tracks(&json, report);
     mt_json_open(&json, "spans", '[');

@@ -3,6 +3,7 @@
 
 #include "analysis/advice.h"
 #include "base/utf8.h"
+#include "export/annotations.h"
 #include "export/report_print.h"
 #include "io/table.h"
 
@@ -344,6 +345,7 @@ struct mt_error *mt_report_print_text(const struct mt_report *report, struct mt_
     struct mt_buf *buf = &output->buf;
     put_health(buf, report);
     mt_report_put_budgets(buf, report);
+    mt_annotations_put_text(buf, report->trace, report->options.top);
     put_stacks(buf, report);
     put_cpu_shares(buf, report);
     if (report->weighed) {

@@ -43,6 +43,7 @@ struct parser {
     mt_name_id category;
     mt_name_id async_name;
     int64_t gap_begin_ns;
+    struct mt_annotation annotation; /* begun and not yet ended, if its `from` is given */
     int64_t reordered;
     int64_t unknown;
     int64_t unfinished;
@@ -334,6 +335,39 @@ static inline struct mt_error *take_phase(struct parser *self, const struct memb
     }
 }
 
+static struct mt_error *drop_open_annotation(struct parser *self)
+{
+    bool open = self->annotation.from.given;
+    self->annotation.from.given = false;
+    return open ? skip_unreadable(self, "the end of its phase or outage") : NULL;
+}
+
+/* The two ends of one follow each other. A picture is nothing without its bytes, and is dropped. */
+static struct mt_error *take_annotation(struct parser *self, const struct members *event,
+                                        enum mt_annotation_kind kind)
+{
+    struct mt_annotation *annotation = &self->annotation;
+    struct mt_time_bound time = {.given = true, .ns = event->ts_ns};
+    if (event->phase != 'E') {
+        MT_TRY(drop_open_annotation(self));
+        *annotation = (struct mt_annotation){.kind = kind, .text = event->name, .from = time};
+        struct mt_arg arg;
+        if (find_arg(self, "quality", &arg) && arg.type == MT_ARG_TEXT)
+            for (enum mt_quality quality = MT_ESTIMATED; quality <= MT_MISSING; quality++)
+                if (mt_str_is(arg.text, mt_quality_name(quality)))
+                    annotation->quality = quality;
+        if (mt_annotation_lasts(kind))
+            return NULL;
+    } else if (!annotation->from.given || annotation->kind != kind) {
+        return skip_unreadable(self, "the beginning of its phase or outage");
+    }
+    annotation->to = time;
+    if (kind != MT_PICTURE)
+        MT_TRY(MT_VEC_PUSH(&self->trace->annotations, *annotation));
+    annotation->from.given = false;
+    return NULL;
+}
+
 /* export/chrome.c draws as spans some things that are none, and marks them by their category. */
 static struct mt_error *take_own(struct parser *self, struct members *event, struct mt_str what)
 {
@@ -341,6 +375,9 @@ static struct mt_error *take_own(struct parser *self, struct members *event, str
     bool begin = event->phase == 'B';
     bool paired = begin || event->phase == 'E';
     self->file->ours = true;
+    for (enum mt_annotation_kind kind = 0; kind < MT_ANNOTATION_KINDS; kind++)
+        if (mt_str_is(what, mt_annotation_kind_name(kind)))
+            return take_annotation(self, event, kind);
     if (paired && (mt_str_is(what, "state") || mt_str_is(what, "flow")))
         return NULL;
     event->category = 0;
@@ -423,8 +460,10 @@ static bool read_events(struct parser *self)
     struct mt_scanner *json = &self->json;
     mt_scan_open(json, '[');
     while (mt_scan_look(json) >= 0) {
-        if (!mt_scan_more(json, ']'))
+        if (!mt_scan_more(json, ']')) {
+            mt_scan_fail(json, drop_open_annotation(self));
             return true;
+        }
         if (mt_scan_look(json) < 0)
             break;
         struct mt_error *error = read_event(self);

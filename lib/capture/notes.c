@@ -1,0 +1,309 @@
+/* The file of notes is a log: a line adds, replaces or removes a note, and no line is rewritten.
+ * So a writer needs no second file, and one that dies can tear only its own line. */
+#include "capture/notes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { SAID_LINES = 20 };
+
+/* Every reader of JSON holds these exactly, and the next one cannot overflow. */
+#define ID_LIMIT (INT64_C(1) << 53)
+
+static const char *const clock_names[MT_NOTE_CLOCKS] = {"trace", "first_event", "host"};
+
+/* Until the end of the file, a note that is gone keeps its place, with the id 0. */
+static struct mt_note *find(const struct mt_notes *notes, const struct mt_map *map, uint64_t key)
+{
+    uint32_t place = mt_map_get(map, key);
+    return place && notes->list.items[place - 1].id ? &notes->list.items[place - 1] : NULL;
+}
+
+static struct mt_error *enter(struct mt_notes *notes, struct mt_note note, int64_t *replaced)
+{
+    uint32_t text;
+    MT_TRY(mt_intern_add(&notes->texts, note.text, &text));
+    note.text = mt_intern_text(&notes->texts, text);
+    MT_TRY(MT_VEC_PUSH(&notes->list, note));
+    if (note.kind == MT_PHASE) {
+        struct mt_note *earlier = find(notes, &notes->phases, text);
+        if (earlier) {
+            *replaced = earlier->id;
+            earlier->id = 0;
+        }
+        MT_TRY(mt_map_put(&notes->phases, text, (uint32_t)notes->list.count));
+    }
+    return mt_map_put(&notes->ids, (uint64_t)note.id, (uint32_t)notes->list.count);
+}
+
+static struct mt_str text_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_string(value) ? mt_str_of(json_string_value(value)) : MT_STR("");
+}
+
+static bool read_time(const json_t *object, const char *key, const char *clock_key,
+                      struct mt_note_time *time)
+{
+    const json_t *ns = json_object_get(object, key);
+    time->ns = json_integer_value(ns);
+    for (time->clock = 0; time->clock < MT_NOTE_CLOCKS; time->clock++)
+        if (mt_str_is(text_at(object, clock_key), clock_names[time->clock]))
+            return json_is_integer(ns);
+    return false;
+}
+
+/* What is wrong with the line, or NULL. A removal gives a note without text. */
+static const char *read_note(const json_t *object, struct mt_note *note)
+{
+    if (!json_is_object(object))
+        return "it is not one whole JSON object";
+    if (!mt_str_is(text_at(object, "schema"), MT_NOTES_SCHEMA))
+        return "its schema is not " MT_NOTES_SCHEMA ", so it may need a newer mtrace";
+    int64_t id = json_integer_value(json_object_get(object, "id"));
+    if (id < 1 || id >= ID_LIMIT)
+        return "its id is not a number from 1 and below 2^53";
+    note->id = id;
+    struct mt_str kind = text_at(object, "kind");
+    if (mt_str_is(kind, "removal"))
+        return NULL;
+    note->kind = mt_str_is(kind, "phase") ? MT_PHASE : MT_REMARK;
+    if (!mt_str_is(kind, mt_annotation_kind_name(note->kind)))
+        return "its kind is not remark, phase or removal";
+    note->text = text_at(object, "text");
+    if (!note->text.size)
+        return "it has no text";
+    if (!read_time(object, "from_ns", "from_clock", &note->from))
+        return "it needs an integer from_ns, and a from_clock of trace, first_event or host";
+    note->to = note->from;
+    if (note->kind == MT_PHASE && !read_time(object, "to_ns", "to_clock", &note->to))
+        return "it needs an integer to_ns, and a to_clock of trace, first_event or host";
+    return NULL;
+}
+
+static struct mt_error *take_line(struct mt_notes *notes, struct mt_str line, const char **fault,
+                                  int64_t *replaced)
+{
+    json_t *object = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES, NULL);
+    struct mt_note note = {0};
+    *fault = read_note(object, &note);
+    notes->last_id = MT_MAX(notes->last_id, note.id);
+    struct mt_error *error = NULL;
+    if (!*fault && note.text.size) {
+        error = enter(notes, note, replaced);
+    } else if (!*fault) {
+        struct mt_note *removed = find(notes, &notes->ids, (uint64_t)note.id);
+        if (removed)
+            removed->id = 0;
+    }
+    json_decref(object);
+    return error;
+}
+
+static struct mt_error *take_lines(struct mt_notes *notes, struct mt_str text,
+                                   struct mt_health *health)
+{
+    mt_str_eat(&text, "\xEF\xBB\xBF"); /* some editors add it */
+    size_t faults = 0;
+    for (size_t number = 1; text.size; number++) {
+        struct mt_str line = mt_str_trim(mt_str_split(&text, '\n'));
+        const char *fault = NULL;
+        if (line.size)
+            MT_TRY(take_line(notes, line, &fault, &(int64_t){0}));
+        if (fault && ++faults <= SAID_LINES)
+            mt_health_note(health, MT_NOTES_FILE ", line %zu is left out: %s; mend or delete it",
+                           number, fault);
+    }
+    if (faults > SAID_LINES)
+        mt_health_note(health, MT_NOTES_FILE ": %zu lines in all are left out", faults);
+    return NULL;
+}
+
+struct mt_error *mt_notes_read(struct mt_capture *capture, struct mt_health *health,
+                               struct mt_notes *notes)
+{
+    struct mt_buf text = {0};
+    struct mt_error *error = mt_capture_read(capture, MT_NOTES_FILE, &text);
+    if (!error)
+        error = take_lines(notes, mt_buf_str(&text), health);
+    mt_buf_deinit(&text);
+    size_t kept = 0;
+    for (size_t i = 0; i < notes->list.count; i++)
+        if (notes->list.items[i].id)
+            notes->list.items[kept++] = notes->list.items[i];
+    notes->list.count = kept;
+    return error;
+}
+
+void mt_notes_deinit(struct mt_notes *notes)
+{
+    MT_VEC_FREE(&notes->list);
+    mt_intern_deinit(&notes->texts);
+    mt_map_deinit(&notes->phases);
+    mt_map_deinit(&notes->ids);
+}
+
+/* One change of the file, which is locked from reading it to closing it. */
+struct change {
+    struct mt_file file;
+    struct mt_buf text;
+    struct mt_notes notes;
+    struct mt_buf line;
+};
+
+static struct mt_error *lock_file(struct mt_capture *capture, int flags, struct mt_file *file)
+{
+    MT_TRY(mt_capture_path(capture, MT_NOTES_FILE, &file->name));
+    file->fd =
+        open(file->name, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (file->fd < 0)
+        return errno == ENOENT && !flags ? NULL : mt_error_system(errno, "write", file->name);
+    file->open = true;
+    while (flock(file->fd, LOCK_EX)) {
+        if (errno != EINTR)
+            return mt_error_system(errno, "lock", file->name);
+        MT_TRY(mt_context_check(capture->context));
+    }
+    struct stat status;
+    if (fstat(file->fd, &status))
+        return mt_error_system(errno, "read", file->name);
+    if (!S_ISREG(status.st_mode) || status.st_nlink > 1)
+        return mt_error_new("%s: this is a link or no plain file, so a note would change something "
+                            "outside the capture; replace it with a copy",
+                            file->name);
+    file->size = (uint64_t)status.st_size;
+    return NULL;
+}
+
+static struct mt_error *start_change(struct change *change, struct mt_capture *capture,
+                                     struct mt_health *health, int flags)
+{
+    MT_TRY(lock_file(capture, flags, &change->file));
+    size_t size = (size_t)change->file.size;
+    if (!size)
+        return NULL;
+    if (!mt_buf_reserve(&change->text, size))
+        return mt_error_no_memory();
+    MT_TRY(mt_file_read(&change->file, 0, size, change->text.data));
+    change->text.size = size;
+    if (change->text.data[size - 1] != '\n') /* so that a torn line does not swallow this one */
+        mt_buf_char(&change->line, '\n');
+    return take_lines(&change->notes, mt_buf_str(&change->text), health);
+}
+
+static struct mt_json open_line(struct change *change, int64_t id, const char *kind)
+{
+    struct mt_json json = {.buf = &change->line};
+    mt_json_open(&json, NULL, '{');
+    mt_json_text(&json, "schema", MT_NOTES_SCHEMA);
+    mt_json_int(&json, "id", id);
+    mt_json_text(&json, "kind", kind);
+    return json;
+}
+
+static struct mt_error *append_line(const struct change *change)
+{
+    MT_TRY(mt_buf_error(&change->line));
+    const struct mt_file *file = &change->file;
+    int failure = 0;
+    for (struct mt_str rest = mt_buf_str(&change->line); rest.size && !failure;) {
+        ssize_t written = write(file->fd, rest.data, rest.size);
+        if (written >= 0)
+            rest = mt_str_tail(rest, (size_t)written);
+        else if (errno != EINTR)
+            failure = errno;
+    }
+    if (!failure && fsync(file->fd))
+        failure = errno;
+    if (!failure)
+        return NULL;
+    bool undone = ftruncate(file->fd, (off_t)file->size) == 0;
+    return mt_error_system(failure, undone ? "write" : "finish the last line", file->name);
+}
+
+static struct mt_error *end_change(struct change *change, struct mt_error *error)
+{
+    if (!error)
+        error = append_line(change);
+    mt_file_close(&change->file);
+    mt_buf_deinit(&change->text);
+    mt_notes_deinit(&change->notes);
+    mt_buf_deinit(&change->line);
+    return error;
+}
+
+static struct mt_error *compose(struct change *change, struct mt_note *note, int64_t *replaced)
+{
+    note->id = change->notes.last_id + 1;
+    struct mt_json json = open_line(change, note->id, mt_annotation_kind_name(note->kind));
+    mt_json_str(&json, "text", note->text);
+    mt_json_int(&json, "from_ns", note->from.ns);
+    mt_json_text(&json, "from_clock", clock_names[note->from.clock]);
+    if (note->kind == MT_PHASE) {
+        mt_json_int(&json, "to_ns", note->to.ns);
+        mt_json_text(&json, "to_clock", clock_names[note->to.clock]);
+    }
+    mt_json_close(&json, '}');
+    MT_TRY(mt_buf_error(&change->line));
+
+    /* Reading it back tells what it will mean to every reader. */
+    const char *fault;
+    MT_TRY(take_line(&change->notes, mt_buf_str(&change->line), &fault, replaced));
+    return fault ? mt_error_new("%s: the note cannot be added: %s", change->file.name, fault)
+                 : NULL;
+}
+
+struct mt_error *mt_notes_add(struct mt_capture *capture, struct mt_health *health,
+                              struct mt_note *note, int64_t *replaced)
+{
+    *replaced = 0;
+    struct change change = {0};
+    struct mt_error *error = start_change(&change, capture, health, O_CREAT);
+    return end_change(&change, error ? error : compose(&change, note, replaced));
+}
+
+struct mt_error *mt_notes_remove(struct mt_capture *capture, struct mt_health *health, int64_t id)
+{
+    struct change change = {0};
+    struct mt_error *error = start_change(&change, capture, health, 0);
+    if (!error && !find(&change.notes, &change.notes.ids, (uint64_t)id))
+        error = mt_error_new("%s: there is no note %" PRId64 "; 'mtrace capture note' lists them",
+                             capture->folder, id);
+    struct mt_json json = open_line(&change, id, "removal");
+    mt_json_close(&json, '}');
+    return end_change(&change, error);
+}
+
+static struct mt_time_bound place_time(struct mt_note_time time, const struct mt_manifest *manifest)
+{
+    if (time.clock == MT_NOTE_HOST)
+        return mt_manifest_map_time(manifest, time.ns);
+    return (struct mt_time_bound){true, time.clock == MT_NOTE_FIRST_EVENT, time.ns};
+}
+
+struct mt_annotation mt_note_place(const struct mt_note *note, const struct mt_manifest *manifest)
+{
+    bool mapped = note->from.clock == MT_NOTE_HOST || note->to.clock == MT_NOTE_HOST;
+    return (struct mt_annotation){.kind = note->kind,
+                                  .quality = mapped ? MT_ESTIMATED : MT_VALID,
+                                  .from = place_time(note->from, manifest),
+                                  .to = place_time(note->to, manifest)};
+}
+
+struct mt_error *mt_notes_load(struct mt_capture *capture, struct mt_trace *trace)
+{
+    struct mt_notes notes = {0};
+    struct mt_error *error = mt_notes_read(capture, &trace->health, &notes);
+    for (size_t i = 0; !error && i < notes.list.count; i++) {
+        struct mt_annotation annotation = mt_note_place(&notes.list.items[i], &capture->manifest);
+        error = mt_trace_intern(trace, notes.list.items[i].text, &annotation.text);
+        if (!error)
+            error = MT_VEC_PUSH(&trace->annotations, annotation);
+    }
+    mt_notes_deinit(&notes);
+    return error ? error : mt_annotations_select_phase(trace);
+}

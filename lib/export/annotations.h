@@ -1,0 +1,41 @@
+/* annotations.h: the annotations of a complete trace, for timelines and for the report. */
+#ifndef MT_EXPORT_ANNOTATIONS_H
+#define MT_EXPORT_ANNOTATIONS_H
+
+#include "event/trace.h"
+#include "io/json_writer.h"
+
+#define MT_ANNOTATIONS_NAME "Notes" /* of the group of rows */
+
+struct mt_annotation_row {
+    enum mt_annotation_kind kind;
+    int64_t end_ns;
+};
+
+/* Each kind has rows of its own, as many as keep its stretches apart. Starts zeroed. */
+struct mt_annotation_rows {
+    MT_VEC(struct mt_annotation_row) list;
+};
+
+struct mt_drawn_annotation {
+    size_t row; /* from 0, in order of first use */
+    struct mt_label row_name;
+    struct mt_label category;
+    mt_name_id name;
+    bool lasts;
+    enum mt_quality quality;
+    int64_t from_ns; /* negative only where the trace's events are too */
+    int64_t to_ns;
+};
+
+/* Call it for each index in turn. */
+struct mt_error *mt_annotation_draw(struct mt_annotation_rows *rows, const struct mt_trace *trace,
+                                    size_t index, struct mt_drawn_annotation *drawn);
+
+/* The member "annotations". */
+void mt_annotations_put_json(struct mt_json *json, const struct mt_trace *trace);
+
+/* A section of at most `limit` rows, or nothing if there are no annotations. */
+void mt_annotations_put_text(struct mt_buf *buf, const struct mt_trace *trace, size_t limit);
+
+#endif
