@@ -34,6 +34,9 @@ const char *mt_origin_name(const struct mt_origin *origin);
 /* To be polled for reading; -1 while a port is away. */
 int mt_origin_fd(const struct mt_origin *origin);
 
+/* The longest that the next poll should wait, 0 to 100. Sending to a port goes a byte a call. */
+int mt_origin_wait_ms(const struct mt_origin *origin);
+
 /* Call it after every poll, and at least ten times a second: it also reconnects, goes on with
  * what is being sent, and keeps the deadlines of stopping. */
 struct mt_error *mt_origin_read(struct mt_origin *origin, char *out, size_t room, size_t *size,
