@@ -58,6 +58,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_backtrack_command;
+extern const struct cli_command cli_capture_note_command;
 extern const struct cli_command cli_decode_command;
 extern const struct cli_command cli_diff_command;
 extern const struct cli_command cli_export_command;

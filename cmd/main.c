@@ -12,7 +12,7 @@ static const struct cli_command *const commands[] = {
     &cli_decode_command,        &cli_export_command,         &cli_report_command,
     &cli_diff_command,          &cli_query_command,          &cli_symbolize_command,
     &cli_hitrace_parse_command, &cli_hitrace_filter_command, &cli_hitrace_index_command,
-    &cli_ffrt_agg_command,      &cli_backtrack_command,
+    &cli_ffrt_agg_command,      &cli_backtrack_command,      &cli_capture_note_command,
 };
 
 static volatile sig_atomic_t caught_signal;

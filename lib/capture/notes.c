@@ -20,7 +20,8 @@ static const char *const clock_names[MT_NOTE_CLOCKS] = {"trace", "first_event", 
 static struct mt_note *find(const struct mt_notes *notes, const struct mt_map *map, uint64_t key)
 {
     uint32_t place = mt_map_get(map, key);
-    return place && notes->list.items[place - 1].id ? &notes->list.items[place - 1] : NULL;
+    struct mt_note *note = place && notes->list.items ? &notes->list.items[place - 1] : NULL;
+    return note && note->id ? note : NULL;
 }
 
 static struct mt_error *enter(struct mt_notes *notes, struct mt_note note, int64_t *replaced)
