@@ -13,7 +13,8 @@ struct cli {
     struct mt_context context;
     struct mt_arena arena; /* holds the items of lists */
     struct mt_text_list operands;
-    bool gate_failed; /* exit status 3 */
+    size_t operands_after_dashes; /* the last ones, that follow "--" */
+    bool gate_failed;             /* exit status 3 */
 };
 
 struct cli_option;
@@ -36,6 +37,7 @@ cli_parse_fn cli_flag;         /* bool */
 cli_parse_fn cli_text;         /* const char *; one of the choices, if there are any */
 cli_parse_fn cli_choice_index; /* an enum */
 cli_parse_fn cli_count;        /* size_t, 1 or more */
+cli_parse_fn cli_size;         /* size_t, in bytes, 1 or more */
 cli_parse_fn cli_positive;     /* double, more than 0 */
 cli_parse_fn cli_texts;        /* struct mt_text_list: repeated or comma-separated */
 
@@ -59,6 +61,10 @@ struct cli_command {
 
 extern const struct cli_command cli_backtrack_command;
 extern const struct cli_command cli_capture_note_command;
+extern const struct cli_command cli_capture_info_command;
+extern const struct cli_command cli_capture_pictures_command;
+extern const struct cli_command cli_capture_recover_command;
+extern const struct cli_command cli_capture_verify_command;
 extern const struct cli_command cli_decode_command;
 extern const struct cli_command cli_diff_command;
 extern const struct cli_command cli_export_command;
@@ -67,6 +73,7 @@ extern const struct cli_command cli_hitrace_filter_command;
 extern const struct cli_command cli_hitrace_index_command;
 extern const struct cli_command cli_hitrace_parse_command;
 extern const struct cli_command cli_query_command;
+extern const struct cli_command cli_record_command;
 extern const struct cli_command cli_report_command;
 extern const struct cli_command cli_symbolize_command;
 

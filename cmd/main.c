@@ -1,49 +1,30 @@
 /* Finds the command, runs it, and turns its outcome into a message and an exit status. */
-#include <stdio.h>
-
-#include "base/utf8.h"
 #include "base/version.h"
 #include "cli.h"
 #include "io/output.h"
+#include "terminal.h"
 
 enum { EXIT_COULD_NOT = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const struct cli_command *const commands[] = {
-    &cli_decode_command,        &cli_export_command,         &cli_report_command,
-    &cli_diff_command,          &cli_query_command,          &cli_symbolize_command,
-    &cli_hitrace_parse_command, &cli_hitrace_filter_command, &cli_hitrace_index_command,
-    &cli_ffrt_agg_command,      &cli_backtrack_command,      &cli_capture_note_command,
+    &cli_decode_command,
+    &cli_export_command,
+    &cli_report_command,
+    &cli_diff_command,
+    &cli_query_command,
+    &cli_symbolize_command,
+    &cli_hitrace_parse_command,
+    &cli_hitrace_filter_command,
+    &cli_hitrace_index_command,
+    &cli_ffrt_agg_command,
+    &cli_backtrack_command,
+    &cli_record_command,
+    &cli_capture_info_command,
+    &cli_capture_verify_command,
+    &cli_capture_recover_command,
+    &cli_capture_note_command,
+    &cli_capture_pictures_command,
 };
-
-static volatile sig_atomic_t caught_signal;
-
-/* The work stops at its next read or write, so that temporary files are removed. */
-static void catch_signal(int number)
-{
-    caught_signal = number;
-}
-
-static void watch_signals(void)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < MT_COUNT(numbers); i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action = (struct sigaction){.sa_handler = catch_signal, .sa_flags = (int)SA_RESETHAND};
-            sigaction(numbers[i], &action, NULL);
-        }
-    }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-static void say(const char *message)
-{
-    struct mt_buf line = {0};
-    mt_utf8_add_printable(&line, mt_str_of(message));
-    fprintf(stderr, "mtrace: %s\n", line.failed ? message : mt_buf_c_str(&line));
-    mt_buf_deinit(&line);
-}
 
 static void add_overview(struct mt_buf *buf)
 {
@@ -102,9 +83,10 @@ static struct mt_error *unknown_command(char **words)
                 cli_consider(&nearest, commands[i]->name);
     }
     mt_buf_deinit(&two);
-    if (strcmp(words[0], "hitrace") == 0 && nearest.distance > 1)
-        return mt_error_usage(
-            "hitrace needs a second word, such as parse or filter; see 'mtrace --help'");
+    bool is_capture = strcmp(words[0], "capture") == 0;
+    if ((is_capture || strcmp(words[0], "hitrace") == 0) && (!nearest.best || nearest.distance > 2))
+        return mt_error_usage("%s needs a second word, such as %s; see 'mtrace --help'", words[0],
+                              is_capture ? "info or verify" : "parse or filter");
     if (nearest.best)
         return mt_error_usage("'%s' is not a command; did you mean '%s'?", words[0], nearest.best);
     return mt_error_usage("'%s' is not a command; see 'mtrace --help'", words[0]);
@@ -144,13 +126,13 @@ static struct mt_error *run(struct cli *cli, char **words)
 
 int main(int argc, char **argv)
 {
-    watch_signals();
-    struct cli cli = {.context = {.say = say, .cancelled = &caught_signal}};
+    struct cli cli = {.context = cli_terminal_context()};
+    const volatile sig_atomic_t *caught_signal = cli.context.cancelled;
     struct mt_error *error = run(&cli, argv + (argc > 0));
     int status = cli.gate_failed ? EXIT_GATE : 0;
     if (error && error->kind != MT_ERROR_CLOSED_PIPE) {
         if (error->kind != MT_ERROR_CANCELLED)
-            say(error->message);
+            cli.context.say(error->message);
         status = error->kind == MT_ERROR_USAGE ? EXIT_USAGE : EXIT_COULD_NOT;
     }
     bool cancelled = error && error->kind == MT_ERROR_CANCELLED;
@@ -158,6 +140,6 @@ int main(int argc, char **argv)
     mt_context_deinit(&cli.context);
     mt_arena_deinit(&cli.arena);
     if (cancelled)
-        raise(caught_signal); /* so that a shell's loop stops too */
+        cli_die_of(*caught_signal); /* so that a shell's loop stops too */
     return status;
 }

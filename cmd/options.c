@@ -72,6 +72,18 @@ struct mt_error *cli_count(struct cli *cli, const struct cli_option *option, con
     return NULL;
 }
 
+struct mt_error *cli_size(struct cli *cli, const struct cli_option *option, const char *text,
+                          void *field)
+{
+    (void)cli;
+    int64_t bytes;
+    if (!mt_parse_size(mt_str_of(text), &bytes) || bytes < 1)
+        return mt_error_usage("--%s cannot be '%s'; it takes a size such as 500MiB or 2GB",
+                              option->name, text);
+    *(size_t *)field = (size_t)bytes;
+    return NULL;
+}
+
 struct mt_error *cli_positive(struct cli *cli, const struct cli_option *option, const char *text,
                               void *field)
 {
@@ -207,6 +219,7 @@ struct mt_error *cli_parse(struct cli *cli, const struct cli_command *command, c
                            void *args)
 {
     for (bool options_ended = false; *words; words++) {
+        cli->operands_after_dashes += options_ended;
         if (options_ended || (*words)[0] != '-' || !(*words)[1])
             MT_TRY(cli_list_add(cli, &cli->operands, mt_str_of(*words)));
         else if (strcmp(*words, "--") == 0)

@@ -69,7 +69,7 @@ static struct mt_error *read_one(struct cli *cli, struct args *args, const char 
                               : (struct mt_sink){0};
     struct mt_error *error =
         cli_reported_read(cli, path, &args->trace, &args->report, sink, &reported);
-    if (!error && reported.saved)
+    if (!error && (reported.saved || reported.opened.trace.gathered))
         mt_budgets_count_saved(&args->budgets, reported.report);
     if (!error && reported.saved && args->report.callers.count &&
         !reported.report->callers.rows.count)

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "capture/reading.h"
 #include "hitrace/record.h"
+#include "io/folder.h"
 
 const char *cli_text_format_name(size_t index)
 {
@@ -78,7 +80,8 @@ struct mt_error *cli_open_trace(struct cli *cli, const char *path, struct cli_tr
     MT_TRY(cli_refuse_terminal(path));
     if ((trace->strict || trace->gated) && trace->read.dump == MT_DUMP_LAST_WHOLE)
         trace->read.dump = MT_DUMP_ALL;
-    return mt_open_trace(&cli->context, path, &trace->read, opened);
+    return (path && mt_is_folder(path) ? mt_open_capture : mt_open_trace)(&cli->context, path,
+                                                                          &trace->read, opened);
 }
 
 struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, struct cli_work work,

@@ -99,7 +99,8 @@ static struct mt_error *count_call(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
     struct mt_budgets *budgets = state;
-    for (size_t i = 0; span && event->kind == MT_EVENT_END && i < budgets->list.count; i++) {
+    bool ends = span && event->kind == MT_EVENT_END && !(event->flags & MT_EVENT_COUNTED);
+    for (size_t i = 0; ends && i < budgets->list.count; i++) {
         struct mt_budget *budget = &budgets->list.items[i];
         if (span->total_ns <= budget->limit)
             continue;

@@ -6,7 +6,13 @@ void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
                     const struct mt_report_options *options)
 {
     static const double usual_windows_ms[] = {100, 500, 1000};
-    *report = (struct mt_report){.trace = trace, .options = *options};
+    *report = (struct mt_report){0};
+    if (trace->gathered) {
+        *report = *trace->gathered;
+        *trace->gathered = (struct mt_report){0};
+    }
+    report->trace = trace;
+    report->options = *options;
     if (!options->top)
         report->options.top = DEFAULT_TOP;
     if (options->safety_factor <= 0)
@@ -155,6 +161,8 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
                                   const struct mt_span *span)
 {
     struct mt_report *report = state;
+    if (event->flags & MT_EVENT_COUNTED)
+        return NULL;
     report->losses += event->kind == MT_EVENT_GAP;
     if (!span)
         return NULL;

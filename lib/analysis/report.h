@@ -111,7 +111,8 @@ struct mt_report {
     int64_t weight; /* of all samples */
 };
 
-/* Borrows the trace and the options' windows. */
+/* Borrows the trace and the options' windows. Takes over the figures that the trace has gathered.
+ */
 void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
                     const struct mt_report_options *options);
 struct mt_sink mt_report_sink(struct mt_report *report);

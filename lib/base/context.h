@@ -17,6 +17,7 @@ struct mt_file_identity {
 /* Every field may be zero. */
 struct mt_context {
     void (*say)(const char *message);
+    void (*status)(const char *line); /* replaces the one before; an empty one removes it */
     const volatile sig_atomic_t *cancelled;
     MT_VEC(struct mt_file_identity) inputs; /* files that no output may replace */
 };

@@ -101,6 +101,25 @@ bool mt_take_scaled(struct mt_str *text, int scale, int64_t *value)
     return true;
 }
 
+bool mt_parse_size(struct mt_str text, int64_t *bytes)
+{
+    int64_t thousandths;
+    text = mt_str_trim(text);
+    if (!mt_take_scaled(&text, 3, &thousandths) || thousandths < 0)
+        return false;
+    text = mt_str_trim(text);
+    size_t letter =
+        text.size ? mt_str_find_char(MT_STR("kmgt"), (char)(text.data[0] | 0x20)) : MT_STR_NOWHERE;
+    text = mt_str_tail(text, letter != MT_STR_NOWHERE);
+    bool decimal = mt_str_is(text, "B") || mt_str_is(text, "b");
+    mt_uint128 size = (uint64_t)thousandths;
+    for (size_t power = 0; power < letter + 1; power++)
+        size *= decimal ? 1000 : 1024;
+    *bytes = (int64_t)(size / 1000);
+    return size / 1000 <= INT64_MAX &&
+           (decimal || !text.size || (letter != MT_STR_NOWHERE && mt_str_is(text, "iB")));
+}
+
 bool mt_parse_duration(struct mt_str text, int64_t *ns)
 {
     static const struct {
@@ -146,6 +165,20 @@ size_t mt_format_large(char *out, uint64_t value)
         size = mt_format_digits(out, (uint32_t)(value / group / group), 1, '0');
     size += mt_format_digits(out + size, (uint32_t)(value / group % group), size ? 8 : 1, '0');
     return size + mt_format_digits(out + size, (uint32_t)(value % group), 8, '0');
+}
+
+struct mt_label mt_label_size(int64_t bytes)
+{
+    struct mt_label label;
+    double amount = (double)bytes / 1024;
+    const char *unit = "KMGT";
+    for (; amount >= 1024 && unit[1]; unit++)
+        amount /= 1024;
+    if (bytes < 1024)
+        snprintf(label.text, sizeof label.text, "%" PRId64 " B", bytes);
+    else
+        snprintf(label.text, sizeof label.text, "%.1f %ciB", amount, *unit);
+    return label;
 }
 
 struct mt_label mt_label_duration(int64_t ns)

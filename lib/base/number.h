@@ -41,6 +41,9 @@ bool mt_take_scaled(struct mt_str *text, int scale, int64_t *value);
 /* "250us", "1.5 s", "2min". The unit may be left out only for 0. */
 bool mt_parse_duration(struct mt_str text, int64_t *ns);
 
+/* "500M", "1.5 GiB", "64kB" or a number of bytes. K, M, G and T alone are powers of 1,024. */
+bool mt_parse_size(struct mt_str text, int64_t *bytes);
+
 /* Each mt_format function returns the length, and may write a few bytes past it. They are inline
  * and free of branches on the digits, because converters spend much of their time here. */
 
@@ -98,6 +101,7 @@ static inline size_t mt_format_fixed(char *out, int64_t value, int decimals)
 
 struct mt_label mt_label_duration(int64_t ns); /* "1.250 ms" */
 struct mt_label mt_label_seconds(int64_t ns);  /* "2500.809373000" */
+struct mt_label mt_label_size(int64_t bytes);  /* "1.5 MiB" */
 struct mt_label mt_label_count(int64_t count); /* "38,108" */
 struct mt_label mt_label_double(double value); /* the shortest text that reads back the same */
 

@@ -124,3 +124,18 @@ struct mt_error *mt_capture_need_ready(const struct mt_capture *capture)
                               "stop cleanly; run 'mtrace capture recover %s -o NEW'",
                         capture->folder, capture->folder);
 }
+
+struct mt_error *mt_capture_lacks_raw(const struct mt_capture *capture, const char *what)
+{
+    return mt_error_new("%s: it was recorded with --keep derived, and has totals but not the "
+                        "events that %s; record with --keep raw for that",
+                        capture->folder, what);
+}
+
+struct mt_error *mt_capture_raw_path(struct mt_capture *capture, const char **path)
+{
+    MT_TRY(mt_capture_need_ready(capture));
+    const char *name = capture->manifest.files[MT_ROLE_RAW].name;
+    return *name ? mt_capture_path(capture, name, path)
+                 : mt_capture_lacks_raw(capture, "this command reads");
+}

@@ -30,6 +30,12 @@ struct mt_error *mt_capture_need_ready(const struct mt_capture *capture);
  * and is not a plain file, such as a link. */
 struct mt_error *mt_capture_path(struct mt_capture *capture, const char *name, const char **path);
 
+/* The path of the bytes that a ready capture received, for a command that reads text. */
+struct mt_error *mt_capture_raw_path(struct mt_capture *capture, const char **path);
+
+/* Says that a derived capture has not "the events that WHAT". */
+struct mt_error *mt_capture_lacks_raw(const struct mt_capture *capture, const char *what);
+
 /* Opens such a file, and tells the context that it is an input. One that is not there stays zeroed.
  */
 struct mt_error *mt_capture_file(struct mt_capture *capture, const char *name,

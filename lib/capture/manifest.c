@@ -14,7 +14,7 @@ static const char *const role_names[MT_ROLES] = {"raw",      "arrivals", "journa
 static const struct {
     const char *key;
     size_t offset;
-} counts[] = {
+} count_keys[] = {
     COUNT(duration_ns),   COUNT(received_bytes), COUNT(dumps),        COUNT(damaged_dumps),
     COUNT(outages),       COUNT(pictures),       COUNT(pictures_bad), COUNT(pictures_dropped),
     COUNT(helper_deaths), COUNT(left_out_bytes),
@@ -24,6 +24,25 @@ const char *mt_keep_name(size_t index)
 {
     static const char *const names[] = {"raw", "derived"};
     return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+static void add_count(struct mt_buf *buf, int64_t count, const char *noun, const char *rest)
+{
+    if (count)
+        mt_buf_printf(buf, ", %s %s%s%s", mt_label_count(count).text, noun, mt_plural(count), rest);
+}
+
+void mt_capture_counts_describe(struct mt_buf *buf, const struct mt_capture_counts *counts)
+{
+    mt_buf_puts(buf, mt_label_size(counts->received_bytes).text);
+    add_count(buf, counts->dumps, "dump", "");
+    if (counts->damaged_dumps)
+        mt_buf_printf(buf, " (%s damaged)", mt_label_count(counts->damaged_dumps).text);
+    add_count(buf, counts->outages, "outage", "");
+    add_count(buf, counts->pictures, "picture", "");
+    add_count(buf, counts->pictures_bad, "bad frame", "");
+    add_count(buf, counts->pictures_dropped, "picture", " past the cap");
+    add_count(buf, counts->helper_deaths, "dead helper", "");
 }
 
 void mt_manifest_put(struct mt_json *json, const struct mt_manifest *manifest)
@@ -36,10 +55,10 @@ void mt_manifest_put(struct mt_json *json, const struct mt_manifest *manifest)
     mt_json_text(json, "input_format", *manifest->input_format ? manifest->input_format : NULL);
     mt_json_int(json, "started_unix_ns", manifest->started_unix_ns);
     mt_json_int_if(json, "clock_offset_ns", manifest->has_clock_offset, manifest->clock_offset_ns);
-    for (size_t i = 0; i < MT_COUNT(counts); i++) {
+    for (size_t i = 0; i < MT_COUNT(count_keys); i++) {
         int64_t value;
-        memcpy(&value, (const char *)&manifest->counts + counts[i].offset, sizeof value);
-        mt_json_int(json, counts[i].key, value);
+        memcpy(&value, (const char *)&manifest->counts + count_keys[i].offset, sizeof value);
+        mt_json_int(json, count_keys[i].key, value);
     }
     mt_json_open(json, "files", '[');
     for (size_t role = 0; role < MT_ROLES; role++) {
@@ -87,7 +106,7 @@ static bool is_name_character(char c)
     return mt_is_word(c) || c == '-' || c == '.';
 }
 
-static bool is_name_taken(const struct mt_manifest *manifest, struct mt_str name)
+bool mt_manifest_has_name(const struct mt_manifest *manifest, struct mt_str name)
 {
     bool taken = mt_str_is(name, MT_MANIFEST_FILE) || mt_str_is(name, MT_RECEIPTS_FILE) ||
                  mt_str_is(name, MT_NOTES_FILE);
@@ -112,7 +131,7 @@ static struct mt_error *parse_file(const json_t *object, const char *path,
     if (role == MT_ROLES || *manifest->files[role].name)
         return bad_value(path, "role");
     struct mt_receipt *file = &manifest->files[role];
-    if (name.size >= sizeof file->name || is_name_taken(manifest, name))
+    if (name.size >= sizeof file->name || mt_manifest_has_name(manifest, name))
         return bad_value(path, "name");
     copy_text(object, "name", file->name, sizeof file->name);
     copy_text(object, "sha256", file->sha256.hex, sizeof file->sha256.hex);
@@ -142,11 +161,11 @@ static struct mt_error *parse_document(const json_t *document, const char *path,
     const json_t *offset = json_object_get(document, "clock_offset_ns");
     manifest->has_clock_offset = json_is_integer(offset);
     manifest->clock_offset_ns = json_integer_value(offset);
-    for (size_t i = 0; i < MT_COUNT(counts); i++) {
-        int64_t value = count_at(document, counts[i].key);
+    for (size_t i = 0; i < MT_COUNT(count_keys); i++) {
+        int64_t value = count_at(document, count_keys[i].key);
         if (value < 0)
-            return bad_value(path, counts[i].key);
-        memcpy((char *)&manifest->counts + counts[i].offset, &value, sizeof value);
+            return bad_value(path, count_keys[i].key);
+        memcpy((char *)&manifest->counts + count_keys[i].offset, &value, sizeof value);
     }
     const json_t *files = json_object_get(document, "files");
     for (size_t i = 0; i < json_array_size(files); i++)

@@ -13,6 +13,8 @@
 #define MT_RECEIPTS_FILE "SHA256SUMS"
 #define MT_NOTES_FILE "notes.jsonl"
 
+#define MT_STOPPED_BY_RECOVERY "recovery"
+
 enum mt_keep { MT_KEEP_RAW, MT_KEEP_DERIVED };
 
 const char *mt_keep_name(size_t index); /* NULL past the last */
@@ -72,6 +74,12 @@ static inline struct mt_time_bound mt_manifest_map_time(const struct mt_manifest
 
 /* The members of the manifest's object, which the caller opens and closes. */
 void mt_manifest_put(struct mt_json *json, const struct mt_manifest *manifest);
+
+/* Whether a file of this name belongs in the folder. */
+bool mt_manifest_has_name(const struct mt_manifest *manifest, struct mt_str name);
+
+/* Appends "1.2 MiB, 40 dumps (1 damaged), 2 outages". */
+void mt_capture_counts_describe(struct mt_buf *buf, const struct mt_capture_counts *counts);
 
 /* `path` is for messages. */
 struct mt_error *mt_manifest_parse(struct mt_str text, const char *path,

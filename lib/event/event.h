@@ -69,6 +69,8 @@ enum mt_event_flag {
     MT_EVENT_UNMATCHED = 1 << 4,
     /* END: the span was still open when its recording ended. Only the pairing emits it. */
     MT_EVENT_LAST = 1 << 5,
+    /* It is replayed from a summary, whose figures have it already. */
+    MT_EVENT_COUNTED = 1 << 6,
 };
 
 /* Events come in time order within each track. Switches and gaps bear on other tracks, so a reader

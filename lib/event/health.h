@@ -6,6 +6,7 @@
 #include "base/intern.h"
 #include "io/input.h"
 
+/* Summaries store these by number, so a new one goes last. */
 enum mt_health_item {
     MT_BAD_BLOCKS,
     MT_LOST_EVENTS,
@@ -26,6 +27,7 @@ enum mt_health_item {
     MT_UNDECODED_SAMPLES,
     MT_OVERLAPPING_SPANS,
     MT_INHERITED_DAMAGE,
+    MT_OUTAGES,
     MT_HEALTH_ITEMS
 };
 

@@ -10,16 +10,32 @@ static struct mt_error *deliver(const struct mt_measure *measure, const struct m
     return NULL;
 }
 
+static struct mt_error *find_tally(struct mt_measure *measure, struct mt_path *path)
+{
+    uint64_t key = mt_map_key(path->track, path->name);
+    path->tally = mt_map_get(&measure->tally_of, key);
+    if (path->tally)
+        return NULL;
+    path->tally = (uint32_t)MT_MAX(measure->tallies.count, 1);
+    MT_TRY(MT_VEC_COVER(&measure->tallies, path->tally));
+    return mt_map_put(&measure->tally_of, key, path->tally);
+}
+
+struct mt_error *mt_measure_resume(struct mt_measure *measure)
+{
+    for (mt_path_id id = 1; id < measure->trace->paths.count; id++) {
+        struct mt_path *path = &measure->trace->paths.items[id];
+        MT_TRY(find_tally(measure, path));
+        if (path->parent)
+            MT_TRY(mt_map_put(&measure->children, mt_map_key(path->parent, path->name), id));
+    }
+    return NULL;
+}
+
 static struct mt_error *add_path(struct mt_measure *measure, struct mt_path path, mt_path_id *id)
 {
     struct mt_trace *trace = measure->trace;
-    uint64_t key = mt_map_key(path.track, path.name);
-    path.tally = mt_map_get(&measure->tally_of, key);
-    if (!path.tally) {
-        path.tally = (uint32_t)MT_MAX(measure->tallies.count, 1);
-        MT_TRY(MT_VEC_COVER(&measure->tallies, path.tally));
-        MT_TRY(mt_map_put(&measure->tally_of, key, path.tally));
-    }
+    MT_TRY(find_tally(measure, &path));
     path.nested = measure->tallies.items[path.tally] > 0;
     MT_TRY(MT_VEC_COVER(&trace->paths, 0));
     *id = (mt_path_id)trace->paths.count;

@@ -37,6 +37,9 @@ struct mt_measure {
     uint32_t gaps;
 };
 
+/* Takes up the paths that the trace already has. */
+struct mt_error *mt_measure_resume(struct mt_measure *measure);
+
 /* An mt_visit_fn whose state is the struct mt_measure. */
 struct mt_error *mt_measure_event(void *state, const struct mt_event *event);
 struct mt_error *mt_measure_finish(struct mt_measure *measure);

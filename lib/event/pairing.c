@@ -72,7 +72,9 @@ struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace
              mt_select_window_event);
     add_step(&repair, selection->min_time.ns > 0, &long_calls.step, mt_select_long_event);
 
-    struct mt_error *error = pump(reader, &repair);
+    struct mt_error *error = mt_measure_resume(&measure);
+    if (!error)
+        error = reader->replay ? reader->replay(reader, sinks, sink_count) : pump(reader, &repair);
     if (!error) {
         mt_annotations_complete(trace);
         mt_select_window_finish(&window);

@@ -20,6 +20,12 @@ struct mt_sample_options {
     bool keep_undecoded; /* as records without a name: a flame graph needs no payload */
 };
 
+/* When the byte at an offset of the input reached the host. */
+struct mt_arrival {
+    int64_t offset;
+    int64_t host_ns;
+};
+
 /* Zero is the default of each. A format ignores the ones that are not for it. */
 struct mt_read_options {
     const char *format; /* a reader's name; NULL to find it from the content */
@@ -33,9 +39,15 @@ struct mt_read_options {
     bool no_readable;
     struct mt_sample_options samples;
     struct mt_selection selection;
+    /* Of a capture. */
+    const struct mt_arrival *arrivals; /* of its dumps' first bytes, in order */
+    size_t arrival_count;
+    bool more_follows; /* the trace goes on in another input */
 };
 
 typedef struct mt_error *mt_visit_fn(void *state, const struct mt_event *event);
+
+struct mt_sink;
 
 /* A format's reader embeds this as its first member. */
 struct mt_reader {
@@ -49,6 +61,10 @@ struct mt_reader {
 
     /* Frees the reader and nothing that it borrowed. */
     void (*close)(struct mt_reader *reader);
+
+    /* In place of `next`, for a summary: its events were paired before, and go straight to sinks.
+     */
+    struct mt_error *(*replay)(struct mt_reader *reader, const struct mt_sink *sinks, size_t count);
 };
 
 struct mt_record_source;

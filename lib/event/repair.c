@@ -174,8 +174,10 @@ static struct mt_error *end_everything(struct mt_repair *repair, int64_t ts_ns)
 static struct mt_error *cross_gap(struct mt_repair *repair, const struct mt_event *gap)
 {
     bool restart = gap->flags & MT_EVENT_RESTART;
-    if (restart)
+    if (restart) {
         MT_TRY(end_everything(repair, gap->ts_ns));
+        mt_map_deinit(&repair->calls_seen); /* a dump reads the same alone and among others */
+    }
     repair->scouted.count = 0;
     if (repair->reader->scout)
         MT_TRY(repair->reader->scout(repair->reader, scout_event, repair));

@@ -24,6 +24,7 @@ void mt_trace_deinit(struct mt_trace *trace)
     mt_file_close(&trace->pictures);
     MT_VEC_FREE(&trace->ring.bench);
     mt_intern_deinit(&trace->ring.functions);
+    mt_map_deinit(&trace->ring.unresolved);
 }
 
 struct mt_error *mt_trace_set_source(struct mt_trace *trace, mt_name_id name, struct mt_str file,

@@ -77,8 +77,14 @@ struct mt_ring_facts {
     double overhead_ns; /* that tracing adds for each event, or 0 if unknown */
     bool overhead_subtracted;
     int64_t subtracted_ns;
+    int64_t dumps;            /* read so far */
+    struct mt_map unresolved; /* the names that are only addresses */
 };
 
+struct mt_report;
+
+/* One that is restored from a summary goes on where that ended: readers and the pairing add to it.
+ */
 struct mt_trace {
     const char *format;  /* the reader's name */
     mt_name_id selected; /* the selection in words, which a saved report keeps; 0 for none */
@@ -92,7 +98,8 @@ struct mt_trace {
     MT_VEC(struct mt_annotation) annotations;
     struct mt_file pictures;
     struct mt_ring_facts ring;
-    int64_t events; /* records of the input */
+    struct mt_report *gathered; /* borrowed: the summary's figures, which a report starts from */
+    int64_t events;             /* records of the input */
     /* The input says who ran when. A reader sets this before its first event. */
     bool has_cpu_time;
     bool has_states; /* of threads that do not run */

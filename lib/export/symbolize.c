@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "capture/capture.h"
 #include "crash/rewrite.h"
 #include "export/crashes.h"
 #include "io/folder.h"
@@ -64,6 +65,20 @@ static struct mt_error *add_found(void *state, const char *path)
                    batch->folder_size + (path[batch->folder_size] == '/'));
 }
 
+/* A fault's printout is among the bytes that were received. */
+static struct mt_error *add_capture(struct batch *batch, const char *folder)
+{
+    struct mt_capture capture;
+    const char *path = "";
+    struct mt_error *error = mt_capture_open(batch->context, folder, &capture);
+    error = error ? error : mt_capture_raw_path(&capture, &path);
+    error = error ? error
+                  : add_job(batch, REPORT, mt_str_of(path),
+                            strlen(path) - mt_str_base_name(mt_str_of(path)).size);
+    mt_capture_close(&capture);
+    return error;
+}
+
 static struct mt_error *add_operand(struct batch *batch, const char *operand)
 {
     struct mt_str text = mt_str_of(operand);
@@ -71,6 +86,8 @@ static struct mt_error *add_operand(struct batch *batch, const char *operand)
     bool exists = stat(operand, &file) == 0;
     uint64_t address;
     struct mt_frame frame;
+    if (mt_is_capture(operand))
+        return add_capture(batch, operand);
     if (exists && S_ISDIR(file.st_mode)) {
         batch->several = true;
         batch->folder_size = text.size;

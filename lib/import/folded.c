@@ -173,7 +173,8 @@ static struct mt_error *open_folded(struct mt_input *input, const struct mt_read
     struct folded *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct folded){.reader = {next, NULL, close_folded}, .input = input, .trace = trace};
+    *self = (struct folded){
+        .reader = {.next = next, .close = close_folded}, .input = input, .trace = trace};
     *out = &self->reader;
     return NULL;
 }

@@ -66,8 +66,9 @@ static struct mt_error *refuse_by_name(struct mt_input *input)
     return what ? mt_error_new("%s: this is %s", mt_input_name(input), what) : NULL;
 }
 
-static struct mt_error *find_format(struct mt_opened *opened, const char *name)
+struct mt_error *mt_find_format(struct mt_opened *opened)
 {
+    const char *name = opened->options->format;
     if (!name)
         MT_TRY(refuse_by_name(opened->input));
     for (size_t i = 0; i < MT_COUNT(formats); i++) {
@@ -89,7 +90,7 @@ struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
     MT_TRY(mt_input_open(context, path, &opened->input));
     mt_trace_init(&opened->trace, context, mt_input_name(opened->input));
     opened->trace.selection = options->selection;
-    return find_format(opened, options->format);
+    return mt_find_format(opened);
 }
 
 struct mt_error *mt_probe_database(struct mt_input *input, bool *matches)
@@ -125,11 +126,11 @@ struct mt_error *mt_open_records(struct mt_opened *opened)
                                         &opened->records);
 }
 
-/* Adds what every format has in common: the input itself can end too early. */
+/* Adds what every format has in common: the input itself can pause, or end too early. */
 static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
 {
     struct mt_opened *opened = (struct mt_opened *)reader;
-    MT_TRY(opened->format_reader->next(opened->format_reader, event));
+    MT_TRY(mt_outages_next(&opened->outages, opened->format_reader, event));
     if (!*event)
         mt_health_check_input(&opened->trace.health, opened->input);
     return NULL;
@@ -139,6 +140,12 @@ static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void
 {
     struct mt_reader *inner = ((struct mt_opened *)reader)->format_reader;
     return inner->scout(inner, visit, state);
+}
+
+static struct mt_error *replay(struct mt_reader *reader, const struct mt_sink *sinks, size_t count)
+{
+    struct mt_reader *inner = ((struct mt_opened *)reader)->format_reader;
+    return inner->replay(inner, sinks, count);
 }
 
 struct mt_error *mt_open_events(struct mt_opened *opened)
@@ -155,7 +162,13 @@ struct mt_error *mt_open_events(struct mt_opened *opened)
         opened->records = NULL;
         MT_TRY(mt_timeline_open(records, &opened->trace, &opened->format_reader));
     }
-    opened->reader = (struct mt_reader){next, opened->format_reader->scout ? scout : NULL, NULL};
+    const struct mt_reader *inner = opened->format_reader;
+    opened->reader = (struct mt_reader){.next = next,
+                                        .scout = inner->scout ? scout : NULL,
+                                        .replay = inner->replay ? replay : NULL};
+    /* A reader that scouts finds its own gaps. */
+    if (!inner->scout)
+        mt_outages_start(&opened->outages, &opened->trace);
     return NULL;
 }
 
@@ -166,4 +179,6 @@ void mt_close_trace(struct mt_opened *opened)
     mt_records_close(opened->records);
     mt_input_close(opened->input);
     mt_trace_deinit(&opened->trace);
+    if (opened->release)
+        opened->release(opened->holder);
 }

@@ -2,7 +2,7 @@
 #ifndef MT_IMPORT_OPEN_H
 #define MT_IMPORT_OPEN_H
 
-#include "event/reader.h"
+#include "event/outages.h"
 
 /* An input, its format, and the trace that it fills. It must not move while open. */
 struct mt_opened {
@@ -13,6 +13,10 @@ struct mt_opened {
     const struct mt_read_options *options;
     const struct mt_format *format;
     struct mt_reader *format_reader;
+    struct mt_outages outages;
+    /* What else the input needs while it is open. It is released last. */
+    void *holder;
+    void (*release)(void *holder);
 };
 
 /* It has no events; analysis/merge.h reads it. */
@@ -25,6 +29,9 @@ const char *mt_input_format_name(size_t index);
  */
 struct mt_error *mt_open_trace(struct mt_context *context, const char *path,
                                const struct mt_read_options *options, struct mt_opened *opened);
+
+/* For a caller that has set the input, the options and the trace itself. */
+struct mt_error *mt_find_format(struct mt_opened *opened);
 
 /* Whether the input is an SQLite database, which has neither events nor records. */
 struct mt_error *mt_probe_database(struct mt_input *input, bool *matches);

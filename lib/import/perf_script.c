@@ -287,7 +287,7 @@ static struct mt_error *open_perf(struct mt_input *input, const struct mt_read_o
     struct perf *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct perf){.reader = {next, NULL, close_perf},
+    *self = (struct perf){.reader = {.next = next, .close = close_perf},
                           .input = input,
                           .trace = trace,
                           .sorter = {.context = trace->health.context}};

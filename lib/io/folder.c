@@ -18,11 +18,30 @@ bool mt_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static int is_inside(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+struct mt_error *mt_folder_list(const char *folder, mt_file_fn *visit, void *state)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_inside, alphasort);
+    if (count < 0)
+        return mt_error_system(errno, "search", folder);
+    struct mt_error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        error = error ? error : visit(state, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return error;
+}
+
 static int is_wanted(const struct dirent *entry)
 {
-    const char *name = entry->d_name;
-    return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, ".git") != 0 &&
-           strcmp(name, ".svn") != 0;
+    return is_inside(entry) && strcmp(entry->d_name, ".git") != 0 &&
+           strcmp(entry->d_name, ".svn") != 0;
 }
 
 /* The depth is bounded by the longest path that the system opens. */

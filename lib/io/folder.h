@@ -9,6 +9,9 @@ bool mt_is_folder(const char *path);
 
 typedef struct mt_error *mt_file_fn(void *state, const char *path);
 
+/* Visits the name of everything directly inside, in order. */
+struct mt_error *mt_folder_list(const char *folder, mt_file_fn *visit, void *state);
+
 /* Visits regular files and links to them, in order of name. Links to folders and version control's
  * folders are passed over. A folder inside that cannot be read is said, and is no error. */
 struct mt_error *mt_folder_walk(struct mt_context *context, const char *folder, mt_file_fn *visit,

@@ -64,6 +64,11 @@ const char *mt_input_name(const struct mt_input *input)
     return input->name;
 }
 
+void mt_input_rename(struct mt_input *input, const char *name)
+{
+    input->name = name;
+}
+
 struct mt_error *mt_input_peek(struct mt_input *input, size_t wanted, struct mt_str *bytes)
 {
     struct mt_error *error = mt_stream_fill(input->stream, wanted);
@@ -183,6 +188,11 @@ struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file)
 int64_t mt_input_line_number(const struct mt_input *input)
 {
     return input->line_number;
+}
+
+uint64_t mt_input_offset(const struct mt_input *input)
+{
+    return input->stream->passed + input->stream->start;
 }
 
 const char *mt_input_damage(const struct mt_input *input)

@@ -17,6 +17,7 @@ struct mt_error *mt_input_open(struct mt_context *context, const char *path, str
 
 /* The path, or "standard input". */
 const char *mt_input_name(const struct mt_input *input);
+void mt_input_rename(struct mt_input *input, const char *name); /* borrows it */
 
 /* Shows the next `wanted` bytes or more without consuming them; fewer only at the end. */
 struct mt_error *mt_input_peek(struct mt_input *input, size_t wanted, struct mt_str *bytes);
@@ -52,6 +53,9 @@ struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file);
 
 /* Of the last line that mt_input_line() returned, from 1. */
 int64_t mt_input_line_number(const struct mt_input *input);
+
+/* The bytes consumed so far, after decoding. */
+uint64_t mt_input_offset(const struct mt_input *input);
 
 /* Why the data ended before its end, or NULL. Known once everything is read. */
 const char *mt_input_damage(const struct mt_input *input);

@@ -18,6 +18,7 @@ struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted)
     struct mt_buf *window = &stream->window;
     while (window->size - stream->start < wanted && !stream->ended) {
         if (stream->start) {
+            stream->passed += stream->start;
             window->size -= stream->start;
             memmove(window->data, window->data + stream->start, window->size);
             stream->start = 0;

@@ -12,7 +12,8 @@ struct mt_stream {
     void (*release)(struct mt_stream *stream); /* may be NULL */
     struct mt_stream *below;                   /* owned */
     struct mt_buf window;
-    size_t start; /* of the unconsumed bytes in the window */
+    size_t start;    /* of the unconsumed bytes in the window */
+    uint64_t passed; /* bytes before the window */
     bool ended;
     const char *damage; /* why the stream ended early, or NULL */
 };

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "base/base64.h"
 #include "base/cursor.h"
 
 bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block)
@@ -32,6 +33,22 @@ bool mt_ring_block_parse(struct mt_str bytes, struct mt_ring_block *block)
     bytes.size = size;
     struct mt_cursor crc = mt_cursor_at(bytes, size - 4);
     return mt_cursor_u32(&crc) == mt_ring_block_crc(0, bytes) && mt_ring_block_read(bytes, block);
+}
+
+size_t mt_ring_stated_length(char first, char second)
+{
+    size_t bytes =
+        ((size_t)mt_base64_value(first) << 2 | (size_t)mt_base64_value(second) >> 4) & 255;
+    return (bytes + 2) / 3 * 4;
+}
+
+bool mt_ring_block_decode(struct mt_str text, char *decoded, struct mt_ring_block *block)
+{
+    if (text.size < 2)
+        return false;
+    text = mt_str_head(text, mt_ring_stated_length(text.data[0], text.data[1]));
+    return mt_base64_decode(text, decoded) &&
+           mt_ring_block_parse((struct mt_str){decoded, text.size * 3 / 4}, block);
 }
 
 struct mt_str mt_ring_save_block(const struct mt_ring_save *save, size_t index)

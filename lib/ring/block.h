@@ -9,7 +9,11 @@
 #define MT_RING_LINE_MARKER "RTRACE:"
 #define MT_RING_FRAME_MARKER "\xB7R"
 
-enum { MT_RING_BLOCK_MIN = 12, MT_RING_BLOCK_MAX = 255 };
+enum {
+    MT_RING_BLOCK_MIN = 12,
+    MT_RING_BLOCK_MAX = 255,
+    MT_RING_LINE_CHARS = MT_RING_BLOCK_MAX / 3 * 4
+};
 
 enum mt_ring_block_type {
     MT_RING_BLOCK_INFO,
@@ -38,6 +42,12 @@ bool mt_ring_block_parse(struct mt_str bytes, struct mt_ring_block *block);
 /* The same for exactly one block whose CRC was checked before. */
 bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block);
 
+/* How many Base64 characters a block has that starts with these two. */
+size_t mt_ring_stated_length(char first, char second);
+
+/* Reads a block from the front of Base64 text, into `decoded` of MT_RING_BLOCK_MAX bytes. */
+bool mt_ring_block_decode(struct mt_str text, char *decoded, struct mt_ring_block *block);
+
 /* Continues a CRC32 over a block, less the block's own CRC. */
 uint32_t mt_ring_block_crc(uint32_t crc, struct mt_str block);
 
@@ -52,6 +62,7 @@ struct mt_ring_save {
     MT_VEC(struct mt_ring_stored) blocks;
     struct mt_map by_number; /* to an index + 1 */
     uint32_t id;
+    uint64_t offset; /* as in its dump */
     uint64_t length; /* in blocks, once the last one has come; until then 0 */
     int64_t repeated_lines;
     int64_t repaired_lines;

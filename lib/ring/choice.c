@@ -130,9 +130,7 @@ static struct mt_error *choose_next(struct mt_ring_choice *choice, struct mt_rin
     MT_TRY(choice->source->next(choice->source, dump, found));
     if (!*found)
         return NULL;
-    if (choice->given)
-        mt_health_note(choice->health, "the dumps are laid end to end, since the time between "
-                                       "them is unknown");
+
     if (choice->given && dump->id == choice->previous_id && dump->events)
         mt_health_note(choice->health, "some dumps have the same events as the one before, as when "
                                        "a ring is saved twice; each is counted");

@@ -62,7 +62,8 @@ struct mt_ring_hole {
 };
 
 struct mt_ring_dump {
-    int64_t number; /* in its input, from 1 */
+    int64_t number;  /* in its input, from 1 */
+    uint64_t offset; /* in its input: of the end of its first block or line */
     uint32_t id;
     uint32_t frequency;
     unsigned bits; /* of the timestamp; 0 if unknown */

@@ -110,24 +110,6 @@ static struct mt_error *read_bench(struct mt_trace *trace, struct mt_str text)
     return NULL;
 }
 
-/* How many characters a block has that starts with these two. */
-static size_t stated_length(char first, char second)
-{
-    size_t bytes =
-        ((size_t)mt_base64_value(first) << 2 | (size_t)mt_base64_value(second) >> 4) & 255;
-    return (bytes + 2) / 3 * 4;
-}
-
-/* `text` is all Base64. Whatever follows the block in it is ignored. */
-static bool decode(struct mt_ring_log *log, struct mt_str text, struct mt_ring_block *block)
-{
-    if (text.size < 2)
-        return false;
-    text = mt_str_head(text, stated_length(text.data[0], text.data[1]));
-    return mt_base64_decode(text, log->decoded) &&
-           mt_ring_block_parse((struct mt_str){log->decoded, text.size * 3 / 4}, block);
-}
-
 /* Where other output interrupted a line, the line's rest ends this or a later one, and it is not
  * known where either piece stops. The length that a block states leaves one try for each cut. */
 static bool rejoin(struct mt_ring_log *log, struct mt_str line, struct mt_ring_block *block)
@@ -144,12 +126,12 @@ static bool rejoin(struct mt_ring_log *log, struct mt_str line, struct mt_ring_b
         for (size_t cut = size - MT_MIN(size, tail_size); cut < size && cut <= log->broken_size;
              cut++) {
             const char *tail = line.data + line.size - (size - cut);
-            if (stated_length(*(cut ? log->broken : tail),
-                              *(cut > 1 ? log->broken + 1 : tail + 1 - cut)) != size)
+            if (mt_ring_stated_length(*(cut ? log->broken : tail),
+                                      *(cut > 1 ? log->broken + 1 : tail + 1 - cut)) != size)
                 continue;
             memcpy(joined, log->broken, cut);
             memcpy(joined + cut, tail, size - cut);
-            if (decode(log, (struct mt_str){joined, size}, block)) {
+            if (mt_ring_block_decode((struct mt_str){joined, size}, log->decoded, block)) {
                 block->repaired = true;
                 log->unreadable_lines -= log->unreadable_lines > 0;
                 log->broken_size = 0;
@@ -175,7 +157,7 @@ static struct mt_error *read_marked(struct mt_ring_log *log, struct mt_ring_bloc
         return NULL;
     text = mt_str_head(text, MT_RING_LINE_CHARS);
     text = mt_str_take(&text, mt_is_base64);
-    *found = decode(log, text, block);
+    *found = mt_ring_block_decode(text, log->decoded, block);
     if (*found) {
         /* The rest may hold another block, if a line end was lost, but no piece of this one. */
         log->rest = mt_str_tail(log->rest, mt_str_find(log->rest, MT_STR(MARKER)));

@@ -6,8 +6,6 @@
 #include "io/input.h"
 #include "ring/block.h"
 
-enum { MT_RING_LINE_CHARS = MT_RING_BLOCK_MAX / 3 * 4 };
-
 /* The caller sets the first two members and zeroes the rest. */
 struct mt_ring_log {
     struct mt_input *input;

@@ -30,6 +30,7 @@ struct ring_reader {
     bool ended;
     bool started;      /* an earlier dump had records */
     int64_t offset_ns; /* from the dump's clock to the timeline */
+    size_t arrivals_passed;
     enum mt_quality quality;
     struct mt_map tracks;      /* (name, id), over all dumps */
     struct mt_map dump_tracks; /* (kind, id), in this one */
@@ -68,6 +69,11 @@ static struct mt_label default_name(const struct mt_ring_dump *dump, bool is_isr
     return label;
 }
 
+static uint64_t track_key(enum mt_track_kind kind, mt_name_id name, uint32_t id)
+{
+    return mt_map_key(name << 3 | kind, id);
+}
+
 /* `id` is a task's id, an interrupt's code or a counter's name. */
 static struct mt_error *find_track(struct ring_reader *self, enum mt_track_kind kind, uint32_t id,
                                    mt_track_id *track)
@@ -83,7 +89,7 @@ static struct mt_error *find_track(struct ring_reader *self, enum mt_track_kind 
         MT_TRY(mt_trace_intern(
             self->trace, mt_str_of(default_name(&self->dump, kind == MT_TRACK_INTERRUPT, id).text),
             &name));
-    uint64_t key = mt_map_key(name << 3 | kind, id);
+    uint64_t key = track_key(kind, name, id);
     *track = mt_map_get(&self->tracks, key);
     if (!*track) {
         MT_TRY(
@@ -339,6 +345,44 @@ static struct mt_error *describe_dump(struct ring_reader *self)
     return mt_ring_symbols_bind(&self->symbols, dump);
 }
 
+/* When the dump's first byte reached the host, or -1. */
+static int64_t arrival_ns(struct ring_reader *self)
+{
+    const struct mt_read_options *options = self->symbols.options;
+    int64_t host_ns = -1;
+    for (; self->arrivals_passed < options->arrival_count &&
+           options->arrivals[self->arrivals_passed].offset < (int64_t)self->dump.offset;
+         self->arrivals_passed++)
+        host_ns = options->arrivals[self->arrivals_passed].host_ns;
+    return host_ns;
+}
+
+/* Where the dump begins on the timeline. A device saves right after it stops, so in a capture a
+ * dump ends where its first byte arrived. */
+static int64_t place_dump(struct ring_reader *self)
+{
+    struct mt_health *health = &self->trace->health;
+    const struct mt_ring_record *last = MT_VEC_LAST(&self->dump.records);
+    int64_t length_ns =
+        to_ns(&self->dump, last->kind == MT_RING_LOSS ? (uint64_t)last->b : last->ticks) -
+        self->walk.raw_ns;
+    int64_t host_ns = arrival_ns(self);
+    if (!self->started)
+        return host_ns < 0 ? self->walk.raw_ns : MT_MAX(host_ns - length_ns, 0);
+    if (host_ns < 0)
+        mt_health_note(health,
+                       "the dumps are laid end to end, since the time between them is unknown");
+    else
+        mt_health_note(health,
+                       "the dumps are placed by the host's clock, so their positions and the "
+                       "missing time between them are estimated; times within each are measured");
+    if (host_ns >= 0 && host_ns - length_ns < self->walk.ts_ns - MT_NS_PER_SECOND)
+        mt_health_note(health,
+                       "some dumps hold more time than passed on the host, so they are laid "
+                       "end to end, later than they came");
+    return host_ns < 0 ? self->walk.ts_ns : MT_MAX(host_ns - length_ns, self->walk.ts_ns);
+}
+
 static struct mt_error *load_dump(struct ring_reader *self)
 {
     struct walk *walk = &self->walk;
@@ -351,7 +395,8 @@ static struct mt_error *load_dump(struct ring_reader *self)
     self->ended = !found;
     if (self->ended) {
         self->trace->ring.last_running = running(walk);
-        mt_ring_symbols_sum_up(&self->symbols);
+        if (!self->symbols.options->more_follows)
+            mt_ring_symbols_sum_up(&self->symbols);
         return NULL;
     }
     MT_TRY(describe_dump(self));
@@ -361,9 +406,10 @@ static struct mt_error *load_dump(struct ring_reader *self)
     uint64_t first_ticks = self->dump.records.items[0].ticks;
     walk->raw_ns = to_ns(&self->dump, first_ticks);
     walk->isr = 0;
+    int64_t begin_ns = place_dump(self);
     if (!self->started)
-        walk->ts_ns = walk->raw_ns;
-    self->offset_ns = walk->ts_ns - walk->raw_ns;
+        walk->ts_ns = begin_ns;
+    self->offset_ns = begin_ns - walk->raw_ns;
     unsigned flags = MT_EVENT_RESTART | (self->started ? 0 : MT_EVENT_SYNTHETIC);
     self->started = true;
     return add_gap(self, walk, first_ticks, flags);
@@ -396,6 +442,25 @@ static void close_reader(struct mt_reader *reader)
     free(self);
 }
 
+/* Goes on from what the trace already holds. */
+static struct mt_error *resume(struct ring_reader *self)
+{
+    const struct mt_trace *trace = self->trace;
+    self->started = trace->has_time;
+    self->walk.ts_ns = trace->end_ns;
+    self->walk.task = trace->ring.last_running;
+    self->choice.given = trace->ring.dumps;
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
+        const struct mt_track *track = mt_trace_track(trace, id);
+        uint32_t number = track->kind == MT_TRACK_COUNTER     ? track->name
+                          : track->kind == MT_TRACK_INTERRUPT ? (uint32_t)track->id + ISR_BIAS
+                                                              : (uint32_t)track->id;
+        self->cpu = track->kind == MT_TRACK_CPU ? id : self->cpu;
+        MT_TRY(mt_map_put(&self->tracks, track_key(track->kind, track->name, number), id));
+    }
+    return NULL;
+}
+
 struct mt_error *mt_ring_reader_open(struct mt_ring_source *source,
                                      const struct mt_read_options *options, struct mt_trace *trace,
                                      struct mt_reader **out)
@@ -406,13 +471,13 @@ struct mt_error *mt_ring_reader_open(struct mt_ring_source *source,
         return mt_error_no_memory();
     }
     *self = (struct ring_reader){
-        .reader = {next, scout, close_reader},
+        .reader = {.next = next, .scout = scout, .close = close_reader},
         .trace = trace,
         .choice = {.source = source, .health = &trace->health, .wanted = options->dump},
         .symbols = {.trace = trace, .options = options},
     };
     trace->format = "ring";
-    struct mt_error *error = mt_ring_symbols_open(&self->symbols);
+    struct mt_error *error = mt_error_first(resume(self), mt_ring_symbols_open(&self->symbols));
     if (!error)
         error = load_dump(self);
     if (error)

@@ -105,7 +105,8 @@ static struct mt_error *take_block(struct saves *self, const struct mt_ring_bloc
         at--;
     if (!at) {
         MT_TRY(add_unreadable_save(self, block));
-        MT_TRY(MT_VEC_PUSH(&self->open, (struct mt_ring_save){0}));
+        MT_TRY(MT_VEC_PUSH(&self->open,
+                           (struct mt_ring_save){.offset = mt_input_offset(self->log.input)}));
         at = self->open.count;
     }
     self->log.unreadable_lines = 0;
@@ -125,7 +126,8 @@ static struct mt_error *finish_oldest(struct saves *self, struct mt_ring_dump *d
         error = MT_VEC_PUSH(&dump->holes, (struct mt_ring_hole){.count = (uint32_t)save->length});
     }
     self->dumps += *found;
-    dump->number = self->dumps;
+    dump->number = self->log.trace->ring.dumps = self->dumps;
+    dump->offset = save->offset;
     self->previous_id = save->id;
     mt_ring_save_deinit(save);
     memmove(save, save + 1, --self->open.count * sizeof *save);
@@ -170,7 +172,9 @@ static struct mt_error *open_saves(struct mt_input *input, bool binary,
         return mt_error_no_memory();
     *self = (struct saves){.source = {next_dump, close_saves},
                            .log = {.input = input, .trace = trace},
-                           .binary = binary};
+                           .binary = binary,
+                           .seen_block = trace->ring.dumps > 0,
+                           .dumps = trace->ring.dumps};
     return mt_ring_reader_open(&self->source, options, trace, out);
 }
 

@@ -157,7 +157,7 @@ static struct mt_error *name_by_address(struct mt_ring_symbols *symbols, uint32_
     if (!symbols->relative || stored > 1)
         snprintf(text, sizeof text, "0x%08" PRIx64, run_address(symbols, stored));
     MT_TRY(mt_trace_intern(symbols->trace, mt_str_of(text), name));
-    return mt_map_put(&symbols->unresolved, *name, 1);
+    return mt_map_put(&symbols->trace->ring.unresolved, *name, 1);
 }
 
 static struct mt_error *look_up_function(struct mt_ring_symbols *symbols, uint32_t stored,
@@ -200,7 +200,7 @@ struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, 
 
 void mt_ring_symbols_sum_up(struct mt_ring_symbols *symbols)
 {
-    int64_t count = (int64_t)symbols->unresolved.count;
+    int64_t count = (int64_t)symbols->trace->ring.unresolved.count;
     mt_health_count(&symbols->trace->health, MT_UNRESOLVED_ADDRESSES, count,
                     "%s address%s no name%s", mt_label_count(count).text,
                     count == 1 ? " has" : "es have",
@@ -215,5 +215,4 @@ void mt_ring_symbols_deinit(struct mt_ring_symbols *symbols)
     mt_image_close(symbols->image);
     mt_map_deinit(&symbols->functions);
     mt_map_deinit(&symbols->strings);
-    mt_map_deinit(&symbols->unresolved);
 }

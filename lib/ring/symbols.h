@@ -19,7 +19,6 @@ struct mt_ring_symbols {
     uint64_t shift; /* from an absolute address at run time to the file's */
     struct mt_map functions;
     struct mt_map strings;
-    struct mt_map unresolved; /* over all dumps */
 };
 
 struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols);

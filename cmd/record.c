@@ -1,0 +1,84 @@
+#include "capture/recorder.h"
+#include "shared.h"
+
+#define FIELD(name) offsetof(struct mt_record_options, name)
+
+static const struct cli_option options[] = {
+    {"output", "DIR", cli_text, FIELD(folder), "the capture's folder, new or empty", NULL, 'o'},
+    {"baud", "N", cli_count, FIELD(origin.baud), "a serial port's rate (default: 115200)", NULL, 0},
+    {"elf", "FILE", cli_text, FIELD(elf_path),
+     "the firmware; the capture keeps what it needs of it", NULL, 0},
+    {"send", "LINE", cli_whole_texts, FIELD(lines),
+     "send this to the source; repeat it for more lines", NULL, 0},
+    {"every", "DURATION", cli_duration, FIELD(every), "send the lines again this often", NULL, 0},
+    {"duration", "DURATION", cli_duration, FIELD(duration), "stop after this long", NULL, 0},
+    {"dumps", "N", cli_count, FIELD(dumps), "stop after this many dumps", NULL, 0},
+    {"max-size", "SIZE", cli_size, FIELD(max_bytes), "stop before the folder is larger than this",
+     NULL, 0},
+    {"keep", "WHAT", cli_choice_index, FIELD(keep),
+     "every byte, or only figures and the slowest calls", mt_keep_name, 0},
+    {"checkpoint", "DURATION", cli_duration, FIELD(checkpoint),
+     "how often data is made safe (default: 1s; 0 for only at the end)", NULL, 0},
+    {"images", "COMMAND", cli_text, FIELD(images_command),
+     "run this helper, and keep the pictures that it prints", NULL, 0},
+    {"max-images-size", "SIZE", cli_size, FIELD(max_images_bytes),
+     "the cap on pictures (default: 256MiB, or half of --max-size)", NULL, 0},
+    {0},
+};
+
+static struct mt_error *choose_origin(const struct cli *cli, struct mt_origin_options *origin)
+{
+    size_t paths = cli->operands.count - cli->operands_after_dashes;
+    if (paths > 1 || (paths && cli->operands_after_dashes))
+        return mt_error_usage("record takes one SOURCE, or -- and then a command; see 'mtrace "
+                              "record --help'");
+    if (cli->operands_after_dashes) {
+        origin->command = cli->operands;
+        return NULL;
+    }
+    origin->path = cli_file(cli);
+    return origin->path ? NULL : cli_refuse_terminal(NULL);
+}
+
+static struct mt_error *run(struct cli *cli, void *state)
+{
+    struct mt_record_options *args = state;
+    if (!args->folder || strcmp(args->folder, "-") == 0)
+        return mt_error_usage("record needs -o DIR, the folder for the capture");
+    if (args->every.given && (!args->lines.count || !args->every.ns))
+        return mt_error_usage("--every needs a duration above 0, and a line to --send");
+    MT_TRY(choose_origin(cli, &args->origin));
+    args->origin.sends = args->lines.count > 0;
+    if (args->keep == MT_KEEP_DERIVED && !args->elf_path)
+        mt_context_say(&cli->context, "without --elf, a firmware's functions stay addresses for "
+                                      "good under --keep derived");
+
+    struct mt_manifest manifest = {0};
+    struct mt_error *error = mt_record(&cli->context, args, &manifest);
+    if (manifest.ready) {
+        struct mt_buf counts = {0};
+        mt_capture_counts_describe(&counts, &manifest.counts);
+        mt_context_say(&cli->context, "%s is ready: %s in %s; stopped by %s", args->folder,
+                       mt_buf_c_str(&counts), mt_label_duration(manifest.counts.duration_ns).text,
+                       manifest.stopped_by);
+        mt_buf_deinit(&counts);
+    }
+    return error;
+}
+
+const struct cli_command cli_record_command = {
+    .name = "record",
+    .operands = "[SOURCE] -o DIR [-- COMMAND...]",
+    .max_operands = SIZE_MAX,
+    .summary = "long recordings from a serial port, a command or a pipe",
+    .description =
+        "Records into a capture folder, which every other command takes as its input. It "
+        "stops on Ctrl-C, a limit or the end of input, and says when the folder is ready.",
+    .examples = "  mtrace record /dev/ttyUSB0 --baud 921600 --elf fw.elf -o run1\n"
+                "  mtrace record /dev/ttyUSB0 --elf fw.elf -o night --keep derived --every 10s \\\n"
+                "      --send 'trace stop' --send 'trace save uart' --send 'trace start'\n"
+                "  mtrace record -o run2 -- hdc shell hitrace -t 10 sched\n",
+    .options = options,
+    .args_size = sizeof(struct mt_record_options),
+    .run = run,
+};

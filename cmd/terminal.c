@@ -1,0 +1,70 @@
+#include "terminal.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/utf8.h"
+
+#define ERASE_LINE "\r\x1B[K"
+
+static volatile sig_atomic_t caught_signal;
+static atomic_llong caught_ns;
+static atomic_bool status_shown;
+
+void cli_die_of(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A second signal ends the program at once. One that follows closely is no second: timeout(1) and a
+ * closing terminal each send theirs twice. */
+static void catch_signal(int number)
+{
+    int64_t now_ns = mt_clock_steady_ns();
+    if (!caught_signal)
+        caught_ns = now_ns;
+    else if (now_ns - caught_ns > MT_NS_PER_SECOND / 2)
+        cli_die_of(number);
+    caught_signal = number;
+}
+
+static void say(const char *message)
+{
+    struct mt_buf line = {0};
+    mt_utf8_add_printable(&line, mt_str_of(message));
+    fprintf(stderr, "%smtrace: %s\n", atomic_exchange(&status_shown, false) ? ERASE_LINE : "",
+            line.failed ? message : mt_buf_c_str(&line));
+    mt_buf_deinit(&line);
+}
+
+/* A line that wrapped could not be erased. */
+static void show_status(const char *line)
+{
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    struct mt_str fitted = mt_utf8_fit(mt_str_of(line), window.ws_col ? window.ws_col - 1U : 79);
+    if (atomic_exchange(&status_shown, fitted.size > 0) || fitted.size)
+        fprintf(stderr, ERASE_LINE "%.*s", MT_STR_ARG(fitted));
+}
+
+struct mt_context cli_terminal_context(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < MT_COUNT(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+            action = (struct sigaction){.sa_handler = catch_signal};
+            sigaction(numbers[i], &action, NULL);
+        }
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    const char *kind = getenv("TERM");
+    bool can_erase = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+    return (struct mt_context){
+        .say = say, .status = can_erase ? show_status : NULL, .cancelled = &caught_signal};
+}

@@ -1,0 +1,47 @@
+/* keeper.h: decides what becomes of the bytes, pictures and outages of a recording: it finds the
+ * dumps, keeps the limits, folds and checkpoints. One thread at a time. */
+#ifndef MT_CAPTURE_KEEPER_H
+#define MT_CAPTURE_KEEPER_H
+
+#include "capture/journal.h"
+#include "ring/watch.h"
+
+struct mt_keeper_limits {
+    size_t dumps;      /* 0 for none */
+    size_t size_bytes; /* of the folder; likewise */
+    size_t pictures_bytes;
+    int64_t checkpoint_ns; /* 0 for never */
+};
+
+/* The caller sets the first three members and zeroes the rest. */
+struct mt_keeper {
+    struct mt_context *context;
+    struct mt_store *store; /* with a raw file */
+    struct mt_keeper_limits limits;
+    const char *stopped_by; /* the limit that was reached; nothing more is kept */
+    struct mt_ring_watch watch;
+
+    struct mt_buf unclear; /* bytes that may be the start of a block */
+    size_t unclear_kept;   /* of them, that a checkpoint has already stored */
+    int64_t unclear_ns;
+    int64_t raw_bytes; /* in the current raw file */
+    int64_t save_start;
+    int64_t largest_save;
+    int64_t published_ns;
+    bool said_repeat;
+    bool said_refusal;
+};
+
+struct mt_error *mt_keeper_take(struct mt_keeper *keeper, struct mt_str bytes, int64_t host_ns);
+struct mt_error *mt_keeper_take_picture(struct mt_keeper *keeper, const struct mt_picture *picture);
+struct mt_error *mt_keeper_take_outage(struct mt_keeper *keeper, int64_t host_ns, bool begins);
+
+/* Makes a checkpoint if one is due. */
+struct mt_error *mt_keeper_tick(struct mt_keeper *keeper, int64_t host_ns);
+
+/* Keeps the rest, and seals the store. */
+struct mt_error *mt_keeper_finish(struct mt_keeper *keeper);
+
+void mt_keeper_deinit(struct mt_keeper *keeper);
+
+#endif

@@ -1,0 +1,29 @@
+/* recorder.h: records a source into a capture folder, until it ends or is stopped. */
+#ifndef MT_CAPTURE_RECORDER_H
+#define MT_CAPTURE_RECORDER_H
+
+#include "capture/manifest.h"
+#include "capture/origin.h"
+
+/* Zero is the default of each but the folder. */
+struct mt_record_options {
+    const char *folder;
+    struct mt_origin_options origin;
+    struct mt_text_list lines; /* to send */
+    struct mt_time_bound every;
+    struct mt_time_bound duration;
+    struct mt_time_bound checkpoint;
+    size_t dumps;
+    size_t max_bytes;
+    const char *elf_path;
+    enum mt_keep keep;
+    const char *images_command;
+    size_t max_images_bytes;
+};
+
+/* The context's cancelling is an ordinary stop. `manifest` is what was published last, and says
+ * whether the capture is ready; it can be so after an error, if that was the source's. */
+struct mt_error *mt_record(struct mt_context *context, const struct mt_record_options *options,
+                           struct mt_manifest *manifest);
+
+#endif

@@ -1,0 +1,102 @@
+#include "capture/recover.h"
+
+#include <stdio.h>
+
+#include "capture/derive.h"
+#include "io/output.h"
+
+/* The folder may not exist yet, so the nearest part of its path that does is looked at. */
+static struct mt_error *refuse_inside(const char *original, const char *folder)
+{
+    char *path = strdup(folder);
+    if (!path)
+        return mt_error_no_memory();
+    char *inner = realpath(path, NULL);
+    for (char *slash; !inner && (slash = strrchr(path, '/')) && slash != path;) {
+        *slash = '\0';
+        inner = realpath(path, NULL);
+    }
+    inner = inner ? inner : realpath(*path == '/' ? "/" : ".", NULL);
+    char *outer = realpath(original, NULL);
+    struct mt_str rest = mt_str_of(inner ? inner : "");
+    bool inside = outer && mt_str_eat(&rest, outer) && (!rest.size || rest.data[0] == '/');
+    free(path);
+    free(inner);
+    free(outer);
+    return inside ? mt_error_new("%s: it lies inside %s, which must stay unchanged; name a folder "
+                                 "beside that",
+                                 folder, original)
+                  : NULL;
+}
+
+static struct mt_error *copy_prefix(struct mt_capture *capture, struct mt_store *store,
+                                    enum mt_role role)
+{
+    const struct mt_receipt *receipt = &capture->manifest.files[role];
+    struct mt_file file;
+    MT_TRY(mt_capture_file(capture, receipt->name, &file));
+    uint64_t size = (uint64_t)receipt->bytes;
+    bool whole = file.open && file.size >= size;
+    struct mt_error *error = whole ? mt_store_copy(store, role, receipt->name, &file, size) : NULL;
+    store->manifest.counts.left_out_bytes += whole ? (int64_t)(file.size - size) : 0;
+    mt_file_close(&file);
+    if (error ||
+        (whole && !strcmp(mt_sha256_text(&store->files[role].hash).hex, receipt->sha256.hex)))
+        return error;
+    return mt_error_new("%s: %s does not hold the %s bytes that the checkpoint vouches for; %s",
+                        capture->folder, receipt->name, mt_label_count(receipt->bytes).text,
+                        capture->live ? "the recorder has moved on, so try again"
+                                      : "restore it from a copy, or give mtrace the raw.gz inside, "
+                                        "to read what is left");
+}
+
+static struct mt_error *copy_notes(struct mt_capture *capture, const char *folder)
+{
+    struct mt_buf text = {0};
+    struct mt_buf path = {0};
+    struct mt_output *output = NULL;
+    mt_buf_printf(&path, "%s/" MT_NOTES_FILE, folder);
+    struct mt_error *error =
+        mt_error_first(mt_buf_error(&path), mt_capture_read(capture, MT_NOTES_FILE, &text));
+    if (!error && text.size)
+        error = mt_output_open(capture->context, mt_buf_c_str(&path), &output);
+    if (output) {
+        mt_buf_add(&output->buf, mt_buf_str(&text));
+        error = mt_output_end(output, NULL);
+    }
+    mt_buf_deinit(&text);
+    mt_buf_deinit(&path);
+    return error;
+}
+
+static struct mt_error *fill(struct mt_capture *capture, struct mt_store *store)
+{
+    struct mt_manifest *manifest = &store->manifest;
+    *manifest = capture->manifest;
+    memset(manifest->files, 0, sizeof manifest->files);
+    if (!manifest->ready)
+        snprintf(manifest->stopped_by, sizeof manifest->stopped_by, MT_STOPPED_BY_RECOVERY);
+    for (size_t role = 0; role < MT_ROLES; role++) {
+        MT_TRY(mt_context_check(capture->context));
+        if (*capture->manifest.files[role].name)
+            MT_TRY(copy_prefix(capture, store, role));
+    }
+    if (manifest->keep == MT_KEEP_DERIVED && *manifest->files[MT_ROLE_RAW].name)
+        MT_TRY(mt_derive(capture->context, store, false));
+    MT_TRY(copy_notes(capture, store->folder));
+    return mt_store_seal(store);
+}
+
+struct mt_error *mt_capture_recover(struct mt_capture *capture, const char *folder,
+                                    struct mt_manifest *recovered)
+{
+    MT_TRY(refuse_inside(capture->folder, folder));
+    struct mt_store store = {0};
+    struct mt_error *error = mt_store_create(&store, folder);
+    error = error ? error : fill(capture, &store);
+    if (error)
+        mt_store_discard(&store);
+    *recovered = store.manifest;
+    mt_store_close(&store);
+    return error;
+}

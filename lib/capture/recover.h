@@ -1,0 +1,11 @@
+/* recover.h: makes a ready capture out of another's last checkpoint. */
+#ifndef MT_CAPTURE_RECOVER_H
+#define MT_CAPTURE_RECOVER_H
+
+#include "capture/capture.h"
+
+/* Only reads the original. On failure, nothing of the new folder is left. */
+struct mt_error *mt_capture_recover(struct mt_capture *capture, const char *folder,
+                                    struct mt_manifest *recovered);
+
+#endif

@@ -1,0 +1,267 @@
+#include "capture/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "io/folder.h"
+#include "io/output.h"
+
+#define DRAFT_FILE ".draft"
+
+enum { MANIFESTS_BYTES = 4096, COPY_BYTES = 64 * 1024 };
+
+static struct mt_error *failure(const struct mt_store *store, const char *action, const char *name)
+{
+    int number = errno;
+    struct mt_buf path = {0};
+    mt_buf_printf(&path, "%s%s%s", store->folder, *name ? "/" : "", name);
+    struct mt_error *error = mt_error_system(number, action, mt_buf_c_str(&path));
+    mt_buf_deinit(&path);
+    return error;
+}
+
+static struct mt_error *refuse_content(void *folder, const char *name)
+{
+    return mt_error_new("%s: the folder already has content, such as %s; name a new or empty one",
+                        (const char *)folder, name);
+}
+
+/* A new folder's own name is durable only once its parent is synced. */
+static struct mt_error *sync_parent(const struct mt_store *store)
+{
+    int parent = openat(store->folder_fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (parent < 0) /* a folder may allow writing and not reading */
+        return NULL;
+    struct mt_error *error = fsync(parent) && errno != EINVAL ? failure(store, "sync", "..") : NULL;
+    close(parent);
+    return error;
+}
+
+struct mt_error *mt_store_create(struct mt_store *store, const char *folder)
+{
+    store->made_folder = !mt_is_folder(folder);
+    MT_TRY(mt_make_folder(folder));
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return mt_error_system(errno, "open", folder);
+    /* The lock tells readers that the recorder lives, and keeps a second one out. */
+    struct mt_error *error =
+        flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK
+            ? mt_error_new("%s: another mtrace is using the folder; name a new one", folder)
+            : mt_folder_list(folder, refuse_content, (void *)folder);
+    if (error) {
+        close(fd);
+        return error;
+    }
+    store->folder = folder;
+    store->folder_fd = fd;
+    store->gzip.level = MT_GZIP_FAST;
+    return store->made_folder ? sync_parent(store) : NULL;
+}
+
+static struct mt_error *create_file(struct mt_store *store, const char *name, int flags,
+                                    struct mt_stored_file *stored)
+{
+    mt_buf_printf(&stored->path, "%s/%s", store->folder, name);
+    MT_TRY(mt_buf_error(&stored->path));
+    int fd =
+        openat(store->folder_fd, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC | flags, 0666);
+    if (fd < 0)
+        return failure(store, "create", name);
+    stored->file = (struct mt_file){.open = true, .fd = fd, .name = mt_buf_c_str(&stored->path)};
+    stored->dirty = true;
+    return NULL;
+}
+
+static void close_file(struct mt_stored_file *stored)
+{
+    mt_file_close(&stored->file);
+    mt_buf_deinit(&stored->path);
+    *stored = (struct mt_stored_file){0};
+}
+
+static struct mt_error *sync_file(struct mt_stored_file *stored)
+{
+    if (stored->dirty && fdatasync(stored->file.fd))
+        return mt_error_system(errno, "sync", stored->file.name);
+    stored->dirty = false;
+    return NULL;
+}
+
+/* Some file systems cannot sync a folder, and say so with EINVAL. */
+static struct mt_error *sync_folder(struct mt_store *store)
+{
+    store->folder_dirty = false;
+    return fsync(store->folder_fd) && errno != EINVAL ? failure(store, "sync", "") : NULL;
+}
+
+struct mt_error *mt_store_retire(struct mt_store *store, enum mt_role role)
+{
+    if (*store->manifest.files[role].name)
+        MT_TRY(MT_VEC_PUSH(&store->retired, store->manifest.files[role]));
+    store->manifest.files[role] = (struct mt_receipt){0};
+    close_file(&store->files[role]);
+    return NULL;
+}
+
+struct mt_error *mt_store_add_file(struct mt_store *store, enum mt_role role, const char *name)
+{
+    MT_TRY(mt_store_retire(store, role));
+    MT_TRY(create_file(store, name, O_EXCL, &store->files[role]));
+    snprintf(store->manifest.files[role].name, sizeof store->manifest.files[role].name, "%s", name);
+    store->folder_dirty = true;
+    return NULL;
+}
+
+struct mt_error *mt_store_append(struct mt_store *store, enum mt_role role, struct mt_str bytes)
+{
+    struct mt_stored_file *stored = &store->files[role];
+    stored->dirty |= bytes.size > 0;
+    mt_sha256_add(&stored->hash, bytes);
+    return bytes.size ? mt_file_append(&stored->file, bytes) : NULL;
+}
+
+struct mt_error *mt_store_copy(struct mt_store *store, enum mt_role role, const char *name,
+                               const struct mt_file *from, uint64_t size)
+{
+    MT_TRY(mt_store_add_file(store, role, name));
+    char bytes[COPY_BYTES];
+    for (uint64_t at = 0; at < size; at += sizeof bytes) {
+        size_t part = MT_MIN(size - at, sizeof bytes);
+        MT_TRY(mt_file_read(from, at, part, bytes));
+        MT_TRY(mt_store_append(store, role, (struct mt_str){bytes, part}));
+    }
+    return NULL;
+}
+
+static struct mt_error *write_packed(struct mt_store *store)
+{
+    struct mt_str packed = mt_buf_str(&store->packed);
+    store->packed.size = 0;
+    return mt_store_append(store, MT_ROLE_RAW, packed);
+}
+
+struct mt_error *mt_store_pack(struct mt_store *store, struct mt_str bytes)
+{
+    if (!store->gzip.in_member)
+        store->member_start = store->files[MT_ROLE_RAW].file.size;
+    store->unpacked_bytes += (int64_t)bytes.size;
+    MT_TRY(mt_gzip_add(&store->gzip, bytes, &store->packed));
+    return store->packed.size < COPY_BYTES ? NULL : write_packed(store);
+}
+
+struct mt_error *mt_store_flush(struct mt_store *store)
+{
+    MT_TRY(mt_gzip_end(&store->gzip, &store->packed));
+    MT_TRY(write_packed(store));
+    store->unpacked_bytes = 0;
+    for (size_t role = 0; role < MT_ROLES; role++) {
+        store->manifest.files[role].bytes = (int64_t)store->files[role].file.size;
+        store->manifest.files[role].sha256 = mt_sha256_text(&store->files[role].hash);
+    }
+    return NULL;
+}
+
+int64_t mt_store_size(const struct mt_store *store)
+{
+    /* Deflate adds under a thousandth to what it cannot compress. */
+    int64_t size = MANIFESTS_BYTES + store->unpacked_bytes + store->unpacked_bytes / 512;
+    for (size_t role = 0; role < MT_ROLES; role++)
+        size +=
+            (int64_t)(role == MT_ROLE_RAW && store->gzip.in_member ? store->member_start
+                                                                   : store->files[role].file.size);
+    return size;
+}
+
+/* Replaces a small file atomically and durably. */
+static struct mt_error *publish(struct mt_store *store, const char *name, const struct mt_buf *text)
+{
+    struct mt_stored_file draft = {0};
+    struct mt_error *error = mt_buf_error(text);
+    error = error ? error : create_file(store, DRAFT_FILE, O_TRUNC, &draft);
+    draft.file.name = store->folder;
+    error = error ? error : mt_file_append(&draft.file, mt_buf_str(text));
+    error = error ? error : sync_file(&draft);
+    close_file(&draft);
+    if (!error && renameat(store->folder_fd, DRAFT_FILE, store->folder_fd, name))
+        error = failure(store, "replace", name);
+    if (error)
+        unlinkat(store->folder_fd, DRAFT_FILE, 0);
+    store->published |= !error;
+    return error ? error : sync_folder(store);
+}
+
+static void add_manifest(struct mt_buf *text, const struct mt_manifest *manifest)
+{
+    struct mt_json json = {.buf = text, .broken_depth = 2};
+    mt_json_open(&json, NULL, '{');
+    mt_manifest_put(&json, manifest);
+    mt_json_close(&json, '}');
+}
+
+struct mt_error *mt_store_checkpoint(struct mt_store *store)
+{
+    MT_TRY(mt_store_flush(store));
+    for (size_t role = 0; role < MT_ROLES; role++)
+        MT_TRY(sync_file(&store->files[role]));
+    if (store->folder_dirty)
+        MT_TRY(sync_folder(store));
+    struct mt_buf text = {0};
+    store->manifest.ready = false;
+    add_manifest(&text, &store->manifest);
+    struct mt_error *error = publish(store, MT_MANIFEST_FILE, &text);
+    mt_buf_deinit(&text);
+    for (; !error && store->retired.count; store->retired.count--)
+        if (unlinkat(store->folder_fd, MT_VEC_LAST(&store->retired)->name, 0))
+            error = failure(store, "remove", MT_VEC_LAST(&store->retired)->name);
+    return error;
+}
+
+struct mt_error *mt_store_seal(struct mt_store *store)
+{
+    MT_TRY(mt_store_checkpoint(store));
+    struct mt_buf text = {0};
+    struct mt_buf receipts = {0};
+    store->manifest.ready = true;
+    add_manifest(&text, &store->manifest);
+    mt_manifest_add_receipts(&receipts, &store->manifest, mt_buf_str(&text));
+    struct mt_error *error = publish(store, MT_RECEIPTS_FILE, &receipts);
+    error = error ? error : publish(store, MT_MANIFEST_FILE, &text);
+    if (error) { /* "ready" may be in place, though not known to be on the disk */
+        mt_error_destroy(mt_store_checkpoint(store));
+        unlinkat(store->folder_fd, MT_RECEIPTS_FILE, 0);
+    }
+    mt_buf_deinit(&text);
+    mt_buf_deinit(&receipts);
+    return error;
+}
+
+void mt_store_discard(struct mt_store *store)
+{
+    if (!store->folder)
+        return;
+    unlinkat(store->folder_fd, MT_MANIFEST_FILE, 0);
+    for (size_t role = 0; role < MT_ROLES; role++)
+        if (*store->manifest.files[role].name)
+            unlinkat(store->folder_fd, store->manifest.files[role].name, 0);
+    for (size_t i = 0; i < store->retired.count; i++)
+        unlinkat(store->folder_fd, store->retired.items[i].name, 0);
+    if (store->made_folder)
+        rmdir(store->folder);
+}
+
+void mt_store_close(struct mt_store *store)
+{
+    if (!store->published)
+        mt_store_discard(store);
+    if (store->folder)
+        close(store->folder_fd);
+    for (size_t role = 0; role < MT_ROLES; role++)
+        close_file(&store->files[role]);
+    MT_VEC_FREE(&store->retired);
+    mt_gzip_deinit(&store->gzip);
+    mt_buf_deinit(&store->packed);
+}

@@ -1,0 +1,360 @@
+/* One set of functions both saves and loads, so the two cannot disagree. Their order is the format:
+ * a change needs a new version, and must go on loading the old ones. */
+#include "capture/summary.h"
+
+#include "base/cursor.h"
+
+#define MAGIC "mtrace-summary/1\n"
+
+struct coder {
+    struct mt_buf *out; /* NULL when loading */
+    struct mt_cursor in;
+    struct mt_trace *trace;
+    struct mt_error *error;
+};
+
+static bool is_sound(const struct coder *coder)
+{
+    return !coder->in.failed && !coder->error;
+}
+
+static void require(struct coder *coder, bool condition)
+{
+    coder->in.failed |= !condition && !coder->out;
+}
+
+static void attempt(struct coder *coder, struct mt_error *error)
+{
+    coder->error = mt_error_first(coder->error, error);
+}
+
+/* Each code function saves the value, or loads one in its place. */
+static uint64_t code_bits(struct coder *coder, uint64_t value)
+{
+    if (coder->out) {
+        uint64_t rest = value;
+        for (; rest >> 7; rest >>= 7)
+            mt_buf_char(coder->out, (char)(rest | 0x80));
+        mt_buf_char(coder->out, (char)rest);
+        return value;
+    }
+    value = 0;
+    for (unsigned shift = 0, byte = 0x80; shift < 64 && byte & 0x80; shift += 7) {
+        byte = mt_cursor_u8(&coder->in);
+        value |= (uint64_t)(byte & 0x7F) << shift;
+    }
+    return value;
+}
+
+static uint32_t code_below(struct coder *coder, uint64_t value, size_t limit)
+{
+    value = code_bits(coder, value);
+    require(coder, !value || value < limit);
+    return is_sound(coder) ? (uint32_t)value : 0;
+}
+
+/* As its distance from `base`, which it cannot be below. */
+static void code_from(struct coder *coder, int64_t *value, int64_t base)
+{
+    *value = (int64_t)(code_bits(coder, (uint64_t)*value - (uint64_t)base) + (uint64_t)base);
+    require(coder, *value >= base);
+}
+
+static void code_count(struct coder *coder, int64_t *value)
+{
+    code_from(coder, value, 0);
+}
+
+/* Small on either side of `base`. */
+static void code_near(struct coder *coder, int64_t *value, int64_t base)
+{
+    uint64_t step = (uint64_t)*value - (uint64_t)base;
+    step = code_bits(coder, step << 1 ^ (0 - (step >> 63)));
+    *value = (int64_t)((step >> 1 ^ (0 - (step & 1))) + (uint64_t)base);
+}
+
+static void code_bool(struct coder *coder, bool *value)
+{
+    *value = code_below(coder, *value, 2);
+}
+
+static void code_wide(struct coder *coder, mt_uint128 *value)
+{
+    uint64_t low = code_bits(coder, (uint64_t)*value);
+    *value = (mt_uint128)code_bits(coder, (uint64_t)(*value >> 64)) << 64 | low;
+}
+
+static void code_double(struct coder *coder, double *value)
+{
+    uint64_t bits;
+    memcpy(&bits, value, sizeof bits);
+    bits = code_bits(coder, bits);
+    memcpy(value, &bits, sizeof bits);
+}
+
+static void code_name(struct coder *coder, mt_name_id *name)
+{
+    *name = code_below(coder, *name, mt_intern_limit(&coder->trace->names));
+}
+
+static void code_track_id(struct coder *coder, mt_track_id *track)
+{
+    *track = code_below(coder, *track, coder->trace->tracks.count);
+}
+
+static void code_quality(struct coder *coder, enum mt_quality *quality)
+{
+    *quality = code_below(coder, *quality, MT_MISSING + 1);
+}
+
+/* Items are added as they are read, so a false length takes no memory. */
+#define CODE_EACH(coder, vec, i)                                                                   \
+    for (size_t i = 0, i##_count = code_bits(coder, (vec)->count);                                 \
+         (i) < i##_count && (attempt(coder, MT_VEC_COVER(vec, i)), is_sound(coder)); (i)++)
+
+static void code_texts(struct coder *coder, struct mt_intern *table)
+{
+    size_t count = code_bits(coder, table->strings.count);
+    for (uint32_t number = 1; number <= count && is_sound(coder); number++) {
+        struct mt_str text = mt_intern_text(table, coder->out ? number : 0);
+        text.size = code_bits(coder, text.size);
+        uint32_t given = number;
+        if (coder->out)
+            mt_buf_add(coder->out, text);
+        else
+            attempt(coder, mt_intern_add(table, mt_cursor_bytes(&coder->in, text.size), &given));
+        require(coder, given == number);
+    }
+}
+
+static void code_health(struct coder *coder, struct mt_health *health)
+{
+    uint32_t items = code_below(coder, MT_HEALTH_ITEMS, MT_HEALTH_ITEMS + 1);
+    for (size_t item = 0; item < items; item++) {
+        code_count(coder, &health->counts[item]);
+        health->notes_on[item] = (int)code_below(coder, (uint64_t)health->notes_on[item], 256);
+    }
+    health->elf = code_below(coder, health->elf, MT_ELF_MISMATCH + 1);
+    code_bool(coder, &health->elf_by_addresses);
+    code_texts(coder, &health->notes);
+}
+
+static void code_tracks(struct coder *coder, struct mt_trace *trace)
+{
+    CODE_EACH (coder, &trace->tracks, id) {
+        struct mt_track *track = &trace->tracks.items[id];
+        track->kind = code_below(coder, track->kind, MT_TRACK_CPU + 1);
+        code_name(coder, &track->name);
+        code_name(coder, &track->process_name);
+        code_near(coder, &track->id, 0);
+        code_near(coder, &track->pid, 0);
+        track->home = code_below(coder, track->home, id);
+        code_count(coder, &track->cpu_ns);
+        for (size_t state = 0; state < MT_THREAD_STATES; state++)
+            code_count(coder, &track->state_ns[state]);
+    }
+    CODE_EACH (coder, &trace->paths, id) {
+        struct mt_path *path = &trace->paths.items[id];
+        path->parent = code_below(coder, path->parent, id);
+        code_track_id(coder, &path->track);
+        code_name(coder, &path->name);
+        code_quality(coder, &path->quality);
+        code_bool(coder, &path->nested);
+        code_count(coder, &path->calls);
+        code_count(coder, &path->estimated_calls);
+        code_near(coder, &path->self_ns, 0);
+        code_near(coder, &path->self_cpu_ns, 0);
+        require(coder, !id || path->track);
+        require(coder, !path->parent || trace->paths.items[path->parent].track == path->track);
+        if (path->track && !path->parent)
+            mt_trace_track(trace, path->track)->root = (mt_path_id)id;
+    }
+}
+
+static void code_ring(struct coder *coder, struct mt_ring_facts *ring)
+{
+    code_count(coder, &ring->bytes);
+    code_count(coder, &ring->dumps);
+    code_bool(coder, &ring->post_mortem);
+    code_bool(coder, &ring->cut_stacks);
+    code_track_id(coder, &ring->last_running);
+    code_double(coder, &ring->overhead_ns);
+    code_texts(coder, &ring->functions);
+    CODE_EACH (coder, &ring->bench, i) {
+        code_name(coder, &ring->bench.items[i].key);
+        code_double(coder, &ring->bench.items[i].value);
+    }
+    for (mt_name_id name = 1; name < mt_intern_limit(&coder->trace->names); name++)
+        if (code_below(coder, mt_map_get(&ring->unresolved, name), 2))
+            attempt(coder, mt_map_put(&ring->unresolved, name, 1));
+}
+
+static void code_trace(struct coder *coder, struct mt_trace *trace)
+{
+    mt_name_id format = 0;
+    if (coder->out)
+        attempt(coder, mt_trace_intern(trace, mt_str_of(trace->format), &format));
+    code_texts(coder, &trace->names);
+    code_name(coder, &format);
+    trace->format = mt_trace_name(trace, format).data;
+    code_health(coder, &trace->health);
+    code_count(coder, &trace->events);
+    code_bool(coder, &trace->has_cpu_time);
+    code_bool(coder, &trace->has_states);
+    code_bool(coder, &trace->has_time);
+    code_near(coder, &trace->begin_ns, 0);
+    code_from(coder, &trace->end_ns, trace->begin_ns);
+    int64_t duration_ns;
+    require(coder, !__builtin_sub_overflow(trace->end_ns, trace->begin_ns, &duration_ns));
+    code_count(coder, &trace->missing_ns);
+    CODE_EACH (coder, &trace->sources, name) {
+        struct mt_source *source = &trace->sources.items[name];
+        code_name(coder, &source->file);
+        source->line = (uint32_t)code_bits(coder, source->line);
+    }
+    code_tracks(coder, trace);
+    code_ring(coder, &trace->ring);
+}
+
+static void code_stats(struct coder *coder, struct mt_stats *stats)
+{
+    code_count(coder, &stats->min);
+    code_from(coder, &stats->max, stats->min);
+    code_wide(coder, &stats->sum);
+    code_wide(coder, &stats->sum_of_squares);
+    stats->count = 0;
+    CODE_EACH (coder, &stats->histogram, i) {
+        struct mt_bucket *bucket = &stats->histogram.items[i];
+        code_from(coder, &bucket->value, i ? bucket[-1].value : 0);
+        code_from(coder, &bucket->count, 1);
+        stats->count = mt_add_clamped(stats->count, bucket->count);
+    }
+}
+
+static void code_rows(struct coder *coder, struct mt_report_rows *rows)
+{
+    CODE_EACH (coder, &rows->rows, i) {
+        struct mt_report_row *row = &rows->rows.items[i];
+        code_name(coder, &row->name);
+        code_name(coder, &row->parent);
+        code_bool(coder, &row->cpu_unknown);
+        code_count(coder, &row->calls);
+        code_count(coder, &row->estimated_calls);
+        code_near(coder, &row->total_ns, 0);
+        code_near(coder, &row->self_ns, 0);
+        code_near(coder, &row->cpu_ns, 0);
+        code_near(coder, &row->self_cpu_ns, 0);
+        code_stats(coder, &row->stats);
+        code_near(coder, &row->slowest.total_ns, 0);
+        code_near(coder, &row->slowest.begin_ns, 0);
+        code_quality(coder, &row->slowest.quality);
+        row->slowest.path = code_below(coder, row->slowest.path, coder->trace->paths.count);
+        attempt(coder,
+                mt_map_put(&rows->index, mt_map_key(row->parent, row->name), (uint32_t)i + 1));
+    }
+}
+
+/* What links a track's last span to its next is left out: a gap lies between any two pieces. */
+static void code_report_track(struct coder *coder, struct mt_report_track *track)
+{
+    code_bool(coder, &track->used);
+    code_count(coder, &track->last_losses);
+    code_count(coder, &track->runs);
+    code_stats(coder, &track->durations);
+    code_stats(coder, &track->periods);
+    code_count(coder, &track->last_stack_losses);
+    CODE_EACH (coder, &track->last_stack, i) {
+        struct mt_report_frame *frame = &track->last_stack.items[i];
+        code_name(coder, &frame->name);
+        code_name(coder, &frame->subname);
+        code_quality(coder, &frame->quality);
+        code_near(coder, &frame->begin_ns, 0);
+    }
+}
+
+static void code_report(struct coder *coder, struct mt_report *report)
+{
+    code_rows(coder, &report->spans);
+    code_rows(coder, &report->subnames);
+    code_rows(coder, &report->top_level);
+    code_count(coder, &report->losses);
+    code_count(coder, &report->shortest_gap_ns);
+    CODE_EACH (coder, &report->gaps, i) {
+        struct mt_report_gap *gap = &report->gaps.items[i];
+        code_track_id(coder, &gap->track);
+        code_name(coder, &gap->after);
+        code_name(coder, &gap->before);
+        code_near(coder, &gap->ts_ns, 0);
+        code_count(coder, &gap->dur_ns);
+    }
+    CODE_EACH (coder, &report->tracks, id) {
+        code_report_track(coder, &report->tracks.items[id]);
+    }
+}
+
+static void code_span(struct coder *coder, struct mt_kept_span *kept, struct mt_kept_span before)
+{
+    const struct mt_trace *trace = coder->trace;
+    struct mt_span *span = &kept->span;
+    span->path = code_below(coder, span->path, trace->paths.count);
+    require(coder, span->path);
+    if (!is_sound(coder))
+        return;
+    span->track = trace->paths.items[span->path].track;
+    span->name = trace->paths.items[span->path].name;
+    span->nested = trace->paths.items[span->path].nested;
+    code_name(coder, &span->subname);
+    code_name(coder, &span->category);
+    code_quality(coder, &span->quality);
+    code_near(coder, &kept->begin_number, before.begin_number);
+    code_from(coder, &kept->end_number, mt_add_clamped(kept->begin_number, 1));
+    code_near(coder, &span->begin_ns, before.span.begin_ns);
+    code_from(coder, &kept->end_ns, span->begin_ns);
+    require(coder, span->begin_ns >= trace->begin_ns && kept->end_ns <= trace->end_ns);
+    code_near(coder, &span->total_ns, is_sound(coder) ? kept->end_ns - span->begin_ns : 0);
+    code_near(coder, &span->self_ns, span->total_ns);
+    code_near(coder, &span->cpu_ns, trace->has_cpu_time ? span->total_ns : 0);
+    code_near(coder, &span->self_cpu_ns, trace->has_cpu_time ? span->self_ns : 0);
+    code_near(coder, &span->cpu_clock_ns, before.span.cpu_clock_ns);
+    require(coder, span->cpu_ns >= MT_UNKNOWN_NS && span->cpu_clock_ns >= span->cpu_ns);
+}
+
+static void code_slowest(struct coder *coder, struct mt_slowest *slowest)
+{
+    code_count(coder, &slowest->events);
+    CODE_EACH (coder, &slowest->calls, i) {
+        struct mt_kept_call *call = &slowest->calls.items[i];
+        CODE_EACH (coder, &call->spans, k) {
+            code_span(coder, &call->spans.items[k],
+                      k ? call->spans.items[k - 1] : (struct mt_kept_span){0});
+        }
+        require(coder, call->spans.count);
+    }
+}
+
+static struct mt_error *code_summary(struct coder *coder, struct mt_summary summary)
+{
+    code_trace(coder, summary.trace);
+    code_report(coder, summary.report);
+    code_slowest(coder, summary.slowest);
+    return coder->error;
+}
+
+struct mt_error *mt_summary_save(struct mt_summary summary, struct mt_buf *out)
+{
+    mt_buf_puts(out, MAGIC);
+    MT_TRY(code_summary(&(struct coder){.out = out, .trace = summary.trace}, summary));
+    return mt_buf_error(out);
+}
+
+struct mt_error *mt_summary_load(struct mt_summary summary, struct mt_str bytes)
+{
+    struct coder coder = {.in = {bytes}, .trace = summary.trace};
+    require(&coder, mt_str_eat(&coder.in.rest, MAGIC));
+    MT_TRY(code_summary(&coder, summary));
+    if (is_sound(&coder) && !coder.in.rest.size)
+        return NULL;
+    return mt_error_new("%s: its summary is damaged, or is a newer mtrace's; check it with 'mtrace "
+                        "capture verify'",
+                        summary.trace->health.input_name);
+}

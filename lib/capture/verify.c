@@ -1,0 +1,100 @@
+#include "capture/verify.h"
+
+#include "io/folder.h"
+
+struct verifying {
+    const struct mt_manifest *manifest;
+    mt_finding_fn *visit;
+    void *state;
+};
+
+const char *mt_file_state_name(enum mt_file_state state)
+{
+    static const char *const names[] = {"intact", "changed", "lost", "added"};
+    return names[state];
+}
+
+static struct mt_error *compare(struct mt_context *context, const struct mt_file *file,
+                                const struct mt_receipt *receipt, enum mt_file_state *finding)
+{
+    *finding = file->open ? MT_FILE_CHANGED : MT_FILE_LOST;
+    if (!file->open || file->size != (uint64_t)receipt->bytes)
+        return NULL;
+    struct mt_sha256 hash = {0};
+    char bytes[64 * 1024];
+    while (hash.size < file->size) {
+        size_t part = MT_MIN(file->size - hash.size, sizeof bytes);
+        MT_TRY(mt_context_check(context));
+        MT_TRY(mt_file_read(file, hash.size, part, bytes));
+        mt_sha256_add(&hash, (struct mt_str){bytes, part});
+    }
+    if (strcmp(mt_sha256_text(&hash).hex, receipt->sha256.hex) == 0)
+        *finding = MT_FILE_INTACT;
+    return NULL;
+}
+
+static struct mt_error *check_file(struct mt_capture *capture, const struct mt_receipt *receipt,
+                                   enum mt_file_state *finding)
+{
+    struct mt_file file;
+    MT_TRY(mt_capture_file(capture, receipt->name, &file));
+    struct mt_error *error = compare(capture->context, &file, receipt, finding);
+    mt_file_close(&file);
+    return error;
+}
+
+/* The manifest and the receipts each repeat the other, so the data files tell which one changed. */
+static struct mt_error *check_receipts(struct mt_capture *capture, bool data_intact,
+                                       const struct verifying *verifying)
+{
+    struct mt_buf expected = {0};
+    struct mt_buf found = {0};
+    mt_manifest_add_receipts(&expected, &capture->manifest, mt_buf_str(&capture->text));
+    struct mt_error *error =
+        mt_error_first(mt_buf_error(&expected), mt_capture_read(capture, MT_RECEIPTS_FILE, &found));
+    struct mt_str ours = mt_buf_str(&expected);
+    struct mt_str theirs = mt_buf_str(&found);
+    size_t data_size = ours.size - (sizeof(struct mt_sha256_text) + sizeof " " MT_MANIFEST_FILE);
+    bool same = mt_str_equal(ours, theirs);
+    bool same_data = mt_str_equal(mt_str_head(ours, data_size), mt_str_head(theirs, data_size));
+    bool manifest_changed =
+        !same && mt_str_ends(theirs, "  " MT_MANIFEST_FILE "\n") && (same_data || !data_intact) &&
+        !mt_str_ends(theirs, mt_buf_c_str(&expected) + MT_MIN(data_size, ours.size));
+    if (!error)
+        error = verifying->visit(verifying->state, MT_MANIFEST_FILE,
+                                 manifest_changed ? MT_FILE_CHANGED : MT_FILE_INTACT);
+    if (!error)
+        error = verifying->visit(verifying->state, MT_RECEIPTS_FILE,
+                                 same || manifest_changed ? MT_FILE_INTACT
+                                 : theirs.size            ? MT_FILE_CHANGED
+                                                          : MT_FILE_LOST);
+    mt_buf_deinit(&expected);
+    mt_buf_deinit(&found);
+    return error;
+}
+
+static struct mt_error *check_entry(void *state, const char *name)
+{
+    const struct verifying *verifying = state;
+    if (mt_manifest_has_name(verifying->manifest, mt_str_of(name)))
+        return NULL;
+    return verifying->visit(verifying->state, name, MT_FILE_ADDED);
+}
+
+struct mt_error *mt_capture_verify(struct mt_capture *capture, mt_finding_fn *visit, void *state)
+{
+    MT_TRY(mt_capture_need_ready(capture));
+    struct verifying verifying = {&capture->manifest, visit, state};
+    bool data_intact = true;
+    for (size_t role = 0; role < MT_ROLES; role++) {
+        const struct mt_receipt *receipt = &capture->manifest.files[role];
+        enum mt_file_state finding = MT_FILE_LOST;
+        if (!*receipt->name)
+            continue;
+        MT_TRY(check_file(capture, receipt, &finding));
+        MT_TRY(visit(state, receipt->name, finding));
+        data_intact &= finding == MT_FILE_INTACT;
+    }
+    MT_TRY(check_receipts(capture, data_intact, &verifying));
+    return mt_folder_list(capture->folder, check_entry, &verifying);
+}

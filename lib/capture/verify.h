@@ -1,0 +1,16 @@
+/* verify.h: compares a capture's files with their receipts. */
+#ifndef MT_CAPTURE_VERIFY_H
+#define MT_CAPTURE_VERIFY_H
+
+#include "capture/capture.h"
+
+enum mt_file_state { MT_FILE_INTACT, MT_FILE_CHANGED, MT_FILE_LOST, MT_FILE_ADDED };
+
+const char *mt_file_state_name(enum mt_file_state state);
+
+typedef struct mt_error *mt_finding_fn(void *state, const char *name, enum mt_file_state finding);
+
+/* Visits every file of a ready capture but its notes, and then those that do not belong. */
+struct mt_error *mt_capture_verify(struct mt_capture *capture, mt_finding_fn *visit, void *state);
+
+#endif

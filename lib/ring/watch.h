@@ -1,0 +1,43 @@
+/* watch.h: follows the saves in bytes as they arrive, without decoding their events. */
+#ifndef MT_RING_WATCH_H
+#define MT_RING_WATCH_H
+
+#include "ring/block.h"
+
+struct mt_watched_save {
+    bool seen;
+    bool ended; /* and counted */
+    bool damaged;
+    uint32_t id;
+    uint32_t core;
+    uint32_t next_block;
+};
+
+/* Starts zeroed. */
+struct mt_ring_watch {
+    struct mt_watched_save saves[2]; /* the latest first */
+    int64_t dumps;
+    int64_t damaged_dumps;
+    bool binary; /* the first save was */
+};
+
+struct mt_ring_sighting {
+    size_t size;      /* 0 if more bytes are needed to tell */
+    bool begins;      /* the piece is the first block of a save */
+    bool stands_free; /* and nothing from there on can belong to an earlier save */
+    bool repeats;     /* and the save before had the same events */
+    bool ends;        /* the piece ends with the last block of a save */
+};
+
+/* Says what the piece at the front of `bytes` is. The caller consumes it. */
+struct mt_ring_sighting mt_ring_watch_next(struct mt_ring_watch *watch, struct mt_str bytes);
+
+static inline bool mt_ring_watch_in_save(const struct mt_ring_watch *watch)
+{
+    return watch->saves[0].seen && !watch->saves[0].ended;
+}
+
+/* Counts the saves that never ended. */
+void mt_ring_watch_finish(struct mt_ring_watch *watch);
+
+#endif
