@@ -49,7 +49,7 @@ static struct mt_error *begin_save(struct mt_keeper *keeper, struct mt_ring_sigh
     struct mt_manifest *manifest = &keeper->store->manifest;
     snprintf(manifest->input_format, sizeof manifest->input_format, "%s",
              keeper->watch.binary ? "ring-binary" : "ring");
-    manifest->has_clock_offset = true; /* dumps are placed on the host's clock */
+    manifest->has_clock_offset = !keeper->from_file; /* dumps are placed on the host's clock */
     manifest->clock_offset_ns = 0;
     if (sighting.repeats && !keeper->said_repeat)
         mt_context_say(keeper->context, "the device saved the same events again, and they count "
@@ -69,6 +69,8 @@ static struct mt_error *begin_save(struct mt_keeper *keeper, struct mt_ring_sigh
         return NULL;
     }
     keeper->save_start = manifest->counts.received_bytes;
+    if (keeper->from_file)
+        return NULL;
     return mt_journal_add_arrival(
         keeper->store,
         (struct mt_arrival){keeper->raw_bytes - (int64_t)keeper->unclear_kept, host_ns});
@@ -134,7 +136,8 @@ struct mt_error *mt_keeper_take(struct mt_keeper *keeper, struct mt_str bytes, i
 {
     struct mt_buf *unclear = &keeper->unclear;
     int64_t first_ns = unclear->size ? keeper->unclear_ns : host_ns;
-    follow_kernel_clock(&keeper->store->manifest, bytes, host_ns);
+    if (!keeper->from_file)
+        follow_kernel_clock(&keeper->store->manifest, bytes, host_ns);
     notice_refusal(keeper, bytes);
     mt_buf_add(unclear, bytes);
     MT_TRY(mt_buf_error(unclear));

@@ -13,11 +13,12 @@ struct mt_keeper_limits {
     int64_t checkpoint_ns; /* 0 for never */
 };
 
-/* The caller sets the first three members and zeroes the rest. */
+/* The caller sets the first four members and zeroes the rest. */
 struct mt_keeper {
     struct mt_context *context;
     struct mt_store *store; /* with a raw file */
     struct mt_keeper_limits limits;
+    bool from_file;         /* so the time at which bytes come says nothing */
     const char *stopped_by; /* the limit that was reached; nothing more is kept */
     struct mt_ring_watch watch;
 

@@ -87,8 +87,12 @@ static struct mt_error *start(struct recorder *self)
     if (options->images_command)
         MT_TRY(mt_camera_open(self->context, options->images_command, &self->camera));
     MT_TRY(mt_store_checkpoint(store));
-    self->keeper = (struct mt_keeper){
-        .context = self->context, .store = store, .limits = find_limits(options)};
+    struct stat source;
+    self->keeper = (struct mt_keeper){.context = self->context,
+                                      .store = store,
+                                      .limits = find_limits(options),
+                                      .from_file = !fstat(mt_origin_fd(self->origin), &source) &&
+                                                   S_ISREG(source.st_mode)};
     return mt_relay_open(&self->keeper, self->start_ns, &self->relay);
 }
 
