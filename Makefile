@@ -94,9 +94,11 @@ PROGRAM = $(program_prefix)mtrace$(program_suffix)
 PAGES := $(call sources,man/*.[1-9])
 GUIDES := $(call sources,share/doc/*)
 PAIR := $(call sources,firmware/*.[ch] firmware/CMakeLists.txt firmware/ports/*)
+EXAMPLES := $(call sources,share/examples/*)
 page_path = $(DESTDIR)$(mandir)/man$(subst .,,$(suffix $1))/$(patsubst mtrace%,$(PROGRAM)%,$(notdir $1))
 guide_path = $(DESTDIR)$(datadir)/doc/$(PROGRAM)/$(notdir $1)
 pair_path = $(DESTDIR)$(datadir)/$(PROGRAM)/$1
+example_path = $(call pair_path,examples/$(notdir $1))
 define install_file
 	mkdir -p "$$(dirname "$2")" && install -m $3 $1 "$2"
 
@@ -107,10 +109,12 @@ install: build/mtrace
 	$(foreach f,$(PAGES),$(call install_file,$(srcdir)/$f,$(call page_path,$f),644))
 	$(foreach f,$(GUIDES),$(call install_file,$(srcdir)/$f,$(call guide_path,$f),644))
 	$(foreach f,$(PAIR),$(call install_file,$(srcdir)/$f,$(call pair_path,$f),644))
+	$(foreach f,$(EXAMPLES),$(call install_file,$(srcdir)/$f,$(call example_path,$f),755))
 
 uninstall:
 	rm -f "$(DESTDIR)$(bindir)/$(PROGRAM)" $(foreach f,$(PAGES),"$(call page_path,$f)") \
-		$(foreach f,$(GUIDES),"$(call guide_path,$f)") $(foreach f,$(PAIR),"$(call pair_path,$f)")
+		$(foreach f,$(GUIDES),"$(call guide_path,$f)") $(foreach f,$(PAIR),"$(call pair_path,$f)") \
+		$(foreach f,$(EXAMPLES),"$(call example_path,$f)")
 
 clean:
 	rm -rf $(filter-out build/config.mk build/node build/validators,$(wildcard build/*))

@@ -1,0 +1,121 @@
+"""A recorder that runs while a test plays the device at its other end."""
+import gzip
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+import tty
+from pathlib import Path
+
+from support import ENVIRONMENT, MTRACE, mtrace, scratch
+
+PATIENCE_SECONDS = 120
+
+
+def wait_until(done, what):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not done():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def pids_in(path):
+    """Waits for a line of process ids."""
+    wait_until(lambda: path.exists() and path.read_text().endswith("\n"), path.name)
+    return [int(word) for word in path.read_text().split()]
+
+
+class Recorder:
+    """`mtrace record` for the length of a `with` block, in a process group as a shell's job is."""
+
+    def __init__(self, *arguments, stdin=subprocess.DEVNULL):
+        self.folder = scratch() / "capture"
+        self.log = scratch() / "stderr"
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in (MTRACE, "record", "-o", self.folder, *arguments)],
+                stdin=stdin, stdout=log, stderr=log, env=ENVIRONMENT, start_new_session=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def said(self):
+        return self.log.read_text(errors="replace")
+
+    def wait_until(self, done, what):
+        wait_until(lambda: self.process.poll() is not None or done(), what)
+        assert self.process.poll() is None, f"it ended before {what}:\n{self.said()}"
+
+    def wait_for(self, **least):
+        """Until a checkpoint has at least these counts."""
+        def reached():
+            done = mtrace("capture", "info", self.folder, "--format=json", status=None)
+            return done.stdout and all(json.loads(done.stdout)[key] >= least[key] for key in least)
+        self.wait_until(reached, str(least))
+
+    def finish(self, status=0):
+        assert self.process.wait(PATIENCE_SECONDS) == status, f"status {self.process.returncode}:\n{self.said()}"
+        return self
+
+    def interrupt(self):
+        """As Ctrl-C does."""
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.finish()
+
+    def info(self):
+        return json.loads(mtrace("capture", "info", self.folder, "--format=json").stdout)
+
+    def raw(self):
+        return gzip.decompress((self.folder / "raw.gz").read_bytes())
+
+
+def record(*arguments, status=0, **options):
+    """Records until the source ends."""
+    with Recorder(*arguments, **options) as recorder:
+        return recorder.finish(status)
+
+
+class Device:
+    """The far end of a pseudo-terminal, whose near end is `path`."""
+
+    def __init__(self, raw=False):
+        self.far, self.near = os.openpty()
+        self.path = os.ttyname(self.near)
+        if raw:
+            tty.setraw(self.near)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        os.close(self.far)
+        os.close(self.near)
+
+    def write(self, data):
+        while data:
+            data = data[os.write(self.far, data):]
+
+    def has_input(self, seconds=0):
+        return bool(select.select([self.far], [], [], seconds)[0])
+
+    def read_line(self):
+        line = b""
+        while not line.endswith(b"\n"):
+            assert self.has_input(PATIENCE_SECONDS), f"nothing follows {line}"
+            line += os.read(self.far, 1)
+        return line
