@@ -108,7 +108,8 @@ static struct mt_error *add(struct mt_capture *capture, struct mt_health *health
         MT_TRY(choose_time(capture, args->from, now_ns, &note.from));
         MT_TRY(choose_time(capture, args->to, now_ns, &note.to));
         if (ends_too_early(&note, &capture->manifest))
-            return mt_error_usage("a phase must end after it starts; check --from and --to");
+            return mt_error_usage("a phase must end after it starts; check --from and --to, or "
+                                  "while recording, add it when it ends");
     } else if (args->at.bound.given || capture->live) {
         MT_TRY(choose_time(capture, args->at, now_ns, &note.from));
     }

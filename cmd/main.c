@@ -32,7 +32,7 @@ static void add_overview(struct mt_buf *buf)
                      "Turns traces from devices into answers. The kind of input is found from its\n"
                      "content; no FILE, or -, is standard input.\n\nCommands:\n");
     for (size_t i = 0; i < MT_COUNT(commands); i++)
-        mt_buf_printf(buf, "  %-16s %s\n", commands[i]->name, commands[i]->summary);
+        mt_buf_printf(buf, "  %-17s %s\n", commands[i]->name, commands[i]->summary);
     mt_buf_puts(buf,
                 "\n'mtrace COMMAND --help' has the options, and 'mtrace --version' the version.\n"
                 "Exit status: 0 done, 1 could not do it, 2 wrong usage, 3 a gate failed.\n\n"

@@ -20,7 +20,7 @@ static const struct cli_option options[] = {
     {"checkpoint", "DURATION", cli_duration, FIELD(checkpoint),
      "how often data is made safe (default: 1s; 0 for only at the end)", NULL, 0},
     {"images", "COMMAND", cli_text, FIELD(images_command),
-     "run this helper, and keep the pictures that it prints", NULL, 0},
+     "run this helper, and keep the pictures that it prints; see mtrace-frames(5)", NULL, 0},
     {"max-images-size", "SIZE", cli_size, FIELD(max_images_bytes),
      "the cap on pictures (default: 256MiB, or half of --max-size)", NULL, 0},
     {0},
@@ -49,9 +49,6 @@ static struct mt_error *run(struct cli *cli, void *state)
         return mt_error_usage("--every needs a duration above 0, and a line to --send");
     MT_TRY(choose_origin(cli, &args->origin));
     args->origin.sends = args->lines.count > 0;
-    if (args->keep == MT_KEEP_DERIVED && !args->elf_path)
-        mt_context_say(&cli->context, "without --elf, a firmware's functions stay addresses for "
-                                      "good under --keep derived");
 
     struct mt_manifest manifest = {0};
     struct mt_error *error = mt_record(&cli->context, args, &manifest);
@@ -62,6 +59,13 @@ static struct mt_error *run(struct cli *cli, void *state)
                        mt_buf_c_str(&counts), mt_label_duration(manifest.counts.duration_ns).text,
                        manifest.stopped_by);
         mt_buf_deinit(&counts);
+        if (!manifest.counts.received_bytes)
+            mt_context_say(&cli->context, "%s sent nothing; check it, and whether it needs --send",
+                           manifest.source);
+        else if (mt_str_ends(mt_str_of(manifest.source), " baud") && !manifest.has_clock_offset)
+            mt_context_say(
+                &cli->context,
+                "no trace was seen in what came; check --baud, and that the device saves its ring");
     }
     return error;
 }

@@ -92,7 +92,10 @@ struct mt_error *mt_capture_open(struct mt_context *context, const char *folder,
     if (fd < 0)
         return mt_error_system(errno, "open", folder);
     capture->live = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    struct stat status;
+    struct mt_error *error = fstat(fd, &status) ? NULL : mt_context_add_input(context, &status);
     close(fd);
+    MT_TRY(error);
 
     const char *path;
     MT_TRY(mt_capture_path(capture, MT_MANIFEST_FILE, &path));

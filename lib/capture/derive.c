@@ -14,26 +14,33 @@ static struct mt_error *check_worth(const struct mt_trace *trace, const struct m
         return mt_error_new("it holds samples, which are not summarised");
     if (!trace->events)
         return mt_error_new("it holds no events");
+    if (trace->health.counts[MT_DAMAGED_INPUTS])
+        return mt_error_new("it is cut off or corrupt, so not all of it could be read");
     if (trace->health.elf == MT_ELF_MISMATCH)
         return mt_error_new("the ELF is not the firmware that made the trace");
     return NULL;
 }
 
-static struct mt_error *gather(struct mt_reading *reading, struct mt_opened *opened,
-                               struct mt_report *report, struct mt_buf *bytes)
+static struct mt_error *gather(struct mt_context *context, struct mt_reading *reading,
+                               struct mt_opened *opened, struct mt_report *report,
+                               struct mt_buf *bytes)
 {
     bool first = !opened->trace.gathered;
+    enum mt_elf_check elf_before = opened->trace.health.elf;
     MT_TRY(mt_open_events(opened));
     mt_report_init(report, &opened->trace, &(struct mt_report_options){.top = GAPS_KEPT});
     const struct mt_sink sinks[] = {mt_report_sink(report), mt_slowest_sink(&reading->slowest)};
     MT_TRY(mt_pair_events(&opened->reader, &opened->trace, sinks, MT_COUNT(sinks)));
     if (first)
         MT_TRY(check_worth(&opened->trace, report));
+    if (opened->trace.health.elf == MT_ELF_MISMATCH && elf_before != MT_ELF_MISMATCH)
+        mt_context_say(context, "the firmware has changed, and its functions stay addresses for "
+                                "good; start a new recording with its ELF");
     return mt_summary_save((struct mt_summary){&opened->trace, report, &reading->slowest}, bytes);
 }
 
-static struct mt_error *summarise(const struct mt_store *store, bool more_follows,
-                                  struct mt_buf *packed)
+static struct mt_error *summarise(struct mt_context *context, const struct mt_store *store,
+                                  bool more_follows, struct mt_buf *packed)
 {
     /* The summary keeps the warnings for whoever reads it, and Ctrl-C must not cut this short. */
     struct mt_context quiet = {0};
@@ -45,7 +52,7 @@ static struct mt_error *summarise(const struct mt_store *store, bool more_follow
     struct mt_buf bytes = {0};
     struct mt_gzip gzip = {.level = MT_GZIP_SMALL};
     struct mt_error *error = mt_reading_open(&reading, &options, &opened);
-    error = error ? error : gather(&reading, &opened, &report, &bytes);
+    error = error ? error : gather(context, &reading, &opened, &report, &bytes);
     error = error ? error : mt_gzip_add(&gzip, mt_buf_str(&bytes), packed);
     error = error ? error : mt_gzip_end(&gzip, packed);
     mt_gzip_deinit(&gzip);
@@ -76,7 +83,7 @@ struct mt_error *mt_derive(struct mt_context *context, struct mt_store *store, b
 {
     MT_TRY(mt_store_flush(store));
     struct mt_buf packed = {0};
-    struct mt_error *error = summarise(store, more_follows, &packed);
+    struct mt_error *error = summarise(context, store, more_follows, &packed);
     if (!error) {
         error = replace_raw(store, mt_buf_str(&packed), more_follows);
     } else if (!*store->manifest.files[MT_ROLE_SUMMARY].name) {

@@ -103,7 +103,7 @@ static struct mt_error *load_entry(void *state, const struct entry *entry)
         annotation.to = mt_manifest_map_time(
             loading->manifest, MT_MAX(loading->manifest->counts.duration_ns, entry->host_ns));
         loading->outage = trace->annotations.count + 1;
-        MT_TRY(mt_trace_intern(trace, MT_STR("source unplugged"), &annotation.text));
+        MT_TRY(mt_trace_intern(trace, MT_STR("source away"), &annotation.text));
         return MT_VEC_PUSH(&trace->annotations, annotation);
     }
     if (strcmp(entry->kind, "picture") != 0 || !entry->bytes ||

@@ -6,7 +6,10 @@
 #include "hitrace/line.h"
 
 /* Raw bytes between two folds: enough that loading and saving the summary is little work beside. */
-enum { FOLD_BYTES = 8 * 1024 * 1024, JOURNAL_LINE_BYTES = 256, LEAST_STEP_BYTES = 512 };
+enum { FOLD_BYTES = 8 * 1024 * 1024, JOURNAL_LINE_BYTES = 256, LAST_LINE_BYTES = 2048 };
+
+/* Lines of several CPUs are out of order by less than this. */
+#define REBOOT_NS (10 * MT_NS_PER_SECOND)
 
 /* How many of `wanted` more bytes keep the folder within its limit, even uncompressed. */
 static struct mt_error *find_room(struct mt_keeper *keeper, int64_t wanted, int64_t *room)
@@ -22,11 +25,18 @@ static struct mt_error *keep(struct mt_keeper *keeper, struct mt_str bytes)
 {
     while (bytes.size && !keeper->stopped_by) {
         int64_t room = 0;
-        MT_TRY(find_room(keeper, (int64_t)bytes.size, &room));
-        if (room < MT_MIN((int64_t)bytes.size, LEAST_STEP_BYTES)) {
+        MT_TRY(find_room(keeper, (int64_t)bytes.size + 2 * LAST_LINE_BYTES, &room));
+        size_t line_end = mt_str_find_char(mt_str_head(bytes, (size_t)room), '\n');
+        if (room >= 2 * LAST_LINE_BYTES) {
+            room = MT_MIN(room - LAST_LINE_BYTES, (int64_t)bytes.size);
+        } else if (line_end != MT_STR_NOWHERE || room < (int64_t)bytes.size) {
+            room = (int64_t)(line_end + 1); /* or without a line end, nothing */
             keeper->stopped_by = "--max-size";
-            break;
+        } else {
+            room = (int64_t)bytes.size;
         }
+        if (room)
+            keeper->mid_line = bytes.data[room - 1] != '\n';
         MT_TRY(mt_store_pack(keeper->store, mt_str_head(bytes, (size_t)room)));
         bytes = mt_str_tail(bytes, (size_t)room);
         keeper->raw_bytes += room;
@@ -55,12 +65,20 @@ static struct mt_error *begin_save(struct mt_keeper *keeper, struct mt_ring_sigh
         mt_context_say(keeper->context, "the device saved the same events again, and they count "
                                         "again; have it run 'trace start' after each save");
     keeper->said_repeat |= sighting.repeats;
+    if (manifest->keep == MT_KEEP_DERIVED && !keeper->watch.saves[1].seen &&
+        !*manifest->files[MT_ROLE_ELF].name)
+        mt_context_say(keeper->context,
+                       "without --elf, functions stay addresses for good under --keep derived");
+    keeper->joined_late |= sighting.is_tail && !keeper->watch.saves[1].seen;
 
-    int64_t wanted = keeper->largest_save + keeper->largest_save / 8 + JOURNAL_LINE_BYTES;
+    int64_t wanted =
+        keeper->largest_save + keeper->largest_save / 8 + JOURNAL_LINE_BYTES + 2 * LAST_LINE_BYTES;
     int64_t room = 0;
-    MT_TRY(find_room(keeper, wanted, &room));
+    /* Not every dump allows a fold before it, so one is tried well before the room runs out. */
+    int64_t ample = MT_MAX(wanted, (int64_t)keeper->limits.size_bytes / 4);
+    MT_TRY(find_room(keeper, manifest->keep == MT_KEEP_DERIVED ? ample + wanted : wanted, &room));
     if (manifest->keep == MT_KEEP_DERIVED && sighting.stands_free && !keeper->unclear_kept &&
-        keeper->watch.dumps && (keeper->raw_bytes >= FOLD_BYTES || room < wanted)) {
+        keeper->watch.dumps && (keeper->raw_bytes >= FOLD_BYTES || room < ample + wanted)) {
         MT_TRY(fold(keeper));
         MT_TRY(find_room(keeper, wanted, &room));
     }
@@ -100,14 +118,16 @@ static struct mt_error *take_piece(struct mt_keeper *keeper, struct mt_str piece
         return NULL;
     keeper->largest_save = MT_MAX(
         keeper->largest_save, keeper->store->manifest.counts.received_bytes - keeper->save_start);
-    if (keeper->limits.dumps && (size_t)keeper->watch.dumps >= keeper->limits.dumps)
+    if (keeper->limits.dumps &&
+        (size_t)keeper->watch.dumps - keeper->joined_late >= keeper->limits.dumps)
         keeper->stopped_by = "--dumps";
     return NULL;
 }
 
 /* A record cannot come before it happened, so the one that came soonest tells the offset best. */
-static void follow_kernel_clock(struct mt_manifest *manifest, struct mt_str bytes, int64_t host_ns)
+static void follow_kernel_clock(struct mt_keeper *keeper, struct mt_str bytes, int64_t host_ns)
 {
+    struct mt_manifest *manifest = &keeper->store->manifest;
     size_t end = mt_str_find_last(bytes, '\n');
     if (*manifest->input_format || end == MT_STR_NOWHERE)
         return;
@@ -117,6 +137,8 @@ static void follow_kernel_clock(struct mt_manifest *manifest, struct mt_str byte
     struct mt_line_layout layout;
     if (!mt_line_parse(line, &record, &layout))
         return;
+    manifest->counts.clock_resets += record.ts_ns < keeper->kernel_ns - REBOOT_NS;
+    keeper->kernel_ns = MT_MAX(record.ts_ns, 0);
     int64_t offset_ns = mt_add_clamped(record.ts_ns, -host_ns);
     if (!manifest->has_clock_offset || offset_ns > manifest->clock_offset_ns)
         manifest->clock_offset_ns = offset_ns;
@@ -137,7 +159,7 @@ struct mt_error *mt_keeper_take(struct mt_keeper *keeper, struct mt_str bytes, i
     struct mt_buf *unclear = &keeper->unclear;
     int64_t first_ns = unclear->size ? keeper->unclear_ns : host_ns;
     if (!keeper->from_file)
-        follow_kernel_clock(&keeper->store->manifest, bytes, host_ns);
+        follow_kernel_clock(keeper, bytes, host_ns);
     notice_refusal(keeper, bytes);
     mt_buf_add(unclear, bytes);
     MT_TRY(mt_buf_error(unclear));
@@ -175,19 +197,22 @@ struct mt_error *mt_keeper_take_picture(struct mt_keeper *keeper, const struct m
     return NULL;
 }
 
-struct mt_error *mt_keeper_take_outage(struct mt_keeper *keeper, int64_t host_ns, bool begins)
-{
-    if (keeper->stopped_by)
-        return NULL;
-    keeper->store->manifest.counts.outages += begins;
-    return mt_journal_add_outage(keeper->store, host_ns, begins);
-}
-
 static struct mt_error *keep_unclear(struct mt_keeper *keeper)
 {
     MT_TRY(keep(keeper, mt_str_tail(mt_buf_str(&keeper->unclear), keeper->unclear_kept)));
     keeper->unclear_kept = keeper->unclear.size;
     return NULL;
+}
+
+struct mt_error *mt_keeper_take_outage(struct mt_keeper *keeper, int64_t host_ns, bool begins)
+{
+    if (keeper->stopped_by)
+        return NULL;
+    /* A torn line of ftrace text would swallow the first one after the outage. */
+    if (begins && keeper->kernel_ns && (keeper->mid_line || keeper->unclear.size))
+        MT_TRY(mt_keeper_take(keeper, MT_STR("\n"), host_ns));
+    keeper->store->manifest.counts.outages += begins;
+    return mt_journal_add_outage(keeper->store, host_ns, begins);
 }
 
 struct mt_error *mt_keeper_tick(struct mt_keeper *keeper, int64_t host_ns)

@@ -29,6 +29,9 @@ struct mt_keeper {
     int64_t save_start;
     int64_t largest_save;
     int64_t published_ns;
+    int64_t kernel_ns; /* of a recent line of ftrace text, or 0 */
+    bool mid_line;
+    bool joined_late; /* in the middle of a save, which --dumps does not count */
     bool said_repeat;
     bool said_refusal;
 };

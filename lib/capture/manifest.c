@@ -15,9 +15,9 @@ static const struct {
     const char *key;
     size_t offset;
 } count_keys[] = {
-    COUNT(duration_ns),   COUNT(received_bytes), COUNT(dumps),        COUNT(damaged_dumps),
-    COUNT(outages),       COUNT(pictures),       COUNT(pictures_bad), COUNT(pictures_dropped),
-    COUNT(helper_deaths), COUNT(left_out_bytes),
+    COUNT(duration_ns),      COUNT(received_bytes), COUNT(dumps),          COUNT(damaged_dumps),
+    COUNT(outages),          COUNT(clock_resets),   COUNT(pictures),       COUNT(pictures_bad),
+    COUNT(pictures_dropped), COUNT(helper_deaths),  COUNT(left_out_bytes),
 };
 
 const char *mt_keep_name(size_t index)
@@ -39,6 +39,7 @@ void mt_capture_counts_describe(struct mt_buf *buf, const struct mt_capture_coun
     if (counts->damaged_dumps)
         mt_buf_printf(buf, " (%s damaged)", mt_label_count(counts->damaged_dumps).text);
     add_count(buf, counts->outages, "outage", "");
+    add_count(buf, counts->clock_resets, "clock reset", "");
     add_count(buf, counts->pictures, "picture", "");
     add_count(buf, counts->pictures_bad, "bad frame", "");
     add_count(buf, counts->pictures_dropped, "picture", " past the cap");
@@ -163,6 +164,8 @@ static struct mt_error *parse_document(const json_t *document, const char *path,
     manifest->clock_offset_ns = json_integer_value(offset);
     for (size_t i = 0; i < MT_COUNT(count_keys); i++) {
         int64_t value = count_at(document, count_keys[i].key);
+        if (!json_object_get(document, count_keys[i].key)) /* so that counts can be added */
+            continue;
         if (value < 0)
             return bad_value(path, count_keys[i].key);
         memcpy((char *)&manifest->counts + count_keys[i].offset, &value, sizeof value);

@@ -14,6 +14,7 @@
 #define MT_NOTES_FILE "notes.jsonl"
 
 #define MT_STOPPED_BY_RECOVERY "recovery"
+#define MT_STOPPED_BY_FAILURE "a failure of the source"
 
 enum mt_keep { MT_KEEP_RAW, MT_KEEP_DERIVED };
 
@@ -43,6 +44,7 @@ struct mt_capture_counts {
     int64_t dumps;
     int64_t damaged_dumps;
     int64_t outages;
+    int64_t clock_resets; /* of a kernel */
     int64_t pictures;
     int64_t pictures_bad;     /* damaged, out of order, or missing from the sequence */
     int64_t pictures_dropped; /* sound, but past the size cap */

@@ -22,12 +22,13 @@ enum {
     RETRIES_BEFORE_SAYING = 25, /* a new device node gets its permissions a little late */
     STOP_QUIET_MS = 50,         /* after a stop, so long a silence ends a port or a pipe */
     STOP_LIMIT_MS = 250,
+    FLUSH_MS = 3000,      /* for a writer that was interrupted along with us */
     HALF_ENDED_MS = 1000, /* between a command's exit and the end of its output, either way */
 };
 
 static const struct {
     int signal, grace_ms;
-} stop_steps[] = {{SIGINT, 3000}, {SIGTERM, 2000}, {SIGKILL, 250}};
+} stop_steps[] = {{SIGINT, FLUSH_MS}, {SIGTERM, 2000}, {SIGKILL, 250}};
 
 enum kind { STREAM, REGULAR_FILE, PORT, COMMAND };
 
@@ -51,6 +52,8 @@ struct mt_origin {
     bool ended_by_us;
 
     bool stopping, ended;
+    bool awaits_writer; /* of a pipe, to close it */
+    bool flushing;      /* bytes came after the stop */
     int64_t quiet_since_ns;
     int64_t deadline_ns; /* of the next step of stopping */
     bool last_call;      /* only the `owed` bytes that were waiting at the deadline are read */
@@ -216,6 +219,10 @@ static void make_last_call(struct mt_origin *origin)
 
 static void take_stop_step(struct mt_origin *origin, int64_t now_ns)
 {
+    if (origin->flushing && origin->fd >= 0 && (origin->awaits_writer || origin->steps_taken == 1))
+        mt_context_say(origin->context,
+                       "%s was still writing 3 s after the stop; the rest is not recorded",
+                       mt_origin_name(origin));
     if (origin->kind != COMMAND || origin->steps_taken == MT_COUNT(stop_steps)) {
         make_last_call(origin);
         return;
@@ -282,10 +289,12 @@ static struct mt_error *receive(struct mt_origin *origin, int64_t now_ns, char *
         *news = MT_ORIGIN_DATA;
         origin->owed -= MT_MIN(origin->owed, *size);
         origin->quiet_since_ns = now_ns;
+        origin->flushing = origin->stopping;
         mt_sender_hear(&origin->sender, *size, now_ns);
     } else if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
-        origin->ended = origin->last_call || (origin->stopping && origin->kind != COMMAND &&
-                                              now_ns - origin->quiet_since_ns >= MS(STOP_QUIET_MS));
+        origin->ended = origin->last_call ||
+                        (origin->stopping && origin->kind != COMMAND && !origin->awaits_writer &&
+                         now_ns - origin->quiet_since_ns >= MS(STOP_QUIET_MS));
     } else if (origin->kind == PORT && !origin->stopping) {
         lose_port(origin, now_ns);
         *news = MT_ORIGIN_LOST;
@@ -334,7 +343,12 @@ void mt_origin_send(struct mt_origin *origin, const char *line)
                    mt_origin_name(origin));
 }
 
-void mt_origin_stop(struct mt_origin *origin)
+bool mt_origin_is_sending(const struct mt_origin *origin)
+{
+    return sending_fd(origin) >= 0 && mt_sender_due_ns(&origin->sender) != NEVER;
+}
+
+void mt_origin_stop(struct mt_origin *origin, bool interrupted)
 {
     if (origin->stopping)
         return;
@@ -349,7 +363,8 @@ void mt_origin_stop(struct mt_origin *origin)
     } else if (origin->kind == REGULAR_FILE || origin->fd < 0) {
         origin->ended = true;
     } else {
-        origin->deadline_ns = now_ns + MS(STOP_LIMIT_MS);
+        origin->awaits_writer = interrupted && origin->kind == STREAM;
+        origin->deadline_ns = now_ns + MS(origin->awaits_writer ? FLUSH_MS : STOP_LIMIT_MS);
     }
 }
 

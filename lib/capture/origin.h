@@ -45,8 +45,12 @@ struct mt_error *mt_origin_read(struct mt_origin *origin, char *out, size_t room
 /* Queues a line and its line end. It is dropped while the port is away, or too much is queued. */
 void mt_origin_send(struct mt_origin *origin, const char *line);
 
-/* Asks the source to stop. Reading then gives what is left, and reaches the end in bounded time. */
-void mt_origin_stop(struct mt_origin *origin);
+/* Whether queued lines are still going out. */
+bool mt_origin_is_sending(const struct mt_origin *origin);
+
+/* Asks the source to stop. Reading then gives what is left, and reaches the end in bounded time.
+ * If a signal `interrupted` us, a pipe's writer may have got it too, and has time to finish. */
+void mt_origin_stop(struct mt_origin *origin, bool interrupted);
 
 /* After the end: how a command failed by itself, such as "exited with status 2", or NULL. */
 const char *mt_origin_failure(const struct mt_origin *origin);

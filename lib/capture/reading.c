@@ -141,9 +141,16 @@ static void account(const struct mt_manifest *manifest, struct mt_health *health
 {
     const struct mt_capture_counts *counts = &manifest->counts;
     mt_health_count(health, MT_OUTAGES, counts->outages,
-                    "the source was unplugged %s time%s; what the device sent meanwhile is missing",
+                    "the source was unplugged or did not answer %s time%s; what the device did "
+                    "meanwhile is missing",
                     mt_label_count(counts->outages).text, mt_plural(counts->outages));
-    if (mt_str_is(mt_str_of(manifest->stopped_by), MT_STOPPED_BY_RECOVERY))
+    mt_health_count(health, MT_CLOCK_FAULTS, counts->clock_resets,
+                    "the device's clock jumped back, as after a reboot, so its runs are mixed on "
+                    "the timeline; cut the text of raw.gz there");
+    mt_health_count(health, MT_DAMAGED_INPUTS,
+                    strcmp(manifest->stopped_by, MT_STOPPED_BY_FAILURE) == 0,
+                    "its source failed, so it may lack data; record again");
+    if (strcmp(manifest->stopped_by, MT_STOPPED_BY_RECOVERY) == 0)
         mt_health_note(health, "it was recovered from an unfinished recording, and ends at that "
                                "one's last checkpoint");
 }

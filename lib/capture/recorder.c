@@ -16,6 +16,7 @@ enum { READ_BYTES = 64 * 1024, POLL_MS = 20, USUAL_PICTURES_BYTES = 256 * 1024 *
 /* A stop waits for the end of a save, unless that goes quiet or takes too long. */
 #define QUIET_SAVE_NS MT_NS_PER_SECOND
 #define LONGEST_WAIT_NS (60 * MT_NS_PER_SECOND)
+#define LONGEST_ANSWER_NS (3 * MT_NS_PER_SECOND)
 
 struct recorder {
     struct mt_context *context;
@@ -35,7 +36,9 @@ struct recorder {
     const char *asked_by; /* to stop */
     int64_t dumps_when_asked;
     bool stopping;
-    bool away;
+    bool away; /* unplugged, or not answering */
+    bool unplugged;
+    int64_t unanswered_ns; /* since when sent lines have waited for any byte, or -1 */
     bool ended;
 };
 
@@ -96,12 +99,29 @@ static struct mt_error *start(struct recorder *self)
     return mt_relay_open(&self->keeper, self->start_ns, &self->relay);
 }
 
+static void set_away(struct recorder *self, bool away, int64_t since_ns, const char *what)
+{
+    if (self->away == away)
+        return;
+    self->away = away;
+    mt_context_say(self->context, "%s: %s at %s%s", mt_origin_name(self->origin), what,
+                   mt_label_duration(since_ns).text, away ? "; waiting for it" : "");
+    mt_relay_put(self->relay, &(struct mt_parcel){away ? MT_PARCEL_LOST : MT_PARCEL_BACK,
+                                                  {.host_ns = since_ns}});
+}
+
 static void send_lines(struct recorder *self, const struct mt_relay_status *status)
 {
     const struct mt_record_options *options = self->options;
     bool answering = status->in_save && self->now_ns - self->data_ns < QUIET_SAVE_NS;
-    if (self->now_ns < self->send_ns || self->asked_by || self->away || answering)
+    if (self->now_ns < self->send_ns || self->asked_by || self->unplugged || answering ||
+        mt_origin_is_sending(self->origin))
         return;
+    /* A board that hangs must not look like one that had nothing to tell. */
+    if (self->unanswered_ns < 0)
+        self->unanswered_ns = self->now_ns;
+    else if (self->now_ns - self->unanswered_ns >= LONGEST_ANSWER_NS)
+        set_away(self, true, self->unanswered_ns, "stopped answering");
     for (size_t i = 0; i < options->lines.count; i++)
         mt_origin_send(self->origin, options->lines.items[i]);
     int64_t every_ns = options->every.ns;
@@ -115,18 +135,18 @@ static struct mt_error *read_origin(struct recorder *self)
     size_t size = 0;
     enum mt_origin_news news = MT_ORIGIN_QUIET;
     MT_TRY(mt_origin_read(self->origin, bytes, sizeof bytes, &size, &news));
-    struct mt_parcel parcel = {MT_PARCEL_BYTES, {{bytes, size}, NULL, self->now_ns}};
-    if (news == MT_ORIGIN_LOST || news == MT_ORIGIN_BACK) {
-        self->away = news == MT_ORIGIN_LOST;
-        parcel.kind = self->away ? MT_PARCEL_LOST : MT_PARCEL_BACK;
-        mt_context_say(self->context,
-                       self->away ? "%s: lost at %s; waiting for it" : "%s: back at %s",
-                       mt_origin_name(self->origin), mt_label_duration(self->now_ns).text);
+    if (news == MT_ORIGIN_LOST || news == MT_ORIGIN_BACK)
+        self->unplugged = news == MT_ORIGIN_LOST;
+    if (news == MT_ORIGIN_LOST || news == MT_ORIGIN_BACK || size) {
+        self->unanswered_ns = -1;
+        set_away(self, self->unplugged, self->now_ns, self->unplugged ? "lost" : "back");
     }
     self->ended = news == MT_ORIGIN_ENDED;
-    self->data_ns = size ? self->now_ns : self->data_ns;
-    if (size || parcel.kind != MT_PARCEL_BYTES)
-        mt_relay_put(self->relay, &parcel);
+    if (size) {
+        self->data_ns = self->now_ns;
+        mt_relay_put(self->relay,
+                     &(struct mt_parcel){MT_PARCEL_BYTES, {{bytes, size}, NULL, self->now_ns}});
+    }
     return NULL;
 }
 
@@ -145,13 +165,18 @@ static struct mt_camera_counts read_camera(struct recorder *self)
     return mt_camera_counts(self->camera);
 }
 
+static bool is_interrupted(const struct recorder *self)
+{
+    return self->context->cancelled && *self->context->cancelled;
+}
+
 static void consider_stopping(struct recorder *self, const struct mt_relay_status *status)
 {
     const struct mt_time_bound *duration = &self->options->duration;
     if (!self->asked_by) {
-        self->asked_by = self->context->cancelled && *self->context->cancelled ? "a signal"
-                         : duration->given && self->now_ns >= duration->ns     ? "--duration"
-                                                                               : NULL;
+        self->asked_by = is_interrupted(self)                              ? "a signal"
+                         : duration->given && self->now_ns >= duration->ns ? "--duration"
+                                                                           : NULL;
         self->asked_ns = self->now_ns;
         self->dumps_when_asked = status->counts.dumps;
     }
@@ -160,7 +185,7 @@ static void consider_stopping(struct recorder *self, const struct mt_relay_statu
                          self->now_ns - self->asked_ns > LONGEST_WAIT_NS;
     if (!self->stopping && (status->done || (self->asked_by && between_saves))) {
         self->stopping = true;
-        mt_origin_stop(self->origin);
+        mt_origin_stop(self->origin, !status->done && is_interrupted(self));
     }
 }
 
@@ -172,10 +197,11 @@ static void show_status(struct recorder *self, const struct mt_relay_status *sta
     int seconds = (int)(self->now_ns / MT_NS_PER_SECOND);
     struct mt_buf line = {0};
     mt_buf_printf(&line, "%s %d:%02d:%02d  ",
-                  self->stopping   ? "stopping"
-                  : self->asked_by ? "waiting for the dump's end"
-                  : self->away     ? "unplugged"
-                                   : "recording",
+                  self->stopping    ? "stopping"
+                  : self->asked_by  ? "waiting for the dump's end"
+                  : self->unplugged ? "unplugged"
+                  : self->away      ? "no answer"
+                                    : "recording",
                   seconds / 3600, seconds / 60 % 60, seconds % 60);
     mt_capture_counts_describe(&line, &status->counts);
     mt_buf_printf(&line, "; %s stored", mt_label_size(status->stored_bytes).text);
@@ -185,7 +211,8 @@ static void show_status(struct recorder *self, const struct mt_relay_status *sta
 
 static struct mt_error *pump(struct recorder *self)
 {
-    for (int wait_ms = 0; !self->ended; wait_ms = POLL_MS) {
+    for (int wait_ms = 0; !self->ended;
+         wait_ms = MT_MIN(POLL_MS, mt_origin_wait_ms(self->origin))) {
         struct pollfd fds[] = {
             {.fd = mt_origin_fd(self->origin), .events = POLLIN},
             {.fd = self->camera ? mt_camera_fd(self->camera) : -1, .events = POLLIN}};
@@ -208,7 +235,7 @@ static struct mt_error *finish(struct recorder *self, struct mt_error *source_er
     mt_camera_close(self->camera);
     self->camera = NULL;
     struct mt_error *error = mt_relay_close(self->relay);
-    const char *failure = self->ended && !self->stopping ? mt_origin_failure(self->origin) : NULL;
+    const char *failure = self->ended ? mt_origin_failure(self->origin) : NULL;
     if (failure && !source_error && !self->keeper.stopped_by)
         source_error =
             mt_error_new("%s: it %s, so the capture may lack data; see its messages above",
@@ -216,7 +243,7 @@ static struct mt_error *finish(struct recorder *self, struct mt_error *source_er
     manifest->counts.duration_ns = self->now_ns;
     snprintf(manifest->stopped_by, sizeof manifest->stopped_by, "%s",
              self->keeper.stopped_by ? self->keeper.stopped_by
-             : source_error          ? "a failure of the source"
+             : source_error          ? MT_STOPPED_BY_FAILURE
              : self->asked_by        ? self->asked_by
                                      : "the end of input");
     error = error ? error : mt_keeper_finish(&self->keeper);
@@ -234,7 +261,7 @@ static struct mt_error *finish(struct recorder *self, struct mt_error *source_er
 struct mt_error *mt_record(struct mt_context *context, const struct mt_record_options *options,
                            struct mt_manifest *manifest)
 {
-    struct recorder self = {.context = context, .options = options};
+    struct recorder self = {.context = context, .options = options, .unanswered_ns = -1};
     struct mt_error *error = start(&self);
     if (error)
         mt_store_discard(&self.store);

@@ -29,7 +29,7 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
         [MT_OVERLAPPING_SPANS] = {"overlapping_spans", "spans moved to an overflow track",
                                   MT_HARMLESS},
         [MT_INHERITED_DAMAGE] = {"inherited_damage", "exports of a damaged trace", MT_DAMAGE},
-        [MT_OUTAGES] = {"outages", "times the source was unplugged", MT_DAMAGE},
+        [MT_OUTAGES] = {"outages", "times the source was away", MT_DAMAGE},
     };
     return &rows[item];
 }

@@ -11,6 +11,7 @@ struct mt_outages {
     size_t next;                  /* among the annotations */
     const struct mt_event *held;  /* follows the gap */
     struct mt_event gap;
+    int64_t latest_ns; /* of the events so far */
 };
 
 void mt_outages_start(struct mt_outages *outages, const struct mt_trace *trace);

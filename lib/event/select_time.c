@@ -214,8 +214,9 @@ void mt_select_window_finish(struct mt_select_window *select)
         return;
     if (select->from_ns > trace->end_ns || select->to_ns < trace->begin_ns) {
         mt_health_note(&trace->health,
-                       "nothing lies between --from and --to: the trace runs from %s s to %s s. "
+                       "nothing lies %s: the trace runs from %s s to %s s. "
                        "Put + before a time to count from its start",
+                       trace->selection.phase ? "in the phase" : "between --from and --to",
                        mt_label_seconds(trace->begin_ns).text,
                        mt_label_seconds(trace->end_ns).text);
         trace->end_ns = trace->begin_ns;

@@ -7,6 +7,21 @@
 
 #include "io/folder.h"
 
+static struct mt_error *refuse_input_folder(struct mt_output *output, struct mt_str folder)
+{
+    struct mt_buf path = {0};
+    mt_buf_printf(&path, "%.*s.", MT_STR_ARG(folder));
+    struct stat status;
+    bool is_input =
+        !stat(mt_buf_c_str(&path), &status) && mt_context_is_input(output->context, &status);
+    mt_buf_deinit(&path);
+    return is_input
+               ? mt_error_new(
+                     "%s: its folder is an input and will not be changed; choose another output",
+                     mt_buf_c_str(&output->name))
+               : NULL;
+}
+
 static struct mt_error *open_temporary(struct mt_output *output, const char *path,
                                        const struct stat *existing)
 {
@@ -16,6 +31,7 @@ static struct mt_error *open_temporary(struct mt_output *output, const char *pat
 
     struct mt_str target = mt_buf_str(&output->target);
     struct mt_str folder = mt_str_head(target, mt_str_find_last(target, '/') + 1);
+    MT_TRY(refuse_input_folder(output, folder));
     /* The address tells this process's outputs apart without a global counter. */
     for (unsigned attempt = 0; output->fd < 0; attempt++) {
         output->temporary.size = 0;

@@ -74,6 +74,7 @@ static void begin_save(struct mt_ring_watch *watch, const struct mt_ring_block *
     struct mt_watched_save *saves = watch->saves;
     uint32_t core = block->flags >> 8;
     sighting->begins = true;
+    sighting->is_tail = block->number > 0;
     sighting->repeats = saves[0].seen && saves[0].id == block->id && !saves[0].damaged;
     if (saves[0].core == core)
         end_save(watch, &saves[0], true);

@@ -25,6 +25,7 @@ struct mt_ring_sighting {
     size_t size;      /* 0 if more bytes are needed to tell */
     bool begins;      /* the piece is the first block of a save */
     bool stands_free; /* and nothing from there on can belong to an earlier save */
+    bool is_tail;     /* or its first blocks did not come */
     bool repeats;     /* and the save before had the same events */
     bool ends;        /* the piece ends with the last block of a save */
 };

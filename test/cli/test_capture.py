@@ -141,6 +141,57 @@ class Raw(unittest.TestCase):
             if whole:
                 self.assertEqual(report(folder)["quality"], "valid")
 
+    def test_max_size_ends_text_with_a_whole_line(self):
+        draw = random.Random(2)
+        folder = captured("".join(line(i, f"C|10|n|{draw.random()}") for i in range(9000)), "--max-size=30K")
+        self.assertEqual(gzip.decompress((folder / "raw.gz").read_bytes())[-1:], b"\n")
+
+    def test_a_save_under_way_is_not_one_of_the_dumps(self):
+        log = workload().log.read_bytes()
+        folder = captured(log[1000:] + log * 2, "--dumps=1")
+        self.assertEqual(gzip.decompress((folder / "raw.gz").read_bytes()), log[1000:] + log)
+
+    def test_an_interrupted_writer_may_flush(self):
+        folder, process = start()
+        feed(folder, process, b"early", 5)
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.4)
+        process.communicate(b" late")
+        self.assertEqual(gzip.decompress((folder / "raw.gz").read_bytes()), b"early late")
+
+    def test_a_failed_source_is_remembered(self):
+        folder = scratch() / "run"
+        mtrace("record", "-o", folder, "--", "sh", "-c", 'cat "$0"; exit 1', workload().log, status=1)
+        self.assertIn("source failed", mtrace("report", folder, "--elf", workload().elf, "--strict", status=3).stderr)
+
+    def test_a_source_that_stops_answering(self):
+        folder = scratch() / "run"
+        done = mtrace("record", "-o", folder, "--send=save", "--every=100ms", "--duration=4s", "--",
+                      "sh", "-c", 'read -r line; cat "$0"; exec sleep 60', workload().log)
+        self.assertIn("stopped answering", done.stderr)
+        figures = report(folder)
+        self.assertEqual((figures["quality"], [row["kind"] for row in figures["annotations"]]), ("degraded", ["outage"]))
+
+    def test_an_outage_in_kernel_text_is_missing(self):
+        folder, process = start()
+        before = line(1000000, "B|10|work") + line(1000100, "I|10|mark")
+        feed(folder, process, before.encode(), len(before))
+        process.communicate((line(3000100, "I|10|mark") + line(3000200, "E|10|")).encode())
+        manifest = json.loads((folder / "manifest.json").read_text())
+        manifest["clock_offset_ns"] = 2 * 10**9
+        manifest["files"].append({"role": "journal", "name": "journal.jsonl", "bytes": 0, "sha256": ""})
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        (folder / "journal.jsonl").write_text('{"kind":"lost","host_ns":0}\n{"kind":"back","host_ns":1000}\n')
+        figures = report(folder)
+        self.assertEqual((figures["missing_ns"], figures["spans"][0]["total_ns"]), (2 * 10**9, 200000))
+
+    def test_a_reboot_is_said(self):
+        folder, process = start()
+        before = line(5000 * 10**6, "I|10|mark")
+        feed(folder, process, before.encode(), len(before))
+        process.communicate(line(3 * 10**6, "I|10|mark").encode())
+        self.assertEqual(report(folder)["health"]["clock_faults"], 1)
+
     def test_kernel_text(self):
         text = line(10, "B|10|work") + line(30, "E|10|")
         folder = captured(text)
@@ -228,6 +279,13 @@ class Folder(unittest.TestCase):
         self.assertIn("already has content",
                       mtrace("capture", "recover", captured(b"x"), "-o", kept.parent, status=1).stderr)
         mtrace("record", "-o", scratch())
+
+    def test_no_output_goes_into_a_capture(self):
+        folder = captured(workload().log.read_bytes())
+        for command in ("capture info", "capture verify", "report"):
+            self.assertIn("is an input", mtrace(*command.split(), folder, "-o", folder / "raw.gz", status=1).stderr)
+        mtrace("export", folder, "-o", folder, status=1)
+        mtrace("capture", "verify", folder)
 
     def test_a_failed_start_leaves_nothing(self):
         folder = scratch() / "run"
