@@ -24,7 +24,7 @@ struct mt_error *mt_context_check(const struct mt_context *context)
 
 struct mt_error *mt_context_add_input(struct mt_context *context, const struct stat *file)
 {
-    if (!S_ISREG(file->st_mode))
+    if (!S_ISREG(file->st_mode) && !S_ISDIR(file->st_mode))
         return NULL;
     return MT_VEC_PUSH(&context->inputs, (struct mt_file_identity){file->st_dev, file->st_ino});
 }

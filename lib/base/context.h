@@ -19,7 +19,7 @@ struct mt_context {
     void (*say)(const char *message);
     void (*status)(const char *line); /* replaces the one before; an empty one removes it */
     const volatile sig_atomic_t *cancelled;
-    MT_VEC(struct mt_file_identity) inputs; /* files that no output may replace */
+    MT_VEC(struct mt_file_identity) inputs; /* that no output may replace, or go into */
 };
 
 void mt_context_say(struct mt_context *context, const char *format, ...) MT_PRINTF(2, 3);
