@@ -37,6 +37,7 @@ static struct mt_error *hand_over_all(struct mt_relay *relay)
     MT_TRY(mt_buf_error(&relay->taken));
     for (struct mt_str rest = mt_buf_str(&relay->taken);;) {
         MT_TRY(mt_keeper_tick(relay->keeper, mt_clock_steady_ns() - relay->start_ns));
+        MT_TRY(mt_store_poll(relay->keeper->store));
         if (!rest.size)
             return NULL;
         struct mt_parcel parcel;
@@ -64,6 +65,8 @@ static void post_status(struct mt_relay *relay)
 static void *run(void *state)
 {
     struct mt_relay *relay = state;
+    struct mt_store *store = relay->keeper->store;
+    store->in_background = true; /* compressing goes on while the disk syncs */
     for (bool last = false; !last;) {
         pthread_mutex_lock(&relay->lock);
         post_status(relay);
@@ -79,6 +82,8 @@ static void *run(void *state)
         if (!relay->error)
             relay->error = hand_over_all(relay);
     }
+    relay->error = mt_error_first(relay->error, mt_store_wait(store));
+    store->in_background = false;
     return NULL;
 }
 

@@ -83,12 +83,9 @@ static void close_file(struct mt_stored_file *stored)
     *stored = (struct mt_stored_file){0};
 }
 
-static struct mt_error *sync_file(struct mt_stored_file *stored)
+static struct mt_error *sync_file(const struct mt_file *file)
 {
-    if (stored->dirty && fdatasync(stored->file.fd))
-        return mt_error_system(errno, "sync", stored->file.name);
-    stored->dirty = false;
-    return NULL;
+    return file->open && fdatasync(file->fd) ? mt_error_system(errno, "sync", file->name) : NULL;
 }
 
 /* Some file systems cannot sync a folder, and say so with EINVAL. */
@@ -100,6 +97,7 @@ static struct mt_error *sync_folder(struct mt_store *store)
 
 struct mt_error *mt_store_retire(struct mt_store *store, enum mt_role role)
 {
+    MT_TRY(mt_store_wait(store));
     if (*store->manifest.files[role].name)
         MT_TRY(MT_VEC_PUSH(&store->retired, store->manifest.files[role]));
     store->manifest.files[role] = (struct mt_receipt){0};
@@ -184,7 +182,7 @@ static struct mt_error *publish(struct mt_store *store, const char *name, const 
     error = error ? error : create_file(store, DRAFT_FILE, O_TRUNC, &draft);
     draft.file.name = store->folder;
     error = error ? error : mt_file_append(&draft.file, mt_buf_str(text));
-    error = error ? error : sync_file(&draft);
+    error = error ? error : sync_file(&draft.file);
     close_file(&draft);
     if (!error && renameat(store->folder_fd, DRAFT_FILE, store->folder_fd, name))
         error = failure(store, "replace", name);
@@ -202,22 +200,69 @@ static void add_manifest(struct mt_buf *text, const struct mt_manifest *manifest
     mt_json_close(&json, '}');
 }
 
-struct mt_error *mt_store_checkpoint(struct mt_store *store)
+static struct mt_error *commit(struct mt_store *store)
 {
-    MT_TRY(mt_store_flush(store));
     for (size_t role = 0; role < MT_ROLES; role++)
-        MT_TRY(sync_file(&store->files[role]));
+        MT_TRY(sync_file(&store->commit.unsynced[role]));
     if (store->folder_dirty)
         MT_TRY(sync_folder(store));
-    struct mt_buf text = {0};
-    store->manifest.ready = false;
-    add_manifest(&text, &store->manifest);
-    struct mt_error *error = publish(store, MT_MANIFEST_FILE, &text);
-    mt_buf_deinit(&text);
-    for (; !error && store->retired.count; store->retired.count--)
+    MT_TRY(publish(store, MT_MANIFEST_FILE, &store->commit.manifest));
+    for (; store->retired.count; store->retired.count--)
         if (unlinkat(store->folder_fd, MT_VEC_LAST(&store->retired)->name, 0))
-            error = failure(store, "remove", MT_VEC_LAST(&store->retired)->name);
-    return error;
+            return failure(store, "remove", MT_VEC_LAST(&store->retired)->name);
+    return NULL;
+}
+
+static void *run_commit(void *state)
+{
+    struct mt_store *store = state;
+    store->commit.error = commit(store);
+    store->commit.done = true;
+    return NULL;
+}
+
+struct mt_error *mt_store_wait(struct mt_store *store)
+{
+    if (!store->commit.has_thread)
+        return NULL;
+    pthread_join(store->commit.thread, NULL);
+    store->commit.has_thread = false;
+    return store->commit.error;
+}
+
+struct mt_error *mt_store_poll(struct mt_store *store)
+{
+    return store->commit.done ? mt_store_wait(store) : NULL;
+}
+
+struct mt_error *mt_store_checkpoint(struct mt_store *store)
+{
+    struct mt_store_commit *next = &store->commit;
+    MT_TRY(mt_store_wait(store));
+    MT_TRY(mt_store_flush(store));
+    for (size_t role = 0; role < MT_ROLES; role++) {
+        next->unsynced[role] =
+            store->files[role].dirty ? store->files[role].file : (struct mt_file){0};
+        store->files[role].dirty = false;
+    }
+    store->manifest.ready = false;
+    next->manifest.size = 0;
+    add_manifest(&next->manifest, &store->manifest);
+    next->done = false;
+    /* mt_store_size() does not count retired files, so they must go before more is written. */
+    next->has_thread = store->in_background && !store->retired.count &&
+                       !pthread_create(&next->thread, NULL, run_commit, store);
+    return next->has_thread ? NULL : commit(store);
+}
+
+/* "ready" may be in place, though not known to be on the disk. If it cannot be taken back it is
+ * still true, and needs its receipts. */
+static void withdraw_seal(struct mt_store *store)
+{
+    struct mt_error *error = mt_store_checkpoint(store);
+    if (!error)
+        unlinkat(store->folder_fd, MT_RECEIPTS_FILE, 0);
+    mt_error_destroy(error);
 }
 
 struct mt_error *mt_store_seal(struct mt_store *store)
@@ -230,10 +275,8 @@ struct mt_error *mt_store_seal(struct mt_store *store)
     mt_manifest_add_receipts(&receipts, &store->manifest, mt_buf_str(&text));
     struct mt_error *error = publish(store, MT_RECEIPTS_FILE, &receipts);
     error = error ? error : publish(store, MT_MANIFEST_FILE, &text);
-    if (error) { /* "ready" may be in place, though not known to be on the disk */
-        mt_error_destroy(mt_store_checkpoint(store));
-        unlinkat(store->folder_fd, MT_RECEIPTS_FILE, 0);
-    }
+    if (error)
+        withdraw_seal(store);
     mt_buf_deinit(&text);
     mt_buf_deinit(&receipts);
     return error;
@@ -244,6 +287,8 @@ void mt_store_discard(struct mt_store *store)
     if (!store->folder)
         return;
     unlinkat(store->folder_fd, MT_MANIFEST_FILE, 0);
+    unlinkat(store->folder_fd, MT_RECEIPTS_FILE, 0);
+    unlinkat(store->folder_fd, MT_NOTES_FILE, 0);
     for (size_t role = 0; role < MT_ROLES; role++)
         if (*store->manifest.files[role].name)
             unlinkat(store->folder_fd, store->manifest.files[role].name, 0);
@@ -264,4 +309,5 @@ void mt_store_close(struct mt_store *store)
     MT_VEC_FREE(&store->retired);
     mt_gzip_deinit(&store->gzip);
     mt_buf_deinit(&store->packed);
+    mt_buf_deinit(&store->commit.manifest);
 }

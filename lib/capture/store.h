@@ -4,6 +4,9 @@
 #ifndef MT_CAPTURE_STORE_H
 #define MT_CAPTURE_STORE_H
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "capture/manifest.h"
 #include "io/file.h"
 #include "io/gzip.h"
@@ -15,10 +18,22 @@ struct mt_stored_file {
     bool dirty;
 };
 
+/* A checkpoint on its way to the disk. Meanwhile files may grow, but none is added or closed. */
+struct mt_store_commit {
+    struct mt_file unsynced[MT_ROLES]; /* borrowed */
+    struct mt_buf manifest;
+    struct mt_error *error;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool done;
+};
+
 struct mt_store {
     struct mt_manifest manifest; /* the caller sets all but `ready` and `files` */
     const char *folder;          /* NULL until created */
+    bool in_background;          /* see mt_store_checkpoint() */
     /* The rest is private. */
+    struct mt_store_commit commit;
     int folder_fd;
     bool made_folder;
     bool folder_dirty;
@@ -57,8 +72,13 @@ struct mt_error *mt_store_flush(struct mt_store *store);
  */
 int64_t mt_store_size(const struct mt_store *store);
 
-/* Syncs the files, and then replaces the manifest. */
+/* Syncs the files, and then replaces the manifest. With `in_background`, that may be left to a
+ * thread, and its error to a later call; wait before clearing it. */
 struct mt_error *mt_store_checkpoint(struct mt_store *store);
+
+/* The error of a checkpoint in the background: if it has ended, or once it has. */
+struct mt_error *mt_store_poll(struct mt_store *store);
+struct mt_error *mt_store_wait(struct mt_store *store);
 
 /* A checkpoint, then the receipts, and only then a manifest that says "ready". */
 struct mt_error *mt_store_seal(struct mt_store *store);
