@@ -32,7 +32,7 @@ struct mt_error *mt_journal_add_arrival(struct mt_store *store, struct mt_arriva
 
 struct mt_error *mt_journal_add_outage(struct mt_store *store, int64_t host_ns, bool begins)
 {
-    return add_line(store, MT_ROLE_JOURNAL, "journal.jsonl",
+    return add_line(store, MT_ROLE_JOURNAL, MT_JOURNAL_FILE,
                     "{\"kind\":\"%s\",\"host_ns\":%" PRId64 "}\n", begins ? "lost" : "back",
                     host_ns);
 }
@@ -40,10 +40,10 @@ struct mt_error *mt_journal_add_outage(struct mt_store *store, int64_t host_ns, 
 struct mt_error *mt_journal_add_picture(struct mt_store *store, const struct mt_picture *picture)
 {
     if (!*store->manifest.files[MT_ROLE_PICTURES].name)
-        MT_TRY(mt_store_add_file(store, MT_ROLE_PICTURES, "pictures.bin"));
+        MT_TRY(mt_store_add_file(store, MT_ROLE_PICTURES, MT_PICTURES_FILE));
     uint64_t offset = store->files[MT_ROLE_PICTURES].file.size;
     MT_TRY(mt_store_append(store, MT_ROLE_PICTURES, picture->bytes));
-    return add_line(store, MT_ROLE_JOURNAL, "journal.jsonl",
+    return add_line(store, MT_ROLE_JOURNAL, MT_JOURNAL_FILE,
                     "{\"kind\":\"picture\",\"host_ns\":%" PRId64
                     ",\"type\":\"%s\",\"offset\":%" PRIu64 ",\"bytes\":%zu}\n",
                     picture->host_ns, picture->media_type, offset, picture->bytes.size);

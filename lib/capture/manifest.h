@@ -12,6 +12,8 @@
 #define MT_MANIFEST_FILE "manifest.json"
 #define MT_RECEIPTS_FILE "SHA256SUMS"
 #define MT_NOTES_FILE "notes.jsonl"
+#define MT_JOURNAL_FILE "journal.jsonl"
+#define MT_PICTURES_FILE "pictures.bin"
 
 #define MT_STOPPED_BY_RECOVERY "recovery"
 #define MT_STOPPED_BY_FAILURE "a failure of the source"

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "capture/derive.h"
-#include "io/output.h"
 
 /* The folder may not exist yet, so the nearest part of its path that does is looked at. */
 static struct mt_error *refuse_inside(const char *original, const char *folder)
@@ -50,23 +49,25 @@ static struct mt_error *copy_prefix(struct mt_capture *capture, struct mt_store 
                                         "to read what is left");
 }
 
-static struct mt_error *copy_notes(struct mt_capture *capture, const char *folder)
+static struct mt_error *copy_notes(struct mt_capture *capture, struct mt_store *store)
 {
     struct mt_buf text = {0};
-    struct mt_buf path = {0};
-    struct mt_output *output = NULL;
-    mt_buf_printf(&path, "%s/" MT_NOTES_FILE, folder);
-    struct mt_error *error =
-        mt_error_first(mt_buf_error(&path), mt_capture_read(capture, MT_NOTES_FILE, &text));
+    struct mt_error *error = mt_capture_read(capture, MT_NOTES_FILE, &text);
     if (!error && text.size)
-        error = mt_output_open(capture->context, mt_buf_c_str(&path), &output);
-    if (output) {
-        mt_buf_add(&output->buf, mt_buf_str(&text));
-        error = mt_output_end(output, NULL);
-    }
+        error = mt_store_publish(store, MT_NOTES_FILE, &text);
     mt_buf_deinit(&text);
-    mt_buf_deinit(&path);
     return error;
+}
+
+/* A file that was started after the last checkpoint is not in the manifest. */
+static struct mt_error *count_unlisted(struct mt_capture *capture, const char *name, int64_t *bytes)
+{
+    struct mt_file file = {0};
+    if (!mt_manifest_has_name(&capture->manifest, mt_str_of(name)))
+        MT_TRY(mt_capture_file(capture, name, &file));
+    *bytes += (int64_t)file.size;
+    mt_file_close(&file);
+    return NULL;
 }
 
 static struct mt_error *fill(struct mt_capture *capture, struct mt_store *store)
@@ -83,7 +84,9 @@ static struct mt_error *fill(struct mt_capture *capture, struct mt_store *store)
     }
     if (manifest->keep == MT_KEEP_DERIVED && *manifest->files[MT_ROLE_RAW].name)
         MT_TRY(mt_derive(capture->context, store, false));
-    MT_TRY(copy_notes(capture, store->folder));
+    MT_TRY(copy_notes(capture, store));
+    MT_TRY(count_unlisted(capture, MT_PICTURES_FILE, &manifest->counts.left_out_bytes));
+    MT_TRY(count_unlisted(capture, MT_JOURNAL_FILE, &manifest->counts.left_out_bytes));
     return mt_store_seal(store);
 }
 

@@ -174,8 +174,8 @@ int64_t mt_store_size(const struct mt_store *store)
     return size;
 }
 
-/* Replaces a small file atomically and durably. */
-static struct mt_error *publish(struct mt_store *store, const char *name, const struct mt_buf *text)
+struct mt_error *mt_store_publish(struct mt_store *store, const char *name,
+                                  const struct mt_buf *text)
 {
     struct mt_stored_file draft = {0};
     struct mt_error *error = mt_buf_error(text);
@@ -273,8 +273,8 @@ struct mt_error *mt_store_seal(struct mt_store *store)
     store->manifest.ready = true;
     add_manifest(&text, &store->manifest);
     mt_manifest_add_receipts(&receipts, &store->manifest, mt_buf_str(&text));
-    struct mt_error *error = publish(store, MT_RECEIPTS_FILE, &receipts);
-    error = error ? error : publish(store, MT_MANIFEST_FILE, &text);
+    struct mt_error *error = mt_store_publish(store, MT_RECEIPTS_FILE, &receipts);
+    error = error ? error : mt_store_publish(store, MT_MANIFEST_FILE, &text);
     if (error)
         withdraw_seal(store);
     mt_buf_deinit(&text);

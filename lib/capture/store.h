@@ -83,6 +83,10 @@ struct mt_error *mt_store_wait(struct mt_store *store);
 /* A checkpoint, then the receipts, and only then a manifest that says "ready". */
 struct mt_error *mt_store_seal(struct mt_store *store);
 
+/* Replaces a small file that has no role, atomically and durably. */
+struct mt_error *mt_store_publish(struct mt_store *store, const char *name,
+                                  const struct mt_buf *text);
+
 /* Removes all that the store made, for a recording that could not start. */
 void mt_store_discard(struct mt_store *store);
 
