@@ -37,7 +37,8 @@ static struct mt_error *write_files(struct cli *cli, struct mt_opened *opened, v
         export.time = strcmp(args->time, "cpu") == 0 ? MT_TIME_CPU : MT_TIME_WALL;
     MT_TRY(mt_export(&opened->reader, &opened->trace, &export));
     if (!args->format)
-        mt_context_say(&cli->context, "wrote %s; the trace is %s. Start with trace.report.txt",
+        mt_context_say(&cli->context,
+                       "wrote %s; the trace is %s. Open trace.html, or read trace.report.txt",
                        args->output ? args->output : "trace-output",
                        mt_quality_name(mt_trace_quality(&opened->trace)));
     return NULL;
@@ -55,7 +56,8 @@ const struct cli_command cli_export_command = {
     .max_operands = 1,
     .summary = "files for Perfetto, Speedscope, KCachegrind and a browser",
     .description =
-        "Fills a folder with a report, a flame graph, and files for Perfetto, Speedscope "
+        "Fills a folder with a page for the browser, a report, a flame graph, and files for "
+        "Perfetto, Speedscope "
         "and KCachegrind. With --format, writes one of them to standard output or a file.",
     .examples = "  mtrace export serial.log --elf fw.elf\n"
                 "  mtrace export serial.log --elf fw.elf --format flamegraph -o profile.svg\n",

@@ -12,6 +12,21 @@ const unsigned char mt_base64_values[256] = {
     RUN26('A', 1), RUN26('a', 27), RUN8('0', 53), RUN2('8', 61), ['+'] = 63, ['/'] = 64,
 };
 
+void mt_base64_add(struct mt_buf *buf, struct mt_str bytes)
+{
+    static const char alphabet[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (; bytes.size; bytes = mt_str_tail(bytes, 3)) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (i < bytes.size ? (unsigned char)bytes.data[i] : 0);
+        char text[] = "====";
+        for (size_t i = 0; i < 4 && i <= bytes.size; i++)
+            text[i] = alphabet[group >> (18 - 6 * i) & 63];
+        mt_buf_add(buf, (struct mt_str){text, 4});
+    }
+}
+
 bool mt_base64_decode(struct mt_str text, char *out)
 {
     uint32_t seen = 0; /* an invalid character sets the high bits */

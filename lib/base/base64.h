@@ -2,7 +2,7 @@
 #ifndef MT_BASE_BASE64_H
 #define MT_BASE_BASE64_H
 
-#include "base/str.h"
+#include "base/buf.h"
 
 extern const unsigned char mt_base64_values[256];
 
@@ -22,6 +22,9 @@ static inline size_t mt_base64_length(size_t size)
 {
     return (size * 4 + 2) / 3;
 }
+
+/* Appends the bytes as text, with padding. */
+void mt_base64_add(struct mt_buf *buf, struct mt_str bytes);
 
 /* Decodes text without padding into text.size * 3 / 4 bytes. False on any other character. */
 bool mt_base64_decode(struct mt_str text, char *out);

@@ -76,6 +76,24 @@ static inline struct mt_error *mt_buf_error(const struct mt_buf *buf)
     return buf->failed ? mt_error_no_memory() : NULL;
 }
 
+/* Seven bits a byte, lowest first, as LEB128 and Protocol Buffers have it. */
+enum { MT_VARINT_SIZE = 10 };
+
+static inline size_t mt_format_varint(char *out, uint64_t value)
+{
+    size_t size = 0;
+    for (; value > 0x7F; value >>= 7)
+        out[size++] = (char)(value | 0x80);
+    out[size++] = (char)value;
+    return size;
+}
+
+static inline void mt_buf_varint(struct mt_buf *buf, uint64_t value)
+{
+    if (mt_buf_reserve(buf, MT_VARINT_SIZE))
+        buf->size += mt_format_varint(buf->data + buf->size, value);
+}
+
 void mt_buf_repeat(struct mt_buf *buf, char c, size_t count);
 void mt_buf_hex(struct mt_buf *buf, struct mt_str bytes); /* two digits for each */
 void mt_buf_int(struct mt_buf *buf, int64_t value);

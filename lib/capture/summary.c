@@ -32,10 +32,7 @@ static void attempt(struct coder *coder, struct mt_error *error)
 static uint64_t code_bits(struct coder *coder, uint64_t value)
 {
     if (coder->out) {
-        uint64_t rest = value;
-        for (; rest >> 7; rest >>= 7)
-            mt_buf_char(coder->out, (char)(rest | 0x80));
-        mt_buf_char(coder->out, (char)rest);
+        mt_buf_varint(coder->out, value);
         return value;
     }
     value = 0;

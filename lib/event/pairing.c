@@ -77,8 +77,8 @@ struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace
         error = reader->replay ? reader->replay(reader, sinks, sink_count) : pump(reader, &repair);
     if (!error) {
         mt_annotations_complete(trace);
-        mt_select_window_finish(&window);
-        error = mt_select_shape_finish(&shape);
+        error = mt_select_window_finish(&window);
+        error = error ? error : mt_select_shape_finish(&shape);
     }
     if (!error)
         error = mt_measure_finish(&measure);

@@ -44,6 +44,7 @@ struct mt_window_track {
     MT_VEC(struct mt_event) open;
     struct mt_event standing; /* the last switch or state before the window, if `has_standing` */
     bool has_standing;
+    size_t unseen; /* open calls whose begins are among the ties, or were at the far edge */
 };
 
 struct mt_select_window {
@@ -54,10 +55,11 @@ struct mt_select_window {
     int64_t seen;
     int64_t kept;
     MT_VEC(struct mt_window_track) tracks;
+    MT_VEC(struct mt_event) ties; /* at the near edge; they wait for the calls that end there */
 };
 
 mt_visit_fn mt_select_window_event;
-void mt_select_window_finish(struct mt_select_window *select); /* narrows the trace */
+struct mt_error *mt_select_window_finish(struct mt_select_window *select); /* narrows the trace */
 void mt_select_window_deinit(struct mt_select_window *select);
 
 /* select_shape.c: the rest. */

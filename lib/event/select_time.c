@@ -148,7 +148,6 @@ static struct mt_error *leave_window(struct mt_select_window *select)
 /* Keeps track of what is going on. */
 static struct mt_error *remember(struct mt_select_window *select, const struct mt_event *event)
 {
-    MT_TRY(MT_VEC_COVER(&select->tracks, event->track));
     struct mt_window_track *track = &select->tracks.items[event->track];
     struct mt_event kept = *event;
     if (select->place == MT_INSIDE || event->kind != MT_EVENT_BEGIN)
@@ -170,48 +169,90 @@ static struct mt_error *remember(struct mt_select_window *select, const struct m
     return NULL;
 }
 
-struct mt_error *mt_select_window_event(void *state, const struct mt_event *event)
+static bool is_recorded(const struct mt_event *event)
 {
-    struct mt_select_window *select = state;
-    const struct mt_selection *selection = select->step.selection;
-    if (select->place == MT_NO_EVENT_YET) {
-        int64_t first_ns = select->step.trace->begin_ns;
-        select->from_ns =
-            selection->from.given ? mt_time_bound_ns(selection->from, first_ns) : INT64_MIN;
-        select->to_ns = selection->to.given ? mt_time_bound_ns(selection->to, first_ns) : INT64_MAX;
-        if (select->from_ns > select->to_ns)
-            return mt_error_usage("--from is later than --to");
-        select->place = MT_BEFORE;
-    }
-    /* A call that ends where the window starts, or begins where it ends, is not in it. */
-    bool early = event->ts_ns < select->from_ns ||
-                 (event->ts_ns == select->from_ns && select->place == MT_BEFORE &&
-                  event->kind == MT_EVENT_END);
-    bool late = event->ts_ns > select->to_ns ||
-                (event->ts_ns == select->to_ns && event->kind == MT_EVENT_BEGIN);
-    bool recorded = !(event->flags & MT_EVENT_SYNTHETIC) && event->kind != MT_EVENT_GAP;
-    select->seen += recorded;
-    if (event->kind != MT_EVENT_SAMPLE) {
-        if (select->place == MT_BEFORE && !early)
-            MT_TRY(enter_window(select));
-        if (select->place == MT_INSIDE && late)
-            MT_TRY(leave_window(select));
-        if (select->place != MT_AFTER)
-            MT_TRY(remember(select, event));
-    }
-    if (event->kind == MT_EVENT_SAMPLE ? early || late : select->place != MT_INSIDE)
-        return NULL;
-    select->kept += recorded;
+    return !(event->flags & MT_EVENT_SYNTHETIC) && event->kind != MT_EVENT_GAP;
+}
+
+static struct mt_error *pass_on(struct mt_select_window *select, const struct mt_event *event)
+{
+    select->kept += is_recorded(event);
     if (event->kind == MT_EVENT_FLOW && event->from_ns < select->from_ns)
         return NULL;
     return emit_at_edge(select, *event, event->ts_ns);
 }
 
-void mt_select_window_finish(struct mt_select_window *select)
+/* A call that begins where the window ends is not in it. */
+static struct mt_error *take_inside(struct mt_select_window *select, const struct mt_event *event)
+{
+    struct mt_window_track *track = &select->tracks.items[event->track];
+    bool begins_late = event->kind == MT_EVENT_BEGIN && event->ts_ns == select->to_ns;
+    if (begins_late || (track->unseen && ends_a_span(event))) {
+        track->unseen = begins_late ? track->unseen + 1 : track->unseen - 1;
+        return NULL;
+    }
+    MT_TRY(remember(select, event));
+    return pass_on(select, event);
+}
+
+static struct mt_error *settle_ties(struct mt_select_window *select)
+{
+    MT_TRY(enter_window(select));
+    for (size_t id = 0; id < select->tracks.count; id++)
+        select->tracks.items[id].unseen = 0;
+    for (size_t i = 0; i < select->ties.count; i++)
+        MT_TRY(take_inside(select, &select->ties.items[i]));
+    return NULL;
+}
+
+/* A call that ends where the window starts is not in it, whatever else happens at that time. */
+static struct mt_error *take_tie(struct mt_select_window *select, struct mt_event event)
+{
+    struct mt_window_track *track = &select->tracks.items[event.track];
+    if (ends_a_span(&event) && !track->unseen)
+        return remember(select, &event);
+    track->unseen += event.kind == MT_EVENT_BEGIN;
+    track->unseen -= ends_a_span(&event);
+    MT_TRY(MT_VEC_RESERVE(&select->ties, select->ties.count + 1));
+    MT_TRY(mt_event_hold(&event));
+    select->ties.items[select->ties.count++] = event;
+    return NULL;
+}
+
+static struct mt_error *find_edges(struct mt_select_window *select)
+{
+    const struct mt_selection *selection = select->step.selection;
+    int64_t first_ns = select->step.trace->begin_ns;
+    select->from_ns =
+        selection->from.given ? mt_time_bound_ns(selection->from, first_ns) : INT64_MIN;
+    select->to_ns = selection->to.given ? mt_time_bound_ns(selection->to, first_ns) : INT64_MAX;
+    select->place = MT_BEFORE;
+    return select->from_ns > select->to_ns ? mt_error_usage("--from is later than --to") : NULL;
+}
+
+struct mt_error *mt_select_window_event(void *state, const struct mt_event *event)
+{
+    struct mt_select_window *select = state;
+    if (select->place == MT_NO_EVENT_YET)
+        MT_TRY(find_edges(select));
+    select->seen += is_recorded(event);
+    bool early = event->ts_ns < select->from_ns;
+    bool late = event->ts_ns > select->to_ns;
+    if (event->kind == MT_EVENT_SAMPLE)
+        return early || late ? NULL : pass_on(select, event);
+    MT_TRY(MT_VEC_COVER(&select->tracks, event->track));
+    if (select->place == MT_BEFORE && event->ts_ns <= select->from_ns)
+        return early ? remember(select, event) : take_tie(select, *event);
+    if (select->place == MT_BEFORE)
+        MT_TRY(settle_ties(select));
+    if (select->place == MT_INSIDE && late)
+        MT_TRY(leave_window(select));
+    return select->place == MT_INSIDE ? take_inside(select, event) : NULL;
+}
+
+static void narrow(const struct mt_select_window *select)
 {
     struct mt_trace *trace = select->step.trace;
-    if (select->place == MT_NO_EVENT_YET)
-        return;
     if (select->from_ns > trace->end_ns || select->to_ns < trace->begin_ns) {
         mt_health_note(&trace->health,
                        "nothing lies %s: the trace runs from %s s to %s s. "
@@ -233,8 +274,20 @@ void mt_select_window_finish(struct mt_select_window *select)
     trace->windowed = true;
 }
 
+struct mt_error *mt_select_window_finish(struct mt_select_window *select)
+{
+    if (select->place == MT_BEFORE && select->ties.count)
+        MT_TRY(settle_ties(select));
+    if (select->place != MT_NO_EVENT_YET)
+        narrow(select);
+    return NULL;
+}
+
 void mt_select_window_deinit(struct mt_select_window *select)
 {
+    for (size_t i = 0; i < select->ties.count; i++)
+        mt_event_release(&select->ties.items[i]);
+    MT_VEC_FREE(&select->ties);
     for (size_t id = 0; id < select->tracks.count; id++) {
         struct mt_window_track *track = &select->tracks.items[id];
         for (size_t i = 0; i < track->open.count; i++)

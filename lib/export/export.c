@@ -4,9 +4,9 @@
 #include "export/track_files.h"
 
 static const struct mt_writer *const writers[] = {
-    &mt_chrome_writer,    &mt_perfetto_writer,    &mt_speedscope_writer,
-    &mt_callgrind_writer, &mt_folded_writer,      &mt_flamegraph_writer,
-    &mt_sqlite_writer,    &mt_report_text_writer, &mt_report_json_writer,
+    &mt_chrome_writer,      &mt_perfetto_writer,    &mt_speedscope_writer, &mt_callgrind_writer,
+    &mt_folded_writer,      &mt_flamegraph_writer,  &mt_html_writer,       &mt_sqlite_writer,
+    &mt_report_text_writer, &mt_report_json_writer,
 };
 
 enum { WRITER_COUNT = MT_COUNT(writers) };

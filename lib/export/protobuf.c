@@ -3,32 +3,16 @@
 #include "base/utf8.h"
 
 enum wire_type { VARINT = 0, FIXED64 = 1, DELIMITED = 2 };
-enum { VARINT_SIZE = 10 };
-
-static size_t put_varint(char *out, uint64_t value)
-{
-    size_t size = 0;
-    for (; value > 0x7F; value >>= 7)
-        out[size++] = (char)(value | 0x80);
-    out[size++] = (char)value;
-    return size;
-}
-
-static void add_varint(struct mt_buf *buf, uint64_t value)
-{
-    if (mt_buf_reserve(buf, VARINT_SIZE))
-        buf->size += put_varint(buf->data + buf->size, value);
-}
 
 void mt_protobuf_int(struct mt_buf *buf, unsigned field, int64_t value)
 {
-    add_varint(buf, field << 3 | VARINT);
-    add_varint(buf, (uint64_t)value);
+    mt_buf_varint(buf, field << 3 | VARINT);
+    mt_buf_varint(buf, (uint64_t)value);
 }
 
 void mt_protobuf_fixed64(struct mt_buf *buf, unsigned field, uint64_t value)
 {
-    add_varint(buf, field << 3 | FIXED64);
+    mt_buf_varint(buf, field << 3 | FIXED64);
     for (int shift = 0; shift < 64; shift += 8)
         mt_buf_char(buf, (char)(value >> shift));
 }
@@ -57,21 +41,21 @@ void mt_protobuf_text(struct mt_buf *buf, unsigned field, struct mt_str text)
 /* Leaves one byte for the size, which is enough for most messages. */
 size_t mt_protobuf_open(struct mt_buf *buf, unsigned field)
 {
-    add_varint(buf, field << 3 | DELIMITED);
+    mt_buf_varint(buf, field << 3 | DELIMITED);
     mt_buf_char(buf, 0);
     return buf->size;
 }
 
 void mt_protobuf_close(struct mt_buf *buf, size_t start)
 {
-    if (buf->failed || !mt_buf_reserve(buf, VARINT_SIZE))
+    if (buf->failed || !mt_buf_reserve(buf, MT_VARINT_SIZE))
         return;
     size_t size = buf->size - start;
     if (size > 0x7F) {
-        char prefix[VARINT_SIZE];
-        size_t extra = put_varint(prefix, size) - 1;
+        char prefix[MT_VARINT_SIZE];
+        size_t extra = mt_format_varint(prefix, size) - 1;
         memmove(buf->data + start + extra, buf->data + start, size);
         buf->size += extra;
     }
-    put_varint(buf->data + start - 1, size);
+    mt_format_varint(buf->data + start - 1, size);
 }

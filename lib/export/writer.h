@@ -58,6 +58,7 @@ extern const struct mt_writer mt_speedscope_writer;
 extern const struct mt_writer mt_callgrind_writer;
 extern const struct mt_writer mt_folded_writer;
 extern const struct mt_writer mt_flamegraph_writer;
+extern const struct mt_writer mt_html_writer;
 extern const struct mt_writer mt_sqlite_writer;
 
 #endif

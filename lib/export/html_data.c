@@ -1,0 +1,309 @@
+#include "export/html_data.h"
+
+#include "export/args.h"
+#include "export/report_print.h"
+#include "io/gzip.h"
+
+enum { ARGS_LIMIT = 16 * 1024 * 1024, PICTURES_LIMIT = 12 * 1024 * 1024 };
+
+/* Like values lie together, since they compress far better so. All but the last three are varints.
+ */
+enum section { PATHS, FLAGS, REFS, STARTS, ENDS, EXTRAS, VALUES, REPORT, PICTURES, SECTIONS };
+
+/* The low two bits are the quality, and the high ones count the rows that end before this one. */
+enum { HAS_ARGS = 4, IS_MERGED = 8, CLOSES_SHIFT = 4 };
+
+struct packing {
+    const struct mt_html_data *data;
+    const struct mt_export_job *job;
+    const struct mt_trace *trace;
+    struct mt_json json;
+    struct mt_buf sections[SECTIONS];
+    MT_VEC(int64_t) ends_ns; /* of the open rows */
+    int64_t now_ns;
+};
+
+static struct mt_error *add_args(struct mt_html_data *data, const struct mt_trace *trace,
+                                 const struct mt_event *event, uint32_t *args)
+{
+    struct mt_buf *text = &data->scratch;
+    text->size = 0;
+    mt_buf_add(text, mt_intern_text(&data->args, *args));
+    struct mt_buf value = {0};
+    for (uint32_t i = 0; i < event->arg_count; i++) {
+        const struct mt_arg *arg = &event->args[i];
+        mt_buf_repeat(text, ',', text->size > 0);
+        mt_json_quote(text, mt_trace_name(trace, arg->key));
+        mt_buf_char(text, ',');
+        value.size = 0;
+        if (arg->type != MT_ARG_TEXT) /* as text, since a script would round a large integer */
+            mt_arg_add_text(&value, arg);
+        mt_json_quote(text, arg->type == MT_ARG_TEXT ? arg->text : mt_buf_str(&value));
+    }
+    text->failed |= value.failed;
+    mt_buf_deinit(&value);
+    MT_TRY(mt_buf_error(text));
+    size_t known = data->args.strings.count;
+    MT_TRY(mt_intern_add(&data->args, mt_buf_str(text), args));
+    data->args_bytes += data->args.strings.count > known ? text->size : 0;
+    return NULL;
+}
+
+struct mt_error *mt_html_data_add(struct mt_html_data *data, const struct mt_trace *trace,
+                                  const struct mt_event *event, const struct mt_span *span)
+{
+    data->only_slowest |= (event->flags & MT_EVENT_COUNTED) != 0;
+    struct mt_outline_row *row = NULL;
+    MT_TRY(mt_outline_add(&data->outline, event, span, &row));
+    bool shows_args = event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END ||
+                      event->kind == MT_EVENT_INSTANT;
+    if (!row || !event->arg_count || !shows_args)
+        return NULL;
+    data->args_left_out += data->args_bytes >= ARGS_LIMIT;
+    return data->args_bytes < ARGS_LIMIT ? add_args(data, trace, event, &row->args) : NULL;
+}
+
+static void put(struct packing *packing, enum section section, int64_t value)
+{
+    mt_buf_varint(&packing->sections[section], (uint64_t)MT_MAX(value, 0));
+}
+
+/* As the step from the time before. Many clocks count whole microseconds. */
+static void put_time(struct packing *packing, enum section section, int64_t ts_ns)
+{
+    uint64_t step = ts_ns > packing->now_ns ? (uint64_t)ts_ns - (uint64_t)packing->now_ns : 0;
+    packing->now_ns = MT_MAX(packing->now_ns, ts_ns);
+    mt_buf_varint(&packing->sections[section], step % 1000 ? step << 1 | 1 : step / 1000 << 1);
+}
+
+static void close_rows(struct packing *packing, size_t depth)
+{
+    while (packing->ends_ns.count > depth)
+        put_time(packing, ENDS, packing->ends_ns.items[--packing->ends_ns.count]);
+}
+
+static void put_value(struct packing *packing, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    for (unsigned shift = 0; shift < 64; shift += 8)
+        mt_buf_char(&packing->sections[VALUES], (char)(bits >> shift));
+}
+
+static struct mt_error *put_lane(struct packing *packing, enum mt_lane_kind kind,
+                                 const struct mt_lane *lane)
+{
+    packing->now_ns = packing->trace->begin_ns;
+    for (size_t i = 0; i < lane->rows.count; i++) {
+        const struct mt_outline_row *row = &lane->rows.items[i];
+        size_t closes = packing->ends_ns.count - MT_MIN(row->depth, packing->ends_ns.count);
+        put(packing, FLAGS,
+            (int64_t)(closes << CLOSES_SHIFT) | (row->merged ? IS_MERGED : 0) |
+                (row->args ? HAS_ARGS : 0) | row->quality);
+        close_rows(packing, row->depth);
+        put(packing, REFS, row->ref);
+        put_time(packing, STARTS, row->ts_ns);
+        if (row->args)
+            put(packing, EXTRAS, row->args);
+        if (row->merged)
+            put(packing, EXTRAS, row->merged);
+        if (kind >= MT_LANE_VALUES)
+            put_value(packing, row->value);
+        else
+            MT_TRY(MT_VEC_PUSH(&packing->ends_ns, mt_add_clamped(row->ts_ns, row->dur_ns)));
+    }
+    close_rows(packing, 0);
+    return NULL;
+}
+
+static struct mt_error *put_lanes(struct packing *packing)
+{
+    const struct mt_outline *outline = &packing->data->outline;
+    mt_json_open(&packing->json, "lanes", '[');
+    for (mt_track_id id = 0; id < outline->tracks.count; id++) {
+        for (int kind = 0; kind < MT_LANE_KINDS; kind++) {
+            const struct mt_lane *lane = &outline->tracks.items[id].lanes[kind];
+            if (!lane->rows.count)
+                continue;
+            mt_json_open(&packing->json, NULL, '[');
+            mt_json_int(&packing->json, NULL, id);
+            mt_json_int(&packing->json, NULL, kind);
+            mt_json_int(&packing->json, NULL, (int64_t)lane->rows.count);
+            mt_json_close(&packing->json, ']');
+            MT_TRY(put_lane(packing, kind, lane));
+        }
+    }
+    mt_json_close(&packing->json, ']');
+    return NULL;
+}
+
+static void put_paths(struct packing *packing)
+{
+    const struct mt_trace *trace = packing->trace;
+    mt_json_int(&packing->json, "paths", (int64_t)MT_MAX(trace->paths.count, 1));
+    for (size_t id = 1; id < trace->paths.count; id++) {
+        const struct mt_path *path = &trace->paths.items[id];
+        const int64_t fields[] = {path->parent,  path->track,      path->name,
+                                  path->nested,  path->calls,      path->estimated_calls,
+                                  path->self_ns, path->self_cpu_ns};
+        for (size_t i = 0; i < MT_COUNT(fields); i++)
+            put(packing, PATHS, fields[i]);
+    }
+}
+
+static void put_names(struct packing *packing)
+{
+    const struct mt_trace *trace = packing->trace;
+    struct mt_json *json = &packing->json;
+    mt_json_open(json, "names", '[');
+    for (mt_name_id name = 0; name < mt_intern_limit(&trace->names); name++)
+        mt_json_str(json, NULL, mt_trace_name(trace, name));
+    mt_json_close(json, ']');
+    mt_json_open(json, "tracks", '[');
+    for (mt_track_id id = 0; id < MT_MAX(trace->tracks.count, 1); id++) {
+        const struct mt_track *track = id ? mt_trace_track(trace, id) : &(struct mt_track){0};
+        mt_json_open(json, NULL, '{');
+        mt_json_text(json, "kind", mt_track_kind_name(track->kind));
+        mt_json_str(json, "name", mt_trace_name(trace, track->name));
+        mt_json_str(json, "process", mt_trace_name(trace, track->process_name));
+        mt_json_int(json, "id", track->id);
+        mt_json_int(json, "pid", track->pid);
+        mt_json_int(json, "home", track->home);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+    mt_json_open(json, "args", '[');
+    for (uint32_t number = 0; number < mt_intern_limit(&packing->data->args); number++) {
+        mt_json_open(json, NULL, '[');
+        mt_buf_add(json->buf, mt_intern_text(&packing->data->args, number));
+        mt_json_close(json, ']');
+    }
+    mt_json_close(json, ']');
+}
+
+static void put_health(struct packing *packing)
+{
+    const struct mt_health *health = &packing->trace->health;
+    struct mt_json *json = &packing->json;
+    mt_json_open(json, "findings", '[');
+    for (int item = 0; item < MT_HEALTH_ITEMS; item++) {
+        if (!health->counts[item])
+            continue;
+        mt_json_open(json, NULL, '{');
+        mt_json_text(json, "label", mt_health_row(item)->label);
+        mt_json_int(json, "count", health->counts[item]);
+        mt_json_bool(json, "harmless", mt_health_row(item)->weight == MT_HARMLESS);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+}
+
+static struct mt_error *put_picture(struct packing *packing, const struct mt_annotation *picture)
+{
+    struct mt_buf *bytes = &packing->sections[PICTURES];
+    if (!mt_buf_reserve(bytes, picture->size))
+        return mt_error_no_memory();
+    MT_TRY(mt_file_read(&packing->trace->pictures, picture->offset, picture->size,
+                        bytes->data + bytes->size));
+    mt_json_int(&packing->json, "offset", (int64_t)bytes->size);
+    mt_json_int(&packing->json, "size", (int64_t)picture->size);
+    bytes->size += picture->size;
+    return NULL;
+}
+
+/* Pictures that do not all fit are taken at even steps. */
+static struct mt_error *put_annotations(struct packing *packing)
+{
+    const struct mt_trace *trace = packing->trace;
+    struct mt_json *json = &packing->json;
+    uint64_t step = trace->pictures.size / PICTURES_LIMIT + 1;
+    uint64_t pictures = 0;
+    int64_t left_out = 0;
+    mt_json_open(json, "annotations", '[');
+    for (size_t i = 0; i < trace->annotations.count; i++) {
+        const struct mt_annotation *one = &trace->annotations.items[i];
+        if (one->kind == MT_PICTURE &&
+            (pictures++ % step || packing->sections[PICTURES].size + one->size > PICTURES_LIMIT)) {
+            left_out++;
+            continue;
+        }
+        mt_json_open(json, NULL, '{');
+        mt_json_text(json, "kind", mt_annotation_kind_name(one->kind));
+        mt_json_str(json, "text", mt_trace_name(trace, one->text));
+        mt_json_int(json, "from",
+                    mt_add_clamped(one->from.ns, -MT_MAX(trace->begin_ns, -INT64_MAX)));
+        mt_json_int(json, "length", mt_annotation_duration_ns(one));
+        mt_json_int(json, "quality", one->quality);
+        if (one->kind == MT_PICTURE)
+            MT_TRY(put_picture(packing, one));
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+    mt_json_int(json, "picturesLeftOut", left_out);
+    return NULL;
+}
+
+static struct mt_error *put_all(struct packing *packing)
+{
+    const struct mt_trace *trace = packing->trace;
+    struct mt_json *json = &packing->json;
+    mt_json_open(json, NULL, '{');
+    mt_json_text(json, "title", packing->job->title);
+    struct mt_label origin = {""};
+    origin.text[mt_format_int(origin.text, trace->begin_ns)] = '\0';
+    mt_json_text(json, "origin", origin.text);
+    mt_json_bool(json, "hasCpu", trace->has_cpu_time);
+    mt_json_bool(json, "byCpu", mt_export_by_cpu(packing->job));
+    mt_json_bool(json, "onlySlowest", packing->data->only_slowest);
+    mt_json_int(json, "resolution", packing->data->outline.resolution_ns);
+    mt_json_int(json, "rowLimit", MT_OUTLINE_ROWS);
+    mt_json_int(json, "argsLeftOut", packing->data->args_left_out);
+    put_health(packing);
+    put_names(packing);
+    put_paths(packing);
+    MT_TRY(put_lanes(packing));
+    MT_TRY(put_annotations(packing));
+    struct mt_output report = {0};
+    struct mt_error *error = mt_report_print_json(packing->job->report, &report);
+    packing->sections[REPORT] = report.buf;
+    mt_json_open(json, "sections", '[');
+    for (int section = 0; section < SECTIONS; section++)
+        mt_json_int(json, NULL, (int64_t)packing->sections[section].size);
+    mt_json_close(json, ']');
+    mt_json_close(json, '}');
+    return error;
+}
+
+static struct mt_error *compress(const struct mt_buf *bytes, struct mt_gzip *gzip,
+                                 struct mt_buf *packed)
+{
+    MT_TRY(mt_buf_error(bytes));
+    return mt_gzip_add(gzip, mt_buf_str(bytes), packed);
+}
+
+struct mt_error *mt_html_data_pack(struct mt_html_data *data, const struct mt_export_job *job,
+                                   struct mt_buf *packed)
+{
+    mt_outline_finish(&data->outline);
+    data->scratch.size = 0;
+    struct packing packing = {
+        .data = data, .job = job, .trace = job->trace, .json = {.buf = &data->scratch}};
+    struct mt_gzip gzip = {.level = MT_GZIP_SMALL};
+    struct mt_error *error = put_all(&packing);
+    error = error ? error : compress(&data->scratch, &gzip, packed);
+    for (int section = 0; section < SECTIONS; section++) {
+        error = error ? error : compress(&packing.sections[section], &gzip, packed);
+        mt_buf_deinit(&packing.sections[section]);
+    }
+    error = error ? error : mt_gzip_end(&gzip, packed);
+    mt_gzip_deinit(&gzip);
+    MT_VEC_FREE(&packing.ends_ns);
+    return error;
+}
+
+void mt_html_data_deinit(struct mt_html_data *data)
+{
+    mt_outline_deinit(&data->outline);
+    mt_intern_deinit(&data->args);
+    mt_buf_deinit(&data->scratch);
+}

@@ -1,0 +1,217 @@
+// Reads the data that lib/export/html_data.c writes. Times are nanoseconds from the trace's start.
+
+/**
+ * A row of the report, as mtrace-report(5) has it.
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {number} calls
+ * @property {number} estimated_calls
+ * @property {number} total_ns
+ * @property {number} self_ns
+ * @property {number | null} cpu_ns
+ * @property {number | null} self_cpu_ns
+ * @property {number | null} min_ns
+ * @property {number | null} max_ns
+ * @property {number | null} mean_ns
+ * @property {number | null} stddev_ns
+ * @property {number | null} p50_ns
+ * @property {number | null} p95_ns
+ * @property {number | null} p99_ns
+ * @property {[number, number][]} histogram
+ * @property {string | null} [file]
+ * @property {number | null} [line]
+ *
+ * @typedef {object} Report
+ * @property {string} input
+ * @property {string} unit
+ * @property {string} quality
+ * @property {string | null} selection
+ * @property {number} events
+ * @property {number} duration_ns
+ * @property {number} missing_ns
+ * @property {{elf: string}} health
+ * @property {string[]} notes
+ * @property {Row[]} spans
+ *
+ * @typedef {object} Annotation
+ * @property {"remark" | "phase" | "picture" | "outage"} kind
+ * @property {string} text
+ * @property {number} from
+ * @property {number} length
+ * @property {number} quality
+ * @property {number} offset
+ * @property {number} size
+ *
+ * @typedef {object} Track
+ * @property {"thread" | "interrupt" | "async" | "counter" | "cpu"} kind
+ * @property {string} name
+ * @property {string} process
+ * @property {number} id
+ * @property {number} pid
+ * @property {number} home
+ * @property {(Lane | undefined)[]} lanes  by kind
+ *
+ * @typedef {object} Head
+ * @property {string} title
+ * @property {string} origin
+ * @property {boolean} hasCpu
+ * @property {boolean} byCpu
+ * @property {boolean} onlySlowest
+ * @property {number} resolution
+ * @property {number} rowLimit
+ * @property {number} argsLeftOut
+ * @property {number} picturesLeftOut
+ * @property {{label: string, count: number, harmless: boolean}[]} findings
+ * @property {string[]} names
+ * @property {Track[]} tracks
+ * @property {string[][]} args
+ * @property {Annotation[]} annotations
+ * @property {number} paths
+ * @property {[number, number, number][]} lanes
+ * @property {number[]} sections
+ *
+ * @typedef {Awaited<ReturnType<typeof decodeTrace>>} Trace
+ */
+
+/** The kinds of lib/analysis/outline.h. */
+export const LANE = { spans: 0, runs: 1, waits: 2, gaps: 3, marks: 4, values: 5, samples: 6, flows: 7 };
+
+/** Rows in order of their starts. */
+export class Lane {
+    /** @param {number} track @param {number} kind @param {number} count */
+    constructor(track, kind, count) {
+        this.track = track;
+        this.kind = kind;
+        this.count = count;
+        this.start = new Float64Array(count);
+        this.end = kind < LANE.values ? new Float64Array(count) : this.start;
+        this.value = new Float64Array(kind < LANE.values ? 0 : count);
+        this.ref = new Uint32Array(count);
+        this.args = new Uint32Array(count);
+        this.merged = new Uint32Array(count);
+        this.parent = new Int32Array(count);
+        this.depth = new Uint16Array(count);
+        this.quality = new Uint8Array(count);
+        this.levels = 1;
+    }
+}
+
+class Varints {
+    /** @param {Uint8Array} bytes */
+    constructor(bytes) {
+        this.bytes = bytes;
+        this.at = 0;
+    }
+
+    next() {
+        let value = 0;
+        for (let scale = 1; ; scale *= 128) {
+            const byte = this.bytes[this.at++];
+            value += (byte & 127) * scale;
+            if (!(byte & 128)) {
+                return value;
+            }
+        }
+    }
+
+    step() {
+        const odd = this.bytes[this.at] & 1;
+        return odd ? (this.next() - 1) / 2 : this.next() * 500;
+    }
+}
+
+/** @param {Lane} lane @param {Varints[]} columns @param {Varints} values */
+function decodeLane(lane, [flagsIn, refs, starts, ends, extras], values) {
+    const doubles = new DataView(values.bytes.buffer, values.bytes.byteOffset);
+    let now = 0;
+    let open = -1;
+    for (let i = 0; i < lane.count; i++) {
+        const flags = flagsIn.next();
+        for (let closes = flags >> 4; closes; closes--, open = lane.parent[open]) {
+            lane.end[open] = now += ends.step();
+        }
+        lane.quality[i] = flags & 3;
+        lane.ref[i] = refs.next();
+        lane.start[i] = now += starts.step();
+        lane.args[i] = flags & 4 ? extras.next() : 0;
+        lane.merged[i] = flags & 8 ? extras.next() : 0;
+        lane.parent[i] = open;
+        lane.depth[i] = open < 0 ? 0 : lane.depth[open] + 1;
+        lane.levels = Math.max(lane.levels, lane.depth[i] + 1);
+        if (lane.kind < LANE.values) {
+            open = i;
+        } else {
+            lane.value[i] = doubles.getFloat64(values.at, true);
+            values.at += 8;
+        }
+    }
+    for (; open >= 0; open = lane.parent[open]) {
+        lane.end[open] = now += ends.step();
+    }
+}
+
+/** A parent comes before its children. @param {number} count @param {Varints} input */
+function decodePaths(count, input) {
+    const [parent, track, name, nested] = [0, 1, 2, 3].map(() => new Uint32Array(count));
+    const [calls, estimated, self, selfCpu] = [0, 1, 2, 3].map(() => new Float64Array(count));
+    const columns = [parent, track, name, nested, calls, estimated, self, selfCpu];
+    for (let id = 1; id < count; id++) {
+        for (const column of columns) {
+            column[id] = input.next();
+        }
+    }
+    return { count, parent, track, name, nested, whole: { calls, estimated, self, selfCpu } };
+}
+
+/** @param {string} base64 */
+async function unpack(base64) {
+    const text = atob(base64);
+    const packed = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) {
+        packed[i] = text.charCodeAt(i);
+    }
+    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+    const reader = stream.getReader();
+    const chunks = [];
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+        chunks.push(read.value);
+    }
+    const bytes = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
+    chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
+    return bytes;
+}
+
+/** @param {string} base64 */
+export async function decodeTrace(base64) {
+    const bytes = await unpack(base64);
+    const utf8 = new TextDecoder();
+    let at = bytes.indexOf(10) + 1;
+    const head = /** @type {Head} */ (JSON.parse(utf8.decode(bytes.subarray(0, at))));
+    const sections = head.sections.map((size) => bytes.subarray(at, (at += size)));
+    const [paths, ...columns] = sections.slice(0, 7).map((section) => new Varints(section));
+    const report = /** @type {Report} */ (JSON.parse(utf8.decode(sections[7])));
+    head.tracks.forEach((track) => (track.lanes = []));
+    const lanes = head.lanes.map(([track, kind, count]) => {
+        const lane = new Lane(track, kind, count);
+        decodeLane(lane, columns, columns[5]);
+        return (head.tracks[track].lanes[kind] = lane);
+    });
+    /** @type {[number, number]} */
+    const extent = [0, Math.max(report.duration_ns, 1)];
+    for (const { from, length } of head.annotations) {
+        extent[0] = Math.min(extent[0], from);
+        extent[1] = Math.max(extent[1], from + length);
+    }
+    return {
+        ...head,
+        origin: BigInt(head.origin),
+        paths: decodePaths(head.paths, paths),
+        lanes,
+        report,
+        pictures: sections[8],
+        extent,
+        weighed: report.unit === "weight",
+        /** Every call has a row of its own. */
+        complete: !head.resolution && !head.onlySlowest,
+    };
+}

@@ -1,0 +1,152 @@
+// The flame graph: callers above their callees, and the heaviest to the left.
+import { byId, inputById, make, refill } from "./dom.js";
+import { formatCount, formatCounted, formatDuration, formatShare, shorten } from "./format.js";
+import { remembered, trackLabel, trackRuns, wallTime } from "./lookup.js";
+import { colourOf } from "./theme.js";
+
+/** @typedef {import("./model.js").Model} Model */
+/** @typedef {import("./decode.js").Trace} Trace */
+
+const FRAME_HEIGHT = 19;
+const LEAST_FRAME_WIDTH = 2;
+const MOST_FRAMES = 4000;
+
+/** Path 0 is above the tracks' roots. */
+const childrenOf = remembered((/** @type {Trace} */ trace) => {
+    /** @type {number[][]} */
+    const children = [[]];
+    for (let path = 1; path < trace.paths.count; path++) {
+        (children[trace.paths.parent[path]] ??= []).push(path);
+    }
+    return children;
+});
+
+class FlameDrawing {
+    /** @param {Model} model */
+    constructor(model) {
+        this.model = model;
+        const { trace, profile, choice } = model;
+        this.weights = (model.byCpu ? profile.cpu : profile.total).slice();
+        // An async span's time is some thread's too, so those tracks are shown only one at a time.
+        this.roots = childrenOf(trace)[0].filter((root) => (choice.track ? trace.paths.track[root] === choice.track : trackRuns(trace, trace.paths.track[root])));
+        if (choice.track && !trackRuns(trace, choice.track)) {
+            this.weights = profile.total.slice();
+        }
+        this.weights[0] = this.roots.reduce((sum, root) => sum + this.weights[root], 0);
+        this.width = byId("flame").clientWidth;
+        /** @type {HTMLElement[]} */
+        this.frames = [];
+        this.levels = 0;
+        this.hidden = 0;
+    }
+
+    /** @param {number} path @param {number} level @param {number} left @param {number} share */
+    addFrame(path, level, left, share) {
+        const { model } = this;
+        const { trace, profile, choice } = model;
+        const isFunction = trace.paths.parent[path] > 0;
+        const name = isFunction ? trace.names[trace.paths.name[path]] : path ? trackLabel(trace, trace.paths.track[path]) : "all";
+        const amount = `${model.formatAmount(this.weights[path])}, ${formatShare(this.weights[path], this.weights[0])}`;
+        const calls = isFunction ? `, ${formatCounted(profile.passes[path], trace.weighed ? "sample" : "call")}` : "";
+        const estimated = profile.estimated[path] ? `, ${formatCount(profile.estimated[path])} not seen whole` : "";
+        const columns = Math.floor((share * this.width - 6) / 6.7);
+        const classes = ["frame name", !isFunction && "plain", estimated && "unsure", isFunction && name === choice.name && "chosen",
+            choice.search && !model.matches(name) && "faded"];
+        const frame = make("button", {
+            "class": classes.filter(Boolean).join(" "), "title": `${name}\n${amount}${calls}${estimated}`, "data-key": path,
+            "data-level": level, "tabindex": this.frames.length ? -1 : 0,
+        }, columns < 3 ? "" : name.length + amount.length + 2 < columns ? `${name}  ${amount}` : shorten(name, columns));
+        Object.assign(frame.style, { left: `${100 * left}%`, width: `${100 * share}%`, top: `${level * FRAME_HEIGHT}px`, backgroundColor: isFunction ? colourOf(name) : "" });
+        this.frames.push(frame);
+        this.levels = Math.max(this.levels, level + 1);
+    }
+
+    /** Level by level, so that what does not fit is the deepest. @param {number} root */
+    layOutFrom(root) {
+        const { trace } = this.model;
+        const above = [];
+        for (let path = root; path; ) {
+            above.unshift((path = trace.paths.parent[path]));
+        }
+        above.forEach((path, level) => this.addFrame(path, level, 0, 1));
+        const queue = [{ path: root, level: above.length, left: 0 }];
+        for (const { path, level, left } of queue) {
+            this.addFrame(path, level, left, this.weights[path] / this.weights[root]);
+            let next = left;
+            const children = (path ? childrenOf(trace)[path] ?? [] : this.roots).filter((child) => this.weights[child] > 0);
+            for (const child of children.sort((a, b) => this.weights[b] - this.weights[a] || a - b)) {
+                const share = this.weights[child] / this.weights[root];
+                if (share * this.width >= LEAST_FRAME_WIDTH && queue.length < MOST_FRAMES) {
+                    queue.push({ path: child, level: level + 1, left: next });
+                } else {
+                    this.hidden++;
+                }
+                next += share;
+            }
+        }
+    }
+}
+
+/** @param {Model} model */
+function drawFlame(model) {
+    const { trace, choice } = model;
+    const drawing = new FlameDrawing(model);
+    const zoomed = drawing.weights[choice.root] > 0 && drawing.roots.some((root) => trace.paths.track[root] === trace.paths.track[choice.root]);
+    if (drawing.weights[0] > 0) {
+        drawing.layOutFrom(zoomed ? choice.root : 0);
+    }
+    refill(byId("flame"), drawing.frames);
+    byId("flame").style.height = `${drawing.levels * FRAME_HEIGHT}px`;
+    const [from, to] = choice.range ?? trace.extent;
+    const missing = trace.onlySlowest && !choice.range ? trace.report.missing_ns : to - from - wallTime(trace, from, to);
+    byId("flame-note").textContent = [
+        !drawing.levels && "Nothing took time here.",
+        drawing.frames.some((frame) => frame.classList.contains("unsure")) && "Striped frames hold calls that were not seen whole.",
+        missing > 0 && `${formatDuration(missing)} has no data, and is in no frame.`,
+        drawing.hidden > 0 && `Zoom in for ${formatCounted(drawing.hidden, "narrow or deep frame")}.`,
+    ].filter(Boolean).join(" ");
+    inputById("flame-track").value = String(choice.track);
+    Object.assign(inputById("basis"), { value: model.byCpu ? "cpu" : "wall", hidden: trace.weighed, disabled: !model.profile.hasCpu });
+}
+
+/** Arrows go to the frame beside, above or below. @param {HTMLElement} frame @param {string} key */
+function neighbourFrame(frame, key) {
+    if (key === "ArrowLeft" || key === "ArrowRight") {
+        return key === "ArrowLeft" ? frame.previousElementSibling : frame.nextElementSibling;
+    }
+    const level = Number(frame.dataset.level) + (key === "ArrowDown" ? 1 : -1);
+    const others = key === "ArrowDown" || key === "ArrowUp" ? [...byId("flame").querySelectorAll("button")] : [];
+    return others.find((other) => Number(other.dataset.level) === level && other.offsetLeft + other.offsetWidth > frame.offsetLeft + 1 &&
+        other.offsetLeft < frame.offsetLeft + frame.offsetWidth);
+}
+
+/** @param {Model} model */
+function listenToFlame(model) {
+    const { trace } = model;
+    const flame = byId("flame");
+    // The first click of two redraws the frames, so the second is told by its count.
+    flame.addEventListener("click", ({ target, detail }) => {
+        const path = target instanceof HTMLButtonElement ? Number(target.dataset.key) : 0;
+        const name = trace.paths.parent[path] ? trace.names[trace.paths.name[path]] : null;
+        model.set({ name, item: null, ...(detail === 1 && name !== null ? {} : { root: path }) });
+    });
+    flame.addEventListener("keydown", (event) => {
+        const next = event.target instanceof HTMLElement && neighbourFrame(event.target, event.key);
+        if (next instanceof HTMLElement) {
+            event.preventDefault();
+            next.focus();
+        }
+    });
+    byId("flame-track").addEventListener("change", () => model.set({ track: Number(inputById("flame-track").value), root: 0 }));
+    byId("basis").addEventListener("change", () => model.set({ byCpu: inputById("basis").value === "cpu" }));
+}
+
+/** @param {Model} model */
+export function startFlame(model) {
+    const { trace } = model;
+    const roots = [...childrenOf(trace)[0]].sort((a, b) => model.profile.total[b] - model.profile.total[a]);
+    refill(byId("flame-track"), [new Option("All tracks", "0"),
+        ...roots.map((root) => new Option(shorten(trackLabel(trace, trace.paths.track[root]), 60), String(trace.paths.track[root])))]);
+    listenToFlame(model);
+    model.watch(["range", "name", "search", "track", "root", "byCpu", "look"], () => drawFlame(model));
+}

@@ -1,0 +1,76 @@
+// Numbers and names as people read and type them.
+
+const UNITS = /** @type {const} */ ([["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]]);
+const GROUPED = new Intl.NumberFormat("en-US");
+
+export const QUALITY_NAMES = ["valid", "estimated", "degraded", "missing"];
+export const QUALITY_SIGNS = ["", "≈ ", "! ", ""];
+
+/** @param {number} ns */
+function unitOf(ns) {
+    return UNITS.find(([, size]) => Math.abs(ns) >= size) ?? UNITS[3];
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+    return GROUPED.format(count);
+}
+
+/** @param {number} count @param {string} noun */
+export function formatCounted(count, noun) {
+    return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** To four digits. @param {number | null} ns */
+export function formatDuration(ns) {
+    if (ns === null) {
+        return "–";
+    }
+    const [unit, size] = unitOf(ns);
+    const value = ns / size;
+    return `${value.toFixed(size === 1 ? 0 : value < 10 ? 3 : value < 100 ? 2 : 1)} ${unit}`;
+}
+
+/**
+ * A time in the unit that suits `largest`, with the digits that tell times `step` apart.
+ * @param {number} ns
+ */
+export function formatTime(ns, step = 1, largest = ns) {
+    const [unit, size] = unitOf(largest);
+    const digits = Math.ceil(Math.log10(size / Math.max(step, 1)) - 1e-9);
+    return `${(ns / size).toFixed(Math.max(digits, 0))} ${unit}`;
+}
+
+/** Exact, in seconds on the trace's own clock. @param {bigint} origin @param {number} ns */
+export function formatTimestamp(origin, ns) {
+    const whole = origin + BigInt(Math.round(ns));
+    const digits = (whole < 0 ? -whole : whole).toString().padStart(10, "0");
+    return `${whole < 0 ? "-" : ""}${digits.slice(0, -9)}.${digits.slice(-9)}`;
+}
+
+/** NaN unless it is a number and a unit, or 0. @param {string} text */
+export function parseTime(text) {
+    const [, number, unit] = /^\s*\+?(-?[\d.]+)\s*([nuµμm]?s)?\s*$/.exec(text) ?? [];
+    const size = UNITS.find(([name]) => name === unit?.replace(/[uμ]/, "µ"))?.[1];
+    return Number(number) === 0 ? 0 : Math.round(Number(number) * (size ?? NaN));
+}
+
+/** @param {number} part @param {number} whole */
+export function formatShare(part, whole) {
+    return `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+/**
+ * At most so many characters. A qualified name says most at its end, and any other at its start.
+ * @param {string} name @param {number} columns
+ */
+export function shorten(name, columns) {
+    if (name.length <= columns) {
+        return name;
+    }
+    const bare = /^[^\s(]+::[^\s(]+/.exec(name.slice(0, 400))?.[0];
+    if (bare && bare.length >= columns) {
+        return `…${bare.slice(bare.length - Math.max(columns - 1, 0))}`;
+    }
+    return `${name.slice(0, Math.max(columns - 1, 0)).replace(/[\ud800-\udbff]$/, "")}…`;
+}

@@ -1,0 +1,63 @@
+// The card of the selected function, or without one, of the function that took most time.
+import { drawCallers } from "./callers.js";
+import { sourceOf } from "./details.js";
+import { byId, refill } from "./dom.js";
+import { formatCounted, formatDuration } from "./format.js";
+import { drawHistogram } from "./histogram.js";
+import { eachCall } from "./lookup.js";
+import { leadersOf } from "./overview.js";
+
+/** @typedef {import("./model.js").Model} Model */
+
+/** @param {Model} model */
+function shownName(model) {
+    return model.choice.name ?? leadersOf(model)[0]?.name ?? "";
+}
+
+/** @param {Model} model */
+function jumpToSlowest(model) {
+    const name = shownName(model);
+    const slowest = { item: /** @type {import("./lookup.js").Item | null} */ (null), wall: -1 };
+    eachCall(model.trace, name, model.choice.range, (lane, index, wall) => {
+        if (wall > slowest.wall) {
+            Object.assign(slowest, { item: { lane, index }, wall });
+        }
+    });
+    const { item } = slowest;
+    const max = model.profile.rows.find((row) => row.name === name)?.max_ns ?? 0;
+    if (!item || slowest.wall < max) {
+        byId("function-facts").textContent = "Its slowest call is among those that this page does not hold.";
+        return;
+    }
+    model.set({ name, item, annotation: -1, trackSearch: "", view: model.viewAround(item.lane.start[item.index], item.lane.end[item.index]) });
+    byId("tracks").focus({ preventScroll: true });
+    byId("timeline").scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Model} model */
+function showFunction(model) {
+    const name = shownName(model);
+    const row = model.profile.rows.find((one) => one.name === name);
+    Object.assign(byId("function-name"), { textContent: name, title: name });
+    byId("slowest").hidden = !row || model.trace.weighed;
+    if (!row) {
+        byId("function-facts").textContent = "No calls in this range.";
+        ["histogram", "graph"].forEach((id) => refill(byId(id), []));
+        return;
+    }
+    byId("function-facts").textContent = [
+        formatCounted(row.calls, model.trace.weighed ? "own sample" : "call"),
+        row.mean_ns !== null && `mean ${formatDuration(row.mean_ns)} ± ${formatDuration(row.stddev_ns)}`,
+        row.p95_ns !== null && `p95 ${formatDuration(row.p95_ns)}`,
+        row.cpu_ns !== null && `CPU ${formatDuration(row.cpu_ns)}`,
+        sourceOf(model.trace, name),
+    ].filter(Boolean).join(" · ");
+    drawHistogram(row);
+    drawCallers(model, row);
+}
+
+/** @param {Model} model */
+export function startFunction(model) {
+    byId("slowest").addEventListener("click", () => jumpToSlowest(model));
+    model.watch(["range", "name", "byCpu", "look"], () => showFunction(model));
+}

@@ -1,0 +1,130 @@
+// Which tracks the timeline shows, in what order, and where each of their strips lies.
+import { LANE } from "./decode.js";
+import { covered, runsByThread, trackLabel } from "./lookup.js";
+
+/** @typedef {import("./decode.js").Trace} Trace */
+/** @typedef {import("./decode.js").Lane} Lane */
+/** @typedef {{lane: Lane, level: number, top: number, height: number}} Strip */
+/**
+ * A heading, a track, or a row of annotations.
+ * @typedef {object} Band
+ * @property {string} label
+ * @property {number} top
+ * @property {number} height
+ * @property {number} track  or -1
+ * @property {Strip[]} strips
+ * @property {number[]} annotations
+ */
+
+export const LEVEL_HEIGHT = 17;
+const HEADING_HEIGHT = 20;
+const PICTURE_HEIGHT = 52;
+const TRACK_PADDING = 3;
+
+/** @param {Trace} trace @param {number} id @param {number} top */
+function stripsOf(trace, id, top) {
+    const { lanes, kind } = trace.tracks[id];
+    /** @type {Strip[]} */
+    const strips = [];
+    /** @param {Lane | undefined} lane @param {number} height */
+    const add = (lane, height) => {
+        for (let level = 0; lane && level < lane.levels; level++, top += height) {
+            strips.push({ lane, level, top, height });
+        }
+    };
+    // Waits and runs share a strip; a wait is the thinner, so that they differ in more than colour.
+    const waits = lanes[LANE.waits];
+    const runs = kind === "thread" ? runsByThread(trace)[id] : undefined;
+    if (waits) {
+        strips.push({ lane: waits, level: 0, top: top + 2, height: 3 });
+    }
+    add(runs, 7);
+    top += waits && !runs ? 7 : 0;
+    add(lanes[LANE.runs], LEVEL_HEIGHT);
+    add(lanes[LANE.spans], LEVEL_HEIGHT);
+    add(lanes[LANE.samples], LEVEL_HEIGHT);
+    add(lanes[LANE.marks], 9);
+    add(lanes[LANE.values], 2 * LEVEL_HEIGHT);
+    return { strips, bottom: top };
+}
+
+/** How much there is to see on a track: spans count before all else. @param {Trace} trace @param {number} id */
+function interest(trace, id) {
+    const { lanes } = trace.tracks[id];
+    const calls = (lanes[LANE.spans]?.count ?? 0) + (lanes[LANE.samples]?.count ?? 0);
+    return calls + covered(runsByThread(trace)[id], ...trace.extent) / (trace.extent[1] - trace.extent[0]);
+}
+
+/** Headings with their tracks: CPUs, interrupts, and then each process, the busiest first. @param {Trace} trace */
+function groupsOf(trace) {
+    /** @type {Map<string, {heading: string, rank: number, ids: number[]}>} */
+    const groups = new Map();
+    const scores = trace.tracks.map((_, id) => interest(trace, id));
+    trace.tracks.forEach(({ kind, pid, process, lanes }, id) => {
+        const drawn = lanes.some((lane) => lane && lane.kind !== LANE.flows && (id || lane.kind !== LANE.gaps));
+        if (!drawn && !runsByThread(trace)[id]) {
+            return;
+        }
+        const fixed = !id || kind === "cpu" || kind === "interrupt";
+        const key = fixed || !pid ? "" : String(pid);
+        const group = groups.get(key) ?? { heading: "", rank: key ? 0 : Infinity, ids: [] };
+        groups.set(key, group);
+        group.heading = key && (process || !group.heading) ? `${process || "Process"} ${pid}` : group.heading;
+        group.rank += scores[id];
+        group.ids.push(id);
+    });
+    const order = ["cpu", "interrupt", "thread", "async", "counter"];
+    for (const { ids } of groups.values()) {
+        ids.sort((a, b) => {
+            const [first, second] = [a, b].map((id) => trace.tracks[id].home || id);
+            const [x, y] = [trace.tracks[first], trace.tracks[second]];
+            const busier = x.kind === "thread" && x.pid ? scores[second] - scores[first] : 0;
+            return Math.sign(a) - Math.sign(b) || order.indexOf(x.kind) - order.indexOf(y.kind) || busier ||
+                (x.kind === "async" || x.kind === "counter" ? 0 : x.id - y.id) || first - second || a - b;
+        });
+    }
+    return [...groups.values()].sort((a, b) => b.rank - a.rank);
+}
+
+/** Rows in which no two stretches overlap. @param {Trace} trace @param {string} kind */
+function annotationRows(trace, kind) {
+    /** @type {{end: number, indexes: number[]}[]} */
+    const rows = [];
+    trace.annotations.forEach((annotation, index) => {
+        if (annotation.kind !== kind) {
+            return;
+        }
+        const row = rows.find(({ end }) => end <= annotation.from) ?? rows[rows.push({ end: 0, indexes: [] }) - 1];
+        row.end = annotation.from + annotation.length;
+        row.indexes.push(index);
+    });
+    return rows.map(({ indexes }) => indexes);
+}
+
+/** @param {Trace} trace @param {string} search */
+export function layOut(trace, search) {
+    /** @type {Band[]} */
+    const bands = [];
+    let top = 0;
+    /** @param {string} label @param {number} height @param {Partial<Band>} rest */
+    const add = (label, height, rest = {}) => {
+        bands.push({ label, top, height, track: -1, strips: [], annotations: [], ...rest });
+        top += height;
+    };
+    for (const [kind, label] of Object.entries({ phase: "Phases", remark: "Notes", outage: "Outages", picture: "Pictures" })) {
+        for (const annotations of annotationRows(trace, kind)) {
+            add(label, (kind === "picture" ? PICTURE_HEIGHT : LEVEL_HEIGHT) + 2 * TRACK_PADDING, { annotations });
+        }
+    }
+    for (const { heading, ids } of groupsOf(trace)) {
+        const wanted = ids.filter((id) => `${heading} ${trackLabel(trace, id)}`.toLowerCase().includes(search.toLowerCase()));
+        if (heading && wanted.length) {
+            add(heading, HEADING_HEIGHT);
+        }
+        for (const track of wanted) {
+            const { strips, bottom } = stripsOf(trace, track, top + TRACK_PADDING);
+            add(trackLabel(trace, track), Math.max(bottom - top + TRACK_PADDING, HEADING_HEIGHT), { track, strips });
+        }
+    }
+    return { bands, height: top, bandOf: new Map(bands.map((band) => [band.track, band])) };
+}

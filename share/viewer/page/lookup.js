@@ -1,0 +1,167 @@
+// Questions about a decoded trace, and the indexes that answer them. Each index is made when it is
+// first needed.
+import { LANE, Lane } from "./decode.js";
+
+/** @typedef {import("./decode.js").Trace} Trace */
+/** @typedef {{lane: Lane, index: number}} Item */
+
+/**
+ * @template {object} Key, Value
+ * @param {(key: Key) => Value} compute
+ */
+export function remembered(compute) {
+    const known = /** @type {WeakMap<Key, Value>} */ (new WeakMap());
+    return (/** @type {Key} */ key) => {
+        if (!known.has(key)) {
+            known.set(key, compute(key));
+        }
+        return /** @type {Value} */ (known.get(key));
+    };
+}
+
+/** How many of the sorted times are earlier. @param {Float64Array} times @param {number} time */
+export function countBefore(times, time, low = 0, high = times.length) {
+    while (low < high) {
+        const middle = (low + high) >>> 1;
+        if (times[middle] < time) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/** For each depth, its rows' indexes and ends. They do not overlap, so the ends are in order too. */
+export const levelsOf = remembered((/** @type {Lane} */ lane) => {
+    const counts = new Uint32Array(lane.levels);
+    for (let i = 0; i < lane.count; i++) {
+        counts[lane.depth[i]]++;
+    }
+    const levels = Array.from(counts, (count) => ({ index: new Uint32Array(count), end: new Float64Array(count) }));
+    for (let i = lane.count; i--; ) {
+        const at = --counts[lane.depth[i]];
+        levels[lane.depth[i]].index[at] = i;
+        levels[lane.depth[i]].end[at] = lane.end[i];
+    }
+    return levels;
+});
+
+const elapsedOf = remembered((/** @type {Lane} */ lane) => {
+    const sums = new Float64Array(lane.count + 1);
+    for (let i = 0; i < lane.count; i++) {
+        sums[i + 1] = sums[i] + lane.end[i] - lane.start[i];
+    }
+    return sums;
+});
+
+/** How much of the time between the two a flat lane's rows cover.
+ * @param {Lane | undefined} lane @param {number} from @param {number} to */
+export function covered(lane, from, to) {
+    if (!lane) {
+        return 0;
+    }
+    const first = countBefore(lane.end, from);
+    const last = countBefore(lane.start, to, first);
+    if (first === last) {
+        return 0;
+    }
+    const sums = elapsedOf(lane);
+    return sums[last] - sums[first] - Math.max(from - lane.start[first], 0) - Math.max(lane.end[last - 1] - to, 0);
+}
+
+/** By thread, the stretches in which it had a CPU, whose track is their `ref`. */
+export const runsByThread = remembered((/** @type {Trace} */ trace) => {
+    /** @type {Item[][]} */
+    const found = [];
+    for (const lane of trace.lanes.filter(({ kind }) => kind === LANE.runs)) {
+        for (let index = 0; index < lane.count; index++) {
+            if (!lane.merged[index]) {
+                (found[lane.ref[index]] ??= []).push({ lane, index });
+            }
+        }
+    }
+    return found.map((items, thread) => {
+        items.sort((a, b) => a.lane.start[a.index] - b.lane.start[b.index] || a.lane.end[a.index] - b.lane.end[b.index]);
+        const runs = new Lane(thread, LANE.runs, items.length);
+        items.forEach(({ lane, index }, i) => {
+            runs.start[i] = lane.start[index];
+            runs.end[i] = lane.end[index];
+            runs.quality[i] = lane.quality[index];
+            runs.ref[i] = lane.track;
+        });
+        return runs;
+    });
+});
+
+/** Whether a track's spans are work on a CPU. @param {Trace} trace @param {number} track */
+export function trackRuns(trace, track) {
+    return trace.tracks[track].kind === "thread" || trace.tracks[track].kind === "interrupt";
+}
+
+/** Less what is missing. @param {Trace} trace @param {number} from @param {number} to */
+export function wallTime(trace, from, to) {
+    return to - from - covered(trace.tracks[0].lanes[LANE.gaps], from, to);
+}
+
+/** Null where it is not known. @param {Trace} trace @param {number} track @param {number} from @param {number} to */
+export function cpuTime(trace, track, from, to) {
+    const known = trace.hasCpu && trace.complete && trackRuns(trace, track);
+    return known ? covered(runsByThread(trace)[track], from, to) : null;
+}
+
+/** Tracks of one name are told apart by their numbers. @param {Trace} trace @param {number} id */
+export function trackLabel(trace, id) {
+    const { name, kind, id: number, pid } = trace.tracks[id];
+    if (!id) {
+        return "Marks";
+    }
+    return kind === "thread" && pid && !name.endsWith(String(number)) ? `${name} ${number}`.trim() : name || `${kind} ${number}`;
+}
+
+/** The number of the function or mark that a row is of, or 0. @param {Trace} trace @param {Item} item */
+export function nameIdOf(trace, { lane, index }) {
+    if (lane.merged[index]) {
+        return 0;
+    }
+    const hasPath = lane.kind === LANE.spans || lane.kind === LANE.samples;
+    return hasPath ? trace.paths.name[lane.ref[index]] : lane.kind === LANE.marks ? lane.ref[index] : 0;
+}
+
+/** @param {Trace} trace @param {Item} item */
+export function itemLabel(trace, item) {
+    const { lane, index } = item;
+    const ref = lane.ref[index];
+    if (lane.merged[index] && lane.kind !== LANE.values) {
+        return `${lane.merged[index]} merged`;
+    }
+    switch (lane.kind) {
+    case LANE.runs:
+        return trace.tracks[ref].kind === "cpu" ? `running on ${trackLabel(trace, ref)}` : trackLabel(trace, ref);
+    case LANE.waits:
+        return ref === 2 ? "runnable" : "blocked";
+    case LANE.gaps:
+        return trace.onlySlowest ? "not kept" : "missing";
+    case LANE.values:
+        return trackLabel(trace, lane.track);
+    default:
+        return trace.names[nameIdOf(trace, item)] || "[unnamed]";
+    }
+}
+
+/**
+ * Visits each call of a name that has a row, with the part of its time that lies in the range.
+ * @param {Trace} trace @param {string} name @param {[number, number] | null} range
+ * @param {(lane: Lane, index: number, wall: number) => void} visit
+ */
+export function eachCall(trace, name, range, visit) {
+    const [from, to] = range ?? [-Infinity, Infinity];
+    const wanted = Uint8Array.from(trace.paths.name, (id) => Number(trace.names[id] === name));
+    for (const lane of trace.lanes.filter(({ kind }) => kind === LANE.spans)) {
+        for (let i = 0; i < lane.count && lane.start[i] < to; i++) {
+            if (wanted[lane.ref[i]] && !lane.merged[i] && (lane.end[i] > from || lane.start[i] >= from)) {
+                visit(lane, i, wallTime(trace, Math.max(lane.start[i], from), Math.min(lane.end[i], to)));
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+// The top of the page: is the trace sound, and where did the time go.
+import { byId, make, refill } from "./dom.js";
+import { formatCount, formatCounted, formatDuration, formatShare, formatTime, formatTimestamp } from "./format.js";
+import { colourOf } from "./theme.js";
+
+/** @typedef {import("./model.js").Model} Model */
+/** @typedef {import("./decode.js").Trace} Trace */
+
+const LEADERS = 5;
+
+/** @type {Record<string, string[]>} */
+const VERDICTS = {
+    valid: ["✓ The trace is sound", "Nothing was damaged or lost."],
+    degraded: ["! The trace is degraded", "Something was damaged or lost, so times may be too low."],
+    missing: ["! The trace is empty", "It has no events. Check that recording was started before the work ran."],
+};
+
+/** What the page itself leaves out. @param {Trace} trace */
+function omissions(trace) {
+    return [
+        trace.resolution > 0 && `This page is summarised: the trace has over ${formatCount(trace.rowLimit)} things to draw, so runs of those under ${formatDuration(trace.resolution)} are merged into grey blocks. Figures for the whole trace are exact. Export with --from and --to for all detail.`,
+        trace.argsLeftOut > 0 && `The arguments of the last ${formatCounted(trace.argsLeftOut, "event")} did not fit on this page.`,
+        trace.picturesLeftOut > 0 && `${formatCounted(trace.picturesLeftOut, "picture")} did not fit on this page; 'mtrace capture pictures' writes all.`,
+        trace.extent[1] > Number.MAX_SAFE_INTEGER / 2 && "The trace is longer than 52 days, so this page rounds late times.",
+        trace.report.selection && `This is a selection of the trace: ${trace.report.selection}`,
+    ].filter((text) => typeof text === "string");
+}
+
+/** @param {Trace} trace */
+function showHealth(trace) {
+    const { report } = trace;
+    const [verdict, meaning] = VERDICTS[report.quality];
+    const harms = trace.findings.filter(({ harmless }) => !harmless).map(({ label, count }) => `${label}: ${formatCount(count)}`);
+    if (report.health.elf === "mismatch") {
+        harms.unshift("the ELF does not match");
+    }
+    const lacksNames = report.quality === "valid" && harms.length > 0;
+    byId("health").className = lacksNames ? "" : report.quality;
+    byId("verdict").textContent = lacksNames ? "! The trace is sound, but not all of it could be named" : verdict;
+    const estimated = report.spans.reduce((sum, row) => sum + row.estimated_calls, 0);
+    const sentences = [
+        meaning,
+        harms.length > 0 && `${harms.join("; ").replace(/^./, (first) => first.toUpperCase())}.`,
+        report.missing_ns > 0 && `${formatDuration(report.missing_ns)} (${formatShare(report.missing_ns, report.duration_ns)}) has no data, and is in no total.`,
+        estimated > 0 && `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "was" : "were"} not seen whole.`,
+        report.health.elf === "match" && "The ELF matches.",
+    ];
+    refill(byId("findings"), [
+        make("p", {}, sentences.filter(Boolean).join(" ")),
+        ...omissions(trace).map((text) => make("p", {}, make("strong", {}, text))),
+        make("ul", {}, ...report.notes.map((note) => make("li", {}, note))),
+    ]);
+}
+
+/** @param {Model} model @param {import("./decode.js").Row} row */
+function selfAmount(model, row) {
+    return (model.byCpu ? row.self_cpu_ns : row.self_ns) ?? 0;
+}
+
+/** The functions with the most self time. @param {Model} model */
+export function leadersOf(model) {
+    return [...model.profile.rows].sort((a, b) => selfAmount(model, b) - selfAmount(model, a)).slice(0, LEADERS);
+}
+
+/** @param {Model} model */
+function showLeaders(model) {
+    const { range, name } = model.choice;
+    const sum = model.profile.rows.reduce((total, row) => total + selfAmount(model, row), 0);
+    const basis = model.trace.weighed ? "self weight" : `self ${model.byCpu ? "CPU" : "wall"} time`;
+    byId("leaders-basis").textContent = `${basis}, of ${model.formatAmount(sum)} in all functions${range ? " in the range" : ""}`;
+    const leaders = leadersOf(model);
+    refill(byId("leader-rows"), leaders.map((row) => {
+        const amount = selfAmount(model, row);
+        const bar = make("i");
+        Object.assign(bar.style, { width: formatShare(amount, selfAmount(model, leaders[0])), background: colourOf(row.name) });
+        const button = make("button", { "class": `leader${row.name === name ? " chosen" : ""}`, "title": row.name, "data-key": row.name },
+            make("span", { class: "name" }, row.name), bar, make("span", {}, model.formatAmount(amount)), make("span", {}, formatShare(amount, sum)));
+        button.onclick = () => model.set({ name: row.name === name ? null : row.name, item: null });
+        return button;
+    }));
+}
+
+/** Says what the figures below are of. @param {Model} model */
+function showScope({ trace, profile, choice: { range } }) {
+    if (!range) {
+        refill(byId("scope"), [make("b", {}, "Whole trace")]);
+        return;
+    }
+    const [from, to] = range.map((time) => formatTimestamp(trace.origin, time));
+    const caveat = trace.onlySlowest ? " Only the slowest calls were kept, and only they are counted here."
+        : profile.leftOut ? ` ${formatCount(profile.leftOut)} short ones are merged on this page and not counted here; this command counts them:` : "";
+    refill(byId("scope"), [
+        make("b", {}, `Range of ${formatDuration(range[1] - range[0])}`),
+        make("span", {}, `, from ${formatTime(range[0])} to ${formatTime(range[1])}.`),
+        make("strong", {}, caveat),
+        make("code", {}, trace.onlySlowest ? "" : `mtrace report --from ${from} --to ${to}`),
+    ]);
+}
+
+/** @param {Model} model */
+export function startOverview(model) {
+    const { trace } = model;
+    const { events, duration_ns: duration, input } = trace.report;
+    document.title = `${trace.title} - mtrace`;
+    byId("title").textContent = trace.title;
+    byId("facts").textContent = [input, formatCounted(events, "event"), duration > 0 && formatDuration(duration)].filter(Boolean).join(" · ");
+    showHealth(trace);
+    model.watch(["range", "name", "byCpu", "look"], () => showLeaders(model));
+    model.watch(["range"], () => showScope(model));
+}

@@ -1,0 +1,150 @@
+// The figures of the whole trace or of a range, by call path and by name. A range is cut as
+// lib/event/select_time.c cuts it, so that they equal those of `mtrace report --from --to`.
+import { LANE } from "./decode.js";
+import { Durations } from "./durations.js";
+import { countBefore, cpuTime, remembered, wallTime } from "./lookup.js";
+
+/** @typedef {import("./decode.js").Trace} Trace */
+/** @typedef {import("./decode.js").Lane} Lane */
+/** @typedef {import("./decode.js").Row} Row */
+/** @typedef {Trace["paths"]["whole"]} PathFigures */
+/** @typedef {ReturnType<typeof summed> & {rows: Row[], hasCpu: boolean, leftOut: number}} Profile */
+
+/** Adds to each path the figures of those below it. @param {Trace} trace @param {PathFigures} figures */
+function summed(trace, figures) {
+    const [total, cpu, passes] = [figures.self, figures.selfCpu, figures.calls].map((own) => own.slice());
+    for (let id = trace.paths.count; --id; ) {
+        const parent = trace.paths.parent[id];
+        total[parent] += total[id];
+        cpu[parent] += cpu[id];
+        passes[parent] += trace.weighed ? passes[id] : 0;
+    }
+    // `passes` are calls, or the samples that end in the path or below it.
+    return { ...figures, total, cpu, passes };
+}
+
+class RangeTally {
+    /** @param {Trace} trace @param {[number, number]} range */
+    constructor(trace, [from, to]) {
+        this.trace = trace;
+        this.from = from;
+        this.to = to;
+        const zeros = () => new Float64Array(trace.paths.count);
+        this.figures = { calls: zeros(), estimated: zeros(), self: zeros(), selfCpu: zeros() };
+        /** @type {Durations[]} by name */
+        this.durations = [];
+        /** @type {Set<number>} */
+        this.lackCpu = new Set();
+        this.leftOut = 0;
+    }
+
+    /** @param {Lane} lane @param {number} i */
+    addCall(lane, i) {
+        if (lane.merged[i]) {
+            this.leftOut += lane.merged[i];
+            return;
+        }
+        const { trace, figures } = this;
+        const start = Math.max(lane.start[i], this.from);
+        const end = Math.min(lane.end[i], this.to);
+        const wall = wallTime(trace, start, end);
+        const cpu = cpuTime(trace, lane.track, start, end);
+        const path = lane.ref[i];
+        const name = trace.paths.name[path];
+        figures.calls[path]++;
+        figures.self[path] += wall;
+        figures.selfCpu[path] += cpu ?? 0;
+        if (lane.parent[i] >= 0) {
+            figures.self[lane.ref[lane.parent[i]]] -= wall;
+            figures.selfCpu[lane.ref[lane.parent[i]]] -= cpu ?? 0;
+        }
+        if (cpu === null) {
+            this.lackCpu.add(name);
+        }
+        if (lane.quality[i] || start !== lane.start[i] || end !== lane.end[i]) {
+            figures.estimated[path]++;
+        } else {
+            (this.durations[name] ??= new Durations()).add(wall);
+        }
+    }
+
+    /** @param {Lane} lane */
+    addCalls(lane) {
+        const first = countBefore(lane.start, this.from);
+        for (let i = first - 1; i >= 0; i = lane.parent[i]) {
+            if (lane.end[i] > this.from) {
+                this.addCall(lane, i);
+            }
+        }
+        for (let i = first; i < lane.count && lane.start[i] < this.to; i++) {
+            this.addCall(lane, i);
+        }
+    }
+
+    /** @param {Lane} lane */
+    addSamples(lane) {
+        for (let i = countBefore(lane.start, this.from); i < lane.count && lane.start[i] <= this.to; i++) {
+            this.leftOut += lane.merged[i];
+            if (!lane.merged[i] && lane.ref[i]) {
+                this.figures.calls[lane.ref[i]]++;
+                this.figures.estimated[lane.ref[i]] += Number(lane.quality[i] > 0);
+                this.figures.self[lane.ref[i]] += lane.value[i];
+            }
+        }
+    }
+}
+
+/** @param {Trace} trace @param {RangeTally} tally @param {ReturnType<typeof summed>} figures */
+function rowsByName(trace, tally, figures) {
+    /** @type {Map<number, Row>} */
+    const rows = new Map();
+    const { count, name: names, nested, parent, track } = trace.paths;
+    for (let path = 1; path < count; path++) {
+        const timed = trace.weighed || trace.tracks[track[path]].lanes[LANE.spans];
+        if (!parent[path] || !figures.passes[path] || !timed) {
+            continue;
+        }
+        const name = names[path];
+        const cpu = trace.weighed || tally.lackCpu.has(name) ? null : 0;
+        const row = rows.get(name) ?? {
+            name: trace.names[name], calls: 0, estimated_calls: 0, total_ns: 0, self_ns: 0, cpu_ns: cpu, self_cpu_ns: cpu,
+            ...(tally.durations[name] ?? new Durations()).figures(),
+        };
+        rows.set(name, row);
+        row.calls += figures.calls[path];
+        row.estimated_calls += figures.estimated[path];
+        row.self_ns += figures.self[path];
+        row.total_ns += nested[path] ? 0 : figures.total[path];
+        if (row.cpu_ns !== null && row.self_cpu_ns !== null) {
+            row.self_cpu_ns += figures.selfCpu[path];
+            row.cpu_ns += nested[path] ? 0 : figures.cpu[path];
+        }
+    }
+    return [...rows.values()];
+}
+
+const wholeProfile = remembered((/** @type {Trace} */ trace) => ({
+    ...summed(trace, trace.paths.whole), rows: trace.report.spans, hasCpu: trace.hasCpu, leftOut: 0,
+}));
+
+/** @param {Trace} trace @param {[number, number] | null} range @returns {Profile} */
+export function profileOf(trace, range) {
+    if (!range) {
+        return wholeProfile(trace);
+    }
+    const tally = new RangeTally(trace, range);
+    for (const lane of trace.lanes) {
+        if (lane.kind === LANE.spans) {
+            tally.addCalls(lane);
+        } else if (lane.kind === LANE.samples) {
+            tally.addSamples(lane);
+        }
+    }
+    const figures = summed(trace, tally.figures);
+    const rows = rowsByName(trace, tally, figures);
+    return { ...figures, rows, hasCpu: trace.hasCpu && trace.complete, leftOut: tally.leftOut };
+}
+
+/** The report's rows have the source positions. */
+export const wholeRows = remembered((/** @type {Trace} */ trace) =>
+    new Map(trace.report.spans.map((row) => [row.name, row])));

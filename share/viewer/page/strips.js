@@ -1,0 +1,175 @@
+// Draws the rows of lanes. Each strip is worked out as one line of pixels and then stretched, so the
+// work follows the width of the screen and not the number of rows.
+import { LANE } from "./decode.js";
+import { QUALITY_SIGNS, formatCount, shorten } from "./format.js";
+import { LEVEL_HEIGHT } from "./layout.js";
+import { countBefore, itemLabel, levelsOf, remembered, trackLabel } from "./lookup.js";
+import { hueOf, theme } from "./theme.js";
+
+/** @typedef {import("./scene.js").Scene} Scene */
+/** @typedef {import("./layout.js").Strip} Strip */
+/** @typedef {import("./decode.js").Lane} Lane */
+/** @typedef {{strip: Strip, index: number, left: number, right: number}} Box  in CSS pixels */
+
+const COLUMN_WIDTH = 6.7;
+const LEAST_LABEL_WIDTH = 28;
+
+export class StripPainter {
+    constructor() {
+        this.lines = document.createElement("canvas");
+        this.image = new ImageData(1, 1);
+        this.pathPixels = new Uint32Array(0);
+        this.trackPixels = new Uint32Array(0);
+    }
+
+    /** With a search, or a function but none of its calls selected, all else fades.
+     * @param {import("./model.js").Model} model */
+    recolour(model) {
+        const { trace, choice } = model;
+        const lone = !choice.item && choice.name;
+        /** @type {number[]} */
+        const byName = [];
+        this.pathPixels = trace.paths.name.map((id) => {
+            const name = trace.names[id];
+            return (byName[id] ??= ((choice.search ? model.matches(name) : !lone || name === lone) ? theme.pixels : theme.fadedPixels)[hueOf(name)]);
+        });
+        this.trackPixels = Uint32Array.from(trace.tracks, ({ kind }, id) =>
+            (kind === "cpu" ? theme.runningPixel : theme.pixels[hueOf(trackLabel(trace, id))]));
+    }
+
+    /** @param {Lane} lane @param {number} i */
+    pixel(lane, i) {
+        if (lane.kind === LANE.marks) {
+            return theme.markPixel;
+        }
+        if (lane.merged[i]) {
+            return theme.mergedPixel;
+        }
+        if (lane.kind === LANE.waits) {
+            return lane.ref[i] === 2 ? theme.runnablePixel : theme.blockedPixel;
+        }
+        return (lane.kind === LANE.runs ? this.trackPixels : this.pathPixels)[lane.ref[i]];
+    }
+
+    /**
+     * Fills a line, and lists the rows that are wide enough for a label or a pattern.
+     * @param {Scene} scene @param {Strip} strip @param {Uint32Array} line @param {Box[]} boxes
+     */
+    scan(scene, strip, line, boxes) {
+        const { lane } = strip;
+        const level = levelsOf(lane)[strip.level];
+        const ratio = devicePixelRatio;
+        const scale = scene.scale * ratio;
+        const least = Math.round(lane.kind >= LANE.marks ? 2 * ratio : ratio);
+        let drawn = 0;
+        for (let k = countBefore(level.end, scene.from); k < level.end.length && drawn < line.length; ) {
+            const i = level.index[k++];
+            const start = Math.floor((lane.start[i] - scene.from) * scale);
+            if (start > line.length) {
+                break;
+            }
+            const left = Math.max(Math.min(start, line.length - least), drawn);
+            drawn = Math.min(Math.max(Math.round((lane.end[i] - scene.from) * scale), left + least), line.length);
+            const pixel = this.pixel(lane, i);
+            for (let x = left, end = drawn - Number(drawn - left > 3 * least); x < end; x++) {
+                line[x] = pixel;
+            }
+            if (drawn - left >= (lane.quality[i] ? 3 : LEAST_LABEL_WIDTH) * ratio) {
+                boxes.push({ strip, index: i, left: scene.left + left / ratio, right: scene.left + drawn / ratio });
+            }
+            // The next row to draw is usually near, so look there before searching all the rest.
+            const next = scene.from + drawn / scale;
+            let reach = 1;
+            while (k + reach <= level.end.length && level.end[k + reach - 1] < next) {
+                reach *= 4;
+            }
+            k = countBefore(level.end, next, k, Math.min(k + reach, level.end.length));
+        }
+    }
+
+    /** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Strip[]} strips */
+    paint(context, scene, strips) {
+        const width = Math.max(Math.round((scene.width - scene.left) * devicePixelRatio), 1);
+        if (this.image.width !== width || this.image.height < strips.length) {
+            this.image = new ImageData(width, strips.length + 8);
+            Object.assign(this.lines, { width, height: this.image.height });
+        }
+        const pixels = new Uint32Array(this.image.data.buffer).fill(0);
+        /** @type {Box[]} */
+        const boxes = [];
+        strips.forEach((strip, row) => this.scan(scene, strip, pixels.subarray(row * width, (row + 1) * width), boxes));
+        this.lines.getContext("2d")?.putImageData(this.image, 0, 0);
+        context.imageSmoothingEnabled = false;
+        strips.forEach(({ top, height, lane }, row) => {
+            const inset = lane.kind === LANE.marks ? 2 : 0;
+            context.drawImage(this.lines, 0, row, width, 1, scene.left, top + inset, width / devicePixelRatio, height - 1 - inset + Number(height < 4));
+        });
+        paintBoxes(context, scene, boxes);
+    }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Box[]} boxes */
+function paintBoxes(context, scene, boxes) {
+    for (const quality of [1, 2]) {
+        context.fillStyle = theme.patterns[quality];
+        for (const { strip, index, left, right } of boxes) {
+            if (strip.lane.quality[index] === quality) {
+                context.fillRect(left, strip.top, right - left, strip.height - 1);
+            }
+        }
+    }
+    context.fillStyle = theme.ink;
+    context.font = theme.font;
+    for (const { strip: { lane, top, height }, index, left, right } of boxes) {
+        if (height === LEVEL_HEIGHT && right - left >= LEAST_LABEL_WIDTH) {
+            const sign = QUALITY_SIGNS[lane.quality[index]];
+            const columns = Math.floor((right - left - 6) / COLUMN_WIDTH) - sign.length;
+            context.fillText(sign + shorten(itemLabel(scene.trace, { lane, index }), columns), left + 3, top + 12, right - left - 5);
+        }
+    }
+}
+
+/** The lowest and highest value, and the same of each 64 in a row. */
+const extremesOf = remembered((/** @type {Lane} */ lane) => {
+    const low = new Float64Array((lane.count >> 6) + 1).fill(Infinity);
+    const high = low.map(() => -Infinity);
+    lane.value.forEach((value, i) => {
+        low[i >> 6] = Math.min(low[i >> 6], value);
+        high[i >> 6] = Math.max(high[i >> 6], value);
+    });
+    return { low, high, min: low.reduce((a, b) => Math.min(a, b)), max: high.reduce((a, b) => Math.max(a, b)) };
+});
+
+/** A counter as steps. No peak is lost between two pixels.
+ * @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Strip} strip */
+export function paintPlot(context, scene, { lane, top, height }) {
+    const { low, high, min, max } = extremesOf(lane);
+    const [floor, ceiling] = [Math.min(min, 0), Math.max(max, 0)];
+    /** @param {number} value */
+    const y = (value) => top + height - 1.5 - ((value - floor) / (ceiling - floor || 1)) * (height - 3);
+    const end = Math.min(scene.to, scene.trace.report.duration_ns);
+    let i = Math.max(countBefore(lane.start, scene.from) - 1, 0);
+    const [area, line] = [new Path2D(), new Path2D()];
+    while (i < lane.count && lane.start[i] <= end) {
+        const x = Math.floor(scene.clampedX(lane.start[i]));
+        const stop = Math.max(countBefore(lane.start, scene.time(x + 1), i), i + 1);
+        let least = lane.value[Math.max(i - 1, 0)];
+        let most = least;
+        for (; i < stop; i += i & 63 || i + 64 > stop ? 1 : 64) {
+            const whole = !(i & 63) && i + 64 <= stop;
+            least = Math.min(least, whole ? low[i >> 6] : lane.value[i]);
+            most = Math.max(most, whole ? high[i >> 6] : lane.value[i]);
+        }
+        const level = y(lane.value[i - 1]);
+        const width = Math.max(Math.floor(scene.clampedX(i < lane.count ? lane.start[i] : end)) - x, 1);
+        area.rect(x, level, width, y(0) - level);
+        line.rect(x, y(most), 1, y(least) - y(most) + 1);
+        line.rect(x, level, width, 1);
+    }
+    context.fillStyle = theme.accent;
+    context.fill(line);
+    context.globalAlpha = 0.16;
+    context.fill(area);
+    context.globalAlpha = 1;
+    return min === max ? formatCount(min) : `${formatCount(min)} to ${formatCount(max)}`;
+}
