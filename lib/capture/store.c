@@ -206,7 +206,7 @@ static struct mt_error *commit(struct mt_store *store)
         MT_TRY(sync_file(&store->commit.unsynced[role]));
     if (store->folder_dirty)
         MT_TRY(sync_folder(store));
-    MT_TRY(publish(store, MT_MANIFEST_FILE, &store->commit.manifest));
+    MT_TRY(mt_store_publish(store, MT_MANIFEST_FILE, &store->commit.manifest));
     for (; store->retired.count; store->retired.count--)
         if (unlinkat(store->folder_fd, MT_VEC_LAST(&store->retired)->name, 0))
             return failure(store, "remove", MT_VEC_LAST(&store->retired)->name);
