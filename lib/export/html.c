@@ -15,12 +15,18 @@ struct parts {
     struct mt_buf data;
 };
 
-/* A page cannot import its own inline modules, so they share one scope. Imports take one line. */
+/* A page cannot import its own inline modules, so they share one scope. Imports take one line, and
+ * so does every string, since indentation and leading comments are left out. */
 static void add_module(struct mt_buf *script, struct mt_str text)
 {
-    while (text.size) {
-        struct mt_str line = mt_input_split_line(&text);
-        if (mt_str_starts(line, "import "))
+    for (bool in_comment = false; text.size;) {
+        struct mt_str line = mt_str_trim(mt_input_split_line(&text));
+        size_t comment_end = mt_str_find(line, MT_STR("*/"));
+        if (in_comment || mt_str_starts(line, "/**")) {
+            in_comment = comment_end == MT_STR_NOWHERE;
+            line = mt_str_tail(line, in_comment ? line.size : comment_end + 2);
+        }
+        if (!line.size || mt_str_starts(line, "import ") || mt_str_starts(line, "//"))
             continue;
         mt_str_eat(&line, "export ");
         mt_buf_add(script, line);

@@ -5,7 +5,7 @@ import { trackLabel } from "./lookup.js";
 import { colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
-/** @typedef {{name: string, isFunction: boolean, calls: number, total: number}} Neighbour */
+/** @typedef {{name: string, isFunction: boolean, calls: number, total: number, recursive?: boolean}} Neighbour */
 
 const MOST_NEIGHBOURS = 6;
 const NODE_HEIGHT = 34;
@@ -18,13 +18,14 @@ function neighboursOf(model, name) {
     /** @type {Map<string, Neighbour>[]} */
     const [callers, callees] = [new Map(), new Map()];
     /** @param {number} path */
-    const nameOf = (path) => (parent[path] ? trace.names[trace.paths.name[path]] : trackLabel(trace, track[path]));
+    const nameOf = (path) => (parent[path] ? trace.names[trace.paths.name[path]] : `on ${trackLabel(trace, track[path])}`);
     /** @param {Map<string, Neighbour>} side @param {number} other @param {number} path */
     const add = (side, other, path) => {
         const isFunction = parent[other] > 0;
         const key = `${isFunction} ${nameOf(other)}`;
         const neighbour = side.get(key) ?? { name: nameOf(other), isFunction, calls: 0, total: 0 };
         side.set(key, neighbour);
+        neighbour.recursive ||= nested[path] > 0; // its time is in an outer call already
         neighbour.calls += profile.passes[path];
         neighbour.total += nested[path] ? 0 : (model.byCpu ? profile.cpu : profile.total)[path];
     };
@@ -45,8 +46,8 @@ function neighboursOf(model, name) {
 }
 
 /** @param {Model} model @param {Neighbour} node @param {string} side @param {{x: number, y: number, width: number}} box */
-function drawNode(model, { name, isFunction, calls, total }, side, { x, y, width }) {
-    const figures = [model.trace.weighed ? formatCounted(calls, "sample") : `${formatCount(calls)}×`, model.formatAmount(total)];
+function drawNode(model, { name, isFunction, calls, total, recursive }, side, { x, y, width }) {
+    const figures = [model.trace.weighed ? formatCounted(calls, "sample") : `${formatCount(calls)}×`, recursive && !total ? "recursive" : model.formatAmount(total)];
     const columns = Math.floor((width - 10) / 6.7);
     const group = makeShape("g", { "class": side, "data-key": `${side} ${name}` },
         makeShape("title", {}, `${name}\n${figures.join(", ")}`),

@@ -2,7 +2,7 @@
 import { LANE } from "./decode.js";
 import { describeAnnotation, describeItem } from "./details.js";
 import { byId, inputById, showTip } from "./dom.js";
-import { formatTime, parseTime } from "./format.js";
+import { formatExactTime, parseTime } from "./format.js";
 import { countBefore, levelsOf, nameIdOf } from "./lookup.js";
 import { nearestRow, stripOf } from "./paint.js";
 import { minimapTime } from "./rulers.js";
@@ -235,7 +235,7 @@ function listenToForm(model) {
     byId("range").addEventListener("input", () => fields.forEach((field) => field.setCustomValidity("")));
     byId("whole").addEventListener("click", () => model.set({ range: null, view: model.trace.extent }));
     model.watch(["range"], () => fields.forEach((field, i) => {
-        field.value = model.choice.range ? formatTime(model.choice.range[i]).replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ") : "";
+        field.value = model.choice.range ? formatExactTime(model.choice.range[i]) : "";
     }));
     const search = inputById("track-search");
     search.hidden = model.trace.tracks.length < 12;

@@ -1,7 +1,7 @@
 // What is known about the selected row or annotation of the timeline.
 import { LANE } from "./decode.js";
 import { byId, make, refill } from "./dom.js";
-import { QUALITY_NAMES, formatCount, formatDuration, formatTime, formatTimestamp, shorten } from "./format.js";
+import { QUALITY_NAMES, formatCount, formatDuration, formatExactTime, formatTimestamp, shorten } from "./format.js";
 import { cpuTime, eachCall, itemLabel, trackLabel, wallTime } from "./lookup.js";
 import { imageOf } from "./paint.js";
 import { wholeRows } from "./profile.js";
@@ -18,7 +18,7 @@ export function describeItem({ trace }, item) {
     const { lane, index } = item;
     const [start, end, quality] = [lane.start[index], lane.end[index], lane.quality[index]];
     const figure = lane.kind >= LANE.values ? String(lane.value[index])
-        : lane.kind === LANE.marks ? formatTime(start)
+        : lane.kind === LANE.marks ? formatExactTime(start)
             : formatDuration(lane.kind === LANE.spans ? wallTime(trace, start, end) : end - start);
     return `${shorten(itemLabel(trace, item), 300)}\n${figure}${quality % 3 ? `, ${QUALITY_NAMES[quality]}` : ""}`;
 }
@@ -87,7 +87,7 @@ function factList(facts) {
 
 /** @param {Trace} trace @param {number} time @param {number} quality @returns {Facts} */
 function timeFacts(trace, time, quality) {
-    return [["Start", `${formatTime(time)} (${formatTimestamp(trace.origin, time)} s)`], ["Quality", QUALITY_WORDS[quality]]];
+    return [["Start", `${formatExactTime(time)} (${formatTimestamp(trace.origin, time)} s)`], ["Quality", QUALITY_WORDS[quality]]];
 }
 
 /** @param {Model} model @returns {Node[]} */

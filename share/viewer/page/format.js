@@ -41,6 +41,11 @@ export function formatTime(ns, step = 1, largest = ns) {
     return `${(ns / size).toFixed(Math.max(digits, 0))} ${unit}`;
 }
 
+/** To the nanosecond, without trailing zeros. @param {number} ns */
+export function formatExactTime(ns) {
+    return formatTime(ns).replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ");
+}
+
 /** Exact, in seconds on the trace's own clock. @param {bigint} origin @param {number} ns */
 export function formatTimestamp(origin, ns) {
     const whole = origin + BigInt(Math.round(ns));
@@ -61,16 +66,18 @@ export function formatShare(part, whole) {
 }
 
 /**
- * At most so many characters. A qualified name says most at its end, and any other at its start.
+ * At most so many characters. Of a long signature or path, the function's own name is kept first.
  * @param {string} name @param {number} columns
  */
 export function shorten(name, columns) {
     if (name.length <= columns) {
         return name;
     }
-    const bare = /^[^\s(]+::[^\s(]+/.exec(name.slice(0, 400))?.[0];
-    if (bare && bare.length >= columns) {
-        return `…${bare.slice(bare.length - Math.max(columns - 1, 0))}`;
+    const found = /(?:^|[\s*&])((?:[\w$]+(?:::|\/|;?\.))+(?:~?[\w$]+|<init>))(?:\(|$)/.exec(name.slice(0, 400));
+    const room = Math.max(columns - 1, 0);
+    if (!found || (found[1].length < room && name.startsWith(found[1]))) {
+        return `${name.slice(0, room).replace(/[\ud800-\udbff]$/, "")}…`;
     }
-    return `${name.slice(0, Math.max(columns - 1, 0)).replace(/[\ud800-\udbff]$/, "")}…`;
+    const own = found[1].replace(/^.*(::|\/|\.)/, "");
+    return own.length > room ? `${own.slice(0, room)}…` : `…${found[1].slice(Math.max(found[1].length - room, 0))}`;
 }

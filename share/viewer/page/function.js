@@ -50,7 +50,7 @@ function showFunction(model) {
         row.mean_ns !== null && `mean ${formatDuration(row.mean_ns)} ± ${formatDuration(row.stddev_ns)}`,
         row.p95_ns !== null && `p95 ${formatDuration(row.p95_ns)}`,
         row.cpu_ns !== null && `CPU ${formatDuration(row.cpu_ns)}`,
-        sourceOf(model.trace, name),
+        (sourceOf(model.trace, name) || "").replace(/^.*[/\\]/, ""),
     ].filter(Boolean).join(" · ");
     drawHistogram(row);
     drawCallers(model, row);

@@ -6,17 +6,19 @@ const BARS = 40;
 const BAR_HEIGHT = 56;
 
 /** @param {import("./decode.js").Row} row */
-export function drawHistogram({ histogram, min_ns: min, max_ns: max, p50_ns: median }) {
+export function drawHistogram({ histogram, min_ns: min, max_ns: max }) {
     const svg = byId("histogram");
     svg.setAttribute("height", String(min === null ? 0 : BAR_HEIGHT + 32));
-    if (min === null || max === null || median === null) {
+    if (min === null || max === null) {
         refill(svg, []);
         return;
     }
     const width = svg.clientWidth;
-    const [low, high] = [Math.log1p(min), Math.log1p(max)];
+    // Durations are known within 1%, so the axis spans at least a factor of two.
+    const margin = Math.max(Math.LN2 - Math.log1p(max) + Math.log1p(min), 0) / 2;
+    const [low, high] = [Math.max(Math.log1p(min) - margin, 0), Math.log1p(max) + margin];
     /** From 0 to 1. @param {number} ns */
-    const place = (ns) => (high > low ? Math.max(0, Math.min((Math.log1p(ns) - low) / (high - low), 1)) : 0.5);
+    const place = (ns) => (Math.log1p(Math.max(min, Math.min(ns, max))) - low) / (high - low);
     const counts = new Array(BARS).fill(0);
     histogram.forEach(([ns, calls]) => (counts[Math.min(Math.floor(place(ns) * BARS), BARS - 1)] += calls));
     const most = Math.max(...counts);
@@ -34,7 +36,7 @@ export function drawHistogram({ histogram, min_ns: min, max_ns: max, p50_ns: med
         label(0, 10, "start", `Durations of whole calls; the tallest bar is ${formatCounted(most, "call")}`),
         ...bars,
         makeShape("line", { x1: 0, x2: width, y1: base + 0.5, y2: base + 0.5 }),
-        ...(high > low ? [label(0, base + 14, "start", formatDuration(min)), label(width, base + 14, "end", formatDuration(max))] : []),
-        label(width / 2, base + 14, "middle", formatDuration(Math.expm1((low + high) / 2))),
+        ...["start", "middle", "end"].map((anchor, half) =>
+            label((half * width) / 2, base + 14, anchor, formatDuration(Math.expm1(low + ((high - low) * half) / 2)))),
     ]);
 }

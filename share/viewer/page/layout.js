@@ -59,6 +59,7 @@ function interest(trace, id) {
 function groupsOf(trace) {
     /** @type {Map<string, {heading: string, rank: number, ids: number[]}>} */
     const groups = new Map();
+    const hasProcesses = trace.tracks.some(({ pid }) => pid);
     const scores = trace.tracks.map((_, id) => interest(trace, id));
     trace.tracks.forEach(({ kind, pid, process, lanes }, id) => {
         const drawn = lanes.some((lane) => lane && lane.kind !== LANE.flows && (id || lane.kind !== LANE.gaps));
@@ -66,10 +67,10 @@ function groupsOf(trace) {
             return;
         }
         const fixed = !id || kind === "cpu" || kind === "interrupt";
-        const key = fixed || !pid ? "" : String(pid);
-        const group = groups.get(key) ?? { heading: "", rank: key ? 0 : Infinity, ids: [] };
+        const key = fixed || !hasProcesses ? "" : String(pid);
+        const group = groups.get(key) ?? { heading: key && "No process", rank: !key ? Infinity : pid ? 0 : -Infinity, ids: [] };
         groups.set(key, group);
-        group.heading = key && (process || !group.heading) ? `${process || "Process"} ${pid}` : group.heading;
+        group.heading = key && pid && (process || !group.ids.length) ? `${process || "Process"} ${pid}` : group.heading;
         group.rank += scores[id];
         group.ids.push(id);
     });

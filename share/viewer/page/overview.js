@@ -1,6 +1,6 @@
 // The top of the page: is the trace sound, and where did the time go.
 import { byId, make, refill } from "./dom.js";
-import { formatCount, formatCounted, formatDuration, formatShare, formatTime, formatTimestamp } from "./format.js";
+import { formatCount, formatCounted, formatDuration, formatShare, formatExactTime, formatTimestamp, shorten } from "./format.js";
 import { colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
@@ -30,7 +30,7 @@ function omissions(trace) {
 function showHealth(trace) {
     const { report } = trace;
     const [verdict, meaning] = VERDICTS[report.quality];
-    const harms = trace.findings.filter(({ harmless }) => !harmless).map(({ label, count }) => `${label}: ${formatCount(count)}`);
+    const harms = trace.findings.filter(({ harmless }) => !harmless).map(({ label, count }) => `${label} (${formatCount(count)})`);
     if (report.health.elf === "mismatch") {
         harms.unshift("the ELF does not match");
     }
@@ -40,8 +40,8 @@ function showHealth(trace) {
     const estimated = report.spans.reduce((sum, row) => sum + row.estimated_calls, 0);
     const sentences = [
         meaning,
-        harms.length > 0 && `${harms.join("; ").replace(/^./, (first) => first.toUpperCase())}.`,
-        report.missing_ns > 0 && `${formatDuration(report.missing_ns)} (${formatShare(report.missing_ns, report.duration_ns)}) has no data, and is in no total.`,
+        harms.length > 0 && `${harms.join(", ").replace(/^./, (first) => first.toUpperCase())}.`,
+        report.missing_ns > 0 && `There is no data for ${formatDuration(report.missing_ns)} (${formatShare(report.missing_ns, report.duration_ns)}), which is in no total.`,
         estimated > 0 && `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "was" : "were"} not seen whole.`,
         report.health.elf === "match" && "The ELF matches.",
     ];
@@ -69,12 +69,13 @@ function showLeaders(model) {
     const basis = model.trace.weighed ? "self weight" : `self ${model.byCpu ? "CPU" : "wall"} time`;
     byId("leaders-basis").textContent = `${basis}, of ${model.formatAmount(sum)} in all functions${range ? " in the range" : ""}`;
     const leaders = leadersOf(model);
+    const columns = Math.floor(((byId("leader-rows").clientWidth - 172) * 5) / 8 / 7.3);
     refill(byId("leader-rows"), leaders.map((row) => {
         const amount = selfAmount(model, row);
         const bar = make("i");
         Object.assign(bar.style, { width: formatShare(amount, selfAmount(model, leaders[0])), background: colourOf(row.name) });
         const button = make("button", { "class": `leader${row.name === name ? " chosen" : ""}`, "title": row.name, "data-key": row.name },
-            make("span", { class: "name" }, row.name), bar, make("span", {}, model.formatAmount(amount)), make("span", {}, formatShare(amount, sum)));
+            make("span", { class: "name" }, shorten(row.name, columns)), bar, make("span", {}, model.formatAmount(amount)), make("span", {}, formatShare(amount, sum)));
         button.onclick = () => model.set({ name: row.name === name ? null : row.name, item: null });
         return button;
     }));
@@ -83,7 +84,7 @@ function showLeaders(model) {
 /** Says what the figures below are of. @param {Model} model */
 function showScope({ trace, profile, choice: { range } }) {
     if (!range) {
-        refill(byId("scope"), [make("b", {}, "Whole trace")]);
+        refill(byId("scope"), [make("b", {}, "Figures for the whole trace"), make("span", { class: "quiet hint" }, byId("timeline").hidden ? "" : " Drag along the axis to select a range.")]);
         return;
     }
     const [from, to] = range.map((time) => formatTimestamp(trace.origin, time));
@@ -91,7 +92,7 @@ function showScope({ trace, profile, choice: { range } }) {
         : profile.leftOut ? ` ${formatCount(profile.leftOut)} short ones are merged on this page and not counted here; this command counts them:` : "";
     refill(byId("scope"), [
         make("b", {}, `Range of ${formatDuration(range[1] - range[0])}`),
-        make("span", {}, `, from ${formatTime(range[0])} to ${formatTime(range[1])}.`),
+        make("span", {}, `, from ${formatExactTime(range[0])} to ${formatExactTime(range[1])}.`),
         make("strong", {}, caveat),
         make("code", {}, trace.onlySlowest ? "" : `mtrace report --from ${from} --to ${to}`),
     ]);

@@ -1,6 +1,6 @@
 // The table of functions, and the same as CSV.
 import { byId, inputById, make, refill } from "./dom.js";
-import { formatCount } from "./format.js";
+import { formatCount, shorten } from "./format.js";
 import { colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
@@ -95,6 +95,8 @@ export class FunctionTable {
         const shown = rows.filter((_, i) => i < this.shown || i === chosen);
         refill(table.createTHead(), [make("tr", {}, this.heading("name", "Name"), ...this.columns().map(([key, label]) => this.heading(key, label)))]);
         refill(table.tBodies[0], shown.map((row) => this.line(row, row === rows[Math.max(chosen, 0)])));
+        const columns = Math.floor((table.rows[0].cells[0].clientWidth - 12) / 7.3);
+        shown.forEach((row, i) => table.tBodies[0].rows[i].querySelector("button")?.replaceChildren(shorten(row.name, columns)));
         byId("more").hidden = rows.length <= this.shown;
         byId("function-count").textContent = formatCount(rows.length) + (model.choice.search ? ` of ${formatCount(model.profile.rows.length)}` : "");
         const [line, frame] = [table.querySelector("tr.chosen"), /** @type {HTMLElement} */ (table.parentElement)];

@@ -54,7 +54,7 @@ function makeTheme(dark) {
     const style = getComputedStyle(document.documentElement);
     const [ink, quiet, line, card, page, accent, mono] = ["ink", "quiet", "line", "card", "page", "accent", "mono"]
         .map((name) => style.getPropertyValue(`--${name}`));
-    const palette = HUES.map((hue) => (dark ? rgbOf(hue, 0.42, 0.36) : rgbOf(hue, 0.66, 0.76)));
+    const palette = HUES.map((hue) => (dark ? rgbOf(hue, 0.4, hue > 40 && hue < 190 ? 0.33 : 0.43) : rgbOf(hue, 0.66, 0.76)));
     return {
         dark, ink, quiet, line, card, page, accent,
         font: `11px ${mono}`,

@@ -20,8 +20,10 @@ export class Timeline {
         this.tracks = byId("tracks");
         this.painter = new StripPainter();
         this.layout = layOut(model.trace, "");
-        this.tracks.style.height = `${Math.min(this.layout.height + 2, Math.max(innerHeight - 400, 280))}px`;
+        this.tracks.style.height = `${Math.min(this.layout.height + 2, Math.max(innerHeight - 350, 300))}px`;
         this.scene = this.makeScene();
+        byId("states").hidden = !model.trace.hasCpu;
+        byId("waits").hidden = !model.trace.lanes.some(({ kind }) => kind === LANE.waits);
         this.pending = false;
         /** @type {[number, number] | null} a range that is being dragged */
         this.draft = null;
