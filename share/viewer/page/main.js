@@ -11,8 +11,6 @@ import { FunctionTable } from "./table.js";
 import { theme, useTheme } from "./theme.js";
 import { Timeline } from "./timeline.js";
 
-const PAPER_WIDTH = "1040px";
-
 /** @param {Model} model */
 function listenToPage(model) {
     /** @param {boolean} dark */
@@ -30,11 +28,11 @@ function listenToPage(model) {
     addEventListener("resize", () => restyle(theme.dark));
     // Canvases are not laid out again for paper, so they are drawn at its width beforehand.
     addEventListener("beforeprint", () => {
-        byId("page").style.width = PAPER_WIDTH;
+        byId("page").className = "paper";
         restyle(false);
     });
     addEventListener("afterprint", () => {
-        byId("page").style.width = "";
+        byId("page").className = "";
         restyle(darkOnScreen);
     });
     byId("print").addEventListener("click", () => print());
