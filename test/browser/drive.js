@@ -53,8 +53,9 @@ async function flamegraph(page, { file, steps }) {
     return states;
 }
 
-async function main() {
-    const visit = { speedscope, flamegraph }[process.argv[2]];
+// Gives each request a tab of its own, and the viewer that the command line names.
+async function serve(viewers) {
+    const visit = viewers[process.argv[2]];
     const browser = await chromium.launch({
         executablePath: process.argv[3], args: ["--enable-unsafe-swiftshader"],
     });
@@ -68,7 +69,7 @@ async function main() {
                 problems.push(`dialog: ${dialog.message()}`);
                 return dialog.dismiss();
             });
-            results[key] = { shown: await visit(page, request), problems };
+            results[key] = { shown: await visit(page, request, problems), problems };
             await page.close();
         }
         console.log(JSON.stringify(results));
@@ -77,4 +78,7 @@ async function main() {
     }
 }
 
-main();
+module.exports = { serve };
+if (require.main === module) {
+    serve({ speedscope, flamegraph });
+}

@@ -1,16 +1,13 @@
 """Our files in Chromium: in the real Speedscope, and the flame graph's own script."""
-import json
 import re
-import shutil
 import unittest
-from pathlib import Path
 
 import scripted
+from chromium import MARKUP, drive
 from scripted import DURATION_NS, EXPECTED
-from support import mtrace, need, need_node_module, run, scratch
+from support import mtrace, scratch
 
 GRAPH_WIDTH = 1168
-MARKUP = "</script><img src=x onerror=alert(1)>"
 UNITS_NS = {"": 1, "ns": 1, "µs": 1000, "ms": 1000000}
 
 
@@ -18,16 +15,6 @@ def exported(recording, name, file_name):
     path = scratch() / file_name
     mtrace("export", *recording.args, "--format", name, "-o", path)
     return str(path)
-
-
-def drive(viewer, requests):
-    need("chromium")
-    need_node_module("playwright-core", "speedscope")
-    results = json.loads(run("node", Path(__file__).with_name("drive.js"), viewer,
-                             shutil.which("chromium"), stdin=json.dumps(requests)).stdout)
-    problems = [problem for result in results.values() for problem in result["problems"]]
-    assert not problems, problems
-    return {key: result["shown"] for key, result in results.items()}
 
 
 class Speedscope(unittest.TestCase):

@@ -1,4 +1,5 @@
 """The part of a trace that is asked about, and the report's tables. Times are from arithmetic."""
+import itertools
 import json
 import unittest
 
@@ -43,6 +44,22 @@ class Selection(unittest.TestCase):
             for name, row in EXPECTED.items():
                 own = sum(part.get(name, (0, 0, 0))[2] for part in (before, after))
                 self.assertEqual(own * 1000, row.self_ns, (edge, name))
+
+    def test_ties_at_the_edges_do_not_depend_on_the_order_of_tracks(self):
+        # At 10 and at 20, one thread ends a call, one begins a call, and one has a call of no length.
+        ties = {10: [[(1, "E", "ends early"), (1, "B", "exact")], [(2, "B", "cut")],
+                     [(3, "B", "empty at start"), (3, "E", "empty at start")]],
+                20: [[(1, "E", "exact"), (1, "B", "begins late")], [(2, "B", "inner"), (2, "E", "inner")],
+                     [(3, "E", "outer")]]}
+        for order in itertools.permutations(range(3)):
+            events = [(0, 1, "B", "ends early"), (0, 3, "B", "outer"),
+                      *((ts, *event) for ts, tracks in ties.items() for track in order for event in tracks[track]),
+                      (30, 1, "E", "begins late"), (30, 2, "E", "cut")]
+            trace = json.dumps([dict(zip(("ts", "tid", "ph", "name"), event), pid=1) for event in events])
+            rows = report("--from=10us", "--to=20us", stdin=trace)["spans"]
+            self.assertEqual({row["name"]: (row["calls"], row["estimated_calls"], row["total_ns"]) for row in rows},
+                             {"exact": (1, 0, 10_000), "cut": (1, 1, 10_000), "outer": (1, 1, 10_000),
+                              "empty at start": (1, 0, 0)}, order)
 
     def test_a_plain_time_is_on_the_clock_of_the_trace(self):
         source = [interpreter()]

@@ -1,0 +1,136 @@
+"""Seeded traces whose events often share a time, and ranges whose edges often fall on them."""
+import json
+import random
+
+import scripted
+from kernel import line, switch
+from support import json_lines, mtrace, saved, scratch
+
+# Each task's calls stay open while the others run. A call may take no time at all.
+TASKS = r"""
+static uint32_t seed = SEED;
+RAM_TRACE_QUIET static int choose(int n) { seed = seed * 1664525 + 1013904223; return (seed >> 16) % n; }
+void leaf(void) { WORK(choose(3)); }
+void handler(void) { WORK(choose(2)); leaf(); }
+void interrupt(int number) {
+    ram_trace_isr_enter(number); handler();
+    if (number < 2 && !choose(3)) interrupt(number + 1);
+    ram_trace_isr_exit();
+}
+void descend(int n, int task) {
+    WORK(choose(4));
+    if (!choose(5)) interrupt(1);
+    if (task < 3 && !choose(4)) {
+        ram_trace_task_switch(task + 1); descend(choose(3), task + 1); ram_trace_task_switch(task);
+    }
+    if (n) descend(n - 1, task); else leaf();
+    WORK(choose(2));
+}
+void turn(void) { RAM_TRACE_SPAN("turn span", NULL); descend(choose(5), 1); ram_trace_mark("done"); }
+void scenario(void) {
+    ram_trace_task_name(1, "a"); ram_trace_task_name(2, "b"); ram_trace_task_name(3, "c");
+    for (int dump = 0; dump < DUMPS; dump++) {
+        ram_trace_task_switch(1);
+        ram_trace_start(1);
+        for (int i = 0; i < 30; i++) { turn(); WORK(choose(3)); }
+        SAVE();
+        WORK(100);
+    }
+}"""
+
+
+def damaged_ring(seed):
+    whole = scripted.record(TASKS, SEED=seed, DUMPS=1)
+    lines = scripted.lines_of(whole)
+    del lines[len(lines) // 2]
+    return scripted.edited(whole, lines).args
+
+
+def capture(seed):
+    """Three dumps of a ring that wrapped."""
+    recording, folder = scripted.record(TASKS, SEED=seed, DUMPS=3, SLOTS=256), scratch() / "capture"
+    mtrace("record", "-o", folder, stdin=recording.log.read_bytes())
+    return folder, "--elf", recording.elf
+
+
+def chrome(seed):
+    choose, events = random.Random(seed), []
+
+    def call(tid, now, depth):
+        name, begin, as_pair = choose.choice("fghij"), now, choose.random() < 0.5
+        first = {"ph": "B" if as_pair else "X", "name": name, "pid": 1, "tid": tid, "ts": begin}
+        events.append(first)
+        for _ in range(choose.randrange(3) if depth < 4 else 0):
+            now = call(tid, now + choose.randrange(2), depth + 1)
+        now += choose.choice((0, 0, 1, 2, 150))
+        if as_pair:
+            events.append({**first, "ph": "E", "ts": now})
+        else:
+            first["dur"] = now - begin
+        return now
+
+    for tid in 1, 2, 3:
+        now = 1000
+        while now < 3000:
+            now = call(tid, now + choose.randrange(3), 0)
+    times = [event["ts"] for event in events]
+    for number in range(30):
+        begin = choose.choice(times)
+        common = {"name": choose.choice(("f", "fetch")), "cat": "net", "id": number, "pid": 1, "tid": 1}
+        events += [{**common, "ph": "b", "ts": begin}, {**common, "ph": "e", "ts": begin + choose.choice((0, 1, 300))}]
+    return [saved(json.dumps(events), "trace.json")]
+
+
+def ftrace(seed):
+    """Four threads take turns on two CPUs, and events are lost once."""
+    choose, now, lines = random.Random(seed), 5_000_000, []
+    running, depths = [11, 12], dict.fromkeys((11, 12, 13, 14), 0)
+    for step in range(600):
+        now += choose.choice((0, 0, 1, 3))
+        cpu = choose.randrange(2)
+        pid = running[cpu]
+        if step == 400:
+            lines.append(f"CPU:{cpu} [LOST 7 EVENTS]\n")
+        if not pid or choose.random() < 0.25:
+            running[cpu] = choose.choice([0] * bool(pid) + [other for other in depths if other not in running])
+            lines.append(switch(now, pid, choose.choice("RSD"), running[cpu], cpu))
+        else:
+            begins = choose.randrange(5) >= depths[pid]
+            depths[pid] += 1 if begins else -1
+            lines.append(line(now, f"B|10|{choose.choice('fghij')}" if begins else "E|10", pid=pid, cpu=cpu))
+    return [saved("".join(lines), "trace.txt")]
+
+
+def perf(seed):
+    choose, now, samples = random.Random(seed), 0, []
+    for _ in range(300):
+        now += choose.randrange(3)
+        frames = "".join(f"\t  4005d0 {choose.choice('fghij')} (/bin/a.out)\n" for _ in range(choose.randrange(6)))
+        tid, weight = choose.choice((11, 12)), choose.randrange(1, 999)
+        samples.append(f"app 10/{tid} [000] 5.{now:06}: {weight} cycles:\n{frames}")
+    return [saved("\n".join(samples), "perf.txt")]
+
+
+def long_ring(turns):
+    """Ten calls in each turn."""
+    source = scripted.WORKLOAD + f"""
+        void scenario(void) {{
+            for (int i = 0; i < {turns}; i++) {{ step(0); leaf(); leaf(); leaf(); WORK(i % 7); }}
+            SAVE();
+        }}"""
+    return scripted.record(source, SLOTS=21 * turns).args
+
+
+def ranges(source, seed, count):
+    """In nanoseconds from the trace's start: some short, some long, and some that reach past an end."""
+    times = sorted({event["ts_ns"] for event in json_lines("decode", *source)})
+    times = [time - times[0] for time in times]
+    choose = random.Random(seed)
+    found = {(0, times[-1]), (-5, times[1]), (times[-2], times[-1] + 5), (times[-1], times[-1] + 5), (-5, 0)}
+    while len(found) < count:
+        first = choose.randrange(len(times))
+        last = min(first + choose.choice((0, 1, 2, 10, len(times) // 8, len(times) // 2)), len(times) - 1)
+        begin, end = (times[index] + choose.choice((0, 0, 0, 0, -1, 1, 337)) for index in (first, last))
+        if begin < end:
+            found.add((begin, end))
+    return sorted(found)
