@@ -5,14 +5,16 @@ import { trackLabel } from "./lookup.js";
 import { colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
-/** @typedef {{name: string, isFunction: boolean, calls: number, total: number, recursive?: boolean}} Neighbour */
+/** @typedef {{name: string, isFunction: boolean, calls: number, total: number, recursive?: boolean, opens?: () => void}} Neighbour */
 
 const MOST_NEIGHBOURS = 6;
 const NODE_HEIGHT = 34;
 const NODE_STEP = 40;
 
-/** A track stands for the caller of what has none. @param {Model} model @param {string} name */
-function neighboursOf(model, name) {
+/** A track stands for the caller of what has none.
+ * @param {Model} model @param {import("./decode.js").Row} row @param {number} most */
+function neighboursOf(model, row, most) {
+    const { name } = row;
     const { trace, profile } = model;
     const { count, parent, nested, track } = trace.paths;
     /** @type {Map<string, Neighbour>[]} */
@@ -26,8 +28,8 @@ function neighboursOf(model, name) {
         const neighbour = side.get(key) ?? { name: nameOf(other), isFunction, calls: 0, total: 0 };
         side.set(key, neighbour);
         neighbour.recursive ||= nested[path] > 0; // its time is in an outer call already
-        neighbour.calls += profile.passes[path];
-        neighbour.total += nested[path] ? 0 : (model.byCpu ? profile.cpu : profile.total)[path];
+        neighbour.calls += trace.weighed && nested[path] ? 0 : profile.passes[path];
+        neighbour.total += nested[path] ? 0 : (weighsByCpu(model, row) ? profile.cpu : profile.total)[path];
     };
     for (let path = 1; path < count; path++) {
         if (parent[path] && profile.passes[path] && nameOf(path) === name) {
@@ -39,27 +41,34 @@ function neighboursOf(model, name) {
     }
     return [callers, callees].map((side) => {
         const all = [...side.values()].sort((a, b) => b.total - a.total || b.calls - a.calls);
-        const rest = all.length > MOST_NEIGHBOURS ? all.splice(MOST_NEIGHBOURS - 1) : [];
+        const rest = all.length > most ? all.splice(most - 1) : [];
         return rest.length ? [...all, rest.reduce((sum, { calls, total }) => ({ ...sum, calls: sum.calls + calls, total: sum.total + total }),
-            { name: `${formatCount(rest.length)} others`, isFunction: false, calls: 0, total: 0 })] : all;
+            { name: `${formatCount(rest.length)} others`, isFunction: false, calls: 0, total: 0, opens: () => drawCallers(model, row, most * 5) })] : all;
     });
 }
 
 /** @param {Model} model @param {Neighbour} node @param {string} side @param {{x: number, y: number, width: number}} box */
-function drawNode(model, { name, isFunction, calls, total, recursive }, side, { x, y, width }) {
+function drawNode(model, { name, isFunction, calls, total, recursive, opens }, side, { x, y, width }) {
     const figures = [model.trace.weighed ? formatCounted(calls, "sample") : `${formatCount(calls)}×`, recursive && !total ? "recursive" : model.formatAmount(total)];
+    figures.splice(0, Number(!calls));
     const columns = Math.floor((width - 10) / 6.7);
     const group = makeShape("g", { "class": side, "data-key": `${side} ${name}` },
         makeShape("title", {}, `${name}\n${figures.join(", ")}`),
         makeShape("rect", { x, y, width, height: NODE_HEIGHT, rx: 4, ...(isFunction ? { fill: colourOf(name) } : { class: "plain" }) }),
         makeShape("text", { x: x + 6, y: y + 14 }, shorten(name, columns)),
         makeShape("text", { x: x + 6, y: y + 28 }, figures.join(" · ").length > columns ? figures[0] : figures.join(" · ")));
-    if (isFunction && side !== "middle") {
-        const select = () => model.set({ name, item: null });
+    if (opens || (isFunction && side !== "middle")) {
+        const select = opens ?? (() => model.set({ name, item: null }));
         group.setAttribute("role", "button");
         group.setAttribute("tabindex", "0");
         group.onclick = select;
-        group.onkeydown = ({ key }) => key === "Enter" && select();
+        group.addEventListener("keydown", (event) => {
+            if (event.key === "Enter" || event.key === " ") {
+                event.preventDefault();
+                select();
+                /** @type {HTMLElement | null} */ (byId("graph").querySelector("[role=button]"))?.focus();
+            }
+        });
     }
     return group;
 }
@@ -74,9 +83,14 @@ function drawEdge([x0, y0, x1, y1], thickness) {
 }
 
 /** @param {Model} model @param {import("./decode.js").Row} row */
-export function drawCallers(model, row) {
+function weighsByCpu(model, row) {
+    return model.byCpu && row.cpu_ns !== null;
+}
+
+/** @param {Model} model @param {import("./decode.js").Row} row */
+export function drawCallers(model, row, most = MOST_NEIGHBOURS) {
     const svg = byId("graph");
-    const sides = neighboursOf(model, row.name);
+    const sides = neighboursOf(model, row, most);
     const height = Math.max(...sides.map((side) => side.length), 1) * NODE_STEP + 18;
     svg.setAttribute("height", String(height));
     const width = svg.clientWidth * 0.29;
@@ -84,13 +98,13 @@ export function drawCallers(model, row) {
     /** @param {number} place @param {number} count */
     const top = (place, count) => 18 + (height - 18 - count * NODE_STEP) / 2 + place * NODE_STEP;
     const middleY = top(0, 1) + NODE_HEIGHT / 2;
-    const total = (model.byCpu ? row.cpu_ns : row.total_ns) ?? 0;
+    const total = (weighsByCpu(model, row) ? row.cpu_ns : row.total_ns) ?? 0;
     const calls = sides[0].reduce((sum, caller) => sum + caller.calls, 0);
     /** @param {number} column @param {string} text */
     const heading = (column, text) => makeShape("text", { x: lefts[column], y: 10, class: "quiet" }, text);
     refill(svg, [
         heading(0, "Callers"),
-        heading(1, model.trace.weighed ? "" : `Total ${model.byCpu ? "CPU" : "wall"} time`),
+        heading(1, model.trace.weighed ? "" : `Total ${weighsByCpu(model, row) ? "CPU" : "wall"} time`),
         heading(2, sides[1].length ? "Callees" : "No callees"),
         ...sides.flatMap((side, isCallee) => side.flatMap((node, place) => {
             const y = top(place, side.length);

@@ -225,9 +225,10 @@ function listenToForm(model) {
     const fields = [inputById("from"), inputById("to")];
     byId("range").addEventListener("submit", (event) => {
         event.preventDefault();
-        const [from, to] = fields.map((field, i) => (field.value.trim() ? parseTime(field.value) : model.trace.extent[i]));
+        const [first, last] = model.trace.extent;
+        const [from, to] = fields.map((field, i) => Math.max(first, Math.min(field.value.trim() ? parseTime(field.value) : model.trace.extent[i], last)));
         const wrong = fields[Number.isNaN(from) ? 0 : 1];
-        wrong.setCustomValidity(from < to ? "" : Number.isNaN(from + to) ? "Give a time on the axis, such as 1.5 ms" : "The range must end after it starts");
+        wrong.setCustomValidity(from < to ? "" : Number.isNaN(from + to) ? "Give a time on the axis, such as 1.5 ms" : "The range must lie within the trace, and end after it starts");
         if (wrong.reportValidity()) {
             model.set({ range: fields.some((field) => field.value.trim()) ? [from, to] : null });
         }

@@ -26,12 +26,11 @@ class FlameDrawing {
     constructor(model) {
         this.model = model;
         const { trace, profile, choice } = model;
-        this.weights = (model.byCpu ? profile.cpu : profile.total).slice();
+        this.hasCpu = profile.hasCpu && (!choice.track || trackRuns(trace, choice.track));
+        this.byCpu = model.byCpu && this.hasCpu;
+        this.weights = (this.byCpu ? profile.cpu : profile.total).slice();
         // An async span's time is some thread's too, so those tracks are shown only one at a time.
         this.roots = childrenOf(trace)[0].filter((root) => (choice.track ? trace.paths.track[root] === choice.track : trackRuns(trace, trace.paths.track[root])));
-        if (choice.track && !trackRuns(trace, choice.track)) {
-            this.weights = profile.total.slice();
-        }
         this.weights[0] = this.roots.reduce((sum, root) => sum + this.weights[root], 0);
         this.width = byId("flame").clientWidth;
         /** @type {HTMLElement[]} */
@@ -48,7 +47,7 @@ class FlameDrawing {
         const name = isFunction ? trace.names[trace.paths.name[path]] : path ? trackLabel(trace, trace.paths.track[path]) : "all";
         const amount = `${model.formatAmount(this.weights[path])}, ${formatShare(this.weights[path], this.weights[0])}`;
         const calls = isFunction ? `, ${formatCounted(profile.passes[path], trace.weighed ? "sample" : "call")}` : "";
-        const estimated = profile.estimated[path] ? `, ${formatCount(profile.estimated[path])} not seen whole` : "";
+        const estimated = profile.estimated[path] ? `, ${formatCount(profile.estimated[path])} estimated or degraded` : "";
         const columns = Math.floor((share * this.width - 6) / 6.7);
         const classes = ["frame name", !isFunction && "plain", estimated && "unsure", isFunction && name === choice.name && "chosen",
             choice.search && !model.matches(name) && "faded"];
@@ -100,13 +99,14 @@ function drawFlame(model) {
     const [from, to] = choice.range ?? trace.extent;
     const missing = trace.onlySlowest && !choice.range ? trace.report.missing_ns : to - from - wallTime(trace, from, to);
     byId("flame-note").textContent = [
-        !drawing.levels && "Nothing took time here.",
-        drawing.frames.some((frame) => frame.classList.contains("unsure")) && "Striped frames hold calls that were not seen whole.",
+        drawing.levels ? !trace.weighed && `Widths are ${drawing.byCpu ? "CPU" : "wall"} time.` : "Nothing took time here.",
+        !choice.track && drawing.roots.length < childrenOf(trace)[0].length && "Async tracks are drawn only one at a time; choose one above.",
+        drawing.frames.some((frame) => frame.classList.contains("unsure")) && "Striped frames hold estimated or degraded calls.",
         missing > 0 && `${formatDuration(missing)} has no data, and is in no frame.`,
         drawing.hidden > 0 && `Zoom in for ${formatCounted(drawing.hidden, "narrow or deep frame")}.`,
     ].filter(Boolean).join(" ");
     inputById("flame-track").value = String(choice.track);
-    Object.assign(inputById("basis"), { value: model.byCpu ? "cpu" : "wall", hidden: trace.weighed, disabled: !model.profile.hasCpu });
+    Object.assign(inputById("basis"), { value: drawing.byCpu ? "cpu" : "wall", hidden: trace.weighed, disabled: !drawing.hasCpu });
 }
 
 /** Arrows go to the frame beside, above or below. @param {HTMLElement} frame @param {string} key */

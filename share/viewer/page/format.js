@@ -71,7 +71,7 @@ export function formatShare(part, whole) {
  */
 export function shorten(name, columns) {
     if (name.length <= columns) {
-        return name;
+        return name || "[unnamed]";
     }
     const found = /(?:^|[\s*&])((?:[\w$]+(?:::|\/|;?\.))+(?:~?[\w$]+|<init>))(?:\(|$)/.exec(name.slice(0, 400));
     const room = Math.max(columns - 1, 0);

@@ -2,7 +2,7 @@
 import { drawCallers } from "./callers.js";
 import { sourceOf } from "./details.js";
 import { byId, refill } from "./dom.js";
-import { formatCounted, formatDuration } from "./format.js";
+import { formatCount, formatCounted, formatDuration } from "./format.js";
 import { drawHistogram } from "./histogram.js";
 import { eachCall } from "./lookup.js";
 import { leadersOf } from "./overview.js";
@@ -11,7 +11,7 @@ import { leadersOf } from "./overview.js";
 
 /** @param {Model} model */
 function shownName(model) {
-    return model.choice.name ?? leadersOf(model)[0]?.name ?? "";
+    return model.choice.name ?? leadersOf(model).rows[0]?.name ?? "";
 }
 
 /** @param {Model} model */
@@ -49,6 +49,7 @@ function showFunction(model) {
         formatCounted(row.calls, model.trace.weighed ? "own sample" : "call"),
         row.mean_ns !== null && `mean ${formatDuration(row.mean_ns)} ± ${formatDuration(row.stddev_ns)}`,
         row.p95_ns !== null && `p95 ${formatDuration(row.p95_ns)}`,
+        row.estimated_calls > 0 && `${formatCount(row.estimated_calls)} estimated or degraded, and in no mean or maximum`,
         row.cpu_ns !== null && `CPU ${formatDuration(row.cpu_ns)}`,
         (sourceOf(model.trace, name) || "").replace(/^.*[/\\]/, ""),
     ].filter(Boolean).join(" · ");

@@ -127,5 +127,8 @@ export function layOut(trace, search) {
             add(trackLabel(trace, track), Math.max(bottom - top + TRACK_PADDING, HEADING_HEIGHT), { track, strips });
         }
     }
+    if (search && !bands.some(({ track }) => track >= 0)) {
+        add("No track has this in its name", HEADING_HEIGHT);
+    }
     return { bands, height: top, bandOf: new Map(bands.map((band) => [band.track, band])) };
 }

@@ -132,7 +132,7 @@ export class Model {
             time: byCpu !== this.trace.byCpu && (byCpu ? "cpu" : "wall"),
             search,
             tracks: trackSearch,
-        }).filter(([, value]) => value);
+        }).filter(([key, value]) => value || (key === "name" && value === ""));
         const fragment = new URLSearchParams(fields.map(([key, value]) => [key, String(value)])).toString();
         if (fragment !== location.hash.slice(1)) {
             try {

@@ -1,6 +1,7 @@
 // The top of the page: is the trace sound, and where did the time go.
 import { byId, make, refill } from "./dom.js";
 import { formatCount, formatCounted, formatDuration, formatShare, formatExactTime, formatTimestamp, shorten } from "./format.js";
+import { trackRuns } from "./lookup.js";
 import { colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
@@ -18,6 +19,7 @@ const VERDICTS = {
 /** What the page itself leaves out. @param {Trace} trace */
 function omissions(trace) {
     return [
+        trace.onlySlowest && "The capture kept only its slowest calls for the timeline. Figures for the whole trace have every call.",
         trace.resolution > 0 && `This page is summarised: the trace has over ${formatCount(trace.rowLimit)} things to draw, so runs of those under ${formatDuration(trace.resolution)} are merged into grey blocks. Figures for the whole trace are exact. Export with --from and --to for all detail.`,
         trace.argsLeftOut > 0 && `The arguments of the last ${formatCounted(trace.argsLeftOut, "event")} did not fit on this page.`,
         trace.picturesLeftOut > 0 && `${formatCounted(trace.picturesLeftOut, "picture")} did not fit on this page; 'mtrace capture pictures' writes all.`,
@@ -39,10 +41,10 @@ function showHealth(trace) {
     byId("verdict").textContent = lacksNames ? "! The trace is sound, but not all of it could be named" : verdict;
     const estimated = report.spans.reduce((sum, row) => sum + row.estimated_calls, 0);
     const sentences = [
-        meaning,
+        report.selection && !report.events ? "Nothing lies in the selection." : meaning,
         harms.length > 0 && `${harms.join(", ").replace(/^./, (first) => first.toUpperCase())}.`,
         report.missing_ns > 0 && `There is no data for ${formatDuration(report.missing_ns)} (${formatShare(report.missing_ns, report.duration_ns)}), which is in no total.`,
-        estimated > 0 && `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "was" : "were"} not seen whole.`,
+        estimated > 0 && `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "is" : "are"} estimated or degraded.`,
         report.health.elf === "match" && "The ELF matches.",
     ];
     refill(byId("findings"), [
@@ -52,28 +54,43 @@ function showHealth(trace) {
     ]);
 }
 
-/** @param {Model} model @param {import("./decode.js").Row} row */
-function selfAmount(model, row) {
-    return (model.byCpu ? row.self_cpu_ns : row.self_ns) ?? 0;
-}
-
-/** The functions with the most self time. @param {Model} model */
+/**
+ * Functions by self time. An async span's time is some thread's too, so it counts only if there is no other.
+ * @param {Model} model
+ */
 export function leadersOf(model) {
-    return [...model.profile.rows].sort((a, b) => selfAmount(model, b) - selfAmount(model, a)).slice(0, LEADERS);
+    const { trace, profile } = model;
+    const { count, parent, track, name } = trace.paths;
+    /** @type {Map<string, number>[]} */
+    const [running, async] = [new Map(), new Map()];
+    for (let path = 1; path < count; path++) {
+        const runs = trackRuns(trace, track[path]);
+        const [sums, text] = [runs ? running : async, trace.names[name[path]]];
+        if (parent[path] && profile.calls[path]) {
+            sums.set(text, (sums.get(text) ?? 0) + (model.byCpu && runs ? profile.selfCpu : profile.self)[path]);
+        }
+    }
+    const rows = [...(running.size ? running : async)].map(([text, amount]) => ({ name: text, amount }));
+    return {
+        rows: rows.sort((a, b) => b.amount - a.amount),
+        byCpu: model.byCpu && running.size > 0,
+        leavesAsync: running.size > 0 && async.size > 0,
+    };
 }
 
 /** @param {Model} model */
 function showLeaders(model) {
     const { range, name } = model.choice;
-    const sum = model.profile.rows.reduce((total, row) => total + selfAmount(model, row), 0);
-    const basis = model.trace.weighed ? "self weight" : `self ${model.byCpu ? "CPU" : "wall"} time`;
-    byId("leaders-basis").textContent = `${basis}, of ${model.formatAmount(sum)} in all functions${range ? " in the range" : ""}`;
-    const leaders = leadersOf(model);
+    const { rows, byCpu, leavesAsync } = leadersOf(model);
+    const sum = rows.reduce((total, { amount }) => total + amount, 0);
+    const basis = model.trace.weighed ? "self weight" : `self ${byCpu ? "CPU" : "wall"} time`;
+    byId("leaders-basis").textContent = `${basis}, of ${model.formatAmount(sum)} in all functions${range ? " in the range" : ""}${leavesAsync ? "; async spans are left out" : ""}`;
+    const leaders = rows.slice(0, LEADERS);
     const columns = Math.floor(((byId("leader-rows").clientWidth - 172) * 5) / 8 / 7.3);
     refill(byId("leader-rows"), leaders.map((row) => {
-        const amount = selfAmount(model, row);
+        const { amount } = row;
         const bar = make("i");
-        Object.assign(bar.style, { width: formatShare(amount, selfAmount(model, leaders[0])), background: colourOf(row.name) });
+        Object.assign(bar.style, { width: formatShare(amount, leaders[0].amount), background: colourOf(row.name) });
         const button = make("button", { "class": `leader${row.name === name ? " chosen" : ""}`, "title": row.name, "data-key": row.name },
             make("span", { class: "name" }, shorten(row.name, columns)), bar, make("span", {}, model.formatAmount(amount)), make("span", {}, formatShare(amount, sum)));
         button.onclick = () => model.set({ name: row.name === name ? null : row.name, item: null });
@@ -95,6 +112,7 @@ function showScope({ trace, profile, choice: { range } }) {
         make("span", {}, `, from ${formatExactTime(range[0])} to ${formatExactTime(range[1])}.`),
         make("strong", {}, caveat),
         make("code", {}, trace.onlySlowest ? "" : `mtrace report --from ${from} --to ${to}`),
+        make("span", { class: "quiet" }, trace.onlySlowest ? "" : " with this page's input and options"),
     ]);
 }
 

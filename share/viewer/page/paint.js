@@ -192,7 +192,8 @@ function paintName(context, scene, band, remark) {
     context.fillStyle = theme.ink;
     context.font = `${heading ? "bold " : ""}${theme.plainFont}`;
     const y = Math.min(Math.max(band.top, scene.scroll) + 14, band.top + band.height - 6);
-    context.fillText(shorten(band.label, heading ? 120 : Math.floor(scene.left / 6.8)), 4, y, heading ? undefined : scene.left - 8);
+    const [, name, number] = /^(.*?)( \d+)?$/s.exec(band.label) ?? [];
+    context.fillText(shorten(name, (heading ? 120 : Math.floor(scene.left / 6.8)) - (number?.length ?? 0)) + (number ?? ""), 4, y, heading ? undefined : scene.left - 8);
     const kind = scene.trace.tracks[band.track]?.kind;
     if (band.height > 36 && (remark || kind === "interrupt" || kind === "async")) {
         context.fillStyle = theme.quiet;

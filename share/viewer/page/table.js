@@ -29,6 +29,14 @@ export class FunctionTable {
         this.shown = PAGE_OF_ROWS;
         const search = inputById("search");
         search.addEventListener("input", () => model.set({ search: search.value }));
+        search.addEventListener("keydown", (event) => {
+            const first = byId("table").querySelector("tbody button");
+            if ((event.key === "Enter" || event.key === "ArrowDown") && first instanceof HTMLElement) {
+                event.preventDefault();
+                first.focus();
+                first.click();
+            }
+        });
         model.watch(["search"], () => (search.value = model.choice.search));
         model.watch(["range", "search", "name", "byCpu", "look"], () => this.draw());
         byId("save").addEventListener("click", () => this.save());
@@ -63,7 +71,7 @@ export class FunctionTable {
 
     /** @param {Figure | "name"} key @param {string} label */
     heading(key, label) {
-        const button = make("button", { "data-key": key }, label);
+        const button = make("button", { "data-key": key, "title": /^(p\d|max|mean)/.test(key) ? "Of the calls that are neither estimated nor degraded" : "" }, label);
         button.onclick = () => {
             this.descending = key === this.key ? !this.descending : key !== "name";
             this.sortedBy = key;
@@ -80,7 +88,7 @@ export class FunctionTable {
         const cells = this.columns().map(([key]) => {
             const unsure = key === "calls" && row.estimated_calls > 0;
             const text = key === "calls" ? formatCount(row.calls) + (unsure ? ` (≈${formatCount(row.estimated_calls)})` : "") : model.formatAmount(row[key]);
-            return make("td", { title: unsure ? "≈ counts the calls that were not seen whole" : String(row[key] ?? "not known") }, text);
+            return make("td", { title: unsure ? "≈ counts estimated and degraded calls" : String(row[key] ?? "not known") }, text);
         });
         const line = make("tr", row.name === model.choice.name ? { class: "chosen" } : {}, make("td", {}, name), ...cells);
         line.onclick = () => model.set({ name: row.name, item: null });
@@ -98,7 +106,7 @@ export class FunctionTable {
         const columns = Math.floor((table.rows[0].cells[0].clientWidth - 12) / 7.3);
         shown.forEach((row, i) => table.tBodies[0].rows[i].querySelector("button")?.replaceChildren(shorten(row.name, columns)));
         byId("more").hidden = rows.length <= this.shown;
-        byId("function-count").textContent = formatCount(rows.length) + (model.choice.search ? ` of ${formatCount(model.profile.rows.length)}` : "");
+        byId("function-count").textContent = formatCount(rows.length) + (model.choice.search ? ` of ${formatCount(model.profile.rows.length)} match “${model.choice.search}”` : "");
         const [line, frame] = [table.querySelector("tr.chosen"), /** @type {HTMLElement} */ (table.parentElement)];
         if (line instanceof HTMLElement && (line.offsetTop < frame.scrollTop + 24 || line.offsetTop > frame.scrollTop + frame.clientHeight - 20)) {
             frame.scrollTop = line.offsetTop - frame.clientHeight / 2;
@@ -126,7 +134,7 @@ export class FunctionTable {
         // Without a byte order mark, Excel reads UTF-8 as the local code page.
         const file = new Blob([/[\u0080-\uffff]/.test(text) ? "\ufeff" : "", text], { type: "text/csv" });
         const partial = range && (trace.onlySlowest || this.model.profile.leftOut) ? "-partial" : "";
-        const link = make("a", { href: URL.createObjectURL(file), download: `${trace.title}${range ? `-${range.join("-")}ns` : ""}${partial}.csv` });
+        const link = make("a", { href: URL.createObjectURL(file), download: `${trace.title}${range ? `-${range.join("-")}ns` : ""}${partial}${this.model.choice.search ? "-matching" : ""}.csv` });
         link.click();
     }
 }
