@@ -38,6 +38,7 @@ cli_parse_fn cli_text;         /* const char *; one of the choices, if there are
 cli_parse_fn cli_choice_index; /* an enum */
 cli_parse_fn cli_count;        /* size_t, 1 or more */
 cli_parse_fn cli_size;         /* size_t, in bytes, 1 or more */
+cli_parse_fn cli_jobs;         /* has no field: it sets the context's */
 cli_parse_fn cli_positive;     /* double, more than 0 */
 cli_parse_fn cli_texts;        /* struct mt_text_list: repeated or comma-separated */
 

@@ -34,7 +34,9 @@ static struct mt_error *list_records(struct cli *cli, struct mt_opened *opened, 
     MT_TRY(mt_output_open(&cli->context, args->output, &output));
     struct mt_record_filter everything = {0};
     struct mt_record_style style = {.format = args->format, .nanoseconds = true};
-    return mt_output_end(output, mt_records_print(opened->records, &everything, &style, output));
+    mt_records_print_head(&style, &output->buf);
+    return mt_output_end(
+        output, mt_records_print(opened->records, &everything, &style, output, &(int64_t){0}));
 }
 
 static struct mt_error *run(struct cli *cli, void *args)

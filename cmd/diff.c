@@ -55,7 +55,6 @@ static const struct cli_option options[] = {
 };
 
 struct side {
-    struct cli_trace_args trace;
     struct cli_reported reported;
     struct mt_calltree tree;
 };
@@ -71,8 +70,8 @@ static struct mt_error *read_side(struct cli *cli, const struct args *args, cons
                                   struct side *side)
 {
     bool drawn = args->format == MT_DIFF_FLAMEGRAPH;
-    side->trace.gated = args->diff.gated;
-    MT_TRY(cli_reported_read(cli, path, &side->trace, &(struct mt_report_options){0},
+    side->reported.trace.gated = args->diff.gated;
+    MT_TRY(cli_reported_read(cli, path, &(struct mt_report_options){0},
                              (struct mt_sink){drawn ? note_event : NULL, &side->tree},
                              &side->reported));
     const struct mt_trace *trace = side->reported.report->trace;
@@ -84,7 +83,7 @@ static struct mt_error *read_side(struct cli *cli, const struct args *args, cons
                        mt_quality_name(mt_trace_quality(trace)));
     /* Addresses of two builds are not names in common, and their changes would pass any gate. */
     if (args->diff.gated && trace->health.elf == MT_ELF_MISMATCH &&
-        !side->trace.read.ignore_build_id)
+        !side->reported.trace.read.ignore_build_id)
         return mt_error_new("%s: its ELF does not match; give each side's with --old-elf and --elf",
                             path);
     return NULL;
@@ -119,9 +118,9 @@ static struct mt_error *run(struct cli *cli, void *state)
     const struct args *args = state;
     if (cli->operands.count != 2)
         return mt_error_usage("diff takes OLD and NEW; see 'mtrace diff --help'");
-    struct side sides[] = {{.trace = args->trace}, {.trace = args->trace}};
+    struct side sides[] = {{.reported.trace = args->trace}, {.reported.trace = args->trace}};
     if (args->old_elf)
-        sides[0].trace.read.elf_path = args->old_elf;
+        sides[0].reported.trace.read.elf_path = args->old_elf;
     struct mt_diff diff = {0};
     struct mt_error *error = compare(cli, args, sides, &diff);
     MT_VEC_FREE(&diff.rows);

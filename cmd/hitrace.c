@@ -1,4 +1,7 @@
 /* hitrace parse and hitrace filter, which differ only in their options. */
+#include <unistd.h>
+
+#include "base/jobs.h"
 #include "export/records.h"
 #include "shared.h"
 
@@ -51,32 +54,109 @@ static const struct cli_option options[] = {
     {0},
 };
 
+/* The work on one input. */
+struct part {
+    struct args args;
+    struct mt_output *output;
+    int64_t count;
+    bool gate_failed;
+    /* Among many inputs, its records wait for their turn here. */
+    struct mt_output spooled;
+    struct mt_file spool;
+};
+
+struct whole {
+    struct cli *cli;
+    const struct args *args;
+    struct mt_output *output;
+    int64_t count;
+};
+
 static struct mt_error *print_records(struct cli *cli, struct mt_opened *opened, void *state)
 {
-    struct args *args = state;
-    args->style.format = args->format;
-    args->style.crlf = args->line_ending == CRLF;
-    struct mt_output *output;
-    MT_TRY(mt_output_open(&cli->context, args->output, &output));
-    return mt_output_end(output,
-                         mt_records_print(opened->records, &args->filter, &args->style, output));
+    (void)cli;
+    struct part *part = state;
+    return mt_records_print(opened->records, &part->args.filter, &part->args.style, part->output,
+                            &part->count);
+}
+
+static struct mt_error *print_part(struct cli *cli, struct part *part)
+{
+    struct mt_error *error = mt_filter_compile(&part->args.filter);
+    if (!error)
+        error = cli_with_trace(cli, &part->args.trace,
+                               (struct cli_work){.on_records = print_records}, part);
+    mt_filter_deinit(&part->args.filter);
+    return error;
+}
+
+static struct mt_error *spool_part(void *state, size_t index, struct mt_context *context,
+                                   void *result)
+{
+    const struct whole *whole = state;
+    struct part *part = result;
+    *part = (struct part){*whole->args, &part->spooled, .spooled.spool = &part->spool};
+    struct cli cli = {.context = *context, .operands = {whole->cli->operands.items + index, 1}};
+    struct mt_error *error = print_part(&cli, part);
+    part->gate_failed = cli.gate_failed;
+    *context = cli.context;
+    return error;
+}
+
+static struct mt_error *add_part(void *state, size_t index, void *result)
+{
+    (void)index;
+    struct whole *whole = state;
+    const struct part *part = result;
+    whole->count += part->count;
+    whole->cli->gate_failed |= part->gate_failed;
+    return mt_output_add_spooled(whole->output, &part->spooled);
+}
+
+static void release_part(void *result)
+{
+    struct part *part = result;
+    mt_buf_deinit(&part->spooled.buf);
+    mt_file_close(&part->spool);
+}
+
+static struct mt_error *print_whole(struct whole *whole)
+{
+    struct cli *cli = whole->cli;
+    mt_records_print_head(&whole->args->style, &whole->output->buf);
+    if (cli->operands.count > 1) {
+        MT_TRY(mt_batch_run(&cli->context,
+                            (struct mt_batch){cli->operands.count, sizeof(struct part), spool_part,
+                                              add_part, release_part, whole}));
+    } else {
+        struct part part = {.args = *whole->args, .output = whole->output};
+        MT_TRY(print_part(cli, &part));
+        whole->count = part.count;
+    }
+    mt_records_print_foot(&whole->args->style, whole->count, &whole->output->buf);
+    return NULL;
 }
 
 static struct mt_error *run(struct cli *cli, void *state)
 {
     struct args *args = state;
-    struct mt_error *error = mt_filter_compile(&args->filter);
-    if (!error)
-        error =
-            cli_with_trace(cli, &args->trace, (struct cli_work){.on_records = print_records}, args);
-    mt_filter_deinit(&args->filter);
-    return error;
+    args->style.format = args->format;
+    args->style.crlf = args->line_ending == CRLF;
+    for (size_t i = 0; i < MT_MAX(cli->operands.count, 1); i++) { /* before the output is opened */
+        struct stat file;
+        if (cli->operands.count ? !stat(cli->operands.items[i], &file)
+                                : !fstat(STDIN_FILENO, &file))
+            MT_TRY(mt_context_add_input(&cli->context, &file));
+    }
+    struct whole whole = {.cli = cli, .args = args};
+    MT_TRY(mt_output_open(&cli->context, args->output, &whole.output));
+    return mt_output_end(whole.output, print_whole(&whole));
 }
 
 const struct cli_command cli_hitrace_parse_command = {
     .name = "hitrace parse",
-    .operands = "[FILE]",
-    .max_operands = 1,
+    .operands = "[FILE]...",
+    .max_operands = SIZE_MAX,
     .summary = "a capture's records as ftrace text, JSON or CSV",
     .description = "Prints the records of ftrace text or of a raw .sys capture. JSON and CSV have "
                    "each event's fields, typed.",
@@ -89,8 +169,8 @@ const struct cli_command cli_hitrace_parse_command = {
 
 const struct cli_command cli_hitrace_filter_command = {
     .name = "hitrace filter",
-    .operands = "[FILE]",
-    .max_operands = 1,
+    .operands = "[FILE]...",
+    .max_operands = SIZE_MAX,
     .summary = "the records of one process, event or stretch of time",
     .description =
         "Prints the records that pass every test given. From text to text, the lines are "

@@ -129,6 +129,8 @@ int main(int argc, char **argv)
     struct cli cli = {.context = cli_terminal_context()};
     const volatile sig_atomic_t *caught_signal = cli.context.cancelled;
     struct mt_error *error = run(&cli, argv + (argc > 0));
+    if (cli.context.status)
+        cli.context.status("");
     int status = cli.gate_failed ? EXIT_GATE : 0;
     if (error && error->kind != MT_ERROR_CLOSED_PIPE) {
         if (error->kind != MT_ERROR_CANCELLED)

@@ -72,6 +72,13 @@ struct mt_error *cli_count(struct cli *cli, const struct cli_option *option, con
     return NULL;
 }
 
+struct mt_error *cli_jobs(struct cli *cli, const struct cli_option *option, const char *text,
+                          void *field)
+{
+    (void)field;
+    return cli_count(cli, option, text, &cli->context.jobs);
+}
+
 struct mt_error *cli_size(struct cli *cli, const struct cli_option *option, const char *text,
                           void *field)
 {

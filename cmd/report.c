@@ -1,4 +1,5 @@
 #include "analysis/budget.h"
+#include "base/jobs.h"
 #include "export/report_print.h"
 #include "reported.h"
 
@@ -37,17 +38,17 @@ static void say_unknown_names(struct cli *cli, const struct mt_report *report, c
     }
 }
 
-static struct mt_error *print(struct cli *cli, struct args *args, struct mt_report *report)
+static struct mt_error *print(struct cli *cli, const struct args *args, struct mt_budgets *budgets,
+                              struct mt_report *report)
 {
     say_unknown_names(cli, report, "subnames", args->report.subnames);
     say_unknown_names(cli, report, "callers", args->report.callers);
-    cli->gate_failed |= !mt_budgets_judge(&args->budgets, report);
-    report->budgets = &args->budgets;
-    for (size_t i = 0; i < args->budgets.list.count; i++) {
+    cli->gate_failed |= !mt_budgets_judge(budgets, report);
+    report->budgets = budgets;
+    for (size_t i = 0; i < budgets->list.count; i++) {
         struct mt_buf line = {0};
-        mt_budget_describe(&line, report, &args->budgets.list.items[i]);
-        if (args->budgets.list.items[i].verdict != MT_MET ||
-            mt_trace_quality(report->trace) != MT_VALID)
+        mt_budget_describe(&line, report, &budgets->list.items[i]);
+        if (budgets->list.items[i].verdict != MT_MET || mt_trace_quality(report->trace) != MT_VALID)
             mt_context_say(&cli->context, "budget %s", mt_buf_c_str(&line));
         mt_buf_deinit(&line);
     }
@@ -59,31 +60,88 @@ static struct mt_error *print(struct cli *cli, struct args *args, struct mt_repo
                                      : mt_report_print_csv(report, output));
 }
 
-/* Prints the input's report, or with `merged`, adds it there. */
-static struct mt_error *read_one(struct cli *cli, struct args *args, const char *path,
-                                 struct mt_merged *merged)
+static struct mt_error *read_one(struct cli *cli, const struct args *args, const char *path,
+                                 struct mt_budgets *budgets, struct cli_reported *reported)
 {
-    struct cli_reported reported = {0};
-    struct mt_sink sink = args->budgets.list.count
-                              ? mt_budgets_sink(&args->budgets, &reported.opened.trace)
-                              : (struct mt_sink){0};
-    struct mt_error *error =
-        cli_reported_read(cli, path, &args->trace, &args->report, sink, &reported);
-    if (!error && (reported.saved || reported.opened.trace.gathered))
-        mt_budgets_count_saved(&args->budgets, reported.report);
-    if (!error && reported.saved && args->report.callers.count &&
-        !reported.report->callers.rows.count)
+    struct mt_sink sink = budgets->list.count ? mt_budgets_sink(budgets, &reported->opened.trace)
+                                              : (struct mt_sink){0};
+    reported->trace = args->trace;
+    MT_TRY(cli_reported_read(cli, path, &args->report, sink, reported));
+    if (reported->saved || reported->opened.trace.gathered)
+        mt_budgets_count_saved(budgets, reported->report);
+    if (reported->saved && args->report.callers.count && !reported->report->callers.rows.count)
         mt_context_say(&cli->context, "%s: it was saved without --callers, so it adds none",
-                       mt_input_name(reported.opened.input));
-    struct mt_output memory = {0};
+                       mt_input_name(reported->opened.input));
+    return NULL;
+}
+
+/* Many inputs are read at once, and added up in their order. */
+struct fleet {
+    struct cli *cli;
+    const struct args *args;
+    struct mt_budgets sum;
+    struct mt_merged merged;
+};
+
+struct member {
+    struct mt_output json;
+    struct mt_budgets budgets;
+    const char *name;
+    bool gate_failed;
+};
+
+static struct mt_error *read_member(void *state, size_t index, struct mt_context *context,
+                                    void *result)
+{
+    const struct fleet *fleet = state;
+    struct member *member = result;
+    struct cli cli = {.context = *context};
+    struct cli_reported reported = {0};
+    struct mt_error *error = mt_budgets_copy(&member->budgets, &fleet->args->budgets);
     if (!error)
-        error = merged ? mt_report_print_json(reported.report, &memory)
-                       : print(cli, args, reported.report);
-    if (!error && merged)
-        error = mt_merged_add(merged, mt_buf_str(&memory.buf), mt_input_name(reported.opened.input),
-                              true);
-    mt_buf_deinit(&memory.buf);
+        error = read_one(&cli, fleet->args, fleet->cli->operands.items[index], &member->budgets,
+                         &reported);
+    if (!error) {
+        member->name = mt_input_name(reported.opened.input);
+        error = mt_report_print_json(reported.report, &member->json);
+    }
     cli_reported_close(&reported);
+    member->gate_failed = cli.gate_failed;
+    *context = cli.context;
+    return error;
+}
+
+static struct mt_error *add_member(void *state, size_t index, void *result)
+{
+    (void)index;
+    struct fleet *fleet = state;
+    const struct member *member = result;
+    fleet->cli->gate_failed |= member->gate_failed;
+    mt_budgets_add_counts(&fleet->sum, &member->budgets);
+    MT_TRY(mt_buf_error(&member->json.buf));
+    return mt_merged_add(&fleet->merged, mt_buf_str(&member->json.buf), member->name, true);
+}
+
+static void release_member(void *result)
+{
+    struct member *member = result;
+    mt_buf_deinit(&member->json.buf);
+    mt_budgets_deinit(&member->budgets);
+}
+
+static struct mt_error *report_many(struct cli *cli, struct args *args)
+{
+    struct fleet fleet = {.cli = cli, .args = args};
+    mt_merged_init(&fleet.merged, &cli->context, "the inputs", &args->report);
+    struct mt_error *error = mt_budgets_copy(&fleet.sum, &args->budgets);
+    if (!error)
+        error = mt_batch_run(&cli->context,
+                             (struct mt_batch){cli->operands.count, sizeof(struct member),
+                                               read_member, add_member, release_member, &fleet});
+    error = error ? error : mt_report_finish(&fleet.merged.report);
+    error = error ? error : print(cli, args, &fleet.sum, &fleet.merged.report);
+    mt_budgets_deinit(&fleet.sum);
+    mt_merged_deinit(&fleet.merged);
     return error;
 }
 
@@ -92,17 +150,12 @@ static struct mt_error *read_all(struct cli *cli, struct args *args)
     for (size_t i = 0; i < args->budget_texts.count; i++)
         MT_TRY(mt_budgets_add(&args->budgets, &cli->context, args->budget_texts.items[i]));
     args->trace.gated = args->budgets.list.count > 0;
-    if (cli->operands.count <= 1)
-        return read_one(cli, args, cli_file(cli), NULL);
-
-    struct mt_merged merged;
-    mt_merged_init(&merged, &cli->context, "the inputs", &args->report);
-    struct mt_error *error = NULL;
-    for (size_t i = 0; i < cli->operands.count && !error; i++)
-        error = read_one(cli, args, cli->operands.items[i], &merged);
-    error = error ? error : mt_report_finish(&merged.report);
-    error = error ? error : print(cli, args, &merged.report);
-    mt_merged_deinit(&merged);
+    if (cli->operands.count > 1)
+        return report_many(cli, args);
+    struct cli_reported reported = {0};
+    struct mt_error *error = read_one(cli, args, cli_file(cli), &args->budgets, &reported);
+    error = error ? error : print(cli, args, &args->budgets, reported.report);
+    cli_reported_close(&reported);
     return error;
 }
 

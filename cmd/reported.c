@@ -37,10 +37,11 @@ static struct mt_error *gather(const struct mt_report_options *options, struct m
     return NULL;
 }
 
-struct mt_error *cli_reported_read(struct cli *cli, const char *path, struct cli_trace_args *trace,
+struct mt_error *cli_reported_read(struct cli *cli, const char *path,
                                    const struct mt_report_options *options, struct mt_sink sink,
                                    struct cli_reported *reported)
 {
+    struct cli_trace_args *trace = &reported->trace;
     trace->read.samples.keep_undecoded = true;
     MT_TRY(cli_open_trace(cli, path, trace, &reported->opened));
     reported->saved = reported->opened.format == &mt_saved_report_format;

@@ -7,7 +7,8 @@
 
 /* Starts zeroed and must not move. Close it whether or not reading succeeds. */
 struct cli_reported {
-    struct mt_report *report; /* finished */
+    struct cli_trace_args trace; /* the caller sets this */
+    struct mt_report *report;    /* finished */
     bool saved;
     struct mt_opened opened;
     struct mt_report live;
@@ -15,7 +16,7 @@ struct cli_reported {
 };
 
 /* Applies --strict. `sink`, if it has an event function, sees a trace's events too. */
-struct mt_error *cli_reported_read(struct cli *cli, const char *path, struct cli_trace_args *trace,
+struct mt_error *cli_reported_read(struct cli *cli, const char *path,
                                    const struct mt_report_options *options, struct mt_sink sink,
                                    struct cli_reported *reported);
 

@@ -19,6 +19,9 @@
     {"format", "FORMAT", cli_choice_index, offsetof(args, format), "what to print", \
      cli_text_format_name, 0}
 
+#define CLI_JOBS_OPTION \
+    {"jobs", "N", cli_jobs, 0, "use at most N threads (default: one for each core)", NULL, 'j'}
+
 /* struct cli_trace_args trace, for this and the next three */
 #define CLI_PROFILE_OPTIONS(args) \
     {"profile", "NAME|FILE", cli_text, offsetof(args, trace.read.profile), \
@@ -47,6 +50,7 @@
      "kernel event formats: a file of blocks, a tracefs events folder, or a .sys file", NULL, 0}, \
     CLI_PROFILE_OPTIONS(args), \
     CLI_SAMPLE_OPTIONS(args), \
+    CLI_JOBS_OPTION, \
     {"strict", NULL, cli_flag, offsetof(args, trace.strict), \
      "exit with 3 on damage, loss or unresolved addresses", NULL, 0}
 

@@ -165,6 +165,25 @@ void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *
     }
 }
 
+struct mt_error *mt_budgets_copy(struct mt_budgets *copy, const struct mt_budgets *budgets)
+{
+    for (size_t i = 0; i < budgets->list.count; i++)
+        MT_TRY(MT_VEC_PUSH(&copy->list, budgets->list.items[i]));
+    return NULL;
+}
+
+void mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *copy)
+{
+    for (size_t i = 0; i < sum->list.count; i++) {
+        struct mt_budget *total = &sum->list.items[i];
+        const struct mt_budget *part = &copy->list.items[i];
+        total->valid_over = mt_add_clamped(total->valid_over, part->valid_over);
+        total->others_over = mt_add_clamped(total->others_over, part->others_over);
+        total->valid_unsure = mt_add_clamped(total->valid_unsure, part->valid_unsure);
+        total->others_unsure = mt_add_clamped(total->others_unsure, part->others_unsure);
+    }
+}
+
 bool mt_budget_is_approximate(const struct mt_budget *budget)
 {
     return budget->figure == MT_PERCENTILE && budget->row &&

@@ -52,6 +52,10 @@ struct mt_error *mt_budgets_add(struct mt_budgets *budgets, struct mt_context *c
 struct mt_sink mt_budgets_sink(struct mt_budgets *budgets, const struct mt_trace *trace);
 void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved);
 
+/* So that inputs can be counted apart. The copy starts zeroed, and borrows the other's texts. */
+struct mt_error *mt_budgets_copy(struct mt_budgets *copy, const struct mt_budgets *budgets);
+void mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *copy);
+
 /* Gives each its verdict, and says whether all are met. */
 bool mt_budgets_judge(struct mt_budgets *budgets, const struct mt_report *report);
 

@@ -1,6 +1,6 @@
 #include "base/base64.h"
 
-#include <stdint.h>
+#include "base/simd.h"
 
 /* Each value plus one, so that characters outside the alphabet are 0. */
 #define RUN2(c, n) [c] = (n), [(c) + 1] = (n) + 1
@@ -30,8 +30,8 @@ void mt_base64_add(struct mt_buf *buf, struct mt_str bytes)
 bool mt_base64_decode(struct mt_str text, char *out)
 {
     uint32_t seen = 0; /* an invalid character sets the high bits */
-    size_t at = 0;
-    for (; at + 4 <= text.size; at += 4) {
+    size_t at = mt_kernels(0)->decode_base64(text, out);
+    for (out += at / 4 * 3; at + 4 <= text.size; at += 4) {
         uint32_t group = 0;
         for (size_t i = 0; i < 4; i++) {
             uint32_t value = (uint32_t)mt_base64_value(text.data[at + i]);

@@ -4,14 +4,18 @@
 
 void mt_context_say(struct mt_context *context, const char *format, ...)
 {
-    if (!context->say)
+    if (!context->say && !context->held)
         return;
     struct mt_buf message = {0};
     va_list args;
     va_start(args, format);
     mt_buf_vprintf(&message, format, args);
     va_end(args);
-    context->say(mt_buf_c_str(&message));
+    const char *text = mt_buf_c_str(&message);
+    if (context->held)
+        mt_buf_add(context->held, (struct mt_str){text, strlen(text) + 1});
+    else
+        context->say(text);
     mt_buf_deinit(&message);
 }
 

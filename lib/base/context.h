@@ -18,11 +18,23 @@ struct mt_file_identity {
 struct mt_context {
     void (*say)(const char *message);
     void (*status)(const char *line); /* replaces the one before; an empty one removes it */
+    /* Long work calls this often, from any thread, for as long as it lasts. */
+    void (*progress)(const char *what, uint64_t done, uint64_t total);
+    struct mt_buf *held; /* gets the messages in place of `say`, each with a NUL after it */
+    size_t jobs;         /* threads that work may use */
     const volatile sig_atomic_t *cancelled;
     MT_VEC(struct mt_file_identity) inputs; /* that no output may replace, or go into */
 };
 
 void mt_context_say(struct mt_context *context, const char *format, ...) MT_PRINTF(2, 3);
+
+/* A total of 0 is an unknown one. */
+static inline void mt_context_progress(const struct mt_context *context, const char *what,
+                                       uint64_t done, uint64_t total)
+{
+    if (context->progress)
+        context->progress(what, done, total);
+}
 
 /* An error once the user has interrupted. */
 struct mt_error *mt_context_check(const struct mt_context *context);

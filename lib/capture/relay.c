@@ -1,8 +1,7 @@
 #include "capture/relay.h"
 
-#include <pthread.h>
-
 #include "base/clock.h"
+#include "base/jobs.h"
 
 /* One queue fills while the other is emptied. Each holds seven seconds at 12 Mbaud. */
 enum { QUEUE_BYTES = 8 * 1024 * 1024 };
@@ -96,13 +95,7 @@ struct mt_error *mt_relay_open(struct mt_keeper *keeper, int64_t start_ns, struc
                                .start_ns = start_ns,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER};
-    /* Signals are for the thread that polls. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int number = pthread_create(&relay->thread, NULL, run, relay);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int number = mt_thread_start(&relay->thread, run, relay);
     if (number) {
         free(relay);
         return mt_error_system(number, "start a thread", keeper->store->folder);

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/jobs.h"
 #include "io/folder.h"
 #include "io/output.h"
 
@@ -251,7 +252,7 @@ struct mt_error *mt_store_checkpoint(struct mt_store *store)
     next->done = false;
     /* mt_store_size() does not count retired files, so they must go before more is written. */
     next->has_thread = store->in_background && !store->retired.count &&
-                       !pthread_create(&next->thread, NULL, run_commit, store);
+                       !mt_thread_start(&next->thread, run_commit, store);
     return next->has_thread ? NULL : commit(store);
 }
 

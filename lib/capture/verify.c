@@ -25,6 +25,7 @@ static struct mt_error *compare(struct mt_context *context, const struct mt_file
     while (hash.size < file->size) {
         size_t part = MT_MIN(file->size - hash.size, sizeof bytes);
         MT_TRY(mt_context_check(context));
+        mt_context_progress(context, file->name, hash.size, file->size);
         MT_TRY(mt_file_read(file, hash.size, part, bytes));
         mt_sha256_add(&hash, (struct mt_str){bytes, part});
     }

@@ -126,16 +126,10 @@ static void convert_line_ends(struct printer *printer, size_t start)
 }
 
 static struct mt_error *print_all(struct printer *printer, struct mt_record_filter *filter,
-                                  struct mt_output *output)
+                                  struct mt_output *output, int64_t *count)
 {
     const struct mt_record_style *style = printer->style;
-    if (!style->count_only && style->format == MT_AS_CSV)
-        mt_buf_puts(printer->buf, "task,pid,tgid,cpu,flags,ts_ns,name,content,fields\n");
-    else if (!style->count_only && style->format == MT_AS_TEXT && style->header)
-        mt_buf_puts(printer->buf, TEXT_HEADER "\n");
-    convert_line_ends(printer, 0);
     bool filtering = !mt_filter_is_empty(filter);
-    int64_t count = 0;
     for (;;) {
         const struct mt_record *record;
         MT_TRY(mt_records_next(printer->source, &record));
@@ -144,7 +138,7 @@ static struct mt_error *print_all(struct printer *printer, struct mt_record_filt
         bool kept = true;
         if (filtering)
             MT_TRY(mt_filter_test(filter, printer->source, record, &kept));
-        count += kept && !record->is_loss;
+        *count += kept && !record->is_loss;
         if (kept && !style->count_only) {
             size_t start = printer->buf->size;
             MT_TRY(put_record(printer, record));
@@ -152,20 +146,42 @@ static struct mt_error *print_all(struct printer *printer, struct mt_record_filt
             MT_TRY(mt_output_drain(output));
         }
     }
-    if (style->count_only)
-        mt_buf_printf(printer->buf, "%" PRId64 "%s", count, style->crlf ? "\r\n" : "\n");
     if (!printer->source->has_records)
         mt_health_note(printer->source->health, "it has no events");
     return mt_filter_sum_up(filter, printer->source);
 }
 
 struct mt_error *mt_records_print(struct mt_record_source *source, struct mt_record_filter *filter,
-                                  const struct mt_record_style *style, struct mt_output *output)
+                                  const struct mt_record_style *style, struct mt_output *output,
+                                  int64_t *count)
 {
     struct printer printer = {.source = source, .style = style, .buf = &output->buf};
     mt_filter_hint(filter, source);
-    struct mt_error *error = print_all(&printer, filter, output);
+    struct mt_error *error = print_all(&printer, filter, output, count);
     mt_fields_deinit(&printer.fields);
     mt_buf_deinit(&printer.scratch);
     return error;
+}
+
+static void add_line(const struct mt_record_style *style, struct mt_buf *buf, const char *text)
+{
+    struct printer printer = {.style = style, .buf = buf};
+    size_t start = buf->size;
+    mt_buf_printf(buf, "%s\n", text);
+    convert_line_ends(&printer, start);
+    mt_buf_deinit(&printer.scratch);
+}
+
+void mt_records_print_head(const struct mt_record_style *style, struct mt_buf *buf)
+{
+    if (!style->count_only && style->format == MT_AS_CSV)
+        add_line(style, buf, "task,pid,tgid,cpu,flags,ts_ns,name,content,fields");
+    else if (!style->count_only && style->format == MT_AS_TEXT && style->header)
+        add_line(style, buf, TEXT_HEADER);
+}
+
+void mt_records_print_foot(const struct mt_record_style *style, int64_t count, struct mt_buf *buf)
+{
+    if (style->count_only)
+        mt_buf_printf(buf, "%" PRId64 "%s", count, style->crlf ? "\r\n" : "\n");
 }

@@ -14,9 +14,14 @@ struct mt_record_style {
     bool count_only;
 };
 
-/* Prints the source's records that the filter keeps. */
+/* What comes before and after the records of all inputs. */
+void mt_records_print_head(const struct mt_record_style *style, struct mt_buf *buf);
+void mt_records_print_foot(const struct mt_record_style *style, int64_t count, struct mt_buf *buf);
+
+/* Prints the source's records that the filter keeps, and adds them to the count. */
 struct mt_error *mt_records_print(struct mt_record_source *source, struct mt_record_filter *filter,
-                                  const struct mt_record_style *style, struct mt_output *output);
+                                  const struct mt_record_style *style, struct mt_output *output,
+                                  int64_t *count);
 
 /* As an object. `fields` is the caller's scratch space. */
 struct mt_error *mt_record_put_json(struct mt_json *json, const char *key,

@@ -31,6 +31,7 @@ struct sys_source {
     mt_uint128 turns[2 * MAX_CPUS];
     size_t leaves;
     bool top_was_used;
+    uint64_t bytes_read;
     int64_t without_format;
     unsigned first_unknown_id;
     char flags[4];
@@ -62,6 +63,8 @@ static struct mt_error *read_ahead(struct sys_source *self, size_t cpu)
         to = page_end(place);
     }
     MT_TRY(mt_context_check(self->source.health->context));
+    mt_context_progress(self->source.health->context, self->source.health->input_name,
+                        self->bytes_read += to - from, self->index.file.size);
     MT_TRY(mt_file_read(&self->index.file, from, to - from, stream->bytes));
     stream->read_from = from;
     stream->read_to = to;

@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "hitrace/formats.h"
-#include "hitrace/line.h"
+#include "hitrace/sieve.h"
 
 enum { PROBE_BYTES = 256 * 1024, PROBE_LINES = 500, QUOTED_COLUMNS = 60 };
 
@@ -21,6 +21,7 @@ struct text_source {
     int64_t other_lines; /* between the header and any record */
     struct mt_line_layout layout;
     bool said_whole_timestamps;
+    bool sifting;
     bool after_left_out;
     struct mt_str left_out; /* that line, until more input is read */
     struct mt_buf joined;
@@ -32,6 +33,13 @@ static struct mt_error *refill(struct text_source *self)
     if (self->lines.size || self->ended)
         return NULL;
     self->left_out.size = 0;
+    if (self->source.only_tgids.count && self->layout.tgid_open && self->place == IN_TEXT &&
+        !self->sifting) {
+        self->sifting = true;
+        struct mt_tgid_sieve sieve = {self->layout, self->source.only_tgids};
+        MT_TRY(mt_input_sift(self->source.input,
+                             (struct mt_sieve){mt_tgid_sift, &sieve, sizeof sieve}));
+    }
     MT_TRY(mt_input_lines(self->source.input, self->line_number, &self->lines));
     self->ended = !self->lines.size;
     self->lacks_line_end = !mt_str_ends(self->lines, "\n");
@@ -45,27 +53,6 @@ static struct mt_str first_line(const struct text_source *self, struct mt_str *l
     if (self->place == IN_PAGE_DATA && mt_str_ends(line, "\\n\\"))
         line.size -= 3;
     return line;
-}
-
-static bool fits_layout(const struct mt_line_layout *layout, struct mt_str line)
-{
-    return layout->cpu_open > 2 && line.size > layout->cpu_close &&
-           line.data[layout->cpu_open] == '[' && line.data[layout->cpu_close] == ']' &&
-           line.data[layout->cpu_open - 1] == ' ';
-}
-
-/* The TGID of a line with the columns of the one before, without reading the rest of it. */
-static int64_t quick_tgid(const struct mt_line_layout *layout, struct mt_str line)
-{
-    size_t close = layout->cpu_open - 2;
-    if (!layout->tgid_open || !fits_layout(layout, line) || line.data[layout->tgid_open] != '(' ||
-        line.data[close] != ')' || close - layout->tgid_open > 10 ||
-        !mt_is_digit(line.data[close - 1]))
-        return MT_UNKNOWN_ID;
-    int64_t tgid = 0;
-    for (size_t at = layout->tgid_open + 1; at < close; at++)
-        tgid = tgid * 10 + (line.data[at] & 15); /* a space gives 0 */
-    return tgid;
 }
 
 /* Only free text can hold a line end. After any other event, a stray line is damage. */
@@ -110,7 +97,7 @@ static bool is_continuation(const struct text_source *self, struct mt_str line)
 {
     struct mt_record other;
     struct mt_line_layout layout;
-    return !fits_layout(&self->layout, line) && mt_str_trim(line).size && !is_comment(line) &&
+    return !mt_line_fits(&self->layout, line) && mt_str_trim(line).size && !is_comment(line) &&
            !mt_str_has(line, ": " MT_MARK_EVENT ":") && !mt_str_starts(line, "TRACE:") &&
            !ends_page_data(self, line) && !is_prompt(line) &&
            !mt_line_parse(line, &other, &layout) && !mt_line_parse_loss(line, &other) &&
@@ -220,7 +207,7 @@ static bool read_line(struct text_source *self, struct mt_str line)
         return false;
     }
     if (self->source.only_tgids.count &&
-        mt_records_leave_out(&self->source, quick_tgid(&self->layout, line))) {
+        mt_records_leave_out(&self->source, mt_line_quick_tgid(&self->layout, line))) {
         self->after_left_out = true;
         self->left_out = line;
         return false;
@@ -252,6 +239,10 @@ static struct mt_error *next(struct mt_record_source *source, const struct mt_re
                 source->health->input_name);
         if (self->ended)
             return NULL;
+        /* Most of a sifted text is empty lines. The last of a run stands for them all. */
+        for (; self->lines.size > 1 && self->lines.data[0] == '\n' && self->lines.data[1] == '\n';
+             self->line_number++)
+            self->lines = mt_str_tail(self->lines, 1);
         self->line_number++;
     } while (!read_line(self, first_line(self, &self->lines)));
 

@@ -7,10 +7,13 @@
 
 #include "io/stream.h"
 
-enum { LINE_END_SAMPLE_BYTES = 64 * 1024 };
+/* For a smaller file, a thread costs more than it saves. */
+enum { LINE_END_SAMPLE_BYTES = 64 * 1024, LARGE_FILE_BYTES = 1024 * 1024 };
 
 struct mt_input {
+    struct mt_context *context;
     struct mt_stream *stream;
+    bool is_plain_file; /* and `stream` is its own */
     const char *name;
     int fd;
     bool had_bom;
@@ -24,7 +27,8 @@ static struct mt_error *open_streams(struct mt_context *context, struct mt_input
     if (input->fd < 0 || fstat(input->fd, &file))
         return mt_error_system(errno, "open", input->name);
     MT_TRY(mt_context_add_input(context, &file));
-    MT_TRY(mt_stream_open_fd(context, input->fd, input->name, &input->stream));
+    uint64_t size = S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
+    MT_TRY(mt_stream_open_fd(context, input->fd, input->name, size, &input->stream));
     /* Twice, for the output of `hitrace -z` that somebody has gzipped. */
     MT_TRY(mt_stream_inflate(&input->stream));
     MT_TRY(mt_stream_inflate(&input->stream));
@@ -39,6 +43,9 @@ static struct mt_error *open_streams(struct mt_context *context, struct mt_input
         mt_input_skip(input, 3);
         input->had_bom = bytes == input->stream;
     }
+    input->is_plain_file = S_ISREG(file.st_mode) && !input->stream->below;
+    if (input->stream->below && size >= LARGE_FILE_BYTES && context->jobs > 1)
+        return mt_stream_run_ahead(context, &input->stream);
     return NULL;
 }
 
@@ -49,6 +56,7 @@ struct mt_error *mt_input_open(struct mt_context *context, const char *path, str
     struct mt_input *input = calloc(1, sizeof *input);
     if (!input)
         return mt_error_no_memory();
+    input->context = context;
     input->name = standard ? "standard input" : path;
     input->fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct mt_error *error = open_streams(context, input);
@@ -161,17 +169,35 @@ struct mt_error *mt_input_lines(struct mt_input *input, int64_t lines_so_far, st
     return NULL;
 }
 
-struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file)
+/* The part of a plain file that no stream has read yet. It shares the input's descriptor. */
+static bool find_rest(const struct mt_input *input, struct mt_file *rest)
 {
     struct stat status;
-    off_t position = lseek(input->fd, 0, SEEK_CUR);
-    if (!input->stream->below && position >= 0 && !fstat(input->fd, &status) &&
-        S_ISREG(status.st_mode) && position <= status.st_size) {
-        uint64_t base = (uint64_t)position - mt_stream_view(input->stream).size;
-        *file = (struct mt_file){.fd = dup(input->fd),
-                                 .name = input->name,
-                                 .base = base,
-                                 .size = (uint64_t)status.st_size - base};
+    off_t position = input->is_plain_file ? lseek(input->fd, 0, SEEK_CUR) : -1;
+    if (position < 0 || fstat(input->fd, &status) || position > status.st_size)
+        return false;
+    *rest = (struct mt_file){.fd = input->fd,
+                             .name = input->name,
+                             .base = (uint64_t)position,
+                             .size = (uint64_t)(status.st_size - position)};
+    return true;
+}
+
+struct mt_error *mt_input_sift(struct mt_input *input, struct mt_sieve sieve)
+{
+    struct mt_file rest;
+    if (input->line_end != '\n' || !find_rest(input, &rest) || rest.size < LARGE_FILE_BYTES)
+        return NULL;
+    input->is_plain_file = false;
+    return mt_stream_sift(input->context, &input->stream, &rest, sieve);
+}
+
+struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file)
+{
+    if (find_rest(input, file)) {
+        file->base -= mt_stream_view(input->stream).size;
+        file->size += mt_stream_view(input->stream).size;
+        file->fd = dup(input->fd);
         file->open = file->fd >= 0;
         return file->open ? NULL : mt_error_system(errno, "read", input->name);
     }
@@ -197,10 +223,7 @@ uint64_t mt_input_offset(const struct mt_input *input)
 
 const char *mt_input_damage(const struct mt_input *input)
 {
-    for (const struct mt_stream *stream = input->stream; stream; stream = stream->below)
-        if (stream->damage)
-            return stream->damage;
-    return NULL;
+    return mt_stream_damage(input->stream);
 }
 
 void mt_input_close(struct mt_input *input)

@@ -47,6 +47,19 @@ static inline struct mt_str mt_input_split_line(struct mt_str *lines)
     return line;
 }
 
+/* Shortens a block of the input in place, but never to nothing, and returns its new size. Blocks
+ * are cut without regard to lines, and several are sifted at once. */
+struct mt_sieve {
+    size_t (*sift)(const void *state, char *bytes, size_t size);
+    const void *state;
+    size_t state_size;
+};
+
+/* A hint: what has not been read yet may go through the sieve. Whether it does, and where blocks
+ * are cut, does not depend on the number of threads. Copies the state, but not what that points to.
+ */
+struct mt_error *mt_input_sift(struct mt_input *input, struct mt_sieve sieve);
+
 /* Consumes the rest, for reading at any offset. A pipe or a compressed file is copied to a
  * temporary one. `file` starts zeroed. */
 struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file);

@@ -4,11 +4,8 @@
 #ifndef MT_IO_JSON_SCANNER_H
 #define MT_IO_JSON_SCANNER_H
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/buf.h"
+#include "base/simd.h"
 #include "io/input.h"
 
 enum { MT_SCAN_DEPTH_LIMIT = 512 };
@@ -52,42 +49,11 @@ static inline int mt_scan_look(struct mt_scanner *json)
     return mt_scan_look_slowly(json);
 }
 
-/* The first quote, backslash or control character, if it is well before the end; or NULL.
- * With bit 1 flipped, the quote comes straight after the control characters. */
-static inline const char *mt_scan_plain_end(const char *at, const char *end)
-{
-#ifdef __SSE2__
-    for (; end - at > 16; at += 16) {
-        __m128i bytes = _mm_loadu_si128((const void *)at);
-        __m128i flipped = _mm_xor_si128(bytes, _mm_set1_epi8(2));
-        int hits = _mm_movemask_epi8(
-            _mm_or_si128(_mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped),
-                         _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
-        if (hits)
-            return at + (unsigned)__builtin_ctz((unsigned)hits);
-    }
-#else
-    const uint64_t ones = 0x0101010101010101U;
-    for (; end - at > 8; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-        word = __builtin_bswap64(word);
-#endif
-        uint64_t hits = ((word ^ ones * 2) - ones * 0x21) | ((word ^ ones * '\\') - ones);
-        hits &= ~word & ones * 0x80;
-        if (hits)
-            return at + (unsigned)__builtin_ctzll(hits) / 8;
-    }
-#endif
-    return NULL;
-}
-
 static inline struct mt_str mt_scan_string(struct mt_scanner *json)
 {
     if (mt_scan_look(json) == '"') {
         const char *first = json->at + 1;
-        const char *stop = mt_scan_plain_end(first, json->end);
+        const char *stop = mt_json_plain_end(first, json->end);
         if (stop && *stop == '"') {
             json->at = stop + 1;
             return mt_str_between(first, stop);
@@ -112,7 +78,7 @@ static inline bool mt_scan_more(struct mt_scanner *json, char closing)
     }
     if (json->after_opening || *at++ == ',') {
         at += *at == ' ';
-        const char *stop = *at == '"' ? mt_scan_plain_end(at + 1, json->end) : NULL;
+        const char *stop = *at == '"' ? mt_json_plain_end(at + 1, json->end) : NULL;
         if (stop && stop[0] == '"' && stop[1] == ':') {
             json->key = mt_str_between(at + 1, stop);
             json->at = stop + 2 + (stop + 2 != json->end && stop[2] == ' ');

@@ -7,11 +7,23 @@
 
 #include "io/folder.h"
 
-static struct mt_error *refuse_input_folder(struct mt_output *output, struct mt_str folder)
+static struct mt_error *is_an_input(const char *name)
 {
+    return mt_error_new(
+        "%s: this file is an input and will not be overwritten; choose another output", name);
+}
+
+/* It is asked again before a file is replaced, since an input may be opened after the output. */
+static struct mt_error *refuse_inputs(struct mt_output *output)
+{
+    struct stat status;
+    if (!stat(mt_buf_c_str(&output->target), &status) &&
+        mt_context_is_input(output->context, &status))
+        return is_an_input(mt_buf_c_str(&output->name));
+    struct mt_str folder = mt_buf_str(&output->target);
+    folder = mt_str_head(folder, mt_str_find_last(folder, '/') + 1);
     struct mt_buf path = {0};
     mt_buf_printf(&path, "%.*s.", MT_STR_ARG(folder));
-    struct stat status;
     bool is_input =
         !stat(mt_buf_c_str(&path), &status) && mt_context_is_input(output->context, &status);
     mt_buf_deinit(&path);
@@ -31,7 +43,8 @@ static struct mt_error *open_temporary(struct mt_output *output, const char *pat
 
     struct mt_str target = mt_buf_str(&output->target);
     struct mt_str folder = mt_str_head(target, mt_str_find_last(target, '/') + 1);
-    MT_TRY(refuse_input_folder(output, folder));
+
+    MT_TRY(refuse_inputs(output));
     /* The address tells this process's outputs apart without a global counter. */
     for (unsigned attempt = 0; output->fd < 0; attempt++) {
         output->temporary.size = 0;
@@ -60,9 +73,7 @@ static struct mt_error *open_target(struct mt_output *output, const char *path)
     struct stat file;
     bool exists = (standard ? fstat(STDOUT_FILENO, &file) : stat(path, &file)) == 0;
     if (exists && mt_context_is_input(output->context, &file))
-        return mt_error_new("%s: this file is an input and will not be overwritten; "
-                            "choose another output",
-                            name);
+        return is_an_input(name);
     if (!standard && (!exists || S_ISREG(file.st_mode)))
         return open_temporary(output, path, exists ? &file : NULL);
     output->fd = standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
@@ -95,10 +106,14 @@ static struct mt_error *failure_of(struct mt_output *output)
 struct mt_error *mt_output_flush(struct mt_output *output)
 {
     MT_TRY(mt_buf_error(&output->buf));
-    if (!output->context)
+    if (!output->context && !output->spool)
         return NULL;
     struct mt_str rest = mt_buf_str(&output->buf);
     output->buf.size = 0;
+    if (output->spool)
+        return mt_file_append(output->spool, rest);
+    if (output->context->status && rest.size && isatty(output->fd))
+        output->context->status("");
     while (rest.size && !output->failure) {
         MT_TRY(mt_context_check(output->context));
         ssize_t written = write(output->fd, rest.data, rest.size);
@@ -108,6 +123,22 @@ struct mt_error *mt_output_flush(struct mt_output *output)
             output->failure = errno;
     }
     return failure_of(output);
+}
+
+struct mt_error *mt_output_add_spooled(struct mt_output *output, const struct mt_output *spooled)
+{
+    enum { STEP_BYTES = 64 * 1024 };
+    for (uint64_t at = 0; at < spooled->spool->size; at += STEP_BYTES) {
+        size_t size = MT_MIN(spooled->spool->size - at, STEP_BYTES);
+        if (!mt_buf_reserve(&output->buf, size))
+            return mt_error_no_memory();
+        MT_TRY(mt_file_read(spooled->spool, at, size, output->buf.data + output->buf.size));
+        output->buf.size += size;
+        MT_TRY(mt_output_drain(output));
+    }
+    MT_TRY(mt_buf_error(&spooled->buf));
+    mt_buf_add(&output->buf, mt_buf_str(&spooled->buf));
+    return mt_output_drain(output);
 }
 
 struct mt_error *mt_output_finish(struct mt_output *output)
@@ -123,6 +154,8 @@ struct mt_error *mt_output_finish(struct mt_output *output)
 struct mt_error *mt_output_commit(struct mt_output *output)
 {
     MT_TRY(mt_output_finish(output));
+    if (output->temporary.size)
+        MT_TRY(refuse_inputs(output));
     if (output->temporary.size &&
         rename(mt_buf_c_str(&output->temporary), mt_buf_c_str(&output->target)))
         return mt_error_system(errno, "replace", mt_buf_c_str(&output->name));

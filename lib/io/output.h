@@ -6,7 +6,7 @@
 #define MT_IO_OUTPUT_H
 
 #include "base/buf.h"
-#include "base/context.h"
+#include "io/file.h"
 
 /* What --format chooses. */
 enum mt_text_format { MT_AS_TEXT, MT_AS_JSON, MT_AS_CSV };
@@ -14,7 +14,8 @@ enum mt_text_format { MT_AS_TEXT, MT_AS_JSON, MT_AS_CSV };
 /* A zeroed one keeps everything in `buf`. */
 struct mt_output {
     struct mt_buf buf;
-    /* The rest is private. */
+    struct mt_file *spool; /* if the owner of a zeroed one sets it, what is drained goes there */
+                           /* The rest is private. */
     struct mt_context *context;
     struct mt_buf name;      /* as the user gave it */
     struct mt_buf target;    /* with links resolved */
@@ -33,6 +34,9 @@ static inline struct mt_error *mt_output_drain(struct mt_output *output)
 {
     return output->buf.size < 64 * (size_t)1024 ? NULL : mt_output_flush(output);
 }
+
+/* Appends all that went into an output with a spool. */
+struct mt_error *mt_output_add_spooled(struct mt_output *output, const struct mt_output *spooled);
 
 /* Writes the rest and releases the descriptor, so that a commit has only the rename left. */
 struct mt_error *mt_output_finish(struct mt_output *output);

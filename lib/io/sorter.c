@@ -61,6 +61,7 @@ static struct mt_error *spill(struct mt_sorter *sorter)
     }
     mt_buf_deinit(&pending);
     MT_TRY(error);
+    sorter->spilled += sorter->rows.count;
     sorter->rows.count = sorter->bytes.size = sorter->added_bytes = 0;
     run.end = sorter->file.size;
     return MT_VEC_PUSH(&sorter->runs, run);
@@ -86,6 +87,7 @@ static struct mt_error *fill_window(const struct mt_sorter *sorter, struct mt_so
     if (held >= wanted)
         return NULL;
     MT_TRY(mt_context_check(sorter->context));
+    mt_context_progress(sorter->context, "in time order", sorter->taken, sorter->spilled);
     if (held)
         memmove(run->window.data, run->window.data + run->start, held);
     run->window.size = held;

@@ -31,6 +31,7 @@ struct mt_sorter {
     bool disordered;
     bool taking;
     size_t taken;
+    size_t spilled;
     struct mt_file file;
     MT_VEC(struct mt_sorter_run) runs;
     struct mt_heap heap;

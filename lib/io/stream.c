@@ -11,20 +11,26 @@ struct fd_stream {
     struct mt_context *context;
     const char *name;
     int fd;
+    uint64_t size;
+    uint64_t done;
 };
 
 struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted)
 {
     struct mt_buf *window = &stream->window;
     while (window->size - stream->start < wanted && !stream->ended) {
-        if (stream->start) {
-            stream->passed += stream->start;
-            window->size -= stream->start;
-            memmove(window->data, window->data + stream->start, window->size);
-            stream->start = 0;
-        }
-        if (!mt_buf_reserve(window, READ_BYTES))
+        size_t held = window->size - stream->start;
+        bool moves = stream->start >= MT_READ_ALIGNMENT || !held;
+        size_t end = moves ? held + MT_READ_ALIGNMENT : window->size;
+        if (!mt_buf_reserve(window, end + READ_BYTES - MT_MIN(window->size, end + READ_BYTES)))
             return mt_error_no_memory();
+        if (moves) {
+            size_t start = mt_read_padding(window->data + held);
+            memmove(window->data + start, window->data + stream->start, held);
+            stream->passed += stream->start - start;
+            stream->start = start;
+            window->size = start + held;
+        }
         size_t size = 0;
         MT_TRY(stream->read(stream, window->data + window->size, READ_BYTES, &size));
         window->size += size;
@@ -35,12 +41,13 @@ struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted)
 
 static struct mt_error *read_fd(struct mt_stream *stream, char *out, size_t room, size_t *size)
 {
-    const struct fd_stream *self = (const struct fd_stream *)stream;
+    struct fd_stream *self = (struct fd_stream *)stream;
     for (;;) {
         MT_TRY(mt_context_check(self->context));
         ssize_t got = read(self->fd, out, room);
         if (got >= 0) {
             *size = (size_t)got;
+            mt_context_progress(self->context, self->name, self->done += *size, self->size);
             return NULL;
         }
         if (errno != EINTR)
@@ -49,14 +56,21 @@ static struct mt_error *read_fd(struct mt_stream *stream, char *out, size_t room
 }
 
 struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const char *name,
-                                   struct mt_stream **out)
+                                   uint64_t size, struct mt_stream **out)
 {
     struct fd_stream *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct fd_stream){{.read = read_fd}, context, name, fd};
+    *self = (struct fd_stream){{.read = read_fd}, context, name, fd, size, 0};
     *out = &self->stream;
     return NULL;
+}
+
+const char *mt_stream_damage(const struct mt_stream *stream)
+{
+    while (stream && !stream->damage)
+        stream = stream->below;
+    return stream ? stream->damage : NULL;
 }
 
 void mt_stream_close(struct mt_stream *stream)

@@ -4,7 +4,16 @@
 #define MT_IO_STREAM_H
 
 #include "base/buf.h"
-#include "base/context.h"
+#include "io/input.h"
+
+/* A large allocation starts 16 bytes into a page, and AMD processors copy from the page cache to
+ * such an address at a fifth of their speed. */
+enum { MT_READ_ALIGNMENT = 64 };
+
+static inline size_t mt_read_padding(const char *target)
+{
+    return (0 - (uintptr_t)target) % MT_READ_ALIGNMENT;
+}
 
 struct mt_stream {
     /* Gives at least one byte, or none at the end. `room` is 4 or more. */
@@ -13,7 +22,7 @@ struct mt_stream {
     struct mt_stream *below;                   /* owned */
     struct mt_buf window;
     size_t start;    /* of the unconsumed bytes in the window */
-    uint64_t passed; /* bytes before the window */
+    uint64_t passed; /* added to `start`, gives the bytes consumed */
     bool ended;
     const char *damage; /* why the stream ended early, or NULL */
 };
@@ -26,13 +35,23 @@ static inline struct mt_str mt_stream_view(const struct mt_stream *stream)
 /* Reads until the view holds `wanted` bytes or the stream ends. Earlier views become invalid. */
 struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted);
 
-/* Borrows all three. */
+/* Borrows the context, the descriptor and the name. The size is for progress, and 0 if unknown. */
 struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const char *name,
-                                   struct mt_stream **out);
+                                   uint64_t size, struct mt_stream **out);
 
 /* If *stream holds gzip or zlib data, or UTF-16 text, these put a decoder on top of it. */
 struct mt_error *mt_stream_inflate(struct mt_stream **stream);
 struct mt_error *mt_stream_decode_utf16(struct mt_stream **stream);
+
+/* Replaces a file's own stream by one that gives `rest`, the part not read yet, through a sieve. */
+struct mt_error *mt_stream_sift(struct mt_context *context, struct mt_stream **stream,
+                                const struct mt_file *rest, struct mt_sieve sieve);
+
+/* Lets another thread run the decoder. Its reads must not block. */
+struct mt_error *mt_stream_run_ahead(struct mt_context *context, struct mt_stream **stream);
+
+/* Of this stream or one below it. */
+const char *mt_stream_damage(const struct mt_stream *stream);
 
 void mt_stream_close(struct mt_stream *stream);
 

@@ -1,0 +1,80 @@
+/* simd.h: the loops that use vector instructions, each with a portable twin that gives the same. */
+#ifndef MT_BASE_SIMD_H
+#define MT_BASE_SIMD_H
+
+#include <stdint.h>
+
+#include "base/str.h"
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#elif defined(__aarch64__) && defined(__ARM_NEON) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#include <arm_neon.h>
+#define MT_NEON
+#endif
+
+enum { MT_SIMD_BLOCK = 64 };
+
+struct mt_kernels {
+    const char *name;
+    /* For each block of 64 bytes, a word with a bit for each line feed, the first byte's lowest. */
+    void (*mark_line_feeds)(const char *blocks, size_t count, uint64_t *marks);
+    /* Decodes as much of the front of Base64 text as suits it, in whole groups of four valid
+     * characters, and returns how many it took. It writes only their bytes. */
+    size_t (*decode_base64)(struct mt_str text, char *out);
+};
+
+/* Those that this processor can run, from the best to the portable ones; NULL past the last. */
+const struct mt_kernels *mt_kernels(size_t index);
+
+/* The first quote, backslash or control character of JSON text, if it is well before the end; or
+ * NULL. With bit 1 flipped, the quote comes straight after the control characters. */
+static inline const char *mt_json_plain_end_portably(const char *at, const char *end)
+{
+    const uint64_t ones = 0x0101010101010101U;
+    for (; end - at > 8; at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+        word = __builtin_bswap64(word);
+#endif
+        uint64_t hits = ((word ^ ones * 2) - ones * 0x21) | ((word ^ ones * '\\') - ones);
+        hits &= ~word & ones * 0x80;
+        if (hits)
+            return at + (unsigned)__builtin_ctzll(hits) / 8;
+    }
+    return NULL;
+}
+
+/* Inline, and no wider than 16 bytes, since most strings are shorter than that. */
+static inline const char *mt_json_plain_end(const char *at, const char *end)
+{
+#if defined(__SSE2__)
+    for (; end - at > 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const void *)at);
+        __m128i flipped = _mm_xor_si128(bytes, _mm_set1_epi8(2));
+        int hits = _mm_movemask_epi8(
+            _mm_or_si128(_mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped),
+                         _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
+        if (hits)
+            return at + (unsigned)__builtin_ctz((unsigned)hits);
+    }
+    return NULL;
+#elif defined(MT_NEON)
+    for (; end - at > 16; at += 16) {
+        uint8x16_t bytes = vld1q_u8((const uint8_t *)at);
+        uint8x16_t found = vorrq_u8(vcleq_u8(veorq_u8(bytes, vdupq_n_u8(2)), vdupq_n_u8(0x20)),
+                                    vceqq_u8(bytes, vdupq_n_u8('\\')));
+        /* Narrowing leaves four bits for each byte. */
+        uint64_t hits =
+            vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(found), 4)), 0);
+        if (hits)
+            return at + (unsigned)__builtin_ctzll(hits) / 4;
+    }
+    return NULL;
+#else
+    return mt_json_plain_end_portably(at, end);
+#endif
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* sieve.h: passes over the lines of other processes in ftrace text, by their columns alone. */
+#ifndef MT_HITRACE_SIEVE_H
+#define MT_HITRACE_SIEVE_H
+
+#include "hitrace/line.h"
+
+struct mt_tgid_sieve {
+    struct mt_line_layout layout;
+    struct mt_id_list wanted;
+};
+
+static inline bool mt_line_fits(const struct mt_line_layout *layout, struct mt_str line)
+{
+    return layout->cpu_open > 2 && line.size > layout->cpu_close &&
+           line.data[layout->cpu_open] == '[' && line.data[layout->cpu_close] == ']' &&
+           line.data[layout->cpu_open - 1] == ' ';
+}
+
+/* The TGID of a line with these columns, without reading the rest of it; or MT_UNKNOWN_ID. */
+static inline int64_t mt_line_quick_tgid(const struct mt_line_layout *layout, struct mt_str line)
+{
+    size_t close = layout->cpu_open - 2;
+    if (!layout->tgid_open || !mt_line_fits(layout, line) || line.data[layout->tgid_open] != '(' ||
+        line.data[close] != ')' || close - layout->tgid_open > 10 ||
+        !mt_is_digit(line.data[close - 1]))
+        return MT_UNKNOWN_ID;
+    int64_t tgid = 0;
+    for (size_t at = layout->tgid_open + 1; at < close; at++)
+        tgid = tgid * 10 + (line.data[at] & 15); /* a space gives 0 */
+    return tgid;
+}
+
+/* The `sift` of a struct mt_sieve whose state is the struct mt_tgid_sieve. It empties each unwanted
+ * line that another one follows. So lines keep their numbers, and a line that continues an event
+ * still has that event before it. */
+size_t mt_tgid_sift(const void *sieve, char *bytes, size_t size);
+
+#endif
