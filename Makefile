@@ -84,6 +84,8 @@ check: build/mtrace build/asan/mtrace $(if $(CHECK_LIBS),build/asan/unit)
 bench: build/mtrace
 	MTRACE_BUILD=$(CURDIR)/build python3 $(srcdir)/test/bench/run.py $(BENCH)
 
+include $(srcdir)/test/fuzz/rules.mk
+
 lint:
 	cd $(srcdir) && scripts/lint $(MT_CPPFLAGS)
 

@@ -78,6 +78,9 @@ extern const struct cli_command cli_record_command;
 extern const struct cli_command cli_report_command;
 extern const struct cli_command cli_symbolize_command;
 
+/* Runs a command line, less the program's name. NULL ends the words. */
+struct mt_error *cli_run(struct cli *cli, char **words);
+
 /* Fills `args` and cli->operands from the words after the command's name. */
 struct mt_error *cli_parse(struct cli *cli, const struct cli_command *command, char **words,
                            void *args);

@@ -1,134 +1,14 @@
-/* Finds the command, runs it, and turns its outcome into a message and an exit status. */
-#include "base/version.h"
+/* Turns the outcome of a command into a message and an exit status. */
 #include "cli.h"
-#include "io/output.h"
 #include "terminal.h"
 
 enum { EXIT_COULD_NOT = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
-
-static const struct cli_command *const commands[] = {
-    &cli_decode_command,
-    &cli_export_command,
-    &cli_report_command,
-    &cli_diff_command,
-    &cli_query_command,
-    &cli_symbolize_command,
-    &cli_hitrace_parse_command,
-    &cli_hitrace_filter_command,
-    &cli_hitrace_index_command,
-    &cli_ffrt_agg_command,
-    &cli_backtrack_command,
-    &cli_record_command,
-    &cli_capture_info_command,
-    &cli_capture_verify_command,
-    &cli_capture_recover_command,
-    &cli_capture_note_command,
-    &cli_capture_pictures_command,
-};
-
-static void add_overview(struct mt_buf *buf)
-{
-    mt_buf_puts(buf, "Usage: mtrace COMMAND [OPTION]... [FILE]\n\n"
-                     "Turns traces from devices into answers. The kind of input is found from its\n"
-                     "content; no FILE, or -, is standard input.\n\nCommands:\n");
-    for (size_t i = 0; i < MT_COUNT(commands); i++)
-        mt_buf_printf(buf, "  %-17s %s\n", commands[i]->name, commands[i]->summary);
-    mt_buf_puts(buf,
-                "\n'mtrace COMMAND --help' has the options, and 'mtrace --version' the version.\n"
-                "Exit status: 0 done, 1 could not do it, 2 wrong usage, 3 a gate failed.\n\n"
-                "Examples:\n"
-                "  mtrace export serial.log --elf fw.elf\n"
-                "  mtrace report serial.log --elf fw.elf --strict\n");
-}
-
-/* Of one command, or with NULL, of all. */
-static struct mt_error *print_help(struct cli *cli, const struct cli_command *command, bool version)
-{
-    struct mt_output *output;
-    MT_TRY(mt_output_open(&cli->context, NULL, &output));
-    if (version)
-        mt_buf_puts(&output->buf, "mtrace " MT_VERSION "\n");
-    else if (command)
-        cli_add_help(&output->buf, command);
-    else
-        add_overview(&output->buf);
-    return mt_output_end(output, NULL);
-}
-
-/* How many words name the command: "a b" may be typed as two, or as "a-b". 0 if they do not. */
-static size_t words_of_name(const struct cli_command *command, char **words)
-{
-    struct mt_str second = mt_str_of(command->name);
-    struct mt_str first = mt_str_split(&second, ' ');
-    struct mt_str word = mt_str_of(words[0]);
-    if (!mt_str_equal(mt_str_head(word, first.size), first))
-        return 0;
-    word = mt_str_tail(word, first.size);
-    if (!second.size)
-        return !word.size;
-    if (!word.size)
-        return words[1] && mt_str_is(second, words[1]) ? 2 : 0;
-    return mt_str_eat(&word, "-") && mt_str_equal(word, second);
-}
-
-static struct mt_error *unknown_command(char **words)
-{
-    struct mt_buf two = {0};
-    mt_buf_printf(&two, "%s %s", words[0], words[1] ? words[1] : "");
-    struct cli_nearest nearest = {0};
-    for (size_t pass = 0; pass < 2; pass++) {
-        nearest.typed = pass ? mt_str_of(words[0]) : mt_buf_str(&two);
-        for (size_t i = 0; i < MT_COUNT(commands); i++)
-            if (pass || strchr(commands[i]->name, ' '))
-                cli_consider(&nearest, commands[i]->name);
-    }
-    mt_buf_deinit(&two);
-    bool is_capture = strcmp(words[0], "capture") == 0;
-    if ((is_capture || strcmp(words[0], "hitrace") == 0) && (!nearest.best || nearest.distance > 2))
-        return mt_error_usage("%s needs a second word, such as %s; see 'mtrace --help'", words[0],
-                              is_capture ? "info or verify" : "parse or filter");
-    if (nearest.best)
-        return mt_error_usage("'%s' is not a command; did you mean '%s'?", words[0], nearest.best);
-    return mt_error_usage("'%s' is not a command; see 'mtrace --help'", words[0]);
-}
-
-static bool asks_for(char **words, const char *option, const char *letter)
-{
-    for (; *words && strcmp(*words, "--") != 0; words++)
-        if (strcmp(*words, option) == 0 || strcmp(*words, letter) == 0)
-            return true;
-    return false;
-}
-
-static struct mt_error *run(struct cli *cli, char **words)
-{
-    if (!*words)
-        return mt_error_usage("name a command; see 'mtrace --help'");
-    bool help = strcmp(*words, "help") == 0;
-    words += help;
-    help |= asks_for(words, "--help", "-h");
-    bool version = asks_for(words, "--version", "-v");
-
-    for (size_t i = 0; *words && i < MT_COUNT(commands); i++) {
-        size_t taken = words_of_name(commands[i], words);
-        if (!taken)
-            continue;
-        if (help || version)
-            return print_help(cli, commands[i], version);
-        void *args = mt_arena_alloc(&cli->arena, commands[i]->args_size);
-        if (!args)
-            return mt_error_no_memory();
-        MT_TRY(cli_parse(cli, commands[i], words + taken, args));
-        return commands[i]->run(cli, args);
-    }
-    return help || version || !*words ? print_help(cli, NULL, version) : unknown_command(words);
-}
 
 int main(int argc, char **argv)
 {
     struct cli cli = {.context = cli_terminal_context()};
     const volatile sig_atomic_t *caught_signal = cli.context.cancelled;
-    struct mt_error *error = run(&cli, argv + (argc > 0));
+    struct mt_error *error = cli_run(&cli, argv + (argc > 0));
     if (cli.context.status)
         cli.context.status("");
     int status = cli.gate_failed ? EXIT_GATE : 0;
