@@ -2,15 +2,18 @@
 # make setup    installs Debian packages  make lint     checks format and style
 # make demo     traces firmware in QEMU   make bench    measures against other tools
 # make install  installs                  make format   formats the C sources
+# make dist     packs the sources         make distcheck      builds and installs that tarball
+# make uninstall                          make check-aarch64  runs the tests under qemu-user
 
 srcdir ?= .
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SUFFIXES:
 .PHONY: all setup demo check lint format bench install uninstall clean distclean
+.PHONY: dist distcheck check-aarch64
 
 # `make setup ...` must install the libraries before configure looks for them.
-ifneq ($(filter-out setup clean distclean format,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out setup clean distclean format dist distcheck,$(or $(MAKECMDGOALS),all)),)
 include build/config.mk
 endif
 build/config.mk: | $(filter setup,$(MAKECMDGOALS))
@@ -35,6 +38,7 @@ CMD_OBJECTS := $(call objects,build/obj,$(CMD_SOURCES))
 ASAN_LIB_OBJECTS := $(LIB_OBJECTS:build/obj/%=build/asan/%)
 ASAN_CMD_OBJECTS := $(CMD_OBJECTS:build/obj/%=build/asan/%)
 UNIT_OBJECTS := $(call objects,build/asan,$(UNIT_SOURCES))
+PLAIN_UNIT_OBJECTS := $(call objects,build/obj,$(UNIT_SOURCES))
 
 all: build/mtrace
 
@@ -47,6 +51,10 @@ build/asan/mtrace: $(ASAN_CMD_OBJECTS) $(ASAN_LIB_OBJECTS)
 build/asan/unit: $(UNIT_OBJECTS) $(ASAN_LIB_OBJECTS)
 	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) $(CHECK_LIBS)
 
+# For targets where the sanitizers cannot run.
+build/obj/unit: $(PLAIN_UNIT_OBJECTS) $(LIB_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(LINK_MODE) -o $@ $^ $(CHECK_LIBS) $(LIBS)
+
 build/obj/%.o: $(srcdir)/%.c build/config.mk
 	@mkdir -p $(@D)
 	$(COMPILE)
@@ -55,7 +63,7 @@ build/asan/%.o: $(srcdir)/%.c build/config.mk
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE)
 
-$(UNIT_OBJECTS): WARNINGS = -Wall
+$(UNIT_OBJECTS) $(PLAIN_UNIT_OBJECTS): WARNINGS = -Wall
 
 build/obj/embedded.o build/asan/embedded.o: build/embedded.c
 	@mkdir -p $(@D)
@@ -66,7 +74,7 @@ build/embedded.c: $(srcdir)/scripts/embed $(addprefix $(srcdir)/,$(EMBEDDED) $(s
 	$< $(srcdir)/share $(EMBEDDED:share/%=%) > $@
 
 -include $(patsubst %.o,%.d,$(LIB_OBJECTS) $(CMD_OBJECTS) $(ASAN_LIB_OBJECTS) \
-	$(ASAN_CMD_OBJECTS) $(UNIT_OBJECTS))
+	$(ASAN_CMD_OBJECTS) $(UNIT_OBJECTS) $(PLAIN_UNIT_OBJECTS))
 
 setup:
 	$(srcdir)/scripts/setup
@@ -79,44 +87,41 @@ demo: build/mtrace
 # TESTS=pattern runs only the command-line tests whose file name has it.
 check: build/mtrace build/asan/mtrace $(if $(CHECK_LIBS),build/asan/unit)
 	$(if $(CHECK_LIBS),build/asan/unit,@echo 'skipped: the unit tests need the package check')
-	MTRACE_BUILD=$(CURDIR)/build python3 $(srcdir)/test/run.py $(TESTS)
+	MTRACE_BUILD="$$PWD/build" python3 $(srcdir)/test/run.py $(TESTS)
+
+# Some tests make their inputs with the host's build.
+check-aarch64: build/mtrace
+	MAKE='$(MAKE)' $(srcdir)/scripts/check-aarch64 $(TESTS)
 
 bench: build/mtrace
-	MTRACE_BUILD=$(CURDIR)/build python3 $(srcdir)/test/bench/run.py $(BENCH)
+	MTRACE_BUILD="$$PWD/build" python3 $(srcdir)/test/bench/run.py $(BENCH)
 
 include $(srcdir)/test/fuzz/rules.mk
 
 lint:
-	cd $(srcdir) && scripts/lint $(MT_CPPFLAGS)
+	cd $(srcdir) && scripts/lint $(patsubst -I$(srcdir)/%,-I%,$(MT_CPPFLAGS))
 
 format:
 	cd $(srcdir) && scripts/lint --format
 
+# Passed in the environment, where any character is safe.
 PROGRAM = $(program_prefix)mtrace$(program_suffix)
-PAGES := $(call sources,man/*.[1-9])
-GUIDES := $(call sources,share/doc/*)
-PAIR := $(call sources,firmware/*.[ch] firmware/CMakeLists.txt firmware/ports/*)
-EXAMPLES := $(call sources,share/examples/*)
-page_path = $(DESTDIR)$(mandir)/man$(subst .,,$(suffix $1))/$(patsubst mtrace%,$(PROGRAM)%,$(notdir $1))
-guide_path = $(DESTDIR)$(datadir)/doc/$(PROGRAM)/$(notdir $1)
-pair_path = $(DESTDIR)$(datadir)/$(PROGRAM)/$1
-example_path = $(call pair_path,examples/$(notdir $1))
-define install_file
-	mkdir -p "$$(dirname "$2")" && install -m $3 $1 "$2"
-
-endef
+export DESTDIR PROGRAM bindir datadir mandir
 
 install: build/mtrace
-	$(call install_file,build/mtrace,$(DESTDIR)$(bindir)/$(PROGRAM),755)
-	$(foreach f,$(PAGES),$(call install_file,$(srcdir)/$f,$(call page_path,$f),644))
-	$(foreach f,$(GUIDES),$(call install_file,$(srcdir)/$f,$(call guide_path,$f),644))
-	$(foreach f,$(PAIR),$(call install_file,$(srcdir)/$f,$(call pair_path,$f),644))
-	$(foreach f,$(EXAMPLES),$(call install_file,$(srcdir)/$f,$(call example_path,$f),755))
+install uninstall:
+	$(srcdir)/scripts/install $@
 
-uninstall:
-	rm -f "$(DESTDIR)$(bindir)/$(PROGRAM)" $(foreach f,$(PAGES),"$(call page_path,$f)") \
-		$(foreach f,$(GUIDES),"$(call guide_path,$f)") $(foreach f,$(PAIR),"$(call pair_path,$f)") \
-		$(foreach f,$(EXAMPLES),"$(call example_path,$f)")
+RELEASE = mtrace-$(shell sed -n 's/.*define MT_VERSION "\(.*\)"/\1/p' $(srcdir)/lib/base/version.h)
+
+dist:
+	@mkdir -p build
+	$(srcdir)/scripts/dist $(RELEASE) > build/dist.part
+	mv build/dist.part build/$(RELEASE).tar.gz
+
+# DISTCHECK_FLAGS are options for its configure.
+distcheck: dist
+	MAKE='$(MAKE)' $(srcdir)/scripts/distcheck build/$(RELEASE).tar.gz $(DISTCHECK_FLAGS)
 
 clean:
 	rm -rf $(filter-out build/config.mk build/node build/validators,$(wildcard build/*))

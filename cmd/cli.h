@@ -81,6 +81,18 @@ extern const struct cli_command cli_symbolize_command;
 /* Runs a command line, less the program's name. NULL ends the words. */
 struct mt_error *cli_run(struct cli *cli, char **words);
 
+/* How many words name the command: "a b" may be typed as two, or as "a-b". 0 if they do not. */
+size_t cli_words_of_name(const struct cli_command *command, char **words);
+
+struct cli_commands {
+    const struct cli_command *const *items;
+    size_t count;
+};
+
+/* Prints what the last of `words` may become. The first line is "files" or "folders" if the shell
+ * should offer those too, or else "words". Each other line has a word, and maybe a tab and help. */
+struct mt_error *cli_complete(struct cli *cli, struct cli_commands commands, char **words);
+
 /* Fills `args` and cli->operands from the words after the command's name. */
 struct mt_error *cli_parse(struct cli *cli, const struct cli_command *command, char **words,
                            void *args);

@@ -52,8 +52,7 @@ static struct mt_error *print_help(struct cli *cli, const struct cli_command *co
     return mt_output_end(output, NULL);
 }
 
-/* How many words name the command: "a b" may be typed as two, or as "a-b". 0 if they do not. */
-static size_t words_of_name(const struct cli_command *command, char **words)
+size_t cli_words_of_name(const struct cli_command *command, char **words)
 {
     struct mt_str second = mt_str_of(command->name);
     struct mt_str first = mt_str_split(&second, ' ');
@@ -101,13 +100,15 @@ struct mt_error *cli_run(struct cli *cli, char **words)
 {
     if (!*words)
         return mt_error_usage("name a command; see 'mtrace --help'");
+    if (strcmp(*words, "__complete") == 0)
+        return cli_complete(cli, (struct cli_commands){commands, MT_COUNT(commands)}, words + 1);
     bool help = strcmp(*words, "help") == 0;
     words += help;
     help |= asks_for(words, "--help", "-h");
     bool version = asks_for(words, "--version", "-v");
 
     for (size_t i = 0; *words && i < MT_COUNT(commands); i++) {
-        size_t taken = words_of_name(commands[i], words);
+        size_t taken = cli_words_of_name(commands[i], words);
         if (!taken)
             continue;
         if (help || version)

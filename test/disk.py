@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections import namedtuple
 
-from support import ENVIRONMENT, ROOT, SHIPPED, need, run, scratch, skip
+from support import ENVIRONMENT, ROOT, SHIPPED, need, need_native, run, scratch, skip
 
 Call = namedtuple("Call", "kind name result start_ns end_ns detail")
 Run = namedtuple("Run", "folder status stderr calls bytes_read")
@@ -21,6 +21,7 @@ def shim():
 
 def watched(*arguments, source="/dev/null", **settings):
     """Runs `cat SOURCE | mtrace ARGUMENTS -o NEW`. The settings are the shim's, without DISK_."""
+    need_native("LD_PRELOAD")
     home = scratch().resolve()
     settings.update(folder=home / "capture", log=home / "calls")
     environment = dict(ENVIRONMENT, LD_PRELOAD=str(shim()),

@@ -13,7 +13,9 @@ DATA = ROOT / "test" / "data"
 BUILD = Path(os.environ.get("MTRACE_BUILD", ROOT / "build"))
 # The build with sanitizers, unless a test needs the one that ships.
 MTRACE = Path(os.environ.get("MTRACE", BUILD / "asan" / "mtrace"))
-SHIPPED = BUILD / "mtrace"
+# MTRACE is then a script that runs the shipped build for another processor.
+EMULATED = bool(os.environ.get("MTRACE_EMULATED"))
+SHIPPED = MTRACE if EMULATED else BUILD / "mtrace"
 NODE_MODULES = BUILD / "node" / "node_modules"
 # A sanitizer's finding must not pass for mtrace's own exit status 1.
 ENVIRONMENT = dict(os.environ, ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99",
@@ -49,6 +51,12 @@ def json_lines(*arguments, **options):
     return [json.loads(line) for line in output.split("\n") if line]
 
 
+def commands():
+    """As --help lists them, such as "hitrace filter"."""
+    listing = mtrace("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+    return [line.strip().split("  ")[0] for line in listing.splitlines()]
+
+
 def by_name(rows):
     return {row["name"]: row for row in rows}
 
@@ -58,6 +66,12 @@ def skip(reason):
     if os.environ.get("MTRACE_NO_SKIPS"):
         raise AssertionError(f"would be skipped: {reason}")
     raise unittest.SkipTest(reason)
+
+
+def need_native(feature):
+    """For what would act on the emulator and not on mtrace, such as LD_PRELOAD or ulimit -v."""
+    if EMULATED:
+        raise unittest.SkipTest(f"{feature} cannot work under emulation")
 
 
 def need(*programs):

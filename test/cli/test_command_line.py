@@ -5,12 +5,7 @@ import subprocess
 import unittest
 
 from scripted import WORKLOAD, record, workload
-from support import ENVIRONMENT, MTRACE, ROOT, mtrace, saved, scratch
-
-
-def commands():
-    listing = mtrace("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return [re.split(r"  +", line.strip())[0] for line in listing.splitlines()]
+from support import ENVIRONMENT, MTRACE, ROOT, commands, mtrace, saved, scratch
 
 
 class Usage(unittest.TestCase):
@@ -36,6 +31,7 @@ class Usage(unittest.TestCase):
                             (["report", "--top=0"], "1 or more"),
                             (["report", "--strict=no"], "takes no value"),
                             (["report", "--dump=last"], "'all'"),
+                            (["__complete"], "needs the words"),
                             (["decode", "a", "b"], "one too many")):
             with self.subTest(words):
                 done = mtrace(*words, status=2)
@@ -50,6 +46,42 @@ class Usage(unittest.TestCase):
     def test_a_missing_file(self):
         self.assertRegex(mtrace("report", "no-such.log", status=1).stderr,
                          "no-such.log: cannot open.*check the path")
+
+
+class Completion(unittest.TestCase):
+    def offers(self, *words):
+        paths, *lines = mtrace("__complete", *words).stdout.splitlines()
+        return paths, [line.split("\t")[0] for line in lines]
+
+    def test_it_agrees_with_help(self):
+        found = [f"{first} {second}".strip() for first in self.offers("")[1]
+                 for second in self.offers(first, "")[1] or [""]]
+        self.assertEqual(found, commands())
+        for command in found:
+            text = mtrace(*command.split(), "--help").stdout.split("Examples:")[0]
+            options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
+            self.assertEqual(self.offers(*command.split(), "-"), ("words", options))
+
+    def test_what_comes_next(self):
+        presets = sorted(path.stem for path in (ROOT / "share/queries").iterdir())
+        for line, paths, words in (("--v", "words", ["--version"]),
+                                   ("help hitrace f", "words", ["filter"]),
+                                   ("hitrace-filter --tg", "words", ["--tgid"]),
+                                   ("report --format ", "words", ["text", "json", "csv"]),
+                                   ("report a --format=j", "words", ["--format=json"]),
+                                   ("report --dump ", "words", ["all"]),
+                                   ("query --preset ", "words", presets),
+                                   ("report --top ", "words", []),
+                                   ("report --strict ", "files", []),
+                                   ("report --focus --top ", "files", []),
+                                   ("report --elf=", "files", []),
+                                   ("report -o ", "files", []),
+                                   ("report -- --f", "files", []),
+                                   ("capture verify ", "folders", []),
+                                   ("report --absent=", "words", []),
+                                   ("absent a ", "words", [])):
+            with self.subTest(line):
+                self.assertEqual(self.offers(*line.split(" ")), (paths, words))
 
 
 class Output(unittest.TestCase):
