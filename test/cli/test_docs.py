@@ -28,6 +28,12 @@ COMMANDS_NOT_RUN = {
         "needs the FreeRTOS kernel, which is not included; test_rtos runs the example with it",
     r"head = struct|crc = struct|sys\.stdout\.buffer": "is Python, not a command",
 }
+# Pages whose example is a file, and a command that reads it.
+EXAMPLE_FILES = {
+    # The firmware has no Motor::step(), so the budgets fail once they are understood.
+    "mtrace-budget.5": doc_commands.Command("mtrace report serial.log --elf fw.elf --budget @example  # exits with 3",
+                                            "...\nBudgets\n..."),
+}
 # Where a page shows no output, any other message means that the example went wrong.
 HARMLESS = (
     r"wrote .*; the trace is valid", r" is ready", r"sidecar: \d+ matched, 0 unmatched",
@@ -82,7 +88,11 @@ def pages():
         text = path.read_text()
         found[path.name] = doc_commands.in_markdown(text, subcommands()), doc_commands.files_in_markdown(text)
     for path in sorted(ROOT.glob("man/*.[1-9]")):
-        found[path.name] = doc_commands.in_man_page(path.read_text()), {}
+        shown = doc_commands.in_man_page(path.read_text())
+        if path.name in EXAMPLE_FILES:
+            found[path.name] = [EXAMPLE_FILES[path.name]], {"example": "".join(f"{line}\n" for line, _ in shown)}
+        else:
+            found[path.name] = shown, {}
     for name in "", *subcommands():
         found[f"{name} --help"] = doc_commands.in_help(help_of(name)), {}
     found["send-pictures --help"] = doc_commands.in_help(run(sys.executable, SEND_PICTURES, "--help").stdout), {}
