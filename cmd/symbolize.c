@@ -1,62 +1,130 @@
-#include "export/symbolize.h"
+#include "capture/verify.h"
+#include "crash/batch.h"
+#include "export/symbolized.h"
 #include "shared.h"
 
 struct args {
-    struct mt_symbolize_options job;
+    struct mt_symbol_paths symbols;
+    struct mt_text_list stacks;
     struct mt_text_list inputs;
     const char *output;
     enum mt_text_format format;
+    bool group;
     bool strict;
 };
 
 #define FIELD(name) offsetof(struct args, name)
 
 static const struct cli_option options[] = {
-    {"symbols", "PATH", cli_whole_texts, FIELD(job.symbols.anything),
+    {"symbols", "PATH", cli_whole_texts, FIELD(symbols.anything),
      "search here for libraries, source maps and name caches", NULL, 0},
-    {"elf", "FILE", cli_text, FIELD(job.symbols.elf),
-     "the ELF for bare addresses and fault printouts", NULL, 0},
-    {"ignore-build-id", NULL, cli_flag, FIELD(job.symbols.ignore_build_id),
+    {"elf", "FILE", cli_text, FIELD(symbols.elf), "the ELF for bare addresses and fault printouts",
+     NULL, 0},
+    {"ignore-build-id", NULL, cli_flag, FIELD(symbols.ignore_build_id),
      "use a library of the right name even if it is another build", NULL, 0},
-    {"source-dir", "DIR", cli_whole_texts, FIELD(job.symbols.sources),
+    {"source-dir", "DIR", cli_whole_texts, FIELD(symbols.sources),
      "show the source around the top frame of your own code", NULL, 0},
-    {"group", NULL, cli_flag, FIELD(job.group), "count the reports of each distinct crash", NULL,
-     0},
+    {"group", NULL, cli_flag, FIELD(group), "count the reports of each distinct crash", NULL, 0},
     CLI_OUTPUT_OPTION(struct args, "write to this file, or several reports to this folder"),
     CLI_FORMAT_OPTION(struct args),
+    CLI_JOBS_OPTION,
     {"strict", NULL, cli_flag, FIELD(strict),
      "exit with 3 if any frame is unresolved or mismatched", NULL, 0},
     {"input", "PATH", cli_whole_texts, FIELD(inputs),
      "as in hstack: reports, whose results go beside them as _NAME", NULL, 'i'},
-    {"crash", "TEXT", cli_whole_texts, FIELD(job.stacks), "as in hstack: one stack", NULL, 'c'},
-    {"sourcemapDir", "PATH", cli_whole_texts, FIELD(job.symbols.source_maps),
+    {"crash", "TEXT", cli_whole_texts, FIELD(stacks), "as in hstack: one stack", NULL, 'c'},
+    {"sourcemapDir", "PATH", cli_whole_texts, FIELD(symbols.source_maps),
      "as in hstack: source maps", NULL, 's'},
-    {"nameObfuscation", "PATH", cli_whole_texts, FIELD(job.symbols.name_caches),
+    {"nameObfuscation", "PATH", cli_whole_texts, FIELD(symbols.name_caches),
      "as in hstack: name caches", NULL, 'n'},
-    {"soDir", "PATH", cli_whole_texts, FIELD(job.symbols.libraries), "as in hstack: libraries",
-     NULL, 0},
-    {"so", "PATH", cli_whole_texts, FIELD(job.symbols.libraries), "the same", NULL, 0},
+    {"soDir", "PATH", cli_whole_texts, FIELD(symbols.libraries), "as in hstack: libraries", NULL,
+     0},
+    {"so", "PATH", cli_whole_texts, FIELD(symbols.libraries), "the same", NULL, 0},
     {0},
 };
+
+struct work {
+    struct mt_symbolizer symbolizer;
+    struct mt_crash_inputs inputs;
+    struct mt_tally tally;
+    struct mt_symbolized writer;
+    struct mt_capture capture; /* the one that is being added */
+};
+
+static struct mt_error *say_finding(void *state, const char *name, enum mt_file_state finding)
+{
+    struct work *work = state;
+    if (finding != MT_FILE_CHANGED && finding != MT_FILE_LOST)
+        return NULL;
+    mt_context_say(work->capture.context,
+                   "%s: %s was %s after the capture was sealed; restore it from a copy",
+                   work->capture.folder, name, mt_file_state_name(finding));
+    work->tally.damaged = true;
+    return NULL;
+}
+
+/* A fault's printout is among the bytes that a capture received. */
+static struct mt_error *add_operand(struct cli *cli, struct work *work, const char *path)
+{
+    if (!mt_is_capture(path))
+        return mt_crash_inputs_add_operand(&work->inputs, path);
+    struct mt_error *error = mt_capture_open(&cli->context, path, &work->capture);
+    error = error ? error : mt_capture_raw_path(&work->capture, &path);
+    error = error ? error : mt_capture_verify(&work->capture, say_finding, work);
+    error = error ? error : mt_crash_inputs_add_operand(&work->inputs, path);
+    mt_capture_close(&work->capture);
+    return error;
+}
+
+static struct mt_error *symbolize(struct cli *cli, const struct args *args, struct work *work)
+{
+    struct mt_crash_inputs *inputs = &work->inputs;
+    MT_TRY(mt_symbolizer_init(&work->symbolizer, &cli->context, &args->symbols));
+    for (size_t i = 0; i < args->stacks.count; i++)
+        MT_TRY(mt_crash_inputs_add(
+            inputs, (struct mt_crash_input){MT_GIVEN_TEXT, args->stacks.items[i], 0}));
+    for (size_t i = 0; i < cli->operands.count; i++)
+        MT_TRY(add_operand(cli, work, cli->operands.items[i]));
+    if (!cli->operands.count && !args->stacks.count)
+        MT_TRY(add_operand(cli, work, "-"));
+
+    struct mt_symbolized_options writing = {
+        .output = args->output,
+        .format = args->format,
+        .group = args->group,
+        .beside_inputs = args->inputs.count > 0,
+        .several = inputs->folder || inputs->file_count > 1,
+        .only_files = inputs->file_count == inputs->list.count,
+    };
+    MT_TRY(mt_symbolized_open(&work->writer, &cli->context, writing));
+    MT_TRY(mt_symbolize_all(&work->symbolizer, inputs, mt_symbolized_sink(&work->writer),
+                            &work->tally));
+    MT_TRY(mt_symbolized_finish(&work->writer));
+    mt_tally_sum_up(&work->tally, args->group);
+    cli->gate_failed = args->strict && !mt_tally_is_complete(&work->tally);
+    if (cli->gate_failed)
+        mt_context_say(&cli->context, "--strict failed: %s",
+                       work->tally.damaged
+                           ? "an input is damaged"
+                           : "some frame is unresolved or mismatched, or there is none");
+    return NULL;
+}
 
 static struct mt_error *run(struct cli *cli, void *state)
 {
     struct args *args = state;
     for (size_t i = 0; i < args->inputs.count; i++)
         MT_TRY(cli_list_add(cli, &cli->operands, mt_str_of(args->inputs.items[i])));
-    if (!args->job.stacks.count)
-        MT_TRY(cli_refuse_terminal(args->job.symbols.elf ? "-" : cli_file(cli)));
-    args->job.operands = cli->operands;
-    args->job.beside_inputs = args->inputs.count > 0;
-    args->job.output = args->output;
-    args->job.format = args->format;
-    bool complete = false;
-    MT_TRY(mt_symbolize(&cli->context, &args->job, &complete));
-    cli->gate_failed = args->strict && !complete;
-    if (cli->gate_failed)
-        mt_context_say(&cli->context,
-                       "--strict failed: some frame is unresolved or mismatched, or there is none");
-    return NULL;
+    if (!args->stacks.count)
+        MT_TRY(cli_refuse_terminal(args->symbols.elf ? "-" : cli_file(cli)));
+    struct work work = {.inputs = {.context = &cli->context, .has_elf = args->symbols.elf != NULL},
+                        .tally = {.context = &cli->context}};
+    struct mt_error *error = symbolize(cli, args, &work);
+    mt_symbolized_close(&work.writer);
+    mt_tally_deinit(&work.tally);
+    mt_crash_inputs_deinit(&work.inputs);
+    mt_symbolizer_deinit(&work.symbolizer);
+    return error;
 }
 
 const struct cli_command cli_symbolize_command = {

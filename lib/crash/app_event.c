@@ -6,6 +6,9 @@
 #include "base/number.h"
 #include "crash/rewrite.h"
 #include "io/json_writer.h"
+#include "symbol/arkts_files.h"
+
+#define UNREADABLE "a part of its JSON that may hold frames is not valid"
 
 struct walk {
     struct mt_symbolizer *symbolizer;
@@ -16,17 +19,10 @@ struct walk {
     bool in_external_log;
 };
 
-static struct mt_str text_of(const json_t *value)
-{
-    return json_is_string(value)
-               ? (struct mt_str){json_string_value(value), json_string_length(value)}
-               : MT_STR("");
-}
-
 static uint32_t number_of(const json_t *value)
 {
     int64_t number = json_integer_value(value);
-    if (json_is_string(value) && !mt_parse_int(text_of(value), &number))
+    if (json_is_string(value) && !mt_parse_int(mt_arkts_text(value), &number))
         number = 0;
     return number > 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
 }
@@ -34,21 +30,20 @@ static uint32_t number_of(const json_t *value)
 /* False if the object is no frame. Its text is how a fault log would print it. */
 static bool read_frame(struct walk *walk, const json_t *object, struct mt_frame *frame)
 {
-    struct mt_str file = text_of(json_object_get(object, "file"));
-    struct mt_str symbol = text_of(json_object_get(object, "symbol"));
-    struct mt_str pc = text_of(json_object_get(object, "pc"));
+    struct mt_str file = mt_arkts_member(object, "file");
+    struct mt_str symbol = mt_arkts_member(object, "symbol");
+    struct mt_str pc = mt_arkts_member(object, "pc");
     *frame = (struct mt_frame){.number = -1, .symbol = symbol};
     walk->text.size = 0;
     if (json_object_get(object, "file") && mt_parse_hex(pc, &frame->pc)) {
         mt_frame_set_path(frame, file);
-        mt_build_id_parse(text_of(json_object_get(object, "buildId")), &frame->build_id);
+        mt_build_id_parse(mt_arkts_member(object, "buildId"), &frame->build_id);
         mt_buf_printf(&walk->text, "pc %.*s %.*s", MT_STR_ARG(pc), MT_STR_ARG(file));
     } else if (file.size && json_object_get(object, "line") && json_object_get(object, "symbol")) {
         frame->kind = MT_FRAME_ARKTS;
-        frame->arkts =
-            (struct mt_arkts_frame){symbol, text_of(json_object_get(object, "packageName")), file,
-                                    number_of(json_object_get(object, "line")),
-                                    number_of(json_object_get(object, "column"))};
+        frame->arkts = (struct mt_arkts_frame){symbol, mt_arkts_member(object, "packageName"), file,
+                                               number_of(json_object_get(object, "line")),
+                                               number_of(json_object_get(object, "column"))};
         mt_buf_printf(&walk->text, "at %.*s (%.*s:%" PRIu32 ":%" PRIu32 ")", MT_STR_ARG(symbol),
                       MT_STR_ARG(file), frame->arkts.line, frame->arkts.column);
     }
@@ -59,7 +54,9 @@ static bool read_frame(struct walk *walk, const json_t *object, struct mt_frame 
 /* Called before the object's closing brace is written. */
 static struct mt_error *answer_object(struct walk *walk, struct mt_str text)
 {
-    json_t *object = json_loadb(text.data, text.size, 0, NULL);
+    json_t *object = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
+    if (!object && mt_str_has(text, "\"file\""))
+        walk->crash->damage = UNREADABLE;
     struct mt_frame frame;
     bool is_frame = object && read_frame(walk, object, &frame);
     struct mt_error *error =
@@ -89,8 +86,12 @@ static struct mt_error *answer_string(struct walk *walk, struct mt_str quoted)
         walk->in_external_log = true;
     bool wanted = walk->in_external_log ? mt_str_has(quoted, ".")
                                         : mt_str_has(quoted, "at ") || mt_str_has(quoted, "pc ");
-    json_t *string = wanted ? json_loadb(quoted.data, quoted.size, JSON_DECODE_ANY, NULL) : NULL;
-    struct mt_str text = text_of(string);
+    json_t *string =
+        wanted ? json_loadb(quoted.data, quoted.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
+               : NULL;
+    if (wanted && !string)
+        walk->crash->damage = UNREADABLE;
+    struct mt_str text = mt_arkts_text(string);
     struct mt_error *error = NULL;
     walk->scratch.size = 0;
     if (string && walk->in_external_log) {
@@ -120,6 +121,7 @@ static size_t string_size(struct mt_str text)
 static struct mt_error *walk_document(struct walk *walk, struct mt_str text)
 {
     const char *opening = NULL; /* of an object that has none inside so far */
+    int64_t depth = 0;
     while (text.size) {
         struct mt_str space = mt_str_take(&text, mt_is_space);
         int c = text.size ? text.data[0] : ' ';
@@ -134,6 +136,7 @@ static struct mt_error *walk_document(struct walk *walk, struct mt_str text)
             mt_buf_add(walk->out, token);
         if (c == '{' || c == '}')
             opening = c == '{' ? token.data : NULL;
+        depth += (c == '{' || c == '[') - (c == '}' || c == ']');
         walk->crash->stack_ended |= c == ']';
         /* The list of logs ends with its bracket, or with the next key if it is one string. */
         if (c == ']' || c == '}' ||
@@ -141,6 +144,8 @@ static struct mt_error *walk_document(struct walk *walk, struct mt_str text)
              mt_str_starts(mt_str_trim(mt_str_head(text, 16)), ":")))
             walk->in_external_log = false;
     }
+    if (depth > 0)
+        walk->crash->damage = "its JSON is cut short";
     return NULL;
 }
 

@@ -103,7 +103,11 @@ static bool read_native(struct mt_str text, struct mt_frame *frame)
     if (text.size && !mt_is_space(text.data[0]))
         return false;
     frame->kind = MT_FRAME_NATIVE;
-    read_module(mt_str_trim(text), frame);
+    text = mt_str_trim(text);
+    /* pbtombstone --display-sp adds the stack pointer and a remark on it, up to two spaces. */
+    if (mt_str_starts(text, "sp ") && mt_str_has(text, "  "))
+        text = mt_str_trim(mt_str_tail(text, mt_str_find(text, MT_STR("  "))));
+    read_module(text, frame);
     return frame->number >= 0 || (prefixed && mt_str_has(frame->path, ".so"));
 }
 
@@ -146,7 +150,9 @@ static bool read_arkts(struct mt_str text, struct mt_frame *frame)
                          mt_str_starts(words, "get ") || mt_str_starts(words, "set ") ||
                          mt_str_is(words, "native method");
     call->name = words;
-    if (space != MT_STR_NOWHERE && !(two_word_name && space == mt_str_find_char(words, ' '))) {
+    /* V8 writes "f [as g]" for a function that was called by another name. */
+    if (space != MT_STR_NOWHERE && !mt_str_ends(words, "]") &&
+        !(two_word_name && space == mt_str_find_char(words, ' '))) {
         call->name.size = space;
         call->package = mt_str_tail(words, space + 1);
     }
@@ -176,25 +182,47 @@ static bool is_prefix(struct mt_str text)
 
 bool mt_frame_find(struct mt_str line, struct mt_frame *frame)
 {
-    size_t answer = mt_str_find(line, MT_STR(MT_ANSWER_MARK));
-    line = mt_str_trim_end(mt_str_head(line, answer));
     int tries = 8;
     for (size_t at = 0; at + 3 < line.size && at < LONGEST_PREFIX && tries; at++) {
         struct mt_str rest = mt_str_tail(line, at);
-        bool native = mt_str_starts(rest, "pc ");
-        if ((!native && !mt_str_starts(rest, "at ")) || (at && mt_is_word(line.data[at - 1])))
+        bool native = mt_str_starts(rest, "pc");
+        if ((!native && !mt_str_starts(rest, "at")) || !mt_is_space(rest.data[2]) ||
+            (at && mt_is_word(line.data[at - 1])))
             continue;
         size_t start = at;
-        *frame = (struct mt_frame){.number = number_before(line, &start),
+        int64_t number = number_before(line, &start);
+        if (number < 0 && !is_prefix(mt_str_head(line, at)))
+            continue;
+        size_t answer = mt_str_find(rest, MT_STR(MT_ANSWER_MARK));
+        rest = mt_str_trim_end(mt_str_head(rest, answer));
+        *frame = (struct mt_frame){.text = mt_str_between(line.data + start, rest.data + rest.size),
+                                   .number = number,
                                    .call = rest,
                                    .answered = answer != MT_STR_NOWHERE};
-        frame->text = mt_str_tail(line, start);
-        if (frame->number < 0 && !is_prefix(mt_str_head(line, at)))
-            continue;
         if (native ? read_native(mt_str_tail(rest, 3), frame)
                    : read_arkts(mt_str_tail(rest, 3), frame))
             return true;
         tries--;
     }
     return false;
+}
+
+struct mt_line_of_text mt_take_line(struct mt_str *text)
+{
+    struct mt_line_of_text line = {.text = mt_str_take(text, mt_is_within_line)};
+    line.end = mt_str_head(*text, mt_str_starts(*text, "\r\r\n") ? 3
+                                  : mt_str_starts(*text, "\r\n") ? 2
+                                                                 : 1);
+    *text = mt_str_tail(*text, line.end.size);
+    return line;
+}
+
+struct mt_error *mt_frame_find_all(struct mt_str text, struct mt_frame_lines *found)
+{
+    for (struct mt_frame_line next; text.size;) {
+        next.line = mt_take_line(&text);
+        if (mt_frame_find(next.line.text, &next.frame))
+            MT_TRY(MT_VEC_PUSH(&found->list, next));
+    }
+    return NULL;
 }

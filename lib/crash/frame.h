@@ -3,12 +3,11 @@
 #ifndef MT_CRASH_FRAME_H
 #define MT_CRASH_FRAME_H
 
+#include "crash/crash.h"
 #include "symbol/arkts.h"
 
 /* What follows it on a line is our own answer. */
 #define MT_ANSWER_MARK " => "
-
-enum mt_frame_kind { MT_FRAME_NATIVE, MT_FRAME_ARKTS };
 
 struct mt_build_id {
     char bytes[64];
@@ -33,6 +32,27 @@ struct mt_frame {
 };
 
 bool mt_frame_find(struct mt_str line, struct mt_frame *frame);
+
+struct mt_line_of_text {
+    struct mt_str text;
+    struct mt_str end; /* as it is written; empty for a last line without one */
+};
+
+/* Removes the first line. */
+struct mt_line_of_text mt_take_line(struct mt_str *text);
+
+struct mt_frame_line {
+    struct mt_line_of_text line;
+    struct mt_frame frame;
+};
+
+/* Starts zeroed; free the list when done. */
+struct mt_frame_lines {
+    MT_VEC(struct mt_frame_line) list;
+};
+
+/* Appends the lines that have a frame. */
+struct mt_error *mt_frame_find_all(struct mt_str text, struct mt_frame_lines *found);
 
 /* Sets `path` and `library`. */
 void mt_frame_set_path(struct mt_frame *frame, struct mt_str path);

@@ -2,7 +2,9 @@
 #ifndef MT_CRASH_GROUPS_H
 #define MT_CRASH_GROUPS_H
 
-#include "crash/symbolizer.h"
+#include "base/intern.h"
+#include "base/number.h"
+#include "crash/crash.h"
 
 /* Appends what identifies the crash, a line for each of the top functions of the user's own code.
  * Nothing for a report without frames. */

@@ -34,7 +34,8 @@ static void add_frame(struct mt_buf *out, const struct mt_frame *frame,
     bool replaced = frame->kind == MT_FRAME_ARKTS && resolved->location_count && !frame->answered;
     const struct mt_location *location = resolved->locations;
     if (replaced && mt_str_equal(location->file, frame->arkts.path) &&
-        location->line == frame->arkts.line && mt_str_equal(location->function, frame->arkts.name))
+        location->line == frame->arkts.line && location->column == frame->arkts.column &&
+        mt_str_equal(location->function, frame->arkts.name))
         replaced = false;
     mt_buf_add(out, replaced ? mt_str_between(frame->text.data, frame->call.data) : frame->text);
     if (replaced) {
@@ -58,51 +59,82 @@ static void add_frame(struct mt_buf *out, const struct mt_frame *frame,
     }
 }
 
-static struct mt_error *rewrite_line(struct mt_symbolizer *symbolizer, struct mt_str line,
-                                     struct mt_str line_end, struct mt_crash *crash,
-                                     struct mt_buf *out)
+static struct mt_error *rewrite_frame(struct mt_symbolizer *symbolizer,
+                                      const struct mt_frame_line *found, struct mt_crash *crash,
+                                      struct mt_buf *out)
 {
-    struct mt_frame frame;
-    if (!mt_frame_find(line, &frame)) {
-        crash->stack_ended = true;
-        if (symbolizer->elf)
-            return mt_rewrite_fault(symbolizer, line, crash, out);
-        mt_buf_add(out, line);
-        return NULL;
-    }
-    MT_TRY(mt_resolve_frame(symbolizer, &frame, crash));
+    const struct mt_frame *frame = &found->frame;
+    struct mt_line_of_text line = found->line;
+    MT_TRY(mt_resolve_frame(symbolizer, frame, crash));
     bool has_source = false;
     MT_TRY(mt_crash_find_source(symbolizer, crash, &has_source));
 
     /* Lines that we add start as this one does, so that a log's columns hold. */
-    struct mt_str prefix = mt_str_between(line.data, frame.text.data);
-    struct mt_buf new_line = {0};
-    mt_buf_add(&new_line, line_end.size ? line_end : MT_STR("\n"));
-    mt_buf_add(&new_line, prefix);
-    mt_buf_puts(&new_line, "    ");
+    struct mt_str prefix = mt_str_between(line.text.data, frame->text.data);
+    struct mt_buf *new_line = &symbolizer->new_line;
+    new_line->size = 0;
+    mt_buf_add(new_line, line.end.size ? line.end : MT_STR("\n"));
+    mt_buf_add(new_line, prefix);
+    mt_buf_puts(new_line, "    ");
     mt_buf_add(out, prefix);
-    add_frame(out, &frame, MT_VEC_LAST(&crash->frames), mt_buf_str(&new_line));
-    mt_buf_add(out, mt_str_tail(line, prefix.size + frame.text.size));
-    for (struct mt_str source = crash->source; has_source && source.size;) {
-        mt_buf_add(out, mt_buf_str(&new_line));
+    add_frame(out, frame, MT_VEC_LAST(&crash->frames), mt_buf_str(new_line));
+    mt_buf_add(out, mt_str_tail(line.text, prefix.size + frame->text.size));
+    for (struct mt_str source = mt_buf_str(&crash->source); has_source && source.size;) {
+        mt_buf_add(out, mt_buf_str(new_line));
         mt_buf_add(out, mt_str_split(&source, '\n'));
     }
-    out->failed |= new_line.failed;
-    mt_buf_deinit(&new_line);
-    return NULL;
+    mt_buf_add(out, line.end);
+    return mt_buf_error(new_line);
 }
 
 struct mt_error *mt_rewrite_lines(struct mt_symbolizer *symbolizer, struct mt_str text,
                                   struct mt_crash *crash, struct mt_buf *out)
 {
-    while (text.size) {
-        struct mt_str line = mt_str_take(&text, mt_is_within_line);
-        struct mt_str line_end = mt_str_head(text, mt_str_starts(text, "\r\r\n") ? 3
-                                                   : mt_str_starts(text, "\r\n") ? 2
-                                                                                 : 1);
-        text = mt_str_tail(text, line_end.size);
-        MT_TRY(rewrite_line(symbolizer, line, line_end, crash, out));
-        mt_buf_add(out, line_end);
+    for (struct mt_frame_line next; text.size;) {
+        next.line = mt_take_line(&text);
+        if (mt_frame_find(next.line.text, &next.frame)) {
+            MT_TRY(rewrite_frame(symbolizer, &next, crash, out));
+            continue;
+        }
+        crash->stack_ended = true;
+        if (symbolizer->elf)
+            MT_TRY(mt_rewrite_fault(symbolizer, next.line.text, crash, out));
+        else
+            mt_buf_add(out, next.line.text);
+        mt_buf_add(out, next.line.end);
     }
+    return NULL;
+}
+
+struct mt_error *mt_rewrite_found(struct mt_symbolizer *symbolizer, struct mt_str text,
+                                  const struct mt_frame_lines *found, struct mt_crash *crash,
+                                  struct mt_buf *out)
+{
+    for (size_t i = 0; i < found->list.count; i++) {
+        const struct mt_frame_line *next = &found->list.items[i];
+        struct mt_str before = mt_str_between(text.data, next->line.text.data);
+        crash->stack_ended |= before.size > 0;
+        mt_buf_add(out, before);
+        MT_TRY(rewrite_frame(symbolizer, next, crash, out));
+        text = mt_str_tail(text, before.size + next->line.text.size + next->line.end.size);
+    }
+    mt_buf_add(out, text);
+    return NULL;
+}
+
+struct mt_error *mt_answer_address(struct mt_symbolizer *symbolizer, struct mt_str text,
+                                   uint64_t address, struct mt_crash *crash, struct mt_buf *out)
+{
+    bool has_source;
+    MT_TRY(mt_resolve_address(symbolizer, text, address, crash));
+    MT_TRY(mt_crash_find_source(symbolizer, crash, &has_source));
+    if (!out)
+        return NULL;
+    const struct mt_resolved_frame *frame = MT_VEC_LAST(&crash->frames);
+    mt_buf_add(out, text);
+    mt_buf_puts(out, frame->location_count ? " " : " ??");
+    mt_add_locations(out, frame, MT_STR("\n    "));
+    mt_buf_char(out, '\n');
+    mt_buf_add(out, mt_buf_str(&crash->source));
     return NULL;
 }

@@ -9,6 +9,15 @@
 struct mt_error *mt_rewrite_lines(struct mt_symbolizer *symbolizer, struct mt_str text,
                                   struct mt_crash *crash, struct mt_buf *out);
 
+/* The same, after mt_frame_find_all() on the text. It does not look for faults' addresses. */
+struct mt_error *mt_rewrite_found(struct mt_symbolizer *symbolizer, struct mt_str text,
+                                  const struct mt_frame_lines *found, struct mt_crash *crash,
+                                  struct mt_buf *out);
+
+/* An address that is written as `text`. Needs the symbolizer's ELF. `out` may be NULL. */
+struct mt_error *mt_answer_address(struct mt_symbolizer *symbolizer, struct mt_str text,
+                                   uint64_t address, struct mt_crash *crash, struct mt_buf *out);
+
 /* A hiAppEvent document, which stays JSON. */
 struct mt_error *mt_rewrite_json(struct mt_symbolizer *symbolizer, struct mt_str text,
                                  struct mt_crash *crash, struct mt_buf *out);

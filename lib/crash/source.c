@@ -5,12 +5,14 @@
 #include "crash/rewrite.h"
 #include "io/input.h"
 
-enum { LINES_AROUND = 3, WIDEST_LINE = 200 };
+enum { LINES_AROUND = 3, WIDEST_LINE = 200, LONGEST_PATH = 4096 };
 
 /* The build's path is of another machine, so its longest tail that exists under the folder is used.
  * No tail leads out of the folder. */
 static bool find_file(const char *folder, struct mt_str file, struct mt_buf *path)
 {
+    if (file.size > LONGEST_PATH)
+        return false;
     while (file.size) {
         path->size = 0;
         mt_buf_printf(path, "%s/%.*s", folder, MT_STR_ARG(file));
@@ -52,11 +54,7 @@ static struct mt_error *read_source(struct mt_symbolizer *symbolizer, const char
 {
     struct mt_input *input;
     MT_TRY(mt_input_open(symbolizer->context, path, &input));
-    struct mt_buf lines = {0};
-    struct mt_error *error = add_lines(input, line, &lines);
-    crash->source = mt_buf_str(&lines);
-    error = mt_error_first(error, mt_crash_keep(crash, &crash->source));
-    mt_buf_deinit(&lines);
+    struct mt_error *error = add_lines(input, line, &crash->source);
     mt_input_close(input);
     return error;
 }

@@ -74,30 +74,7 @@ void mt_symbolizer_deinit(struct mt_symbolizer *symbolizer)
     mt_arkts_destroy(symbolizer->arkts);
     mt_image_close(symbolizer->elf);
     MT_VEC_FREE(&symbolizer->found.list);
-}
-
-struct mt_error *mt_crash_keep(struct mt_crash *crash, struct mt_str *text)
-{
-    text->data = text->size ? mt_arena_copy(&crash->arena, *text) : "";
-    return text->data ? NULL : mt_error_no_memory();
-}
-
-static struct mt_error *add_frame(struct mt_crash *crash, struct mt_resolved_frame frame,
-                                  const struct mt_location *locations)
-{
-    struct mt_location *kept = mt_arena_alloc(&crash->arena, frame.location_count * sizeof *kept);
-    if (!kept)
-        return mt_error_no_memory();
-    for (size_t i = 0; i < frame.location_count; i++) {
-        kept[i] = locations[i];
-        MT_TRY(mt_crash_keep(crash, &kept[i].function));
-        MT_TRY(mt_crash_keep(crash, &kept[i].file));
-    }
-    frame.locations = kept;
-    struct mt_str *texts[] = {&frame.text, &frame.note, &frame.module, &frame.symbol};
-    for (size_t i = 0; i < MT_COUNT(texts); i++)
-        MT_TRY(mt_crash_keep(crash, texts[i]));
-    return MT_VEC_PUSH(&crash->frames, frame);
+    mt_buf_deinit(&symbolizer->new_line);
 }
 
 static struct mt_error *add_located(struct mt_symbolizer *symbolizer, struct mt_image *image,
@@ -110,7 +87,8 @@ static struct mt_error *add_located(struct mt_symbolizer *symbolizer, struct mt_
     if (frame.location_count)
         frame.status =
             symbolizer->found.list.items[0].file.size ? MT_FRAME_RESOLVED : MT_FRAME_SYMBOL_ONLY;
-    return add_frame(crash, frame, symbolizer->found.list.items);
+    frame.locations = symbolizer->found.list.items;
+    return mt_crash_add(crash, frame);
 }
 
 struct mt_error *mt_resolve_address(struct mt_symbolizer *symbolizer, struct mt_str text,
@@ -147,18 +125,19 @@ static struct mt_error *resolve_arkts(struct mt_symbolizer *symbolizer,
     resolved.location_count = answer.location.file.size > 0;
     resolved.is_own =
         resolved.location_count || resolved.module.size < path.size || mt_str_ends(path, "ts");
-    return add_frame(crash, resolved, &answer.location);
+    resolved.locations = &answer.location;
+    return mt_crash_add(crash, resolved);
 }
 
 struct mt_error *mt_resolve_frame(struct mt_symbolizer *symbolizer, const struct mt_frame *frame,
                                   struct mt_crash *crash)
 {
     struct mt_resolved_frame resolved = {.kind = frame->kind, .text = frame->text};
-    if (crash->frames.count) {
+    if (crash->has_frames) {
         bool continues = frame->number < 0
                              ? !crash->stack_ended
                              : crash->last_number >= 0 && frame->number > crash->last_number;
-        resolved.stack = MT_VEC_LAST(&crash->frames)->stack + !continues;
+        resolved.stack = crash->last_stack + !continues;
     }
     crash->last_number = frame->number;
     crash->stack_ended = false;
@@ -174,24 +153,4 @@ struct mt_error *mt_resolve_frame(struct mt_symbolizer *symbolizer, const struct
     resolved.place = frame->pc;
     resolved.is_own = is_own_library(frame, match.image || match.mismatch);
     return add_located(symbolizer, match.image, resolved, crash);
-}
-
-const struct mt_location *mt_own_location(const struct mt_resolved_frame *frame, size_t *from)
-{
-    while (*from < frame->location_count) {
-        const struct mt_location *location = &frame->locations[(*from)++];
-        if (!mt_str_starts(location->function, "std::") &&
-            !mt_str_has(location->file, "/include/c++/") &&
-            !mt_str_has(location->file, "usr/include/"))
-            return location;
-    }
-    return NULL;
-}
-
-void mt_crash_deinit(struct mt_crash *crash)
-{
-    MT_VEC_FREE(&crash->frames);
-    MT_VEC_FREE(&crash->external_logs);
-    mt_arena_deinit(&crash->arena);
-    *crash = (struct mt_crash){0};
 }

@@ -79,7 +79,7 @@ void mt_crash_print(const struct mt_crash *crash, const char *input, struct mt_s
         put_frame(&json, &crash->frames.items[i]);
     mt_json_close(&json, ']');
     if (crash->source.size)
-        mt_json_str(&json, "source", crash->source);
+        mt_json_str(&json, "source", mt_buf_str(&crash->source));
     mt_json_close(&json, '}');
 }
 

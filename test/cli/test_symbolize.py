@@ -1,5 +1,6 @@
 """symbolize: finding frames, choosing libraries, and what is written where."""
 import functools
+import gzip
 import json
 import re
 import select
@@ -139,10 +140,17 @@ class Libraries(unittest.TestCase):
                      f"42 #13 pc {pc}(00007f1200001000) /x/libmerged.so:libapp.so({full[:32]})",
                      f"# 00 pc {pc}  /data/base.apk!libapp.so (offset 0x1000) (f()+4) (BuildId: {full})",
                      f"I/DEBUG (12):  #100 pc {pc}  /data/base.apk (deleted) (BuildId: {guid})",
+                     f"on_error => #00 pc\t{pc}\t/x/libapp.so({full})",
                      f"pc 0x{int(pc, 16):x} libapp.so [arm64-v8a::{full}]"):
             with self.subTest(text):
                 top = self.top(text, "--symbols", build().folder)
                 self.assertEqual((chain(top)[0], top["note"]), (("store", 3), None))
+
+    def test_a_stack_pointer_is_not_part_of_the_path(self):
+        plain = "#00 pc 0010  /system/libc.so (abort+4)\n#01 pc 0020  /data/libapp.so (f+8)\n"
+        shown = plain.replace("0010", "0010 sp 7ff0+48").replace("0020", "0020 sp 7ff8(new map)")
+        for text in plain, shown:
+            self.assertEqual(json_lines("symbolize", "--group", stdin=text)[0]["functions"], ["f in libapp.so"])
 
     def test_lines_that_are_no_frames(self):
         self.assertEqual(frames("    #00  d40d5990  d40d59c0\n lr 0000  sp 0000  pc 0000007b  pst 00\n"
@@ -166,6 +174,41 @@ class ManyReports(unittest.TestCase):
                          [(2, [f"{name} in libapp.so" for name in ("store", "crash", "handle")]),
                           (1, ["handle in libapp.so"]), (1, [])])
         self.assertEqual(groups[0]["example"], str(reports / "a.log"))
+
+    def test_any_number_of_jobs_gives_the_same_bytes(self):
+        texts = [build().report, build(OTHER).report, "nothing\n", "  at f (a|a|1|b.ts:1:1)\n\n  at g (c.ts:2:1)"]
+        reports = tree({f"{n:02}.log": "filler\n" * (n * 7919 % 3000) + texts[n % 4] for n in range(40)})
+        (reports / "20.log").write_bytes(gzip.compress(("x" * 999 + "\n").encode() * 5000 + texts[0].encode()))
+        symbols = ("--symbols", build().library)
+        for operands, status in ([reports], 0), ([reports, reports / "absent", reports], 1):
+            for form in "--format=text", "--format=json", "--format=csv", "--group":
+                one, many = (mtrace("symbolize", *operands, *symbols, form, "-j", n, status=status) for n in "17")
+                self.assertEqual((one.stdout, one.stderr), (many.stdout, many.stderr))
+                self.assertEqual(many.stderr.count("has build ID"), 1)
+        found = [document["frames"] for document in json_lines("symbolize", reports, *symbols, "-j7")]
+        self.assertEqual(found, [frames(text, *symbols) for text in texts] * 10)
+
+    def test_every_frame_of_a_long_stream_is_counted(self):
+        text = f"#00 pc {build().pc} /data/libapp.so({build().id})\n#01 pc 0010 /system/libc.so\n" * 5000
+        done = mtrace("symbolize", "--symbols", build().library, "--source-dir", build().folder, stdin=text)
+        self.assertIn("5000 resolved, 0 by symbol only, 0 mismatched, 5000 unresolved", done.stderr)
+        self.assertEqual(done.stdout.count("*p = 1;"), 1)
+
+    def test_a_folder_of_symbols_only(self):
+        self.assertIn("no reports", mtrace("symbolize", tree({"libapp.so": build().library}), status=1).stderr)
+
+    def test_a_changed_capture_is_said(self):
+        folder = scratch() / "run"
+        mtrace("record", "-", "-o", folder, stdin="boot\n")
+        (folder / "raw.gz").chmod(0o644)
+        (folder / "raw.gz").write_bytes(gzip.compress(b"  at f entry (a.ets:1:1)\n"))
+        self.assertIn("raw.gz was changed", mtrace("symbolize", folder, "--strict", status=3).stderr)
+
+    def test_a_damaged_event_is_said(self):
+        good = b'{"frames": [{"file": "a.ets", "line": 1, "symbol": "f", "packageName": "entry"}'
+        mtrace("symbolize", "--strict", stdin=good + b"]}", text=False)
+        for rest, cause in (b', {"fi', "cut short"), (b', {"file": "\xff.so", "pc": "10"}]}', "not valid"):
+            self.assertIn(cause, mtrace("symbolize", "--strict", stdin=good + rest, text=False, status=3).stderr)
 
     def test_hstack_flags(self):
         reports = tree({"a.log": build().report})
