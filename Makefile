@@ -30,7 +30,7 @@ EMBEDDED := $(call sources,share/viewer/*.js share/viewer/page/* share/profiles/
 MT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib $(FEATURES) $(CPPFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wconversion
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-COMPILE = $(CC) $(MT_CPPFLAGS) $(WARNINGS) $(WERROR) $(CFLAGS) -MMD -MP -c -o $@ $<
+COMPILE = $(CC) $(MT_CPPFLAGS) $(WARNINGS) $(QUIET_WARNINGS) $(WERROR) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # Everything is built twice: as shipped in build/obj, and with sanitizers in build/asan.
 LIB_OBJECTS := $(call objects,build/obj,$(LIB_SOURCES) embedded.c)
