@@ -136,14 +136,16 @@ static struct mt_error *read_body(struct mt_block_reader *reader, struct mt_aren
     if (!kept)
         return mt_error_no_memory();
     format->members = memcpy(kept, members, count * sizeof *kept);
-    format->member_count = count;
+    for (; format->member_count < count; format->member_count++)
+        kept[format->member_count].is_repeat =
+            mt_block_member(format, kept[format->member_count].name);
     return NULL;
 }
 
 struct mt_error *mt_block_next(struct mt_block_reader *reader, struct mt_arena *arena,
-                               struct mt_event_format **out)
+                               struct mt_event_format *format)
 {
-    *out = NULL;
+    format->line = 0;
     struct mt_str line;
     do {
         if (!reader->rest.size)
@@ -151,9 +153,6 @@ struct mt_error *mt_block_next(struct mt_block_reader *reader, struct mt_arena *
         line = take_line(reader);
     } while (!mt_str_eat(&line, "name:"));
 
-    struct mt_event_format *format = mt_arena_alloc(arena, sizeof *format);
-    if (!format)
-        return mt_error_no_memory();
     struct mt_str name = mt_str_trim(line);
     *format = (struct mt_event_format){
         .name = name,
@@ -168,7 +167,6 @@ struct mt_error *mt_block_next(struct mt_block_reader *reader, struct mt_arena *
     MT_TRY(read_body(reader, arena, format));
     if (!format->fault && format->id < 0 && !format->print_fmt.size)
         format->fault = "it has neither an ID nor a print fmt";
-    *out = format;
     return NULL;
 }
 

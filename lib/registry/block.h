@@ -24,6 +24,7 @@ struct mt_member {
     uint32_t size;
     uint32_t count; /* of an array's items, if the declaration has a plain number */
     bool is_signed;
+    bool is_repeat; /* an earlier one has its name */
 };
 
 /* Texts point into the text that the block was read from. */
@@ -52,9 +53,9 @@ struct mt_block_reader {
     size_t line; /* lines consumed */
 };
 
-/* Reads the next block into the arena. At the end, *out is NULL. */
+/* Reads the next block, with its members in the arena. At the end, its line is 0. */
 struct mt_error *mt_block_next(struct mt_block_reader *reader, struct mt_arena *arena,
-                               struct mt_event_format **out);
+                               struct mt_event_format *format);
 
 const struct mt_member *mt_block_member(const struct mt_event_format *format, struct mt_str name);
 

@@ -1,14 +1,9 @@
 #include "registry/files.h"
 
-#include <dirent.h>
-#include <errno.h>
-
 #include "base/buf.h"
 #include "io/folder.h"
 #include "io/input.h"
-
-/* The deepest is tracing/events/SYSTEM/EVENT/format. */
-enum { MAX_LEVELS = 4, MAX_FILE_BYTES = 256 * 1024 * 1024 };
+#include "registry/registry.h"
 
 struct walk {
     struct mt_context *context;
@@ -25,7 +20,8 @@ static struct mt_error *read_lines(struct mt_input *input, struct mt_buf *text)
             break;
         mt_buf_add(text, line);
         mt_buf_char(text, '\n');
-        if (text->size > MAX_FILE_BYTES)
+        MT_TRY(mt_buf_error(text));
+        if (text->size > MT_FORMAT_TEXT_LIMIT)
             return mt_error_new("%s: larger than the limit of 256 MiB for formats; give a file of "
                                 "format blocks, not a capture",
                                 mt_input_name(input));
@@ -33,7 +29,7 @@ static struct mt_error *read_lines(struct mt_input *input, struct mt_buf *text)
     if (mt_input_damage(input))
         return mt_error_new("%s: %s; copy the formats again", mt_input_name(input),
                             mt_input_damage(input));
-    return mt_buf_error(text);
+    return NULL;
 }
 
 static struct mt_error *visit_file(const struct walk *walk, const char *path)
@@ -49,40 +45,15 @@ static struct mt_error *visit_file(const struct walk *walk, const char *path)
     return error;
 }
 
-static int is_shown(const struct dirent *entry)
+static struct mt_error *visit_if_format(void *walk, const char *path)
 {
-    return entry->d_name[0] != '.';
-}
-
-static struct mt_error *visit_folder(const struct walk *walk, const char *path, int levels)
-{
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_shown, alphasort);
-    if (count < 0)
-        return mt_error_system(errno, "read", path);
-    struct mt_buf below = {0};
-    struct mt_error *error = NULL;
-    for (int i = 0; i < count && !error; i++) {
-        below.size = 0;
-        mt_buf_printf(&below, "%s/%s", path, entries[i]->d_name);
-        const char *name = mt_buf_c_str(&below);
-        if (below.failed)
-            error = mt_error_no_memory();
-        else if (mt_is_folder(name))
-            error = levels > 1 ? visit_folder(walk, name, levels - 1) : NULL;
-        else if (strcmp(entries[i]->d_name, "format") == 0)
-            error = visit_file(walk, name);
-    }
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free((void *)entries);
-    mt_buf_deinit(&below);
-    return error;
+    return mt_str_ends(mt_str_of(path), "/format") ? visit_file(walk, path) : NULL;
 }
 
 struct mt_error *mt_format_files_visit(struct mt_context *context, const char *path,
                                        mt_format_file_fn *visit, void *state)
 {
     struct walk walk = {context, visit, state};
-    return mt_is_folder(path) ? visit_folder(&walk, path, MAX_LEVELS) : visit_file(&walk, path);
+    return mt_is_folder(path) ? mt_folder_walk(context, path, visit_if_format, &walk)
+                              : visit_file(&walk, path);
 }

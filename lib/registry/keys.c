@@ -21,26 +21,27 @@ static bool is_integer(char letter)
     return letter == 'd' || letter == 'u' || letter == 'x' || letter == 'X' || letter == 'o';
 }
 
-static bool is_taken(const struct finder *finder, struct mt_str name)
+static struct mt_key *find_key(const struct finder *finder, struct mt_str name)
 {
     for (size_t i = 0; i < finder->keys.count; i++)
         if (mt_str_equal(finder->keys.items[i].name, name))
-            return true;
-    return false;
+            return &finder->keys.items[i];
+    return NULL;
 }
 
 /* A name that comes again becomes name_2, name_3 and so on. */
 static struct mt_error *add_key(struct finder *finder, struct mt_key key)
 {
-    if (is_taken(finder, key.name)) {
+    struct mt_key *first = find_key(finder, key.name);
+    if (first) {
         size_t stem = key.name.size;
         char *name = mt_arena_alloc(finder->arena, stem + 1 + MT_NUMBER_SIZE);
         if (!name)
             return mt_error_no_memory();
         key.name.data = memcpy(name, key.name.data, stem);
         name[stem] = '_';
-        for (uint64_t number = 2; is_taken(finder, key.name); number++)
-            key.name.size = stem + 1 + mt_format_uint(name + stem + 1, number);
+        while (find_key(finder, key.name))
+            key.name.size = stem + 1 + mt_format_uint(name + stem + 1, 2 + first->repeats++);
     }
     return MT_VEC_PUSH(&finder->keys, key);
 }

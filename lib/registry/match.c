@@ -5,7 +5,7 @@
 
 /* A string may hold the literal that follows it, so matching backs up. The effort is limited to
  * this many passes over the text, which keeps it linear. */
-enum { PASSES = 32, SPARE_EFFORT = 4096 };
+enum { PASSES = 32, SPARE_EFFORT = 4096, SHORT_LITERAL = 64 };
 
 struct matcher {
     const struct mt_program *program;
@@ -97,7 +97,9 @@ static bool match_from(struct matcher *matcher, size_t index, size_t at)
 {
     const struct mt_program *program = matcher->program;
     struct mt_str literal = literal_at(program, index), text = mt_str_tail(matcher->content, at);
-    if (!mt_str_equal(mt_str_head(text, literal.size), literal))
+    size_t whole = index < program->step_count ? literal.size : program->ending.size;
+    if ((whole > SHORT_LITERAL && !spend(matcher, whole / SHORT_LITERAL)) ||
+        !mt_str_equal(mt_str_head(text, literal.size), literal))
         return false;
     at += literal.size;
     text = mt_str_tail(text, literal.size);

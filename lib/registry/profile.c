@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "base/buf.h"
+#include "base/intern.h"
 #include "base/number.h"
 #include "io/embedded.h"
 #include "io/input.h"
+#include "registry/bit_names.h"
 
 #define DEFAULT_PROFILE "profiles/rls"
 
@@ -14,7 +16,7 @@ enum { BITS = 64, MOST_PAIRS = 64 };
 enum action { AS_TEXT, AS_HEX, FLAGS, EXPAND };
 
 struct rule {
-    struct mt_str event;
+    size_t next; /* of the same event; an index + 1 */
     enum action action;
     struct mt_str field;
     struct mt_field condition; /* its key is empty if the rule always holds */
@@ -22,19 +24,24 @@ struct rule {
 };
 
 struct event {
-    struct mt_str name;
-    int64_t id;
+    size_t first_rule; /* each an index + 1 */
+    size_t last_rule;
 };
 
 struct mt_profile {
     struct mt_context *context;
     bool readable;
     struct mt_arena arena;
-    MT_VEC(struct event) events;
+    struct mt_intern event_names;
+    MT_VEC(struct event) events; /* by the name's number */
+    struct mt_map event_of_id;
+    uint32_t current_event; /* that rules are added to */
     MT_VEC(struct rule) rules;
     struct mt_str bit_names[BITS];
     uint64_t known_bits;
     bool said_unknown_bit;
+    bool has_lines;
+    size_t listed_bits; /* by --op-flags */
     struct mt_buf scratch;
 };
 
@@ -71,17 +78,31 @@ static struct mt_error *add_rule(struct mt_profile *profile, enum action action,
     struct mt_str word = take_word(&line);
     struct mt_str value = take_word(&line);
     struct mt_str key = mt_str_split(&value, '=');
-    *understood = profile->events.count && rule.field.size && !line.size &&
+    *understood = profile->current_event && rule.field.size && !line.size &&
                   (!word.size || (mt_str_is(word, "when") && key.size && value.size));
     if (!*understood)
         return NULL;
-    rule.event = MT_VEC_LAST(&profile->events)->name;
     rule.condition = mt_field_guess(key, value);
     profile->scratch.size = 0;
     mt_buf_printf(&profile->scratch, "%.*s_readable", MT_STR_ARG(rule.field));
+    MT_TRY(mt_buf_error(&profile->scratch));
     rule.readable_key = mt_buf_str(&profile->scratch);
     MT_TRY(keep(&profile->arena, &rule.readable_key));
-    return MT_VEC_PUSH(&profile->rules, rule);
+    MT_TRY(MT_VEC_PUSH(&profile->rules, rule));
+    struct event *event = &profile->events.items[profile->current_event];
+    *(event->last_rule ? &profile->rules.items[event->last_rule - 1].next : &event->first_rule) =
+        profile->rules.count;
+    event->last_rule = profile->rules.count;
+    return NULL;
+}
+
+static struct mt_error *add_event(struct mt_profile *profile, struct mt_str name, int64_t id)
+{
+    MT_TRY(mt_intern_add(&profile->event_names, name, &profile->current_event));
+    MT_TRY(MT_VEC_COVER(&profile->events, profile->current_event));
+    if (id < 0 || mt_map_get(&profile->event_of_id, (uint64_t)id))
+        return NULL;
+    return mt_map_put(&profile->event_of_id, (uint64_t)id, profile->current_event);
 }
 
 static struct mt_error *read_profile_line(struct mt_profile *profile, struct mt_str line,
@@ -99,7 +120,7 @@ static struct mt_error *read_profile_line(struct mt_profile *profile, struct mt_
     int64_t number = -1;
     if (mt_str_is(word, "event")) {
         *understood = first.size && !line.size && (!second.size || mt_parse_int(second, &number));
-        return MT_VEC_PUSH(&profile->events, (struct event){first, number});
+        return *understood ? add_event(profile, first, number) : NULL;
     }
     if (!mt_parse_int(first, &number) || line.size)
         return NULL;
@@ -113,49 +134,35 @@ static struct mt_error *read_profile_line(struct mt_profile *profile, struct mt_
     return NULL;
 }
 
-static bool is_not_word(char c)
-{
-    return !mt_is_word(c) && (unsigned char)c < 0x80;
-}
-
-static bool is_name_char(char c)
-{
-    return !is_not_word(c);
-}
-
-/* "7 READ", "READ=7", "READ,0x80" or a row of a Markdown table. A line without digits is a title.
- */
 static struct mt_error *read_bit_line(struct mt_profile *profile, struct mt_str line,
                                       bool *understood)
 {
-    struct mt_str name = {0};
-    int64_t bit = -1;
-    bool has_number = false;
-    for (mt_str_take(&line, is_not_word); line.size; mt_str_take(&line, is_not_word)) {
-        struct mt_str word = mt_str_take(&line, is_name_char);
-        uint64_t mask;
-        if (!mt_is_digit(word.data[0])) {
-            name = name.size || mt_str_is(word, "bit") ? name : word;
-        } else if (!has_number) {
-            has_number = true;
-            if (!mt_parse_int(word, &bit) && mt_parse_hex(word, &mask) &&
-                __builtin_popcountll(mask) == 1)
-                bit = __builtin_ctzll(mask);
-        }
-    }
-    *understood = !has_number || (name.size && bit >= 0 && bit < BITS);
-    if (has_number && *understood)
-        name_bit(profile, bit, name);
+    struct mt_bit_name read;
+    /* Only before the first row is a line without a number a title. */
+    *understood = mt_bit_name_parse(line, &read) &&
+                  (read.bit >= 0 || !read.name.size || !profile->listed_bits);
+    if (!*understood || read.bit < 0)
+        return NULL;
+    struct mt_str old = profile->bit_names[read.bit];
+    if (old.size && !mt_str_equal(old, read.name) && profile->listed_bits < BITS)
+        mt_context_say(profile->context, "--op-flags renames bit %d from %.*s to %.*s", read.bit,
+                       MT_STR_ARG(old), MT_STR_ARG(read.name));
+    name_bit(profile, read.bit, read.name);
+    profile->listed_bits++;
     return NULL;
 }
 
 static struct mt_error *read_line(struct mt_profile *profile, struct mt_str line, line_fn *read,
                                   bool *understood)
 {
+    line = mt_str_trim(line);
+    if (read == read_bit_line)
+        mt_str_eat(&line, "#define");
     line = mt_str_trim(mt_str_split(&line, '#'));
     *understood = !line.size;
     if (*understood)
         return NULL;
+    profile->has_lines = true;
     MT_TRY(keep(&profile->arena, &line));
     return read(profile, line, understood);
 }
@@ -166,6 +173,9 @@ static struct mt_error *read_lines(struct mt_profile *profile, struct mt_input *
     for (;;) {
         struct mt_str line;
         MT_TRY(mt_input_line(input, &line));
+        if (!line.data && mt_input_damage(input))
+            return mt_error_new("%s: %s; copy it again", mt_input_name(input),
+                                mt_input_damage(input));
         if (!line.data)
             return NULL;
         bool understood = false;
@@ -189,8 +199,17 @@ static struct mt_error *read_file(struct mt_profile *profile, const char *path, 
 
 struct mt_error *mt_profile_add_bits(struct mt_profile *profile, const char *path)
 {
-    return read_file(profile, path, read_bit_line,
-                     "write a bit's number, 0 to 63, and its name, as in '7 READ'");
+    const char *remedy = "write a bit's number, 0 to 63, and its name, as in '7 READ', and put # "
+                         "before a title";
+    MT_TRY(read_file(profile, path, read_bit_line, remedy));
+    return profile->listed_bits ? NULL : mt_error_new("%s: it names no bit; %s", path, remedy);
+}
+
+static struct mt_error *read_profile(struct mt_profile *profile, const char *path)
+{
+    const char *remedy = "see mtrace-profile(5), version 1";
+    MT_TRY(read_file(profile, path, read_profile_line, remedy));
+    return profile->has_lines ? NULL : mt_error_new("%s: the profile is empty; %s", path, remedy);
 }
 
 struct mt_error *mt_profile_open(struct mt_context *context, const char *name, bool readable,
@@ -204,7 +223,7 @@ struct mt_error *mt_profile_open(struct mt_context *context, const char *name, b
     struct stat file;
     if (name && strcmp(name, "default") != 0 && strcmp(name, "rls") != 0) {
         if (strchr(name, '/') || stat(name, &file) == 0)
-            return read_file(profile, name, read_profile_line, "see mtrace-profile(5), version 1");
+            return read_profile(profile, name);
         mt_context_say(
             context,
             "there is no profile '%s', so the default is used; give default, rls or a file", name);
@@ -220,7 +239,9 @@ void mt_profile_destroy(struct mt_profile *profile)
     if (!profile)
         return;
     mt_arena_deinit(&profile->arena);
+    mt_intern_deinit(&profile->event_names);
     MT_VEC_FREE(&profile->events);
+    mt_map_deinit(&profile->event_of_id);
     MT_VEC_FREE(&profile->rules);
     mt_buf_deinit(&profile->scratch);
     free(profile);
@@ -228,18 +249,12 @@ void mt_profile_destroy(struct mt_profile *profile)
 
 bool mt_profile_has_event(const struct mt_profile *profile, struct mt_str name)
 {
-    for (size_t i = 0; i < profile->events.count; i++)
-        if (mt_str_equal(profile->events.items[i].name, name))
-            return true;
-    return false;
+    return mt_intern_find(&profile->event_names, name);
 }
 
 struct mt_str mt_profile_event_name(const struct mt_profile *profile, int64_t id)
 {
-    for (size_t i = 0; i < profile->events.count; i++)
-        if (profile->events.items[i].id == id)
-            return profile->events.items[i].name;
-    return MT_STR("");
+    return mt_intern_text(&profile->event_names, mt_map_get(&profile->event_of_id, (uint64_t)id));
 }
 
 /* "key:value, key:value". The event's own fields keep their values. */
@@ -307,10 +322,11 @@ struct mt_error *mt_profile_apply(struct mt_profile *profile, struct mt_str even
                                   struct mt_fields *fields)
 {
     size_t typed_count = typed ? fields->list.count : 0; /* expanded fields come after these */
-    for (size_t i = 0; i < profile->rules.count; i++) {
-        const struct rule *rule = &profile->rules.items[i];
-        const struct mt_field *found =
-            mt_str_equal(rule->event, event) ? mt_fields_find(fields, rule->field) : NULL;
+    uint32_t number = mt_intern_find(&profile->event_names, event);
+    for (size_t next = number ? profile->events.items[number].first_rule : 0; next;) {
+        const struct rule *rule = &profile->rules.items[next - 1];
+        next = rule->next;
+        const struct mt_field *found = mt_fields_find(fields, rule->field);
         if (!found || !condition_holds(rule, fields))
             continue;
         size_t at = (size_t)(found - fields->list.items);

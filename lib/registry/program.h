@@ -41,6 +41,7 @@ struct mt_key {
     struct mt_str fixed; /* the value, if the format itself spells it */
     size_t first, last;
     size_t before, after;
+    unsigned repeats; /* numbers that later keys of this name have used up */
 };
 
 struct mt_program {

@@ -106,13 +106,17 @@ static bool lies_at(const struct mt_member *member, uint32_t offset, uint32_t si
     return member->offset == offset && member->size == size;
 }
 
-static struct mt_error *add_format(struct mt_registry *registry, struct mt_event_format *format,
-                                   const char *origin)
+static struct mt_error *add_format(struct mt_registry *registry,
+                                   const struct mt_event_format *block, const char *origin)
 {
-    if (format->fault) {
-        warn(registry, origin, format, "is left out", format->fault);
+    if (block->fault) {
+        warn(registry, origin, block, "is left out", block->fault);
         return NULL;
     }
+    struct mt_event_format *format = mt_arena_alloc(&registry->arena, sizeof *format);
+    if (!format)
+        return mt_error_no_memory();
+    *format = *block;
     registry->block_count++;
     format->has_usual_head = lies_at(&format->flags, 2, 1) &&
                              lies_at(&format->preempt_count, 3, 1) && lies_at(&format->pid, 4, 4);
@@ -134,12 +138,12 @@ struct mt_error *mt_registry_add_formats(struct mt_registry *registry, struct mt
     if (!reader.rest.data)
         return mt_error_no_memory();
     for (;;) {
-        struct mt_event_format *format;
-        MT_TRY(mt_block_next(&reader, &registry->arena, &format));
-        if (!format)
+        struct mt_event_format block;
+        MT_TRY(mt_block_next(&reader, &registry->arena, &block));
+        if (!block.line)
             return NULL;
-        format->rank = rank;
-        MT_TRY(add_format(registry, format, origin));
+        block.rank = rank;
+        MT_TRY(add_format(registry, &block, origin));
     }
 }
 

@@ -7,6 +7,8 @@
 #include "base/context.h"
 #include "registry/fields.h"
 
+enum { MT_FORMAT_TEXT_LIMIT = 256 * 1024 * 1024 }; /* for a file of formats, or a table */
+
 struct mt_registry;
 struct mt_event_format; /* lives as long as its registry */
 

@@ -148,8 +148,7 @@ static struct mt_error *render_members(const struct mt_event_format *format,
     struct mt_extent extents[MT_MAX_MEMBERS];
     for (size_t i = 0; i < format->member_count; i++) {
         const struct mt_member *member = &format->members[i];
-        if (mt_str_starts(member->name, "common_") ||
-            mt_block_member(format, member->name) != member)
+        if (mt_str_starts(member->name, "common_") || member->is_repeat)
             continue;
         mt_buf_puts(out, count ? " " : "");
         mt_buf_add(out, member->name);
