@@ -1,79 +1,10 @@
 #include "hitrace/filter.h"
 
-#include <fnmatch.h>
-
 #include "base/number.h"
-
-enum test { EQUAL, LESS, AT_MOST, CONTAINS, HAS_BITS };
-
-struct mt_condition {
-    enum test test;
-    bool negated;
-    struct mt_field wanted; /* its key is the field to look at */
-    bool tried;
-    bool found;
-    bool numeric; /* some record had a number there */
-};
-
-static bool is_key_char(char c)
-{
-    return mt_is_word(c) || c == '.' || (unsigned char)c >= 0x80;
-}
-
-static bool is_integer(const struct mt_field *field)
-{
-    return field->type != MT_FIELD_TEXT && field->type != MT_FIELD_BOOL;
-}
-
-static struct mt_error *compile_condition(const char *text, struct mt_condition *condition)
-{
-    static const struct {
-        const char *sign;
-        enum test test;
-        bool negated;
-    } signs[] = {{"==", EQUAL, false},   {"!=", EQUAL, true},    {"<=", AT_MOST, false},
-                 {">=", LESS, true},     {"!~", CONTAINS, true}, {"=~", CONTAINS, false},
-                 {"=", EQUAL, false},    {"<", LESS, false},     {">", AT_MOST, true},
-                 {"~", CONTAINS, false}, {"&", HAS_BITS, false}};
-    struct mt_str rest = mt_str_trim(mt_str_of(text));
-    struct mt_str key = mt_str_take(&rest, is_key_char);
-    rest = mt_str_trim(rest);
-    size_t at = 0;
-    while (at < MT_COUNT(signs) && !mt_str_eat(&rest, signs[at].sign))
-        at++;
-    rest = mt_str_trim(rest);
-    if (!key.size || at == MT_COUNT(signs) || !rest.size || strchr("=<>", rest.data[0]))
-        return mt_error_usage(
-            "--where cannot be '%s'; write FIELD OP VALUE, with one of == != < <= > "
-            ">= ~ !~ &, as in 'next_pid == 952'",
-            text);
-    bool quoted =
-        rest.size >= 2 && strchr("'\"", rest.data[0]) && rest.data[0] == rest.data[rest.size - 1];
-    if (!quoted && (mt_str_has(rest, " && ") || mt_str_has(rest, " || ") ||
-                    mt_str_has(rest, " and ") || mt_str_has(rest, " or ")))
-        return mt_error_usage(
-            "--where takes one test, not '%s'; repeat the option, or quote the value", text);
-    *condition = (struct mt_condition){
-        .test = signs[at].test, .negated = signs[at].negated, .wanted = mt_field_guess(key, rest)};
-    if (quoted)
-        condition->wanted =
-            (struct mt_field){key, MT_FIELD_TEXT, {rest.data + 1, rest.size - 2}, 0};
-    double real;
-    if (condition->test != EQUAL && condition->test != CONTAINS &&
-        !is_integer(&condition->wanted) &&
-        (condition->test == HAS_BITS || !mt_parse_double(condition->wanted.text, &real)))
-        return mt_error_usage("--where '%s' needs a number after %s", text, signs[at].sign);
-    return NULL;
-}
 
 struct mt_error *mt_filter_compile(struct mt_record_filter *filter)
 {
-    filter->compiled = calloc(filter->conditions.count + 1, sizeof *filter->compiled);
-    if (!filter->compiled)
-        return mt_error_no_memory();
-    for (size_t i = 0; i < filter->conditions.count; i++)
-        MT_TRY(compile_condition(filter->conditions.items[i], &filter->compiled[i]));
-    return NULL;
+    return mt_where_compile(&filter->where, filter->conditions);
 }
 
 bool mt_filter_is_empty(const struct mt_record_filter *filter)
@@ -89,77 +20,18 @@ void mt_filter_hint(const struct mt_record_filter *filter, struct mt_record_sour
         source->only_tgids = filter->tgids;
 }
 
-static bool matches_any(struct mt_record_filter *filter, struct mt_text_list globs,
-                        struct mt_str text)
+static const char *terminated(struct mt_record_filter *filter, struct mt_str text)
 {
-    for (size_t i = 0; i < globs.count; i++) {
-        if (mt_str_is(text, globs.items[i])) /* names hold brackets too */
-            return true;
-        if (!strpbrk(globs.items[i], "*?["))
-            continue;
-        filter->scratch.size = 0;
-        mt_buf_add(&filter->scratch, text);
-        if (fnmatch(globs.items[i], mt_buf_c_str(&filter->scratch), 0) == 0)
-            return true;
-    }
-    return false;
+    filter->scratch.size = 0;
+    mt_buf_add(&filter->scratch, text);
+    return mt_buf_c_str(&filter->scratch);
 }
 
 static bool matches_event(struct mt_record_filter *filter, struct mt_text_list globs,
                           struct mt_str name)
 {
-    return matches_any(filter, globs, name) ||
-           (globs.count && mt_str_is(name, MT_MARK_EVENT) && mt_texts_have(globs, "print"));
-}
-
-/* The event's own field, or else a column of the record. */
-static bool find_value(const struct mt_fields *fields, const struct mt_record *record,
-                       struct mt_str key, struct mt_field *value)
-{
-    const struct mt_field columns[] = {{MT_STR("task"), MT_FIELD_TEXT, record->task, 0},
-                                       {MT_STR("event"), MT_FIELD_TEXT, record->name, 0},
-                                       {MT_STR("content"), MT_FIELD_TEXT, record->content, 0},
-                                       {MT_STR("flags"), MT_FIELD_TEXT, record->flags, 0},
-                                       {MT_STR("pid"), MT_FIELD_INT, MT_STR(""), record->pid},
-                                       {MT_STR("tid"), MT_FIELD_INT, MT_STR(""), record->pid},
-                                       {MT_STR("tgid"), MT_FIELD_INT, MT_STR(""), record->tgid},
-                                       {MT_STR("cpu"), MT_FIELD_INT, MT_STR(""), record->cpu},
-                                       {MT_STR("ts_ns"), MT_FIELD_INT, MT_STR(""), record->ts_ns}};
-    const struct mt_field *field = mt_fields_find(fields, key);
-    for (size_t i = 0; i < MT_COUNT(columns) && !field; i++)
-        field = mt_str_equal(columns[i].key, key) ? &columns[i] : NULL;
-    if (field)
-        *value = *field;
-    return field;
-}
-
-static long double numeric(const struct mt_field *field, bool *valid)
-{
-    double real = 0;
-    if (!is_integer(field)) {
-        *valid &= mt_parse_double(field->text, &real);
-        return real;
-    }
-    return field->type == MT_FIELD_INT ? (long double)field->integer
-                                       : (long double)(uint64_t)field->integer;
-}
-
-static bool holds(const struct mt_condition *condition, const struct mt_field *value)
-{
-    const struct mt_field *wanted = &condition->wanted;
-    bool integers = is_integer(value) && is_integer(wanted);
-    if (condition->test == HAS_BITS)
-        return integers && value->integer & wanted->integer;
-    if (condition->test == CONTAINS)
-        return (!wanted->text.size || mt_str_find(value->text, wanted->text) != MT_STR_NOWHERE) !=
-               condition->negated;
-    if (condition->test == EQUAL)
-        return (integers ? value->integer == wanted->integer
-                         : mt_str_equal(value->text, wanted->text)) != condition->negated;
-    bool valid = true;
-    long double left = numeric(value, &valid);
-    long double right = numeric(wanted, &valid);
-    return valid && (condition->test == LESS ? left < right : left <= right) != condition->negated;
+    return globs.count && (mt_names_match(globs, terminated(filter, name)) ||
+                           (mt_str_is(name, MT_MARK_EVENT) && mt_texts_have(globs, "print")));
 }
 
 static bool passes_columns(struct mt_record_filter *filter, const struct mt_record *record)
@@ -172,8 +44,10 @@ static bool passes_columns(struct mt_record_filter *filter, const struct mt_reco
         (filter->to.given && record->ts_ns > mt_time_bound_ns(filter->to, filter->first_ns)))
         return false;
     filter->in_range++;
+    if (filter->tasks.count && !mt_names_match(filter->tasks, terminated(filter, record->task)))
+        return false;
+    filter->tasks_matched = true;
     if ((filter->pids.count && !mt_ids_have(filter->pids, record->pid)) ||
-        (filter->tasks.count && !matches_any(filter, filter->tasks, record->task)) ||
         matches_event(filter, filter->excluded_events, record->name))
         return false;
     filter->events_tried = true;
@@ -191,25 +65,8 @@ struct mt_error *mt_filter_test(struct mt_record_filter *filter, struct mt_recor
     filter->known_tgids += !record->is_loss && record->tgid != MT_UNKNOWN_ID;
     *kept = record->is_loss || passes_columns(filter, record);
     *kept &= !filter->cpus.count || mt_ids_have(filter->cpus, record->cpu);
-    if (!*kept || record->is_loss || !filter->conditions.count)
-        return NULL;
-    MT_TRY(mt_record_fields(source, record, &filter->fields));
-    for (size_t i = 0; i < filter->conditions.count; i++) {
-        struct mt_condition *condition = &filter->compiled[i];
-        struct mt_field value = {0};
-        bool found = find_value(&filter->fields, record, condition->wanted.key, &value);
-        if (value.type == MT_FIELD_BOOL && is_integer(&condition->wanted))
-            value = (struct mt_field){value.key, MT_FIELD_INT, MT_STR(""),
-                                      mt_str_is(value.text, "true")};
-        struct mt_label digits;
-        if (found && is_integer(&value) && !value.text.size)
-            value.text = (struct mt_str){digits.text, mt_format_int(digits.text, value.integer)};
-        double real;
-        condition->numeric |= found && (is_integer(&value) || mt_parse_double(value.text, &real));
-        condition->tried = true;
-        condition->found |= found;
-        *kept &= found && holds(condition, &value);
-    }
+    if (*kept && !record->is_loss && filter->where.count)
+        MT_TRY(mt_where_test(&filter->where, source, record, kept));
     return mt_buf_error(&filter->scratch);
 }
 
@@ -217,16 +74,9 @@ struct mt_error *mt_filter_sum_up(const struct mt_record_filter *filter,
                                   const struct mt_record_source *source)
 {
     struct mt_health *health = source->health;
-    for (size_t i = 0; i < filter->conditions.count; i++) {
-        const struct mt_condition *condition = &filter->compiled[i];
-        if (condition->tried && !condition->found)
-            mt_health_note(health, "no record has the field '%.*s'; --format json shows the fields",
-                           MT_STR_ARG(condition->wanted.key));
-        else if (condition->found && !condition->numeric && condition->test != EQUAL &&
-                 condition->test != CONTAINS)
-            mt_health_note(health, "the field '%.*s' is never a number; compare text with == or ~",
-                           MT_STR_ARG(condition->wanted.key));
-    }
+    mt_where_sum_up(&filter->where, health);
+    if (filter->in_range && !filter->tasks_matched)
+        mt_health_note(health, "no thread has the name that --task gives; a glob needs a * or a ?");
     if (filter->events.count && filter->events_tried && !filter->events_matched)
         mt_health_note(health, "no event has the name that --event gives");
     if (filter->has_first && !filter->in_range)
@@ -250,7 +100,6 @@ struct mt_error *mt_filter_sum_up(const struct mt_record_filter *filter,
 
 void mt_filter_deinit(struct mt_record_filter *filter)
 {
-    free(filter->compiled);
-    mt_fields_deinit(&filter->fields);
+    mt_where_deinit(&filter->where);
     mt_buf_deinit(&filter->scratch);
 }

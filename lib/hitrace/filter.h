@@ -2,9 +2,7 @@
 #ifndef MT_HITRACE_FILTER_H
 #define MT_HITRACE_FILTER_H
 
-#include "hitrace/record.h"
-
-struct mt_condition;
+#include "hitrace/where.h"
 
 /* A record must pass every kind of test that is given, and within a list, any one item.
  * Lists are borrowed. The caller sets the first part and zeroes the rest. */
@@ -12,16 +10,16 @@ struct mt_record_filter {
     struct mt_id_list tgids;
     struct mt_id_list pids;
     struct mt_id_list cpus;
-    struct mt_text_list tasks; /* these three are globs */
+    struct mt_text_list tasks; /* these three are for mt_name_matches() */
     struct mt_text_list events;
     struct mt_text_list excluded_events;
     struct mt_time_bound from; /* both are inclusive */
     struct mt_time_bound to;
     struct mt_text_list conditions; /* FIELD OP VALUE; all must hold */
 
-    struct mt_condition *compiled;
-    struct mt_fields fields;
+    struct mt_where where;
     struct mt_buf scratch;
+    bool tasks_matched;
     bool events_tried;
     bool events_matched;
     bool has_first;
