@@ -153,7 +153,7 @@ struct mt_error *mt_revocations_print(struct mt_record_source *source,
     if (totals.other_types)
         mt_buf_printf(&summary, "; %" PRId64 " revocation%s not of the file system left out",
                       totals.other_types, mt_plural(totals.other_types));
-    if (format == MT_AS_TEXT)
+    if (!error && format == MT_AS_TEXT)
         mt_buf_printf(&output->buf, "%s\n", mt_buf_c_str(&summary));
     else if (!error)
         mt_health_note(source->health, "%s", mt_buf_c_str(&summary));

@@ -87,13 +87,13 @@ static struct mt_error *put_companions(struct printer *printer, struct mt_json *
     mt_record_place newest = 0; /* places grow with time, and two slices may share an instant */
     mt_json_open(json, "companions", '[');
     for (uint32_t at = task->first_item; at; at = items[at].next) {
-        size_t count = 0;
-        const struct mt_ffrt_companion *companions =
-            items[at].kind == MT_FFRT_SLICE ? mt_ffrt_companions(printer->ffrt, &items[at], &count)
-                                            : NULL;
+        if (items[at].kind != MT_FFRT_SLICE)
+            continue;
+        size_t count;
+        const struct mt_ffrt_companion *companions = mt_ffrt_companions(
+            printer->ffrt, &items[at], items[at].thread == thread ? newest : 0, &count);
         for (size_t i = 0; i < count; i++)
-            if (items[at].thread != thread || companions[i].record > newest)
-                MT_TRY(put_stored(printer, json, companions[i].record));
+            MT_TRY(put_stored(printer, json, companions[i].record));
         if (count) {
             thread = items[at].thread;
             newest = companions[count - 1].record;

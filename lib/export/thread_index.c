@@ -16,6 +16,27 @@ struct indexer {
     int64_t without_tgid;
 };
 
+/* Of numbers that would be misread without their format, such as bare hexadecimal. */
+static void put_spellings(struct mt_json *json, const struct mt_fields *fields)
+{
+    bool any = false;
+    for (size_t i = 0; i < fields->list.count; i++) {
+        const struct mt_field *field = &fields->list.items[i];
+        if (field->type != MT_FIELD_INT && field->type != MT_FIELD_UINT)
+            continue;
+        struct mt_field guess = mt_field_guess(field->key, field->text);
+        if (guess.type == field->type && guess.integer == field->integer)
+            continue;
+        if (!any)
+            mt_json_open(json, "spellings", '{');
+        any = true;
+        mt_json_key(json, field->key);
+        mt_json_str(json, NULL, field->text);
+    }
+    if (any)
+        mt_json_close(json, '}');
+}
+
 static struct mt_error *add(struct indexer *self, const struct mt_record *record)
 {
     if (mt_index_knows(self->source, record)) {
@@ -40,6 +61,7 @@ static struct mt_error *add(struct indexer *self, const struct mt_record *record
     mt_json_str(&json, "name", record->name);
     mt_json_str(&json, "content", record->content);
     mt_fields_put_json(&json, "fields", &self->fields);
+    put_spellings(&json, &self->fields);
     mt_json_close(&json, '}');
     return mt_sorter_add(&self->by_thread, thread);
 }

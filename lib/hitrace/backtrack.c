@@ -1,5 +1,7 @@
 #include "hitrace/backtrack.h"
 
+#include <inttypes.h>
+
 #include "hitrace/sorted.h"
 
 #define OPERATION "vfs_snapshot_dump_monitor"
@@ -36,6 +38,8 @@ static bool add_to_key(struct pairing *pairing, const char *name)
     mt_buf_repeat(&pairing->key, '/', pairing->key.size > 0);
     if (value.type == MT_FIELD_INT)
         mt_buf_int(&pairing->key, value.integer);
+    else if (value.type == MT_FIELD_UINT)
+        mt_buf_printf(&pairing->key, "%" PRIu64, (uint64_t)value.integer);
     else
         mt_buf_add(&pairing->key, value.text);
     return true;

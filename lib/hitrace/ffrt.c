@@ -347,13 +347,15 @@ struct mt_error *mt_ffrt_gather(struct mt_ffrt *ffrt, struct mt_record_source *s
 }
 
 const struct mt_ffrt_companion *mt_ffrt_companions(const struct mt_ffrt *ffrt,
-                                                   const struct mt_ffrt_item *slice, size_t *count)
+                                                   const struct mt_ffrt_item *slice,
+                                                   mt_record_place after, size_t *count)
 {
     const struct mt_ffrt_thread *thread = &ffrt->threads.items[slice->thread];
     size_t low = 0;
     for (size_t high = thread->settled; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (thread->companions.items[middle].ts_ns < slice->begin_ns)
+        const struct mt_ffrt_companion *companion = &thread->companions.items[middle];
+        if (companion->ts_ns < slice->begin_ns || companion->record <= after)
             low = middle + 1;
         else
             high = middle;

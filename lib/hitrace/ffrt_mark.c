@@ -18,6 +18,8 @@ static bool has_ffrt_bit(struct mt_str tag)
     return false;
 }
 
+/* From src/dfx/trace/ffrt_trace.h of OpenHarmony's resourceschedule_ffrt. Only older versions have
+ * Co, and E and D, which are FFRT_SERIAL_QUEUE_TASK_EXECUTE_MARKER and _FINISH_MARKER. */
 static enum mt_ffrt_event finish_event(struct mt_str name)
 {
     static const struct {

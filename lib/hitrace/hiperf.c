@@ -31,7 +31,7 @@ static struct mt_error *collect_task_names(struct hiperf_source *self,
         MT_TRY(mt_records_next(capture, &record));
         if (!record)
             return NULL;
-        if (record->is_loss || !record->task.size || mt_str_is(record->task, "<...>") ||
+        if (record->is_loss || !mt_is_task_name(record->task) ||
             mt_map_get(&self->task_of_tid, (uint64_t)record->pid))
             continue;
         uint32_t name;
@@ -68,7 +68,7 @@ static struct mt_error *name_event(struct hiperf_source *self, struct mt_hiperf_
     }
     *name = mt_str_is(attr.name, "print") ? MT_STR(MT_MARK_EVENT) : attr.name;
     if (!name->size && attr.raw_id >= 0)
-        *name = mt_records_name_of_id(&self->source, (unsigned)attr.raw_id);
+        *name = mt_profile_event_name(self->source.profile, attr.raw_id);
     return NULL;
 }
 

@@ -8,6 +8,8 @@
 #include "base/number.h"
 #include "event/trace.h"
 
+#define FIRST_LINE "magic: PERFILE2"
+
 enum { PROBE_LINES = 500, TYPE_TRACEPOINT = 2 };
 
 /* From PERF_CONTEXT_MAX up, an entry of a call chain says whose frames follow. */
@@ -27,6 +29,8 @@ struct parser {
     int64_t line;
     bool recognised;
     bool in_features;
+    bool has_head;
+    int64_t uncounted; /* records since the last line that gave their number */
     enum record_kind record;
     enum list_kind list;
     struct mt_map comms; /* the latest of each thread */
@@ -85,7 +89,7 @@ bool mt_hiperf_is_dump(struct mt_str head)
     for (int i = 0; i < PROBE_LINES && head.size; i++) {
         mt_str_take(&head, mt_is_space);
         struct mt_str line = mt_str_take(&head, mt_is_within_line);
-        if (mt_str_starts(line, "magic: PERFILE2") || kind_of_header(line) != OUTSIDE)
+        if (mt_str_starts(line, FIRST_LINE) || kind_of_header(line) != OUTSIDE)
             return true;
     }
     return false;
@@ -240,6 +244,7 @@ static struct mt_error *begin_record(struct parser *parser, enum record_kind kin
     parser->record = kind;
     parser->recognised = true;
     parser->sample_count += kind == IN_SAMPLE;
+    parser->uncounted += kind != OUTSIDE;
     memset(&parser->sample, 0, sizeof parser->sample); /* its padding is written out too */
     parser->sample.number = parser->sample_count;
     parser->sample.line = parser->line;
@@ -318,10 +323,28 @@ static struct mt_error *read_description(struct mt_hiperf_dump *dump, struct mt_
     return NULL;
 }
 
+/* "======= there are 12 records ========" follows the last record. */
+static void check_count(struct parser *parser, struct mt_str line)
+{
+    uint64_t count;
+    if (!take_value(&line, "======= there are", INT64_MAX, &count))
+        return;
+    if (parser->uncounted < (int64_t)count)
+        mt_health_note(parser->dump->health,
+                       "line %" PRId64 " counts %s records, but the dump has only %s of them",
+                       parser->line, mt_label_count((int64_t)count).text,
+                       mt_label_count(parser->uncounted).text);
+    parser->uncounted = 0;
+}
+
 static struct mt_error *read_outside(struct parser *parser, struct mt_str line)
 {
     struct mt_hiperf_dump *dump = parser->dump;
-    parser->recognised |= mt_str_starts(line, "magic: PERFILE2");
+    if (mt_str_starts(line, FIRST_LINE)) { /* of a further dump, too */
+        parser->recognised = parser->has_head = true;
+        parser->in_features = false;
+    }
+    check_count(parser, line);
     if (mt_str_eat(&line, "event name["))
         return read_description(dump, line);
     if (mt_str_starts(line, "==== features")) /* the attrs that follow are repeats */
@@ -387,6 +410,9 @@ static struct mt_error *read_lines(struct parser *parser, struct mt_input *input
         return mt_error_new("%s: no hiperf records found; expected the text of 'hiperf dump', with "
                             "lines like 'record sample: type 9, misc 1, size 120'",
                             mt_input_name(input));
+    if (parser->has_head && parser->uncounted)
+        mt_health_note(parser->dump->health,
+                       "the count of records that ends a dump is absent, so it may be cut off");
     return end_sample(parser);
 }
 

@@ -3,14 +3,16 @@
 #include "base/number.h"
 #include "io/json_scanner.h"
 
-enum { PROBE_BYTES = 4096, QUOTED_BYTES = 80 };
+enum { PROBE_BYTES = 4096, SCHEMA_WITHIN_BYTES = 256, QUOTED_BYTES = 80 };
 
 struct reader {
     struct mt_scanner json;
     mt_index_visit_fn *visit;
     void *state;
     struct mt_record record;
-    struct mt_fields fields; /* its arena has all the text of one event */
+    struct mt_fields fields;         /* its arena has all the text of one event */
+    struct mt_intern spelled;        /* the keys that have a spelling */
+    MT_VEC(struct mt_str) spellings; /* by the key's number */
 };
 
 struct mt_error *mt_index_probe(struct mt_input *input, bool *matches)
@@ -18,8 +20,9 @@ struct mt_error *mt_index_probe(struct mt_input *input, bool *matches)
     struct mt_str head;
     MT_TRY(mt_input_peek(input, PROBE_BYTES, &head));
     head = mt_str_trim(head);
-    *matches = mt_str_eat(&head, "{") &&
-               (mt_str_starts(mt_str_trim(head), "\"") || mt_str_starts(mt_str_trim(head), "}"));
+    *matches = mt_str_has(mt_str_head(head, SCHEMA_WITHIN_BYTES), "\"" MT_INDEX_SCHEMA "\"") ||
+               (mt_str_eat(&head, "{") &&
+                (mt_str_starts(mt_str_trim(head), "\"") || mt_str_starts(mt_str_trim(head), "}")));
     return NULL;
 }
 
@@ -56,6 +59,29 @@ static void read_field(struct reader *self)
     note(self, MT_VEC_PUSH(&self->fields.list, field));
 }
 
+static void read_spelling(struct reader *self)
+{
+    uint32_t number = 0;
+    note(self, mt_intern_add(&self->spelled, self->json.key, &number));
+    note(self, MT_VEC_COVER(&self->spellings, number));
+    struct mt_str text = copy(self, mt_scan_string(&self->json));
+    if (!self->json.error)
+        self->spellings.items[number] = text;
+}
+
+/* Apart from reading them, since JSON's keys may come in any order. */
+static void apply_spellings(struct reader *self)
+{
+    for (size_t i = 0; self->spellings.count && i < self->fields.list.count; i++) {
+        struct mt_field *field = &self->fields.list.items[i];
+        uint32_t number = mt_intern_find(&self->spelled, field->key);
+        if (number && field->type != MT_FIELD_TEXT)
+            field->text = self->spellings.items[number];
+    }
+    self->spellings.count = 0;
+    mt_intern_deinit(&self->spelled);
+}
+
 static void read_event(struct reader *self)
 {
     struct mt_scanner *json = &self->json;
@@ -75,14 +101,19 @@ static void read_event(struct reader *self)
         } else if (mt_str_is(key, "fields")) {
             for (mt_scan_open(json, '{'); mt_scan_more(json, '}');)
                 read_field(self);
+        } else if (mt_str_is(key, "spellings")) {
+            for (mt_scan_open(json, '{'); mt_scan_more(json, '}');)
+                read_spelling(self);
         } else {
             mt_scan_skip(json);
         }
     }
     if (record->ts_ns < 0 || !record->name.size)
         mt_scan_expected(json, "an event with ts_ns and a name");
-    if (!json->error)
-        note(self, self->visit(self->state, record, &self->fields));
+    if (json->error)
+        return;
+    apply_spellings(self);
+    note(self, self->visit(self->state, record, &self->fields));
 }
 
 static void read_threads(struct reader *self)
@@ -134,5 +165,7 @@ struct mt_error *mt_index_read(struct mt_input *input, mt_index_visit_fn *visit,
     if (mt_scan_look(json) >= 0)
         mt_scan_expected(json, "the end of the file");
     mt_fields_deinit(&self.fields);
+    mt_intern_deinit(&self.spelled);
+    MT_VEC_FREE(&self.spellings);
     return mt_scan_finish(json);
 }

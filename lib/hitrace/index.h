@@ -13,7 +13,8 @@ static inline bool mt_index_knows(struct mt_record_source *source, const struct 
     return record->format || record->given_fields.size || mt_records_know(source, record->name);
 }
 
-/* Matches any JSON object, so that reading can say what is wrong with it. */
+/* Matches any JSON object and an index under a title, so that reading can say what is wrong with
+ * it. */
 struct mt_error *mt_index_probe(struct mt_input *input, bool *matches);
 
 /* The record has its thread, time, name and content. Both are lent for the call. */

@@ -40,6 +40,14 @@ void mt_records_close(struct mt_record_source *source)
     free(source);
 }
 
+void mt_records_count_loss(struct mt_record_source *source, int64_t cpu, int64_t lost)
+{
+    mt_health_count(source->health, MT_LOST_EVENTS, MT_MAX(lost, 1),
+                    "the kernel lost %s event%s on CPU %" PRId64 "; record with a larger buffer",
+                    lost ? mt_label_count(lost).text : "an unknown number of", mt_plural(lost),
+                    cpu);
+}
+
 struct mt_error *mt_records_next(struct mt_record_source *source, const struct mt_record **record)
 {
     MT_TRY(source->next(source, record));
@@ -48,11 +56,7 @@ struct mt_error *mt_records_next(struct mt_record_source *source, const struct m
     else if (!(*record)->is_loss)
         source->has_records = true;
     else
-        mt_health_count(
-            source->health, MT_LOST_EVENTS, MT_MAX((*record)->lost, 1),
-            "the kernel lost %s event%s on CPU %" PRId64 "; record with a larger buffer",
-            (*record)->lost ? mt_label_count((*record)->lost).text : "an unknown number of",
-            mt_plural((*record)->lost), (*record)->cpu);
+        mt_records_count_loss(source, (*record)->cpu, (*record)->lost);
     source->has_records |= source->left_out > 0;
     return NULL;
 }
@@ -109,11 +113,6 @@ bool mt_records_know(const struct mt_record_source *source, struct mt_str name)
 {
     return mt_str_is(name, MT_MARK_EVENT) || mt_registry_has_name(source->registry, name) ||
            mt_profile_has_event(source->profile, name);
-}
-
-struct mt_str mt_records_name_of_id(const struct mt_record_source *source, int64_t id)
-{
-    return mt_profile_event_name(source->profile, id);
 }
 
 /* The line is left out. */

@@ -38,6 +38,12 @@ struct mt_record {
     int64_t lost_ns;
 };
 
+/* The kernel prints <...> for a thread whose name it has forgotten. */
+static inline bool mt_is_task_name(struct mt_str name)
+{
+    return name.size && !mt_str_is(name, "<...>");
+}
+
 /* An implementation embeds this as its first member. */
 struct mt_record_source {
     /* At the end, succeeds with *record NULL. */
@@ -68,6 +74,9 @@ void mt_records_close(struct mt_record_source *source);
 /* The source's `next`, which also counts losses, and damage to the input at its end. */
 struct mt_error *mt_records_next(struct mt_record_source *source, const struct mt_record **record);
 
+/* For a loss that the source gives no record of. 0 is an unknown number. */
+void mt_records_count_loss(struct mt_record_source *source, int64_t cpu, int64_t lost);
+
 /* Applies the hint. */
 static inline bool mt_records_leave_out(struct mt_record_source *source, int64_t tgid)
 {
@@ -79,9 +88,6 @@ static inline bool mt_records_leave_out(struct mt_record_source *source, int64_t
 
 /* Whether a format or the profile describes this event. */
 bool mt_records_know(const struct mt_record_source *source, struct mt_str name);
-
-/* From the profile; empty if it has no such ID. */
-struct mt_str mt_records_name_of_id(const struct mt_record_source *source, int64_t id);
 
 /* Fills `fields`, which are valid as long as the record and until the next call. */
 struct mt_error *mt_record_fields(struct mt_record_source *source, const struct mt_record *record,

@@ -98,6 +98,8 @@ static struct mt_error *read_capture(struct mt_sidecar *sidecar, struct mt_field
         MT_TRY(mt_record_fields(source, record, fields));
         MT_TRY(keep(sidecar, record, fields));
     }
+    if (!source->has_records)
+        mt_health_note(source->health, "it has no events");
     mt_health_count(source->health, MT_UNKNOWN_EVENTS, unknown,
                     "left out %s event%s of the sampled threads without a format; --formats can "
                     "supply them",

@@ -87,7 +87,6 @@ static bool lacks_cpus(const struct reading *reading)
 
 static void judge_switches(const struct reading *reading, struct mt_health *health)
 {
-
     bool filtered = (reading->breaks > FEW_BREAKS && reading->breaks * 20 > reading->switches) ||
                     (reading->switches && lacks_cpus(reading));
     reading->sorted->has_switches = reading->switches && !filtered;

@@ -98,8 +98,11 @@ static inline struct mt_error *advance(struct sys_source *self, size_t cpu, bool
                             "the page at offset %" PRIu64
                             " is corrupt, and the rest of its events are lost",
                             stream->offset);
-        if (stream->next_page == self->index.cpus.items[cpu].pages.count)
+        if (stream->next_page == self->index.cpus.items[cpu].pages.count) {
+            if (page->has_loss) /* no event follows to report it before */
+                mt_records_count_loss(&self->source, (int64_t)cpu, page->lost);
             break;
+        }
         struct mt_page before = *page;
         MT_TRY(load_page(self, cpu));
         page->has_loss |= before.has_loss || before.cursor.failed;
@@ -229,6 +232,25 @@ static void close_sys(struct mt_record_source *source)
     mt_buf_deinit(&self->content);
 }
 
+static void say_what_is_amiss(const struct mt_sys_index *index, struct mt_health *health)
+{
+    if (index->cut_off)
+        mt_health_count(health, MT_DAMAGED_INPUTS, 1,
+                        "it is cut off at offset %" PRIu64 "; its whole events are read, but the "
+                        "names of tasks come last and may be lost. Copy it again, in binary mode",
+                        index->file.size);
+    else if (index->stray_offset)
+        mt_health_count(health, MT_DAMAGED_INPUTS, 1,
+                        "no segment starts at offset %" PRIu64 ", so the last %s bytes are left "
+                        "out. Let hitrace finish, and copy it again, in binary mode",
+                        index->stray_offset,
+                        mt_label_count((int64_t)(index->file.size - index->stray_offset)).text);
+    else if (index->cpus.count && !index->tgids.count)
+        mt_health_note(health, "it lists no processes; that list comes last, so it may be cut off");
+    if (index->unknown_type)
+        mt_health_note(health, "passed over a segment of the unknown type %u", index->unknown_type);
+}
+
 static struct mt_error *open_sys(struct mt_input *input, const struct mt_read_options *options,
                                  struct mt_health *health, struct mt_record_source **out)
 {
@@ -236,13 +258,7 @@ static struct mt_error *open_sys(struct mt_input *input, const struct mt_read_op
                            sizeof(struct sys_source), input, options, health, out));
     struct sys_source *self = (struct sys_source *)*out;
     MT_TRY(mt_sys_index_read(&self->index, input, self->source.registry, MT_RANK_CAPTURE));
-    mt_health_count(health, MT_DAMAGED_INPUTS, self->index.cut_off,
-                    "it is cut off at offset %" PRIu64
-                    "; its whole events are read, but the names of "
-                    "tasks come last and may be lost. Copy it again, in binary mode",
-                    self->index.file.size);
-    if (!self->index.cut_off && self->index.cpus.count && !self->index.tgids.count)
-        mt_health_note(health, "it lists no processes; that list comes last, so it may be cut off");
+    say_what_is_amiss(&self->index, health);
     self->streams = calloc(self->index.cpus.count + 1, sizeof *self->streams);
     if (!self->streams)
         return mt_error_no_memory();
@@ -254,13 +270,5 @@ static struct mt_error *open_sys(struct mt_input *input, const struct mt_read_op
     return NULL;
 }
 
-static struct mt_error *probe(struct mt_input *input, bool *matches)
-{
-    struct mt_str head;
-    MT_TRY(mt_input_peek(input, 16, &head));
-    *matches = mt_sys_has_magic(head);
-    return NULL;
-}
-
 const struct mt_format mt_hitrace_sys_format = {
-    .name = "sys", .probe = probe, .open_records = open_sys};
+    .name = "sys", .probe = mt_sys_probe, .open_records = open_sys};

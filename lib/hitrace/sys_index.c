@@ -1,9 +1,16 @@
 #include "hitrace/sys_index.h"
 
+#include <inttypes.h>
+
 #include "base/number.h"
 #include "hitrace/formats.h"
 
+#define MAGIC "\x49\xDF"
+
 enum { HEADER_BYTES = 12, SEGMENT_HEAD_BYTES = 8, FILE_TYPE_AT = 2, HONGMENG = 1 };
+enum { LONGEST_BANNER = 4096 };
+
+/* ContentType in OpenHarmony's hiviewdfx_hitrace. New types have been numbered upwards. */
 enum {
     FORMATS = 1,
     CMDLINES,
@@ -12,7 +19,9 @@ enum {
     LAST_CPU = 29,
     HEADER_PAGE,
     PRINTK_FORMATS,
-    KALLSYMS
+    KALLSYMS,
+    BASE_INFO,
+    LAST_PLAUSIBLE = 63
 };
 
 struct walk {
@@ -23,11 +32,28 @@ struct walk {
     bool hongmeng;
     unsigned word_size; /* from header_page, or failing that the first page */
     struct mt_buf text;
+    struct mt_buf symbols; /* of all segments, so that they are sorted once */
 };
 
-bool mt_sys_has_magic(struct mt_str head)
+static bool is_header(struct mt_str bytes)
 {
-    return mt_str_starts(head, "\x49\xDF");
+    return mt_str_eat(&bytes, MAGIC) && bytes.size && (unsigned char)bytes.data[0] <= HONGMENG;
+}
+
+/* The size of the text that stands before a header, or 0. */
+static size_t banner_size(struct mt_str head)
+{
+    struct mt_str text = mt_str_head(head, LONGEST_BANNER);
+    size_t at = mt_str_find(mt_str_head(text, mt_str_find_char(text, '\0')), MT_STR("\n" MAGIC));
+    return at != MT_STR_NOWHERE && is_header(mt_str_tail(head, at + 1)) ? at + 1 : 0;
+}
+
+struct mt_error *mt_sys_probe(struct mt_input *input, bool *matches)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, LONGEST_BANNER + HEADER_BYTES, &head));
+    *matches = mt_str_starts(head, MAGIC) || banner_size(head);
+    return NULL;
 }
 
 /* Where a 64-bit page has the sign extension of its commit word, a 32-bit one has an event. */
@@ -69,17 +95,37 @@ static struct mt_error *add_tgids(struct mt_sys_index *index, struct mt_str text
     return NULL;
 }
 
-static unsigned commit_size(struct mt_str header_page)
+/* An attribute of a field in header_page, or 0. */
+static int64_t page_attribute(struct mt_str text, const char *field, const char *key)
 {
-    header_page = mt_str_tail(header_page, mt_str_find(header_page, MT_STR(" commit;")));
-    header_page = mt_str_tail(header_page, mt_str_find(header_page, MT_STR("size:")));
-    return mt_str_starts(header_page, "size:4;")   ? 4
-           : mt_str_starts(header_page, "size:8;") ? 8
-                                                   : 0;
+    int64_t value;
+    text = mt_str_tail(text, mt_str_find(text, mt_str_of(field)));
+    text = mt_str_tail(text, mt_str_find(text, mt_str_of(key)));
+    return mt_str_eat(&text, key) && mt_take_int(&text, &value) ? value : 0;
+}
+
+static struct mt_error *read_header_page(struct walk *walk, struct mt_str text)
+{
+    int64_t word_size = page_attribute(text, " commit;", "size:");
+    if (word_size == 4 || word_size == 8)
+        walk->word_size = (unsigned)word_size;
+    int64_t page_bytes = mt_add_clamped(page_attribute(text, " data;", "offset:"),
+                                        page_attribute(text, " data;", "size:"));
+    if (page_bytes <= MT_PAGE_BYTES || walk->hongmeng)
+        return NULL;
+    return mt_error_new("%s: its kernel has trace pages of %" PRId64 " bytes, and only those of "
+                        "4096 are read; capture as text instead",
+                        walk->name, page_bytes);
 }
 
 static struct mt_error *add_text(struct walk *walk, unsigned type, uint64_t offset, size_t size)
 {
+    if (size > MT_FORMAT_TEXT_LIMIT)
+        return mt_error_new("%s: the segment at offset %" PRIu64 " is past the limit of 256 MiB "
+                            "for formats and names; copy the capture again, in binary mode",
+                            walk->name, offset - SEGMENT_HEAD_BYTES);
+    if (walk->rank != MT_RANK_CAPTURE && type != FORMATS) /* its threads are not ours */
+        return NULL;
     walk->text.size = 0;
     if (!mt_buf_reserve(&walk->text, size))
         return mt_error_no_memory();
@@ -93,16 +139,14 @@ static struct mt_error *add_text(struct walk *walk, unsigned type, uint64_t offs
     case TGIDS:
         return add_tgids(walk->index, text);
     case HEADER_PAGE:
-        walk->word_size = commit_size(text);
-        return NULL;
+        return read_header_page(walk, text);
+    case KALLSYMS:
+        mt_buf_add(&walk->symbols, text);
+        mt_buf_char(&walk->symbols, '\n');
+        return mt_buf_error(&walk->symbols);
     default:
-        if (walk->rank != MT_RANK_CAPTURE) /* another capture's threads are not ours */
-            return NULL;
-        return mt_registry_add_table(walk->registry,
-                                     type == CMDLINES   ? MT_TABLE_CMDLINES
-                                     : type == KALLSYMS ? MT_TABLE_KALLSYMS
-                                                        : MT_TABLE_PRINTK_FORMATS,
-                                     text);
+        return mt_registry_add_table(
+            walk->registry, type == CMDLINES ? MT_TABLE_CMDLINES : MT_TABLE_PRINTK_FORMATS, text);
     }
 }
 
@@ -115,20 +159,30 @@ static struct mt_error *walk_segments(struct walk *walk)
         if (walk->index->cut_off)
             break;
         MT_TRY(mt_file_read(file, offset, sizeof head, head));
-        offset += sizeof head;
+        if (is_header((struct mt_str){head, sizeof head}))
+            return mt_error_new("%s: a second capture starts at offset %" PRIu64 "; give the files "
+                                "one by one, or take the first with 'head -c %" PRIu64 "'",
+                                walk->name, offset, offset);
         /* The type is one byte. The three after it are padding that may hold anything. */
         unsigned type = (unsigned char)head[0];
+        if (!type || type > LAST_PLAUSIBLE) {
+            walk->index->stray_offset = offset;
+            break;
+        }
+        offset += sizeof head;
         struct mt_cursor length = mt_cursor_at((struct mt_str){head, sizeof head}, 4);
         uint64_t size = mt_cursor_u32(&length);
         walk->index->cut_off = size > file->size - offset;
         size = MT_MIN(size, file->size - offset);
         if (type >= FIRST_CPU && type <= LAST_CPU)
             MT_TRY(add_pages(walk, type, offset, offset + size));
-        else if (type >= FORMATS && type <= KALLSYMS)
+        else if (type <= KALLSYMS)
             MT_TRY(add_text(walk, type, offset, size));
+        else if (type > BASE_INFO)
+            walk->index->unknown_type = type;
         offset += size;
     }
-    return NULL;
+    return mt_registry_add_table(walk->registry, MT_TABLE_KALLSYMS, mt_buf_str(&walk->symbols));
 }
 
 struct mt_error *mt_sys_index_read(struct mt_sys_index *index, struct mt_input *input,
@@ -137,9 +191,12 @@ struct mt_error *mt_sys_index_read(struct mt_sys_index *index, struct mt_input *
     struct walk walk = {
         .index = index, .registry = registry, .rank = rank, .name = mt_input_name(input)};
     struct mt_str head;
-    MT_TRY(mt_input_peek(input, HEADER_BYTES, &head));
-    if (!mt_sys_has_magic(head) || head.size < HEADER_BYTES ||
-        (unsigned char)head.data[FILE_TYPE_AT] > HONGMENG)
+    MT_TRY(mt_input_peek(input, LONGEST_BANNER + HEADER_BYTES, &head));
+    if (!is_header(head) && banner_size(head))
+        return mt_error_new("%s: %zu bytes of text stand before this .sys capture; copy it again "
+                            "with 'hdc file recv', or drop them with 'tail -c +%zu'",
+                            walk.name, banner_size(head), banner_size(head) + 1);
+    if (!is_header(head) || head.size < HEADER_BYTES)
         return mt_error_new("%s: it does not start with the header of a Linux or HongMeng .sys "
                             "capture; copy it again, in binary mode",
                             walk.name);
@@ -147,6 +204,7 @@ struct mt_error *mt_sys_index_read(struct mt_sys_index *index, struct mt_input *
     MT_TRY(mt_input_to_file(input, &index->file));
     struct mt_error *error = walk_segments(&walk);
     mt_buf_deinit(&walk.text);
+    mt_buf_deinit(&walk.symbols);
 
     /* The header's own flag gives the word size of the writer, not of the kernel. */
     unsigned word_size = walk.word_size ? walk.word_size : mt_registry_word_size(registry);
@@ -174,11 +232,11 @@ struct mt_error *mt_hitrace_add_formats(struct mt_context *context, struct mt_re
     struct mt_input *input;
     MT_TRY(mt_input_open(context, path, &input));
     struct mt_sys_index index = {0};
-    struct mt_str head;
-    struct mt_error *error = mt_input_peek(input, HEADER_BYTES, &head);
+    bool is_capture = false;
+    struct mt_error *error = mt_sys_probe(input, &is_capture);
     if (!error)
-        error = mt_sys_has_magic(head) ? mt_sys_index_read(&index, input, registry, MT_RANK_USER)
-                                       : mt_registry_add_path(registry, path);
+        error = is_capture ? mt_sys_index_read(&index, input, registry, MT_RANK_USER)
+                           : mt_registry_add_path(registry, path);
     mt_sys_index_deinit(&index);
     mt_input_close(input);
     return error;

@@ -19,9 +19,12 @@ struct mt_sys_index {
     MT_VEC(struct mt_sys_cpu) cpus;
     struct mt_map tgids; /* thread to process + 1 */
     bool cut_off;
+    uint64_t stray_offset; /* where a segment should start and none does, or 0 */
+    unsigned unknown_type; /* of a segment that was passed over, or 0 */
 };
 
-bool mt_sys_has_magic(struct mt_str head);
+/* Matches a capture behind some lines of text too, so that reading can say what is wrong. */
+struct mt_error *mt_sys_probe(struct mt_input *input, bool *matches);
 
 /* Consumes the input, and gives its formats and tables to the registry. */
 struct mt_error *mt_sys_index_read(struct mt_sys_index *index, struct mt_input *input,

@@ -131,6 +131,7 @@ static struct mt_error *join_continuations(struct text_source *self)
             mt_buf_add(joined, self->record.line);
         mt_buf_char(joined, '\n');
         mt_buf_add(joined, line);
+        MT_TRY(mt_buf_error(joined));
     }
     MT_TRY(mt_buf_error(joined));
     if (joined->size)
@@ -192,17 +193,23 @@ static void read_other_line(struct text_source *self, struct mt_str line)
 
 static bool is_html(struct mt_str text)
 {
-    text = mt_str_trim(mt_str_head(text, PROBE_LINES));
+    text = mt_str_trim(text);
     return mt_str_starts(text, "<!") || mt_str_starts(text, "<html") ||
            mt_str_starts(text, "<HTML");
+}
+
+static bool is_data_script(struct mt_str line)
+{
+    return mt_str_has(line, "<script") &&
+           (mt_str_has(line, "class=\"trace-data\"") || mt_str_has(line, "class='trace-data'") ||
+            mt_str_has(line, "class=trace-data"));
 }
 
 /* Says whether the line gave a record. */
 static bool read_line(struct text_source *self, struct mt_str line)
 {
     if (self->place == IN_PAGE) {
-        if ((mt_str_has(line, "<script") && mt_str_has(line, "class=\"trace-data\"")) ||
-            mt_str_has(line, "var linuxPerfData = \""))
+        if (is_data_script(line) || mt_str_has(line, "var linuxPerfData = \""))
             self->place = IN_PAGE_DATA;
         return false;
     }
@@ -224,21 +231,31 @@ static bool read_line(struct text_source *self, struct mt_str line)
     return false;
 }
 
+static struct mt_error *judge_end(struct text_source *self)
+{
+    struct mt_health *health = self->source.health;
+    if (!self->layout.cpu_open && (self->has_header ? self->other_lines > 1 : self->line_number))
+        return mt_error_new("%s: no ftrace events found; expected lines like 'task-12 (12) [000] "
+                            ".... 1.000000: name: content', or a raw .sys file. The function_graph "
+                            "and latency formats are not read",
+                            health->input_name);
+    if (self->place == IN_PAGE_DATA)
+        mt_health_count(health, MT_DAMAGED_INPUTS, 1,
+                        "the page is cut off within its trace data, at line %" PRId64
+                        "; save it again",
+                        self->line_number);
+    self->place = IN_TEXT;
+    return NULL;
+}
+
 static struct mt_error *next(struct mt_record_source *source, const struct mt_record **record)
 {
     struct text_source *self = (struct text_source *)source;
     *record = NULL;
     do {
         MT_TRY(refill(self));
-        if (self->ended && !self->layout.cpu_open &&
-            (self->has_header ? self->other_lines > 1 : self->line_number))
-            return mt_error_new(
-                "%s: no ftrace events found; expected lines like 'task-12 (12) [000] "
-                ".... 1.000000: name: content', or a raw .sys file. The function_graph and latency "
-                "formats are not read",
-                source->health->input_name);
         if (self->ended)
-            return NULL;
+            return judge_end(self);
         /* Most of a sifted text is empty lines. The last of a run stands for them all. */
         for (; self->lines.size > 1 && self->lines.data[0] == '\n' && self->lines.data[1] == '\n';
              self->line_number++)
@@ -270,21 +287,30 @@ static struct mt_error *open_text(struct mt_input *input, const struct mt_read_o
                            sizeof(struct text_source), input, options, health, out);
 }
 
+static bool mentions_trace(struct mt_str page)
+{
+    return mt_str_has(page, "System Trace") || mt_str_has(page, "trace-data") ||
+           mt_str_has(page, "linuxPerfData");
+}
+
 static struct mt_error *probe(struct mt_input *input, bool *matches)
 {
     struct mt_str head;
     MT_TRY(mt_input_peek(input, PROBE_BYTES, &head));
-    *matches =
-        is_html(head) && (mt_str_has(head, "System Trace") || mt_str_has(head, "trace-data") ||
-                          mt_str_has(head, "linuxPerfData"));
+    bool in_page = false;
+    *matches = false;
     for (int i = 0; i < PROBE_LINES && head.size && !*matches; i++) {
         mt_str_take(&head, mt_is_space);
         struct mt_str line = mt_str_take(&head, mt_is_within_line);
         struct mt_record record;
         struct mt_line_layout layout;
+        bool starts_page = !in_page && is_html(line);
+        in_page |= starts_page;
         /* A JSON trace can hold ftrace text in a string. */
-        *matches = mt_str_starts(line, "# tracer:") ||
-                   (mt_line_parse(line, &record, &layout) && !mt_str_has(record.task, "\":"));
+        *matches =
+            mt_str_starts(line, "# tracer:") ||
+            (starts_page && mentions_trace(mt_str_between(line.data, head.data + head.size))) ||
+            (mt_line_parse(line, &record, &layout) && !mt_str_has(record.task, "\":"));
     }
     return NULL;
 }

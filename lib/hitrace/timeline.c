@@ -375,9 +375,8 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
     while (self->delivered == self->events.count) {
         self->delivered = self->events.count = self->args.count = 0;
         MT_TRY(mt_sorted_next(&self->sorted, &self->record));
-        if (!self->record) {
+        if (!self->record)
             return mt_name_processes(&self->tracks, self->source->registry);
-        }
         MT_TRY(read_record(self));
     }
     *event = &self->events.items[self->delivered++];

@@ -17,17 +17,12 @@ static struct mt_error *numbered_track(struct mt_trace *trace, struct mt_map *ma
     return mt_map_put(map, (uint64_t)id, *track);
 }
 
-static bool is_name(struct mt_str name)
-{
-    return name.size && !mt_str_is(name, "<...>");
-}
-
 struct mt_error *mt_thread_foresee(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
                                    int64_t tgid)
 {
     if (tgid > 0 && tgid <= UINT32_MAX && !mt_map_get(&tracks->foreseen_tgids, (uint64_t)tid))
         MT_TRY(mt_map_put(&tracks->foreseen_tgids, (uint64_t)tid, (uint32_t)tgid));
-    if (!is_name(name))
+    if (!mt_is_task_name(name))
         return NULL;
     mt_name_id id = 0;
     MT_TRY(mt_trace_intern(tracks->trace, name, &id));
@@ -49,7 +44,7 @@ struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, s
     thread->final_name = mt_map_get(&tracks->foreseen_names, (uint64_t)tid);
     if (thread->pid)
         thread->process_name = mt_map_get(&tracks->foreseen_names, (uint64_t)thread->pid);
-    if (!is_name(name) || mt_str_equal(name, mt_trace_name(tracks->trace, thread->name)))
+    if (!mt_is_task_name(name) || mt_str_equal(name, mt_trace_name(tracks->trace, thread->name)))
         return NULL;
     return mt_trace_intern(tracks->trace, name, &thread->name);
 }

@@ -70,11 +70,23 @@ class Profile(unittest.TestCase):
 
     def test_names_for_bits(self):
         for names in ("7 READ\n14 SYNC\n", "# ours\r\nREAD=7\r\nSYNC,0x4000\r\n",
-                      "| bit | name |\n| --- | --- |\n| 7 | READ |\n| 14 | SYNC |\n"):
+                      "| bit | name |\n| --- | --- |\n| 7 | READ |\n| 14 | SYNC |\n",
+                      "#define READ (1U << 7) /* 2 callers */\n#define SYNC 0x4000UL\n",
+                      "Flags\nBit 7: READ, since 5.10\nSYNC = BIT(14),\n", "7;READ;0x80\n14;SYNC;0x4000\n"):
             self.assertEqual(fields(operation(1, "a", 7, 0x4081), "--op-flags", saved(names))["op_flag_readable"],
                              "WRITE|READ|SYNC")
         self.assertIn(":2: ", mtrace("hitrace-parse", "--op-flags", saved("7 A\n99 B\n"), status=1,
                                      stdin=line(1, "E")).stderr)
+
+    def test_lists_of_bits_that_could_be_misread(self):
+        def said(names, status=1):
+            return mtrace("hitrace-parse", "--op-flags", saved(names), stdin=line(1, "E"), status=status).stderr
+
+        for text in ("Flags of kernel 5", "Linux 5.10", "-1 NONE", "| 1 | READ | 0x80 |", "RW (3 << 7)", "7-9 SPARE",
+                     "n/a,READ"):
+            self.assertIn(f":2: cannot read '{text}'", said(f"14 SYNC\n{text}\n"))
+        self.assertIn("names no bit", said("READ\nSYNC\n"))
+        self.assertIn("renames bit 1 from MMAP to Table", said("Table 1\n7 READ\n", status=0))
 
     def test_a_value_from_binary_is_not_read_again_as_hexadecimal(self):
         capture = saved(as_sys([operation(1, "a", 7, 0x20)], flag="%d"))
@@ -128,6 +140,19 @@ class Backtrack(unittest.TestCase):
         self.assertEqual(pairs(dump(True), "--formats", saved(formats())), PAIRS)
         self.assertRegex(mtrace("backtrack", dump(False), "--sidecar", text).stdout,
                          r"a\.db by .*\n +at write\n +at save")
+
+    def test_a_hexadecimal_key_through_an_index(self):
+        own = saved(sysfile.format_block(
+            OPERATION, 33220, [("char name[4]", 4, 1), ("int index", 4, 0)],
+            '"name=%s devid=9 fs=ab index=%x op_flag=1", REC->name, REC->index'))
+        text = saved(line(1, "name=a devid=9 fs=ab index=10 op_flag=1", name=OPERATION)
+                     + line(2, "name=b devid=9 fs=ab index=a op_flag=1", name=OPERATION)
+                     + as_text([revocation(3, "devid:9, fs:ab, index:10", pid=11)]))
+        dump = hiperf.dump(*(hiperf.sample(1000 * ts_us, struct.pack("<I", number))
+                             for ts_us, number in ((1, 33220), (2, 33220), (3, 32945))))
+        for sidecar in (text, saved(mtrace("hitrace-index", text, "--formats", own).stdout)):
+            self.assertEqual(pairs("--strategy=legacy", "--formats", own, "--sidecar", sidecar, stdin=dump),
+                             [(3, [(1, "a", 1)])])
 
     def test_what_people_read(self):
         done = mtrace("backtrack", stdin=as_text(SCENARIO))
