@@ -62,6 +62,10 @@ static inline uint32_t mt_cursor_u32(struct mt_cursor *cursor)
 /* Unsigned LEB128 of up to 32 bits. */
 static inline uint32_t mt_cursor_varint(struct mt_cursor *cursor)
 {
+    if (cursor->rest.size && !(cursor->rest.data[0] & 0x80)) {
+        cursor->rest.size--;
+        return (unsigned char)*cursor->rest.data++;
+    }
     uint32_t value = 0;
     for (unsigned shift = 0; shift < 32; shift += 7) {
         uint8_t byte = mt_cursor_u8(cursor);

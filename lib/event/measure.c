@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 
-static struct mt_error *deliver(const struct mt_measure *measure, const struct mt_event *event,
-                                const struct mt_span *span)
+static inline struct mt_error *deliver(const struct mt_measure *measure,
+                                       const struct mt_event *event, const struct mt_span *span)
 {
     for (size_t i = 0; i < measure->sink_count; i++)
         MT_TRY(measure->sinks[i].event(measure->sinks[i].state, event, span));
@@ -52,8 +52,8 @@ static struct mt_error *find_root(struct mt_measure *measure, mt_track_id track,
 }
 
 /* Moves `path` down to its child of this name; from 0, to a child of the track's root. */
-static struct mt_error *descend(struct mt_measure *measure, mt_track_id track, mt_name_id name,
-                                mt_path_id *path)
+static inline struct mt_error *descend(struct mt_measure *measure, mt_track_id track,
+                                       mt_name_id name, mt_path_id *path)
 {
     mt_path_id parent = *path;
     if (!parent)
@@ -85,24 +85,26 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
     MT_TRY(descend(measure, event->track, event->name, &path));
     MT_TRY(MT_VEC_RESERVE(&track->stack, track->stack.count + 1));
     struct mt_measure_frame *frame = &track->stack.items[track->stack.count];
-    *frame = (struct mt_measure_frame){
-        .span = {.track = event->track,
-                 .name = event->name,
-                 .category = event->category,
-                 .path = path,
-                 .depth = (uint32_t)track->stack.count++,
-                 .quality = event->quality,
-                 .nested = trace->paths.items[path].nested,
-                 .begin_ns = event->ts_ns,
-                 .cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns)},
-        .missing_before_ns = trace->missing_ns,
-        .gaps_before = measure->gaps,
-    };
-    MT_TRY(mt_trace_subname(trace, event, frame->span.name, &frame->span.subname));
+    /* Member by member, since GCC clears a literal of this size with a slow string instruction. */
+    frame->span =
+        (struct mt_span){.track = event->track,
+                         .name = event->name,
+                         .category = event->category,
+                         .path = path,
+                         .depth = (uint32_t)track->stack.count++,
+                         .quality = event->quality,
+                         .nested = trace->paths.items[path].nested,
+                         .begin_ns = event->ts_ns,
+                         .cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns)};
+    frame->missing_before_ns = trace->missing_ns;
+    frame->children_ns = frame->children_cpu_ns = 0;
+    frame->gaps_before = measure->gaps;
+    if (event->arg_count)
+        MT_TRY(mt_trace_subname(trace, event, frame->span.name, &frame->span.subname));
     return deliver(measure, event, &frame->span);
 }
 
-static void charge_path(struct mt_measure *measure, const struct mt_span *span)
+static inline void charge_path(struct mt_measure *measure, const struct mt_span *span)
 {
     struct mt_path *path = &measure->trace->paths.items[span->path];
     path->calls++;
@@ -136,7 +138,7 @@ static struct mt_error *end(struct mt_measure *measure, const struct mt_event *e
         frame[-1].children_cpu_ns += timed ? span->cpu_ns : 0;
     }
 
-    if (!span->subname)
+    if (!span->subname && event->arg_count)
         MT_TRY(mt_trace_subname(trace, event, span->name, &span->subname));
     charge_path(measure, span);
     measure->tallies.items[trace->paths.items[span->path].tally]--;
@@ -273,7 +275,8 @@ static struct mt_error *meet_new_tracks(struct mt_measure *measure)
 struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
 {
     struct mt_measure *measure = state;
-    MT_TRY(meet_new_tracks(measure));
+    if (measure->tracks.count < measure->trace->tracks.count)
+        MT_TRY(meet_new_tracks(measure));
     switch (event->kind) {
     case MT_EVENT_BEGIN:
         return begin(measure, event);

@@ -7,6 +7,11 @@
 static struct mt_error *widen_range(struct mt_trace *trace, const struct mt_event *event)
 {
     int64_t end_ns = event->ts_ns;
+    if (event->kind != MT_EVENT_GAP && trace->has_time && trace->begin_ns >= 0 &&
+        end_ns >= trace->begin_ns) {
+        trace->end_ns = MT_MAX(trace->end_ns, end_ns);
+        return NULL;
+    }
     bool overflow =
         event->kind == MT_EVENT_GAP && __builtin_add_overflow(end_ns, event->dur_ns, &end_ns);
     mt_trace_cover(trace, event->ts_ns);

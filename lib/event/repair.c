@@ -84,7 +84,13 @@ static struct mt_error *unmatched_end(struct mt_repair *repair, const struct mt_
 
 static struct mt_error *end(struct mt_repair *repair, const struct mt_event *event)
 {
-    const struct mt_repair_track *track = &repair->tracks.items[event->track];
+    struct mt_repair_track *track = &repair->tracks.items[event->track];
+    if (track->stack.count && *MT_VEC_LAST(&track->stack) == event->name &&
+        !(event->flags & MT_EVENT_UNWIND)) {
+        track->stack.count--; /* as pop() does, but nearly every end needs no copy */
+        repair->open_calls.items[event->name]--;
+        return repair->emit(repair->emit_state, event);
+    }
     struct mt_event never_seen = made_up(MT_EVENT_END, event->track, event->ts_ns, MT_ESTIMATED);
     if (event->flags & MT_EVENT_UNWIND)
         return pop_to(repair, event->name ? find_open(repair, event) : 0, never_seen);

@@ -35,6 +35,9 @@ struct chrome {
     struct mt_annotation_rows note_rows;
     MT_VEC(struct lane) notes; /* by row */
     bool has_event;
+    uint64_t period_ns; /* the start of the last event's tenth of a second, and its digits */
+    size_t period_size;
+    char period[MT_NUMBER_SIZE];
 };
 
 /* One line of the file, less its arguments. */
@@ -109,7 +112,7 @@ static struct mt_error *open_lane(struct chrome *chrome, mt_track_id id)
 
 static inline char *put(char *out, struct mt_str text)
 {
-    memcpy(out, text.data, text.size);
+    mt_copy(out, text);
     return out + text.size;
 }
 
@@ -119,9 +122,30 @@ static inline void start_line(struct chrome *chrome)
     chrome->has_event = true;
 }
 
+/* Neighbouring events share all digits above the last five of their microseconds. */
+static inline char *put_time(struct chrome *chrome, char *out, int64_t ts_ns)
+{
+    uint64_t within = (uint64_t)ts_ns - chrome->period_ns;
+    if (ts_ns < MT_DIGIT_GROUP)
+        return out + mt_format_fixed(out, ts_ns, 3);
+    if (within >= MT_DIGIT_GROUP) {
+        within = (uint64_t)ts_ns % MT_DIGIT_GROUP;
+        chrome->period_ns = (uint64_t)ts_ns - within;
+        chrome->period_size = mt_format_uint(chrome->period, (uint64_t)ts_ns / MT_DIGIT_GROUP);
+    }
+    memcpy(out, chrome->period, 16);
+    out += chrome->period_size;
+    char digits[8];
+    mt_format_digits(digits, (uint32_t)within, sizeof digits, '0');
+    memcpy(out, digits, 5);
+    out[5] = '.';
+    memcpy(out + 6, digits + 5, 3);
+    return out + 9;
+}
+
 /* Leaves the event's object open. */
-static struct mt_error *put_record(struct chrome *chrome, const struct lane *lane,
-                                   const struct record *record)
+static inline struct mt_error *put_record(struct chrome *chrome, const struct lane *lane,
+                                          const struct record *record)
 {
     enum { FIXED_TEXT_SIZE = 40 + 2 * MT_NUMBER_SIZE };
     struct mt_buf *buf = chrome->buf;
@@ -135,7 +159,7 @@ static struct mt_error *put_record(struct chrome *chrome, const struct lane *lan
     if (record->category.size)
         out = put(put(out, MT_STR(",\"cat\":")), record->category);
     out = put(out, lane->place);
-    out += mt_format_fixed(out, record->ts_ns, 3);
+    out = put_time(chrome, out, record->ts_ns);
     if (record->cpu_clock_ns != MT_UNKNOWN_NS) {
         out = put(out, MT_STR(",\"tts\":"));
         out += mt_format_fixed(out, record->cpu_clock_ns, 3);
@@ -151,7 +175,8 @@ static struct mt_json open_args(struct chrome *chrome)
 }
 
 /* Writes the arguments, if there are any, and closes the event's object. */
-static void end_record(struct chrome *chrome, const struct mt_event *event, enum mt_quality quality)
+static inline void end_record(struct chrome *chrome, const struct mt_event *event,
+                              enum mt_quality quality)
 {
     if (event->arg_count || quality != MT_VALID) {
         struct mt_json json = open_args(chrome);
@@ -196,8 +221,9 @@ static struct mt_error *put_span_end(struct chrome *chrome, const struct lane *l
 static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane,
                                   const struct mt_event *event)
 {
+    static const struct mt_track no_track;
     const struct mt_track *track =
-        event->track ? mt_trace_track(chrome->trace, event->track) : &(struct mt_track){0};
+        event->track ? mt_trace_track(chrome->trace, event->track) : &no_track;
     struct record record = {.phase = 'i', .ts_ns = event->ts_ns, .cpu_clock_ns = MT_UNKNOWN_NS};
     bool counter = event->kind == MT_EVENT_COUNTER;
     if (counter || track->kind == MT_TRACK_ASYNC)

@@ -57,18 +57,24 @@ struct mt_str mt_ring_save_block(const struct mt_ring_save *save, size_t index)
     return (struct mt_str){at, (unsigned char)*at};
 }
 
+/* Its index + 1, or 0. */
+static uint32_t find_block(const struct mt_ring_save *save, uint32_t number)
+{
+    return number < save->in_order ? number + 1 : mt_map_get(&save->by_number, number);
+}
+
 bool mt_ring_save_accepts(const struct mt_ring_save *save, const struct mt_ring_block *block)
 {
     if (!save->blocks.count || block->id != save->id ||
         (save->length == save->blocks.count && block->number == 0))
         return false;
-    uint32_t twin = mt_map_get(&save->by_number, block->number);
+    uint32_t twin = find_block(save, block->number);
     return !twin || mt_str_equal(mt_ring_save_block(save, twin - 1), block->bytes);
 }
 
 struct mt_error *mt_ring_save_add(struct mt_ring_save *save, const struct mt_ring_block *block)
 {
-    if (mt_map_get(&save->by_number, block->number)) {
+    if (find_block(save, block->number)) {
         save->repeated_lines++;
         return NULL;
     }
@@ -80,6 +86,10 @@ struct mt_error *mt_ring_save_add(struct mt_ring_save *save, const struct mt_rin
     mt_buf_add(&save->bytes, block->bytes);
     MT_TRY(mt_buf_error(&save->bytes));
     MT_TRY(MT_VEC_PUSH(&save->blocks, (struct mt_ring_stored){block->number, offset}));
+    if (block->number == save->in_order && save->blocks.count == save->in_order + 1) {
+        save->in_order++;
+        return NULL;
+    }
     return mt_map_put(&save->by_number, block->number, (uint32_t)save->blocks.count);
 }
 

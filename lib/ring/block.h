@@ -60,7 +60,8 @@ struct mt_ring_stored {
 struct mt_ring_save {
     struct mt_buf bytes;
     MT_VEC(struct mt_ring_stored) blocks;
-    struct mt_map by_number; /* to an index + 1 */
+    size_t in_order;         /* the first so many have their index as their number */
+    struct mt_map by_number; /* for the others, to an index + 1 */
     uint32_t id;
     uint64_t offset; /* as in its dump */
     uint64_t length; /* in blocks, once the last one has come; until then 0 */

@@ -124,7 +124,9 @@ static struct mt_error *read_events(struct progress *progress, struct mt_str bod
         if (cursor.failed || (starts && !mt_ring_ticks_fit(dump, slots.ticks + value)))
             break;
         if (starts) {
-            MT_TRY(mt_ring_dump_add(dump, &slots));
+            MT_TRY(slots.count && mt_ring_is_function(slots.words[0])
+                       ? mt_ring_dump_add_call(dump, &slots)
+                       : mt_ring_dump_add(dump, &slots));
             slots.ticks += value;
             progress->next_event++;
         }
@@ -168,7 +170,8 @@ static int compare_numbers(const void *a, const void *b)
 
 struct mt_error *mt_ring_save_decode(struct mt_ring_save *save, struct mt_ring_dump *dump)
 {
-    MT_VEC_SORT(&save->blocks, compare_numbers);
+    if (save->in_order < save->blocks.count)
+        MT_VEC_SORT(&save->blocks, compare_numbers);
     struct mt_ring_block block;
     mt_ring_block_read(mt_ring_save_block(save, 0), &block);
     *dump = (struct mt_ring_dump){.id = block.id,

@@ -37,18 +37,12 @@ struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slot
     if (!slots->count)
         return NULL;
     uint32_t word = slots->words[0];
-    struct mt_ring_record record = {.ticks = slots->ticks};
-    int64_t *counter = &dump->events;
-    if (mt_ring_is_function(word)) {
-        record.kind = word & 1 ? MT_RING_ENTER : MT_RING_EXIT;
-        record.a = word & ~1U;
-    } else {
-        record.kind = word >> 24 & 15;
-        if (record.kind > MT_RING_TRIGGER)
-            counter = &dump->unknown;
-        else if (!read_operands(slots, &record))
-            counter = &dump->torn;
-    }
+    if (mt_ring_is_function(word))
+        return mt_ring_dump_add_call(dump, slots);
+    struct mt_ring_record record = {.ticks = slots->ticks, .kind = word >> 24 & 15};
+    int64_t *counter = record.kind > MT_RING_TRIGGER   ? &dump->unknown
+                       : read_operands(slots, &record) ? &dump->events
+                                                       : &dump->torn;
     ++*counter;
     dump->slots += (int64_t)slots->count;
     slots->count = 0;

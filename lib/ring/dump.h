@@ -123,6 +123,20 @@ static inline void mt_ring_slots_add(struct mt_ring_slots *slots, uint32_t word,
  */
 struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slots *slots);
 
+/* The same for slots that start with a function's entry or exit. */
+static inline struct mt_error *mt_ring_dump_add_call(struct mt_ring_dump *dump,
+                                                     struct mt_ring_slots *slots)
+{
+    dump->events++;
+    dump->slots += (int64_t)slots->count;
+    slots->count = 0;
+    return MT_VEC_PUSH(
+        &dump->records,
+        (struct mt_ring_record){.ticks = slots->ticks,
+                                .a = slots->words[0] & ~1U,
+                                .kind = slots->words[0] & 1 ? MT_RING_ENTER : MT_RING_EXIT});
+}
+
 /* `kind` is the byte stored with the name. Replaces an earlier name of the same owner. */
 struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, unsigned kind, uint32_t id,
                                    struct mt_str text);

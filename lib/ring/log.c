@@ -32,8 +32,19 @@ static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
     return is_record;
 }
 
-/* At the end, line->data is NULL. */
-static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str *line)
+/* Most lines are a block and nothing else, and need none of the searches below. */
+static bool read_clean_line(struct mt_ring_log *log, struct mt_str line,
+                            struct mt_ring_block *block)
+{
+    return log->marked_lines && mt_str_eat(&line, MARKER) && mt_str_take(&line, mt_is_digit).size &&
+           mt_str_eat(&line, ":") && line.size >= 2 &&
+           line.size <= mt_ring_stated_length(line.data[0], line.data[1]) &&
+           mt_ring_block_decode(line, log->decoded, block) && ++log->marked_lines;
+}
+
+/* At the end, or if the line was only a block and is in `block`, line->data is NULL. */
+static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str *line,
+                                         struct mt_ring_block *block)
 {
     for (;;) {
         struct mt_str pending = mt_str_tail(mt_buf_str(&log->device), log->device_start);
@@ -55,6 +66,10 @@ static struct mt_error *read_device_line(struct mt_ring_log *log, struct mt_str 
         log->device_start = 0;
 
         MT_TRY(mt_input_line(log->input, line));
+        if (line->data && !pending.size && read_clean_line(log, *line, block))
+            line->data = NULL;
+        else
+            *block = (struct mt_ring_block){0};
         if (!line->data && !pending.size)
             return NULL;
         if (!line->data) {
@@ -184,8 +199,7 @@ struct mt_error *mt_ring_log_next(struct mt_ring_log *log, struct mt_ring_block 
                 log->broken_size = 0;
         } else {
             struct mt_str line = {0};
-            MT_TRY(read_device_line(log, &line));
-            *block = (struct mt_ring_block){0};
+            MT_TRY(read_device_line(log, &line, block));
             if (!line.data)
                 break;
             size_t frame = mt_str_find(line, MT_STR(MT_RING_FRAME_MARKER));

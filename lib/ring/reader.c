@@ -19,6 +19,7 @@ struct walk {
     int64_t ts_ns;                  /* of the last record, on our timeline */
     MT_VEC(struct mt_event) events; /* that the last record gave */
     struct mt_arg arg;
+    struct mt_event call; /* of take_call() */
 };
 
 struct ring_reader {
@@ -30,6 +31,7 @@ struct ring_reader {
     bool ended;
     bool started;      /* an earlier dump had records */
     int64_t offset_ns; /* from the dump's clock to the timeline */
+    uint64_t tick_ns;  /* 0 unless it is a whole number */
     size_t arrivals_passed;
     enum mt_quality quality;
     struct mt_map tracks;      /* (name, id), over all dumps */
@@ -39,9 +41,12 @@ struct ring_reader {
     size_t delivered; /* of walk.events */
 };
 
-static int64_t to_ns(const struct mt_ring_dump *dump, uint64_t ticks)
+static inline int64_t to_ns(const struct ring_reader *self, uint64_t ticks)
 {
+    const struct mt_ring_dump *dump = &self->dump;
     const uint64_t second = MT_NS_PER_SECOND;
+    if (self->tick_ns)
+        return (int64_t)(ticks * self->tick_ns);
     if (ticks < UINT64_MAX / second)
         return (int64_t)(ticks * second / dump->frequency);
     return (int64_t)(ticks / dump->frequency * second +
@@ -132,9 +137,10 @@ static struct mt_error *add_switch(struct ring_reader *self, struct walk *walk, 
                    .kind = MT_EVENT_SWITCH, .flags = flags, .track = self->cpu, .thread = thread});
 }
 
-static void advance(const struct ring_reader *self, struct walk *walk, uint64_t ticks, bool traced)
+static inline void advance(const struct ring_reader *self, struct walk *walk, uint64_t ticks,
+                           bool traced)
 {
-    int64_t raw_ns = to_ns(&self->dump, ticks);
+    int64_t raw_ns = to_ns(self, ticks);
     if (traced && self->trace->ring.overhead_subtracted)
         walk->removed_ns += MT_MIN((double)(raw_ns - walk->raw_ns), self->trace->ring.overhead_ns);
     walk->raw_ns = raw_ns;
@@ -277,6 +283,24 @@ static struct mt_error *step(struct ring_reader *self, struct walk *walk)
     return add_event(self, walk, record);
 }
 
+/* Most records are the entry or exit of a function that was named before. They spare step()'s
+ * queue. */
+static inline bool take_call(const struct ring_reader *self, struct walk *walk)
+{
+    const struct mt_ring_record *record = &self->dump.records.items[walk->next];
+    bool is_call = record->kind == MT_RING_ENTER || record->kind == MT_RING_EXIT;
+    walk->call.name = is_call ? mt_ring_known_function(&self->symbols, record->a) : 0;
+    if (!walk->call.name)
+        return false;
+    walk->next++;
+    advance(self, walk, record->ticks, true);
+    walk->call.kind = record->kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
+    walk->call.quality = self->quality;
+    walk->call.track = running(walk);
+    walk->call.ts_ns = walk->ts_ns;
+    return true;
+}
+
 static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void *state)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
@@ -285,6 +309,10 @@ static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void
     struct mt_error *error = NULL;
     while (!error && walk.next < self->dump.records.count &&
            !follows_a_gap(&self->dump.records.items[walk.next])) {
+        if (take_call(self, &walk)) {
+            error = visit(state, &walk.call);
+            continue;
+        }
         error = step(self, &walk);
         for (size_t i = 0; i < walk.events.count && !error; i++)
             error = visit(state, &walk.events.items[i]);
@@ -341,6 +369,8 @@ static struct mt_error *describe_dump(struct ring_reader *self)
                        "so every time is estimated",
                        trace->ring.overhead_ns);
     }
+    self->tick_ns =
+        MT_NS_PER_SECOND % dump->frequency ? 0 : (uint64_t)MT_NS_PER_SECOND / dump->frequency;
     mt_map_deinit(&self->dump_tracks);
     return mt_ring_symbols_bind(&self->symbols, dump);
 }
@@ -363,9 +393,8 @@ static int64_t place_dump(struct ring_reader *self)
 {
     struct mt_health *health = &self->trace->health;
     const struct mt_ring_record *last = MT_VEC_LAST(&self->dump.records);
-    int64_t length_ns =
-        to_ns(&self->dump, last->kind == MT_RING_LOSS ? (uint64_t)last->b : last->ticks) -
-        self->walk.raw_ns;
+    int64_t length_ns = to_ns(self, last->kind == MT_RING_LOSS ? (uint64_t)last->b : last->ticks) -
+                        self->walk.raw_ns;
     int64_t host_ns = arrival_ns(self);
     if (!self->started)
         return host_ns < 0 ? self->walk.raw_ns : MT_MAX(host_ns - length_ns, 0);
@@ -404,7 +433,7 @@ static struct mt_error *load_dump(struct ring_reader *self)
         return NULL;
 
     uint64_t first_ticks = self->dump.records.items[0].ticks;
-    walk->raw_ns = to_ns(&self->dump, first_ticks);
+    walk->raw_ns = to_ns(self, first_ticks);
     walk->isr = 0;
     int64_t begin_ns = place_dump(self);
     if (!self->started)
@@ -422,6 +451,10 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
     while (self->delivered == self->walk.events.count) {
         if (self->ended)
             return NULL;
+        if (self->walk.next < self->dump.records.count && take_call(self, &self->walk)) {
+            *event = &self->walk.call;
+            return NULL;
+        }
         self->delivered = 0;
         MT_TRY(self->walk.next < self->dump.records.count ? step(self, &self->walk)
                                                           : load_dump(self));

@@ -178,7 +178,7 @@ static struct mt_error *look_up_function(struct mt_ring_symbols *symbols, uint32
 struct mt_error *mt_ring_function_name(struct mt_ring_symbols *symbols, uint32_t word,
                                        mt_name_id *name)
 {
-    *name = mt_map_get(&symbols->functions, word);
+    *name = mt_ring_known_function(symbols, word);
     if (*name)
         return NULL;
     MT_TRY(look_up_function(symbols, stored_function(symbols, word), name));

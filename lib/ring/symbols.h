@@ -32,6 +32,13 @@ struct mt_error *mt_ring_function_name(struct mt_ring_symbols *symbols, uint32_t
                                        mt_name_id *name);
 struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, mt_name_id *name);
 
+/* 0 if it has not been named in this dump yet. */
+static inline mt_name_id mt_ring_known_function(const struct mt_ring_symbols *symbols,
+                                                uint32_t word)
+{
+    return mt_map_get(&symbols->functions, word);
+}
+
 /* Says how many addresses stayed without a name. */
 void mt_ring_symbols_sum_up(struct mt_ring_symbols *symbols);
 
