@@ -122,14 +122,10 @@ static struct mt_error *nest_subname(struct mt_report *report, const struct mt_s
                                      bool begins, bool *alone)
 {
     uint64_t key = mt_hash_mix(mt_map_key(span->name, span->subname)) ^ span->track;
-    uint32_t open = mt_map_get(&report->open_subnames, key);
-    /* A subname that only the end carries was not counted at the begin. */
-    open = begins ? open + 1 : open - (open > 0);
-    *alone = open == begins;
-    if (open)
-        return mt_map_put(&report->open_subnames, key, open);
-    mt_map_remove(&report->open_subnames, key);
-    return NULL;
+    if (!begins) /* a subname that only the end carries was not counted at the begin */
+        mt_map_count_down(&report->open_subnames, key);
+    *alone = !mt_map_get(&report->open_subnames, key);
+    return begins ? mt_map_count_up(&report->open_subnames, key) : NULL;
 }
 
 static struct mt_error *add_span(struct mt_report *report, const struct mt_event *event,

@@ -44,6 +44,19 @@ void mt_map_remove(struct mt_map *map, uint64_t key)
     map->count--;
 }
 
+struct mt_error *mt_map_count_up(struct mt_map *map, uint64_t key)
+{
+    return mt_map_put(map, key, mt_map_get(map, key) + 1);
+}
+
+void mt_map_count_down(struct mt_map *map, uint64_t key)
+{
+    if (mt_map_get(map, key) > 1)
+        mt_map_slot(map, key)->value--;
+    else
+        mt_map_remove(map, key);
+}
+
 void mt_map_deinit(struct mt_map *map)
 {
     free(map->slots);

@@ -48,6 +48,10 @@ static inline uint32_t mt_map_get(const struct mt_map *map, uint64_t key)
 struct mt_error *mt_map_put(struct mt_map *map, uint64_t key, uint32_t value);
 void mt_map_remove(struct mt_map *map, uint64_t key);
 
+/* For a map of counts, in which a key that is absent has 0. */
+struct mt_error *mt_map_count_up(struct mt_map *map, uint64_t key);
+void mt_map_count_down(struct mt_map *map, uint64_t key);
+
 /* Leaves an empty map that can be used again. */
 void mt_map_deinit(struct mt_map *map);
 

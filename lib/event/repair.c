@@ -16,16 +16,14 @@ static struct mt_error *too_deep(const struct mt_repair *repair, const struct mt
 static struct mt_error *begin(struct mt_repair *repair, const struct mt_event *event)
 {
     struct mt_repair_track *track = &repair->tracks.items[event->track];
-    if (track->stack.count == MT_STACK_LIMIT)
+    if (track->stack.names.count == MT_STACK_LIMIT)
         return too_deep(repair, event);
-    if (repair->reader->scout && track->stack.count) {
-        uint64_t call = mt_map_key(*MT_VEC_LAST(&track->stack), event->name);
+    if (repair->reader->scout && track->stack.names.count) {
+        uint64_t call = mt_map_key(*MT_VEC_LAST(&track->stack.names), event->name);
         if (!mt_map_get(&repair->calls_seen, call))
             MT_TRY(mt_map_put(&repair->calls_seen, call, 1));
     }
-    MT_TRY(MT_VEC_COVER(&repair->open_calls, event->name));
-    MT_TRY(MT_VEC_PUSH(&track->stack, event->name));
-    repair->open_calls.items[event->name]++;
+    MT_TRY(mt_name_stack_push(&track->stack, event->name));
     return repair->emit(repair->emit_state, event);
 }
 
@@ -33,8 +31,7 @@ static struct mt_error *begin(struct mt_repair *repair, const struct mt_event *e
 static struct mt_error *pop(struct mt_repair *repair, struct mt_event event)
 {
     struct mt_repair_track *track = &repair->tracks.items[event.track];
-    event.name = track->stack.items[--track->stack.count];
-    repair->open_calls.items[event.name]--;
+    event.name = mt_name_stack_pop(&track->stack);
     return repair->emit(repair->emit_state, &event);
 }
 
@@ -50,25 +47,9 @@ static struct mt_event made_up(enum mt_event_kind kind, mt_track_id track, int64
 
 static struct mt_error *pop_to(struct mt_repair *repair, size_t depth, struct mt_event end)
 {
-    while (repair->tracks.items[end.track].stack.count > depth)
+    while (repair->tracks.items[end.track].stack.names.count > depth)
         MT_TRY(pop(repair, end));
     return NULL;
-}
-
-/* The depth just above the innermost call of `name`, or 0. */
-static size_t depth_above(const mt_name_id *stack, size_t depth, mt_name_id name)
-{
-    while (depth && stack[depth - 1] != name)
-        depth--;
-    return depth;
-}
-
-static size_t find_open(const struct mt_repair *repair, const struct mt_event *event)
-{
-    const struct mt_repair_track *track = &repair->tracks.items[event->track];
-    if (event->name >= repair->open_calls.count || !repair->open_calls.items[event->name])
-        return 0;
-    return depth_above(track->stack.items, track->stack.count, event->name);
 }
 
 static struct mt_error *unmatched_end(struct mt_repair *repair, const struct mt_event *event)
@@ -85,27 +66,28 @@ static struct mt_error *unmatched_end(struct mt_repair *repair, const struct mt_
 static struct mt_error *end(struct mt_repair *repair, const struct mt_event *event)
 {
     struct mt_repair_track *track = &repair->tracks.items[event->track];
-    if (track->stack.count && *MT_VEC_LAST(&track->stack) == event->name &&
+    if (track->stack.names.count && *MT_VEC_LAST(&track->stack.names) == event->name &&
         !(event->flags & MT_EVENT_UNWIND)) {
-        track->stack.count--; /* as pop() does, but nearly every end needs no copy */
-        repair->open_calls.items[event->name]--;
+        mt_name_stack_pop(&track->stack); /* as pop() does, but nearly every end needs no copy */
         return repair->emit(repair->emit_state, event);
     }
     struct mt_event never_seen = made_up(MT_EVENT_END, event->track, event->ts_ns, MT_ESTIMATED);
     if (event->flags & MT_EVENT_UNWIND)
-        return pop_to(repair, event->name ? find_open(repair, event) : 0, never_seen);
+        return pop_to(repair, event->name ? mt_name_stack_find(&track->stack, event->name) : 0,
+                      never_seen);
 
-    size_t depth = event->name ? find_open(repair, event) : track->stack.count;
+    size_t depth =
+        event->name ? mt_name_stack_find(&track->stack, event->name) : track->stack.names.count;
     if (!depth)
         return unmatched_end(repair, event);
-    if (depth < track->stack.count) {
+    if (depth < track->stack.names.count) {
         struct mt_trace *trace = repair->trace;
-        mt_health_count(&trace->health, MT_STACK_MISMATCHES, (int64_t)(track->stack.count - depth),
-                        "at %s, %s ended while %s was still open inside it, as after a longjmp; "
-                        "the open calls end there, estimated",
-                        mt_label_duration(event->ts_ns).text,
-                        mt_trace_name(trace, event->name).data,
-                        mt_trace_name(trace, *MT_VEC_LAST(&track->stack)).data);
+        mt_health_count(
+            &trace->health, MT_STACK_MISMATCHES, (int64_t)(track->stack.names.count - depth),
+            "at %s, %s ended while %s was still open inside it, as after a longjmp; "
+            "the open calls end there, estimated",
+            mt_label_duration(event->ts_ns).text, mt_trace_name(trace, event->name).data,
+            mt_trace_name(trace, *MT_VEC_LAST(&track->stack.names)).data);
         MT_TRY(pop_to(repair, depth, never_seen));
     }
     return pop(repair, *event);
@@ -121,17 +103,17 @@ static struct mt_error *scout_event(void *state, const struct mt_event *event)
     if (!outlook->seen)
         MT_TRY(MT_VEC_PUSH(&repair->scouted, event->track));
     outlook->seen = true;
-    if (outlook->open.count == MT_STACK_LIMIT + 1 || outlook->orphans.count > MT_STACK_LIMIT)
+    if (outlook->open.names.count == MT_STACK_LIMIT + 1 || outlook->orphans.count > MT_STACK_LIMIT)
         return too_deep(repair, event);
 
     if (event->kind == MT_EVENT_BEGIN) {
-        if (!outlook->open.count && outlook->outermost.count < OUTERMOST_CALLS_KEPT)
+        if (!outlook->open.names.count && outlook->outermost.count < OUTERMOST_CALLS_KEPT)
             MT_TRY(MT_VEC_PUSH(&outlook->outermost, event->name));
-        return MT_VEC_PUSH(&outlook->open, event->name);
+        return mt_name_stack_push(&outlook->open, event->name);
     }
     bool unwind = event->flags & MT_EVENT_UNWIND;
-    size_t depth = depth_above(outlook->open.items, outlook->open.count, event->name);
-    outlook->open.count = depth && !unwind ? depth - 1 : depth;
+    size_t depth = mt_name_stack_find(&outlook->open, event->name);
+    mt_name_stack_cut(&outlook->open, depth && !unwind ? depth - 1 : depth);
     if (depth || unwind)
         return NULL;
     outlook->outermost.count = 0;
@@ -146,13 +128,13 @@ static struct mt_error *scout_event(void *state, const struct mt_event *event)
 static size_t surviving_depth(const struct mt_repair *repair, struct mt_repair_track *track)
 {
     struct mt_outlook *outlook = &track->outlook;
-    const mt_name_id *stack = track->stack.items;
+    const mt_name_id *stack = track->stack.names.items;
     size_t depth = 0;
-    while (outlook->orphans.count && depth < track->stack.count &&
+    while (outlook->orphans.count && depth < track->stack.names.count &&
            stack[depth] != *MT_VEC_LAST(&outlook->orphans))
         depth++;
-    if (outlook->orphans.count && depth < track->stack.count) {
-        while (outlook->orphans.count && depth < track->stack.count &&
+    if (outlook->orphans.count && depth < track->stack.names.count) {
+        while (outlook->orphans.count && depth < track->stack.names.count &&
                stack[depth] == *MT_VEC_LAST(&outlook->orphans)) {
             depth++;
             outlook->orphans.count--;
@@ -160,7 +142,7 @@ static size_t surviving_depth(const struct mt_repair *repair, struct mt_repair_t
         return depth;
     }
     for (size_t i = 0; i < outlook->outermost.count; i++)
-        for (depth = track->stack.count; depth; depth--)
+        for (depth = track->stack.names.count; depth; depth--)
             if (mt_map_get(&repair->calls_seen,
                            mt_map_key(stack[depth - 1], outlook->outermost.items[i])))
                 return depth;
@@ -205,7 +187,8 @@ static struct mt_error *cross_gap(struct mt_repair *repair, const struct mt_even
             MT_TRY(begin(repair, &first));
         }
         outlook->seen = false;
-        outlook->open.count = outlook->outermost.count = 0;
+        mt_name_stack_cut(&outlook->open, 0);
+        outlook->outermost.count = 0;
     }
     return NULL;
 }
@@ -231,13 +214,12 @@ void mt_repair_deinit(struct mt_repair *repair)
 {
     for (size_t i = 0; i < repair->tracks.count; i++) {
         struct mt_repair_track *track = &repair->tracks.items[i];
-        MT_VEC_FREE(&track->stack);
-        MT_VEC_FREE(&track->outlook.open);
+        mt_name_stack_deinit(&track->stack);
+        mt_name_stack_deinit(&track->outlook.open);
         MT_VEC_FREE(&track->outlook.orphans);
         MT_VEC_FREE(&track->outlook.outermost);
     }
     MT_VEC_FREE(&repair->tracks);
-    MT_VEC_FREE(&repair->open_calls);
     MT_VEC_FREE(&repair->scouted);
     mt_map_deinit(&repair->calls_seen);
 }

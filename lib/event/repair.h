@@ -3,18 +3,19 @@
 #ifndef MT_EVENT_REPAIR_H
 #define MT_EVENT_REPAIR_H
 
+#include "event/name_stack.h"
 #include "event/reader.h"
 
 /* What the events after a gap tell about one track. */
 struct mt_outlook {
     bool seen;
-    MT_VEC(mt_name_id) open;      /* while scouting */
+    struct mt_name_stack open;    /* while scouting */
     MT_VEC(mt_name_id) orphans;   /* ends without a begin, innermost first */
     MT_VEC(mt_name_id) outermost; /* the first few calls made below all the orphans */
 };
 
 struct mt_repair_track {
-    MT_VEC(mt_name_id) stack;
+    struct mt_name_stack stack;
     struct mt_outlook outlook;
 };
 
@@ -25,7 +26,7 @@ struct mt_repair {
     mt_visit_fn *emit;
     void *emit_state;
     MT_VEC(struct mt_repair_track) tracks;
-    MT_VEC(uint32_t) open_calls; /* by name, over all tracks */
+
     struct mt_map calls_seen;    /* (caller, callee) */
     MT_VEC(mt_track_id) scouted; /* the tracks whose outlook is filled in */
 };

@@ -31,8 +31,7 @@ struct mt_error *mt_chrome_nest_advance(struct mt_chrome_nest *nest, int64_t ts_
 }
 
 /* It is async, so that the thread's time is not counted twice at the top level. */
-static struct mt_error *add_overflow(struct mt_chrome_nest *nest, mt_track_id thread,
-                                     mt_track_id last)
+static struct mt_error *add_overflow(struct mt_chrome_nest *nest, mt_track_id thread)
 {
     struct mt_trace *trace = nest->trace;
     struct mt_buf name = {0};
@@ -46,8 +45,37 @@ static struct mt_error *add_overflow(struct mt_chrome_nest *nest, mt_track_id th
     MT_TRY(error);
     mt_trace_track(trace, track)->pid = mt_trace_track(trace, thread)->pid;
     mt_trace_track(trace, track)->home = thread;
-    nest->stacks.items[last].overflow = track;
+    MT_TRY(MT_VEC_PUSH(&nest->stacks.items[thread].overflows, track));
     return MT_VEC_COVER(&nest->stacks, track);
+}
+
+static inline struct mt_error *try_track(struct mt_chrome_nest *nest, mt_track_id track,
+                                         int64_t ts_ns, int64_t end_ns, bool *fits)
+{
+    MT_TRY(close_completes(nest, track, ts_ns));
+    const struct mt_chrome_stack *stack = &nest->stacks.items[track];
+    *fits = !stack->spans.count || end_ns <= MT_VEC_LAST(&stack->spans)->end_ns;
+    return NULL;
+}
+
+/* The first few tracks are tried in order, and then a few of the others in turn, so that thousands
+ * of spans that all overlap do not take quadratic time. */
+static struct mt_error *find_overflow(struct mt_chrome_nest *nest, const struct mt_event *event,
+                                      int64_t end_ns, mt_track_id *track)
+{
+    enum { FEW = 32 };
+    struct mt_chrome_stack *home = &nest->stacks.items[event->track];
+    size_t count = home->overflows.count;
+    for (size_t i = 0; i < MT_MIN(count, 2 * FEW); i++) {
+        *track = home->overflows.items[i < FEW ? i : FEW + home->turn++ % (count - FEW)];
+        bool fits = false;
+        MT_TRY(try_track(nest, *track, event->ts_ns, end_ns, &fits));
+        if (fits)
+            return NULL;
+    }
+    MT_TRY(add_overflow(nest, event->track));
+    *track = *MT_VEC_LAST(&nest->stacks.items[event->track].overflows);
+    return NULL;
 }
 
 struct mt_error *mt_chrome_nest_begin(struct mt_chrome_nest *nest, const struct mt_event *event,
@@ -55,20 +83,17 @@ struct mt_error *mt_chrome_nest_begin(struct mt_chrome_nest *nest, const struct 
 {
     struct mt_chrome_open_span span = {end_ns, event->name, event->track, complete};
     MT_TRY(MT_VEC_COVER(&nest->stacks, span.track));
-    for (;;) {
-        MT_TRY(close_completes(nest, span.track, event->ts_ns));
-        const struct mt_chrome_stack *stack = &nest->stacks.items[span.track];
-        if (!stack->spans.count || end_ns <= MT_VEC_LAST(&stack->spans)->end_ns)
-            break;
-        if (!stack->overflow)
-            MT_TRY(add_overflow(nest, event->track, span.track));
-        span.track = nest->stacks.items[span.track].overflow;
-    }
+    bool fits = false;
+    MT_TRY(try_track(nest, span.track, event->ts_ns, end_ns, &fits));
+    if (!fits)
+        MT_TRY(find_overflow(nest, event, end_ns, &span.track));
     nest->moved += span.track != event->track;
     MT_TRY(MT_VEC_PUSH(&nest->stacks.items[span.track].spans, span));
     MT_TRY(complete
                ? mt_heap_push(&nest->ends, (struct mt_heap_entry){end_ns, span.track, span.track})
                : MT_VEC_PUSH(&nest->stacks.items[event->track].pairs, span));
+    if (!complete)
+        MT_TRY(mt_name_stack_push(&nest->stacks.items[event->track].pair_names, event->name));
     MT_TRY(MT_VEC_PUSH(&nest->events, *event));
     MT_VEC_LAST(&nest->events)->track = span.track;
     return NULL;
@@ -79,6 +104,7 @@ static struct mt_error *close_pair(struct mt_chrome_nest *nest, struct mt_event 
 {
     struct mt_chrome_stack *home = &nest->stacks.items[end.track];
     const struct mt_chrome_open_span *span = &home->pairs.items[--home->pairs.count];
+    mt_name_stack_pop(&home->pair_names);
     end.track = span->track;
     end.name = span->name;
     MT_TRY(close_completes(nest, end.track, end.ts_ns));
@@ -91,9 +117,8 @@ struct mt_error *mt_chrome_nest_end(struct mt_chrome_nest *nest, const struct mt
     MT_TRY(MT_VEC_COVER(&nest->stacks, event->track));
     const struct mt_chrome_stack *home = &nest->stacks.items[event->track];
     struct mt_health *health = &nest->trace->health;
-    size_t depth = home->pairs.count;
-    while (depth && event->name && home->pairs.items[depth - 1].name != event->name)
-        depth--;
+    size_t depth =
+        event->name ? mt_name_stack_find(&home->pair_names, event->name) : home->pairs.count;
     if (!depth) { /* the pairing would take it for the end of an X */
         if (!health->counts[MT_UNMATCHED_ENDS]++)
             mt_health_note(health, "some spans end whose beginnings are not in the trace; "
@@ -121,6 +146,8 @@ void mt_chrome_nest_deinit(struct mt_chrome_nest *nest)
     for (size_t i = 0; i < nest->stacks.count; i++) {
         MT_VEC_FREE(&nest->stacks.items[i].spans);
         MT_VEC_FREE(&nest->stacks.items[i].pairs);
+        MT_VEC_FREE(&nest->stacks.items[i].overflows);
+        mt_name_stack_deinit(&nest->stacks.items[i].pair_names);
     }
     MT_VEC_FREE(&nest->stacks);
     MT_VEC_FREE(&nest->events);

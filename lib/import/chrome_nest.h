@@ -4,6 +4,7 @@
 #define MT_IMPORT_CHROME_NEST_H
 
 #include "base/heap.h"
+#include "event/name_stack.h"
 #include "event/trace.h"
 
 struct mt_chrome_open_span {
@@ -16,7 +17,9 @@ struct mt_chrome_open_span {
 struct mt_chrome_stack {
     MT_VEC(struct mt_chrome_open_span) spans;
     MT_VEC(struct mt_chrome_open_span) pairs; /* the thread's open B, on whatever track */
-    mt_track_id overflow;
+    struct mt_name_stack pair_names;
+    MT_VEC(mt_track_id) overflows; /* of a thread */
+    size_t turn;
 };
 
 /* The caller sets the trace and zeroes the rest. Call it in time order. */

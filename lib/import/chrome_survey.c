@@ -22,6 +22,7 @@ struct surveyor {
     struct mt_chrome_file *file;
     MT_VEC(struct node) nodes; /* item 0 stands for none */
     uint32_t first_free;
+    struct mt_map open_names; /* counts by name_key() */
     struct mt_map open_on_thread;
     struct mt_map open_with_id;
     struct mt_map strays_with_id; /* by id and name */
@@ -30,6 +31,13 @@ struct surveyor {
     MT_VEC(struct clock) clocks; /* by thread */
     bool clocks_agree;
 };
+
+static uint64_t name_key(const struct surveyor *self, const struct mt_map *lists, uint64_t key,
+                         mt_name_id name)
+{
+    uint32_t which = lists == &self->open_with_id ? 1 : lists == &self->open_on_thread ? 2 : 0;
+    return mt_hash_mix(mt_hash_mix(key) + mt_map_key(which, name));
+}
 
 static struct mt_error *push(struct surveyor *self, struct mt_map *lists, uint64_t key,
                              struct node node)
@@ -46,6 +54,7 @@ static struct mt_error *push(struct surveyor *self, struct mt_map *lists, uint64
     MT_TRY(MT_VEC_COVER(&self->nodes, at));
     self->first_free = self->nodes.items[at].outer;
     self->nodes.items[at] = node;
+    MT_TRY(mt_map_count_up(&self->open_names, name_key(self, lists, key, node.name)));
     return mt_map_put(lists, key, at);
 }
 
@@ -57,6 +66,7 @@ static struct node pop(struct surveyor *self, struct mt_map *lists, uint64_t key
     struct node node = self->nodes.items[at];
     self->nodes.items[at].outer = self->first_free;
     self->first_free = at;
+    mt_map_count_down(&self->open_names, name_key(self, lists, key, node.name));
     if (node.outer)
         slot->value = node.outer;
     else
@@ -65,8 +75,11 @@ static struct node pop(struct surveyor *self, struct mt_map *lists, uint64_t key
 }
 
 /* How many spans an end of this name closes, with those inside its own. */
-static size_t reach(const struct surveyor *self, uint32_t at, mt_name_id name)
+static size_t reach(const struct surveyor *self, const struct mt_map *lists, uint64_t key,
+                    mt_name_id name)
 {
+    bool is_open = !name || mt_map_get(&self->open_names, name_key(self, lists, key, name));
+    uint32_t at = is_open ? mt_map_get(lists, key) : 0;
     for (size_t count = 1; at; at = self->nodes.items[at].outer, count++)
         if (!name || self->nodes.items[at].name == name)
             return count;
@@ -82,7 +95,7 @@ static struct mt_error *see_pair(struct surveyor *self, const struct mt_chrome_r
     if (row->head.kind == MT_CHROME_BEGIN)
         return push(self, &self->open_on_thread, thread,
                     (struct node){.name = row->head.name, .place = place, .begin_ns = row->ts_ns});
-    size_t count = reach(self, mt_map_get(&self->open_on_thread, thread), row->head.name);
+    size_t count = reach(self, &self->open_on_thread, thread, row->head.name);
     while (count--) {
         struct node node = pop(self, &self->open_on_thread, thread);
         survey->ends.items[node.place] = row->ts_ns;
@@ -101,7 +114,7 @@ static struct mt_error *see_async(struct surveyor *self, const struct mt_chrome_
                     (struct node){.name = row->head.name, .place = place, .begin_ns = row->ts_ns});
 
     uint32_t innermost = mt_map_get(&self->open_with_id, id);
-    size_t count = reach(self, innermost, row->head.name);
+    size_t count = reach(self, &self->open_with_id, id, row->head.name);
     if (!count) {
         uint64_t key = mt_hash_mix(id) + row->head.name;
         if (mt_map_get(&self->strays_with_id, key))
@@ -206,6 +219,7 @@ struct mt_error *mt_chrome_survey(struct mt_chrome_survey *survey, struct mt_chr
                        "not tell the threads apart; read the trace that this was exported from");
     MT_VEC_FREE(&self.nodes);
     MT_VEC_FREE(&self.clocks);
+    mt_map_deinit(&self.open_names);
     mt_map_deinit(&self.open_on_thread);
     mt_map_deinit(&self.open_with_id);
     mt_map_deinit(&self.strays_with_id);

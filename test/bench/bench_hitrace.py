@@ -1,10 +1,10 @@
-"""Filtering 500 MB of ftrace text against grep, and converting a .sys capture against mawk."""
+"""Filtering ftrace text against ripgrep and grep, and converting a .sys capture against mawk."""
 import random
 import shlex
 import struct
 
 import sysfile
-from measure import Figure, against, cached, timings
+from measure import SCALES, Figure, cached, enlarged, megabytes, race, timings
 from support import SHIPPED, need, run
 
 SWITCH = [("char prev_comm[16]", 16, 1), ("int prev_pid", 4, 1), ("int prev_prio", 4, 1), ("long state", 8, 1),
@@ -43,17 +43,45 @@ def piped(*command):
     return "sh", "-c", shlex.join(map(str, command)) + " | cat"
 
 
-def figures():
-    need("grep", "mawk")
+def later_pages(content, count):
+    """The capture with each segment of pages so many times, and each time 10 s later."""
+    yield content[:12]
+    at = 12
+    while at < len(content):
+        kind, size = struct.unpack_from("<B3xI", content, at)
+        data = bytearray(content[at + 8:at + 8 + size])
+        at += 8 + size
+        for _ in range(count if kind == 4 else 1):
+            yield sysfile.segment(kind, bytes(data))
+            for page in range(0, size if kind == 4 else 0, sysfile.PAGE):
+                struct.pack_into("<Q", data, page, struct.unpack_from("<Q", data, page)[0] + 10 ** 10)
+
+
+def inputs(scale):
     raw = cached("two-million.sys", make_sys)
     text = cached("two-million.ftrace", lambda path: run(SHIPPED, "hitrace", "parse", raw, "-o", path))
-    large = cached("500MB.ftrace", lambda path: path.write_bytes(text.read_bytes() * 2))
+    return (enlarged(raw, scale, later_pages),
+            *(enlarged(text, times * scale, lambda content, count: [content] * count) for times in (1, 2)))
 
-    ours, grep = (SHIPPED, "hitrace", "filter", "--tgid", "952", large), ("grep", "-F", "(  952)", large)
-    if run(*ours, text=False).stdout != run(*grep, text=False).stdout:
+
+def filtering(scale):
+    text = inputs(scale)[2]
+    ours = SHIPPED, "hitrace", "filter", "--tgid", "952", text
+    if scale == 1 and run(*ours, text=False).stdout != run("grep", "-F", "(  952)", text, text=False).stdout:
         raise RuntimeError("mtrace and grep picked different lines")
-    yield Figure("size of the text", large.stat().st_size / 1e6, "MB")
-    yield from against("filter --tgid", piped(*ours), "grep -F", piped(*grep), speedup=1, runs=5)
-    yield Figure("filter --tgid alone: peak RSS", timings(ours, runs=1)[0].peak_bytes / 1e6, "MB", at_most=32)
-    yield from against(".sys to text", (SHIPPED, "hitrace", "parse", raw), "mawk",
-                       ("mawk", "{ $1 = $1; print }", text), speedup=2.5, runs=5)
+    runs = 7 if scale == 1 else 3
+    for options, peer, speedup in ((), "rg", 1), (("--jobs=1",), "rg", None), ((), "grep", 1):
+        yield race(" ".join(("filter --tgid", *options)), megabytes(text), piped(*ours, *options),
+                   f"{peer} -F", piped(peer, "-F", "(  952)", text), speedup, runs)
+    yield Figure(f"filter --tgid, {megabytes(text)}: peak RSS", timings(ours, runs=1)[0].peak_bytes / 1e6, "MB",
+                 at_most=32)
+
+
+def figures():
+    need("grep", "rg", "mawk")
+    for scale in SCALES:
+        yield from filtering(scale)
+    for scale in SCALES:
+        raw, text, _ = inputs(scale)
+        yield race(".sys to text", megabytes(raw), (SHIPPED, "hitrace", "parse", raw), "mawk, on the text",
+                   ("mawk", "{ $1 = $1; print }", text), speedup=2.5, runs=5 if scale == 1 else 2)

@@ -3,7 +3,7 @@ import random
 import re
 import shlex
 
-from measure import Figure, cached, timings
+from measure import SCALES, Figure, cached, race
 from support import SHIPPED, need, run, scratch
 
 DWARF_BYTES = 120_000_000
@@ -86,15 +86,12 @@ def compare(what, library, count):
     chance = random.Random(count)
     addresses = scratch() / "addresses"
     addresses.write_text("".join(f"{start + chance.randrange(size):#x}\n" for _ in range(count)))
-    ours, theirs = timings(reading(addresses, SHIPPED, "symbolize", "--elf", library),
-                           reading(addresses, "llvm-symbolizer", "--obj", library))
-    what = f"{what}, {count:,} addresses"
-    yield Figure(f"{what}: time", ours.seconds, "s")
-    yield Figure(f"{what}, llvm-symbolizer: time", theirs.seconds, "s")
-    yield Figure(f"{what}: speed against llvm-symbolizer", theirs.seconds / ours.seconds, "times",
-                 at_least=2)
-    yield Figure(f"{what}: peak RSS, against llvm-symbolizer's", ours.peak_bytes / 2**20, "MiB",
-                 at_most=theirs.peak_bytes / 2**20)
+    job = race(f"symbolize, {what}", f"{count:,} addresses", reading(addresses, SHIPPED, "symbolize", "--elf", library),
+               "llvm-symbolizer", reading(addresses, "llvm-symbolizer", "--obj", library), speedup=2,
+               runs=3 if count < 1000 else 1)
+    yield job
+    yield Figure(f"{what}, {job.size}: memory over llvm-symbolizer's", job.ours.peak_bytes / job.theirs.peak_bytes,
+                 "times", at_most=1)
 
 
 def figures():
@@ -102,5 +99,5 @@ def figures():
     for compiler in ("clang++", "g++"):
         library = cached(f"libshop-{compiler}-{DWARF_BYTES}.so", lambda path: make_library(compiler, path))
         yield Figure(f"{compiler}: DWARF", dwarf_bytes(library) / 1e6, "MB", at_least=100)
-        for count in (30, 100_000):
+        for count in (size * scale for size in (30, 10_000) for scale in SCALES):
             yield from compare(compiler, library, count)

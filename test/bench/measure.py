@@ -1,4 +1,5 @@
 """What benchmarks share: rows of the table, timing against a peer, and inputs that are made once."""
+import os
 import subprocess
 import time
 from collections import namedtuple
@@ -6,10 +7,23 @@ from collections import namedtuple
 from support import BUILD, need, scratch
 
 Timing = namedtuple("Timing", "seconds peak_bytes")
+# Each job runs at its usual size and at ten times that.
+SCALES = [int(scale) for scale in os.environ.get("BENCH_SCALES", "1,10").split(",")]
+
+
+class Job(namedtuple("Job", "what size ours peer theirs speedup", defaults=(None,))):
+    """A row of the table of jobs. `theirs` is a Timing, or says why there is none.
+    `speedup` is the target for the peer's time over ours."""
+
+    def ratio(self):
+        return self.theirs.seconds / self.ours.seconds if isinstance(self.theirs, Timing) else None
+
+    def is_short(self):
+        return bool(self.speedup and self.ratio() and self.ratio() < self.speedup)
 
 
 class Figure(namedtuple("Figure", "what value unit at_most at_least", defaults=(None, None))):
-    """A row of the table. Without a target it is for information."""
+    """A figure that is no race. Without a target it is for information."""
 
     def is_short(self):
         return (self.at_most is not None and self.value > self.at_most or
@@ -37,14 +51,13 @@ def timings(*commands, runs=3):
             for results in zip(*rounds)]
 
 
-def against(what, ours, peer_name, peer, speedup=None, runs=3):
-    """The rows for a command and its peer. `speedup` is the target for the peer's time over ours."""
+def race(what, size, ours, peer_name, peer, speedup=None, runs=3):
     mine, theirs = timings(ours, peer, runs=runs)
-    for label, timing in ((what, mine), (f"{what}, {peer_name}", theirs)):
-        yield Figure(f"{label}: time", timing.seconds, "s")
-        yield Figure(f"{label}: peak RSS", timing.peak_bytes / 2**20, "MiB")
-    yield Figure(f"{what}: speed against {peer_name}", theirs.seconds / mine.seconds, "times",
-                 at_least=speedup)
+    return Job(what, size, mine, peer_name, theirs, speedup)
+
+
+def megabytes(path):
+    return f"{path.stat().st_size / 1e6:,.0f} MB"
 
 
 def cached(name, make):
@@ -57,3 +70,11 @@ def cached(name, make):
         make(partial)
         partial.rename(path)
     return path
+
+
+def enlarged(path, scale, pieces):
+    """A cached file of what pieces(content, scale) yields; at the usual size, the file itself."""
+    def make(target):
+        with target.open("wb") as out:
+            out.writelines(pieces(path.read_bytes(), scale))
+    return path if scale == 1 else cached(f"{scale}x-{path.name}", make)

@@ -170,7 +170,8 @@ class Raw(unittest.TestCase):
                       "sh", "-c", 'read -r line; cat "$0"; exec sleep 60', workload().log)
         self.assertIn("stopped answering", done.stderr)
         figures = report(folder)
-        self.assertEqual((figures["quality"], [row["kind"] for row in figures["annotations"]]), ("degraded", ["outage"]))
+        self.assertEqual(figures["quality"], "degraded")
+        self.assertEqual([row["kind"] for row in figures["annotations"]], ["outage"])
 
     def test_an_outage_in_kernel_text_is_missing(self):
         folder, process = start()
