@@ -105,8 +105,11 @@ static struct mt_error *add_file(struct cli *cli, const char *path, struct mt_bu
         error = mt_error_new("%s: --file takes whole SQL text of under 16 MiB, and this is not; a "
                              "trace is given without an option",
                              mt_input_name(input));
-    if (!error)
+    /* By lines, since SQLite ends a comment only at a line feed. */
+    while (!error && !(error = mt_input_line(input, &text)) && text.data) {
         mt_buf_add(buf, text);
+        mt_buf_char(buf, '\n');
+    }
     mt_input_close(input);
     return error;
 }

@@ -49,17 +49,35 @@ static bool parse(struct mt_str text, struct mt_budget *budget)
     return true;
 }
 
+static struct mt_error *push(struct mt_budgets *budgets, struct mt_budget budget)
+{
+    uint32_t name = 0;
+    MT_TRY(mt_intern_add(&budgets->names, budget.name, &name));
+    MT_TRY(MT_VEC_COVER(&budgets->latest, name));
+    budget.earlier = budgets->latest.items[name];
+    MT_TRY(MT_VEC_PUSH(&budgets->list, budget));
+    budgets->latest.items[name] = (uint32_t)budgets->list.count;
+    return NULL;
+}
+
+/* 0 if the name has no budget. */
+static uint32_t latest_of(const struct mt_budgets *budgets, struct mt_str text)
+{
+    uint32_t name = mt_intern_find(&budgets->names, text);
+    return name ? budgets->latest.items[name] : 0;
+}
+
 static struct mt_error *add_one(struct mt_budgets *budgets, struct mt_str text, const char *place)
 {
     struct mt_budget budget = {.text = mt_arena_copy(&budgets->arena, text)};
     if (!budget.text)
         return mt_error_no_memory();
     if (!parse(mt_str_of(budget.text), &budget))
-        return mt_error_usage(
-            "%s: cannot read the budget '%s'; write NAME:FIGURE<=LIMIT, as in 'loop:p99<=200us', "
-            "with max, pNN, mean, total, self, cpu, self_cpu or calls",
-            place, budget.text);
-    return MT_VEC_PUSH(&budgets->list, budget);
+        return mt_error_usage("%s: cannot read the budget '%.200s'; write NAME:FIGURE<=LIMIT, as "
+                              "in 'loop:p99<=200us', "
+                              "with max, pNN, mean, total, self, cpu, self_cpu or calls",
+                              place, budget.text);
+    return push(budgets, budget);
 }
 
 static struct mt_error *add_lines(struct mt_budgets *budgets, struct mt_input *input,
@@ -68,16 +86,21 @@ static struct mt_error *add_lines(struct mt_budgets *budgets, struct mt_input *i
     for (size_t before = budgets->list.count;;) {
         struct mt_str line;
         MT_TRY(mt_input_line(input, &line));
+        if (!line.data && mt_input_damage(input))
+            return mt_error_new("%s: %s, so budgets may be missing; copy it again",
+                                mt_input_name(input), mt_input_damage(input));
         if (!line.data)
             return budgets->list.count > before
                        ? NULL
                        : mt_error_usage("%s: it has no budget; write one on each line",
                                         mt_input_name(input));
+        line = mt_str_head(line, mt_str_find(line, MT_STR("\t# ")));
         line = mt_str_trim(mt_str_head(line, mt_str_find(line, MT_STR(" # "))));
+        if (!line.size || line.data[0] == '#')
+            continue;
         place->size = 0;
         mt_buf_printf(place, "%s:%" PRId64, mt_input_name(input), mt_input_line_number(input));
-        if (line.size && line.data[0] != '#')
-            MT_TRY(add_one(budgets, line, mt_buf_c_str(place)));
+        MT_TRY(add_one(budgets, line, mt_buf_c_str(place)));
     }
 }
 
@@ -99,16 +122,17 @@ static struct mt_error *count_call(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
     struct mt_budgets *budgets = state;
-    bool ends = span && event->kind == MT_EVENT_END && !(event->flags & MT_EVENT_COUNTED);
-    for (size_t i = 0; ends && i < budgets->list.count; i++) {
-        struct mt_budget *budget = &budgets->list.items[i];
-        if (span->total_ns <= budget->limit)
-            continue;
-        if (!budget->live_name &&
-            mt_str_equal(mt_trace_name(budgets->live, span->name), budget->name))
-            budget->live_name = span->name;
-        if (span->name == budget->live_name)
+    if (!span || event->kind != MT_EVENT_END || event->flags & MT_EVENT_COUNTED)
+        return NULL;
+    MT_TRY(MT_VEC_COVER(&budgets->of_live, span->name));
+    uint32_t *known = &budgets->of_live.items[span->name];
+    if (!*known)
+        *known = latest_of(budgets, mt_trace_name(budgets->live, span->name)) + 1;
+    for (uint32_t number = *known - 1; number;) {
+        struct mt_budget *budget = &budgets->list.items[number - 1];
+        if (span->total_ns > budget->limit)
             ++*(span->quality == MT_VALID ? &budget->valid_over : &budget->others_over);
+        number = budget->earlier;
     }
     return NULL;
 }
@@ -116,17 +140,20 @@ static struct mt_error *count_call(void *state, const struct mt_event *event,
 struct mt_sink mt_budgets_sink(struct mt_budgets *budgets, const struct mt_trace *trace)
 {
     budgets->live = trace;
-    for (size_t i = 0; i < budgets->list.count; i++)
-        budgets->list.items[i].live_name = 0;
+    budgets->of_live.count = 0;
     return (struct mt_sink){count_call, budgets};
 }
 
-static const struct mt_report_row *find_row(const struct mt_report *report, struct mt_str name)
+static void find_rows(struct mt_budgets *budgets, const struct mt_report *report)
 {
-    for (size_t i = 0; i < report->spans.rows.count; i++)
-        if (mt_str_equal(report->spans.rows.items[i].text, name))
-            return &report->spans.rows.items[i];
-    return NULL;
+    struct mt_budget *list = budgets->list.items;
+    for (size_t i = 0; i < budgets->list.count; i++)
+        list[i].row = NULL;
+    for (size_t i = 0; budgets->list.count && i < report->spans.rows.count; i++) {
+        const struct mt_report_row *row = &report->spans.rows.items[i];
+        for (uint32_t at = latest_of(budgets, row->text); at; at = list[at - 1].earlier)
+            list[at - 1].row = row;
+    }
 }
 
 /* A histogram knows each call within 1%, but the extremes exactly. */
@@ -150,9 +177,10 @@ static void count_histogram(struct mt_budget *budget, const struct mt_stats *sta
 
 void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved)
 {
+    find_rows(budgets, saved);
     for (size_t i = 0; i < budgets->list.count; i++) {
         struct mt_budget *budget = &budgets->list.items[i];
-        const struct mt_report_row *row = find_row(saved, budget->name);
+        const struct mt_report_row *row = budget->row;
         if (!row)
             continue;
         count_histogram(budget, &row->stats);
@@ -168,7 +196,7 @@ void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *
 struct mt_error *mt_budgets_copy(struct mt_budgets *copy, const struct mt_budgets *budgets)
 {
     for (size_t i = 0; i < budgets->list.count; i++)
-        MT_TRY(MT_VEC_PUSH(&copy->list, budgets->list.items[i]));
+        MT_TRY(push(copy, budgets->list.items[i]));
     return NULL;
 }
 
@@ -212,7 +240,7 @@ static void judge_percentile(struct mt_budget *budget, const struct mt_report_ro
 
 static void judge(struct mt_budget *budget, const struct mt_report *report)
 {
-    const struct mt_report_row *row = budget->row = find_row(report, budget->name);
+    const struct mt_report_row *row = budget->row;
     budget->value = -1;
     budget->verdict = row ? MT_UNPROVEN : MT_NEVER_RAN;
     if (!row || report->weighed)
@@ -242,6 +270,7 @@ static void judge(struct mt_budget *budget, const struct mt_report *report)
 bool mt_budgets_judge(struct mt_budgets *budgets, const struct mt_report *report)
 {
     bool all_met = true;
+    find_rows(budgets, report);
     for (size_t i = 0; i < budgets->list.count; i++) {
         judge(&budgets->list.items[i], report);
         all_met &= budgets->list.items[i].verdict == MT_MET;
@@ -252,5 +281,8 @@ bool mt_budgets_judge(struct mt_budgets *budgets, const struct mt_report *report
 void mt_budgets_deinit(struct mt_budgets *budgets)
 {
     MT_VEC_FREE(&budgets->list);
+    mt_intern_deinit(&budgets->names);
+    MT_VEC_FREE(&budgets->latest);
+    MT_VEC_FREE(&budgets->of_live);
     mt_arena_deinit(&budgets->arena);
 }

@@ -27,7 +27,7 @@ struct mt_budget {
     /* Calls of saved reports, which do not tell on which side of the limit these are. */
     int64_t valid_unsure;
     int64_t others_unsure;
-    mt_name_id live_name;
+    uint32_t earlier; /* the number, from 1, of the previous budget of this name */
 
     enum mt_verdict verdict;
     int64_t value;                   /* -1 if unknown */
@@ -41,7 +41,10 @@ bool mt_budget_is_approximate(const struct mt_budget *budget);
 struct mt_budgets {
     MT_VEC(struct mt_budget) list;
     struct mt_arena arena;
+    struct mt_intern names;
+    MT_VEC(uint32_t) latest; /* by number in `names`: the number, from 1, of its last budget */
     const struct mt_trace *live;
+    MT_VEC(uint32_t) of_live; /* by the live trace's name: one more than that, or 0 if not asked */
 };
 
 /* One budget, or "@FILE" with one on each line. A wrong one is a usage error. */

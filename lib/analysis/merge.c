@@ -34,10 +34,13 @@ static void add_at(struct adding *adding, const json_t *object, const char *key,
     *sum = mt_add_clamped(*sum, MT_MAX(value, 0));
 }
 
-static mt_uint128 wide_at(const json_t *object, const char *key)
+static mt_uint128 wide_at(struct adding *adding, const json_t *object, const char *key)
 {
     struct mt_str digits = text_at(object, key);
     mt_uint128 value = 0;
+    struct mt_str rest = digits;
+    if (!mt_str_take(&rest, mt_is_digit).size || rest.size)
+        adding->bad_key = key;
     for (size_t i = 0; i < digits.size; i++)
         value = value * 10 + (unsigned)(digits.data[i] & 15);
     return value;
@@ -50,23 +53,28 @@ static struct mt_error *add_stats(struct adding *adding, const json_t *object, i
         return NULL;
     int64_t min = known_at(adding, object, "min_ns");
     int64_t max = known_at(adding, object, "max_ns");
-    if (min < 0 || max < min || !text_at(object, "valid_sum").size)
-        adding->bad_key = "min_ns, max_ns or valid_sum";
+    if (min < 0 || max < min)
+        adding->bad_key = "min_ns or max_ns";
     stats->min = stats->count ? MT_MIN(stats->min, min) : min;
     stats->max = MT_MAX(stats->max, max);
     stats->count = mt_add_clamped(stats->count, count);
-    stats->sum += wide_at(object, "valid_sum");
-    stats->sum_of_squares += wide_at(object, "valid_sum_of_squares");
+    stats->sum += wide_at(adding, object, "valid_sum");
+    stats->sum_of_squares += wide_at(adding, object, "valid_sum_of_squares");
     const json_t *histogram = json_object_get(object, "histogram");
+    int64_t uncounted = count;
     for (size_t i = 0; i < json_array_size(histogram); i++) {
         const json_t *bucket = json_array_get(histogram, i);
         int64_t value = json_integer_value(json_array_get(bucket, 0));
         int64_t calls = json_integer_value(json_array_get(bucket, 1));
-        if (value < 0 || calls <= 0 || calls > count)
+        if (value < 0 || calls <= 0 || calls > uncounted) {
             adding->bad_key = "histogram";
-        else
-            MT_TRY(mt_stats_count(stats, value, calls));
+            return NULL;
+        }
+        uncounted -= calls;
+        MT_TRY(mt_stats_count(stats, value, calls));
     }
+    if (histogram && uncounted)
+        adding->bad_key = "histogram";
     return NULL;
 }
 
@@ -104,6 +112,9 @@ static struct mt_error *add_row(struct adding *adding, const json_t *object,
     int64_t estimated = known_at(adding, object, "estimated_calls");
     if (calls < 0 || estimated > calls)
         adding->bad_key = "calls";
+    if (known_at(adding, object, "total_ns") < 0 ||
+        !json_is_string(json_object_get(object, "name")))
+        adding->bad_key = "name or total_ns";
     add_at(adding, object, "calls", &row->calls);
     add_at(adding, object, "estimated_calls", &row->estimated_calls);
     add_at(adding, object, "total_ns", &row->total_ns);
@@ -304,6 +315,8 @@ struct mt_error *mt_merged_add(struct mt_merged *merged, struct mt_str json, con
 {
     json_error_t problem;
     json_t *document = json_loadb(json.data, json.size, JSON_ALLOW_NUL, &problem);
+    if (!document && !problem.text[0]) /* jansson gives no cause for a failed allocation */
+        return mt_error_no_memory();
     if (!document)
         return mt_error_new("%s:%d: the saved report is damaged: %s; make it again from its trace",
                             name, problem.line, problem.text);

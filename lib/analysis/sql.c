@@ -31,7 +31,8 @@ struct mt_error *mt_sql_failure(const struct mt_sql *sql)
     int code = sqlite3_errcode(sql->db);
     if (code == SQLITE_NOMEM)
         return mt_error_no_memory();
-    if (code == SQLITE_FULL || code == SQLITE_CANTOPEN || !sql->image.size)
+    if (code == SQLITE_FULL || code == SQLITE_CANTOPEN || !sql->image.size ||
+        sqlite3_extended_errcode(sql->db) == SQLITE_IOERR_WRITE)
         return mt_error_new("%s: cannot make the tables: %s; see that TMPDIR is a folder with room",
                             sql->input_name, sqlite3_errmsg(sql->db));
     return mt_error_new("%s: the database is damaged: %s; export it again from the trace",
@@ -112,7 +113,7 @@ static struct mt_error *save_through(struct mt_sql_rows *rows, char *path, struc
 {
     int fd = mkstemp(path);
     if (fd < 0)
-        return mt_error_system(errno, "create", path);
+        return mt_error_system(errno, "create", "a temporary file in $TMPDIR or /tmp");
     struct mt_sql *sql;
     struct mt_error *error = open_database(rows->trace, path, &sql);
     unlink(path);
@@ -134,18 +135,22 @@ struct mt_error *mt_sql_save_rows(struct mt_sql_rows *rows, struct mt_output *ou
     return error;
 }
 
-static struct mt_error *read_image(struct mt_sql *sql, struct mt_input *input)
+/* Until the image has `size` bytes, or the input ends. */
+static struct mt_error *read_image(struct mt_sql *sql, struct mt_input *input, uint64_t size)
 {
-    struct mt_str bytes;
-    do {
+    while (sql->image.size < size) {
+        struct mt_str bytes;
         MT_TRY(mt_input_peek(input, CHUNK_BYTES, &bytes));
+        if (mt_input_damage(input))
+            return mt_error_new("%s: %s; copy or export the database again", sql->input_name,
+                                mt_input_damage(input));
+        if (!bytes.size)
+            break;
+        bytes = mt_str_head(bytes, size - sql->image.size);
         mt_buf_add(&sql->image, bytes);
         MT_TRY(mt_buf_error(&sql->image));
         mt_input_skip(input, bytes.size);
-    } while (bytes.size);
-    if (mt_input_damage(input))
-        return mt_error_new("%s: %s; copy or export the database again", sql->input_name,
-                            mt_input_damage(input));
+    }
     return NULL;
 }
 
@@ -161,7 +166,7 @@ static uint32_t header_field(const struct mt_sql *sql, size_t offset, size_t siz
 
 static struct mt_error *check_header(const struct mt_sql *sql)
 {
-    enum { PAGE_SIZE_AT = 16, PAGES_AT = 28, USER_VERSION_AT = 60, APPLICATION_ID_AT = 68 };
+    enum { USER_VERSION_AT = 60, APPLICATION_ID_AT = 68 };
     if (header_field(sql, APPLICATION_ID_AT, 4) != APPLICATION_ID)
         return mt_error_new("%s: this SQLite database is not from 'mtrace export --format sqlite'; "
                             "give the trace itself, or open it with sqlite3",
@@ -171,11 +176,25 @@ static struct mt_error *check_header(const struct mt_sql *sql)
         return mt_error_new("%s: the database has format version %u and this mtrace reads %d; "
                             "use a newer mtrace, or export it again from the trace",
                             sql->input_name, version, FORMAT_VERSION);
+    return NULL;
+}
+
+static struct mt_error *read_database(struct mt_sql *sql, struct mt_input *input)
+{
+    enum { HEADER_BYTES = 100, PAGE_SIZE_AT = 16, MODE_AT = 18, PAGES_AT = 28, ROLLBACK_MODE = 1 };
+    MT_TRY(read_image(sql, input, HEADER_BYTES));
+    MT_TRY(check_header(sql));
+    uint64_t page_size = header_field(sql, PAGE_SIZE_AT, 2);
+    uint64_t size = (page_size == 1 ? 65536 : page_size) * header_field(sql, PAGES_AT, 4);
+    size = MT_MAX(size, HEADER_BYTES);
+    /* One more, to reach a checksum of compressed data. */
+    MT_TRY(read_image(sql, input, size + 1));
     /* SQLite would read the rest of a page that is cut short as zeros. */
-    if ((uint64_t)header_field(sql, PAGE_SIZE_AT, 2) * header_field(sql, PAGES_AT, 4) >
-        sql->image.size)
+    if (sql->image.size < size)
         return mt_error_new("%s: the database is cut short at byte %zu; copy or export it again",
                             sql->input_name, sql->image.size);
+    /* sqlite3_deserialize() cannot take the WAL mode, which database browsers like to set. */
+    memset(sql->image.data + MODE_AT, ROLLBACK_MODE, 2);
     return NULL;
 }
 
@@ -212,8 +231,7 @@ static struct mt_error *restore_health(const struct mt_sql *sql, struct mt_trace
 
 static struct mt_error *load(struct mt_sql *sql, struct mt_input *input, struct mt_trace *trace)
 {
-    MT_TRY(read_image(sql, input));
-    MT_TRY(check_header(sql));
+    MT_TRY(read_database(sql, input));
     sqlite3_int64 size = (sqlite3_int64)sql->image.size;
     if (sqlite3_deserialize(sql->db, "main", (unsigned char *)sql->image.data, size, size,
                             SQLITE_DESERIALIZE_READONLY))

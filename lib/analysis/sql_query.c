@@ -125,8 +125,14 @@ static struct mt_error *statement_error(const struct run *run)
     if (offset >= 0 && (size_t)offset < strlen(run->start))
         place = run->start + offset;
 #endif
+    const char *remedy = unknown ? "; see 'mtrace query --schema'" : "";
+    /* Word processors and web pages put these in, and SQLite takes them for letters. */
+    if (strstr(run->start, "\xC2\xA0"))
+        remedy = "; the SQL has a no-break space, so type it again with plain ones";
+    else if (strstr(message, "\xE2\x80\x98") || strstr(message, "\xE2\x80\x9C"))
+        remedy = "; type plain quotes in place of the curly ones";
     struct mt_buf cause = {0};
-    mt_buf_printf(&cause, "%s%s", message, unknown ? "; see 'mtrace query --schema'" : "");
+    mt_buf_printf(&cause, "%s%s", message, remedy);
     struct mt_error *error = error_at(run, place, mt_buf_c_str(&cause));
     mt_buf_deinit(&cause);
     return error;
@@ -184,7 +190,9 @@ static const char *skip_blanks(const char *text)
 {
     for (;;) {
         text += strspn(text, " \t\r\n\f;");
-        if (strncmp(text, "--", 2) == 0) {
+        if (strncmp(text, "\xEF\xBB\xBF", 3) == 0) {
+            text += 3;
+        } else if (strncmp(text, "--", 2) == 0) {
             text += strcspn(text, "\n");
         } else if (strncmp(text, "/*", 2) == 0) {
             const char *end = strstr(text + 2, "*/");

@@ -157,33 +157,37 @@ static void make_cells(const struct mt_diff *diff, const struct mt_diff_row *row
     *cells = amount(row->calls.new, true);
 }
 
-static void put_rows(struct mt_buf *buf, const struct mt_diff *diff, size_t count, bool markdown)
+#define TITLES "old per call|new|change|old total|new|change|old calls|new|"
+
+static void put_markdown_rows(struct mt_buf *buf, const struct mt_diff *diff, size_t count)
 {
-    static const char titles[] = "old per call|new|change|old total|new|change|old calls|new|";
-    struct mt_table table;
-    mt_table_init(&table, "old per call|new|change|old total|new|change|old calls|new|<name");
-    if (markdown)
-        mt_buf_printf(buf, "|%sname|\n|--:|--:|--:|--:|--:|--:|--:|--:|:--|\n", titles);
+    mt_buf_puts(buf, "|" TITLES "name|\n|--:|--:|--:|--:|--:|--:|--:|--:|:--|\n");
     for (size_t i = 0; i < count; i++) {
         const struct mt_diff_row *row = &diff->rows.items[i];
         struct mt_label cells[CELLS];
         make_cells(diff, row, cells);
-        for (size_t at = 0; at < CELLS; at++) {
+        for (size_t at = 0; at < CELLS; at++)
+            mt_buf_printf(buf, "| %s ", cells[at].text);
+        mt_buf_puts(buf, "| ");
+        put_name(buf, row->name, true);
+        mt_buf_puts(buf, row->estimated ? " (some calls estimated) |\n" : " |\n");
+    }
+}
+
+static void put_text_rows(struct mt_buf *buf, const struct mt_diff *diff, size_t count)
+{
+    struct mt_table table;
+    mt_table_init(&table, TITLES "<name");
+    for (size_t i = 0; i < count; i++) {
+        const struct mt_diff_row *row = &diff->rows.items[i];
+        struct mt_label cells[CELLS];
+        make_cells(diff, row, cells);
+        for (size_t at = 0; at < CELLS; at++)
             mt_table_text(&table, mt_str_of(cells[at].text));
-            if (markdown)
-                mt_buf_printf(buf, "| %s ", cells[at].text);
-        }
         mt_table_printf(&table, "%s%s", row->name.data,
                         row->estimated ? "  [some calls estimated]" : "");
-        if (markdown) {
-            mt_buf_puts(buf, "| ");
-            put_name(buf, row->name, true);
-            mt_buf_puts(buf, row->estimated ? " (some calls estimated) |\n" : " |\n");
-        }
     }
-    size_t size = buf->size;
     mt_table_finish(&table, buf);
-    buf->size = markdown ? size : buf->size;
 }
 
 struct mt_error *mt_diff_print(const struct mt_diff *diff, enum mt_diff_format format, size_t top,
@@ -194,7 +198,7 @@ struct mt_error *mt_diff_print(const struct mt_diff *diff, enum mt_diff_format f
     struct mt_buf *buf = &output->buf;
     size_t count = MT_MIN(diff->rows.count, MT_MAX(top ? top : USUAL_TOP, (size_t)diff->over));
     put_summary(buf, diff, format == MT_DIFF_MARKDOWN);
-    put_rows(buf, diff, count, format == MT_DIFF_MARKDOWN);
+    (format == MT_DIFF_MARKDOWN ? put_markdown_rows : put_text_rows)(buf, diff, count);
     if (count < diff->rows.count)
         mt_buf_printf(buf, "\n%zu more names changed less.\n", diff->rows.count - count);
     if (diff->noise)

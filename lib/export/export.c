@@ -1,7 +1,10 @@
 #include "export/export.h"
 
+#include <unistd.h>
+
 #include "export/report_print.h"
 #include "export/track_files.h"
+#include "io/folder.h"
 
 static const struct mt_writer *const writers[] = {
     &mt_chrome_writer,      &mt_perfetto_writer,    &mt_speedscope_writer, &mt_callgrind_writer,
@@ -19,6 +22,7 @@ struct export_run {
     struct mt_writing writings[WRITER_COUNT]; /* `output` is NULL for a writer not in use */
     struct mt_track_files track_files;        /* `folder` is NULL when one file is written */
     MT_VEC(struct mt_output *) outputs;       /* owned */
+    bool made_folder;
 };
 
 const char *mt_export_format_name(size_t index)
@@ -76,6 +80,8 @@ static struct mt_error *start_folder(struct export_run *run)
     if (strcmp(folder, "-") == 0)
         return mt_error_usage("a folder cannot go to standard output; choose one file with "
                               "--format, or name a folder with -o");
+    run->made_folder = !mt_is_folder(folder);
+    run->job.in_folder = true;
     MT_TRY(mt_make_folder(folder));
     run->track_files.folder = folder;
 
@@ -139,10 +145,9 @@ static struct mt_error *write_track_files(struct export_run *run, size_t index)
 {
     struct mt_export_job job = run->job;
     struct mt_writing writing = {.job = &job, .state = run->writings[index].state};
-    for (job.only_track = 1; job.only_track < run->trace->tracks.count; job.only_track++) {
-        const struct mt_track *track = mt_trace_track(run->trace, job.only_track);
-        if (!mt_track_runs(track) || !track->root)
-            continue;
+    MT_TRY(mt_track_files_choose(&run->track_files, run->trace, mt_export_by_cpu(&job)));
+    for (size_t i = 0; i < run->track_files.chosen.count; i++) {
+        job.only_track = run->track_files.chosen.items[i].track;
         const char *path;
         MT_TRY(mt_track_files_add(&run->track_files, run->trace, job.only_track,
                                   writers[index]->suffix, &path));
@@ -190,6 +195,8 @@ struct mt_error *mt_export(struct mt_reader *reader, struct mt_trace *trace,
     for (size_t i = 0; i < run.outputs.count; i++)
         mt_output_close(run.outputs.items[i]);
     MT_VEC_FREE(&run.outputs);
+    if (error && run.made_folder && run.track_files.folder)
+        rmdir(run.track_files.folder);
     mt_track_files_deinit(&run.track_files);
     if (run.job.report)
         mt_report_deinit(&run.report);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/signature.h"
 #include "base/utf8.h"
 #include "export/profile.h"
 #include "io/embedded.h"
@@ -22,14 +23,17 @@ enum {
 };
 #define COLUMN_WIDTH 7.25 /* of the labels' monospaced font */
 
+#define ELLIPSIS "\xE2\x80\xA6"
+
 enum { SMALLEST_SHARE = 10000, TITLE_COLUMNS = 64 };
 
 struct flame {
     const struct mt_calltree *tree;
     const struct mt_export_job *job;
     struct mt_buf *buf;
-    struct mt_buf text;     /* printable, and not yet escaped */
-    MT_VEC(int64_t) starts; /* by depth: where the next frame of that row begins */
+    struct mt_buf text;        /* printable, and not yet escaped */
+    struct mt_signature parts; /* of `text`; zeros unless it names a call */
+    MT_VEC(int64_t) starts;    /* by depth: where the next frame of that row begins */
     int64_t total;
     double measured_width; /* the rest of the graph is missing time */
     uint32_t rows;
@@ -101,7 +105,29 @@ static void put_fitted(struct mt_buf *buf, struct mt_str text, size_t columns)
     if (!fits && columns < 3)
         return;
     put_escaped(buf, fits ? text : mt_utf8_fit(text, columns - 1));
-    mt_buf_puts(buf, fits ? "" : "\xE2\x80\xA6");
+    mt_buf_puts(buf, fits ? "" : ELLIPSIS);
+}
+
+/* Of a signature that is too long, the function's own name is kept, then the end of its scope. */
+static void put_label(struct mt_buf *buf, struct mt_str name, struct mt_signature parts,
+                      size_t columns)
+{
+    struct mt_str own = mt_str_tail(mt_str_head(name, parts.parameters), parts.own);
+    if (!parts.own || mt_utf8_width(name) <= columns ||
+        mt_utf8_width(mt_str_head(name, parts.parameters)) < columns) {
+        put_fitted(buf, name, columns);
+    } else if (mt_utf8_width(own) >= columns) {
+        put_fitted(buf, own, columns);
+    } else {
+        struct mt_str kept = mt_str_tail(mt_str_head(name, parts.parameters), parts.scope);
+        for (size_t width = mt_utf8_width(kept); width >= columns;) {
+            const char *first = kept.data;
+            mt_utf8_take(&kept);
+            width -= mt_utf8_width(mt_str_between(first, kept.data));
+        }
+        mt_buf_puts(buf, ELLIPSIS);
+        put_escaped(buf, kept);
+    }
 }
 
 static struct mt_label label_weight(const struct flame *flame, int64_t weight)
@@ -160,6 +186,9 @@ static void open_frame(struct flame *flame, const char *kind, int64_t start,
 {
     mt_buf_printf(flame->buf, "<g class=\"frame %s\" data-name=\"", kind);
     put_escaped(flame->buf, mt_buf_str(&flame->text));
+    if (flame->parts.own) /* offsets in the name's UTF-8 */
+        mt_buf_printf(flame->buf, "\" data-parts=\"%zu %zu %zu", flame->parts.scope,
+                      flame->parts.own, flame->parts.parameters);
     mt_buf_printf(
         flame->buf,
         "\" data-depth=\"%" PRIu32 "\" data-start=\"%" PRId64 "\" data-weight=\"%" PRId64
@@ -185,9 +214,11 @@ static void close_frame(struct flame *flame, const struct box *box)
     }
     mt_buf_printf(buf, "<text x=\"%.2f\" y=\"%" PRIu32 "\">", box->x + LABEL_PADDING, y + 14);
     double room = box->width - 2 * LABEL_PADDING;
-    put_fitted(buf, mt_buf_str(&flame->text), room > 0 ? (size_t)(room / COLUMN_WIDTH) : 0);
+    put_label(buf, mt_buf_str(&flame->text), flame->parts,
+              room > 0 ? (size_t)(room / COLUMN_WIDTH) : 0);
     mt_buf_puts(buf, "</text></g>\n");
     flame->text.size = 0;
+    flame->parts = (struct mt_signature){0};
 }
 
 static void put_call_figures(struct flame *flame, const struct mt_path *path,
@@ -255,6 +286,8 @@ static void put_node(struct flame *flame, mt_path_id id, int64_t start)
         mt_profile_add_name(&flame->text, trace, mt_calltree_name(flame->tree, id));
     else
         mt_buf_puts(&flame->text, "all");
+    if (path->parent)
+        flame->parts = mt_signature_parse(mt_buf_str(&flame->text));
     open_frame(flame, path->parent ? "call" : id ? "track" : "all", start, node, path->quality);
     mt_buf_printf(flame->buf, "%s (%.2f%%)", label_weight(flame, node->total).text, 100 * share);
     uint32_t colour = path->parent ? choose_colour(flame, path) : TRACK_COLOUR;

@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "export/profile.h"
 
+enum { DEEPEST_IN_FOLDER = 1024 };
+
 /* Paths that print alike, as those of two threads of one name do, share a frame. */
 struct frame {
     uint32_t parent;
@@ -55,17 +57,32 @@ static struct mt_error *charge(struct folding *folding, uint32_t parent, int64_t
     return NULL;
 }
 
-static struct mt_error *gather_frames(struct folding *folding, const struct mt_calltree *tree)
+static struct mt_error *gather_frames(struct folding *folding, const struct mt_calltree *tree,
+                                      bool in_folder)
 {
+    bool cut = false;
     const struct mt_trace *trace = tree->trace;
     MT_TRY(MT_VEC_COVER(&folding->frames, 0));
     MT_TRY(MT_VEC_COVER(&folding->frame_of, tree->nodes.count));
     uint32_t *frame_of = folding->frame_of.items;
     for (mt_path_id id = 0; (id = mt_calltree_next(tree, 0, id));) {
-        mt_profile_add_name(&folding->text, trace, mt_calltree_name(tree, id));
-        MT_TRY(charge(folding, frame_of[trace->paths.items[id].parent], tree->nodes.items[id].self,
-                      &frame_of[id]));
+        const struct mt_calltree_node *node = &tree->nodes.items[id];
+        uint32_t parent = frame_of[trace->paths.items[id].parent];
+        bool too_deep = in_folder && node->depth - 1 > DEEPEST_IN_FOLDER;
+        if (too_deep)
+            mt_buf_puts(&folding->text, "[deeper]");
+        else
+            mt_profile_add_name(&folding->text, trace, mt_calltree_name(tree, id));
+        MT_TRY(charge(folding, parent, node->self, &frame_of[id]));
+        if (too_deep) /* so that its callees join the same frame */
+            frame_of[id] = parent;
+        cut |= too_deep;
     }
+    if (cut)
+        mt_context_say(trace->health.context,
+                       "%s: trace.folded sums calls that nest more than %d deep as [deeper]; "
+                       "--format folded writes them all",
+                       trace->health.input_name, DEEPEST_IN_FOLDER);
     uint32_t missing;
     mt_buf_puts(&folding->text, MT_MISSING_NAME);
     return charge(folding, 0, trace->missing_ns, &missing);
@@ -140,7 +157,7 @@ static struct mt_error *finish(struct mt_writing *writing)
 {
     MT_TRY(mt_profile_build(writing->state, writing->job));
     struct folding folding = {0};
-    struct mt_error *error = gather_frames(&folding, writing->state);
+    struct mt_error *error = gather_frames(&folding, writing->state, writing->job->in_folder);
     if (!error)
         error = sort_entries(&folding);
     if (!error)

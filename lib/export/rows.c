@@ -89,9 +89,11 @@ static void add_csv(struct printer *self, const struct mt_cell *cells, size_t co
 {
     struct mt_buf *buf = &self->output->buf;
     for (size_t i = 0; i < count; i++) {
-        if (cells[i].type == MT_CELL_NULL) /* alone it is quoted, since readers skip empty lines */
+        bool is_number = cells[i].type == MT_CELL_INT || cells[i].type == MT_CELL_REAL;
+        /* An empty cell is quoted when it is alone, since readers skip empty lines. */
+        if (cells[i].type == MT_CELL_NULL || (!is_number && !cells[i].text.size))
             mt_csv_number(buf, count == 1 ? "\"\"" : "");
-        else if (cells[i].type == MT_CELL_INT || cells[i].type == MT_CELL_REAL)
+        else if (is_number)
             mt_csv_number(buf, text_of(self, &cells[i]).data);
         else
             mt_csv_text(buf, text_of(self, &cells[i]));

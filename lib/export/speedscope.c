@@ -7,6 +7,10 @@
 #include "export/profile.h"
 #include "io/json_writer.h"
 
+/* Every track shows every gap, until there are this many. Then only a track with open calls does.
+ */
+enum { MOST_GAP_ROWS = 100000 };
+
 enum row_kind { ROW_OPEN, ROW_CLOSE, ROW_GAP };
 
 struct row {
@@ -17,6 +21,7 @@ struct row {
 
 struct lane {
     MT_VEC(struct row) rows;
+    size_t depth;
     bool has_spans;
 };
 
@@ -31,6 +36,8 @@ struct speedscope {
     struct mt_calltree tree;
     MT_VEC(struct lane) lanes; /* by track */
     MT_VEC(struct gap) gaps;
+    size_t gap_rows;
+    bool gaps_left_out;
     MT_VEC(mt_name_id) frames; /* the frame for missing time comes after these */
     MT_VEC(uint32_t) frame_of; /* by name, plus one */
     MT_VEC(uint32_t) stack;    /* of frames, while a profile is written */
@@ -56,9 +63,17 @@ static struct mt_error *find_frame(struct speedscope *scope, mt_name_id name, ui
     return NULL;
 }
 
+static bool shows_gaps(struct speedscope *scope, mt_track_id track)
+{
+    bool shows = scope->gap_rows < MOST_GAP_ROWS || scope->lanes.items[track].depth;
+    scope->gaps_left_out |= !shows;
+    return shows;
+}
+
 static struct mt_error *add_gap_row(struct speedscope *scope, mt_track_id track, uint32_t gap,
                                     int64_t cpu_clock_ns)
 {
+    scope->gap_rows++;
     int64_t at_ns = on_cpu_clock(scope, track) ? cpu_clock_ns : scope->gaps.items[gap].ts_ns;
     return MT_VEC_PUSH(&scope->lanes.items[track].rows, (struct row){at_ns, gap, ROW_GAP});
 }
@@ -69,7 +84,7 @@ static struct mt_error *meet_new_tracks(struct speedscope *scope)
     while (scope->lanes.count < scope->job->trace->tracks.count) {
         mt_track_id track = (mt_track_id)scope->lanes.count;
         MT_TRY(MT_VEC_COVER(&scope->lanes, track));
-        for (uint32_t gap = 0; track && gap < scope->gaps.count; gap++)
+        for (uint32_t gap = 0; track && gap < scope->gaps.count && shows_gaps(scope, track); gap++)
             MT_TRY(add_gap_row(scope, track, gap, 0));
     }
     return NULL;
@@ -80,7 +95,9 @@ static struct mt_error *add_gap(struct speedscope *scope, const struct mt_event 
     uint32_t gap = (uint32_t)scope->gaps.count;
     MT_TRY(MT_VEC_PUSH(&scope->gaps, (struct gap){event->ts_ns, event->dur_ns}));
     for (mt_track_id track = 1; track < scope->lanes.count; track++)
-        MT_TRY(add_gap_row(scope, track, gap, mt_trace_track(scope->job->trace, track)->cpu_ns));
+        if (shows_gaps(scope, track))
+            MT_TRY(
+                add_gap_row(scope, track, gap, mt_trace_track(scope->job->trace, track)->cpu_ns));
     return NULL;
 }
 
@@ -101,6 +118,7 @@ static struct mt_error *take_event(void *writing, const struct mt_event *event,
     MT_TRY(find_frame(scope, span->name, &row.index));
     struct lane *lane = &scope->lanes.items[event->track];
     lane->has_spans = true;
+    lane->depth = row.kind == ROW_OPEN ? lane->depth + 1 : lane->depth - 1;
     return MT_VEC_PUSH(&lane->rows, row);
 }
 
@@ -257,6 +275,8 @@ static struct mt_error *put_title(struct speedscope *scope)
     for (mt_track_id track = 1; track < scope->lanes.count; track++)
         mixed |= scope->lanes.items[track].has_spans &&
                  on_cpu_clock(scope, track) != mt_export_by_cpu(scope->job);
+    if (scope->gaps_left_out)
+        mt_buf_puts(&title, "; later gaps are drawn only inside calls");
     mt_buf_puts(&title, mixed ? "; async tracks in wall time)" : ")");
     mt_json_quote(&scope->output->buf, mt_buf_str(&title));
     struct mt_error *error = mt_buf_error(&title);

@@ -6,9 +6,52 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "base/utf8.h"
 
-enum { TASK_NAME_LIMIT = 64, HEADER_SIZE = 256 };
+enum { TASK_NAME_LIMIT = 64, HEADER_SIZE = 256, MOST_FILES = 256 };
+
+static int compare_tracks(const void *left, const void *right)
+{
+    const struct mt_weighed_track *a = left;
+    const struct mt_weighed_track *b = right;
+    return MT_COMPARE(a->track, b->track);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    const struct mt_weighed_track *a = left;
+    const struct mt_weighed_track *b = right;
+    return a->weight != b->weight ? MT_COMPARE(b->weight, a->weight) : compare_tracks(a, b);
+}
+
+struct mt_error *mt_track_files_choose(struct mt_track_files *files, const struct mt_trace *trace,
+                                       bool by_cpu)
+{
+    files->chosen.count = 0;
+    MT_TRY(MT_VEC_COVER(&files->chosen, trace->tracks.count));
+    struct mt_weighed_track *tracks = files->chosen.items;
+    for (size_t id = 1; id < trace->paths.count; id++) {
+        const struct mt_path *path = &trace->paths.items[id];
+        tracks[path->track].weight = mt_add_clamped(
+            tracks[path->track].weight, MT_MAX(by_cpu ? path->self_cpu_ns : path->self_ns, 0));
+    }
+    size_t count = 0;
+    for (mt_track_id id = 1; id < trace->tracks.count; id++)
+        if (mt_track_runs(mt_trace_track(trace, id)) && mt_trace_track(trace, id)->root)
+            tracks[count++] = (struct mt_weighed_track){id, tracks[id].weight};
+    files->chosen.count = count;
+    if (count <= MOST_FILES)
+        return NULL;
+    MT_VEC_SORT(&files->chosen, compare_weights);
+    files->chosen.count = MOST_FILES;
+    MT_VEC_SORT(&files->chosen, compare_tracks);
+    mt_context_say(trace->health.context,
+                   "%s: only the %d busiest of %s tracks get a Callgrind file of their own; "
+                   "trace.callgrind has all, and --track chooses others",
+                   trace->health.input_name, MOST_FILES, mt_label_count((int64_t)count).text);
+    return NULL;
+}
 
 static void add_safe_name(struct mt_buf *buf, struct mt_str name)
 {
@@ -123,6 +166,7 @@ struct mt_error *mt_track_files_remove_stale(const struct mt_track_files *files,
 
 void mt_track_files_deinit(struct mt_track_files *files)
 {
+    MT_VEC_FREE(&files->chosen);
     mt_intern_deinit(&files->paths);
     mt_intern_deinit(&files->lowered);
 }

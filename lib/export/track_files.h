@@ -10,12 +10,23 @@
 #define MT_CALLGRIND_OPENING "# callgrind format\nversion: 1\ncreator: mtrace "
 #define MT_CALLGRIND_TRACK_LINE "desc: Track: "
 
+struct mt_weighed_track {
+    mt_track_id track;
+    int64_t weight;
+};
+
 /* Zeroed but for `folder`, which is borrowed. */
 struct mt_track_files {
     const char *folder;
+    MT_VEC(struct mt_weighed_track) chosen; /* in the trace's order */
     struct mt_intern paths;
     struct mt_intern lowered; /* some file systems do not tell case apart */
 };
+
+/* The tasks and interrupts that get a file: all, or if there are very many the busiest, which is
+ * said. */
+struct mt_error *mt_track_files_choose(struct mt_track_files *files, const struct mt_trace *trace,
+                                       bool by_cpu);
 
 /* A path that no other track of this export has. It lasts as long as `files`. */
 struct mt_error *mt_track_files_add(struct mt_track_files *files, const struct mt_trace *trace,

@@ -2,7 +2,7 @@
 #include "base/number.h"
 #include "import/profiles.h"
 
-enum { PROBE_BYTES = 64 * 1024, LONG_PROBE_BYTES = 4 * 1024 * 1024 };
+enum { PROBE_BYTES = 64 * 1024, LONG_PROBE_BYTES = 4 * 1024 * 1024, TITLE_LINES = 3 };
 
 struct folded {
     struct mt_reader reader;
@@ -13,18 +13,20 @@ struct folded {
     struct mt_event event;
     int64_t missing_ns;
     int64_t total;
+    int64_t lines_with_two_numbers;
 };
 
-/* Names hold spaces, so the weight is what follows the last one. */
+/* Names hold spaces, so the weight is what follows the last one. A spreadsheet puts a tab there. */
 static bool split_line(struct mt_str line, struct mt_str *stack, struct mt_str *number,
                        int64_t *weight)
 {
-    line = mt_str_trim_end(line);
-    size_t space = mt_str_find_last(line, ' ');
-    if (space == MT_STR_NOWHERE)
-        return false;
-    *stack = mt_str_trim_end(mt_str_head(line, space));
-    struct mt_str rest = *number = mt_str_tail(line, space + 1);
+    mt_str_eat(&line, "\xEF\xBB\xBF"); /* of a second file that was appended */
+    line = mt_str_trim(line);
+    size_t start = line.size;
+    while (start && !mt_is_space(line.data[start - 1]))
+        start--;
+    *stack = mt_str_trim_end(mt_str_head(line, start));
+    struct mt_str rest = *number = mt_str_tail(line, start);
     return stack->size && mt_is_digit(rest.data[0]) && mt_take_scaled(&rest, 0, weight) &&
            !rest.size;
 }
@@ -47,17 +49,18 @@ static struct mt_error *probe(struct mt_input *input, bool *matches)
     struct mt_str head;
     size_t wanted = PROBE_BYTES;
     MT_TRY(mt_input_peek(input, wanted, &head));
-    if (mt_str_find_char(head, '\n') == MT_STR_NOWHERE) {
+    if (mt_str_find_char(mt_str_head(head, wanted), '\n') == MT_STR_NOWHERE) {
         wanted = LONG_PROBE_BYTES;
         MT_TRY(mt_input_peek(input, wanted, &head));
     }
     if (head.size >= wanted)
-        head = mt_str_head(head, mt_str_find_last(mt_str_head(head, wanted), '\n'));
+        head = mt_str_head(mt_str_head(head, wanted),
+                           mt_str_find_last(mt_str_head(head, wanted), '\n'));
     size_t lines = 0;
     size_t weighed = 0;
     size_t framed = 0;
     while (head.size) {
-        struct mt_str line = mt_input_split_line(&head);
+        struct mt_str line = mt_probe_take_line(&head);
         struct mt_str stack;
         struct mt_str number;
         int64_t weight;
@@ -69,7 +72,9 @@ static struct mt_error *probe(struct mt_input *input, bool *matches)
             framed += has_frames(stack);
         }
     }
-    *matches = framed && 3 * framed >= lines && 10 * weighed >= 9 * lines;
+    size_t others = lines - weighed;
+    *matches = framed && 3 * framed >= lines &&
+               (10 * others <= lines || (others <= TITLE_LINES && others < framed));
     return NULL;
 }
 
@@ -123,6 +128,8 @@ static struct mt_error *read_line(struct folded *self, struct mt_str line,
     if (mt_str_has(number, "."))
         mt_health_note(health, "weights with a fraction are rounded; scale them up to keep it");
     self->trace->events++;
+    struct mt_str shorter;
+    self->lines_with_two_numbers += split_line(stack, &shorter, &number, &(int64_t){0});
     if (mt_str_is(stack, "[missing]")) {
         self->missing_ns += weight;
         mt_health_count(health, MT_BAD_BLOCKS, weight > 0,
@@ -151,6 +158,11 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
         self->missing_ns = 0;
         *event = &self->event;
     }
+    if (!*event && self->trace->events > 1 && self->lines_with_two_numbers == self->trace->events)
+        mt_health_note(
+            &self->trace->health,
+            "every line ends in two numbers, as those of difffolded.pl do, and the first "
+            "is read as part of a name; to compare, give both profiles to mtrace diff");
     if (!self->trace->events)
         return mt_error_new("%s: no line is a folded stack such as 'main;work 42'; check "
                             "--input-format",

@@ -2,15 +2,21 @@
 
 #include "hitrace/formats.h"
 #include "import/chrome.h"
+#include "import/foreign.h"
 #include "import/profiles.h"
 #include "ring/formats.h"
 
+/* A tool that sorts keys moves the schema past the budgets, gaps and notes. */
 static struct mt_error *probe_saved_report(struct mt_input *input, bool *matches)
 {
+    enum { PROBE_BYTES = 256 * 1024 };
     struct mt_str head;
-    MT_TRY(mt_input_peek(input, 4096, &head));
-    head = mt_str_trim(mt_str_head(head, 4096));
-    *matches = mt_str_starts(head, "{") && mt_str_has(head, "\"mtrace-report/");
+    MT_TRY(mt_input_peek(input, PROBE_BYTES, &head));
+    head = mt_str_trim(mt_str_head(head, PROBE_BYTES));
+    size_t value = mt_str_starts(head, "{") ? mt_str_find(head, MT_STR("\"mtrace-report")) : 0;
+    struct mt_str key = mt_str_trim_end(mt_str_head(head, value));
+    key.size -= mt_str_ends(key, ":");
+    *matches = value != MT_STR_NOWHERE && mt_str_ends(mt_str_trim_end(key), "\"schema\"");
     return NULL;
 }
 
@@ -26,13 +32,12 @@ static struct mt_error *refuse_saved_report(struct mt_input *input,
 const struct mt_format mt_saved_report_format = {
     .name = "report", .probe = probe_saved_report, .open = refuse_saved_report};
 
-/* Probed in this order. The one without a probe comes last. */
+/* Probed in this order. RAM can hold text of any kind, so it comes before the texts. The one
+ * without a probe comes last. */
 static const struct mt_format *const formats[] = {
-    &mt_hitrace_sys_format, &mt_saved_report_format, &mt_ring_ram_format, /* before the others,
-                                                                             since RAM can hold text
-                                                                             of any kind */
-    &mt_chrome_format,      &mt_ftrace_text_format,  &mt_hiperf_format,   &mt_ring_binary_format,
-    &mt_perf_script_format, &mt_folded_format,       &mt_ring_log_format,
+    &mt_hitrace_sys_format, &mt_saved_report_format, &mt_ring_ram_format,    &mt_chrome_format,
+    &mt_ftrace_text_format, &mt_hiperf_format,       &mt_ring_binary_format, &mt_perf_script_format,
+    &mt_folded_format,      &mt_ring_log_format,
 };
 
 const char *mt_input_format_name(size_t index)
@@ -40,37 +45,11 @@ const char *mt_input_format_name(size_t index)
     return index < MT_COUNT(formats) ? formats[index]->name : NULL;
 }
 
-/* Files that people do bring, and that we cannot read. */
-static struct mt_error *refuse_by_name(struct mt_input *input)
-{
-    enum { TAR_NAME_SIZE = 100, TAR_MAGIC_AT = 257 };
-    struct mt_str head;
-    MT_TRY(mt_input_peek(input, TAR_MAGIC_AT + strlen("ustar"), &head));
-    const char *what = NULL;
-    /* ELF type 4 is a debugger's core file, which holds RAM. */
-    if (mt_str_starts(head, "\177ELF") && !mt_str_starts(mt_str_tail(head, 16), "\4"))
-        what = "an ELF file, not a trace; give it with --elf, beside the trace";
-    else if (mt_str_starts(head, "OHOSPROF"))
-        what = "SmartPerf's protobuf container, which mtrace does not read; capture with hitrace "
-               "instead";
-    else if (mt_str_starts(head, "\x17\x08\x44tracing"))
-        what = "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace";
-    else if (mt_str_starts(head, "PK\3\4"))
-        what = "a zip archive; unpack it, and give the trace inside";
-    else if (mt_str_starts(mt_str_tail(head, TAR_MAGIC_AT), "ustar") &&
-             head.data[TAR_NAME_SIZE - 1] == '\0')
-        what = "a tar archive; unpack it, and give the trace inside";
-    else if (mt_str_starts(head, "PERFILE2"))
-        what = "a binary perf.data; give mtrace the text that 'perf script' or 'hiperf dump' makes "
-               "of it";
-    return what ? mt_error_new("%s: this is %s", mt_input_name(input), what) : NULL;
-}
-
 struct mt_error *mt_find_format(struct mt_opened *opened)
 {
     const char *name = opened->options->format;
     if (!name)
-        MT_TRY(refuse_by_name(opened->input));
+        MT_TRY(mt_refuse_foreign(opened->input));
     for (size_t i = 0; i < MT_COUNT(formats); i++) {
         opened->format = formats[i];
         opened->trace.format = formats[i]->name;

@@ -1,6 +1,7 @@
 #include "import/perf_line.h"
 
 #include "base/number.h"
+#include "base/signature.h"
 #include "base/utf8.h"
 
 static bool is_not_space(char c)
@@ -53,10 +54,36 @@ static bool parse_ids(struct mt_str word, struct mt_perf_header *header)
     return true;
 }
 
+static bool is_mode(char c)
+{
+    return c && strchr("KUHGgMESp", c);
+}
+
+static bool is_date(struct mt_str word)
+{
+    return word.size == strlen("2000-01-01") && word.data[4] == '-' && word.data[7] == '-';
+}
+
+/* The fields misc and tod, which come between the CPU and the time. */
+static struct mt_str without_mode_and_date(struct mt_str text)
+{
+    struct mt_str before = text;
+    if (mt_str_has(take_last_word(&before), ":") && is_date(take_last_word(&before)))
+        text = before;
+    before = text;
+    struct mt_str mode = take_last_word(&before);
+    mt_str_take(&mode, is_mode);
+    if (mode.size)
+        return text;
+    struct mt_str thread = before;
+    struct mt_str id = take_last_word(&before);
+    return is_cpu(id) || parse_ids(id, &(struct mt_perf_header){0}) ? thread : text;
+}
+
 /* From the right, since a thread's name may hold spaces and digits. */
 static void parse_thread(struct mt_str text, struct mt_perf_header *header)
 {
-    struct mt_str before = text;
+    struct mt_str before = text = without_mode_and_date(text);
     header->has_cpu = is_cpu(take_last_word(&before));
     if (header->has_cpu)
         text = before;
@@ -67,7 +94,7 @@ static void parse_thread(struct mt_str text, struct mt_perf_header *header)
 
 static bool is_modifier(char c)
 {
-    return c && strchr("ukhpPGHSDIWeb", c);
+    return c && strchr("ukhpPGHSDIWebRX", c);
 }
 
 static struct mt_str without_modifiers(struct mt_str event)
@@ -174,35 +201,6 @@ bool mt_perf_parse_frame(struct mt_str line, struct mt_perf_frame *frame)
     return true;
 }
 
-static bool is_operator_sign(char c)
-{
-    return c == '<' || c == '>' || c == '=' || c == '-';
-}
-
-/* Parentheses that are part of a name: within brackets, Go's "pkg.(*T).f", and C++'s own. */
-static struct mt_str without_parameters(struct mt_str symbol)
-{
-    size_t depth = 0;
-    for (struct mt_str rest = symbol; rest.size;) {
-        if (mt_str_eat(&rest, "(anonymous namespace)") || mt_str_eat(&rest, "operator()") ||
-            mt_str_eat(&rest, "->"))
-            continue;
-        if (mt_str_eat(&rest, "operator")) {
-            mt_str_take(&rest, is_operator_sign);
-            continue;
-        }
-        char c = rest.data[0];
-        if (c == '(' && !depth && rest.data > symbol.data && rest.data[-1] != '.')
-            return mt_str_trim_end(mt_str_between(symbol.data, rest.data));
-        if (c == '(' || c == '<' || c == '[' || c == '{')
-            depth++;
-        else if (depth && (c == ')' || c == '>' || c == ']' || c == '}'))
-            depth--;
-        rest = mt_str_tail(rest, 1);
-    }
-    return symbol;
-}
-
 static bool take_rust_escape(struct mt_str *text, uint32_t *code)
 {
     static const char *const escapes[] = {"@$SP$", "*$BP$", "&$RF$", "<$LT$",
@@ -249,7 +247,8 @@ void mt_perf_add_name(struct mt_buf *buf, struct mt_perf_frame frame)
 {
     if (frame.symbol.size && !mt_str_is(frame.symbol, "[unknown]")) {
         if (!add_rust_name(buf, frame.symbol))
-            mt_buf_add(buf, without_parameters(frame.symbol));
+            mt_buf_add(buf, mt_str_trim_end(mt_str_head(
+                                frame.symbol, mt_signature_parse(frame.symbol).parameters)));
     } else if (mt_str_starts(frame.module, "[")) {
         mt_buf_add(buf, frame.module);
     } else {

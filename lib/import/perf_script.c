@@ -4,7 +4,7 @@
 #include "import/profiles.h"
 #include "io/sorter.h"
 
-enum { PROBE_BYTES = 256 * 1024 };
+enum { PROBE_BYTES = 256 * 1024, TITLE_LINES = 8 };
 
 /* A row of the sorter is this and then the frames. */
 struct sample {
@@ -30,6 +30,8 @@ struct perf {
     int64_t ts_ns;
     MT_VEC(mt_name_id) frames;
     struct mt_event event;
+    bool frame_is_of_header;
+    bool has_times; /* so that a line without one is no header, though it may end in a number */
     bool all_read;
 };
 
@@ -38,33 +40,51 @@ static bool is_tracepoint(const struct mt_perf_header *header)
     return mt_str_has(header->event, ":");
 }
 
-/* A log's line can look like a header, so the first one must come with a frame. */
-static struct mt_error *probe(struct mt_input *input, bool *matches)
+static bool is_comment(struct mt_str line)
+{
+    return !mt_str_trim(line).size || mt_str_starts(line, "#");
+}
+
+/* A log's line can look like a header, so it must come with a frame. */
+static bool starts_sample(const struct mt_perf_header *header, struct mt_str next_line)
+{
+    struct mt_perf_frame frame;
+    bool whole = header->has_time && header->has_tid;
+    if (next_line.size && mt_is_space(next_line.data[0]) &&
+        mt_perf_parse_frame(next_line, &frame) &&
+        (frame.module.size || (whole && header->event.size && next_line.data[0] == '\t')))
+        return true;
+    if (is_tracepoint(header))
+        return whole && header->has_cpu;
+    return whole && mt_perf_parse_frame(header->rest, &frame) && frame.module.size;
+}
+
+/* A title, a shell's prompt or perf's warnings may come first. */
+static struct mt_error *find_first_sample(struct mt_input *input, bool *found, bool *has_time)
 {
     struct mt_str head;
     MT_TRY(mt_input_peek(input, PROBE_BYTES, &head));
-    *matches = false;
-    struct mt_perf_header header;
-    struct mt_perf_frame frame;
-    while (head.size && !*matches) {
-        struct mt_str line = mt_input_split_line(&head);
-        if (!mt_str_trim(line).size || mt_str_starts(line, "#"))
+    head = mt_str_head(head, PROBE_BYTES);
+    *found = false;
+    for (int titles = 0; head.size && !*found && titles <= TITLE_LINES;) {
+        struct mt_str line = mt_probe_take_line(&head);
+        if (is_comment(line))
             continue;
-        if (!mt_perf_parse_header(line, &header))
-            break;
+        struct mt_perf_header header;
         struct mt_str rest = head;
-        line = mt_input_split_line(&rest);
-        bool whole = header.has_time && header.has_tid;
-        if (line.size && mt_is_space(line.data[0]) && mt_perf_parse_frame(line, &frame))
-            *matches = frame.module.size || (whole && header.event.size && line.data[0] == '\t');
-        if (whole && is_tracepoint(&header))
-            *matches |= header.has_cpu;
-        else if (whole && mt_perf_parse_frame(header.rest, &frame))
-            *matches |= frame.module.size > 0;
-        if (!whole)
-            break;
+        bool parsed = mt_perf_parse_header(line, &header);
+        /* Past a title, a header without a time is too like a log's line. */
+        *found = parsed && starts_sample(&header, mt_probe_take_line(&rest)) &&
+                 (!titles || header.has_time);
+        *has_time = *found && header.has_time;
+        titles += !(parsed && header.has_time && header.has_tid);
     }
     return NULL;
+}
+
+static struct mt_error *probe(struct mt_input *input, bool *matches)
+{
+    return find_first_sample(input, matches, &(bool){false});
 }
 
 static struct mt_error *push_name(struct perf *self)
@@ -108,6 +128,15 @@ static struct mt_error *push_frame(struct perf *self, struct mt_perf_frame frame
         return push_compiled(self, frame);
     mt_perf_add_name(&self->name, frame);
     return push_name(self);
+}
+
+/* A sample with a call chain has no frame in its header. An address there is that of its data. */
+static struct mt_error *push_chained(struct perf *self, struct mt_perf_frame frame)
+{
+    if (self->frame_is_of_header)
+        self->frames.count = 0;
+    self->frame_is_of_header = false;
+    return push_frame(self, frame);
 }
 
 static struct mt_error *end_sample(struct perf *self)
@@ -184,26 +213,26 @@ static struct mt_error *begin_sample(struct perf *self, const struct mt_perf_hea
     self->sample = (struct sample){header->period, track};
     self->ts_ns = header->ts_ns;
     struct mt_perf_frame frame;
-    bool has_frame = !is_tracepoint(header) && mt_perf_parse_frame(header->rest, &frame);
-    return has_frame ? push_frame(self, frame) : NULL;
+    self->frame_is_of_header = !is_tracepoint(header) && mt_perf_parse_frame(header->rest, &frame);
+    return self->frame_is_of_header ? push_frame(self, frame) : NULL;
 }
 
 static struct mt_error *read_line(struct perf *self, struct mt_str line)
 {
-    if (!mt_str_trim(line).size || mt_str_starts(line, "#"))
+    if (is_comment(line))
         return end_sample(self);
     /* perf indents a frame with a tab, and a header, if at all, with spaces. */
     struct mt_perf_header header;
     bool indented = mt_is_space(line.data[0]);
     if (line.data[0] != '\t' && mt_perf_parse_header(line, &header) &&
-        (header.has_time || header.event.size || !indented)) {
+        (header.has_time || (!self->has_times && (header.event.size || !indented)))) {
         MT_TRY(end_sample(self));
         return begin_sample(self, &header);
     }
     if (indented && self->place != BETWEEN_SAMPLES) {
         struct mt_perf_frame frame;
         if (mt_perf_parse_frame(line, &frame))
-            return self->place == IN_SAMPLE ? push_frame(self, frame) : NULL;
+            return self->place == IN_SAMPLE ? push_chained(self, frame) : NULL;
         bool source_line = mt_str_starts(line, "  ") && !mt_str_starts(line, "   ");
         if (source_line)
             return NULL;
@@ -216,6 +245,7 @@ static struct mt_error *read_line(struct perf *self, struct mt_str line)
 
 static struct mt_error *read_all(struct perf *self)
 {
+    MT_TRY(find_first_sample(self->input, &(bool){false}, &self->has_times));
     for (;;) {
         struct mt_str line;
         MT_TRY(mt_input_line(self->input, &line));

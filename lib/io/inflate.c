@@ -37,17 +37,26 @@ static bool is_zlib(struct mt_str head)
     return status == Z_STREAM_END || (status == Z_OK && trial.total_out >= trial.total_in / 2);
 }
 
-/* `cat a.gz b.gz` is one file. Padding after the last member is not data. */
+static bool is_padding(char c)
+{
+    return !c || mt_is_space(c);
+}
+
+/* `cat a.gz b.gz` is one file. Padding after a member is not data. */
 static struct mt_error *next_member(struct inflater *self, bool *found)
 {
     struct mt_stream *below = self->stream.below;
-    MT_TRY(mt_stream_fill(below, TRIAL_BYTES));
-    struct mt_str head = mt_stream_view(below);
+    struct mt_str head;
+    for (size_t padding = 1; padding; below->start += padding) {
+        MT_TRY(mt_stream_fill(below, TRIAL_BYTES));
+        head = mt_stream_view(below);
+        padding = mt_str_take(&head, is_padding).size;
+    }
     *found = is_gzip(head) || is_zlib(head);
     if (*found) {
         inflateReset(&self->zlib);
         self->between_members = false;
-    } else if (mt_str_trim(head).size && head.data[0]) {
+    } else if (head.size) {
         self->stream.damage = "other data follows the compressed data and was not read";
     }
     return NULL;
@@ -59,6 +68,7 @@ static struct mt_error *read_inflated(struct mt_stream *stream, char *out, size_
     struct inflater *self = (struct inflater *)stream;
     *size = 0;
     while (!*size && !stream->damage) {
+        MT_TRY(mt_stream_check(stream));
         bool more = true;
         if (self->between_members)
             MT_TRY(next_member(self, &more));

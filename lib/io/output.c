@@ -2,15 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "io/folder.h"
 
 static struct mt_error *is_an_input(const char *name)
 {
     return mt_error_new(
         "%s: this file is an input and will not be overwritten; choose another output", name);
+}
+
+/* With its last slash; empty for the current one. */
+static struct mt_str folder_of(const struct mt_output *output)
+{
+    struct mt_str target = mt_buf_str(&output->target);
+    return mt_str_head(target, mt_str_find_last(target, '/') + 1);
 }
 
 /* It is asked again before a file is replaced, since an input may be opened after the output. */
@@ -20,10 +29,8 @@ static struct mt_error *refuse_inputs(struct mt_output *output)
     if (!stat(mt_buf_c_str(&output->target), &status) &&
         mt_context_is_input(output->context, &status))
         return is_an_input(mt_buf_c_str(&output->name));
-    struct mt_str folder = mt_buf_str(&output->target);
-    folder = mt_str_head(folder, mt_str_find_last(folder, '/') + 1);
     struct mt_buf path = {0};
-    mt_buf_printf(&path, "%.*s.", MT_STR_ARG(folder));
+    mt_buf_printf(&path, "%.*s.", MT_STR_ARG(folder_of(output)));
     bool is_input =
         !stat(mt_buf_c_str(&path), &status) && mt_context_is_input(output->context, &status);
     mt_buf_deinit(&path);
@@ -34,50 +41,103 @@ static struct mt_error *refuse_inputs(struct mt_output *output)
                : NULL;
 }
 
+static struct mt_label path_of_descriptor(int fd)
+{
+    struct mt_label path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+/* A file without a name leaves nothing behind even if we are killed. Not every system has them. */
+static int open_nameless(const struct mt_output *output)
+{
+    int fd = -1;
+#ifdef O_TMPFILE
+    struct mt_buf folder = {0};
+    mt_buf_printf(&folder, "%.*s.", MT_STR_ARG(folder_of(output)));
+    fd = open(mt_buf_c_str(&folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    mt_buf_deinit(&folder);
+#endif
+    if (fd < 0 || !access(path_of_descriptor(fd).text, F_OK))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* Gives the open file a hidden name beside the target, or creates one so named. */
+static struct mt_error *name_temporary(struct mt_output *output)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        /* The address tells this process's outputs apart without a global counter. */
+        mt_buf_printf(&output->temporary, "%.*s.mtrace-%ld-%p-%u.tmp",
+                      MT_STR_ARG(folder_of(output)), (long)getpid(), (void *)output, attempt);
+        const char *path = mt_buf_c_str(&output->temporary);
+        MT_TRY(mt_buf_error(&output->temporary));
+        int result;
+        if (output->fd < 0)
+            result = output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        else
+            result = linkat(AT_FDCWD, path_of_descriptor(output->fd).text, AT_FDCWD, path,
+                            AT_SYMLINK_FOLLOW);
+        if (result >= 0)
+            return NULL;
+        output->temporary.size = 0;
+        if (errno != EEXIST)
+            return mt_error_system(errno, "create", mt_buf_c_str(&output->name));
+    }
+}
+
 static struct mt_error *open_temporary(struct mt_output *output, const char *path,
                                        const struct stat *existing)
 {
     char *resolved = existing ? realpath(path, NULL) : NULL;
     mt_buf_puts(&output->target, resolved ? resolved : path);
     free(resolved);
-
-    struct mt_str target = mt_buf_str(&output->target);
-    struct mt_str folder = mt_str_head(target, mt_str_find_last(target, '/') + 1);
-
+    MT_TRY(mt_buf_error(&output->target));
     MT_TRY(refuse_inputs(output));
-    /* The address tells this process's outputs apart without a global counter. */
-    for (unsigned attempt = 0; output->fd < 0; attempt++) {
-        output->temporary.size = 0;
-        mt_buf_printf(&output->temporary, "%.*s.mtrace-%ld-%p-%u.tmp", MT_STR_ARG(folder),
-                      (long)getpid(), (void *)output, attempt);
-        if (output->temporary.failed || output->target.failed)
-            return mt_error_no_memory();
-        output->fd =
-            open(mt_buf_c_str(&output->temporary), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (output->fd < 0 && errno != EEXIST) {
-            output->temporary.size = 0;
-            return mt_error_system(errno, "create", path);
-        }
-    }
+    output->fd = open_nameless(output);
+    if (output->fd < 0)
+        MT_TRY(name_temporary(output));
     if (existing)
         fchmod(output->fd, existing->st_mode & 0777);
     return NULL;
 }
 
+/* The descriptor that a path stands for, or -1. The file behind it is the shell's, which may have
+ * opened it to append, so it is never replaced. */
+static int descriptor_of(const char *path)
+{
+    struct mt_str rest = mt_str_of(path ? path : "-");
+    if (mt_str_is(rest, "-") || mt_str_is(rest, "/dev/stdout"))
+        return STDOUT_FILENO;
+    if (mt_str_is(rest, "/dev/stderr"))
+        return STDERR_FILENO;
+    int64_t fd;
+    bool numbered = (mt_str_eat(&rest, "/dev/fd/") || mt_str_eat(&rest, "/proc/self/fd/")) &&
+                    mt_parse_int(rest, &fd) && fd >= 0 && fd <= INT32_MAX;
+    return numbered ? (int)fd : -1;
+}
+
 static struct mt_error *open_target(struct mt_output *output, const char *path)
 {
-    bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    const char *name = standard ? "standard output" : path;
+    int given = descriptor_of(path);
+    const char *name = !path || given == STDOUT_FILENO ? "standard output" : path;
     mt_buf_puts(&output->name, name);
 
     struct stat file;
-    bool exists = (standard ? fstat(STDOUT_FILENO, &file) : stat(path, &file)) == 0;
+    bool exists = (given >= 0 ? fstat(given, &file) : stat(name, &file)) == 0;
     if (exists && mt_context_is_input(output->context, &file))
         return is_an_input(name);
-    if (!standard && (!exists || S_ISREG(file.st_mode)))
-        return open_temporary(output, path, exists ? &file : NULL);
-    output->fd = standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    return output->fd < 0 ? mt_error_system(errno, "write", name) : NULL;
+    if (given < 0 && !exists && errno == ENAMETOOLONG)
+        return mt_error_system(errno, "create", name);
+    if (given < 0 && (!exists || S_ISREG(file.st_mode)))
+        return open_temporary(output, name, exists ? &file : NULL);
+    output->fd = given >= 0 ? dup(given) : open(name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (output->fd >= 0)
+        return NULL;
+    int cause = errno;
+    MT_TRY(mt_context_check(output->context)); /* a FIFO waits for its reader */
+    return mt_error_system(cause, "write", name);
 }
 
 struct mt_error *mt_output_open(struct mt_context *context, const char *path,
@@ -119,6 +179,8 @@ struct mt_error *mt_output_flush(struct mt_output *output)
         ssize_t written = write(output->fd, rest.data, rest.size);
         if (written >= 0)
             rest = mt_str_tail(rest, (size_t)written);
+        else if (errno == EAGAIN) /* whoever shares the descriptor has made it non-blocking */
+            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             output->failure = errno;
     }
@@ -144,6 +206,11 @@ struct mt_error *mt_output_add_spooled(struct mt_output *output, const struct mt
 struct mt_error *mt_output_finish(struct mt_output *output)
 {
     MT_TRY(mt_output_flush(output));
+    /* Ctrl-C ends the program that feeds us too, so an empty result may only be a cut one. */
+    if (output->fd >= 0 && output->context)
+        MT_TRY(mt_context_check(output->context));
+    if (output->fd >= 0 && output->target.size && !output->temporary.size)
+        MT_TRY(name_temporary(output));
     if (output->fd >= 0 && close(output->fd) && errno != EINTR)
         output->failure = errno;
     output->fd = -1;

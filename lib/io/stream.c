@@ -66,6 +66,13 @@ struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const cha
     return NULL;
 }
 
+struct mt_error *mt_stream_check(const struct mt_stream *stream)
+{
+    while (stream && stream->read != read_fd)
+        stream = stream->below;
+    return stream ? mt_context_check(((const struct fd_stream *)stream)->context) : NULL;
+}
+
 const char *mt_stream_damage(const struct mt_stream *stream)
 {
     while (stream && !stream->damage)

@@ -50,6 +50,9 @@ struct mt_error *mt_stream_sift(struct mt_context *context, struct mt_stream **s
 /* Lets another thread run the decoder. Its reads must not block. */
 struct mt_error *mt_stream_run_ahead(struct mt_context *context, struct mt_stream **stream);
 
+/* An error once the user has interrupted, for a decoder that makes much out of one read. */
+struct mt_error *mt_stream_check(const struct mt_stream *stream);
+
 /* Of this stream or one below it. */
 const char *mt_stream_damage(const struct mt_stream *stream);
 

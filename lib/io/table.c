@@ -3,6 +3,9 @@
 #include "base/number.h"
 #include "base/utf8.h"
 
+/* A wider cell sticks out, and does not have every other row padded to its width. */
+enum { WIDEST_ALIGNED = 200 };
+
 static void end_cell(struct mt_table *table)
 {
     if (MT_VEC_PUSH(&table->ends, table->text.size))
@@ -67,12 +70,13 @@ void mt_table_finish(struct mt_table *table, struct mt_buf *out)
     size_t widths[MT_TABLE_MAX_COLUMNS] = {0};
     for (size_t i = 0; i < table->ends.count; i++) {
         size_t width = mt_utf8_width(cell_at(table, i));
-        widths[i % table->columns] = MT_MAX(widths[i % table->columns], width);
+        if (width <= WIDEST_ALIGNED)
+            widths[i % table->columns] = MT_MAX(widths[i % table->columns], width);
     }
     for (size_t i = 0; i < table->ends.count; i++) {
         size_t column = i % table->columns;
         struct mt_str cell = cell_at(table, i);
-        size_t padding = widths[column] - mt_utf8_width(cell);
+        size_t padding = widths[column] - MT_MIN(mt_utf8_width(cell), widths[column]);
         mt_buf_repeat(out, ' ', 2 + (table->left[column] ? 0 : padding));
         mt_buf_add(out, cell);
         if (column + 1 < table->columns) {

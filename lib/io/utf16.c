@@ -21,12 +21,16 @@ static bool is_utf16(struct mt_str head, bool big_endian)
 {
     size_t units = MT_MIN(head.size, SAMPLE_BYTES) / 2;
     size_t ascii = 0;
+    size_t zeros = 0;
     bool has_line_end = false;
     for (size_t i = 0; i < units; i++) {
         uint32_t unit = unit_at(head, i * 2, big_endian);
         ascii += (unit >= ' ' && unit <= '~') || unit == '\n' || unit == '\r' || unit == '\t';
+        zeros += !unit;
         has_line_end |= unit == '\n';
     }
+    if (zeros * 5 > units * 2) /* UTF-32 */
+        return false;
     if (units && unit_at(head, 0, big_endian) == 0xFEFF)
         return ascii * 4 >= units - 1;
     return has_line_end && ascii * 4 >= units * 3;
@@ -53,6 +57,8 @@ static struct mt_error *read_decoded(struct mt_stream *stream, char *out, size_t
         *size += mt_utf8_put(out + *size, code);
     }
     below->start += at;
+    if (bytes.size == 1 && bytes.data[0] != '\n') /* some tools end any file with a plain one */
+        stream->damage = "the UTF-16 text is cut off";
     return NULL;
 }
 

@@ -5,7 +5,8 @@
 #include "base/cursor.h"
 #include "base/number.h"
 
-enum { HEX_DATA = 0, HEX_SEGMENT = 2, HEX_LINEAR = 4, HEX_FRAME_BYTES = 5, TITLE_LINES = 8 };
+enum { HEX_DATA = 0, HEX_END = 1, HEX_SEGMENT = 2, HEX_LINEAR = 4 };
+enum { HEX_FRAME_BYTES = 5, TITLE_LINES = 8, SAMPLE_BYTES = 4096 };
 
 struct hex_record {
     unsigned char bytes[255 + HEX_FRAME_BYTES]; /* count, address, type, data, checksum */
@@ -51,6 +52,13 @@ static struct mt_error *add_bytes(struct mt_memory *memory, uint64_t address, st
     return mt_buf_error(&memory->storage);
 }
 
+static struct mt_error *too_large(const struct mt_input *input)
+{
+    return mt_error_new(
+        "%s: the dump is larger than the limit of 1 GiB; save only the RAM that holds the ring",
+        mt_input_name(input));
+}
+
 static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memory)
 {
     for (uint64_t base = 0;;) {
@@ -58,7 +66,11 @@ static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memor
         MT_TRY(mt_input_line(input, &line));
         if (!line.data)
             return NULL;
-        line = mt_str_trim(line);
+        if (memory->storage.size + memory->pieces.count * sizeof *memory->pieces.items >
+            MT_MEMORY_LIMIT)
+            return too_large(input);
+        mt_str_eat(&line, "\xEF\xBB\xBF");               /* of a second file that was appended */
+        line = mt_str_trim(mt_str_split(&line, '\x1A')); /* DOS's end of file */
         if (!mt_str_starts(line, ":"))
             continue;
         struct hex_record record = {0};
@@ -70,6 +82,8 @@ static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memor
         const unsigned char *bytes = record.bytes;
         if (bytes[3] == HEX_SEGMENT || bytes[3] == HEX_LINEAR)
             base = (uint64_t)(bytes[4] << 8 | bytes[5]) << (bytes[3] == HEX_LINEAR ? 16 : 4);
+        else if (bytes[3] == HEX_END)
+            base = 0;
         else if (bytes[3] == HEX_DATA)
             MT_TRY(add_bytes(memory, base + (uint64_t)(bytes[1] << 8 | bytes[2]),
                              (struct mt_str){(const char *)bytes + 4, bytes[0]}));
@@ -79,15 +93,13 @@ static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memor
 struct mt_error *mt_memory_read(struct mt_input *input, struct mt_memory *memory)
 {
     struct mt_str bytes;
-    MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &bytes));
-    if (bytes.size > MT_MEMORY_LIMIT)
-        return mt_error_new(
-            "%s: the dump is larger than the limit of 1 GiB; save only the RAM that "
-            "holds the ring",
-            mt_input_name(input));
-    if (!mt_memory_is_hex(bytes))
-        return MT_VEC_PUSH(&memory->pieces, (struct mt_memory_piece){0, bytes});
-
+    MT_TRY(mt_input_peek(input, SAMPLE_BYTES, &bytes));
+    if (!mt_memory_is_hex(mt_str_head(bytes, SAMPLE_BYTES))) {
+        MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &bytes));
+        return bytes.size > MT_MEMORY_LIMIT
+                   ? too_large(input)
+                   : MT_VEC_PUSH(&memory->pieces, (struct mt_memory_piece){0, bytes});
+    }
     MT_TRY(read_hex(input, memory));
     struct mt_cursor storage = {.rest = mt_buf_str(&memory->storage)};
     for (size_t i = 0; i < memory->pieces.count; i++)

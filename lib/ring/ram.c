@@ -114,8 +114,8 @@ static void find_first_context(struct mt_ring_dump *dump)
         dump->records.count = 0;
 }
 
-static struct mt_error *read_slots(struct mt_str buffer, const struct state *state,
-                                   struct mt_ring_dump *dump)
+static struct mt_error *read_slots(const char *name, struct mt_str buffer,
+                                   const struct state *state, struct mt_ring_dump *dump)
 {
     size_t capacity = buffer.size / MT_RING_SLOT_BYTES;
     size_t head = (state->head - state->start) / MT_RING_SLOT_BYTES;
@@ -141,7 +141,8 @@ static struct mt_error *read_slots(struct mt_str buffer, const struct state *sta
         }
         if (!mt_ring_ticks_fit(dump, slots.ticks))
             return mt_error_new(
-                "the ring's timestamps span more than a century; check timestamp_frequency");
+                "%s: the ring's timestamps span more than a century; check timestamp_frequency",
+                name);
         mt_ring_slots_add(&slots, word, value);
     }
     MT_TRY(mt_ring_dump_add(dump, &slots));
@@ -168,7 +169,7 @@ static struct mt_error *read_ring(const struct ram *self, uint64_t address,
             "both, or both regions as Intel HEX",
             name, address, mt_label_count(size).text,
             mt_label_count(mt_sign_extend(state.start, 32)).text);
-    MT_TRY(read_slots(mt_str_head(buffer, size), &state, dump));
+    MT_TRY(read_slots(name, mt_str_head(buffer, size), &state, dump));
     dump->id = (uint32_t)address;
     dump->flags |= MT_RING_FROZEN; /* whoever dumps RAM wants the last call stacks */
     return NULL;

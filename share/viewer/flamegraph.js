@@ -94,6 +94,33 @@
         return text;
     }
 
+    /** @param {string} text */
+    function widthOf(text) {
+        return Array.from(text).reduce((sum, letter) => sum + (WIDE.test(letter) ? 2 : 1), 0);
+    }
+
+    /**
+     * Of a signature that is too long, the function's own name is kept, then the end of its scope.
+     * @param {Frame} frame @param {number} columns
+     */
+    function labelOf(frame, columns) {
+        const parts = frame.group.getAttribute("data-parts");
+        if (!parts || widthOf(frame.name) <= columns)
+            return fit(frame.name, columns);
+        const [scope, own, parameters] = parts.split(" ").map(Number);
+        const bytes = new TextEncoder().encode(frame.name);
+        /** @param {number} offset */
+        const from = (offset) => new TextDecoder().decode(bytes.subarray(offset, parameters));
+        if (widthOf(from(0)) < columns)
+            return fit(frame.name, columns);
+        if (widthOf(from(own)) >= columns)
+            return fit(from(own), columns);
+        const kept = Array.from(from(scope)).slice(1 - columns);
+        while (widthOf(kept.join("")) >= columns)
+            kept.shift();
+        return `\u2026${kept.join("")}`;
+    }
+
     /** @param {Frame} frame @param {number} x @param {number} width */
     function place(frame, x, width) {
         frame.group.querySelectorAll("rect").forEach((rect) => {
@@ -103,7 +130,7 @@
         });
         const label = find(frame.group, "text");
         label.setAttribute("x", String(x + padding));
-        label.textContent = fit(frame.name, Math.floor((width - 2 * padding) / column));
+        label.textContent = labelOf(frame, Math.floor((width - 2 * padding) / column));
     }
 
     /** @param {Frame} outer @param {Frame} inner */

@@ -1,0 +1,127 @@
+"""Inputs as editors, shells and other tools save them: the same result, or the cause."""
+import bz2
+import gzip
+import json
+import lzma
+import unittest
+from xml.etree import ElementTree
+
+from support import DATA, mtrace, report, saved
+from test_ring_memory import intel_hex
+
+LOG = DATA / "ring-v1.log"
+PERF = "a 1 2.5: 9 cycles:\n\t 10 f (/x)\n\t 20 g (/x)\n\na 1 2.6: 3 cycles:\n\t 20 g (/x)\n"
+FOLDED = "a;g 3\na;g;f 9\n"
+CHROME = '[\n{"ph":"X","name":"f","ts":1,"dur":2,"pid":1},\n{"ph":"X","name":"g","ts":0,"dur":5,"pid":1}\n]\n'
+SAVINGS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "blank lines around": lambda text: f"\n\n{text}\n\n",
+    "spaces at line ends": lambda text: text.replace("\n", "  \n"),
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 BE without a mark": lambda text: text.encode("utf-16-be"),
+    "padded gzip members": lambda text: (gzip.compress(text[:9].encode()) + bytes(2000)
+                                         + gzip.compress(text[9:].encode()) + b"\n"),
+}
+
+
+def folded(content):
+    return mtrace("export", "--format=folded", stdin=content)
+
+
+class EveryKind(unittest.TestCase):
+    def same(self, text, *command):
+        expected = mtrace(*command, stdin=text).stdout
+        for name, save in SAVINGS.items():
+            with self.subTest(name, text=text[:20]):
+                self.assertEqual(mtrace(*command, stdin=save(text)).stdout, expected)
+
+    def test_traces(self):
+        for text in (LOG.read_text(), intel_hex((0, (DATA / "ring-v1.ram").read_bytes())).replace("\r", ""),
+                     CHROME, PERF, FOLDED, (DATA / "report-v1.json").read_text()):
+            self.same(text, "report", "--format=csv")
+
+    def test_sql(self):
+        self.same("select count(*) -- of all\nfrom slice\nwhere depth = 0;\n", "query", LOG, "--file=-")
+
+    def test_budgets(self):
+        self.same("# limits\nf:max<=2us\t# tight\ng:calls<=1\n", "report", saved(CHROME), "--budget=@-")
+
+    def test_files_that_are_something_else(self):
+        data = FOLDED.encode()
+        ours = {name: mtrace("export", f"--format={name.lower()}", stdin=CHROME, text=False).stdout
+                for name in ("Perfetto", "Speedscope", "Callgrind")}
+        for cause, content in {"UTF-32": FOLDED.encode("utf-32"), "xz -d": lzma.compress(data),
+                               "bzip2 -d": bz2.compress(data), "rich text": rb"{\rtf1\ansi a;b 1}",
+                               "gzip -d": gzip.compress(gzip.compress(gzip.compress(data))), **ours}.items():
+            with self.subTest(cause):
+                self.assertIn(cause, mtrace("report", stdin=content, status=1).stderr)
+
+    def test_a_cut_is_said(self):
+        self.assertIn("UTF-16 text is cut off", folded(FOLDED.encode("utf-16")[:-1] + b"\0x").stderr)
+        budgets = gzip.compress(b"f:max<=2us\n")[:-8]
+        self.assertIn("cut off", mtrace("report", saved(CHROME), "--budget=@-", stdin=budgets, status=1).stderr)
+
+
+class Profiles(unittest.TestCase):
+    def test_perf_fields(self):
+        for header in ("a 1 U     2.5: 9 cycles:", "a 1 [002] K     2.5: 9 cycles:", "a 1 2.5: 9 cycles:ppR:",
+                       "a 1 [002] 2020-08-05 12:30:01.500000 2.5: 9 cycles:", "a 1 2.5: 9 cycles:  7ffd5e8c"):
+            with self.subTest(header):
+                self.assertEqual(folded(PERF.replace("a 1 2.5: 9 cycles:", header)).stdout, FOLDED)
+
+    def test_a_title_is_left_out_and_said(self):
+        for text in ("$ perf script\nRun 12\n" + PERF, "My profile\n" + FOLDED):
+            done = folded(text)
+            self.assertEqual(done.stdout, FOLDED)
+            self.assertIn("line 1 is left out", done.stderr)
+
+    def test_folded_stacks(self):
+        for text in ("a;g\t3\na;g;f\t9\n", "  a;g 3\na;g;f   9\n", "\ufeffa;g 3\n\ufeffa;g;f 9\n"):
+            self.assertEqual(folded(text).stdout, FOLDED)
+        self.assertIn("two numbers", folded("a;g 3 4\na;g;f 9 7\n").stderr)
+        self.assertEqual(folded("a;g 3 4\na;g;f 9\n").stderr, "")
+
+    def test_labels_keep_the_own_name_of_a_function(self):
+        for name, label in (("void space::Box<a::b>::resize(unsigned long) const", "…::b>::resize"),
+                            ("org/mozilla/Context.call", "…Context.call"),
+                            ("space::a_very_long_own_name()", "a_very_long_…"),
+                            ("a::b(unsigned long, int)", "a::b(unsigne…"),
+                            ("a_long_function.part.0", "a_long_funct…"),
+                            ("reading the file a.txt", "reading the …")):
+            # 9% of 1,168 pixels has room for 13 columns.
+            svg = mtrace("export", "--format=flamegraph", stdin=f"t;{name} 9\nt;z 91\n").stdout
+            frame = next(group for group in ElementTree.fromstring(svg).iter() if group.get("data-name") == name)
+            self.assertEqual(frame[-1].text, label)
+
+
+class Others(unittest.TestCase):
+    def test_a_report_with_its_schema_last(self):
+        document = report(LOG)
+        moved = {"zzz": "x" * 5000, **{key: document[key] for key in sorted(document)}}
+        self.assertEqual(report(stdin=json.dumps(moved, indent=4))["spans"], document["spans"])
+
+    def test_a_trace_that_mentions_the_schema(self):
+        text = '{"traceEvents":' + CHROME.replace('"f"', '"mtrace-report/1"') + "}"
+        self.assertEqual(report(stdin=text)["input"], "chrome")
+
+    def test_hex_files_joined_or_from_dos(self):
+        ram = (DATA / "ring-v1.ram").read_bytes()
+        rows = [row for row in intel_hex((0, ram)).splitlines(True) if not row.startswith(":02000004")]
+        text = "".join([*rows[:0x40], intel_hex((0x30000000, bytes(16))), "\ufeff", *rows[0x40:]]).rstrip() + "\x1a"
+        self.assertEqual(report(stdin=text)["stacks"], report(stdin=ram)["stacks"])
+
+    def test_sql_from_a_word_processor(self):
+        for sql, cause in (("select\u00a01", "no-break space"), ("select \u2018a\u2019", "curly")):
+            self.assertIn(cause, mtrace("query", LOG, sql, status=1).stderr)
+
+    def test_a_database_that_was_put_in_wal_mode(self):
+        data = gzip.decompress((DATA / "sqlite-v1.db.gz").read_bytes())
+        sql = "select count(*) from slice"
+        self.assertEqual(mtrace("query", saved(data[:18] + b"\2\2" + data[20:]), sql).stdout,
+                         mtrace("query", saved(data), sql).stdout)
+
+    def test_an_empty_text_alone_is_still_a_row_of_csv(self):
+        self.assertEqual(mtrace("query", LOG, "select '' a", "--format=csv").stdout, 'a\n""\n')
