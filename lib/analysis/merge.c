@@ -1,6 +1,7 @@
 #include "analysis/merge.h"
 
 #include <jansson.h>
+#include <math.h>
 
 struct adding {
     struct mt_merged *merged;
@@ -17,12 +18,27 @@ static struct mt_str text_at(const json_t *object, const char *key)
                : MT_STR("");
 }
 
+/* Some tools write 7 back as 7.0. Past 2^53, they have lost digits. */
+static bool is_whole(const json_t *value)
+{
+    double real = json_real_value(value);
+    return json_is_integer(value) ||
+           (json_is_real(value) && fabs(real) < 0x1p53 && real == floor(real));
+}
+
+/* 0 if it is no whole number. */
+static int64_t whole_of(const json_t *value)
+{
+    return json_is_real(value) && is_whole(value) ? (int64_t)json_real_value(value)
+                                                  : json_integer_value(value);
+}
+
 /* -1 if it is null or absent. */
 static int64_t known_at(struct adding *adding, const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    if (json_is_integer(value) && json_integer_value(value) >= 0)
-        return json_integer_value(value);
+    if (is_whole(value) && whole_of(value) >= 0)
+        return whole_of(value);
     if (value && !json_is_null(value) && !adding->bad_key)
         adding->bad_key = key;
     return -1;
@@ -64,8 +80,8 @@ static struct mt_error *add_stats(struct adding *adding, const json_t *object, i
     int64_t uncounted = count;
     for (size_t i = 0; i < json_array_size(histogram); i++) {
         const json_t *bucket = json_array_get(histogram, i);
-        int64_t value = json_integer_value(json_array_get(bucket, 0));
-        int64_t calls = json_integer_value(json_array_get(bucket, 1));
+        int64_t value = whole_of(json_array_get(bucket, 0));
+        int64_t calls = whole_of(json_array_get(bucket, 1));
         if (value < 0 || calls <= 0 || calls > uncounted) {
             adding->bad_key = "histogram";
             return NULL;
@@ -84,8 +100,8 @@ static struct mt_error *add_slowest(struct adding *adding, const json_t *object,
     int64_t total_ns = known_at(adding, object, "dur_ns");
     if (total_ns < 0 || (slowest->stack && total_ns <= slowest->total_ns))
         return NULL;
-    *slowest = (struct mt_report_call){
-        .total_ns = total_ns, .begin_ns = json_integer_value(json_object_get(object, "ts_ns"))};
+    *slowest = (struct mt_report_call){.total_ns = total_ns,
+                                       .begin_ns = whole_of(json_object_get(object, "ts_ns"))};
     while (slowest->quality < MT_DEGRADED &&
            !mt_str_is(text_at(object, "quality"), mt_quality_name(slowest->quality)))
         slowest->quality++;
@@ -148,9 +164,8 @@ static struct mt_error *add_spans(struct adding *adding, const json_t *spans)
         MT_TRY(add_rows(adding, json_object_get(span, "callers"), &report->callers, name));
         MT_TRY(add_rows(adding, json_object_get(span, "callees"), &report->callees, name));
         if (text_at(span, "file").size)
-            MT_TRY(
-                mt_trace_set_source(adding->trace, name, text_at(span, "file"),
-                                    (uint32_t)json_integer_value(json_object_get(span, "line"))));
+            MT_TRY(mt_trace_set_source(adding->trace, name, text_at(span, "file"),
+                                       (uint32_t)whole_of(json_object_get(span, "line"))));
     }
     return NULL;
 }
@@ -175,8 +190,8 @@ static struct mt_error *add_track(struct adding *adding, const json_t *object)
     MT_TRY(find_track(adding,
                       mt_str_is(text_at(object, "kind"), "interrupt") ? MT_TRACK_INTERRUPT
                                                                       : MT_TRACK_THREAD,
-                      text_at(object, "name"), json_integer_value(json_object_get(object, "id")),
-                      json_integer_value(json_object_get(object, "pid")), &id));
+                      text_at(object, "name"), whole_of(json_object_get(object, "id")),
+                      whole_of(json_object_get(object, "pid")), &id));
     struct mt_track *track = mt_trace_track(adding->trace, id);
     struct mt_report_track *figures = &adding->report->tracks.items[id];
     figures->used = true;
@@ -195,7 +210,7 @@ static struct mt_error *add_interrupt(struct adding *adding, const json_t *objec
 {
     mt_track_id id = 0;
     MT_TRY(find_track(adding, MT_TRACK_INTERRUPT, text_at(object, "name"),
-                      json_integer_value(json_object_get(object, "number")), 0, &id));
+                      whole_of(json_object_get(object, "number")), 0, &id));
     struct mt_report_track *figures = &adding->report->tracks.items[id];
     add_at(adding, object, "count", &figures->runs);
     const json_t *durations = json_object_get(object, "durations");
@@ -206,7 +221,7 @@ static struct mt_error *add_interrupt(struct adding *adding, const json_t *objec
 
 static struct mt_error *add_gap(struct adding *adding, const json_t *object)
 {
-    struct mt_report_gap gap = {.ts_ns = json_integer_value(json_object_get(object, "ts_ns")),
+    struct mt_report_gap gap = {.ts_ns = whole_of(json_object_get(object, "ts_ns")),
                                 .dur_ns = known_at(adding, object, "dur_ns")};
     MT_TRY(find_track(adding, MT_TRACK_ASYNC, text_at(object, "track"), 0, 0,
                       &gap.track)); /* only a name */

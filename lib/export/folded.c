@@ -6,7 +6,8 @@
 #include "base/number.h"
 #include "export/profile.h"
 
-enum { DEEPEST_IN_FOLDER = 1024 };
+/* In a folder, deep stacks are cut if their lines would have more than so many frames in all. */
+enum { DEEPEST_IN_FOLDER = 1024, MOST_DEEP_FRAMES = 1000000 };
 
 /* Paths that print alike, as those of two threads of one name do, share a frame. */
 struct frame {
@@ -57,10 +58,30 @@ static struct mt_error *charge(struct folding *folding, uint32_t parent, int64_t
     return NULL;
 }
 
-static struct mt_error *gather_frames(struct folding *folding, const struct mt_calltree *tree,
-                                      bool in_folder)
+static bool is_deep(const struct mt_calltree_node *node)
 {
-    bool cut = false;
+    return node->depth > DEEPEST_IN_FOLDER + 1; /* the track is no call */
+}
+
+static bool must_cut(const struct mt_calltree *tree, const struct mt_export_job *job)
+{
+    uint64_t frames = 0;
+    for (size_t id = 1; job->in_folder && id < tree->nodes.count; id++) {
+        const struct mt_calltree_node *node = &tree->nodes.items[id];
+        frames += node->self && is_deep(node) ? node->depth : 0;
+    }
+    if (frames <= MOST_DEEP_FRAMES)
+        return false;
+    mt_context_say(job->trace->health.context,
+                   "%s: trace.folded sums calls that nest more than %d deep as [deeper]; "
+                   "--format folded writes them all",
+                   job->trace->health.input_name, DEEPEST_IN_FOLDER);
+    return true;
+}
+
+static struct mt_error *gather_frames(struct folding *folding, const struct mt_calltree *tree,
+                                      bool cut)
+{
     const struct mt_trace *trace = tree->trace;
     MT_TRY(MT_VEC_COVER(&folding->frames, 0));
     MT_TRY(MT_VEC_COVER(&folding->frame_of, tree->nodes.count));
@@ -68,7 +89,7 @@ static struct mt_error *gather_frames(struct folding *folding, const struct mt_c
     for (mt_path_id id = 0; (id = mt_calltree_next(tree, 0, id));) {
         const struct mt_calltree_node *node = &tree->nodes.items[id];
         uint32_t parent = frame_of[trace->paths.items[id].parent];
-        bool too_deep = in_folder && node->depth - 1 > DEEPEST_IN_FOLDER;
+        bool too_deep = cut && is_deep(node);
         if (too_deep)
             mt_buf_puts(&folding->text, "[deeper]");
         else
@@ -76,13 +97,7 @@ static struct mt_error *gather_frames(struct folding *folding, const struct mt_c
         MT_TRY(charge(folding, parent, node->self, &frame_of[id]));
         if (too_deep) /* so that its callees join the same frame */
             frame_of[id] = parent;
-        cut |= too_deep;
     }
-    if (cut)
-        mt_context_say(trace->health.context,
-                       "%s: trace.folded sums calls that nest more than %d deep as [deeper]; "
-                       "--format folded writes them all",
-                       trace->health.input_name, DEEPEST_IN_FOLDER);
     uint32_t missing;
     mt_buf_puts(&folding->text, MT_MISSING_NAME);
     return charge(folding, 0, trace->missing_ns, &missing);
@@ -157,7 +172,8 @@ static struct mt_error *finish(struct mt_writing *writing)
 {
     MT_TRY(mt_profile_build(writing->state, writing->job));
     struct folding folding = {0};
-    struct mt_error *error = gather_frames(&folding, writing->state, writing->job->in_folder);
+    struct mt_error *error =
+        gather_frames(&folding, writing->state, must_cut(writing->state, writing->job));
     if (!error)
         error = sort_entries(&folding);
     if (!error)

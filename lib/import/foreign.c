@@ -13,8 +13,6 @@ static const struct {
      "a binary perf.data; give mtrace the text that 'perf script' or 'hiperf dump' makes of it"},
     {"\n\4\x50\1\x68\1",
      "Perfetto's protobuf, which mtrace only writes; give the trace that it was made from"},
-    {"# callgrind format",
-     "a Callgrind profile, which mtrace only writes; give the trace that it was made from"},
     {"{\"$schema\":\"https://www.speedscope.app/",
      "a Speedscope profile, which mtrace only writes; give the trace that it was made from"},
     {"PK\3\4", "a zip archive; unpack it, and give the trace inside"},
@@ -40,6 +38,19 @@ static bool is_utf32(struct mt_str head)
     return true;
 }
 
+/* As it is copied from a chat or a wiki. A log that was copied so can be read. */
+static bool is_wrapped_json(struct mt_str head)
+{
+    if (!mt_str_starts(head, "```") && !mt_str_starts(head, "//") && !mt_str_starts(head, "/*"))
+        return false;
+    mt_str_split(&head, '\n');
+    head = mt_str_trim(head);
+    mt_str_eat(&head, "[");
+    head = mt_str_trim(head);
+    return mt_str_eat(&head, "{") && mt_str_starts(mt_str_trim(head), "\"") &&
+           !mt_str_has(head, "RTRACE");
+}
+
 static const char *describe(struct mt_str head)
 {
     /* ELF type 4 is a debugger's core file, which holds RAM. */
@@ -51,6 +62,8 @@ static const char *describe(struct mt_str head)
     for (size_t i = 0; i < MT_COUNT(kinds); i++)
         if (mt_str_starts(head, kinds[i].magic))
             return kinds[i].what;
+    if (is_wrapped_json(head))
+        return "JSON after a comment or a Markdown fence; remove what is not JSON";
     return is_utf32(head) ? "UTF-32 text; save it as UTF-8" : NULL;
 }
 

@@ -91,11 +91,11 @@ class Growth(unittest.TestCase):
 
     def test_deep_stacks_are_summed_in_a_folder_only(self):
         folder = scratch()
-        self.assertIn("[deeper]", mtrace("export", "-o", folder, stdin=nest(1100)).stderr)
+        self.assertIn("[deeper]", mtrace("export", "-o", folder, stdin=nest(1800)).stderr)
         lines = (folder / "trace.folded").read_text().splitlines()
         self.assertEqual(len(lines), 1025)
-        self.assertEqual(sum(text.endswith(";f" * 1024 + f";[deeper] {76 * 2000}") for text in lines), 1)
-        self.assertEqual(mtrace("export", "--format=folded", stdin=nest(1100)).stdout.count("\n"), 1100)
+        self.assertEqual(sum(text.endswith(";f" * 1024 + f";[deeper] {776 * 2000}") for text in lines), 1)
+        self.assertEqual(mtrace("export", "--format=folded", stdin=nest(1800)).stdout.count("\n"), 1800)
 
     def test_one_wide_cell_does_not_pad_the_other_rows(self):
         done = mtrace("query", DATA / "ring-v1.log", "select hex(zeroblob(500)) a, 1 b union all select 'x', 2")

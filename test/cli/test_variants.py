@@ -52,9 +52,10 @@ class EveryKind(unittest.TestCase):
     def test_files_that_are_something_else(self):
         data = FOLDED.encode()
         ours = {name: mtrace("export", f"--format={name.lower()}", stdin=CHROME, text=False).stdout
-                for name in ("Perfetto", "Speedscope", "Callgrind")}
+                for name in ("Perfetto", "Speedscope")}
         for cause, content in {"UTF-32": FOLDED.encode("utf-32"), "xz -d": lzma.compress(data),
                                "bzip2 -d": bz2.compress(data), "rich text": rb"{\rtf1\ansi a;b 1}",
+                               "Markdown fence": f"```json\n{CHROME}```\n", "comment": "// run 7\n" + CHROME,
                                "gzip -d": gzip.compress(gzip.compress(gzip.compress(data))), **ours}.items():
             with self.subTest(cause):
                 self.assertIn(cause, mtrace("report", stdin=content, status=1).stderr)
@@ -102,6 +103,10 @@ class Others(unittest.TestCase):
         document = report(LOG)
         moved = {"zzz": "x" * 5000, **{key: document[key] for key in sorted(document)}}
         self.assertEqual(report(stdin=json.dumps(moved, indent=4))["spans"], document["spans"])
+
+    def test_a_report_whose_numbers_have_a_point(self):
+        text = mtrace("report", LOG, "--format=json").stdout
+        self.assertEqual(report(stdin=json.dumps(json.loads(text, parse_int=float))), report(stdin=text))
 
     def test_a_trace_that_mentions_the_schema(self):
         text = '{"traceEvents":' + CHROME.replace('"f"', '"mtrace-report/1"') + "}"
