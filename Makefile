@@ -1,7 +1,7 @@
 # make          builds build/mtrace       make check    runs the tests
 # make setup    installs Debian packages  make lint     checks format and style
 # make demo     traces firmware in QEMU   make bench    measures against other tools
-# make install  installs                  make format   formats the C sources
+# make install  installs                  make format   formats C and manual pages
 # make dist     packs the sources         make distcheck      builds and installs that tarball
 # make uninstall                          make check-aarch64  runs the tests under qemu-user
 
