@@ -4,7 +4,7 @@ import os
 import sys
 import time
 import unittest
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -30,7 +30,8 @@ def main():
                                         for word in sys.argv[1:])]
     totals = [0, 0, 0]
     with ProcessPoolExecutor(os.cpu_count()) as pool:
-        for text, counts in pool.map(run_file, files):
+        for job in as_completed([pool.submit(run_file, path) for path in files]):
+            text, counts = job.result()
             print(text, flush=True)
             totals = [total + count for total, count in zip(totals, counts)]
     print("{} passed, {} failed, {} skipped".format(*totals))

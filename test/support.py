@@ -30,6 +30,8 @@ def run(*command, status=0, stdin=b"", text=True, **options):
     done = subprocess.run([str(word) for word in command], input=data, capture_output=True,
                           **options)
     done.stderr = done.stderr.decode(errors="replace")
+    if "no emulation under ulimit -v" in done.stderr:
+        need_native("ulimit -v")
     if status is not None and done.returncode != status:
         raise AssertionError(f"{done.args} exited {done.returncode}, not {status}:\n"
                              f"{done.stderr[-4000:]}")
