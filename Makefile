@@ -98,7 +98,8 @@ bench: build/mtrace
 
 include $(srcdir)/test/fuzz/rules.mk
 
-lint:
+lint: $(LIB_OBJECTS)
+	$(srcdir)/scripts/check-layers $(filter build/obj/lib/%,$^)
 	cd $(srcdir) && scripts/lint $(patsubst -I$(srcdir)/%,-I%,$(MT_CPPFLAGS))
 
 format:
