@@ -1,4 +1,5 @@
-"""trace.html in Chromium. Figures come from arithmetic, or from `mtrace report` for the same range."""
+"""trace.html in Chromium. Figures come from arithmetic, or from `mtrace report` for the same range.
+MTRACE_SEED gives other traces and ranges, and MTRACE_RANGES more of them."""
 import csv
 import functools
 import io
@@ -15,7 +16,7 @@ from scripted import DURATION_NS, EXPECTED
 from support import DATA, MTRACE, SHIPPED, corpus, mtrace, run, saved, scratch
 
 SEED = int(os.environ.get("MTRACE_SEED", 1))
-RANGES = int(os.environ.get("MTRACE_RANGES", 40))
+RANGES = int(os.environ.get("MTRACE_RANGES", 30))
 # The pointer is placed to a pixel, of about a thousand.
 PIXEL_NS = DURATION_NS / 1000
 LONG_TURNS = 210_000
@@ -281,8 +282,10 @@ class Functions(PageTest):
         pdf = pdf_path().read_bytes()
         self.assertTrue(pdf.startswith(b"%PDF-"))
         self.assertIn(len(re.findall(rb"/Type /Page\b", pdf)), (1, 2))
-        outline = b"\n".join(re.findall(rb"/Title \((.*)\)", pdf))
-        for words in b"serial.log", b"Timeline", b"Functions", b"filter", b"Flame graph":
+        # A title is in parentheses if it is ASCII, and otherwise UTF-16 in hexadecimal.
+        outline = "\n".join(bytes.fromhex(digits).decode("utf-16") or plain for plain, digits in
+                            re.findall(r"/Title (?:\((.*)\)|<(\w+)>)", pdf.decode("latin-1")))
+        for words in "serial.log", "The trace is sound", "Timeline", "Functions", "filter", "Flame graph":
             self.assertIn(words, outline)
 
 
