@@ -104,49 +104,60 @@ class Varints {
     }
 
     next() {
-        let value = 0;
-        for (let scale = 1; ; scale *= 128) {
-            const byte = this.bytes[this.at++];
+        const { bytes } = this;
+        let at = this.at;
+        let byte = bytes[at++];
+        let value = byte & 127;
+        for (let scale = 128; byte & 128; scale *= 128) {
+            byte = bytes[at++];
             value += (byte & 127) * scale;
-            if (!(byte & 128)) {
-                return value;
-            }
         }
+        this.at = at;
+        return value;
     }
 
     step() {
         const odd = this.bytes[this.at] & 1;
-        return odd ? (this.next() - 1) / 2 : this.next() * 500;
+        const value = this.next();
+        return odd ? (value - 1) / 2 : value * 500;
     }
 }
 
-/** @param {Lane} lane @param {Varints[]} columns @param {Varints} values */
+/** Returns the number of levels. Columns that stay zero are not written, and so take no memory.
+ * @param {Lane} lane @param {Varints[]} columns @param {Varints} values */
 function decodeLane(lane, [flagsIn, refs, starts, ends, extras], values) {
     const doubles = new DataView(values.bytes.buffer, values.bytes.byteOffset);
+    const { count, start, end, ref, parent, depth, quality, args, merged, value } = lane;
+    const hasEnds = lane.kind < LANE.values;
     let now = 0;
     let open = -1;
-    for (let i = 0; i < lane.count; i++) {
-        const flags = flagsIn.next();
-        for (let closes = flags >> 4; closes; closes--, open = lane.parent[open]) {
-            lane.end[open] = now += ends.step();
+    let level = 0;
+    let deepest = 0;
+    for (let i = 0; ; i++) {
+        const flags = i < count ? flagsIn.next() : level << 4;
+        for (let closes = flags >> 4; closes; closes--, level--, open = parent[open]) {
+            end[open] = now += ends.step();
         }
-        lane.quality[i] = flags & 3;
-        lane.ref[i] = refs.next();
-        lane.start[i] = now += starts.step();
-        lane.args[i] = flags & 4 ? extras.next() : 0;
-        lane.merged[i] = flags & 8 ? extras.next() : 0;
-        lane.parent[i] = open;
-        lane.depth[i] = open < 0 ? 0 : lane.depth[open] + 1;
-        lane.levels = Math.max(lane.levels, lane.depth[i] + 1);
-        if (lane.kind < LANE.values) {
+        if (i === count) {
+            return deepest + 1;
+        }
+        ref[i] = refs.next();
+        start[i] = now += starts.step();
+        if (flags & 15) {
+            quality[i] = flags & 3;
+            args[i] = flags & 4 ? extras.next() : 0;
+            merged[i] = flags & 8 ? extras.next() : 0;
+        }
+        parent[i] = open;
+        depth[i] = level;
+        deepest = Math.max(deepest, level);
+        if (hasEnds) {
             open = i;
+            level++;
         } else {
-            lane.value[i] = doubles.getFloat64(values.at, true);
+            value[i] = doubles.getFloat64(values.at, true);
             values.at += 8;
         }
-    }
-    for (; open >= 0; open = lane.parent[open]) {
-        lane.end[open] = now += ends.step();
     }
 }
 
@@ -164,13 +175,29 @@ function decodePaths(count, input) {
 }
 
 /** @param {string} base64 */
-async function unpack(base64) {
-    const text = atob(base64);
-    const packed = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) {
-        packed[i] = text.charCodeAt(i);
+function bytesOf(base64) {
+    const { fromBase64 } = /** @type {{fromBase64?: (text: string) => BufferSource}} */ (/** @type {unknown} */ (Uint8Array));
+    if (fromBase64) {
+        return fromBase64(base64);
     }
-    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+    const text = atob(base64);
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) {
+        bytes[i] = text.charCodeAt(i);
+    }
+    return bytes;
+}
+
+/** @param {string} base64 */
+async function unpack(base64) {
+    // A Blob would take the bytes to another process and back.
+    const packed = new ReadableStream({
+        start(controller) {
+            controller.enqueue(bytesOf(base64));
+            controller.close();
+        },
+    });
+    const stream = packed.pipeThrough(new DecompressionStream("gzip"));
     const reader = stream.getReader();
     const chunks = [];
     for (let read = await reader.read(); !read.done; read = await reader.read()) {
@@ -193,7 +220,7 @@ export async function decodeTrace(base64) {
     head.tracks.forEach((track) => (track.lanes = []));
     const lanes = head.lanes.map(([track, kind, count]) => {
         const lane = new Lane(track, kind, count);
-        decodeLane(lane, columns, columns[5]);
+        lane.levels = decodeLane(lane, columns, columns[5]);
         return (head.tracks[track].lanes[kind] = lane);
     });
     /** @type {[number, number]} */

@@ -32,17 +32,31 @@ export function countBefore(times, time, low = 0, high = times.length) {
     return low;
 }
 
-/** For each depth, its rows' indexes and ends. They do not overlap, so the ends are in order too. */
+export const LOOK_MERGED = 1;
+export const LOOK_UNSURE = 2;
+
+/**
+ * For each depth, its rows' indexes, and beside them what drawing needs: a look is a `ref` above the two
+ * flags. The rows do not overlap, so their ends are in order too.
+ */
 export const levelsOf = remembered((/** @type {Lane} */ lane) => {
-    const counts = new Uint32Array(lane.levels);
-    for (let i = 0; i < lane.count; i++) {
-        counts[lane.depth[i]]++;
+    const { count, depth, start, end, ref, merged, quality } = lane;
+    const next = new Uint32Array(lane.levels + 1);
+    for (let i = 0; i < count; i++) {
+        next[depth[i] + 1]++;
     }
-    const levels = Array.from(counts, (count) => ({ index: new Uint32Array(count), end: new Float64Array(count) }));
-    for (let i = lane.count; i--; ) {
-        const at = --counts[lane.depth[i]];
-        levels[lane.depth[i]].index[at] = i;
-        levels[lane.depth[i]].end[at] = lane.end[i];
+    const [indexes, looks] = [new Uint32Array(count), new Uint32Array(count)];
+    const [starts, ends] = [new Float64Array(count), new Float64Array(count)];
+    const levels = Array.from({ length: lane.levels }, (_, level) => {
+        const [from, to] = [next[level], (next[level + 1] += next[level])];
+        return { index: indexes.subarray(from, to), start: starts.subarray(from, to), end: ends.subarray(from, to), look: looks.subarray(from, to) };
+    });
+    for (let i = 0; i < count; i++) {
+        const at = next[depth[i]]++;
+        indexes[at] = i;
+        starts[at] = start[i];
+        ends[at] = end[i];
+        looks[at] = (ref[i] << 2) | (merged[i] ? LOOK_MERGED : 0) | (quality[i] ? LOOK_UNSURE : 0);
     }
     return levels;
 });

@@ -3,7 +3,7 @@
 import { LANE } from "./decode.js";
 import { QUALITY_SIGNS, formatCount, shorten } from "./format.js";
 import { LEVEL_HEIGHT } from "./layout.js";
-import { countBefore, itemLabel, levelsOf, remembered, trackLabel } from "./lookup.js";
+import { LOOK_MERGED, LOOK_UNSURE, countBefore, itemLabel, levelsOf, remembered, trackLabel } from "./lookup.js";
 import { hueOf, theme } from "./theme.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
@@ -13,6 +13,27 @@ import { hueOf, theme } from "./theme.js";
 
 const COLUMN_WIDTH = 6.7;
 const LEAST_LABEL_WIDTH = 28;
+
+/**
+ * As countBefore, where the answer is near `k`. It reads memory in order, and ends without branches,
+ * since the processor would guess half of them wrong.
+ * @param {Float64Array} times @param {number} time @param {number} k
+ */
+function countBeforeNear(times, time, k) {
+    if (k === times.length || times[k] >= time) {
+        return k;
+    }
+    while (k + 16 <= times.length && times[k + 15] < time) {
+        k += 16;
+    }
+    if (k + 16 > times.length) {
+        return countBefore(times, time, k);
+    }
+    k += +(times[k + 7] < time) << 3;
+    k += +(times[k + 3] < time) << 2;
+    k += +(times[k + 1] < time) << 1;
+    return k + +(times[k] < time);
+}
 
 export class StripPainter {
     constructor() {
@@ -37,18 +58,12 @@ export class StripPainter {
             (kind === "cpu" ? theme.runningPixel : theme.pixels[hueOf(trackLabel(trace, id))]));
     }
 
-    /** @param {Lane} lane @param {number} i */
-    pixel(lane, i) {
-        if (lane.kind === LANE.marks) {
-            return theme.markPixel;
+    /** By a row's `ref`; none if all rows look alike. @param {Lane} lane */
+    palette({ kind }) {
+        if (kind === LANE.waits) {
+            return Uint32Array.of(0, 0, theme.runnablePixel, 0, theme.blockedPixel); // by mt_thread_state
         }
-        if (lane.merged[i]) {
-            return theme.mergedPixel;
-        }
-        if (lane.kind === LANE.waits) {
-            return lane.ref[i] === 2 ? theme.runnablePixel : theme.blockedPixel;
-        }
-        return (lane.kind === LANE.runs ? this.trackPixels : this.pathPixels)[lane.ref[i]];
+        return kind === LANE.marks ? null : kind === LANE.runs ? this.trackPixels : this.pathPixels;
     }
 
     /**
@@ -57,33 +72,31 @@ export class StripPainter {
      */
     scan(scene, strip, line, boxes) {
         const { lane } = strip;
-        const level = levelsOf(lane)[strip.level];
+        const { index, start, end, look } = levelsOf(lane)[strip.level];
+        const palette = this.palette(lane);
+        const { markPixel, mergedPixel } = theme;
         const ratio = devicePixelRatio;
+        const { from } = scene;
         const scale = scene.scale * ratio;
-        const least = Math.round(lane.kind >= LANE.marks ? 2 * ratio : ratio);
+        const least = Math.round(lane.kind >= LANE.marks ? 2 * ratio : ratio) | 0;
+        const [count, width] = [end.length, line.length];
         let drawn = 0;
-        for (let k = countBefore(level.end, scene.from); k < level.end.length && drawn < line.length; ) {
-            const i = level.index[k++];
-            const start = Math.floor((lane.start[i] - scene.from) * scale);
-            if (start > line.length) {
+        for (let k = countBefore(end, from); k < count && drawn < width; ) {
+            const first = (start[k] - from) * scale;
+            if (first >= width + 1) {
                 break;
             }
-            const left = Math.max(Math.min(start, line.length - least), drawn);
-            drawn = Math.min(Math.max(Math.round((lane.end[i] - scene.from) * scale), left + least), line.length);
-            const pixel = this.pixel(lane, i);
-            for (let x = left, end = drawn - Number(drawn - left > 3 * least); x < end; x++) {
+            const last = (end[k] - from) * scale + 0.5;
+            const left = first > drawn ? Math.max(Math.min(first | 0, width - least), drawn) : drawn;
+            drawn = last < width ? Math.min(Math.max(last | 0, left + least), width) : width;
+            const pixel = !palette ? markPixel : look[k] & LOOK_MERGED ? mergedPixel : palette[look[k] >>> 2];
+            for (let x = left, stop = drawn - left > 3 * least ? drawn - 1 : drawn; x < stop; x++) {
                 line[x] = pixel;
             }
-            if (drawn - left >= (lane.quality[i] ? 3 : LEAST_LABEL_WIDTH) * ratio) {
-                boxes.push({ strip, index: i, left: scene.left + left / ratio, right: scene.left + drawn / ratio });
+            if (drawn - left >= (look[k] & LOOK_UNSURE ? 3 : LEAST_LABEL_WIDTH) * ratio) {
+                boxes.push({ strip, index: index[k], left: scene.left + left / ratio, right: scene.left + drawn / ratio });
             }
-            // The next row to draw is usually near, so look there before searching all the rest.
-            const next = scene.from + drawn / scale;
-            let reach = 1;
-            while (k + reach <= level.end.length && level.end[k + reach - 1] < next) {
-                reach *= 4;
-            }
-            k = countBefore(level.end, next, k, Math.min(k + reach, level.end.length));
+            k = countBeforeNear(end, from + drawn / scale, k + 1);
         }
     }
 
