@@ -1,7 +1,5 @@
 #include "analysis/outline.h"
 
-#include <math.h>
-
 /* A merged row is at most so many resolutions long, so that a busy stretch keeps some shape. */
 enum { LONGEST_MERGE = 16 };
 
@@ -46,15 +44,37 @@ static bool merge(enum mt_lane_kind kind, struct mt_outline_row *last,
         last->dur_ns = MT_MAX(last->dur_ns, joint_ns);
     else if (kind == MT_LANE_SAMPLES)
         last->value += row->value;
-    else if (kind == MT_LANE_VALUES && fabs(row->value) > fabs(last->value)) /* peaks stay */
-        last->value = row->value;
     return true;
+}
+
+/* Of a counter's values in each short stretch, the lowest, the highest and the last stay. */
+static size_t thin_values(struct mt_lane *lane, int64_t resolution_ns)
+{
+    struct mt_outline_row *rows = lane->rows.items;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < lane->rows.count; first = end) {
+        size_t lowest = first;
+        size_t highest = first;
+        for (; end < lane->rows.count &&
+               (rows[end].ts_ns - rows[first].ts_ns) / LONGEST_MERGE < resolution_ns;
+             end++) {
+            lowest = rows[end].value < rows[lowest].value ? end : lowest;
+            highest = rows[end].value > rows[highest].value ? end : highest;
+        }
+        for (size_t i = first; i < end; i++)
+            if (i == lowest || i == highest || i + 1 == end)
+                rows[kept++] = rows[i];
+    }
+    lane->rows.count = kept;
+    return kept;
 }
 
 static size_t thin_lane(struct mt_outline_track *track, enum mt_lane_kind kind,
                         int64_t resolution_ns)
 {
     struct mt_lane *lane = &track->lanes[kind];
+    if (kind == MT_LANE_VALUES)
+        return thin_values(lane, resolution_ns);
     struct mt_outline_row *rows = lane->rows.items;
     size_t kept = 0;
     size_t open = 0;

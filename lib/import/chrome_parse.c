@@ -1,54 +1,10 @@
 /* Turns the text of a Chrome JSON file into rows. */
-#include <inttypes.h>
+#include "import/chrome_parse.h"
 
 #include "base/number.h"
-#include "import/chrome_rows.h"
 
 /* Numbers for a pid or tid that is a word start here, above any system's. */
 enum { FIRST_NAMED_ID = 1000000000 };
-
-#define ABSENT INT64_MIN
-
-/* The members of one event, less its arguments. */
-struct members {
-    char phase;
-    char scope;
-    bool has_id;
-    bool local_id;
-    bool enclosed; /* "bp":"e" */
-    bool flow_in;
-    bool flow_out;
-    bool unreadable;
-    mt_name_id name;
-    mt_name_id category;
-    mt_name_id pid_name;
-    mt_name_id tid_name;
-    int64_t pid;
-    int64_t tid;
-    int64_t ts_ns;
-    int64_t dur_ns;
-    int64_t tts_ns;
-    uint64_t id_scope;
-    uint64_t bind_id;
-};
-
-struct parser {
-    struct mt_scanner json;
-    struct mt_chrome_file *file;
-    struct mt_trace *trace;
-    struct mt_buf path;
-    struct mt_buf id; /* as it is spelled */
-    bool id_is_string;
-    uint32_t thread; /* of the last event */
-    mt_name_id category;
-    mt_name_id async_name;
-    int64_t gap_begin_ns;
-    struct mt_annotation annotation; /* begun and not yet ended, if its `from` is given */
-    int64_t reordered;
-    int64_t unknown;
-    int64_t unfinished;
-    bool phases_skipped[128];
-};
 
 /* A string or a word. Any other value is passed over as an empty one. */
 static inline struct mt_str read_scalar(struct mt_scanner *json)
@@ -68,7 +24,7 @@ static inline char read_letter(struct mt_scanner *json)
     return (char)(text.size == 1 ? text.data[0] : text.size ? '?' : 0);
 }
 
-static inline mt_name_id intern(struct parser *self, struct mt_str text)
+static inline mt_name_id intern(struct mt_chrome_parser *self, struct mt_str text)
 {
     mt_name_id name = 0;
     struct mt_error *error = mt_trace_intern(self->trace, text, &name);
@@ -84,14 +40,14 @@ static inline int64_t read_time(struct mt_scanner *json, bool *unreadable)
         return ns;
     struct mt_str text = read_scalar(json);
     if (mt_str_is(text, "null"))
-        return ABSENT;
+        return MT_CHROME_ABSENT;
     if (mt_take_scaled(&text, 3, &ns) && !text.size && ns != MT_CHROME_NEVER)
         return ns;
     *unreadable = true;
-    return ABSENT;
+    return MT_CHROME_ABSENT;
 }
 
-static inline int64_t read_owner(struct parser *self, mt_name_id *name)
+static inline int64_t read_owner(struct mt_chrome_parser *self, mt_name_id *name)
 {
     int64_t id;
     if (mt_scan_plain_number(&self->json, 0, &id))
@@ -100,12 +56,12 @@ static inline int64_t read_owner(struct parser *self, mt_name_id *name)
     if (mt_parse_int(text, &id))
         return id;
     if (!text.size || mt_str_is(text, "null"))
-        return ABSENT;
+        return MT_CHROME_ABSENT;
     *name = intern(self, text);
     return FIRST_NAMED_ID + (int64_t)*name;
 }
 
-static void read_id(struct parser *self, struct members *event)
+static void read_id(struct mt_chrome_parser *self, struct mt_chrome_members *event)
 {
     event->has_id = true;
     self->id_is_string = mt_scan_look(&self->json) == '"';
@@ -124,7 +80,7 @@ static uint64_t flow_id(struct mt_str text, bool is_string)
     return mt_hash_text(text);
 }
 
-static void read_rare_member(struct parser *self, struct members *event)
+static void read_rare_member(struct mt_chrome_parser *self, struct mt_chrome_members *event)
 {
     struct mt_scanner *json = &self->json;
     struct mt_str key = json->key;
@@ -154,7 +110,7 @@ static void read_rare_member(struct parser *self, struct members *event)
 }
 
 /* The arguments go straight into the sorter's next row. */
-static inline void read_member(struct parser *self, struct members *event)
+static inline void read_member(struct mt_chrome_parser *self, struct mt_chrome_members *event)
 {
     struct mt_scanner *json = &self->json;
     struct mt_str key = json->key;
@@ -196,40 +152,12 @@ static inline struct mt_error *start_row(struct mt_sorter *sorter)
     return NULL;
 }
 
-static inline struct mt_error *add_row(struct parser *self, const struct members *event,
-                                       enum mt_chrome_kind kind, int64_t value)
-{
-    struct mt_sorter *sorter = &self->file->sorter;
-    struct mt_chrome_head head = {kind, self->thread, event->name, event->category, value};
-    memcpy(sorter->bytes.data + sorter->added_bytes, &head, sizeof head);
-    self->trace->events++;
-    return mt_sorter_add(sorter, event->ts_ns);
-}
-
-static bool find_arg(const struct parser *self, const char *key, struct mt_arg *arg)
-{
-    const struct mt_sorter *sorter = &self->file->sorter;
-    struct mt_str args = mt_str_tail(mt_buf_str(&sorter->bytes),
-                                     sorter->added_bytes + sizeof(struct mt_chrome_head));
-    while (mt_chrome_take_arg(&args, arg))
-        if (mt_str_is(mt_trace_name(self->trace, arg->key), key))
-            return true;
-    return false;
-}
-
-static struct mt_error *skip_unreadable(struct parser *self, const char *lack)
-{
-    mt_health_count(&self->trace->health, MT_SKIPPED_LINES, 1,
-                    "line %" PRId64 ": an event without %s is left out; check what wrote the file",
-                    self->json.line_ends + 1, lack);
-    return NULL;
-}
-
-static struct mt_error *take_metadata(struct parser *self, const struct members *event)
+static struct mt_error *take_metadata(struct mt_chrome_parser *self,
+                                      const struct mt_chrome_members *event)
 {
     struct mt_str what = mt_trace_name(self->trace, event->name);
     struct mt_arg arg;
-    if (!find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT || !arg.text.size)
+    if (!mt_chrome_find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT || !arg.text.size)
         return NULL;
     mt_name_id name;
     MT_TRY(mt_trace_intern(self->trace, arg.text, &name));
@@ -241,29 +169,31 @@ static struct mt_error *take_metadata(struct parser *self, const struct members 
 }
 
 /* A row that is part of a thread's own order. */
-static inline struct mt_error *add_in_order(struct parser *self, const struct members *event,
+static inline struct mt_error *add_in_order(struct mt_chrome_parser *self,
+                                            const struct mt_chrome_members *event,
                                             enum mt_chrome_kind kind, int64_t value)
 {
     struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
     self->reordered += event->ts_ns < thread->latest_ns;
     thread->latest_ns = MT_MAX(thread->latest_ns, event->ts_ns);
-    MT_TRY(add_row(self, event, kind, value));
+    MT_TRY(mt_chrome_add_row(self, event, kind, value));
     if ((!event->flow_in && !event->flow_out) || kind == MT_CHROME_END)
         return NULL;
     MT_TRY(start_row(&self->file->sorter));
     self->trace->events--;
-    return add_row(self, event,
-                   !event->flow_in   ? MT_CHROME_FLOW_START
-                   : event->flow_out ? MT_CHROME_FLOW_STEP
-                                     : MT_CHROME_FLOW_END,
-                   (int64_t)event->bind_id);
+    return mt_chrome_add_row(self, event,
+                             !event->flow_in   ? MT_CHROME_FLOW_START
+                             : event->flow_out ? MT_CHROME_FLOW_STEP
+                                               : MT_CHROME_FLOW_END,
+                             (int64_t)event->bind_id);
 }
 
-static inline struct mt_error *take_complete(struct parser *self, const struct members *event)
+static inline struct mt_error *take_complete(struct mt_chrome_parser *self,
+                                             const struct mt_chrome_members *event)
 {
     struct mt_arg arg;
     if (!event->ts_ns && mt_str_starts(mt_trace_name(self->trace, event->name), "Total ") &&
-        find_arg(self, "count", &arg) && find_arg(self, "avg ms", &arg))
+        mt_chrome_find_arg(self, "count", &arg) && mt_chrome_find_arg(self, "avg ms", &arg))
         return NULL; /* clang's sum of other spans */
     if (event->dur_ns < 0) {
         self->unfinished++;
@@ -271,7 +201,7 @@ static inline struct mt_error *take_complete(struct parser *self, const struct m
     }
     int64_t end_ns = mt_add_clamped(event->ts_ns, event->dur_ns);
     if (end_ns == MT_CHROME_NEVER)
-        return skip_unreadable(self, "an end within 292 years");
+        return mt_chrome_skip_unreadable(self, "an end within 292 years");
     struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
     int64_t last_begin_ns = thread->complete_begin_ns;
     int64_t last_end_ns = thread->complete_end_ns;
@@ -285,11 +215,11 @@ static inline struct mt_error *take_complete(struct parser *self, const struct m
 }
 
 /* An async event or the end of a flow. */
-static struct mt_error *take_linked(struct parser *self, const struct members *event,
-                                    enum mt_chrome_kind kind)
+static struct mt_error *take_linked(struct mt_chrome_parser *self,
+                                    const struct mt_chrome_members *event, enum mt_chrome_kind kind)
 {
     if (!event->has_id)
-        return skip_unreadable(self, "an id");
+        return mt_chrome_skip_unreadable(self, "an id");
     struct mt_str id = mt_buf_str(&self->id);
     bool flow = kind >= MT_CHROME_FLOW_START;
     uint64_t key = flow ? flow_id(id, self->id_is_string) : mt_hash_text(id) + self->id_is_string;
@@ -299,11 +229,12 @@ static struct mt_error *take_linked(struct parser *self, const struct members *e
         self->file->has_async_names |= self->async_name && self->async_name != event->name;
         self->async_name = event->name;
     }
-    return flow ? add_row(self, event, kind, (int64_t)key)
+    return flow ? mt_chrome_add_row(self, event, kind, (int64_t)key)
                 : add_in_order(self, event, kind, (int64_t)key);
 }
 
-static inline struct mt_error *take_phase(struct parser *self, const struct members *event)
+static inline struct mt_error *take_phase(struct mt_chrome_parser *self,
+                                          const struct mt_chrome_members *event)
 {
     switch (event->phase) {
     case 'B':
@@ -335,82 +266,14 @@ static inline struct mt_error *take_phase(struct parser *self, const struct memb
     }
 }
 
-static struct mt_error *drop_open_annotation(struct parser *self)
-{
-    bool open = self->annotation.from.given;
-    self->annotation.from.given = false;
-    return open ? skip_unreadable(self, "the end of its phase or outage") : NULL;
-}
-
-/* The two ends of one follow each other. A picture is nothing without its bytes, and is dropped. */
-static struct mt_error *take_annotation(struct parser *self, const struct members *event,
-                                        enum mt_annotation_kind kind)
-{
-    struct mt_annotation *annotation = &self->annotation;
-    struct mt_time_bound time = {.given = true, .ns = event->ts_ns};
-    if (event->phase != 'E') {
-        MT_TRY(drop_open_annotation(self));
-        *annotation = (struct mt_annotation){.kind = kind, .text = event->name, .from = time};
-        struct mt_arg arg;
-        if (find_arg(self, "quality", &arg) && arg.type == MT_ARG_TEXT)
-            for (enum mt_quality quality = MT_ESTIMATED; quality <= MT_MISSING; quality++)
-                if (mt_str_is(arg.text, mt_quality_name(quality)))
-                    annotation->quality = quality;
-        if (mt_annotation_lasts(kind))
-            return NULL;
-    } else if (!annotation->from.given || annotation->kind != kind) {
-        return skip_unreadable(self, "the beginning of its phase or outage");
-    }
-    annotation->to = time;
-    if (kind != MT_PICTURE)
-        MT_TRY(MT_VEC_PUSH(&self->trace->annotations, *annotation));
-    annotation->from.given = false;
-    return NULL;
-}
-
-/* export/chrome.c draws as spans some things that are none, and marks them by their category. */
-static struct mt_error *take_own(struct parser *self, struct members *event, struct mt_str what)
-{
-    struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
-    bool begin = event->phase == 'B';
-    bool paired = begin || event->phase == 'E';
-    self->file->ours = true;
-    for (enum mt_annotation_kind kind = 0; kind < MT_ANNOTATION_KINDS; kind++)
-        if (mt_str_is(what, mt_annotation_kind_name(kind)))
-            return take_annotation(self, event, kind);
-    if (paired && (mt_str_is(what, "state") || mt_str_is(what, "flow")))
-        return NULL;
-    event->category = 0;
-    if (mt_str_is(what, "interrupt"))
-        thread->kind = MT_TRACK_INTERRUPT;
-    if (mt_str_is(what, "sample") && event->phase == 'i')
-        return add_in_order(self, event, MT_CHROME_SAMPLE, 0);
-    if (mt_str_is(what, "cpu") && paired) {
-        thread->kind = MT_TRACK_CPU;
-        self->file->has_runs = true;
-        return add_row(self, event, begin ? MT_CHROME_RUN : MT_CHROME_IDLE, 0);
-    }
-    if (!mt_str_is(what, "missing") || !paired)
-        return take_phase(self, event);
-    int64_t end_ns = event->ts_ns;
-    event->ts_ns = self->gap_begin_ns;
-    self->gap_begin_ns = begin ? end_ns : ABSENT;
-    int64_t dur_ns;
-    if (begin)
-        return NULL;
-    if (event->ts_ns == ABSENT || __builtin_sub_overflow(end_ns, event->ts_ns, &dur_ns) ||
-        dur_ns < 0)
-        return skip_unreadable(self, "the beginning of its missing time");
-    return add_row(self, event, MT_CHROME_GAP, end_ns);
-}
-
-static inline struct mt_error *find_thread(struct parser *self, struct members *event)
+static inline struct mt_error *find_thread(struct mt_chrome_parser *self,
+                                           struct mt_chrome_members *event)
 {
     struct mt_chrome_file *file = self->file;
-    if (event->pid == ABSENT)
+    if (event->pid == MT_CHROME_ABSENT)
         event->pid = 0;
     /* Unlike in Perfetto, a tid of 0 stays: Miri has threads 0 and 1 in process 1. */
-    if (event->tid == ABSENT)
+    if (event->tid == MT_CHROME_ABSENT)
         event->tid = event->pid;
     if (self->thread && file->threads.items[self->thread].tid == event->tid &&
         file->threads.items[self->thread].pid == event->pid)
@@ -423,14 +286,17 @@ static inline struct mt_error *find_thread(struct parser *self, struct members *
     return NULL;
 }
 
-static struct mt_error *read_event(struct parser *self)
+static struct mt_error *read_event(struct mt_chrome_parser *self)
 {
     static const bool known[256] = {
         ['B'] = 1, ['E'] = 1, ['X'] = 1, ['i'] = 1, ['I'] = 1, ['R'] = 1, ['C'] = 1,
         ['b'] = 1, ['e'] = 1, ['n'] = 1, ['s'] = 1, ['t'] = 1, ['f'] = 1, ['M'] = 1};
     struct mt_scanner *json = &self->json;
-    struct members event = {
-        .pid = ABSENT, .tid = ABSENT, .ts_ns = ABSENT, .dur_ns = ABSENT, .tts_ns = ABSENT};
+    struct mt_chrome_members event = {.pid = MT_CHROME_ABSENT,
+                                      .tid = MT_CHROME_ABSENT,
+                                      .ts_ns = MT_CHROME_ABSENT,
+                                      .dur_ns = MT_CHROME_ABSENT,
+                                      .tts_ns = MT_CHROME_ABSENT};
     MT_TRY(start_row(&self->file->sorter));
     bool empty = true;
     for (mt_scan_open(json, '{'); mt_scan_more(json, '}'); empty = false)
@@ -438,7 +304,7 @@ static struct mt_error *read_event(struct parser *self)
     if (json->error || empty)
         return NULL;
     if (!event.phase)
-        return skip_unreadable(self, "a phase (ph)");
+        return mt_chrome_skip_unreadable(self, "a phase (ph)");
     if (!known[(unsigned char)event.phase]) {
         self->unknown++;
         self->phases_skipped[event.phase > ' ' && event.phase <= '~' ? event.phase : '?'] = true;
@@ -447,21 +313,26 @@ static struct mt_error *read_event(struct parser *self)
     MT_TRY(find_thread(self, &event));
     if (event.phase == 'M')
         return take_metadata(self, &event);
-    if (event.ts_ns == ABSENT || (event.unreadable && event.phase == 'X'))
-        return skip_unreadable(self, "a readable time in microseconds");
+    if (event.ts_ns == MT_CHROME_ABSENT || (event.unreadable && event.phase == 'X'))
+        return mt_chrome_skip_unreadable(self, "a readable time in microseconds");
     struct mt_str category = mt_trace_name(self->trace, event.category);
-    return mt_str_eat(&category, "mtrace.") ? take_own(self, &event, category)
-                                            : take_phase(self, &event);
+    if (!mt_str_eat(&category, "mtrace."))
+        return take_phase(self, &event);
+    enum mt_chrome_rest rest = MT_CHROME_IS_TAKEN;
+    MT_TRY(mt_chrome_take_own(self, &event, category, &rest));
+    if (rest == MT_CHROME_IS_SAMPLE)
+        return add_in_order(self, &event, MT_CHROME_SAMPLE, 0);
+    return rest == MT_CHROME_IS_ORDINARY ? take_phase(self, &event) : NULL;
 }
 
 /* False if the input ends between two events, as a program that is killed leaves it. */
-static bool read_events(struct parser *self)
+static bool read_events(struct mt_chrome_parser *self)
 {
     struct mt_scanner *json = &self->json;
     mt_scan_open(json, '[');
     while (mt_scan_look(json) >= 0) {
         if (!mt_scan_more(json, ']')) {
-            mt_scan_fail(json, drop_open_annotation(self));
+            mt_scan_fail(json, mt_chrome_drop_open_annotation(self));
             return true;
         }
         if (mt_scan_look(json) < 0)
@@ -473,7 +344,7 @@ static bool read_events(struct parser *self)
     return false;
 }
 
-static void read_other_data(struct parser *self)
+static void read_other_data(struct mt_chrome_parser *self)
 {
     struct mt_scanner *json = &self->json;
     bool ours = false;
@@ -491,7 +362,7 @@ static void read_other_data(struct parser *self)
                     "this was exported from a damaged trace; the report of that one says how");
 }
 
-static void read_object(struct parser *self)
+static void read_object(struct mt_chrome_parser *self)
 {
     struct mt_scanner *json = &self->json;
     struct mt_health *health = &self->trace->health;
@@ -523,7 +394,7 @@ static void read_object(struct parser *self)
                                   health->input_name));
 }
 
-static void sum_up(const struct parser *self)
+static void sum_up(const struct mt_chrome_parser *self)
 {
     struct mt_health *health = &self->trace->health;
     char phases[2 * sizeof self->phases_skipped + 1] = "";
@@ -545,13 +416,13 @@ static void sum_up(const struct parser *self)
 
 struct mt_error *mt_chrome_parse(struct mt_chrome_file *file, struct mt_input *input)
 {
-    struct parser self = {
+    struct mt_chrome_parser self = {
         .json = {.input = input,
                  .remedy = "mend the JSON there, or cut the file off before that place",
                  .lenient = true},
         .file = file,
         .trace = file->trace,
-        .gap_begin_ns = ABSENT};
+        .gap_begin_ns = MT_CHROME_ABSENT};
     struct mt_scanner *json = &self.json;
     if (mt_scan_look(json) == '{')
         read_object(&self);

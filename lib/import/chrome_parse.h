@@ -1,0 +1,94 @@
+/* chrome_parse.h: what the two halves of the Chrome parser share. Private to them. */
+#ifndef MT_IMPORT_CHROME_PARSE_H
+#define MT_IMPORT_CHROME_PARSE_H
+
+#include <inttypes.h>
+
+#include "import/chrome_rows.h"
+
+#define MT_CHROME_ABSENT INT64_MIN
+
+/* The members of one event, less its arguments. */
+struct mt_chrome_members {
+    char phase;
+    char scope;
+    bool has_id;
+    bool local_id;
+    bool enclosed; /* "bp":"e" */
+    bool flow_in;
+    bool flow_out;
+    bool unreadable;
+    mt_name_id name;
+    mt_name_id category;
+    mt_name_id pid_name;
+    mt_name_id tid_name;
+    int64_t pid;
+    int64_t tid;
+    int64_t ts_ns;
+    int64_t dur_ns;
+    int64_t tts_ns;
+    uint64_t id_scope;
+    uint64_t bind_id;
+};
+
+struct mt_chrome_parser {
+    struct mt_scanner json;
+    struct mt_chrome_file *file;
+    struct mt_trace *trace;
+    struct mt_buf path;
+    struct mt_buf id; /* as it is spelled */
+    bool id_is_string;
+    uint32_t thread; /* of the last event */
+    mt_name_id category;
+    mt_name_id async_name;
+    int64_t gap_begin_ns;
+    struct mt_annotation annotation; /* begun and not yet ended, if its `from` is given */
+    int64_t reordered;
+    int64_t unknown;
+    int64_t unfinished;
+    bool phases_skipped[128];
+};
+
+static inline struct mt_error *mt_chrome_add_row(struct mt_chrome_parser *self,
+                                                 const struct mt_chrome_members *event,
+                                                 enum mt_chrome_kind kind, int64_t value)
+{
+    struct mt_sorter *sorter = &self->file->sorter;
+    struct mt_chrome_head head = {kind, self->thread, event->name, event->category, value};
+    memcpy(sorter->bytes.data + sorter->added_bytes, &head, sizeof head);
+    self->trace->events++;
+    return mt_sorter_add(sorter, event->ts_ns);
+}
+
+static inline bool mt_chrome_find_arg(const struct mt_chrome_parser *self, const char *key,
+                                      struct mt_arg *arg)
+{
+    const struct mt_sorter *sorter = &self->file->sorter;
+    struct mt_str args = mt_str_tail(mt_buf_str(&sorter->bytes),
+                                     sorter->added_bytes + sizeof(struct mt_chrome_head));
+    while (mt_chrome_take_arg(&args, arg))
+        if (mt_str_is(mt_trace_name(self->trace, arg->key), key))
+            return true;
+    return false;
+}
+
+static inline struct mt_error *mt_chrome_skip_unreadable(struct mt_chrome_parser *self,
+                                                         const char *lack)
+{
+    mt_health_count(&self->trace->health, MT_SKIPPED_LINES, 1,
+                    "line %" PRId64 ": an event without %s is left out; check what wrote the file",
+                    self->json.line_ends + 1, lack);
+    return NULL;
+}
+
+/* What is left to do with an event of mtrace's own. */
+enum mt_chrome_rest { MT_CHROME_IS_TAKEN, MT_CHROME_IS_SAMPLE, MT_CHROME_IS_ORDINARY };
+
+/* `what` is the event's category after "mtrace.". `rest` starts as MT_CHROME_IS_TAKEN. */
+struct mt_error *mt_chrome_take_own(struct mt_chrome_parser *self, struct mt_chrome_members *event,
+                                    struct mt_str what, enum mt_chrome_rest *rest);
+
+/* Counts a phase or outage that was begun and not ended. */
+struct mt_error *mt_chrome_drop_open_annotation(struct mt_chrome_parser *self);
+
+#endif
