@@ -6,7 +6,11 @@ FUZZ_SECONDS ?= 600
 FUZZ_JOBS ?= 1
 FUZZ_FLAGS = -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_OBJECTS := $(call objects,build/fuzz/obj,$(LIB_SOURCES) \
-	$(filter-out cmd/main.c,$(CMD_SOURCES)) test/fuzz/harness.c)
+	$(filter-out cmd/main.c,$(CMD_SOURCES)) test/fuzz/harness.c test/fuzz/mutate.c)
+
+# Tracing comparisons is slow, and finds the keywords of parsers only.
+build/fuzz/obj/lib/base/%.o build/fuzz/obj/lib/event/%.o build/fuzz/obj/lib/export/%.o: \
+	FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
 
 build/fuzz/obj/%.o: $(srcdir)/%.c build/config.mk
 	@mkdir -p $(@D)
