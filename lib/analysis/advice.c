@@ -57,12 +57,13 @@ static void choose_functions(const struct mt_report *report, struct mt_exclusion
     for (size_t i = 0; i < report->spans.rows.count; i++) {
         int64_t bytes = (2 * rows[i].calls - rows[i].estimated_calls) * SLOT_BYTES;
         double share = (double)bytes / (double)trace->ring.bytes;
-        double own_ns = (double)(trace->has_cpu_time ? rows[i].cpu_ns : rows[i].total_ns);
+        int64_t own_ns = trace->has_cpu_time ? rows[i].cpu_ns : rows[i].total_ns;
         if (rows[i].calls >= FEWEST_CALLS && share * 100 >= SMALLEST_RING_PERCENT &&
-            own_ns <= share * traced_ns && mt_intern_find(&trace->ring.functions, rows[i].text))
+            (double)own_ns <= share * traced_ns &&
+            mt_intern_find(&trace->ring.functions, rows[i].text))
             rank(advice, (struct mt_exclusion){.row = &rows[i],
                                                .bytes = bytes,
-                                               .mean_ns = (int64_t)own_ns / rows[i].calls,
+                                               .mean_ns = own_ns / rows[i].calls,
                                                .spelling = spelling_of(rows[i].text)});
     }
 }

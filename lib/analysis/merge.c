@@ -126,7 +126,7 @@ static struct mt_error *add_row(struct adding *adding, const json_t *object,
     MT_TRY(mt_report_find_row(rows, parent, *name, &row));
     int64_t calls = known_at(adding, object, "calls");
     int64_t estimated = known_at(adding, object, "estimated_calls");
-    if (calls < 0 || estimated > calls)
+    if (calls < 0 || estimated > calls || mt_add_clamped(row->calls, calls) > MT_MOST_CALLS)
         adding->bad_key = "calls";
     if (known_at(adding, object, "total_ns") < 0 ||
         !json_is_string(json_object_get(object, "name")))

@@ -6,6 +6,10 @@
 #include "base/number.h"
 #include "base/vec.h"
 
+/* More than any trace can hold. Saved counts past this are refused, so that their sums and their
+ * sizes in a ring cannot overflow. */
+#define MT_MOST_CALLS (INT64_C(1) << 56)
+
 struct mt_bucket {
     int64_t value; /* the middle of the range that it counts */
     int64_t count;

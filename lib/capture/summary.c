@@ -11,6 +11,7 @@ struct coder {
     struct mt_cursor in;
     struct mt_trace *trace;
     struct mt_error *error;
+    int64_t calls; /* the sum of all numbers of calls so far */
 };
 
 static bool is_sound(const struct coder *coder)
@@ -60,6 +61,13 @@ static void code_from(struct coder *coder, int64_t *value, int64_t base)
 static void code_count(struct coder *coder, int64_t *value)
 {
     code_from(coder, value, 0);
+}
+
+static void code_calls(struct coder *coder, int64_t *value, int64_t least)
+{
+    code_from(coder, value, least);
+    coder->calls = mt_add_clamped(coder->calls, *value);
+    require(coder, coder->calls <= MT_MOST_CALLS);
 }
 
 /* Small on either side of `base`. */
@@ -157,8 +165,8 @@ static void code_tracks(struct coder *coder, struct mt_trace *trace)
         code_name(coder, &path->name);
         code_quality(coder, &path->quality);
         code_bool(coder, &path->nested);
-        code_count(coder, &path->calls);
-        code_count(coder, &path->estimated_calls);
+        code_calls(coder, &path->calls, 0);
+        code_calls(coder, &path->estimated_calls, 0);
         code_near(coder, &path->self_ns, 0);
         code_near(coder, &path->self_cpu_ns, 0);
         require(coder, !id || path->track);
@@ -195,7 +203,7 @@ static void code_trace(struct coder *coder, struct mt_trace *trace)
     code_name(coder, &format);
     trace->format = mt_trace_name(trace, format).data;
     code_health(coder, &trace->health);
-    code_count(coder, &trace->events);
+    code_calls(coder, &trace->events, 0);
     code_bool(coder, &trace->has_cpu_time);
     code_bool(coder, &trace->has_states);
     code_bool(coder, &trace->has_time);
@@ -223,7 +231,7 @@ static void code_stats(struct coder *coder, struct mt_stats *stats)
     CODE_EACH (coder, &stats->histogram, i) {
         struct mt_bucket *bucket = &stats->histogram.items[i];
         code_from(coder, &bucket->value, i ? bucket[-1].value : 0);
-        code_from(coder, &bucket->count, 1);
+        code_calls(coder, &bucket->count, 1);
         stats->count = mt_add_clamped(stats->count, bucket->count);
     }
 }
@@ -235,8 +243,8 @@ static void code_rows(struct coder *coder, struct mt_report_rows *rows)
         code_name(coder, &row->name);
         code_name(coder, &row->parent);
         code_bool(coder, &row->cpu_unknown);
-        code_count(coder, &row->calls);
-        code_count(coder, &row->estimated_calls);
+        code_calls(coder, &row->calls, 0);
+        code_calls(coder, &row->estimated_calls, 0);
         code_near(coder, &row->total_ns, 0);
         code_near(coder, &row->self_ns, 0);
         code_near(coder, &row->cpu_ns, 0);
@@ -256,7 +264,7 @@ static void code_report_track(struct coder *coder, struct mt_report_track *track
 {
     code_bool(coder, &track->used);
     code_count(coder, &track->last_losses);
-    code_count(coder, &track->runs);
+    code_calls(coder, &track->runs, 0);
     code_stats(coder, &track->durations);
     code_stats(coder, &track->periods);
     code_count(coder, &track->last_stack_losses);
@@ -318,7 +326,7 @@ static void code_span(struct coder *coder, struct mt_kept_span *kept, struct mt_
 
 static void code_slowest(struct coder *coder, struct mt_slowest *slowest)
 {
-    code_count(coder, &slowest->events);
+    code_calls(coder, &slowest->events, 0);
     CODE_EACH (coder, &slowest->calls, i) {
         struct mt_kept_call *call = &slowest->calls.items[i];
         CODE_EACH (coder, &call->spans, k) {
