@@ -71,13 +71,23 @@ class FlameGraph(unittest.TestCase):
         markup = scripted.record(
             f'void scenario(void) {{ {{ RAM_TRACE_SPAN("{MARKUP}", NULL); WORK(1); }} SAVE(); }}')
         zoom = ["click", '[data-name="filter"]']
+        signatures = scratch() / "signatures.svg"
+        mtrace("export", "--format=flamegraph", "-o", signatures,
+               stdin="t;void space::Box<a::b>::resize(long) 9\nt;space::a_very_long_own_name() 9\n"
+                     "t;a::b(unsigned long, int) 9\nt;\u7a7a\u95f4\u7a7a\u95f4\u7a7a::r\u00e9duire() 9\nt;z 64\n")
         cls.shown = drive("flamegraph", {
             "zoom": {"file": graph, "steps": [zoom, ["click", "#reset"]]},
             "search": {"file": graph, "steps": [["press", "/"], ["type", "DESC"], zoom,
                                                 ["press", "Escape"]]},
             "markup": {"file": exported(markup, "flamegraph", "graph.svg"),
                        "steps": [["click", ".call"]]},
+            "labels": {"file": signatures, "steps": [["click", ".track"], ["click", "#reset"]]},
         })
+
+    def test_the_script_shortens_labels_as_they_were_drawn(self):
+        first, _, reset = ([frame["label"] for frame in state["frames"]] for state in self.shown["labels"])
+        self.assertIn("\u2026::b>::resize", first)
+        self.assertEqual(reset, first)
 
     def test_zoom_and_reset(self):
         first, zoomed, reset = self.shown["zoom"]

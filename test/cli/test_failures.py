@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import subprocess
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -87,6 +88,14 @@ class FullDisk(unittest.TestCase):
             self.assertIn("TMPDIR", done.stderr)
             self.assertEqual(list(place.glob("*")), [])
 
+    def test_no_room_to_sort(self):
+        home = scratch()
+        samples = gzip.compress(b"a 1 2.5: 9 cycles: 10 f (/x)\n" * 100000) * 6
+        done = mtrace("report", "-o", home / "out", stdin=samples, status=1, preexec_fn=files_up_to(65536),
+                      env=dict(ENVIRONMENT, TMPDIR=str(home)))
+        self.assertIn("TMPDIR", done.stderr)
+        self.assertEqual(contents(home), {})
+
 
 class Places(unittest.TestCase):
     def test_places_that_cannot_be_written(self):
@@ -98,6 +107,19 @@ class Places(unittest.TestCase):
                 self.assertIn(cause, mtrace("report", TRACE, "-o", path, status=1).stderr)
         self.assertIn("not a folder", mtrace("export", TRACE, "-o", file, status=1).stderr)
         self.assertEqual(contents(file.parent), {"input": b"old"})
+
+    def test_a_folder_without_permission(self):
+        user = {"user": 65534} if os.geteuid() == 0 else {}
+        with tempfile.TemporaryDirectory() as folder:
+            os.chmod(folder, 0o555)
+            for command in (["export", "-o", folder], ["export", "-o", f"{folder}/new"],
+                            ["report", "-o", f"{folder}/report"]):
+                try:
+                    done = mtrace(*command, stdin="a;b 1\n", status=1, **user)
+                except PermissionError:
+                    self.skipTest("another user cannot run this mtrace")
+                self.assertIn("check the permissions", done.stderr)
+            self.assertEqual(os.listdir(folder), [])
 
     def test_a_descriptor_is_appended_to_and_not_replaced(self):
         for name in ("/dev/stderr", "/dev/fd/2"):

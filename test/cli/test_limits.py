@@ -51,6 +51,10 @@ class Refusals(unittest.TestCase):
         self.assertIn("limit of 64 MiB", confined("report", trace, f"--budget=@{path}", status=1).stderr)
         self.assertIn("under 16 MiB", confined("query", trace, "--file", path, status=1).stderr)
 
+    def test_inputs_that_are_held_whole(self):
+        for head in ((DATA / "ring-v1.ram").read_bytes(), b'{"schema":"mtrace-report/1",'):
+            self.assertIn("out of memory", confined("report", bomb(head, b" "), status=1).stderr)
+
     def test_deep_json(self):
         self.assertIn("512", confined("report", stdin='[{"ph":"i","ts":1,"args":{"a":' + "[" * 600, status=1).stderr)
         self.assertIn("depth", confined("report", stdin='{"schema":"mtrace-report/1","a":' + "[" * 100000,
