@@ -101,6 +101,19 @@ class Growth(unittest.TestCase):
         self.assertEqual(sum(text.endswith(";f" * 1024 + f";[deeper] {776 * 2000}") for text in lines), 1)
         self.assertEqual(mtrace("export", "--format=folded", stdin=nest(1800)).stdout.count("\n"), 1800)
 
+    def test_many_gaps_are_not_repeated_on_every_idle_track(self):
+        gaps = [{"ph": phase, "name": "[missing]", "cat": "mtrace.missing", "pid": 2, "tid": 9999, "ts": 4 * i + at}
+                for i in range(400) for phase, at in (("B", 2), ("E", 3))]
+        events = [span("long", 0, 1600, 1000), *(span("f", 4 * i, 1, i + 1) for i in range(400)), *gaps]
+        text = json.dumps({"traceEvents": events, "otherData": {"creator": "mtrace 0.1.0"}})
+        document = json.loads(mtrace("export", "--format=speedscope", stdin=text).stdout)
+        missing = document["shared"]["frames"].index({"name": "[missing]"})
+        drawn = [sum(event["frame"] == missing for event in profile["events"]) // 2
+                 for profile in document["profiles"]]
+        self.assertIn("only inside calls", document["name"])
+        self.assertEqual(max(drawn), 400)
+        self.assertLess(sum(drawn), 100000 + 400)
+
     def test_one_wide_cell_does_not_pad_the_other_rows(self):
         done = mtrace("query", DATA / "ring-v1.log", "select hex(zeroblob(500)) a, 1 b union all select 'x', 2")
         self.assertEqual(done.stdout, f"  a  b\n  {'0' * 1000}  1\n  x  2\n")
