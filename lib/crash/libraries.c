@@ -1,5 +1,10 @@
 #include "crash/libraries.h"
 
+enum { BY_NAME, BY_ID, ID_KEY_BYTES = 8 };
+
+/* Where the first bytes of a build ID are when it is written as a GUID. */
+static const unsigned char GUID_ORDER[ID_KEY_BYTES] = {3, 2, 1, 0, 5, 4, 7, 6};
+
 /* "libx.so.debug" and "libx.so.sym" stand for "libx.so". */
 static struct mt_str library_name(struct mt_str path)
 {
@@ -14,23 +19,51 @@ static struct mt_str library_name(struct mt_str path)
 struct mt_error *mt_libraries_add(struct mt_libraries *libraries, const char *path,
                                   bool named_by_user)
 {
-    uint32_t kept;
-    uint32_t name;
-    MT_TRY(mt_intern_add(&libraries->texts, mt_str_of(path), &kept));
-    MT_TRY(mt_intern_add(&libraries->texts, library_name(mt_str_of(path)), &name));
-    MT_TRY(MT_VEC_PUSH(&libraries->files, (struct mt_library_file){
-                                              .path = mt_intern_text(&libraries->texts, kept).data,
-                                              .same_name = mt_map_get(&libraries->by_name, name),
-                                              .named_by_user = named_by_user}));
-    return mt_map_put(&libraries->by_name, name, (uint32_t)libraries->files.count);
+    uint32_t known = mt_intern_find(&libraries->paths, mt_str_of(path));
+    if (known) {
+        libraries->files.items[known - 1].named_by_user |= named_by_user;
+        return NULL;
+    }
+    MT_TRY(mt_intern_add(&libraries->paths, mt_str_of(path), &known));
+    return MT_VEC_PUSH(&libraries->files, (struct mt_library_file){
+                                              .path = mt_intern_text(&libraries->paths, known).data,
+                                              .named_by_user = named_by_user});
 }
 
-static bool is_usable(struct mt_library_file *file)
+static struct mt_error *look_at(struct mt_libraries *libraries, struct mt_library_file *file)
 {
-    if (!file->looked_at)
-        file->problem = mt_image_summarize(file->path, &file->summary);
+    if (file->looked_at)
+        return NULL;
     file->looked_at = true;
-    return !file->problem;
+    file->problem = mt_image_summarize(file->path, &file->summary);
+    struct mt_str key = {file->summary.build_id, file->summary.build_id_size ? ID_KEY_BYTES : 0};
+    MT_TRY(mt_text_index_add(&libraries->index, BY_ID, key, file));
+    return mt_context_check(libraries->context);
+}
+
+/* Replaces the note with a copy that lasts. */
+static struct mt_error *say_once(struct mt_libraries *libraries, struct mt_str *note)
+{
+    if (note->size && !mt_intern_find(&libraries->notes, *note))
+        mt_context_say(libraries->context, "%.*s", MT_STR_ARG(*note));
+    uint32_t kept;
+    MT_TRY(mt_intern_add(&libraries->notes, *note, &kept));
+    *note = mt_intern_text(&libraries->notes, kept);
+    return NULL;
+}
+
+struct mt_error *mt_libraries_finish(struct mt_libraries *libraries)
+{
+    for (size_t i = 0; i < libraries->files.count; i++) {
+        struct mt_library_file *file = &libraries->files.items[i];
+        MT_TRY(mt_text_index_add(&libraries->index, BY_NAME, library_name(mt_str_of(file->path)),
+                                 file));
+        if (file->named_by_user)
+            MT_TRY(look_at(libraries, file));
+        struct mt_str note = mt_str_of(file->problem ? file->problem->message : "");
+        MT_TRY(say_once(libraries, &note));
+    }
+    return NULL;
 }
 
 /* A project tree has many more files than could be opened in good time. */
@@ -38,9 +71,8 @@ static bool may_be_elf(const struct mt_library_file *file)
 {
     struct mt_str whole = mt_str_base_name(mt_str_of(file->path));
     struct mt_str name = library_name(whole);
-    return file->named_by_user || name.size < whole.size || !mt_str_has(name, ".") ||
-           mt_str_has(name, ".so") || mt_str_ends(name, ".elf") || mt_str_ends(name, ".out") ||
-           mt_str_ends(name, ".axf");
+    return name.size < whole.size || !mt_str_has(name, ".") || mt_str_has(name, ".so") ||
+           mt_str_ends(name, ".elf") || mt_str_ends(name, ".out") || mt_str_ends(name, ".axf");
 }
 
 static struct mt_str id_of(const struct mt_library_file *file)
@@ -51,16 +83,15 @@ static struct mt_str id_of(const struct mt_library_file *file)
 /* Crash services cut an ID short, pad it with zeros, or write its start as a GUID, byte-swapped. */
 static bool has_id(const struct mt_library_file *file, const struct mt_build_id *wanted)
 {
-    static const unsigned char guid_order[] = {3, 2, 1, 0, 5, 4, 7, 6};
     struct mt_str id = id_of(file);
-    if (!id.size || (wanted->size < id.size && wanted->size < sizeof guid_order))
+    if (!id.size || (wanted->size < id.size && wanted->size < ID_KEY_BYTES))
         return false;
     bool plain = true;
-    bool swapped = id.size >= sizeof guid_order && wanted->size == 16;
+    bool swapped = id.size >= ID_KEY_BYTES && wanted->size == 16;
     for (size_t i = 0; i < wanted->size; i++) {
         plain &= wanted->bytes[i] == (i < id.size ? id.data[i] : 0);
-        swapped &= wanted->bytes[i < sizeof guid_order ? guid_order[i] : i] ==
-                   (i < id.size ? id.data[i] : 0);
+        swapped &=
+            wanted->bytes[i < ID_KEY_BYTES ? GUID_ORDER[i] : i] == (i < id.size ? id.data[i] : 0);
     }
     return plain || swapped;
 }
@@ -70,58 +101,87 @@ static int richness(const struct mt_library_file *file)
     return !file ? -1 : file->summary.has_dwarf ? 2 : file->summary.has_symbols;
 }
 
-static struct mt_library_file *find_by_id(struct mt_libraries *libraries, uint32_t first,
-                                          const struct mt_build_id *id)
+/* Of the files that have been looked at. */
+static struct mt_library_file *best_with_id(const struct mt_libraries *libraries,
+                                            const struct mt_frame *frame)
 {
-    struct mt_library_file *files = libraries->files.items;
     struct mt_library_file *best = NULL;
-    for (uint32_t at = first; at; at = files[at - 1].same_name)
-        if (is_usable(&files[at - 1]) && has_id(&files[at - 1], id) &&
-            richness(&files[at - 1]) >= richness(best))
-            best = &files[at - 1];
-    for (size_t i = 0; i < libraries->files.count && richness(best) < 2; i++)
-        if (may_be_elf(&files[i]) && is_usable(&files[i]) && has_id(&files[i], id) &&
-            richness(&files[i]) > richness(best))
-            best = &files[i];
-    return best;
-}
-
-/* The best file of a name; `builds` is more than 1 if others are of another build. Projects build
- * for several processors, and both the device's path and ours usually say for which. */
-static struct mt_library_file *find_by_name(struct mt_libraries *libraries, uint32_t first,
-                                            const struct mt_frame *frame, int *builds)
-{
-    struct mt_library_file *files = libraries->files.items;
-    struct mt_library_file *best = NULL;
-    for (int pass = mt_str_has(frame->path, "arm64") ? 0 : 1; pass < 2 && !best; pass++) {
-        *builds = 1;
-        for (uint32_t at = first; at; at = files[at - 1].same_name) {
-            struct mt_library_file *file = &files[at - 1];
-            if (!is_usable(file) || (!pass && !strstr(file->path, "arm64")))
-                continue;
-            *builds += best && (!mt_str_equal(id_of(best), id_of(file)) ||
-                                (!id_of(file).size && richness(best) == 2 && richness(file) == 2));
-            best = richness(file) >= richness(best) ? file : best;
+    int best_score = -1;
+    for (int swapped = 0; swapped < 2; swapped++) {
+        char key[ID_KEY_BYTES];
+        for (size_t i = 0; i < sizeof key; i++)
+            key[i] = frame->build_id.bytes[swapped ? GUID_ORDER[i] : i];
+        struct mt_text_matches found =
+            mt_text_index_find(&libraries->index, BY_ID, (struct mt_str){key, sizeof key});
+        for (struct mt_library_file *file; (file = mt_text_matches_next(&found));) {
+            int score = 2 * richness(file) +
+                        mt_str_equal(library_name(mt_str_of(file->path)), frame->library);
+            if (!file->problem && has_id(file, &frame->build_id) && score > best_score) {
+                best = file;
+                best_score = score;
+            }
         }
     }
     return best;
 }
 
-/* Writes to `note` why the file is not certain to be the right one. */
-static struct mt_library_file *choose(struct mt_libraries *libraries, const struct mt_frame *frame,
-                                      struct mt_library_match *match, struct mt_buf *note)
+static struct mt_error *find_by_id(struct mt_libraries *libraries, const struct mt_frame *frame,
+                                   struct mt_library_file **file)
 {
-    uint32_t name = mt_intern_find(&libraries->texts, frame->library);
-    uint32_t first = name ? mt_map_get(&libraries->by_name, name) : 0;
-    struct mt_library_file *file =
-        frame->build_id.size ? find_by_id(libraries, first, &frame->build_id) : NULL;
-    if (file)
-        return file;
-    int builds = 0;
-    file = find_by_name(libraries, first, frame, &builds);
+    *file = best_with_id(libraries, frame);
+    if (libraries->looked_at_all || (*file && (*file)->summary.has_dwarf))
+        return NULL;
+    libraries->looked_at_all = true;
+    for (size_t i = 0; i < libraries->files.count; i++)
+        if (may_be_elf(&libraries->files.items[i]))
+            MT_TRY(look_at(libraries, &libraries->files.items[i]));
+    *file = best_with_id(libraries, frame);
+    return NULL;
+}
+
+static void enter(struct mt_library_choice *choice, struct mt_library_file *file)
+{
+    const struct mt_library_file *best = choice->file;
+    choice->several_builds |=
+        best && (!mt_str_equal(id_of(best), id_of(file)) ||
+                 (!id_of(file).size && best->summary.has_dwarf && file->summary.has_dwarf));
+    if (richness(file) > richness(best))
+        choice->file = file;
+}
+
+/* Looks at all files of a name, and gives the first or NULL. */
+static struct mt_error *settle_name(struct mt_libraries *libraries, struct mt_str name,
+                                    struct mt_library_file **out)
+{
+    struct mt_text_matches found = mt_text_index_find(&libraries->index, BY_NAME, name);
+    struct mt_library_file *first = mt_text_matches_next(&found);
+    *out = first;
+    if (!first || first->name_settled)
+        return NULL;
+    first->name_settled = true;
+    for (struct mt_library_file *file = first; file; file = mt_text_matches_next(&found)) {
+        MT_TRY(look_at(libraries, file));
+        if (!file->problem)
+            enter(&first->best, file);
+        if (!file->problem && strstr(file->path, "arm64"))
+            enter(&first->best_arm64, file);
+    }
+    return NULL;
+}
+
+/* Writes to `note` why the file is not certain to be the right one. Projects build for several
+ * processors, and both the device's path and ours usually say for which. */
+static struct mt_library_file *choose_by_name(const struct mt_libraries *libraries,
+                                              const struct mt_library_file *first,
+                                              const struct mt_frame *frame,
+                                              struct mt_library_match *match, struct mt_buf *note)
+{
+    struct mt_library_choice choice = first->best_arm64.file && mt_str_has(frame->path, "arm64")
+                                          ? first->best_arm64
+                                          : first->best;
+    struct mt_library_file *file = choice.file;
     if (!file) {
-        if (first)
-            mt_buf_puts(note, libraries->files.items[first - 1].problem->message);
+        mt_buf_puts(note, first->problem->message);
         return NULL;
     }
     if (frame->build_id.size && id_of(file).size) {
@@ -135,7 +195,7 @@ static struct mt_library_file *choose(struct mt_libraries *libraries, const stru
                               : "; it is used as asked, and may give wrong lines");
         return match->mismatch ? NULL : file;
     }
-    if (builds > 1 && !libraries->ignore_build_id) {
+    if (choice.several_builds && !libraries->ignore_build_id) {
         mt_buf_printf(
             note,
             "%.*s has several builds here and no build ID to choose by; name the right one, "
@@ -153,8 +213,14 @@ static struct mt_error *make_match(struct mt_libraries *libraries, const struct 
 {
     struct mt_buf *note = &libraries->scratch;
     note->size = 0;
-    struct mt_library_file *file = choose(libraries, frame, match, note);
-    if (file && !file->image)
+    struct mt_library_file *first;
+    struct mt_library_file *file = NULL;
+    MT_TRY(settle_name(libraries, frame->library, &first));
+    if (frame->build_id.size)
+        MT_TRY(find_by_id(libraries, frame, &file));
+    if (!file && first)
+        file = choose_by_name(libraries, first, frame, match, note);
+    if (file && !file->image && !file->problem)
         file->problem = mt_image_open(libraries->context, file->path, &file->image);
     if (file && file->problem) {
         note->size = 0;
@@ -166,12 +232,8 @@ static struct mt_error *make_match(struct mt_libraries *libraries, const struct 
     }
     match->image = file && !file->problem ? file->image : NULL;
     MT_TRY(mt_buf_error(note));
-    if (note->size && !mt_intern_find(&libraries->texts, mt_buf_str(note)))
-        mt_context_say(libraries->context, "%s", mt_buf_c_str(note));
-    uint32_t kept;
-    MT_TRY(mt_intern_add(&libraries->texts, mt_buf_str(note), &kept));
-    match->note = mt_intern_text(&libraries->texts, kept);
-    return NULL;
+    match->note = mt_buf_str(note);
+    return say_once(libraries, &match->note);
 }
 
 struct mt_error *mt_libraries_match(struct mt_libraries *libraries, const struct mt_frame *frame,
@@ -183,14 +245,14 @@ struct mt_error *mt_libraries_match(struct mt_libraries *libraries, const struct
     mt_buf_add(&libraries->scratch, (struct mt_str){frame->build_id.bytes, frame->build_id.size});
     uint32_t key;
     MT_TRY(mt_buf_error(&libraries->scratch));
-    MT_TRY(mt_intern_add(&libraries->texts, mt_buf_str(&libraries->scratch), &key));
-    uint32_t known = mt_map_get(&libraries->match_of, key);
-    *match = known ? libraries->matches.items[known - 1] : (struct mt_library_match){0};
-    if (known)
-        return NULL;
-    MT_TRY(make_match(libraries, frame, match));
-    MT_TRY(MT_VEC_PUSH(&libraries->matches, *match));
-    return mt_map_put(&libraries->match_of, key, (uint32_t)libraries->matches.count);
+    MT_TRY(mt_intern_add(&libraries->questions, mt_buf_str(&libraries->scratch), &key));
+    if (key > libraries->matches.count) {
+        *match = (struct mt_library_match){0};
+        MT_TRY(make_match(libraries, frame, match));
+        return MT_VEC_PUSH(&libraries->matches, *match);
+    }
+    *match = libraries->matches.items[key - 1];
+    return NULL;
 }
 
 void mt_libraries_deinit(struct mt_libraries *libraries)
@@ -201,8 +263,9 @@ void mt_libraries_deinit(struct mt_libraries *libraries)
     }
     MT_VEC_FREE(&libraries->files);
     MT_VEC_FREE(&libraries->matches);
-    mt_map_deinit(&libraries->by_name);
-    mt_map_deinit(&libraries->match_of);
-    mt_intern_deinit(&libraries->texts);
+    mt_text_index_deinit(&libraries->index);
+    mt_intern_deinit(&libraries->paths);
+    mt_intern_deinit(&libraries->questions);
+    mt_intern_deinit(&libraries->notes);
     mt_buf_deinit(&libraries->scratch);
 }

@@ -4,18 +4,26 @@
 #define MT_CRASH_LIBRARIES_H
 
 #include "base/buf.h"
-#include "base/intern.h"
 #include "crash/frame.h"
 #include "symbol/image.h"
+#include "symbol/text_index.h"
+
+struct mt_library_choice {
+    struct mt_library_file *file;
+    bool several_builds;
+};
 
 struct mt_library_file {
     const char *path;
-    uint32_t same_name; /* the next file with this base name; an index + 1 */
     bool named_by_user;
     bool looked_at;
     struct mt_error *problem; /* why it cannot be used */
     struct mt_image_summary summary;
     struct mt_image *image;
+    /* In the first file of a name: the best of that name, and the best for arm64. */
+    bool name_settled;
+    struct mt_library_choice best;
+    struct mt_library_choice best_arm64;
 };
 
 struct mt_library_match {
@@ -28,19 +36,24 @@ struct mt_library_match {
 struct mt_libraries {
     struct mt_context *context;
     bool ignore_build_id;
-    struct mt_intern texts;
+    struct mt_intern paths; /* number n is of file n - 1 */
     MT_VEC(struct mt_library_file) files;
-    struct mt_map by_name;  /* a text's number to an index + 1 */
-    struct mt_map match_of; /* likewise, for "name, ID" */
+    struct mt_text_index index; /* of the files */
+    bool looked_at_all;
+    struct mt_intern questions; /* a frame's path and ID; number n is of match n - 1 */
     MT_VEC(struct mt_library_match) matches;
+    struct mt_intern notes;
     struct mt_buf scratch;
 };
 
-/* A file that the user named is tried whatever its name, and said if it cannot be read. */
+/* A file that the user named is tried whatever its name, and said if it cannot be used. */
 struct mt_error *mt_libraries_add(struct mt_libraries *libraries, const char *path,
                                   bool named_by_user);
 
-/* Says a match's note the first time. */
+/* Once, between the last file and the first match. */
+struct mt_error *mt_libraries_finish(struct mt_libraries *libraries);
+
+/* Says a match's note the first time. After an error, only deinit is allowed. */
 struct mt_error *mt_libraries_match(struct mt_libraries *libraries, const struct mt_frame *frame,
                                     struct mt_library_match *match);
 

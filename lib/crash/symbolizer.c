@@ -16,6 +16,7 @@ static struct mt_error *add_file(void *state, const char *path)
 {
     const struct search *search = state;
     struct mt_str name = mt_str_base_name(mt_str_of(path));
+    name.size -= mt_str_ends(name, ".gz") ? strlen(".gz") : 0;
     unsigned kind = LIBRARIES;
     if (mt_str_ends(name, ".map") || (mt_str_has(name, "ourceMap") && mt_str_ends(name, ".json")))
         kind = SOURCE_MAPS;
@@ -65,7 +66,8 @@ struct mt_error *mt_symbolizer_init(struct mt_symbolizer *symbolizer, struct mt_
     MT_TRY(add_paths(symbolizer, paths->anything, LIBRARIES | SOURCE_MAPS | NAME_CACHES));
     MT_TRY(add_paths(symbolizer, paths->libraries, LIBRARIES));
     MT_TRY(add_paths(symbolizer, paths->source_maps, SOURCE_MAPS));
-    return add_paths(symbolizer, paths->name_caches, NAME_CACHES);
+    MT_TRY(add_paths(symbolizer, paths->name_caches, NAME_CACHES));
+    return mt_libraries_finish(&symbolizer->libraries);
 }
 
 void mt_symbolizer_deinit(struct mt_symbolizer *symbolizer)

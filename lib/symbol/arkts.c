@@ -15,6 +15,7 @@ struct mt_arkts {
 /* Where one map puts a position. */
 struct place {
     const struct mt_map_entry *entry; /* NULL if it has no answer */
+    struct mt_str root;
     struct mt_str source;
     uint32_t line;
     uint32_t column;
@@ -55,7 +56,7 @@ static struct mt_error *map_position(struct mt_arkts *arkts, struct mt_map_entry
                                      uint32_t line, uint32_t column, struct place *place)
 {
     MT_TRY(mt_map_entry_decode(entry, arkts->context));
-    const char *path = entry->file.path;
+    const char *path = entry->file->path;
     if (entry->damaged) {
         mt_arkts_note(&arkts->note, "the map of this file in %s is damaged", path);
         return NULL;
@@ -68,18 +69,17 @@ static struct mt_error *map_position(struct mt_arkts *arkts, struct mt_map_entry
                       line, path);
         return NULL;
     }
-    struct mt_str source = MT_STR("");
+    struct mt_map_source source = {0};
     if (segment->source != MT_SEGMENT_NO_SOURCE)
-        source = mt_arkts_text(
-            json_array_get(json_object_get(entry->json, "sources"), (size_t)segment->source));
-    if (!source.size) {
+        source = entry->map.sources.items[segment->source];
+    if (!source.path.size) {
         mt_arkts_note(&arkts->note, "%s gives no source for this generated code", path);
         return NULL;
     }
     if (segment->line != line - 1)
         mt_arkts_note(&arkts->note, "line %u has no mapping, so this is where line %u ends", line,
                       segment->line + 1);
-    *place = (struct place){entry, source, segment->source_line + 1,
+    *place = (struct place){entry, source.root, source.path, segment->source_line + 1,
                             column ? segment->source_column + 1 : 0};
     return NULL;
 }
@@ -94,7 +94,8 @@ static struct mt_error *first_hop(struct mt_arkts *arkts, struct mt_map_entry *e
     if (entry->plain || !mt_str_ends(entry->key, ".js") || !mt_str_ends(entry->source, ".js") ||
         generated)
         return map_position(arkts, entry, frame->line, frame->column, place);
-    *place = (struct place){entry, entry->source, frame->line, frame->column};
+    *place = (struct place){entry, mt_arkts_member(entry->json, "sourceRoot"), entry->source,
+                            frame->line, frame->column};
     MT_TRY(mt_map_entry_decode(entry, arkts->context));
     const struct mt_segment *segment =
         mt_source_map_find(&entry->map, frame->line - 1, frame->column ? frame->column - 1 : 0);
@@ -172,7 +173,7 @@ static void restore_name(struct mt_arkts *arkts, const struct place *place, bool
         .key = entry->key,
         .source = place->source,
         .line = place->line,
-        .map = &entry->file,
+        .map = entry->file,
         /* The module's properties say nothing of a library that it did not obfuscate. */
         .only_with_file = library.size > 0,
     };
@@ -189,7 +190,7 @@ static void restore_name(struct mt_arkts *arkts, const struct place *place, bool
 
 static struct mt_str rooted_source(struct mt_arkts *arkts, const struct place *place)
 {
-    struct mt_str root = mt_arkts_member(place->entry->json, "sourceRoot");
+    struct mt_str root = place->root;
     if (!root.size || mt_str_starts(place->source, "/") || mt_str_has(place->source, "://"))
         return place->source;
     mt_buf_add(&arkts->file, root);
@@ -241,7 +242,6 @@ static void resolve_mapped(struct mt_arkts *arkts, const struct mt_arkts_frame *
         return;
     }
     answer->status = MT_FRAME_RESOLVED;
-    answer->mapped_on_device = true;
     answer->location = (struct mt_location){frame->name, frame->path, frame->line, frame->column};
     struct mt_name_question question = {
         .name = frame->name, .source = frame->path, .line = frame->line};
@@ -278,8 +278,7 @@ static struct mt_error *resolve_by_cache(struct mt_arkts *arkts, const struct mt
     else
         mt_arkts_note(&arkts->note, "no source map has this file");
     struct mt_str source = named.file.path;
-    if (!source.size && named.cache &&
-        mt_name_cache_path(named.cache->root, key.path, &arkts->file))
+    if (!source.size && named.cache && mt_name_cache_path(named.cache, key.path, &arkts->file))
         source = mt_buf_str(&arkts->file);
     if (source.size)
         mt_arkts_note(&arkts->note, "by the name cache, the file is %.*s", MT_STR_ARG(source));

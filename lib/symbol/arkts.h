@@ -20,7 +20,6 @@ struct mt_arkts_frame {
 /* Text is valid until the next call. */
 struct mt_arkts_answer {
     enum mt_frame_status status;
-    bool mapped_on_device;       /* so the location's position is the frame's own */
     struct mt_location location; /* if resolved, or as far as a mismatch allows */
     struct mt_str note;          /* for the user: why not, or what to beware of; may be empty */
 };
@@ -29,8 +28,9 @@ struct mt_arkts_answer {
 struct mt_error *mt_arkts_create(struct mt_context *context, struct mt_arkts **out);
 void mt_arkts_destroy(struct mt_arkts *arkts);
 
-/* The paths are copied. A file is read once, when a frame first needs it. One that cannot be read
- * is said through the context, by name, and the others are still used. */
+/* Add all before the first frame. The paths are copied. A file is read once, when a frame first
+ * needs it. One that cannot be read is said through the context, by name, and the others are still
+ * used. */
 struct mt_error *mt_arkts_add_source_map(struct mt_arkts *arkts, const char *path);
 struct mt_error *mt_arkts_add_name_cache(struct mt_arkts *arkts, const char *path);
 

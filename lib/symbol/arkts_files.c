@@ -1,5 +1,7 @@
 #include "symbol/arkts_files.h"
 
+#include <errno.h>
+
 #include "io/input.h"
 
 static bool is_slash(char c)
@@ -30,6 +32,11 @@ struct mt_path_overlap mt_path_overlap(struct mt_str a, struct mt_str b)
         if (!mt_str_equal(of_a, of_b))
             return (struct mt_path_overlap){.parts = parts};
     }
+}
+
+struct mt_str mt_path_last_part(struct mt_str path)
+{
+    return take_last_part(&path);
 }
 
 struct mt_str mt_path_stem(struct mt_str path)
@@ -69,7 +76,8 @@ struct mt_error *mt_arkts_files_add(struct mt_arkts_files *files, const char *pa
     uint32_t number = 0;
     MT_TRY(mt_intern_add(&files->paths, mt_str_of(path), &number));
     struct mt_str copy = mt_intern_text(&files->paths, number);
-    return MT_VEC_PUSH(&files->list, (struct mt_arkts_file){copy.data, mode_of(copy), NULL});
+    return MT_VEC_PUSH(&files->list,
+                       (struct mt_arkts_file){.path = copy.data, .mode = mode_of(copy)});
 }
 
 struct feed {
@@ -93,13 +101,23 @@ static size_t feed_parser(void *buffer, size_t room, void *data)
 
 static struct mt_error *parse(struct mt_input *input, const char *kind, json_t **root)
 {
+    /* A server may put this line before a source map, so that it cannot run as a script. */
+    struct mt_str head;
+    MT_TRY(mt_input_peek(input, 4, &head));
+    if (mt_str_starts(head, ")]}'"))
+        mt_input_skip(input, MT_MIN(mt_str_find_char(head, '\n'), head.size));
     struct feed feed = {.input = input};
     json_error_t fault;
+    errno = 0;
     json_t *value =
         json_load_callback(feed_parser, &feed, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
     const char *name = mt_input_name(input);
     const char *remedy = "copy it again from the build";
     struct mt_error *error = feed.error;
+    if (!error && !value && errno == ENOMEM) /* jansson reports that as bad syntax */
+        error = mt_error_new(
+            "%s: this %s does not fit in memory; raise the limit, or give a smaller one", name,
+            kind);
     if (!error && mt_input_damage(input))
         error = mt_error_new("%s: cannot use this %s: %s; %s", name, kind, mt_input_damage(input),
                              remedy);
@@ -147,8 +165,10 @@ void mt_arkts_files_reject(struct mt_arkts_files *files, struct mt_context *cont
 
 void mt_arkts_files_deinit(struct mt_arkts_files *files)
 {
-    for (size_t i = 0; i < files->list.count; i++)
+    for (size_t i = 0; i < files->list.count; i++) {
         json_decref(files->list.items[i].root);
+        mt_text_index_deinit(&files->list.items[i].index);
+    }
     MT_VEC_FREE(&files->list);
     mt_intern_deinit(&files->paths);
 }

@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "base/context.h"
-#include "base/intern.h"
+#include "symbol/text_index.h"
 
 /* As the folders above a file tell. In rising order of preference. */
 enum mt_build_mode { MT_BUILD_DEBUG, MT_BUILD_UNKNOWN, MT_BUILD_RELEASE };
@@ -14,7 +14,8 @@ enum mt_build_mode { MT_BUILD_DEBUG, MT_BUILD_UNKNOWN, MT_BUILD_RELEASE };
 struct mt_arkts_file {
     const char *path;
     enum mt_build_mode mode;
-    json_t *root; /* an object; NULL before reading, and if the file cannot be used */
+    json_t *root;               /* an object; NULL before reading, and if the file cannot be used */
+    struct mt_text_index index; /* for its reader to fill */
 };
 
 /* A zeroed list is empty. */
@@ -70,6 +71,9 @@ struct mt_path_overlap {
 };
 
 struct mt_path_overlap mt_path_overlap(struct mt_str a, struct mt_str b);
+
+/* Paths that overlap have the same. */
+struct mt_str mt_path_last_part(struct mt_str path);
 
 /* The path less its extension. */
 struct mt_str mt_path_stem(struct mt_str path);

@@ -1,27 +1,32 @@
 #include "symbol/arkts_maps.h"
 
+#include "symbol/source_map_json.h"
+
+/* The tables of the index. The last two are by the last part of a path. */
+enum { BY_KEY, BY_PACKAGE, BY_VERSION, MEMBERS, PLAIN_MAPS };
+
 static struct mt_str first_source(const json_t *map)
 {
     return mt_arkts_text(json_array_get(json_object_get(map, "sources"), 0));
 }
 
-static struct mt_error *add_plain(struct mt_arkts_maps *maps, struct mt_arkts_file file)
+static struct mt_error *add_plain(struct mt_arkts_maps *maps, const struct mt_arkts_file *file)
 {
-    struct mt_str name = mt_str_of(file.path);
+    struct mt_str name = mt_str_of(file->path);
     if (mt_str_ends(name, ".gz"))
         name = mt_path_stem(name);
     if (mt_str_ends(name, ".map"))
         name = mt_path_stem(name);
     struct mt_map_entry entry = {.file = file,
-                                 .json = file.root,
+                                 .json = file->root,
                                  .plain = true,
                                  .key = name,
-                                 .path = mt_arkts_member(file.root, "file"),
-                                 .source = first_source(file.root)};
+                                 .path = mt_arkts_member(file->root, "file"),
+                                 .source = first_source(file->root)};
     return MT_VEC_PUSH(&maps->entries, entry);
 }
 
-static struct mt_error *add_member(struct mt_arkts_maps *maps, struct mt_arkts_file file,
+static struct mt_error *add_member(struct mt_arkts_maps *maps, const struct mt_arkts_file *file,
                                    struct mt_str key, const json_t *json)
 {
     struct mt_map_entry entry = {
@@ -37,15 +42,7 @@ static struct mt_error *add_member(struct mt_arkts_maps *maps, struct mt_arkts_f
         mt_copy(path + parts.package.size + 1, parts.path);
         entry.path = (struct mt_str){path, size};
     }
-    uint32_t number = 0;
-    MT_TRY(mt_intern_add(&maps->keys, key, &number));
-    MT_TRY(MT_VEC_COVER(&maps->first_by_key, number));
-    MT_TRY(MT_VEC_PUSH(&maps->entries, entry));
-    uint32_t *link = &maps->first_by_key.items[number];
-    while (*link)
-        link = &maps->entries.items[*link - 1].same_key;
-    *link = (uint32_t)maps->entries.count;
-    return NULL;
+    return MT_VEC_PUSH(&maps->entries, entry);
 }
 
 static bool has_map_member(json_t *root)
@@ -56,17 +53,13 @@ static bool has_map_member(json_t *root)
     return false;
 }
 
-static struct mt_error *index_file(struct mt_arkts_maps *maps, struct mt_context *context,
-                                   struct mt_arkts_file file)
+static struct mt_error *add_file(struct mt_arkts_maps *maps, struct mt_context *context,
+                                 const struct mt_arkts_file *file)
 {
-    json_t *root = file.root;
-    if (json_object_get(root, "mappings"))
+    json_t *root = file->root;
+    if (json_object_get(root, "mappings") || json_object_get(root, "sections"))
         return add_plain(maps, file);
-    if (json_object_get(root, "sections")) {
-        mt_arkts_files_reject(&maps->files, context,
-                              "an index map, with \"sections\", is not read; give the map of "
-                              "each section, or have the bundler write one flat map");
-    } else if (json_object_size(root) && !has_map_member(root)) {
+    if (json_object_size(root) && !has_map_member(root)) {
         mt_arkts_files_reject(&maps->files, context,
                               "not a source map: nothing in it has \"mappings\"; give the build's "
                               "sourceMaps.map");
@@ -79,23 +72,55 @@ static struct mt_error *index_file(struct mt_arkts_maps *maps, struct mt_context
     return NULL;
 }
 
+/* A key as far as one of its parts. */
+static struct mt_str key_through(struct mt_str key, struct mt_str part)
+{
+    return mt_str_between(key.data, part.data + part.size);
+}
+
+static struct mt_error *index_entry(struct mt_text_index *index, struct mt_map_entry *entry)
+{
+    uint32_t table = entry->plain ? PLAIN_MAPS : MEMBERS;
+    struct mt_str name = mt_path_last_part(entry->path);
+    struct mt_str other = mt_path_last_part(entry->plain ? entry->key : entry->source);
+    MT_TRY(mt_text_index_add(index, table, name, entry));
+    if (!mt_str_equal(name, other))
+        MT_TRY(mt_text_index_add(index, table, other, entry));
+    if (entry->plain)
+        return NULL;
+    struct mt_arkts_key parts;
+    if (mt_arkts_key_parse(entry->key, &parts)) {
+        MT_TRY(mt_text_index_add(index, BY_PACKAGE, key_through(entry->key, parts.package), entry));
+        MT_TRY(mt_text_index_add(index, BY_VERSION, key_through(entry->key, parts.version), entry));
+    }
+    return mt_text_index_add(index, BY_KEY, entry->key, entry);
+}
+
 struct mt_error *mt_arkts_maps_read(struct mt_arkts_maps *maps, struct mt_context *context)
 {
     struct mt_arkts_files *files = &maps->files;
-    while (files->read_count < files->list.count) {
+    if (files->read_count)
+        return NULL;
+    for (size_t i = 0; i < files->list.count; i++) {
         MT_TRY(mt_arkts_files_read_next(files, context, "source map"));
-        struct mt_arkts_file file = files->list.items[files->read_count - 1];
-        if (file.root)
-            MT_TRY(index_file(maps, context, file));
+        if (files->list.items[i].root)
+            MT_TRY(add_file(maps, context, &files->list.items[i]));
     }
+    for (size_t i = 0; i < maps->entries.count; i++)
+        MT_TRY(index_entry(&maps->index, &maps->entries.items[i]));
     return NULL;
 }
 
 static bool same_content(const struct mt_map_entry *a, const struct mt_map_entry *b)
 {
-    return mt_str_equal(mt_arkts_member(a->json, "mappings"),
-                        mt_arkts_member(b->json, "mappings")) &&
-           json_equal(json_object_get(a->json, "sources"), json_object_get(b->json, "sources"));
+    static const char *const members[] = {"mappings", "sources", "sections"};
+    for (size_t i = 0; i < MT_COUNT(members); i++) {
+        const json_t *of_a = json_object_get(a->json, members[i]);
+        const json_t *of_b = json_object_get(b->json, members[i]);
+        if (of_a != of_b && !json_equal(of_a, of_b))
+            return false;
+    }
+    return true;
 }
 
 /* The choice among entries that fit a path equally well. */
@@ -115,7 +140,7 @@ static void enter(struct contest *contest, struct mt_map_entry *entry, size_t sc
         *contest = (struct contest){.score = score, .best = entry};
     } else if (!entry->plain && !mt_str_equal(entry->key, best->key)) {
         contest->rival = entry;
-    } else if (entry->file.mode > best->file.mode) {
+    } else if (entry->file->mode > best->file->mode) {
         contest->best = entry;
         if (contest->rival && (entry->plain || mt_str_equal(entry->key, contest->rival->key))) {
             contest->passed = contest->rival;
@@ -124,7 +149,7 @@ static void enter(struct contest *contest, struct mt_map_entry *entry, size_t sc
         if (!same_content(entry, best))
             contest->passed = best;
     } else if (!same_content(entry, best)) {
-        if (entry->file.mode < best->file.mode)
+        if (entry->file->mode < best->file->mode)
             contest->passed = entry;
         else if (!contest->rival)
             contest->rival = entry;
@@ -144,57 +169,37 @@ static struct mt_map_choice decide(const struct contest *contest, struct mt_buf 
         mt_arkts_note(note,
                       "ambiguous: %s and %s map this file differently; give only the map of the "
                       "build that crashed",
-                      best->file.path, rival->file.path);
+                      best->file->path, rival->file->path);
     else if (contest->passed)
         mt_arkts_note(note, "used %s, since a release build is preferred; %s differs",
-                      best->file.path, contest->passed->file.path);
+                      best->file->path, contest->passed->file->path);
     return rival ? (struct mt_map_choice){MT_MAP_AMBIGUOUS, NULL}
                  : (struct mt_map_choice){MT_MAP_FOUND, best};
-}
-
-/* An entry of the key's package, if the maps have that package in other versions only. */
-static const struct mt_map_entry *other_version(const struct mt_arkts_maps *maps,
-                                                const struct mt_arkts_key *key,
-                                                struct mt_str *version)
-{
-    const struct mt_map_entry *other = NULL;
-    for (size_t i = 0; i < maps->entries.count; i++) {
-        const struct mt_map_entry *entry = &maps->entries.items[i];
-        struct mt_arkts_key has;
-        if (!mt_arkts_key_parse(entry->key, &has) || !mt_str_equal(has.module, key->module) ||
-            !mt_str_equal(has.package, key->package))
-            continue;
-        if (mt_str_equal(has.version, key->version))
-            return NULL;
-        if (!other || mt_str_equal(has.path, key->path)) {
-            other = entry;
-            *version = has.version;
-        }
-    }
-    return other;
 }
 
 struct mt_map_choice mt_arkts_maps_by_key(struct mt_arkts_maps *maps, struct mt_str key,
                                           struct mt_buf *note)
 {
     struct contest contest = {0};
-    uint32_t number = mt_intern_find(&maps->keys, key);
-    for (uint32_t at = number ? maps->first_by_key.items[number] : 0; at;
-         at = maps->entries.items[at - 1].same_key)
-        enter(&contest, &maps->entries.items[at - 1], 1);
+    struct mt_text_matches found = mt_text_index_find(&maps->index, BY_KEY, key);
+    for (struct mt_map_entry *entry; (entry = mt_text_matches_next(&found));)
+        enter(&contest, entry, 1);
 
     struct mt_arkts_key parts;
     if (contest.best || !mt_arkts_key_parse(key, &parts))
         return decide(&contest, note);
-    struct mt_str version = MT_STR("");
-    const struct mt_map_entry *other = other_version(maps, &parts, &version);
-    if (!other)
+    found = mt_text_index_find(&maps->index, BY_PACKAGE, key_through(key, parts.package));
+    const struct mt_map_entry *other = mt_text_matches_next(&found);
+    if (!other ||
+        mt_text_index_find(&maps->index, BY_VERSION, key_through(key, parts.version)).next)
         return (struct mt_map_choice){MT_MAP_ABSENT, NULL};
+    struct mt_arkts_key has;
+    mt_arkts_key_parse(other->key, &has);
     mt_arkts_note(note,
                   "the frame is from %.*s %.*s, but %s is of version %.*s; give the source map of "
                   "the build that crashed",
-                  MT_STR_ARG(parts.package), MT_STR_ARG(parts.version), other->file.path,
-                  MT_STR_ARG(version));
+                  MT_STR_ARG(parts.package), MT_STR_ARG(parts.version), other->file->path,
+                  MT_STR_ARG(has.version));
     return (struct mt_map_choice){MT_MAP_OTHER_VERSION, NULL};
 }
 
@@ -209,10 +214,9 @@ static struct mt_map_choice by_suffix(struct mt_arkts_maps *maps, struct mt_str 
 {
     struct contest contest = {0};
     size_t source_score = 0;
-    for (size_t i = 0; i < maps->entries.count; i++) {
-        struct mt_map_entry *entry = &maps->entries.items[i];
-        if (entry->plain)
-            continue;
+    struct mt_text_matches found =
+        mt_text_index_find(&maps->index, MEMBERS, mt_path_last_part(path));
+    for (struct mt_map_entry *entry; (entry = mt_text_matches_next(&found));) {
         struct mt_path_overlap with_key = mt_path_overlap(path, entry->path);
         struct mt_path_overlap with_source = mt_path_overlap(path, entry->source);
         /* Where keys have bars, only the device's own mapping puts a whole source path there. */
@@ -234,17 +238,16 @@ static struct mt_map_choice by_file_name(struct mt_arkts_maps *maps, struct mt_s
     if (mt_str_has(path, "://"))
         path = mt_str_head(path, mt_str_find_char(path, '?'));
     struct contest contest = {0};
-    for (size_t i = 0; i < maps->entries.count; i++) {
-        struct mt_map_entry *entry = &maps->entries.items[i];
-        if (!entry->plain)
-            continue;
+    struct mt_text_matches found =
+        mt_text_index_find(&maps->index, PLAIN_MAPS, mt_path_last_part(path));
+    for (struct mt_map_entry *entry; (entry = mt_text_matches_next(&found));) {
         size_t by_own_name = mt_path_overlap(path, entry->key).parts;
         size_t by_file = mt_path_overlap(path, entry->path).parts;
         enter(&contest, entry, MT_MAX(by_own_name, by_file));
     }
     struct mt_map_choice choice = decide(&contest, note);
     if (choice.entry && contest.score == 1 && mt_str_base_name(path).size < path.size)
-        mt_arkts_note(note, "%s was matched by the file's name alone", choice.entry->file.path);
+        mt_arkts_note(note, "%s was matched by the file's name alone", choice.entry->file->path);
     return choice;
 }
 
@@ -265,30 +268,16 @@ struct mt_error *mt_map_entry_decode(struct mt_map_entry *entry, struct mt_conte
 {
     if (entry->decoded)
         return NULL;
-    const json_t *mappings = json_object_get(entry->json, "mappings");
-    const json_t *sources = json_object_get(entry->json, "sources");
-    const json_t *version = json_object_get(entry->json, "version");
     struct mt_str name = entry->plain ? mt_str_base_name(entry->key) : entry->key;
-    const char *lack = !json_is_string(mappings) ? "has no \"mappings\" string"
-                       : !json_is_array(sources) ? "has no \"sources\" array"
-                       : json_is_number(version) && json_number_value(version) != 3
-                           ? "is not of version 3"
-                           : NULL;
-    struct mt_mappings_fault fault = {0};
-    if (lack)
-        mt_context_say(context, "%s: the map of %.*s %s; copy the file again from the build",
-                       entry->file.path, MT_STR_ARG(name), lack);
-    else
-        MT_TRY(mt_source_map_decode(&entry->map, mt_arkts_text(mappings), json_array_size(sources),
-                                    &fault));
-    if (fault.what)
-        mt_context_say(context,
-                       "%s: the \"mappings\" of %.*s have %s at character %zu; copy the file "
-                       "again from the build",
-                       entry->file.path, MT_STR_ARG(name), fault.what, fault.offset + 1);
+    struct mt_buf fault = {0};
+    struct mt_error *error = mt_source_map_read(&entry->map, entry->json, &fault);
     entry->decoded = true;
-    entry->damaged = lack || fault.what;
-    return NULL;
+    entry->damaged = fault.size > 0;
+    if (entry->damaged)
+        mt_context_say(context, "%s: the map of %.*s %s; copy the file again from the build",
+                       entry->file->path, MT_STR_ARG(name), mt_buf_c_str(&fault));
+    mt_buf_deinit(&fault);
+    return error;
 }
 
 void mt_arkts_maps_deinit(struct mt_arkts_maps *maps)
@@ -296,8 +285,7 @@ void mt_arkts_maps_deinit(struct mt_arkts_maps *maps)
     for (size_t i = 0; i < maps->entries.count; i++)
         mt_source_map_deinit(&maps->entries.items[i].map);
     MT_VEC_FREE(&maps->entries);
-    MT_VEC_FREE(&maps->first_by_key);
-    mt_intern_deinit(&maps->keys);
+    mt_text_index_deinit(&maps->index);
     mt_arena_deinit(&maps->arena);
     mt_arkts_files_deinit(&maps->files);
 }

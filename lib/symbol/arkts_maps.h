@@ -7,24 +7,22 @@
 
 /* One member of a sourceMaps.map, or a whole plain map. */
 struct mt_map_entry {
-    struct mt_arkts_file file;
+    const struct mt_arkts_file *file;
     const json_t *json;
     bool plain;
     struct mt_str key;    /* for a plain map: its own path less ".map" */
     struct mt_str path;   /* the key as PACKAGE/PATH; for a plain map: its `file` */
     struct mt_str source; /* the first */
-    uint32_t same_key;    /* the next entry with this key, from 1 */
     bool decoded;
     bool damaged;
     struct mt_source_map map;
 };
 
-/* A zeroed one is empty. Add to `files`, then read. */
+/* A zeroed one is empty. Add all to `files`, then read. */
 struct mt_arkts_maps {
     struct mt_arkts_files files;
     MT_VEC(struct mt_map_entry) entries;
-    struct mt_intern keys;
-    MT_VEC(uint32_t) first_by_key; /* from 1 */
+    struct mt_text_index index; /* of the entries */
     struct mt_arena arena;
 };
 
@@ -41,7 +39,7 @@ struct mt_map_choice {
     struct mt_map_entry *entry; /* if found */
 };
 
-/* Reads the files that were added since the last call. This moves the entries. */
+/* Cheap when repeated. */
 struct mt_error *mt_arkts_maps_read(struct mt_arkts_maps *maps, struct mt_context *context);
 
 /* By the key alone, or by every form that a frame's path has had. Both add to `note` what the user

@@ -4,8 +4,10 @@ struct mt_error *mt_arkts_names_read(struct mt_arkts_files *caches, struct mt_co
 {
     while (caches->read_count < caches->list.count) {
         MT_TRY(mt_arkts_files_read_next(caches, context, "name cache"));
-        json_t *root = caches->list.items[caches->read_count - 1].root;
-        if (root && !mt_name_cache_is_one(root))
+        struct mt_arkts_file *cache = &caches->list.items[caches->read_count - 1];
+        if (cache->root && mt_name_cache_is_one(cache->root))
+            MT_TRY(mt_name_cache_index(cache));
+        else if (cache->root)
             mt_arkts_files_reject(caches, context,
                                   "not a name cache: it has none of the obfuscator's tables; give "
                                   "the build's nameCache.json");
@@ -56,8 +58,8 @@ static struct candidate consider(const struct mt_arkts_file *cache,
                                  const struct mt_name_question *question, bool package_matches)
 {
     struct candidate it = {.cache = cache};
-    it.file = question->source.size ? mt_name_cache_file(cache->root, question->source)
-                                    : mt_name_cache_file_of_key(cache->root, question->key);
+    it.file = question->source.size ? mt_name_cache_file(cache, question->source)
+                                    : mt_name_cache_file_of_key(cache, question->key);
     bool listed = it.file.path.size > 0;
     if (!listed && (!package_matches || question->only_with_file))
         return it;
@@ -71,7 +73,7 @@ static struct candidate consider(const struct mt_arkts_file *cache,
     /* The lines of a library's published .js are not those of the .ets that the ranges are in. */
     bool same_lines = mt_str_equal(extension_of(question->source), extension_of(it.file.path));
     if (question->name.size && !mt_str_is(question->name, "anonymous"))
-        it.original = mt_name_cache_function(cache->root, &it.file, question->name,
+        it.original = mt_name_cache_function(cache, &it.file, question->name,
                                              same_lines ? question->line : 0);
     return it;
 }

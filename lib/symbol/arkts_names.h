@@ -22,7 +22,7 @@ struct mt_name_answer {
     bool mismatch;      /* the package's caches are all of other versions */
 };
 
-/* Reads the files that were added since the last call. */
+/* Cheap when repeated. */
 struct mt_error *mt_arkts_names_read(struct mt_arkts_files *caches, struct mt_context *context);
 
 /* Adds to `note` what the user should know. */

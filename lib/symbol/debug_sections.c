@@ -1,5 +1,7 @@
 #include "symbol/debug_sections.h"
 
+#include <errno.h>
+
 enum { COMPRESSED_WITH_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older headers lack */
 
 static const char *const NAMES[MT_DEBUG_SECTION_COUNT] = {
@@ -41,12 +43,16 @@ static bool identify(Elf *elf, Elf_Scn *section, bool split, struct found *found
 static enum mt_debug_state load(Elf_Scn *section, struct found found, struct mt_str *bytes)
 {
     GElf_Chdr compression;
-    if (found.compressed && elf_compress(section, 0, 0) < 0)
+    errno = 0;
+    /* libelf refuses a size that deflate cannot reach before it allocates that much. */
+    if ((found.compressed && elf_compress(section, 0, 0) < 0) ||
+        (found.gnu_compressed && elf_compress_gnu(section, 0, 0) < 0)) {
+        if (errno == ENOMEM)
+            return MT_DEBUG_TOO_LARGE;
         return gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD
                    ? MT_DEBUG_ZSTD
                    : MT_DEBUG_DAMAGED;
-    if (found.gnu_compressed && elf_compress_gnu(section, 0, 0) < 0)
-        return MT_DEBUG_DAMAGED;
+    }
     const Elf_Data *data = elf_getdata(section, NULL);
     if (!data || !data->d_buf)
         return MT_DEBUG_DAMAGED;

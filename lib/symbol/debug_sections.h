@@ -25,7 +25,7 @@ struct mt_debug_sections {
     bool big_endian;
 };
 
-enum mt_debug_state { MT_DEBUG_READABLE, MT_DEBUG_DAMAGED, MT_DEBUG_ZSTD };
+enum mt_debug_state { MT_DEBUG_READABLE, MT_DEBUG_DAMAGED, MT_DEBUG_ZSTD, MT_DEBUG_TOO_LARGE };
 
 /* With `split`, the sections whose names end in ".dwo". Unless readable, all are left empty. */
 enum mt_debug_state mt_debug_sections_load(struct mt_debug_sections *sections, Elf *elf,

@@ -76,6 +76,8 @@ static struct mt_error *open_debug(struct mt_dwarf *dwarf)
     if (state == MT_DEBUG_ZSTD)
         warn(dwarf, "it is compressed with zstd, which this libelf cannot unpack",
              "run objcopy --decompress-debug-sections on the file, or link with -gz=zlib");
+    if (state == MT_DEBUG_TOO_LARGE)
+        warn(dwarf, "unpacked, it does not fit in memory", "raise the limit on memory");
     dwarf->units.damaged = state == MT_DEBUG_DAMAGED;
     MT_TRY(mt_units_read(&dwarf->units, NULL));
     dwarf->tables = calloc(dwarf->units.all.count + 1, sizeof *dwarf->tables);

@@ -90,9 +90,16 @@ static struct mt_error *open_file(struct mt_context *context, struct mt_image *i
         return not_elf(image, (struct mt_str){head, (size_t)size});
 
     elf_version(EV_CURRENT);
+    errno = 0;
     image->elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
     image->bytes.data = image->elf ? elf_rawfile(image->elf, &image->bytes.size) : NULL;
-    return image->bytes.data ? NULL : damaged(image);
+    if (!image->bytes.data)
+        return errno == ENOMEM ? mt_error_system(ENOMEM, "read", image->path) : damaged(image);
+    /* All of it is in memory now, and there may be more libraries than descriptors. */
+    elf_cntl(image->elf, ELF_C_FDDONE);
+    close(image->fd);
+    image->fd = -1;
+    return NULL;
 }
 
 static struct mt_error *check_header(struct mt_image *image)

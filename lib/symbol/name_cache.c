@@ -2,6 +2,17 @@
 
 #include "base/number.h"
 
+/* The tables of the index, whose items are jansson's iterators. Those of files come first. */
+enum {
+    BY_PATH,
+    BY_KEY,
+    BY_END,
+    BY_OBFUSCATED_END,
+    PROPERTIES,
+    FILE_NAMES,
+    FUNCTIONS, /* each file's two tables in turn, from here on */
+};
+
 static struct mt_str key_at(void *at)
 {
     return mt_str_of(json_object_iter_key(at));
@@ -31,66 +42,101 @@ static json_t *files_of(json_t *cache)
     return older ? older : cache;
 }
 
-static struct mt_cached_file file_at(json_t *cache, void *at)
+static struct mt_str end_of(struct mt_str path)
+{
+    return mt_path_last_part(mt_path_stem(path));
+}
+
+static struct mt_cached_file file_at(const struct mt_arkts_file *cache, void *at)
 {
     if (!at)
         return (struct mt_cached_file){0};
     json_t *value = json_object_iter_value(at);
-    if (files_of(cache) != cache)
-        return (struct mt_cached_file){
-            .path = key_at(at),
-            .identifiers = value,
-            .methods = json_object_get(json_object_get(cache, "MemberMethodCache"),
-                                       json_object_iter_key(at))};
-    return (struct mt_cached_file){.path = key_at(at),
-                                   .obfuscated_path = mt_arkts_member(value, "obfName"),
-                                   .original_key = mt_arkts_member(value, "OriSourceFile"),
-                                   .identifiers = json_object_get(value, "IdentifierCache"),
-                                   .methods = json_object_get(value, "MemberMethodCache")};
+    struct mt_cached_file file = {.path = key_at(at)};
+    file.tables = FUNCTIONS + 2 * mt_text_index_find(&cache->index, BY_PATH, file.path).next;
+    if (files_of(cache->root) == cache->root) {
+        file.obfuscated_path = mt_arkts_member(value, "obfName");
+        file.original_key = mt_arkts_member(value, "OriSourceFile");
+    }
+    return file;
+}
+
+static struct mt_error *index_values(struct mt_text_index *index, uint32_t number, json_t *table)
+{
+    for (void *at = json_object_iter(table); at; at = json_object_iter_next(table, at))
+        MT_TRY(mt_text_index_add(index, number, mt_arkts_text(json_object_iter_value(at)), at));
+    return NULL;
+}
+
+static struct mt_error *index_file(struct mt_arkts_file *cache, void *at)
+{
+    struct mt_text_index *index = &cache->index;
+    json_t *value = json_object_iter_value(at);
+    MT_TRY(mt_text_index_add(index, BY_PATH, key_at(at), at));
+    MT_TRY(mt_text_index_add(index, BY_KEY, mt_arkts_member(value, "ObfSourceFile"), at));
+    MT_TRY(mt_text_index_add(index, BY_END, end_of(key_at(at)), at));
+    MT_TRY(
+        mt_text_index_add(index, BY_OBFUSCATED_END, end_of(mt_arkts_member(value, "obfName")), at));
+    bool older = files_of(cache->root) != cache->root;
+    json_t *methods = json_object_get(older ? cache->root : value, "MemberMethodCache");
+    uint32_t tables = file_at(cache, at).tables;
+    MT_TRY(index_values(index, tables, older ? value : json_object_get(value, "IdentifierCache")));
+    return index_values(index, tables + 1,
+                        older ? json_object_get(methods, json_object_iter_key(at)) : methods);
+}
+
+struct mt_error *mt_name_cache_index(struct mt_arkts_file *cache)
+{
+    json_t *files = files_of(cache->root);
+    for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at))
+        if (json_is_object(json_object_iter_value(at)))
+            MT_TRY(index_file(cache, at));
+    MT_TRY(index_values(&cache->index, PROPERTIES, json_object_get(cache->root, "PropertyCache")));
+    return index_values(&cache->index, FILE_NAMES, json_object_get(cache->root, "FileNameCache"));
+}
+
+static void *find_first(const struct mt_arkts_file *cache, uint32_t table, struct mt_str text)
+{
+    struct mt_text_matches found = mt_text_index_find(&cache->index, table, text);
+    return mt_text_matches_next(&found);
 }
 
 /* The one file whose original or obfuscated path ends as this one does. Extensions are left out,
  * because the compiler turns .ets into .ts before the obfuscator runs. */
-static void *find_by_end(json_t *files, struct mt_str path, bool obfuscated)
+static void *find_by_end(const struct mt_arkts_file *cache, uint32_t table, struct mt_str path)
 {
-    void *found = NULL;
-    size_t count = 0;
-    path = mt_path_stem(path);
-    for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at)) {
+    void *only = NULL;
+    struct mt_text_matches found = mt_text_index_find(&cache->index, table, end_of(path));
+    for (void *at; (at = mt_text_matches_next(&found));) {
         struct mt_str has =
-            obfuscated ? mt_arkts_member(json_object_iter_value(at), "obfName") : key_at(at);
-        struct mt_path_overlap overlap = mt_path_overlap(path, mt_path_stem(has));
-        if (overlap.nested && json_is_object(json_object_iter_value(at))) {
-            found = at;
-            count++;
-        }
+            table == BY_END ? key_at(at) : mt_arkts_member(json_object_iter_value(at), "obfName");
+        if (!mt_path_overlap(mt_path_stem(path), mt_path_stem(has)).nested)
+            continue;
+        if (only)
+            return NULL;
+        only = at;
     }
-    return count == 1 ? found : NULL;
+    return only;
 }
 
-struct mt_cached_file mt_name_cache_file(json_t *cache, struct mt_str source)
+struct mt_cached_file mt_name_cache_file(const struct mt_arkts_file *cache, struct mt_str source)
 {
-    json_t *files = files_of(cache);
-    for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at))
-        if (mt_str_equal(key_at(at), source))
-            return file_at(cache, at);
-    void *found = find_by_end(files, source, false);
-    return file_at(cache, found ? found : find_by_end(files, source, true));
+    void *found = find_first(cache, BY_PATH, source);
+    found = found ? found : find_by_end(cache, BY_END, source);
+    return file_at(cache, found ? found : find_by_end(cache, BY_OBFUSCATED_END, source));
 }
 
-struct mt_cached_file mt_name_cache_file_of_key(json_t *cache, struct mt_str key)
+struct mt_cached_file mt_name_cache_file_of_key(const struct mt_arkts_file *cache,
+                                                struct mt_str key)
 {
-    json_t *files = files_of(cache);
     struct mt_arkts_key parts;
     if (!mt_arkts_key_parse(key, &parts))
-        return file_at(cache, find_by_end(files, key, true));
-    for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at))
-        if (mt_str_equal(mt_arkts_member(json_object_iter_value(at), "ObfSourceFile"), key))
-            return file_at(cache, at);
+        return file_at(cache, find_by_end(cache, BY_OBFUSCATED_END, key));
+    void *found = find_first(cache, BY_KEY, key);
     /* A library's key does not tell its folder, so a path could pass for the module's own. */
-    if (!mt_str_equal(parts.module, parts.package))
-        return file_at(cache, NULL);
-    return file_at(cache, find_by_end(files, parts.path, true));
+    if (!found && mt_str_equal(parts.module, parts.package))
+        found = find_by_end(cache, BY_OBFUSCATED_END, parts.path);
+    return file_at(cache, found);
 }
 
 static void propose(struct mt_original_name *result, struct mt_str name)
@@ -113,7 +159,6 @@ static bool take_last_number(struct mt_str *text, int64_t *value)
 }
 
 struct search {
-    struct mt_str name;
     uint32_t line;
     int64_t width; /* of the narrowest range so far */
     struct mt_original_name in_range;
@@ -121,11 +166,9 @@ struct search {
 };
 
 /* Keys are [SCOPE#]NAME[:START:END]. */
-static void search_table(struct search *search, json_t *table, bool scoped)
+static void search_table(struct search *search, struct mt_text_matches found, bool scoped)
 {
-    for (void *at = json_object_iter(table); at; at = json_object_iter_next(table, at)) {
-        if (!mt_str_equal(mt_arkts_text(json_object_iter_value(at)), search->name))
-            continue;
+    for (void *at; (at = mt_text_matches_next(&found));) {
         struct mt_str name = key_at(at);
         int64_t start = 0;
         int64_t end = 0;
@@ -144,38 +187,41 @@ static void search_table(struct search *search, json_t *table, bool scoped)
     }
 }
 
-static struct mt_original_name reverse(json_t *table, struct mt_str name)
+static struct mt_original_name reverse(const struct mt_arkts_file *cache, uint32_t table,
+                                       struct mt_str name)
 {
     struct mt_original_name result = {0};
-    for (void *at = json_object_iter(table); at; at = json_object_iter_next(table, at))
-        if (mt_str_equal(mt_arkts_text(json_object_iter_value(at)), name))
-            propose(&result, key_at(at));
+    struct mt_text_matches found = mt_text_index_find(&cache->index, table, name);
+    for (void *at; (at = mt_text_matches_next(&found));)
+        propose(&result, key_at(at));
     return result;
 }
 
-struct mt_original_name mt_name_cache_function(json_t *cache, const struct mt_cached_file *file,
+struct mt_original_name mt_name_cache_function(const struct mt_arkts_file *cache,
+                                               const struct mt_cached_file *file,
                                                struct mt_str name, uint32_t line)
 {
-    struct search search = {.name = name, .line = line, .width = INT64_MAX};
-    search_table(&search, file->identifiers, true);
-    search_table(&search, file->methods, false);
+    struct search search = {.line = line, .width = INT64_MAX};
+    if (file->tables) {
+        search_table(&search, mt_text_index_find(&cache->index, file->tables, name), true);
+        search_table(&search, mt_text_index_find(&cache->index, file->tables + 1, name), false);
+    }
     if (search.in_range.name.size)
         return search.in_range;
     if (search.without_range.name.size && !search.without_range.rival.size)
         return search.without_range;
-    struct mt_original_name property = reverse(json_object_get(cache, "PropertyCache"), name);
+    struct mt_original_name property = reverse(cache, PROPERTIES, name);
     return property.name.size ? property : search.without_range;
 }
 
-bool mt_name_cache_path(json_t *cache, struct mt_str path, struct mt_buf *out)
+bool mt_name_cache_path(const struct mt_arkts_file *cache, struct mt_str path, struct mt_buf *out)
 {
-    json_t *table = json_object_get(cache, "FileNameCache");
     struct mt_str rest = mt_path_stem(path);
     struct mt_str extension = mt_str_tail(path, rest.size);
     bool renamed = false;
     while (rest.size) {
         struct mt_str part = mt_str_split(&rest, '/');
-        struct mt_original_name original = reverse(table, part);
+        struct mt_original_name original = reverse(cache, FILE_NAMES, part);
         bool known = part.size && original.name.size && !original.rival.size;
         renamed |= known;
         mt_buf_add(out, known ? original.name : part);

@@ -70,12 +70,42 @@ static int compare_segments(const void *left, const void *right)
     return order ? order : MT_COMPARE(a->source_column, b->source_column);
 }
 
+static struct mt_segment start_of(struct mt_map_offset offset)
+{
+    return (struct mt_segment){offset.line, offset.column, MT_SEGMENT_NO_SOURCE, 0, 0};
+}
+
+bool mt_source_map_reaches(const struct mt_source_map *map, struct mt_map_offset offset)
+{
+    struct mt_segment start = start_of(offset);
+    const struct mt_segment *last = map->segments.count ? MT_VEC_LAST(&map->segments) : NULL;
+    return last && position_of(last) + (last->source != MT_SEGMENT_NO_SOURCE) > position_of(&start);
+}
+
+/* What lies before a section's first segment does not belong to the section before. */
+static struct mt_error *fence_off(struct mt_source_map *map, size_t first,
+                                  struct mt_map_offset offset)
+{
+    struct mt_segment start = start_of(offset);
+    size_t count = map->segments.count - first;
+    if (!first || (count && position_of(&map->segments.items[first]) == position_of(&start)))
+        return NULL;
+    MT_TRY(MT_VEC_PUSH(&map->segments, start));
+    struct mt_segment *section = &map->segments.items[first];
+    memmove(section + 1, section, count * sizeof *section);
+    *section = start;
+    return NULL;
+}
+
 struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str mappings,
-                                      size_t source_count, struct mt_mappings_fault *fault)
+                                      struct mt_map_offset offset, size_t first_source,
+                                      struct mt_mappings_fault *fault)
 {
     *fault = (struct mt_mappings_fault){0};
+    size_t first = map->segments.count;
+    size_t source_count = map->sources.count - first_source;
     int64_t fields[FIELD_LIMIT] = {0};
-    uint32_t line = 0;
+    uint32_t line = offset.line;
     bool sorted = true;
     for (struct mt_str rest = mappings; rest.size;) {
         if (!is_in_segment(rest.data[0])) {
@@ -89,24 +119,25 @@ struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str m
         size_t count = 0;
         fault->offset = mappings.size - rest.size;
         fault->what = advance(mt_str_take(&rest, is_in_segment), source_count, fields, &count);
-        if (fault->what) {
-            mt_source_map_deinit(map);
+        if (fault->what)
             return NULL;
-        }
         struct mt_segment segment = {
             .line = line,
-            .column = (uint32_t)fields[COLUMN],
-            .source = count == 1 ? MT_SEGMENT_NO_SOURCE : (int32_t)fields[SOURCE],
+            .column = (uint32_t)fields[COLUMN] + (line == offset.line ? offset.column : 0),
+            .source = count == 1 ? MT_SEGMENT_NO_SOURCE
+                                 : (int32_t)((size_t)fields[SOURCE] + first_source),
             .source_line = (uint32_t)fields[SOURCE_LINE],
             .source_column = (uint32_t)fields[SOURCE_COLUMN],
         };
-        if (map->segments.count && compare_segments(MT_VEC_LAST(&map->segments), &segment) > 0)
+        if (map->segments.count > first &&
+            compare_segments(MT_VEC_LAST(&map->segments), &segment) > 0)
             sorted = false;
         MT_TRY(MT_VEC_PUSH(&map->segments, segment));
     }
     if (!sorted)
-        MT_VEC_SORT(&map->segments, compare_segments);
-    return NULL;
+        qsort(&map->segments.items[first], map->segments.count - first, sizeof *map->segments.items,
+              compare_segments);
+    return fence_off(map, first, offset);
 }
 
 const struct mt_segment *mt_source_map_find(const struct mt_source_map *map, uint32_t line,
@@ -131,6 +162,8 @@ const struct mt_segment *mt_source_map_find(const struct mt_source_map *map, uin
          * source position for the column itself, and the later for what follows it. */
         while (before > segments && position_of(before - 1) == wanted)
             before--;
+        while (before->source == MT_SEGMENT_NO_SOURCE && before + 1 < segments + after)
+            before++; /* an empty section, where the next one starts too */
         return before;
     }
     return after < count && segments[after].line == line ? &segments[after] : before;
@@ -139,4 +172,5 @@ const struct mt_segment *mt_source_map_find(const struct mt_source_map *map, uin
 void mt_source_map_deinit(struct mt_source_map *map)
 {
     MT_VEC_FREE(&map->segments);
+    MT_VEC_FREE(&map->sources);
 }

@@ -18,9 +18,21 @@ struct mt_segment {
     uint32_t source_column;
 };
 
+struct mt_map_source {
+    struct mt_str root;
+    struct mt_str path; /* empty if the map does not name it */
+};
+
 /* A zeroed one is empty. */
 struct mt_source_map {
     MT_VEC(struct mt_segment) segments; /* by generated position */
+    MT_VEC(struct mt_map_source) sources;
+};
+
+/* Where a section starts in the generated code. Its column moves only its first line. */
+struct mt_map_offset {
+    uint32_t line;
+    uint32_t column;
 };
 
 struct mt_mappings_fault {
@@ -28,9 +40,14 @@ struct mt_mappings_fault {
     size_t offset;
 };
 
-/* A fault leaves the map empty. */
+/* Appends a flat map or one section, whose sources are the map's from `first_source` on. After a
+ * fault, only deinit is allowed. */
 struct mt_error *mt_source_map_decode(struct mt_source_map *map, struct mt_str mappings,
-                                      size_t source_count, struct mt_mappings_fault *fault);
+                                      struct mt_map_offset offset, size_t first_source,
+                                      struct mt_mappings_fault *fault);
+
+/* Whether a section that starts here would overlap what the map has. */
+bool mt_source_map_reaches(const struct mt_source_map *map, struct mt_map_offset offset);
 
 /* The rule of the ArkTS runtime's jscrash: the line's last segment at or before the column, else
  * the line's first, else the last of an earlier line. NULL outside the lines that have segments. */

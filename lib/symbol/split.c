@@ -125,8 +125,11 @@ static bool narrow(struct mt_debug_sections *sections, uint64_t id)
         uint64_t slot = (id + tries * (id >> 32 | 1)) & (slots - 1);
         struct mt_cursor slot_id = mt_cursor_at(ids, slot * 8);
         struct mt_cursor slot_row = mt_cursor_at(slot_rows, slot * 4);
+        uint64_t held = mt_form_uint(&order, &slot_row, 4);
+        if (!held) /* an unused slot ends the search */
+            break;
         if (mt_form_uint(&order, &slot_id, 8) == id)
-            row = mt_form_uint(&order, &slot_row, 4);
+            row = held;
     }
     if (!row || row > rows || columns > UINT8_MAX)
         return false;

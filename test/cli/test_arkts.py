@@ -186,6 +186,15 @@ class Positions(Case):
                          [("resolved", "f", "entry/x.js", 2, 7)])
         self.assert_noted("line 20")
 
+    def test_v8s_alias_is_no_package(self):
+        plain = {"version": 3, "sources": ["s.ts"], "mappings": one_segment(1, 7)}
+        self.assertEqual(self.in_tree({"app.js.map": plain}, "T.f [as g] (app.js:1:1)"),
+                         [("resolved", "T.f [as g]", "s.ts", 7, 1)])
+
+    def test_a_column_alone_is_rewritten(self):
+        folder = tree({"sourceMaps.map": {"a.ts": entry("a.ts", one_segment(1, 1, 9))}})
+        self.assertEqual(support.mtrace("symbolize", "-s", folder, stdin="at f (a.ts:1:2)").stdout, "at f (a.ts:1:9)")
+
     def test_older_paths(self):
         maps = {f"entry/src/main/ets/{it}/Index.ts": entry(f"{it}.ets", one_segment(1, 7), None)
                 for it in ("pages", "views")}
@@ -201,7 +210,7 @@ class Positions(Case):
                                 "f (entry|@x/har|1.0.0|other.ts:1:1)")
         self.assertEqual(found, [("resolved", "f", "v1.ets", 1, 1),
                                  ("resolved", "f", "v2.ets", 2, 1), ("mismatch",), UNRESOLVED])
-        self.assert_noted("3.0.0", "2.0.0", "sourceMaps.map", frame=2)
+        self.assert_noted("3.0.0", "version 1.0.0", "sourceMaps.map", frame=2)
 
     def test_release_is_preferred_to_debug(self):
         for debug in "a/debug", "z/debug":
@@ -235,6 +244,37 @@ class Positions(Case):
                                *(word for name in files for word in ("-s", folder / name)))
         self.assertEqual([it[2:4] for it in found],
                          [("s.ts", 1), ("web/s.ts", 2), ("s.ts", 3), (), ()])
+
+
+class Sections(Case):
+    @staticmethod
+    def section(line, column, source, mappings, **more):
+        return {"offset": {"line": line, "column": column},
+                "map": {"version": 3, "sources": [source], "mappings": mappings, **more}}
+
+    def ask(self, sections, *places):
+        return self.in_tree({"app.js.map": {"version": 3, "sections": sections}},
+                            *(f"f (app.js:{it})" for it in places))
+
+    def test_offsets_sources_and_roots(self):
+        # b.ts starts at 1:101, and has 1:111 -> 10:1 and 2:5 -> 11:1.
+        sections = [self.section(0, 0, "a.ts", "AAAA"),
+                    self.section(0, 100, "b.ts", "UASA;IACA", sourceRoot="lib"),
+                    self.section(5, 0, "empty.ts", ""),
+                    {"offset": {"line": 5, "column": 0},
+                     "map": {"version": 3, "sections": [self.section(1, 2, "c.ts", "AAEA")]}}]
+        found = self.ask(sections, "1:100", "1:101", "1:111", "2:5", "6:1", "7:3")
+        self.assertEqual([it[2:4] for it in found],
+                         [("a.ts", 1), (), ("lib/b.ts", 10), ("lib/b.ts", 11), (), ("c.ts", 3)])
+
+    def test_sections_that_break_the_rules(self):
+        first = self.section(0, 0, "a.ts", "AAAA;AACA")
+        for second, cause in ((self.section(0, 9, "b.ts", "AAAA"), "inside an earlier"),
+                              (self.section(-1, 0, "b.ts", "AAAA"), "offset"),
+                              (self.section(2, 0, "b.ts", "ACAA"), "lacks"),
+                              ({"offset": {"line": 2, "column": 0}, "url": "b.map"}, "url")):
+            self.assertEqual(self.ask([first, second], "1:1"), [UNRESOLVED])
+            self.assertIn(cause, self.stderr)
 
 
 class SecondHop(Case):
@@ -336,9 +376,14 @@ class Names(Case):
 class Files(Case):
     def test_encodings(self):
         for encode in (lambda text: text.encode("utf-8-sig"), lambda text: text.encode("utf-16"),
-                       lambda text: gzip.compress(text.encode())):
+                       lambda text: gzip.compress(text.encode()), lambda text: (")]}'\n" + text).encode()):
             self.assertEqual(
                 self.with_files(encode(json.dumps(MAP)), encode(json.dumps(CACHE)), FRAME), [TOTAL])
+
+    def test_compressed_files_are_found_in_a_tree(self):
+        files = {"sourceMaps.map.gz": MAP, "nameCache.json.gz": CACHE}
+        self.assertEqual(self.in_tree({name: gzip.compress(json.dumps(it).encode()) for name, it in files.items()},
+                                      FRAME), [TOTAL])
 
     def test_a_damaged_file_is_named_once_and_the_others_are_used(self):
         for name, content in ("sourceMaps.map", MAP), ("nameCache.json", CACHE):

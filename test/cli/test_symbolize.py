@@ -126,6 +126,22 @@ class Libraries(unittest.TestCase):
         self.assertRegex(done.stdout, f"mismatch: .*{build().id}.*{build(OTHER).id}")
         self.assertEqual(self.top(build().report, *options, "--ignore-build-id")["status"], "resolved")
 
+    def test_more_libraries_than_descriptors(self):
+        folder = tree({f"lib{n}.so": build().library for n in range(60)})
+        text = "".join(f"#{n:02} pc {build().pc} /data/lib{n}.so\n" for n in range(60))
+        done = run("sh", "-c", 'ulimit -n 32 && exec "$@"', "sh", MTRACE, "symbolize", saved(text), "--so", folder)
+        self.assertEqual(done.stdout.count("=> store at"), 60)
+
+    def test_a_file_that_is_given_twice_is_one_build(self):
+        library = scratch() / "libapp.so"
+        run("objcopy", "--remove-section=.note.gnu.build-id", build().library, library)
+        top = self.top(build().report, "--symbols", library.parent, "--so", library)
+        self.assertEqual(chain(top)[0], ("store", 3))
+
+    def test_a_named_file_that_is_no_use_is_said(self):
+        path = saved("{}", "symbols.json")
+        self.assertIn(f"{path}: this is not an ELF", mtrace("symbolize", "--symbols", path, stdin="hi").stderr)
+
     def test_without_an_id(self):
         text = f"#00 pc {build().pc} /data/libapp.so(crash+1)\n"
         top = self.top(text, "--symbols", build().folder)
