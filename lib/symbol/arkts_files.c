@@ -83,13 +83,16 @@ struct mt_error *mt_arkts_files_add(struct mt_arkts_files *files, const char *pa
 struct feed {
     struct mt_input *input;
     struct mt_error *error;
+    bool out_of_memory;
 };
 
 static size_t feed_parser(void *buffer, size_t room, void *data)
 {
     struct feed *feed = data;
     struct mt_str bytes = {0};
-    if (!feed->error)
+    /* Without memory, jansson drops what it reads and goes on, failing again for each byte. */
+    feed->out_of_memory |= errno == ENOMEM;
+    if (!feed->error && !feed->out_of_memory)
         feed->error = mt_input_peek(feed->input, 1, &bytes);
     if (feed->error || !bytes.size)
         return 0;
@@ -114,7 +117,7 @@ static struct mt_error *parse(struct mt_input *input, const char *kind, json_t *
     const char *name = mt_input_name(input);
     const char *remedy = "copy it again from the build";
     struct mt_error *error = feed.error;
-    if (!error && !value && errno == ENOMEM) /* jansson reports that as bad syntax */
+    if (!error && (feed.out_of_memory || (!value && errno == ENOMEM)))
         error = mt_error_new(
             "%s: this %s does not fit in memory; raise the limit, or give a smaller one", name,
             kind);

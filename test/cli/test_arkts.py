@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import string
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -384,6 +385,14 @@ class Files(Case):
         files = {"sourceMaps.map.gz": MAP, "nameCache.json.gz": CACHE}
         self.assertEqual(self.in_tree({name: gzip.compress(json.dumps(it).encode()) for name, it in files.items()},
                                       FRAME), [TOTAL])
+
+    def test_a_map_that_does_not_fit_in_memory(self):
+        limited = ("sh", "-c", 'ulimit -v 100000 && exec "$@"', "sh", support.MTRACE)
+        if subprocess.run([*limited, "--version"], capture_output=True).returncode:
+            self.skipTest("this build does not start under a limit on memory")
+        folder = tree({"sourceMaps.map": gzip.compress(b'{"a": "') + gzip.compress(b"a" * 2**20) * 200})
+        done = support.run(*limited, "symbolize", "-j1", "-s", folder, "-c", f"at {FRAME}")
+        self.assertIn("does not fit in memory", done.stderr)
 
     def test_a_damaged_file_is_named_once_and_the_others_are_used(self):
         for name, content in ("sourceMaps.map", MAP), ("nameCache.json", CACHE):
