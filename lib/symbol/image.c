@@ -118,6 +118,9 @@ static struct mt_error *check_header(struct mt_image *image)
                             header.e_type == ET_CORE ? "a core dump"
                                                      : "not a program or a library");
     /* libelf takes a file that has lost its section table for one that never had any. */
+    size_t count = 0;
+    if (header.e_shoff && !header.e_shnum && (elf_getshdrnum(image->elf, &count) || !count))
+        return check_extent(image, "the section table", header.e_shoff, UINT64_MAX);
     return check_extent(image, "the section table", header.e_shoff,
                         (uint64_t)header.e_shnum * header.e_shentsize);
 }

@@ -142,6 +142,12 @@ class Libraries(unittest.TestCase):
         path = saved("{}", "symbols.json")
         self.assertIn(f"{path}: this is not an ELF", mtrace("symbolize", "--symbols", path, stdin="hi").stderr)
 
+    def test_an_extended_count_of_sections_that_lies(self):
+        data = bytearray(build().library.read_bytes())
+        table = int.from_bytes(data[40:48], "little")
+        data[60:62], data[table + 32:table + 40] = bytes(2), (2**30).to_bytes(8, "little")
+        self.assertIn("section table", mtrace("symbolize", "--elf", saved(bytes(data)), "0x10", status=1).stderr)
+
     def test_without_an_id(self):
         text = f"#00 pc {build().pc} /data/libapp.so(crash+1)\n"
         top = self.top(text, "--symbols", build().folder)
