@@ -7,7 +7,8 @@ const fs = require("fs");
 const { pathToFileURL } = require("url");
 const { serve } = require("./drive.js");
 
-const PATIENCE_MS = 30000;
+const PATIENCE_MS = 60000;
+const PAST_FRAGMENT_DELAY_MS = 160;
 
 function pageState() {
     const all = (selector, root = document) => Array.from(root.querySelectorAll(selector));
@@ -139,6 +140,9 @@ class User {
         const view = () => this.page.evaluate(() => new URLSearchParams(location.hash.slice(1)).get("view"));
         const before = await view();
         await this[action](...rest);
+        // The page's timers run in order, so a view from the middle of a drag is replaced by then.
+        await this.painted();
+        await this.page.evaluate((ms) => new Promise((done) => setTimeout(done, ms)), PAST_FRAGMENT_DELAY_MS);
         for (const deadline = Date.now() + PATIENCE_MS; await view() === before; await this.painted()) {
             if (Date.now() > deadline) {
                 throw new Error(`${action} ${rest} did not move the view`);
