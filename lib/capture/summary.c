@@ -78,6 +78,13 @@ static void code_near(struct coder *coder, int64_t *value, int64_t base)
     *value = (int64_t)((step >> 1 ^ (0 - (step & 1))) + (uint64_t)base);
 }
 
+/* Within the trace, so that its distance from any other time fits. */
+static void code_time(struct coder *coder, int64_t *ts_ns)
+{
+    code_near(coder, ts_ns, 0);
+    require(coder, *ts_ns >= coder->trace->begin_ns && *ts_ns <= coder->trace->end_ns);
+}
+
 static void code_bool(struct coder *coder, bool *value)
 {
     *value = code_below(coder, *value, 2);
@@ -273,7 +280,7 @@ static void code_report_track(struct coder *coder, struct mt_report_track *track
         code_name(coder, &frame->name);
         code_name(coder, &frame->subname);
         code_quality(coder, &frame->quality);
-        code_near(coder, &frame->begin_ns, 0);
+        code_time(coder, &frame->begin_ns);
     }
 }
 
@@ -289,7 +296,7 @@ static void code_report(struct coder *coder, struct mt_report *report)
         code_track_id(coder, &gap->track);
         code_name(coder, &gap->after);
         code_name(coder, &gap->before);
-        code_near(coder, &gap->ts_ns, 0);
+        code_time(coder, &gap->ts_ns);
         code_count(coder, &gap->dur_ns);
     }
     CODE_EACH (coder, &report->tracks, id) {

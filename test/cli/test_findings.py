@@ -1,16 +1,12 @@
-"""Each kind of fault that the targets in test/fuzz have shown, on a small input made by hand."""
-import gzip
+"""Each kind of fault that has shown under the harness in test/fuzz, on a small input made by hand."""
 import json
 import shutil
 import unittest
 
+from summary import summary
 from support import DATA, by_name, mtrace, saved, scratch
 
 LARGEST = 2 ** 63 - 1
-
-
-def varint(value):
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
 
 
 class SavedFigures(unittest.TestCase):
@@ -28,9 +24,22 @@ class SavedFigures(unittest.TestCase):
         self.step.update(calls=LARGEST, estimated_calls=LARGEST - 40)
         self.assertIn("a value of calls cannot be right", self.read(status=1).stderr)
 
-    def test_a_summary_with_more_events_than_any_trace_holds(self):
+
+class Summaries(unittest.TestCase):
+    def read(self, status, **changes):
         folder = shutil.copytree(DATA / "capture-v1-derived", scratch() / "capture")
-        events = json.loads(mtrace("report", folder, "--format=json").stdout)["events"]
-        summary = gzip.decompress((folder / "summary.gz").read_bytes())
-        (folder / "summary.gz").write_bytes(summary.replace(varint(events), varint(LARGEST), 1))
-        self.assertIn("its summary is damaged", mtrace("report", folder, status=1).stderr)
+        (folder / "summary.gz").write_bytes(summary(**changes))
+        return mtrace("report", folder, "--stacks", "--format=json", status=status)
+
+    def test_a_sound_one_is_read(self):
+        self.assertEqual(by_name(json.loads(self.read(0).stdout)["spans"])["g"]["total_ns"], 40)
+
+    def test_more_calls_than_any_trace_holds(self):
+        for figure in ("events", "path_calls", "path_estimated", "row_calls", "bucket_calls", "runs"):
+            self.assertIn("its summary is damaged", self.read(1, **{figure: LARGEST}).stderr, figure)
+
+    def test_a_time_outside_the_trace(self):
+        for figure in ("frame_begin_ns", "gap_ts_ns"):
+            self.read(0, **{figure: 100})
+            for ts_ns in (-LARGEST, -1, 101):
+                self.assertIn("its summary is damaged", self.read(1, **{figure: ts_ns}).stderr, figure)

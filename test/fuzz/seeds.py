@@ -14,6 +14,7 @@ import sysfile
 import test_ffrt
 import test_hiperf
 import test_rls
+from summary import summary
 from support import DATA, ROOT, corpus, run, saved, scratch
 from test_ring_memory import intel_hex
 
@@ -127,7 +128,8 @@ def chrome():
     events = [{"ph": phase, "name": "a\u00e9\U0001f600", "cat": "c", "ts": at + 0.5, "pid": 1, "tid": 2, "id": "0x1",
                **({"dur": 3, "tdur": 2, "tts": 1} if phase == "X" else {}), "args": {"n": at, "o": {"k": [1e3, None]}}}
               for at, phase in enumerate("BXEiCbnestfSTFPRNOD")]
-    names = [{"ph": "M", "name": kind, "pid": 1, "tid": 2, "args": {"name": "n"}} for kind in ("thread_name", "process_name")]
+    names = [{"ph": "M", "name": kind, "pid": 1, "tid": 2, "args": {"name": "n"}}
+             for kind in ("thread_name", "process_name")]
     yield (json.dumps(names + events[:5]),)
     yield (json.dumps(events[5:12])[:-1],)
     yield (json.dumps({"traceEvents": events[:11:-1], "displayTimeUnit": "ns", "systemTraceEvents": RLS_TEXT,
@@ -141,6 +143,7 @@ def profiles():
     yield ("app 10/11 [000] 1.000001: 250 cycles:u:\n\t 4a0 f+0x10 (/bin/app)\n\t 4b0 [unknown] (/lib/c.so)\n\n" * 2,)
     report = json.dumps(json.loads(data("report-v1.json")))
     yield report, report, "# limits\nstep:p99.9 <= 25us\n*:calls<9\nleaf:self<=1.5ms\n"
+    yield re.sub(r'("(calls|events|\w*_ns)": )\d+', r"\g<1>72057594037927935", report), report
     yield from heads("traces/*.folded", "traces/*.perf.txt*", size=1000)
 
 
@@ -166,7 +169,8 @@ def elf():
                              ("g++", "-gdwarf-5", "-gsplit-dwarf"), ("g++", "-gdwarf-4", "-gsplit-dwarf")):
         folder = scratch()
         run(compiler, "-O2", "-fPIC", f"-fdebug-prefix-map={folder}=.", *flags, "-c", source, "-o", "lib.o", cwd=folder)
-        run("cc", "-shared", "-nostdlib", "-Wl,-N,--build-id,-Ttext=0x1000", *flags, "lib.o", "-o", "lib.so", cwd=folder)
+        run("cc", "-shared", "-nostdlib", "-Wl,-N,--build-id,-Ttext=0x1000", *flags, "lib.o", "-o", "lib.so",
+            cwd=folder)
         report = "".join(f"#{at:02} pc {0x1000 + 5 * at:016x} /data/lib.so\n" for at in range(8)) + "PC = 0x00001004\n"
         yield (folder / "lib.so").read_bytes(), report, log, b"".join(dwo.read_bytes() for dwo in folder.glob("*.dwo"))
 
@@ -186,3 +190,4 @@ def capture():
                      "summary.gz": gzip.decompress(files["summary.gz"])}.values())
         yield tuple({**files, "manifest.json": files["manifest.json"].replace(b'"ready"', b'"recording"'),
                      "pictures.bin": png + frames}.values())
+    yield data("capture-v1-derived/manifest.json"), summary(), "", data("capture-v1-derived/journal.jsonl")
