@@ -146,7 +146,7 @@ static char *folder;
 
 static size_t count_commands(const struct target *of)
 {
-    size_t count = 0;
+    size_t count = 1;
     while (count < MOST_COMMANDS && of->commands[count])
         count++;
     return count;

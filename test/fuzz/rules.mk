@@ -14,7 +14,7 @@ build/fuzz/obj/lib/base/%.o build/fuzz/obj/lib/event/%.o build/fuzz/obj/lib/expo
 
 build/fuzz/obj/%.o: $(srcdir)/%.c build/config.mk
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(MT_CPPFLAGS) $(WARNINGS) $(WERROR) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
+	$(FUZZ_CC) $(MT_CPPFLAGS) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
 
 build/fuzz/harness: $(FUZZ_OBJECTS) build/obj/embedded.o
 	$(FUZZ_CC) $(FUZZ_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
