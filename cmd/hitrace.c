@@ -176,7 +176,7 @@ const struct cli_command cli_hitrace_filter_command = {
         "Prints the records that pass every test given. From text to text, the lines are "
         "copied as they are.",
     .examples =
-        "  mtrace hitrace filter --tgid 952 trace.sys > app.ftrace\n"
+        "  mtrace hitrace filter --tgid 952 --header trace.sys > app.ftrace\n"
         "  mtrace hitrace filter --event sched_switch --where 'prev_state == D' trace.ftrace\n"
         "  mtrace hitrace filter --task 'OS_FFRT*' --from +1s --to +2s --count trace.sys\n",
     .options = options,

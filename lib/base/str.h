@@ -46,6 +46,11 @@ static inline bool mt_is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline bool mt_is_not_space(char c)
+{
+ return !mt_is_space(c);
+}
+
 static inline bool mt_is_within_line(char c)
 {
     return c != '\n' && c != '\r';

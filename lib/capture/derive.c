@@ -8,9 +8,9 @@
 enum { GAPS_KEPT = 100 };
 
 /* Raw bytes are thrown away, so a summary that a user would want to make again is refused. */
-static struct mt_error *check_worth(const struct mt_trace *trace, const struct mt_report *report)
+static struct mt_error *check_worth(const struct mt_trace *trace)
 {
-    if (report->weighed)
+    if (trace->has_samples)
         return mt_error_new("it holds samples, which are not summarised");
     if (!trace->events)
         return mt_error_new("it holds no events");
@@ -32,7 +32,7 @@ static struct mt_error *gather(struct mt_context *context, struct mt_reading *re
     const struct mt_sink sinks[] = {mt_report_sink(report), mt_slowest_sink(&reading->slowest)};
     MT_TRY(mt_pair_events(&opened->reader, &opened->trace, sinks, MT_COUNT(sinks)));
     if (first)
-        MT_TRY(check_worth(&opened->trace, report));
+        MT_TRY(check_worth(&opened->trace));
     if (opened->trace.health.elf == MT_ELF_MISMATCH && elf_before != MT_ELF_MISMATCH)
         mt_context_say(context, "the firmware has changed, and its functions stay addresses for "
                                 "good; start a new recording with its ELF");

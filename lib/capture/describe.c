@@ -10,7 +10,7 @@
 
 static void add_row(struct mt_buf *buf, const char *label, const char *text)
 {
-    mt_buf_printf(buf, "%-12s", label);
+    mt_buf_printf(buf, "%-14s", label);
     mt_utf8_add_printable(buf, mt_str_of(text));
     mt_buf_char(buf, '\n');
 }
@@ -29,18 +29,18 @@ static void print_text(const struct mt_capture *capture, int64_t stored_bytes, s
     if (gmtime_r(&seconds, &calendar))
         strftime(started, sizeof started, "%Y-%m-%d %H:%M:%S UTC", &calendar);
     add_row(buf, "Started", started);
-    add_row(buf, "Duration", mt_label_duration(manifest->counts.duration_ns).text);
+    add_row(buf, "Recorded for", mt_label_duration(manifest->counts.duration_ns).text);
     if (*manifest->stopped_by)
         add_row(buf, "Stopped by", manifest->stopped_by);
-    mt_buf_printf(buf, "%-12s", "Received");
+    mt_buf_printf(buf, "%-14s", "Received");
     mt_capture_counts_describe(buf, &manifest->counts);
-    mt_buf_printf(buf, "\n%-12s%s, %s\n", "Kept", mt_keep_name(manifest->keep),
+    mt_buf_printf(buf, "\n%-14s%s, %s\n", "Kept", mt_keep_name(manifest->keep),
                   mt_label_size(stored_bytes).text);
     if (manifest->counts.left_out_bytes)
         add_row(buf, "Left out", mt_label_size(manifest->counts.left_out_bytes).text);
     for (size_t role = 0; role < MT_ROLES; role++)
         if (*manifest->files[role].name)
-            mt_buf_printf(buf, "%-12s%-16s %10s\n", "", manifest->files[role].name,
+            mt_buf_printf(buf, "%-14s%-16s %10s\n", "", manifest->files[role].name,
                           mt_label_size(manifest->files[role].bytes).text);
 }
 

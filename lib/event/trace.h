@@ -102,7 +102,8 @@ struct mt_trace {
     int64_t events;             /* records of the input */
     /* The input says who ran when. A reader sets this before its first event. */
     bool has_cpu_time;
-    bool has_states; /* of threads that do not run */
+    bool has_samples; /* even if the selection keeps none */
+ bool has_states; /* of threads that do not run */
     bool has_time;   /* there was an event, so begin_ns and end_ns are set */
     int64_t begin_ns;
     int64_t end_ns;

@@ -4,15 +4,10 @@
 #include "base/signature.h"
 #include "base/utf8.h"
 
-static bool is_not_space(char c)
-{
-    return !mt_is_space(c);
-}
-
 static struct mt_str take_word(struct mt_str *text)
 {
     mt_str_take(text, mt_is_space);
-    return mt_str_take(text, is_not_space);
+    return mt_str_take(text, mt_is_not_space);
 }
 
 static struct mt_str take_last_word(struct mt_str *text)

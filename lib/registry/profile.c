@@ -45,15 +45,10 @@ struct mt_profile {
     struct mt_buf scratch;
 };
 
-static bool is_not_space(char c)
-{
-    return !mt_is_space(c);
-}
-
 static struct mt_str take_word(struct mt_str *line)
 {
     mt_str_take(line, mt_is_space);
-    return mt_str_take(line, is_not_space);
+    return mt_str_take(line, mt_is_not_space);
 }
 
 static struct mt_error *keep(struct mt_arena *arena, struct mt_str *text)

@@ -6,11 +6,6 @@
 /* kallsyms has no sizes. An address this far past a symbol lies in a gap between images. */
 enum { LARGEST_SYMBOL_BYTES = 1024 * 1024 };
 
-static bool is_visible(char c)
-{
-    return !mt_is_space(c);
-}
-
 static struct mt_error *add_text(struct mt_tables *tables, struct mt_map *map, uint64_t key,
                                  struct mt_str text)
 {
@@ -36,12 +31,12 @@ static struct mt_error *add_string(struct mt_tables *tables, struct mt_str line)
 static struct mt_error *add_symbol(struct mt_tables *tables, struct mt_str line)
 {
     struct mt_kernel_symbol symbol = {.order = tables->symbols.count};
-    if (!mt_parse_hex(mt_str_take(&line, is_visible), &symbol.address) || !symbol.address)
+    if (!mt_parse_hex(mt_str_take(&line, mt_is_not_space), &symbol.address) || !symbol.address)
         return NULL;
     mt_str_take(&line, mt_is_space);
-    struct mt_str type = mt_str_take(&line, is_visible);
+    struct mt_str type = mt_str_take(&line, mt_is_not_space);
     mt_str_take(&line, mt_is_space);
-    struct mt_str name = mt_str_take(&line, is_visible);
+    struct mt_str name = mt_str_take(&line, mt_is_not_space);
     /* Absolute symbols are not addresses, and ARM's $x and $d only mark code and data. */
     if (!name.size || name.data[0] == '$' || mt_str_is(type, "A") || mt_str_is(type, "a"))
         return NULL;

@@ -20,7 +20,8 @@ function neighboursOf(model, row, most) {
     /** @type {Map<string, Neighbour>[]} */
     const [callers, callees] = [new Map(), new Map()];
     /** @param {number} path */
-    const nameOf = (path) => (parent[path] ? trace.names[trace.paths.name[path]] : `on ${trackLabel(trace, track[path])}`);
+    const nameOf = (path) =>
+        parent[path] ? trace.names[trace.paths.name[path]] : `on ${trackLabel(trace, track[path])}`;
     /** @param {Map<string, Neighbour>} side @param {number} other @param {number} path */
     const add = (side, other, path) => {
         const isFunction = parent[other] > 0;
@@ -42,21 +43,55 @@ function neighboursOf(model, row, most) {
     return [callers, callees].map((side) => {
         const all = [...side.values()].sort((a, b) => b.total - a.total || b.calls - a.calls);
         const rest = all.length > most ? all.splice(most - 1) : [];
-        return rest.length ? [...all, rest.reduce((sum, { calls, total }) => ({ ...sum, calls: sum.calls + calls, total: sum.total + total }),
-            { name: `${formatCount(rest.length)} others`, isFunction: false, calls: 0, total: 0, opens: () => drawCallers(model, row, most * 5) })] : all;
+        return rest.length
+            ? [
+                  ...all,
+                  rest.reduce(
+                      (sum, { calls, total }) => ({
+                          ...sum,
+                          calls: sum.calls + calls,
+                          total: sum.total + total,
+                      }),
+                      {
+                          name: `${formatCount(rest.length)} others`,
+                          isFunction: false,
+                          calls: 0,
+                          total: 0,
+                          opens: () => drawCallers(model, row, most * 5),
+                      },
+                  ),
+              ]
+            : all;
     });
 }
 
 /** @param {Model} model @param {Neighbour} node @param {string} side @param {{x: number, y: number, width: number}} box */
 function drawNode(model, { name, isFunction, calls, total, recursive, opens }, side, { x, y, width }) {
-    const figures = [model.trace.weighed ? formatCounted(calls, "sample") : `${formatCount(calls)}×`, recursive && !total ? "recursive" : model.formatAmount(total)];
+    const figures = [
+        model.trace.weighed ? formatCounted(calls, "sample") : `${formatCount(calls)}×`,
+        recursive && !total ? "recursive" : model.formatAmount(total),
+    ];
     figures.splice(0, Number(!calls));
     const columns = Math.floor((width - 10) / 6.7);
-    const group = makeShape("g", { "class": side, "data-key": `${side} ${name}` },
+    const group = makeShape(
+        "g",
+        { "class": side, "data-key": `${side} ${name}` },
         makeShape("title", {}, `${name}\n${figures.join(", ")}`),
-        makeShape("rect", { x, y, width, height: NODE_HEIGHT, rx: 4, ...(isFunction ? { fill: colourOf(name) } : { class: "plain" }) }),
+        makeShape("rect", {
+            x,
+            y,
+            width,
+            height: NODE_HEIGHT,
+            rx: 4,
+            ...(isFunction ? { fill: colourOf(name) } : { class: "plain" }),
+        }),
         makeShape("text", { x: x + 6, y: y + 14 }, shorten(name, columns)),
-        makeShape("text", { x: x + 6, y: y + 28 }, figures.join(" · ").length > columns ? figures[0] : figures.join(" · ")));
+        makeShape(
+            "text",
+            { x: x + 6, y: y + 28 },
+            figures.join(" · ").length > columns ? figures[0] : figures.join(" · "),
+        ),
+    );
     if (opens || (isFunction && side !== "middle")) {
         const select = opens ?? (() => model.set({ name, item: null }));
         group.setAttribute("role", "button");
@@ -77,7 +112,10 @@ function drawNode(model, { name, isFunction, calls, total, recursive, opens }, s
 function drawEdge([x0, y0, x1, y1], thickness) {
     const middle = (x0 + x1 - 6) / 2;
     return [
-        makeShape("path", { "d": `M${x0} ${y0}C${middle} ${y0} ${middle} ${y1} ${x1 - 6} ${y1}`, "stroke-width": thickness }),
+        makeShape("path", {
+            "d": `M${x0} ${y0}C${middle} ${y0} ${middle} ${y1} ${x1 - 6} ${y1}`,
+            "stroke-width": thickness,
+        }),
         makeShape("polygon", { points: `${x1},${y1} ${x1 - 7},${y1 - 4} ${x1 - 7},${y1 + 4}` }),
     ];
 }
@@ -106,11 +144,26 @@ export function drawCallers(model, row, most = MOST_NEIGHBOURS) {
         heading(0, "Callers"),
         heading(1, model.trace.weighed ? "" : `Total ${weighsByCpu(model, row) ? "CPU" : "wall"} time`),
         heading(2, sides[1].length ? "Callees" : "No callees"),
-        ...sides.flatMap((side, isCallee) => side.flatMap((node, place) => {
-            const y = top(place, side.length);
-            const ends = isCallee ? [lefts[1] + width, middleY, lefts[2], y + NODE_HEIGHT / 2] : [width, y + NODE_HEIGHT / 2, lefts[1], middleY];
-            return [...drawEdge(ends, 1 + 4 * Math.min(node.total / (total || 1), 1)), drawNode(model, node, isCallee ? "callee" : "caller", { x: lefts[2 * isCallee], y, width })];
-        })),
-        drawNode(model, { name: row.name, isFunction: true, calls, total }, "middle", { x: lefts[1], y: top(0, 1), width }),
+        ...sides.flatMap((side, isCallee) =>
+            side.flatMap((node, place) => {
+                const y = top(place, side.length);
+                const ends = isCallee
+                    ? [lefts[1] + width, middleY, lefts[2], y + NODE_HEIGHT / 2]
+                    : [width, y + NODE_HEIGHT / 2, lefts[1], middleY];
+                return [
+                    ...drawEdge(ends, 1 + 4 * Math.min(node.total / (total || 1), 1)),
+                    drawNode(model, node, isCallee ? "callee" : "caller", {
+                        x: lefts[2 * isCallee],
+                        y,
+                        width,
+                    }),
+                ];
+            }),
+        ),
+        drawNode(model, { name: row.name, isFunction: true, calls, total }, "middle", {
+            x: lefts[1],
+            y: top(0, 1),
+            width,
+        }),
     ]);
 }

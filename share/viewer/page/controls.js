@@ -15,14 +15,21 @@ const DRAG_SLACK = 4;
 
 /** @param {Model} model @param {Item | null} item */
 function selectItem(model, item, annotation = -1) {
-    const isFunction = item && (item.lane.kind === LANE.spans || item.lane.kind === LANE.samples) && !item.lane.merged[item.index];
+    const isFunction =
+        item &&
+        (item.lane.kind === LANE.spans || item.lane.kind === LANE.samples) &&
+        !item.lane.merged[item.index];
     model.set({ item, annotation, name: isFunction ? model.trace.names[nameIdOf(model.trace, item)] : null });
 }
 
 /** The selected row or annotation as a stretch of time. @param {Model} model @returns {[number, number] | null} */
 function selectedStretch({ choice: { item, annotation }, trace }) {
     const note = trace.annotations[annotation];
-    return item ? [item.lane.start[item.index], item.lane.end[item.index]] : note ? [note.from, note.from + note.length] : null;
+    return item
+        ? [item.lane.start[item.index], item.lane.end[item.index]]
+        : note
+          ? [note.from, note.from + note.length]
+          : null;
 }
 
 /** @param {number} a @param {number} b @returns {[number, number] | null} */
@@ -60,16 +67,24 @@ function onDrag(element, begin) {
         const done = new AbortController();
         let moved = false;
         element.setPointerCapture(press.pointerId);
-        element.addEventListener("pointermove", ({ offsetX, offsetY }) => {
-            moved ||= Math.hypot(offsetX - press.offsetX, offsetY - press.offsetY) > DRAG_SLACK;
-            if (moved) {
-                drag.move(offsetX, offsetY);
-            }
-        }, { signal: done.signal });
-        element.addEventListener("lostpointercapture", () => {
-            done.abort();
-            drag.end?.(moved);
-        }, { signal: done.signal });
+        element.addEventListener(
+            "pointermove",
+            ({ offsetX, offsetY }) => {
+                moved ||= Math.hypot(offsetX - press.offsetX, offsetY - press.offsetY) > DRAG_SLACK;
+                if (moved) {
+                    drag.move(offsetX, offsetY);
+                }
+            },
+            { signal: done.signal },
+        );
+        element.addEventListener(
+            "lostpointercapture",
+            () => {
+                done.abort();
+                drag.end?.(moved);
+            },
+            { signal: done.signal },
+        );
     });
 }
 
@@ -116,7 +131,11 @@ function dragMinimap({ model, scene }, x) {
     /** @param {number} now */
     const move = (now) => {
         const time = minimapTime(scene, now);
-        model.set({ view: picks ? model.fitView(Math.min(anchor, time), Math.max(anchor, time)) : model.fitView(time + grip - half, time + grip + half) });
+        model.set({
+            view: picks
+                ? model.fitView(Math.min(anchor, time), Math.max(anchor, time))
+                : model.fitView(time + grip - half, time + grip + half),
+        });
     };
     return { move, end: (moved) => moved || picks || move(x) };
 }
@@ -134,25 +153,38 @@ function listenToPointer(timeline) {
             timeline.moveCursor(offsetX);
             const hit = element === lanes && !event.buttons ? timeline.hit(offsetX, offsetY) : null;
             const note = model.trace.annotations[hit?.annotation ?? -1];
-            showTip(hit?.item ? describeItem(model, hit.item) : note ? describeAnnotation(note) : hit?.label ?? "", event);
+            showTip(
+                hit?.item
+                    ? describeItem(model, hit.item)
+                    : note
+                      ? describeAnnotation(note)
+                      : (hit?.label ?? ""),
+                event,
+            );
         });
         element.addEventListener("pointerleave", () => {
             timeline.moveCursor(null);
             showTip("");
         });
-        element.addEventListener("wheel", (event) => {
-            if (event.offsetX < timeline.scene.left) {
-                return;
-            }
-            event.preventDefault();
-            showTip("");
-            const [across, along] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
-            if (event.shiftKey || Math.abs(across) > Math.abs(along)) {
-                pan(model, (across || along) / timeline.scene.width);
-            } else {
-                zoom(timeline, 2 ** (along / 300), event.offsetX);
-            }
-        }, { passive: false });
+        element.addEventListener(
+            "wheel",
+            (event) => {
+                if (event.offsetX < timeline.scene.left) {
+                    return;
+                }
+                event.preventDefault();
+                showTip("");
+                const [across, along] = [event.deltaX, event.deltaY].map(
+                    (delta) => delta * (event.deltaMode ? 30 : 1),
+                );
+                if (event.shiftKey || Math.abs(across) > Math.abs(along)) {
+                    pan(model, (across || along) / timeline.scene.width);
+                } else {
+                    zoom(timeline, 2 ** (along / 300), event.offsetX);
+                }
+            },
+            { passive: false },
+        );
     }
     lanes.addEventListener("dblclick", () => fitSelection(model));
 }
@@ -168,15 +200,27 @@ function fitSelection(model) {
 function step({ model, layout, scene }, across, down) {
     const { item, annotation, view } = model.choice;
     const rows = layout.bands.flatMap((band) => [...(band.annotations.length ? [band] : []), ...band.strips]);
-    const current = item ? stripOf(layout, item) : layout.bands.find((band) => band.annotations.includes(annotation));
+    const current = item
+        ? stripOf(layout, item)
+        : layout.bands.find((band) => band.annotations.includes(annotation));
     const row = current ? rows[rows.indexOf(current) + down] : scene.visible(rows)[0];
     const [from, to] = selectedStretch(model) ?? [view[0], view[0]];
     if (row && "lane" in row) {
         const { index, end } = levelsOf(row.lane)[row.level];
         const place = item && !down ? index.indexOf(item.index, countBefore(end, to)) + across : NaN;
-        selectItem(model, { lane: row.lane, index: index[place] ?? (item && !down ? item.index : nearestRow(row, down > 0 ? from + 0.5 : (from + to) / 2)) });
+        selectItem(model, {
+            lane: row.lane,
+            index:
+                index[place] ??
+                (item && !down ? item.index : nearestRow(row, down > 0 ? from + 0.5 : (from + to) / 2)),
+        });
     } else if (row) {
-        selectItem(model, null, row.annotations[row.annotations.indexOf(annotation) + across] ?? (row === current ? annotation : row.annotations[0]));
+        selectItem(
+            model,
+            null,
+            row.annotations[row.annotations.indexOf(annotation) + across] ??
+                (row === current ? annotation : row.annotations[0]),
+        );
     }
     const [start, end] = selectedStretch(model) ?? view;
     if (end < view[0] || start > view[1]) {
@@ -187,7 +231,9 @@ function step({ model, layout, scene }, across, down) {
 /** @param {Timeline} timeline */
 function listenToKeys(timeline) {
     const { model } = timeline;
-    const zoomX = () => timeline.cursorX ?? (selectedStretch(model) && timeline.scene.clampedX(selectedStretch(model)?.[0] ?? 0));
+    const zoomX = () =>
+        timeline.cursorX ??
+        (selectedStretch(model) && timeline.scene.clampedX(selectedStretch(model)?.[0] ?? 0));
     /** @type {Record<string, () => void>} */
     const anywhere = {
         w: () => zoom(timeline, 1 / 1.4, zoomX()),
@@ -217,7 +263,13 @@ function listenToKeys(timeline) {
 
 /** Whether a key is neither typed into a field nor meant for the browser. @param {KeyboardEvent} event */
 export function isForPage({ target, ctrlKey, metaKey, altKey }) {
-    return !(target instanceof HTMLInputElement || target instanceof HTMLSelectElement || ctrlKey || metaKey || altKey);
+    return !(
+        target instanceof HTMLInputElement ||
+        target instanceof HTMLSelectElement ||
+        ctrlKey ||
+        metaKey ||
+        altKey
+    );
 }
 
 /** @param {Model} model */
@@ -226,18 +278,31 @@ function listenToForm(model) {
     byId("range").addEventListener("submit", (event) => {
         event.preventDefault();
         const [first, last] = model.trace.extent;
-        const [from, to] = fields.map((field, i) => Math.max(first, Math.min(field.value.trim() ? parseTime(field.value) : model.trace.extent[i], last)));
+        const [from, to] = fields.map((field, i) =>
+            Math.max(
+                first,
+                Math.min(field.value.trim() ? parseTime(field.value) : model.trace.extent[i], last),
+            ),
+        );
         const wrong = fields[Number.isNaN(from) ? 0 : 1];
-        wrong.setCustomValidity(from < to ? "" : Number.isNaN(from + to) ? "Give a time on the axis, such as 1.5 ms" : "The range must lie within the trace, and end after it starts");
+        wrong.setCustomValidity(
+            from < to
+                ? ""
+                : Number.isNaN(from + to)
+                  ? "Give a time on the axis, such as 1.5 ms"
+                  : "The range must lie within the trace, and end after it starts",
+        );
         if (wrong.reportValidity()) {
             model.set({ range: fields.some((field) => field.value.trim()) ? [from, to] : null });
         }
     });
     byId("range").addEventListener("input", () => fields.forEach((field) => field.setCustomValidity("")));
     byId("whole").addEventListener("click", () => model.set({ range: null, view: model.trace.extent }));
-    model.watch(["range"], () => fields.forEach((field, i) => {
-        field.value = model.choice.range ? formatExactTime(model.choice.range[i]) : "";
-    }));
+    model.watch(["range"], () =>
+        fields.forEach((field, i) => {
+            field.value = model.choice.range ? formatExactTime(model.choice.range[i]) : "";
+        }),
+    );
     const search = inputById("track-search");
     search.hidden = model.trace.tracks.length < 12;
     search.addEventListener("input", () => model.set({ trackSearch: search.value }));

@@ -176,7 +176,9 @@ function decodePaths(count, input) {
 
 /** @param {string} base64 */
 function bytesOf(base64) {
-    const { fromBase64 } = /** @type {{fromBase64?: (text: string) => BufferSource}} */ (/** @type {unknown} */ (Uint8Array));
+    const { fromBase64 } = /** @type {{fromBase64?: (text: string) => BufferSource}} */ (
+        /** @type {unknown} */ (Uint8Array)
+    );
     if (fromBase64) {
         return fromBase64(base64);
     }

@@ -1,7 +1,14 @@
 // What is known about the selected row or annotation of the timeline.
 import { LANE } from "./decode.js";
 import { byId, make, refill } from "./dom.js";
-import { QUALITY_NAMES, formatCount, formatDuration, formatExactTime, formatTimestamp, shorten } from "./format.js";
+import {
+    QUALITY_NAMES,
+    formatCount,
+    formatDuration,
+    formatExactTime,
+    formatTimestamp,
+    shorten,
+} from "./format.js";
 import { cpuTime, eachCall, itemLabel, trackLabel, wallTime } from "./lookup.js";
 import { imageOf } from "./paint.js";
 import { wholeRows } from "./profile.js";
@@ -11,15 +18,23 @@ import { wholeRows } from "./profile.js";
 /** @typedef {import("./lookup.js").Item} Item */
 /** @typedef {[string, string | null | undefined | false][]} Facts  those without a value are not shown */
 
-const QUALITY_WORDS = ["measured", "estimated: its start or end was derived", "degraded: something nearby was lost", "no data"];
+const QUALITY_WORDS = [
+    "measured",
+    "estimated: its start or end was derived",
+    "degraded: something nearby was lost",
+    "no data",
+];
 
 /** For a tip. @param {Model} model @param {Item} item */
 export function describeItem({ trace }, item) {
     const { lane, index } = item;
     const [start, end, quality] = [lane.start[index], lane.end[index], lane.quality[index]];
-    const figure = lane.kind >= LANE.values ? String(lane.value[index])
-        : lane.kind === LANE.marks ? formatExactTime(start)
-            : formatDuration(lane.kind === LANE.spans ? wallTime(trace, start, end) : end - start);
+    const figure =
+        lane.kind >= LANE.values
+            ? String(lane.value[index])
+            : lane.kind === LANE.marks
+              ? formatExactTime(start)
+              : formatDuration(lane.kind === LANE.spans ? wallTime(trace, start, end) : end - start);
     return `${shorten(itemLabel(trace, item), 300)}\n${figure}${quality % 3 ? `, ${QUALITY_NAMES[quality]}` : ""}`;
 }
 
@@ -53,8 +68,15 @@ function callFacts(trace, item) {
         ["Wall time", formatDuration(wall)],
         ["Self time", formatDuration(self)],
         ["CPU time", cpu === null ? "not known" : formatDuration(cpu)],
-        ["Missing", wall < lane.end[index] - lane.start[index] && formatDuration(lane.end[index] - lane.start[index] - wall)],
-        ["Rank, slowest first", `${formatCount(slower + 1)} of ${formatCount(calls)}${trace.complete ? "" : " on this page"}`],
+        [
+            "Missing",
+            wall < lane.end[index] - lane.start[index] &&
+                formatDuration(lane.end[index] - lane.start[index] - wall),
+        ],
+        [
+            "Rank, slowest first",
+            `${formatCount(slower + 1)} of ${formatCount(calls)}${trace.complete ? "" : " on this page"}`,
+        ],
         ["Source", sourceOf(trace, name)],
     ];
 }
@@ -70,32 +92,52 @@ function ownFacts(trace, item) {
         for (let path = lane.ref[index]; trace.paths.parent[path]; path = trace.paths.parent[path]) {
             stack.push(trace.names[trace.paths.name[path]]);
         }
-        return [["Weight", formatCount(lane.value[index])], ["Stack, innermost first", stack.join("\n")]];
+        return [
+            ["Weight", formatCount(lane.value[index])],
+            ["Stack, innermost first", stack.join("\n")],
+        ];
     }
     return [
         ["Value", lane.kind === LANE.values && String(lane.value[index])],
         ["Length", lane.kind < LANE.marks && formatDuration(lane.end[index] - lane.start[index])],
-        ["Stands for", lane.merged[index] > 0 && `${formatCount(lane.merged[index])} rows that the page has no room for`],
+        [
+            "Stands for",
+            lane.merged[index] > 0 && `${formatCount(lane.merged[index])} rows that the page has no room for`,
+        ],
     ];
 }
 
 /** @param {Facts} facts */
 function factList(facts) {
     const known = facts.filter(([, value]) => typeof value === "string");
-    return make("dl", {}, ...known.map(([term, value]) => make("div", {}, make("dt", {}, term), make("dd", {}, String(value)))));
+    return make(
+        "dl",
+        {},
+        ...known.map(([term, value]) => make("div", {}, make("dt", {}, term), make("dd", {}, String(value)))),
+    );
 }
 
 /** @param {Trace} trace @param {number} time @param {number} quality @returns {Facts} */
 function timeFacts(trace, time, quality) {
-    return [["Start", `${formatExactTime(time)} (${formatTimestamp(trace.origin, time)} s)`], ["Quality", QUALITY_WORDS[quality]]];
+    return [
+        ["Start", `${formatExactTime(time)} (${formatTimestamp(trace.origin, time)} s)`],
+        ["Quality", QUALITY_WORDS[quality]],
+    ];
 }
 
 /** @param {Model} model @returns {Node[]} */
 function detailsOf({ trace, choice: { item, annotation } }) {
     const note = trace.annotations[annotation];
     if (note) {
-        const facts = factList([["Kind", note.kind], ["Length", note.length > 0 && formatDuration(note.length)], ...timeFacts(trace, note.from, note.quality)]);
-        const picture = note.kind === "picture" ? [make("img", { src: imageOf(trace, note).src, alt: "The picture taken at this time" })] : [];
+        const facts = factList([
+            ["Kind", note.kind],
+            ["Length", note.length > 0 && formatDuration(note.length)],
+            ...timeFacts(trace, note.from, note.quality),
+        ]);
+        const picture =
+            note.kind === "picture"
+                ? [make("img", { src: imageOf(trace, note).src, alt: "The picture taken at this time" })]
+                : [];
         return [make("h3", {}, describeAnnotation(note)), facts, ...picture];
     }
     if (!item) {
@@ -103,7 +145,11 @@ function detailsOf({ trace, choice: { item, annotation } }) {
     }
     const { lane, index } = item;
     const args = trace.args[lane.args[index]];
-    const facts = factList([...ownFacts(trace, item), ["Track", lane.track > 0 && trackLabel(trace, lane.track)], ...timeFacts(trace, lane.start[index], lane.quality[index])]);
+    const facts = factList([
+        ...ownFacts(trace, item),
+        ["Track", lane.track > 0 && trackLabel(trace, lane.track)],
+        ...timeFacts(trace, lane.start[index], lane.quality[index]),
+    ]);
     const pairs = new Map(args.flatMap((key, i) => (i % 2 ? [] : [[key, args[i + 1]]])));
     return [make("h3", {}, itemLabel(trace, item)), facts, ...(pairs.size ? [factList([...pairs])] : [])];
 }

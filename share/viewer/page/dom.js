@@ -39,7 +39,8 @@ export function makeShape(tag, attributes = {}, ...children) {
  * @param {Element} parent @param {Iterable<Node>} children
  */
 export function refill(parent, children) {
-    const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+    const focused =
+        parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
     const fragment = document.createDocumentFragment();
     for (const child of children) {
         fragment.append(child);

@@ -41,7 +41,8 @@ export class Durations {
 
     deviation() {
         const count = BigInt(this.count);
-        const variance = ((this.squares + BigInt(this.smallSquares)) * count - BigInt(this.sum) ** 2n) / count ** 2n;
+        const variance =
+            ((this.squares + BigInt(this.smallSquares)) * count - BigInt(this.sum) ** 2n) / count ** 2n;
         const root = BigInt(Math.floor(Math.sqrt(Math.max(Number(variance), 0))));
         return Number(root * root > variance && root ? root - 1n : root);
     }

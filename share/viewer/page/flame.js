@@ -30,7 +30,11 @@ class FlameDrawing {
         this.byCpu = model.byCpu && this.hasCpu;
         this.weights = (this.byCpu ? profile.cpu : profile.total).slice();
         // An async span's time is some thread's too, so those tracks are shown only one at a time.
-        this.roots = childrenOf(trace)[0].filter((root) => (choice.track ? trace.paths.track[root] === choice.track : trackRuns(trace, trace.paths.track[root])));
+        this.roots = childrenOf(trace)[0].filter((root) =>
+            choice.track
+                ? trace.paths.track[root] === choice.track
+                : trackRuns(trace, trace.paths.track[root]),
+        );
         this.weights[0] = this.roots.reduce((sum, root) => sum + this.weights[root], 0);
         this.width = byId("flame").clientWidth;
         /** @type {HTMLElement[]} */
@@ -44,18 +48,47 @@ class FlameDrawing {
         const { model } = this;
         const { trace, profile, choice } = model;
         const isFunction = trace.paths.parent[path] > 0;
-        const name = isFunction ? trace.names[trace.paths.name[path]] : path ? trackLabel(trace, trace.paths.track[path]) : "all";
+        const name = isFunction
+            ? trace.names[trace.paths.name[path]]
+            : path
+              ? trackLabel(trace, trace.paths.track[path])
+              : "all";
         const amount = `${model.formatAmount(this.weights[path])}, ${formatShare(this.weights[path], this.weights[0])}`;
-        const calls = isFunction ? `, ${formatCounted(profile.passes[path], trace.weighed ? "sample" : "call")}` : "";
-        const estimated = profile.estimated[path] ? `, ${formatCount(profile.estimated[path])} estimated or degraded` : "";
+        const calls = isFunction
+            ? `, ${formatCounted(profile.passes[path], trace.weighed ? "sample" : "call")}`
+            : "";
+        const estimated = profile.estimated[path]
+            ? `, ${formatCount(profile.estimated[path])} estimated or degraded`
+            : "";
         const columns = Math.floor((share * this.width - 6) / 6.7);
-        const classes = ["frame name", !isFunction && "plain", estimated && "unsure", isFunction && name === choice.name && "chosen",
-            choice.search && !model.matches(name) && "faded"];
-        const frame = make("button", {
-            "class": classes.filter(Boolean).join(" "), "title": `${name}\n${amount}${calls}${estimated}`, "data-key": path,
-            "data-level": level, "tabindex": this.frames.length ? -1 : 0,
-        }, columns < 3 ? "" : name.length + amount.length + 2 < columns ? `${name}  ${amount}` : shorten(name, columns));
-        Object.assign(frame.style, { left: `${100 * left}%`, width: `${100 * share}%`, top: `${level * FRAME_HEIGHT}px`, backgroundColor: isFunction ? colourOf(name) : "" });
+        const classes = [
+            "frame name",
+            !isFunction && "plain",
+            estimated && "unsure",
+            isFunction && name === choice.name && "chosen",
+            choice.search && !model.matches(name) && "faded",
+        ];
+        const frame = make(
+            "button",
+            {
+                "class": classes.filter(Boolean).join(" "),
+                "title": `${name}\n${amount}${calls}${estimated}`,
+                "data-key": path,
+                "data-level": level,
+                "tabindex": this.frames.length ? -1 : 0,
+            },
+            columns < 3
+                ? ""
+                : name.length + amount.length + 2 < columns
+                  ? `${name}  ${amount}`
+                  : shorten(name, columns),
+        );
+        Object.assign(frame.style, {
+            left: `${100 * left}%`,
+            width: `${100 * share}%`,
+            top: `${level * FRAME_HEIGHT}px`,
+            backgroundColor: isFunction ? colourOf(name) : "",
+        });
         this.frames.push(frame);
         this.levels = Math.max(this.levels, level + 1);
     }
@@ -64,7 +97,7 @@ class FlameDrawing {
     layOutFrom(root) {
         const { trace } = this.model;
         const above = [];
-        for (let path = root; path; ) {
+        for (let path = root; path;) {
             above.unshift((path = trace.paths.parent[path]));
         }
         above.forEach((path, level) => this.addFrame(path, level, 0, 1));
@@ -72,7 +105,9 @@ class FlameDrawing {
         for (const { path, level, left } of queue) {
             this.addFrame(path, level, left, this.weights[path] / this.weights[root]);
             let next = left;
-            const children = (path ? childrenOf(trace)[path] ?? [] : this.roots).filter((child) => this.weights[child] > 0);
+            const children = (path ? (childrenOf(trace)[path] ?? []) : this.roots).filter(
+                (child) => this.weights[child] > 0,
+            );
             for (const child of children.sort((a, b) => this.weights[b] - this.weights[a] || a - b)) {
                 const share = this.weights[child] / this.weights[root];
                 if (share * this.width >= LEAST_FRAME_WIDTH && queue.length < MOST_FRAMES) {
@@ -90,23 +125,37 @@ class FlameDrawing {
 function drawFlame(model) {
     const { trace, choice } = model;
     const drawing = new FlameDrawing(model);
-    const zoomed = drawing.weights[choice.root] > 0 && drawing.roots.some((root) => trace.paths.track[root] === trace.paths.track[choice.root]);
+    const zoomed =
+        drawing.weights[choice.root] > 0 &&
+        drawing.roots.some((root) => trace.paths.track[root] === trace.paths.track[choice.root]);
     if (drawing.weights[0] > 0) {
         drawing.layOutFrom(zoomed ? choice.root : 0);
     }
     refill(byId("flame"), drawing.frames);
     byId("flame").style.height = `${drawing.levels * FRAME_HEIGHT}px`;
     const [from, to] = choice.range ?? trace.extent;
-    const missing = trace.onlySlowest && !choice.range ? trace.report.missing_ns : to - from - wallTime(trace, from, to);
+    const missing =
+        trace.onlySlowest && !choice.range ? trace.report.missing_ns : to - from - wallTime(trace, from, to);
     byId("flame-note").textContent = [
-        drawing.levels ? !trace.weighed && `Widths are ${drawing.byCpu ? "CPU" : "wall"} time.` : "Nothing took time here.",
-        !choice.track && drawing.roots.length < childrenOf(trace)[0].length && "Async tracks are drawn only one at a time; choose one above.",
-        drawing.frames.some((frame) => frame.classList.contains("unsure")) && "Striped frames hold estimated or degraded calls.",
+        drawing.levels
+            ? !trace.weighed && `Widths are ${drawing.byCpu ? "CPU" : "wall"} time.`
+            : "Nothing took time here.",
+        !choice.track &&
+            drawing.roots.length < childrenOf(trace)[0].length &&
+            "Async tracks are drawn only one at a time; choose one above.",
+        drawing.frames.some((frame) => frame.classList.contains("unsure")) &&
+            "Striped frames hold estimated or degraded calls.",
         missing > 0 && `${formatDuration(missing)} has no data, and is in no frame.`,
         drawing.hidden > 0 && `Zoom in for ${formatCounted(drawing.hidden, "narrow or deep frame")}.`,
-    ].filter(Boolean).join(" ");
+    ]
+        .filter(Boolean)
+        .join(" ");
     inputById("flame-track").value = String(choice.track);
-    Object.assign(inputById("basis"), { value: drawing.byCpu ? "cpu" : "wall", hidden: trace.weighed, disabled: !drawing.hasCpu });
+    Object.assign(inputById("basis"), {
+        value: drawing.byCpu ? "cpu" : "wall",
+        hidden: trace.weighed,
+        disabled: !drawing.hasCpu,
+    });
 }
 
 /** Arrows go to the frame beside, above or below. @param {HTMLElement} frame @param {string} key */
@@ -115,9 +164,14 @@ function neighbourFrame(frame, key) {
         return key === "ArrowLeft" ? frame.previousElementSibling : frame.nextElementSibling;
     }
     const level = Number(frame.dataset.level) + (key === "ArrowDown" ? 1 : -1);
-    const others = key === "ArrowDown" || key === "ArrowUp" ? [...byId("flame").querySelectorAll("button")] : [];
-    return others.find((other) => Number(other.dataset.level) === level && other.offsetLeft + other.offsetWidth > frame.offsetLeft + 1 &&
-        other.offsetLeft < frame.offsetLeft + frame.offsetWidth);
+    const others =
+        key === "ArrowDown" || key === "ArrowUp" ? [...byId("flame").querySelectorAll("button")] : [];
+    return others.find(
+        (other) =>
+            Number(other.dataset.level) === level &&
+            other.offsetLeft + other.offsetWidth > frame.offsetLeft + 1 &&
+            other.offsetLeft < frame.offsetLeft + frame.offsetWidth,
+    );
 }
 
 /** @param {Model} model */
@@ -137,7 +191,9 @@ function listenToFlame(model) {
             next.focus();
         }
     });
-    byId("flame-track").addEventListener("change", () => model.set({ track: Number(inputById("flame-track").value), root: 0 }));
+    byId("flame-track").addEventListener("change", () =>
+        model.set({ track: Number(inputById("flame-track").value), root: 0 }),
+    );
     byId("basis").addEventListener("change", () => model.set({ byCpu: inputById("basis").value === "cpu" }));
 }
 
@@ -145,8 +201,16 @@ function listenToFlame(model) {
 export function startFlame(model) {
     const { trace } = model;
     const roots = [...childrenOf(trace)[0]].sort((a, b) => model.profile.total[b] - model.profile.total[a]);
-    refill(byId("flame-track"), [new Option("All tracks", "0"),
-        ...roots.map((root) => new Option(shorten(trackLabel(trace, trace.paths.track[root]), 60), String(trace.paths.track[root])))]);
+    refill(byId("flame-track"), [
+        new Option("All tracks", "0"),
+        ...roots.map(
+            (root) =>
+                new Option(
+                    shorten(trackLabel(trace, trace.paths.track[root]), 60),
+                    String(trace.paths.track[root]),
+                ),
+        ),
+    ]);
     listenToFlame(model);
     model.watch(["range", "name", "search", "track", "root", "byCpu", "look"], () => drawFlame(model));
 }

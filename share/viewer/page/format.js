@@ -1,6 +1,11 @@
 // Numbers and names as people read and type them.
 
-const UNITS = /** @type {const} */ ([["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]]);
+const UNITS = /** @type {const} */ ([
+    ["s", 1e9],
+    ["ms", 1e6],
+    ["µs", 1e3],
+    ["ns", 1],
+]);
 const GROUPED = new Intl.NumberFormat("en-US");
 
 export const QUALITY_NAMES = ["valid", "estimated", "degraded", "missing"];
@@ -14,6 +19,11 @@ function unitOf(ns) {
 /** @param {number} count */
 export function formatCount(count) {
     return GROUPED.format(count);
+}
+
+/** A counter's. @param {number} value */
+export function formatValue(value) {
+    return Math.abs(value) >= 1000 ? formatCount(Math.round(value)) : String(Number(value.toPrecision(4)));
 }
 
 /** @param {number} count @param {string} noun */
@@ -73,11 +83,15 @@ export function shorten(name, columns) {
     if (name.length <= columns) {
         return name || "[unnamed]";
     }
-    const found = /(?:^|[\s*&])((?:[\w$]+(?:::|\/|;?\.))+(?:~?[\w$]+|<init>))(?:\(|$)/.exec(name.slice(0, 400));
+    const found = /(?:^|[\s*&])((?:[\w$]+(?:::|\/|;?\.))+(?:~?[\w$]+|<init>))(?:\(|$)/.exec(
+        name.slice(0, 400),
+    );
     const room = Math.max(columns - 1, 0);
     if (!found || (found[1].length < room && name.startsWith(found[1]))) {
         return `${name.slice(0, room).replace(/[\ud800-\udbff]$/, "")}…`;
     }
     const own = found[1].replace(/^.*(::|\/|\.)/, "");
-    return own.length > room ? `${own.slice(0, room)}…` : `…${found[1].slice(Math.max(found[1].length - room, 0))}`;
+    return own.length > room
+        ? `${own.slice(0, room)}…`
+        : `…${found[1].slice(Math.max(found[1].length - room, 0))}`;
 }

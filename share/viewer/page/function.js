@@ -29,7 +29,13 @@ function jumpToSlowest(model) {
         byId("function-facts").textContent = "Its slowest call is among those that this page does not hold.";
         return;
     }
-    model.set({ name, item, annotation: -1, trackSearch: "", view: model.viewAround(item.lane.start[item.index], item.lane.end[item.index]) });
+    model.set({
+        name,
+        item,
+        annotation: -1,
+        trackSearch: "",
+        view: model.viewAround(item.lane.start[item.index], item.lane.end[item.index]),
+    });
     byId("tracks").focus({ preventScroll: true });
     byId("timeline").scrollIntoView({ block: "nearest" });
 }
@@ -49,10 +55,13 @@ function showFunction(model) {
         formatCounted(row.calls, model.trace.weighed ? "own sample" : "call"),
         row.mean_ns !== null && `mean ${formatDuration(row.mean_ns)} ± ${formatDuration(row.stddev_ns)}`,
         row.p95_ns !== null && `p95 ${formatDuration(row.p95_ns)}`,
-        row.estimated_calls > 0 && `${formatCount(row.estimated_calls)} estimated or degraded, and in no mean or maximum`,
+        row.estimated_calls > 0 &&
+            `${formatCount(row.estimated_calls)} estimated or degraded, and in no mean or maximum`,
         row.cpu_ns !== null && `CPU ${formatDuration(row.cpu_ns)}`,
         (sourceOf(model.trace, name) || "").replace(/^.*[/\\]/, ""),
-    ].filter(Boolean).join(" · ");
+    ]
+        .filter(Boolean)
+        .join(" · ");
     drawHistogram(row);
     drawCallers(model, row);
 }

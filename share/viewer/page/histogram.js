@@ -26,17 +26,33 @@ export function drawHistogram({ histogram, min_ns: min, max_ns: max }) {
     const bars = counts.flatMap((calls, bar) => {
         // One slow call among thousands must still be seen.
         const height = Math.max((calls / most) * BAR_HEIGHT, 3);
-        const [from, to] = [bar, bar + 1].map((edge) => formatDuration(Math.expm1(low + ((high - low) * edge) / BARS)));
-        return calls ? [makeShape("rect", { x: (bar * width) / BARS, y: base - height, width: width / BARS - 1, height },
-            makeShape("title", {}, `${formatCounted(calls, "call")} from ${from} to ${to}`))] : [];
+        const [from, to] = [bar, bar + 1].map((edge) =>
+            formatDuration(Math.expm1(low + ((high - low) * edge) / BARS)),
+        );
+        return calls
+            ? [
+                  makeShape(
+                      "rect",
+                      { x: (bar * width) / BARS, y: base - height, width: width / BARS - 1, height },
+                      makeShape("title", {}, `${formatCounted(calls, "call")} from ${from} to ${to}`),
+                  ),
+              ]
+            : [];
     });
     /** @param {number} x @param {number} y @param {string} anchor @param {string} text */
-    const label = (x, y, anchor, text) => makeShape("text", { x, y, "text-anchor": anchor, "class": "quiet" }, text);
+    const label = (x, y, anchor, text) =>
+        makeShape("text", { x, y, "text-anchor": anchor, "class": "quiet" }, text);
     refill(svg, [
         label(0, 10, "start", `Durations of whole calls; the tallest bar is ${formatCounted(most, "call")}`),
         ...bars,
         makeShape("line", { x1: 0, x2: width, y1: base + 0.5, y2: base + 0.5 }),
         ...["start", "middle", "end"].map((anchor, half) =>
-            label((half * width) / 2, base + 14, anchor, formatDuration(Math.expm1(low + ((high - low) * half) / 2)))),
+            label(
+                (half * width) / 2,
+                base + 14,
+                anchor,
+                formatDuration(Math.expm1(low + ((high - low) * half) / 2)),
+            ),
+        ),
     ]);
 }

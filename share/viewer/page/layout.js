@@ -62,15 +62,22 @@ function groupsOf(trace) {
     const hasProcesses = trace.tracks.some(({ pid }) => pid);
     const scores = trace.tracks.map((_, id) => interest(trace, id));
     trace.tracks.forEach(({ kind, pid, process, lanes }, id) => {
-        const drawn = lanes.some((lane) => lane && lane.kind !== LANE.flows && (id || lane.kind !== LANE.gaps));
+        const drawn = lanes.some(
+            (lane) => lane && lane.kind !== LANE.flows && (id || lane.kind !== LANE.gaps),
+        );
         if (!drawn && !runsByThread(trace)[id]) {
             return;
         }
         const fixed = !id || kind === "cpu" || kind === "interrupt";
         const key = fixed || !hasProcesses ? "" : String(pid);
-        const group = groups.get(key) ?? { heading: key && "No process", rank: !key ? Infinity : pid ? 0 : -Infinity, ids: [] };
+        const group = groups.get(key) ?? {
+            heading: key && "No process",
+            rank: !key ? Infinity : pid ? 0 : -Infinity,
+            ids: [],
+        };
         groups.set(key, group);
-        group.heading = key && pid && (process || !group.ids.length) ? `${process || "Process"} ${pid}` : group.heading;
+        group.heading =
+            key && pid && (process || !group.ids.length) ? `${process || "Process"} ${pid}` : group.heading;
         group.rank += scores[id];
         group.ids.push(id);
     });
@@ -80,8 +87,14 @@ function groupsOf(trace) {
             const [first, second] = [a, b].map((id) => trace.tracks[id].home || id);
             const [x, y] = [trace.tracks[first], trace.tracks[second]];
             const busier = x.kind === "thread" && x.pid ? scores[second] - scores[first] : 0;
-            return Math.sign(a) - Math.sign(b) || order.indexOf(x.kind) - order.indexOf(y.kind) || busier ||
-                (x.kind === "async" || x.kind === "counter" ? 0 : x.id - y.id) || first - second || a - b;
+            return (
+                Math.sign(a) - Math.sign(b) ||
+                order.indexOf(x.kind) - order.indexOf(y.kind) ||
+                busier ||
+                (x.kind === "async" || x.kind === "counter" ? 0 : x.id - y.id) ||
+                first - second ||
+                a - b
+            );
         });
     }
     return [...groups.values()].sort((a, b) => b.rank - a.rank);
@@ -95,7 +108,8 @@ function annotationRows(trace, kind) {
         if (annotation.kind !== kind) {
             return;
         }
-        const row = rows.find(({ end }) => end <= annotation.from) ?? rows[rows.push({ end: 0, indexes: [] }) - 1];
+        const row =
+            rows.find(({ end }) => end <= annotation.from) ?? rows[rows.push({ end: 0, indexes: [] }) - 1];
         row.end = annotation.from + annotation.length;
         row.indexes.push(index);
     });
@@ -112,19 +126,31 @@ export function layOut(trace, search) {
         bands.push({ label, top, height, track: -1, strips: [], annotations: [], ...rest });
         top += height;
     };
-    for (const [kind, label] of Object.entries({ phase: "Phases", remark: "Notes", outage: "Outages", picture: "Pictures" })) {
+    for (const [kind, label] of Object.entries({
+        phase: "Phases",
+        remark: "Notes",
+        outage: "Outages",
+        picture: "Pictures",
+    })) {
         for (const annotations of annotationRows(trace, kind)) {
-            add(label, (kind === "picture" ? PICTURE_HEIGHT : LEVEL_HEIGHT) + 2 * TRACK_PADDING, { annotations });
+            add(label, (kind === "picture" ? PICTURE_HEIGHT : LEVEL_HEIGHT) + 2 * TRACK_PADDING, {
+                annotations,
+            });
         }
     }
     for (const { heading, ids } of groupsOf(trace)) {
-        const wanted = ids.filter((id) => `${heading} ${trackLabel(trace, id)}`.toLowerCase().includes(search.toLowerCase()));
+        const wanted = ids.filter((id) =>
+            `${heading} ${trackLabel(trace, id)}`.toLowerCase().includes(search.toLowerCase()),
+        );
         if (heading && wanted.length) {
             add(heading, HEADING_HEIGHT);
         }
         for (const track of wanted) {
             const { strips, bottom } = stripsOf(trace, track, top + TRACK_PADDING);
-            add(trackLabel(trace, track), Math.max(bottom - top + TRACK_PADDING, HEADING_HEIGHT), { track, strips });
+            add(trackLabel(trace, track), Math.max(bottom - top + TRACK_PADDING, HEADING_HEIGHT), {
+                track,
+                strips,
+            });
         }
     }
     if (search && !bands.some(({ track }) => track >= 0)) {

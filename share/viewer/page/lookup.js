@@ -49,7 +49,12 @@ export const levelsOf = remembered((/** @type {Lane} */ lane) => {
     const [starts, ends] = [new Float64Array(count), new Float64Array(count)];
     const levels = Array.from({ length: lane.levels }, (_, level) => {
         const [from, to] = [next[level], (next[level + 1] += next[level])];
-        return { index: indexes.subarray(from, to), start: starts.subarray(from, to), end: ends.subarray(from, to), look: looks.subarray(from, to) };
+        return {
+            index: indexes.subarray(from, to),
+            start: starts.subarray(from, to),
+            end: ends.subarray(from, to),
+            look: looks.subarray(from, to),
+        };
     });
     for (let i = 0; i < count; i++) {
         const at = next[depth[i]]++;
@@ -81,7 +86,12 @@ export function covered(lane, from, to) {
         return 0;
     }
     const sums = elapsedOf(lane);
-    return sums[last] - sums[first] - Math.max(from - lane.start[first], 0) - Math.max(lane.end[last - 1] - to, 0);
+    return (
+        sums[last] -
+        sums[first] -
+        Math.max(from - lane.start[first], 0) -
+        Math.max(lane.end[last - 1] - to, 0)
+    );
 }
 
 /** By thread, the stretches in which it had a CPU, whose track is their `ref`. */
@@ -96,7 +106,10 @@ export const runsByThread = remembered((/** @type {Trace} */ trace) => {
         }
     }
     return found.map((items, thread) => {
-        items.sort((a, b) => a.lane.start[a.index] - b.lane.start[b.index] || a.lane.end[a.index] - b.lane.end[b.index]);
+        items.sort(
+            (a, b) =>
+                a.lane.start[a.index] - b.lane.start[b.index] || a.lane.end[a.index] - b.lane.end[b.index],
+        );
         const runs = new Lane(thread, LANE.runs, items.length);
         items.forEach(({ lane, index }, i) => {
             runs.start[i] = lane.start[index];
@@ -130,7 +143,9 @@ export function trackLabel(trace, id) {
     if (!id) {
         return "Marks";
     }
-    return kind === "thread" && pid && !name.endsWith(String(number)) ? `${name} ${number}`.trim() : name || `${kind} ${number}`;
+    return kind === "thread" && pid && !name.endsWith(String(number))
+        ? `${name} ${number}`.trim()
+        : name || `${kind} ${number}`;
 }
 
 /** The number of the function or mark that a row is of, or 0. @param {Trace} trace @param {Item} item */
@@ -150,16 +165,18 @@ export function itemLabel(trace, item) {
         return `${lane.merged[index]} merged`;
     }
     switch (lane.kind) {
-    case LANE.runs:
-        return trace.tracks[ref].kind === "cpu" ? `running on ${trackLabel(trace, ref)}` : trackLabel(trace, ref);
-    case LANE.waits:
-        return ref === 2 ? "runnable" : "blocked";
-    case LANE.gaps:
-        return trace.onlySlowest ? "not kept" : "missing";
-    case LANE.values:
-        return trackLabel(trace, lane.track);
-    default:
-        return trace.names[nameIdOf(trace, item)] || "[unnamed]";
+        case LANE.runs:
+            return trace.tracks[ref].kind === "cpu"
+                ? `running on ${trackLabel(trace, ref)}`
+                : trackLabel(trace, ref);
+        case LANE.waits:
+            return ref === 2 ? "runnable" : "blocked";
+        case LANE.gaps:
+            return trace.onlySlowest ? "not kept" : "missing";
+        case LANE.values:
+            return trackLabel(trace, lane.track);
+        default:
+            return trace.names[nameIdOf(trace, item)] || "[unnamed]";
     }
 }
 

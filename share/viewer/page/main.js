@@ -39,7 +39,11 @@ function listenToPage(model) {
     addEventListener("keydown", (event) => {
         const { name, item, annotation } = model.choice;
         if (event.key === "Escape" && isForPage(event)) {
-            model.set(name !== null || item || annotation >= 0 ? { name: null, item: null, annotation: -1 } : { range: null, root: 0, search: "" });
+            model.set(
+                name !== null || item || annotation >= 0
+                    ? { name: null, item: null, annotation: -1 }
+                    : { range: null, root: 0, search: "" },
+            );
         } else if (event.key === "/" && isForPage(event)) {
             event.preventDefault();
             byId("search").focus();

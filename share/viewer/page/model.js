@@ -98,13 +98,17 @@ export class Model {
         const { trace } = this;
         const fields = new URLSearchParams(location.hash.slice(1));
         /** @param {string} key */
-        const numbers = (key) => (fields.get(key) || "none").split(/[,_]/).map((text) => Math.round(Number(text)));
+        const numbers = (key) =>
+            (fields.get(key) || "none").split(/[,_]/).map((text) => Math.round(Number(text)));
         /** @param {string} key @returns {[number, number] | null} */
-        const stretch = (key, [from, to] = numbers(key)) => (Number.isFinite(from + to) && from < to ? [from, to] : null);
+        const stretch = (key, [from, to] = numbers(key)) =>
+            Number.isFinite(from + to) && from < to ? [from, to] : null;
         /** @param {string} key @param {number} limit */
-        const below = (key, limit, [value] = numbers(key)) => (value >= 0 && value < limit ? value : undefined);
+        const below = (key, limit, [value] = numbers(key)) =>
+            value >= 0 && value < limit ? value : undefined;
         const [track, kind, index] = numbers("item");
-        const lane = trace.tracks[track]?.lanes[kind] ?? (kind === LANE.runs ? runsByThread(trace)[track] : undefined);
+        const lane =
+            trace.tracks[track]?.lanes[kind] ?? (kind === LANE.runs ? runsByThread(trace)[track] : undefined);
         return {
             view: this.fitView(...(stretch("view") ?? trace.extent)),
             range: stretch("range"),

@@ -1,6 +1,14 @@
 // The top of the page: is the trace sound, and where did the time go.
 import { byId, make, refill } from "./dom.js";
-import { formatCount, formatCounted, formatDuration, formatShare, formatExactTime, formatTimestamp, shorten } from "./format.js";
+import {
+    formatCount,
+    formatCounted,
+    formatDuration,
+    formatShare,
+    formatExactTime,
+    formatTimestamp,
+    shorten,
+} from "./format.js";
 import { trackRuns } from "./lookup.js";
 import { colourOf } from "./theme.js";
 
@@ -13,17 +21,25 @@ const LEADERS = 5;
 const VERDICTS = {
     valid: ["✓ The trace is sound", "Nothing was damaged or lost."],
     degraded: ["! The trace is degraded", "Something was damaged or lost, so times may be too low."],
-    missing: ["! The trace is empty", "It has no events. Check that recording was started before the work ran."],
+    missing: [
+        "! The trace is empty",
+        "It has no events. Check that recording was started before the work ran.",
+    ],
 };
 
 /** What the page itself leaves out. @param {Trace} trace */
 function omissions(trace) {
     return [
-        trace.onlySlowest && "The capture kept only its slowest calls for the timeline. Figures for the whole trace have every call.",
-        trace.resolution > 0 && `This page is summarised: the trace has over ${formatCount(trace.rowLimit)} things to draw, so runs of those under ${formatDuration(trace.resolution)} are merged into grey blocks. Figures for the whole trace are exact. Export with --from and --to for all detail.`,
-        trace.argsLeftOut > 0 && `The arguments of the last ${formatCounted(trace.argsLeftOut, "event")} did not fit on this page.`,
-        trace.picturesLeftOut > 0 && `${formatCounted(trace.picturesLeftOut, "picture")} did not fit on this page; 'mtrace capture pictures' writes all.`,
-        trace.extent[1] > Number.MAX_SAFE_INTEGER / 2 && "The trace is longer than 52 days, so this page rounds late times.",
+        trace.onlySlowest &&
+            "The capture kept only its slowest calls for the timeline. Figures for the whole trace have every call.",
+        trace.resolution > 0 &&
+            `This page is summarised: the trace has over ${formatCount(trace.rowLimit)} things to draw, so runs of those under ${formatDuration(trace.resolution)} are merged into grey blocks. Figures for the whole trace are exact. Export with --from and --to for all detail.`,
+        trace.argsLeftOut > 0 &&
+            `The arguments of the last ${formatCounted(trace.argsLeftOut, "event")} did not fit on this page.`,
+        trace.picturesLeftOut > 0 &&
+            `${formatCounted(trace.picturesLeftOut, "picture")} did not fit on this page; 'mtrace capture pictures' writes all.`,
+        trace.extent[1] > Number.MAX_SAFE_INTEGER / 2 &&
+            "The trace is longer than 52 days, so this page rounds late times.",
         trace.report.selection && `This is a selection of the trace: ${trace.report.selection}`,
     ].filter((text) => typeof text === "string");
 }
@@ -32,19 +48,25 @@ function omissions(trace) {
 function showHealth(trace) {
     const { report } = trace;
     const [verdict, meaning] = VERDICTS[report.quality];
-    const harms = trace.findings.filter(({ harmless }) => !harmless).map(({ label, count }) => `${label} (${formatCount(count)})`);
+    const harms = trace.findings
+        .filter(({ harmless }) => !harmless)
+        .map(({ label, count }) => `${label} (${formatCount(count)})`);
     if (report.health.elf === "mismatch") {
         harms.unshift("the ELF does not match");
     }
     const lacksNames = report.quality === "valid" && harms.length > 0;
     byId("health").className = lacksNames ? "" : report.quality;
-    byId("verdict").textContent = lacksNames ? "! The trace is sound, but not all of it could be named" : verdict;
+    byId("verdict").textContent = lacksNames
+        ? "! The trace is sound, but not all of it could be named"
+        : verdict;
     const estimated = report.spans.reduce((sum, row) => sum + row.estimated_calls, 0);
     const sentences = [
         report.selection && !report.events ? "Nothing lies in the selection." : meaning,
         harms.length > 0 && `${harms.join(", ").replace(/^./, (first) => first.toUpperCase())}.`,
-        report.missing_ns > 0 && `There is no data for ${formatDuration(report.missing_ns)} (${formatShare(report.missing_ns, report.duration_ns)}), which is in no total.`,
-        estimated > 0 && `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "is" : "are"} estimated or degraded.`,
+        report.missing_ns > 0 &&
+            `There is no data for ${formatDuration(report.missing_ns)} (${formatShare(report.missing_ns, report.duration_ns)}), which is in no total.`,
+        estimated > 0 &&
+            `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "is" : "are"} estimated or degraded.`,
         report.health.elf === "match" && "The ELF matches.",
     ];
     refill(byId("findings"), [
@@ -67,7 +89,10 @@ export function leadersOf(model) {
         const runs = trackRuns(trace, track[path]);
         const [sums, text] = [runs ? running : async, trace.names[name[path]]];
         if (parent[path] && profile.calls[path]) {
-            sums.set(text, (sums.get(text) ?? 0) + (model.byCpu && runs ? profile.selfCpu : profile.self)[path]);
+            sums.set(
+                text,
+                (sums.get(text) ?? 0) + (model.byCpu && runs ? profile.selfCpu : profile.self)[path],
+            );
         }
     }
     const rows = [...(running.size ? running : async)].map(([text, amount]) => ({ name: text, amount }));
@@ -84,29 +109,56 @@ function showLeaders(model) {
     const { rows, byCpu, leavesAsync } = leadersOf(model);
     const sum = rows.reduce((total, { amount }) => total + amount, 0);
     const basis = model.trace.weighed ? "self weight" : `self ${byCpu ? "CPU" : "wall"} time`;
-    byId("leaders-basis").textContent = `${basis}, of ${model.formatAmount(sum)} in all functions${range ? " in the range" : ""}${leavesAsync ? "; async spans are left out" : ""}`;
+    byId("leaders-basis").textContent =
+        `${basis}, of ${model.formatAmount(sum)} in all functions${range ? " in the range" : ""}${leavesAsync ? "; async spans are left out" : ""}`;
     const leaders = rows.slice(0, LEADERS);
     const columns = Math.floor(((byId("leader-rows").clientWidth - 172) * 5) / 8 / 7.3);
-    refill(byId("leader-rows"), leaders.map((row) => {
-        const { amount } = row;
-        const bar = make("i");
-        Object.assign(bar.style, { width: formatShare(amount, leaders[0].amount), background: colourOf(row.name) });
-        const button = make("button", { "class": `leader${row.name === name ? " chosen" : ""}`, "title": row.name, "data-key": row.name },
-            make("span", { class: "name" }, shorten(row.name, columns)), bar, make("span", {}, model.formatAmount(amount)), make("span", {}, formatShare(amount, sum)));
-        button.onclick = () => model.set({ name: row.name === name ? null : row.name, item: null });
-        return button;
-    }));
+    refill(
+        byId("leader-rows"),
+        leaders.map((row) => {
+            const { amount } = row;
+            const bar = make("i");
+            Object.assign(bar.style, {
+                width: formatShare(amount, leaders[0].amount),
+                background: colourOf(row.name),
+            });
+            const button = make(
+                "button",
+                {
+                    "class": `leader${row.name === name ? " chosen" : ""}`,
+                    "title": row.name,
+                    "data-key": row.name,
+                },
+                make("span", { class: "name" }, shorten(row.name, columns)),
+                bar,
+                make("span", {}, model.formatAmount(amount)),
+                make("span", {}, formatShare(amount, sum)),
+            );
+            button.onclick = () => model.set({ name: row.name === name ? null : row.name, item: null });
+            return button;
+        }),
+    );
 }
 
 /** Says what the figures below are of. @param {Model} model */
 function showScope({ trace, profile, choice: { range } }) {
     if (!range) {
-        refill(byId("scope"), [make("b", {}, "Figures for the whole trace"), make("span", { class: "quiet hint" }, byId("timeline").hidden ? "" : " Drag along the axis to select a range.")]);
+        refill(byId("scope"), [
+            make("b", {}, "Figures for the whole trace"),
+            make(
+                "span",
+                { class: "quiet hint" },
+                byId("timeline").hidden ? "" : " Drag along the axis to select a range.",
+            ),
+        ]);
         return;
     }
     const [from, to] = range.map((time) => formatTimestamp(trace.origin, time));
-    const caveat = trace.onlySlowest ? " Only the slowest calls were kept, and only they are counted here."
-        : profile.leftOut ? ` ${formatCount(profile.leftOut)} short ones are merged on this page and not counted here; this command counts them:` : "";
+    const caveat = trace.onlySlowest
+        ? " Only the slowest calls were kept, and only they are counted here."
+        : profile.leftOut
+          ? ` ${formatCount(profile.leftOut)} short ones are merged on this page and not counted here; this command counts them:`
+          : "";
     refill(byId("scope"), [
         make("b", {}, `Range of ${formatDuration(range[1] - range[0])}`),
         make("span", {}, `, from ${formatExactTime(range[0])} to ${formatExactTime(range[1])}.`),
@@ -122,7 +174,13 @@ export function startOverview(model) {
     const { events, duration_ns: duration, input } = trace.report;
     document.title = `${trace.title} - mtrace`;
     byId("title").textContent = trace.title;
-    byId("facts").textContent = [input, formatCounted(events, "event"), duration > 0 && formatDuration(duration)].filter(Boolean).join(" · ");
+    byId("facts").textContent = [
+        input,
+        formatCounted(events, "event"),
+        duration > 0 && formatDuration(duration),
+    ]
+        .filter(Boolean)
+        .join(" · ");
     showHealth(trace);
     model.watch(["range", "name", "byCpu", "look"], () => showLeaders(model));
     model.watch(["range"], () => showScope(model));

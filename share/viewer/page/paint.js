@@ -25,7 +25,10 @@ export function paintMissing(context, x, y, width, height) {
 
 /** @param {Context} context @param {Scene} scene @param {Lane | undefined} lane @param {number} top @param {number} height */
 function paintGaps(context, scene, lane, top, height) {
-    for (let i = lane ? countBefore(lane.end, scene.from) : 0; lane && i < lane.count && lane.start[i] <= scene.to; ) {
+    for (
+        let i = lane ? countBefore(lane.end, scene.from) : 0;
+        lane && i < lane.count && lane.start[i] <= scene.to;
+    ) {
         const left = scene.clampedX(lane.start[i]);
         const right = Math.max(scene.clampedX(lane.end[i]), left + 1);
         paintMissing(context, left, top, right - left, height);
@@ -38,7 +41,8 @@ function paintGaps(context, scene, lane, top, height) {
             context.textAlign = "center";
             context.fillText(text, (left + right) / 2, top + height / 2 + 4, 120);
             context.textAlign = "left";
-        } else if (right - left < 4) { // too narrow for its pattern
+        } else if (right - left < 4) {
+            // too narrow for its pattern
             for (let y = top; y < top + height; y += 24) {
                 context.fillRect(left, y, 1, Math.min(12, top + height - y));
             }
@@ -55,7 +59,9 @@ export function imageOf(trace, picture) {
     let image = loadedPictures.get(picture);
     if (!image) {
         const bytes = trace.pictures.slice(picture.offset, picture.offset + picture.size);
-        image = Object.assign(new Image(), { src: URL.createObjectURL(new Blob([bytes], { type: picture.text })) });
+        image = Object.assign(new Image(), {
+            src: URL.createObjectURL(new Blob([bytes], { type: picture.text })),
+        });
         image.onload = () => dispatchEvent(new Event("pictureload"));
         loadedPictures.set(picture, image);
     }
@@ -70,9 +76,20 @@ export function annotationBoxes(scene, band) {
         const annotation = scene.trace.annotations[index];
         const left = scene.x(annotation.from);
         const wanted = annotation.kind === "picture" ? 70 : Math.min(annotation.text.length, 40) * 6.7 + 22;
-        const right = annotation.length ? Math.max(scene.x(annotation.from + annotation.length), left + 2) : left + (left < free ? 2 : wanted);
+        const right = annotation.length
+            ? Math.max(scene.x(annotation.from + annotation.length), left + 2)
+            : left + (left < free ? 2 : wanted);
         free = Math.max(free, right);
-        return right < scene.left || left > scene.width ? [] : [{ index, annotation, left: Math.max(left, scene.left), right: Math.min(right, scene.width + 2) }];
+        return right < scene.left || left > scene.width
+            ? []
+            : [
+                  {
+                      index,
+                      annotation,
+                      left: Math.max(left, scene.left),
+                      right: Math.min(right, scene.width + 2),
+                  },
+              ];
     });
 }
 
@@ -99,7 +116,12 @@ function paintAnnotations(context, scene, band) {
         context.fillRect(left - 1, top, 2, height);
         context.fillStyle = context.strokeStyle = theme.ink;
         if (annotation.kind !== "picture" && width > 28) {
-            context.fillText(shorten(QUALITY_SIGNS[annotation.quality] + annotation.text, Math.floor((width - 6) / 6.7)), left + 4, top + 12, width - 6);
+            context.fillText(
+                shorten(QUALITY_SIGNS[annotation.quality] + annotation.text, Math.floor((width - 6) / 6.7)),
+                left + 4,
+                top + 12,
+                width - 6,
+            );
         }
         if (index === scene.model.choice.annotation) {
             context.strokeRect(left - 1, top, width + 1, height);
@@ -114,7 +136,8 @@ function anchorY(scene, band, time) {
     while (lane && i >= 0 && lane.end[i] < time) {
         i = lane.parent[i];
     }
-    const strip = lane && i >= 0 && band.strips.find((one) => one.lane === lane && one.level === lane.depth[i]);
+    const strip =
+        lane && i >= 0 && band.strips.find((one) => one.lane === lane && one.level === lane.depth[i]);
     return strip ? strip.top + LEVEL_HEIGHT / 2 : band.top + 10;
 }
 
@@ -128,7 +151,11 @@ function paintFlows(context, scene) {
     for (const lane of scene.trace.lanes) {
         const band = lane.kind === LANE.flows && scene.layout.bandOf.get(lane.track);
         const last = band ? countBefore(lane.start, scene.to + longestFlow(lane) + 0.5) : 0;
-        for (let i = band ? countBefore(lane.start, scene.from) : 0; band && i < last && arrows.length < 20 * MOST_ARROWS; i++) {
+        for (
+            let i = band ? countBefore(lane.start, scene.from) : 0;
+            band && i < last && arrows.length < 20 * MOST_ARROWS;
+            i++
+        ) {
             const origin = scene.layout.bandOf.get(lane.ref[i]);
             if (origin && lane.start[i] - lane.value[i] <= scene.to && scene.visible([band, origin]).length) {
                 arrows.push({ origin, band, from: lane.start[i] - lane.value[i], to: lane.start[i] });
@@ -136,11 +163,21 @@ function paintFlows(context, scene) {
         }
     }
     /** @param {Band} band @param {number} time */
-    const selected = (band, time) => item?.lane.track === band.track && time >= item.lane.start[item.index] && time <= item.lane.end[item.index];
-    const own = arrows.filter((arrow) => selected(arrow.band, arrow.to) || selected(arrow.origin, arrow.from));
+    const selected = (band, time) =>
+        item?.lane.track === band.track &&
+        time >= item.lane.start[item.index] &&
+        time <= item.lane.end[item.index];
+    const own = arrows.filter(
+        (arrow) => selected(arrow.band, arrow.to) || selected(arrow.origin, arrow.from),
+    );
     const shown = own.length || arrows.length > MOST_ARROWS ? own.slice(0, MOST_ARROWS) : arrows;
     for (const { origin, band, from, to } of shown) {
-        const [x0, y0, x1, y1] = [scene.x(from), anchorY(scene, origin, from), scene.x(to), anchorY(scene, band, to)];
+        const [x0, y0, x1, y1] = [
+            scene.x(from),
+            anchorY(scene, origin, from),
+            scene.x(to),
+            anchorY(scene, band, to),
+        ];
         lines.moveTo(x0, y0);
         lines.bezierCurveTo(x0 + 24, y0, x1 - 28, y1, x1 - 4, y1);
         heads.moveTo(x1, y1);
@@ -164,21 +201,30 @@ function paintSelected(context, scene) {
         const left = scene.x(item.lane.start[item.index]);
         context.strokeStyle = theme.ink;
         context.lineWidth = 2;
-        context.strokeRect(left, strip.top, Math.max(scene.x(item.lane.end[item.index]) - left, 2), strip.height - 1);
+        context.strokeRect(
+            left,
+            strip.top,
+            Math.max(scene.x(item.lane.end[item.index]) - left, 2),
+            strip.height - 1,
+        );
         context.lineWidth = 1;
     }
 }
 
 /** @param {Scene["layout"]} layout @param {import("./lookup.js").Item} item */
 export function stripOf(layout, { lane, index }) {
-    return layout.bandOf.get(lane.track)?.strips.find((strip) => strip.lane === lane && strip.level === lane.depth[index]);
+    return layout.bandOf
+        .get(lane.track)
+        ?.strips.find((strip) => strip.lane === lane && strip.level === lane.depth[index]);
 }
 
 /** The index of the strip's row that is nearest to a time. @param {import("./layout.js").Strip} strip @param {number} time */
 export function nearestRow({ lane, level }, time) {
     const { index, end } = levelsOf(lane)[level];
     const k = Math.min(countBefore(end, time), end.length - 1);
-    const before = k > 0 && (lane.kind === LANE.values ? end[k] > time : time - end[k - 1] < lane.start[index[k]] - time);
+    const before =
+        k > 0 &&
+        (lane.kind === LANE.values ? end[k] > time : time - end[k - 1] < lane.start[index[k]] - time);
     return index[k - Number(before)];
 }
 
@@ -193,7 +239,13 @@ function paintName(context, scene, band, remark) {
     context.font = `${heading ? "bold " : ""}${theme.plainFont}`;
     const y = Math.min(Math.max(band.top, scene.scroll) + 14, band.top + band.height - 6);
     const [, name, number] = /^(.*?)( \d+)?$/s.exec(band.label) ?? [];
-    context.fillText(shorten(name, (heading ? 120 : Math.floor(scene.left / 6.8)) - (number?.length ?? 0)) + (number ?? ""), 4, y, heading ? undefined : scene.left - 8);
+    context.fillText(
+        shorten(name, (heading ? 120 : Math.floor(scene.left / 6.8)) - (number?.length ?? 0)) +
+            (number ?? ""),
+        4,
+        y,
+        heading ? undefined : scene.left - 8,
+    );
     const kind = scene.trace.tracks[band.track]?.kind;
     if (band.height > 36 && (remark || kind === "interrupt" || kind === "async")) {
         context.fillStyle = theme.quiet;
@@ -213,15 +265,28 @@ export function paintTracks(context, scene, painter) {
 
     const bands = scene.visible(scene.layout.bands);
     const strips = scene.visible(bands.flatMap((band) => band.strips));
-    painter.paint(context, scene, strips.filter(({ lane }) => lane.kind !== LANE.values));
-    const remarks = new Map(strips.filter(({ lane }) => lane.kind === LANE.values)
-        .map((strip) => [strip.lane.track, paintPlot(context, scene, strip)]));
+    painter.paint(
+        context,
+        scene,
+        strips.filter(({ lane }) => lane.kind !== LANE.values),
+    );
+    const remarks = new Map(
+        strips
+            .filter(({ lane }) => lane.kind === LANE.values)
+            .map((strip) => [strip.lane.track, paintPlot(context, scene, strip)]),
+    );
 
     context.font = theme.font;
     const top = Math.max(bands.find((band) => !band.annotations.length)?.top ?? Infinity, scroll);
     const rest = Math.max(Math.min(scroll + height, scene.layout.height) - top, 0);
     for (const band of bands) {
-        paintGaps(context, scene, band.track > 0 ? trace.tracks[band.track].lanes[LANE.gaps] : undefined, band.top, band.height);
+        paintGaps(
+            context,
+            scene,
+            band.track > 0 ? trace.tracks[band.track].lanes[LANE.gaps] : undefined,
+            band.top,
+            band.height,
+        );
         paintAnnotations(context, scene, band);
     }
     if (rest) {

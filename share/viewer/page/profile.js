@@ -13,7 +13,7 @@ import { countBefore, cpuTime, remembered, wallTime } from "./lookup.js";
 /** Adds to each path the figures of those below it. @param {Trace} trace @param {PathFigures} figures */
 function summed(trace, figures) {
     const [total, cpu, passes] = [figures.self, figures.selfCpu, figures.calls].map((own) => own.slice());
-    for (let id = trace.paths.count; --id; ) {
+    for (let id = trace.paths.count; --id;) {
         const parent = trace.paths.parent[id];
         total[parent] += total[id];
         cpu[parent] += cpu[id];
@@ -107,7 +107,13 @@ function rowsByName(trace, tally, figures) {
         const name = names[path];
         const cpu = trace.weighed || tally.lackCpu.has(name) ? null : 0;
         const row = rows.get(name) ?? {
-            name: trace.names[name], calls: 0, estimated_calls: 0, total_ns: 0, self_ns: 0, cpu_ns: cpu, self_cpu_ns: cpu,
+            name: trace.names[name],
+            calls: 0,
+            estimated_calls: 0,
+            total_ns: 0,
+            self_ns: 0,
+            cpu_ns: cpu,
+            self_cpu_ns: cpu,
             ...(tally.durations[name] ?? new Durations()).figures(),
         };
         rows.set(name, row);
@@ -124,7 +130,10 @@ function rowsByName(trace, tally, figures) {
 }
 
 const wholeProfile = remembered((/** @type {Trace} */ trace) => ({
-    ...summed(trace, trace.paths.whole), rows: trace.report.spans, hasCpu: trace.hasCpu, leftOut: 0,
+    ...summed(trace, trace.paths.whole),
+    rows: trace.report.spans,
+    hasCpu: trace.hasCpu,
+    leftOut: 0,
 }));
 
 /** @param {Trace} trace @param {[number, number] | null} range @returns {Profile} */
@@ -146,5 +155,6 @@ export function profileOf(trace, range) {
 }
 
 /** The report's rows have the source positions. */
-export const wholeRows = remembered((/** @type {Trace} */ trace) =>
-    new Map(trace.report.spans.map((row) => [row.name, row])));
+export const wholeRows = remembered(
+    (/** @type {Trace} */ trace) => new Map(trace.report.spans.map((row) => [row.name, row])),
+);

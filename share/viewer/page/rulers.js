@@ -42,7 +42,7 @@ const activityOf = remembered((/** @type {Trace} */ trace) => {
     const width = (last - first) / MINIMAP_BINS;
     const counts = new Float64Array(MINIMAP_BINS);
     for (const lane of trace.lanes.filter(({ kind }) => kind !== LANE.gaps)) {
-        for (let i = 0; i < lane.count; ) {
+        for (let i = 0; i < lane.count;) {
             const bin = Math.min(Math.floor((lane.start[i] - first) / width), MINIMAP_BINS - 1);
             const next = countBefore(lane.start, first + (bin + 1) * width, i + 1);
             for (; i < next; i++) {
@@ -54,29 +54,41 @@ const activityOf = remembered((/** @type {Trace} */ trace) => {
     return counts.map((count, bin) => {
         const [from, to] = [first + bin * width, first + (bin + 1) * width];
         const outside = to <= 0 || from > trace.report.duration_ns;
-        return !count && (outside || covered(trace.tracks[0].lanes[LANE.gaps], from, to) > width / 2) ? -1 : Math.sqrt(count / most);
+        return !count && (outside || covered(trace.tracks[0].lanes[LANE.gaps], from, to) > width / 2)
+            ? -1
+            : Math.sqrt(count / most);
     });
 });
 
 /** @param {Scene} scene @param {number} x */
-export function minimapTime({ trace: { extent: [first, last] }, left, width }, x) {
+export function minimapTime(
+    {
+        trace: {
+            extent: [first, last],
+        },
+        left,
+        width,
+    },
+    x,
+) {
     return first + ((x - left) / (width - left)) * (last - first);
 }
 
-/** @param {Scene} scene */
-export function paintMinimap(scene) {
-    const context = sizedContext(byId("minimap"), scene.width, MINIMAP_HEIGHT);
-    const [first, last] = scene.trace.extent;
+/** The part of the minimap that no zoom changes.
+ * @param {HTMLCanvasElement} canvas @param {Scene} scene */
+function paintActivity(canvas, scene) {
+    const context = sizedContext(canvas, scene.width, MINIMAP_HEIGHT);
     const width = scene.width - scene.left;
-    /** @param {number} time */
-    const x = (time) => scene.left + ((time - first) / (last - first)) * width;
+    context.globalAlpha = 1;
     context.clearRect(0, 0, scene.width, MINIMAP_HEIGHT);
     context.fillStyle = theme.page;
     context.fillRect(scene.left, 0, width, MINIMAP_HEIGHT);
     const [bars, gaps] = [new Path2D(), new Path2D()];
     activityOf(scene.trace).forEach((share, bin) => {
         const height = share < 0 ? MINIMAP_HEIGHT : Math.ceil(share * (MINIMAP_HEIGHT - 4));
-        const [left, right] = [bin, bin + 1].map((edge) => Math.round(scene.left + (edge * width) / MINIMAP_BINS));
+        const [left, right] = [bin, bin + 1].map((edge) =>
+            Math.round(scene.left + (edge * width) / MINIMAP_BINS),
+        );
         (share < 0 ? gaps : bars).rect(left, MINIMAP_HEIGHT - height, right - left, height);
     });
     context.fillStyle = theme.patterns[3];
@@ -86,6 +98,23 @@ export function paintMinimap(scene) {
     context.fillText("Activity", 4, 17);
     context.globalAlpha = 0.45;
     context.fill(bars);
+}
+
+const activityPicture = { canvas: document.createElement("canvas"), key: "" };
+
+/** @param {Scene} scene */
+export function paintMinimap(scene) {
+    const context = sizedContext(byId("minimap"), scene.width, MINIMAP_HEIGHT);
+    const [first, last] = scene.trace.extent;
+    /** @param {number} time */
+    const x = (time) => scene.left + ((time - first) / (last - first)) * (scene.width - scene.left);
+    const key = `${scene.width} ${scene.model.choice.look}`;
+    if (activityPicture.key !== key) {
+        paintActivity(activityPicture.canvas, scene);
+        activityPicture.key = key;
+    }
+    context.clearRect(0, 0, scene.width, MINIMAP_HEIGHT);
+    context.drawImage(activityPicture.canvas, 0, 0, scene.width, MINIMAP_HEIGHT);
     context.fillStyle = context.strokeStyle = theme.accent;
     context.globalAlpha = 0.12;
     const viewWidth = Math.max(x(scene.to) - x(scene.from) - 1, 2);

@@ -38,7 +38,9 @@ export class Scene {
 
     /** @template {{top: number, height: number}} Box @param {Box[]} boxes */
     visible(boxes) {
-        return boxes.filter(({ top, height }) => top + height > this.scroll && top < this.scroll + this.height);
+        return boxes.filter(
+            ({ top, height }) => top + height > this.scroll && top < this.scroll + this.height,
+        );
     }
 
     /** Round times, about a hundred pixels apart. */

@@ -1,9 +1,17 @@
 // Draws the rows of lanes. Each strip is worked out as one line of pixels and then stretched, so the
 // work follows the width of the screen and not the number of rows.
 import { LANE } from "./decode.js";
-import { QUALITY_SIGNS, formatCount, shorten } from "./format.js";
+import { QUALITY_SIGNS, formatValue, shorten } from "./format.js";
 import { LEVEL_HEIGHT } from "./layout.js";
-import { LOOK_MERGED, LOOK_UNSURE, countBefore, itemLabel, levelsOf, remembered, trackLabel } from "./lookup.js";
+import {
+    LOOK_MERGED,
+    LOOK_UNSURE,
+    countBefore,
+    itemLabel,
+    levelsOf,
+    remembered,
+    trackLabel,
+} from "./lookup.js";
 import { hueOf, theme } from "./theme.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
@@ -52,10 +60,20 @@ export class StripPainter {
         const byName = [];
         this.pathPixels = trace.paths.name.map((id) => {
             const name = trace.names[id];
-            return (byName[id] ??= ((choice.search ? model.matches(name) : !lone || name === lone) ? theme.pixels : theme.fadedPixels)[hueOf(name)]);
+            return (byName[id] ??= (
+                (choice.search ? model.matches(name) : !lone || name === lone)
+                    ? theme.pixels
+                    : theme.fadedPixels
+            )[hueOf(name)]);
         });
-        this.trackPixels = Uint32Array.from(trace.tracks, ({ kind }, id) =>
-            (kind === "cpu" ? theme.runningPixel : theme.pixels[hueOf(trackLabel(trace, id))]));
+        // An RTOS's idle task is pale, so that it does not look like the busiest.
+        this.trackPixels = Uint32Array.from(trace.tracks, ({ kind, name }, id) =>
+            kind === "cpu"
+                ? theme.runningPixel
+                : /^t?idle\d*$/i.test(name)
+                  ? theme.idlePixel
+                  : theme.pixels[hueOf(trackLabel(trace, id))],
+        );
     }
 
     /** By a row's `ref`; none if all rows look alike. @param {Lane} lane */
@@ -81,7 +99,7 @@ export class StripPainter {
         const least = Math.round(lane.kind >= LANE.marks ? 2 * ratio : ratio) | 0;
         const [count, width] = [end.length, line.length];
         let drawn = 0;
-        for (let k = countBefore(end, from); k < count && drawn < width; ) {
+        for (let k = countBefore(end, from); k < count && drawn < width;) {
             const first = (start[k] - from) * scale;
             if (first >= width + 1) {
                 break;
@@ -94,7 +112,12 @@ export class StripPainter {
                 line[x] = pixel;
             }
             if (drawn - left >= (look[k] & LOOK_UNSURE ? 3 : LEAST_LABEL_WIDTH) * ratio) {
-                boxes.push({ strip, index: index[k], left: scene.left + left / ratio, right: scene.left + drawn / ratio });
+                boxes.push({
+                    strip,
+                    index: index[k],
+                    left: scene.left + left / ratio,
+                    right: scene.left + drawn / ratio,
+                });
             }
             k = countBeforeNear(end, from + drawn / scale, k + 1);
         }
@@ -110,12 +133,24 @@ export class StripPainter {
         const pixels = new Uint32Array(this.image.data.buffer).fill(0);
         /** @type {Box[]} */
         const boxes = [];
-        strips.forEach((strip, row) => this.scan(scene, strip, pixels.subarray(row * width, (row + 1) * width), boxes));
+        strips.forEach((strip, row) =>
+            this.scan(scene, strip, pixels.subarray(row * width, (row + 1) * width), boxes),
+        );
         this.lines.getContext("2d")?.putImageData(this.image, 0, 0);
         context.imageSmoothingEnabled = false;
         strips.forEach(({ top, height, lane }, row) => {
             const inset = lane.kind === LANE.marks ? 2 : 0;
-            context.drawImage(this.lines, 0, row, width, 1, scene.left, top + inset, width / devicePixelRatio, height - 1 - inset + Number(height < 4));
+            context.drawImage(
+                this.lines,
+                0,
+                row,
+                width,
+                1,
+                scene.left,
+                top + inset,
+                width / devicePixelRatio,
+                height - 1 - inset + Number(height < 4),
+            );
         });
         paintBoxes(context, scene, boxes);
     }
@@ -133,11 +168,21 @@ function paintBoxes(context, scene, boxes) {
     }
     context.fillStyle = theme.ink;
     context.font = theme.font;
-    for (const { strip: { lane, top, height }, index, left, right } of boxes) {
+    for (const {
+        strip: { lane, top, height },
+        index,
+        left,
+        right,
+    } of boxes) {
         if (height === LEVEL_HEIGHT && right - left >= LEAST_LABEL_WIDTH) {
             const sign = QUALITY_SIGNS[lane.quality[index]];
             const columns = Math.floor((right - left - 6) / COLUMN_WIDTH) - sign.length;
-            context.fillText(sign + shorten(itemLabel(scene.trace, { lane, index }), columns), left + 3, top + 12, right - left - 5);
+            context.fillText(
+                sign + shorten(itemLabel(scene.trace, { lane, index }), columns),
+                left + 3,
+                top + 12,
+                right - left - 5,
+            );
         }
     }
 }
@@ -150,14 +195,19 @@ const extremesOf = remembered((/** @type {Lane} */ lane) => {
         low[i >> 6] = Math.min(low[i >> 6], value);
         high[i >> 6] = Math.max(high[i >> 6], value);
     });
-    return { low, high, min: low.reduce((a, b) => Math.min(a, b)), max: high.reduce((a, b) => Math.max(a, b)) };
+    return {
+        low,
+        high,
+        min: low.reduce((a, b) => Math.min(a, b)),
+        max: high.reduce((a, b) => Math.max(a, b)),
+    };
 });
 
 /** A counter as steps. No peak is lost between two pixels.
  * @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Strip} strip */
 export function paintPlot(context, scene, { lane, top, height }) {
     const { low, high, min, max } = extremesOf(lane);
-    const [floor, ceiling] = [Math.min(min, 0), Math.max(max, 0)];
+    const [floor, ceiling] = min < max ? [min, max] : [Math.min(min, 0), Math.max(max, 0)];
     /** @param {number} value */
     const y = (value) => top + height - 1.5 - ((value - floor) / (ceiling - floor || 1)) * (height - 3);
     const end = Math.min(scene.to, scene.trace.report.duration_ns);
@@ -175,7 +225,7 @@ export function paintPlot(context, scene, { lane, top, height }) {
         }
         const level = y(lane.value[i - 1]);
         const width = Math.max(Math.floor(scene.clampedX(i < lane.count ? lane.start[i] : end)) - x, 1);
-        area.rect(x, level, width, y(0) - level);
+        area.rect(x, level, width, y(floor) - level);
         line.rect(x, y(most), 1, y(least) - y(most) + 1);
         line.rect(x, level, width, 1);
     }
@@ -184,5 +234,5 @@ export function paintPlot(context, scene, { lane, top, height }) {
     context.globalAlpha = 0.16;
     context.fill(area);
     context.globalAlpha = 1;
-    return min === max ? formatCount(min) : `${formatCount(min)} to ${formatCount(max)}`;
+    return min === max ? formatValue(min) : `${formatValue(min)} to ${formatValue(max)}`;
 }

@@ -33,7 +33,15 @@ function patternOf(quality, ink) {
     context.strokeStyle = context.fillStyle = ink;
     context.lineWidth = devicePixelRatio;
     context.globalAlpha = quality === 3 ? 0.5 : 0.3;
-    const slopes = [[], [[0, size, size, 0]], [[0, size, size, 0], [0, 0, size, size]], []][quality];
+    const slopes = [
+        [],
+        [[0, size, size, 0]],
+        [
+            [0, size, size, 0],
+            [0, 0, size, size],
+        ],
+        [],
+    ][quality];
     for (const [x0, y0, x1, y1] of slopes) {
         context.moveTo(x0, y0);
         context.lineTo(x1, y1);
@@ -52,17 +60,33 @@ function patternOf(quality, ink) {
 function makeTheme(dark) {
     document.documentElement.classList.toggle("dark", dark);
     const style = getComputedStyle(document.documentElement);
-    const [ink, quiet, line, card, page, accent, mono] = ["ink", "quiet", "line", "card", "page", "accent", "mono"]
-        .map((name) => style.getPropertyValue(`--${name}`));
-    const palette = HUES.map((hue) => (dark ? rgbOf(hue, 0.4, hue > 40 && hue < 190 ? 0.33 : 0.43) : rgbOf(hue, 0.66, 0.76)));
+    const [ink, quiet, line, card, page, accent, mono] = [
+        "ink",
+        "quiet",
+        "line",
+        "card",
+        "page",
+        "accent",
+        "mono",
+    ].map((name) => style.getPropertyValue(`--${name}`));
+    const palette = HUES.map((hue) =>
+        dark ? rgbOf(hue, 0.4, hue > 40 && hue < 190 ? 0.33 : 0.43) : rgbOf(hue, 0.66, 0.76),
+    );
     return {
-        dark, ink, quiet, line, card, page, accent,
+        dark,
+        ink,
+        quiet,
+        line,
+        card,
+        page,
+        accent,
         font: `11px ${mono}`,
         plainFont: "12px system-ui, sans-serif",
         colours: palette.map((rgb) => `rgb(${rgb})`),
         pixels: palette.map((rgb) => pixelOf(rgb)),
         fadedPixels: palette.map((rgb) => pixelOf(rgb, 70)),
         mergedPixel: pixelOf(dark ? [84, 92, 104] : [190, 196, 204]),
+        idlePixel: pixelOf(dark ? [37, 42, 51] : [238, 240, 243]),
         markPixel: pixelOf(dark ? [154, 164, 177] : [89, 99, 110]),
         runningPixel: pixelOf([52, 160, 96]),
         runnablePixel: pixelOf([110, 160, 235]),

@@ -35,7 +35,9 @@ export class Timeline {
         });
         model.watch(["name", "item", "search", "look"], () => this.painter.recolour(model));
         model.watch(["item"], () => this.reveal());
-        model.watch(["view", "range", "name", "item", "annotation", "search", "trackSearch"], () => this.redraw());
+        model.watch(["view", "range", "name", "item", "annotation", "search", "trackSearch"], () =>
+            this.redraw(),
+        );
         model.watch(["look"], () => {
             paintLegend();
             this.draw();
@@ -61,17 +63,28 @@ export class Timeline {
     draw() {
         this.pending = false;
         const scene = (this.scene = this.makeScene());
-        const { tooManyArrows } = paintTracks(sizedContext(byId("lanes"), scene.width, scene.height), scene, this.painter);
+        byId("cursor-time").style.top = `${byId("axis").offsetTop + 3}px`; // read before any style changes
+        const { tooManyArrows } = paintTracks(
+            sizedContext(byId("lanes"), scene.width, scene.height),
+            scene,
+            this.painter,
+        );
         const range = this.draft ?? this.model.choice.range;
         paintAxis(scene, range, tooManyArrows ? "Zoom in for arrows" : "");
         paintMinimap(scene);
         const [left, right] = (range ?? [0, 0]).map((time) => scene.clampedX(time));
-        for (const [id, from, to] of /** @type {const} */ ([["before", scene.left, left], ["after", right, scene.width]])) {
+        for (const [id, from, to] of /** @type {const} */ ([
+            ["before", scene.left, left],
+            ["after", right, scene.width],
+        ])) {
             byId(id).hidden = !range || from === to;
-            Object.assign(byId(id).style, { left: `${from}px`, width: `${to - from}px`, height: `${scene.height}px` });
+            Object.assign(byId(id).style, {
+                left: `${from}px`,
+                width: `${to - from}px`,
+                height: `${scene.height}px`,
+            });
         }
         byId("cursor").style.height = `${scene.height}px`;
-        byId("cursor-time").style.top = `${byId("axis").offsetTop + 3}px`;
         this.moveCursor(this.cursorX);
     }
 
@@ -83,7 +96,11 @@ export class Timeline {
         line.hidden = label.hidden = this.cursorX === null;
         if (this.cursorX !== null) {
             line.style.transform = `translateX(${this.cursorX}px)`;
-            label.textContent = formatTime(scene.time(this.cursorX), 1 / scene.scale, Math.max(scene.to, -scene.from));
+            label.textContent = formatTime(
+                scene.time(this.cursorX),
+                1 / scene.scale,
+                Math.max(scene.to, -scene.from),
+            );
             label.style.transform = `translateX(calc(${this.cursorX + 14}px - ${this.cursorX > scene.width - 120 ? 100 : 0}%))`;
         }
     }
@@ -110,17 +127,29 @@ export class Timeline {
         }
         /** @type {Item[]} */
         const candidates = [];
-        for (const lane of band.track < 0 ? [] : [0, band.track].map((id) => scene.trace.tracks[id].lanes[LANE.gaps])) {
+        for (const lane of band.track < 0
+            ? []
+            : [0, band.track].map((id) => scene.trace.tracks[id].lanes[LANE.gaps])) {
             const index = lane ? countBefore(lane.end, time) : 0;
             if (lane && index < lane.count && lane.start[index] <= time) {
                 candidates.push({ lane, index });
             }
         }
-        candidates.push(...band.strips.filter(holds).map((strip) => ({ lane: strip.lane, index: nearestRow(strip, time) })));
+        candidates.push(
+            ...band.strips
+                .filter(holds)
+                .map((strip) => ({ lane: strip.lane, index: nearestRow(strip, time) })),
+        );
         /** @param {number} slack */
-        const within = (slack) => candidates.find(({ lane, index }) =>
-            scene.x(lane.start[index]) - slack <= x && (lane.kind === LANE.values || x <= scene.x(lane.end[index]) + slack));
-        const box = annotationBoxes(scene, band).reverse().find(({ left, right }) => x >= left - HIT_SLACK && x <= right + HIT_SLACK);
+        const within = (slack) =>
+            candidates.find(
+                ({ lane, index }) =>
+                    scene.x(lane.start[index]) - slack <= x &&
+                    (lane.kind === LANE.values || x <= scene.x(lane.end[index]) + slack),
+            );
+        const box = annotationBoxes(scene, band)
+            .reverse()
+            .find(({ left, right }) => x >= left - HIT_SLACK && x <= right + HIT_SLACK);
         return { item: within(0) ?? within(HIT_SLACK) ?? null, annotation: box?.index ?? -1, label: "" };
     }
 }
