@@ -280,7 +280,7 @@ void mt_report_add_stack(struct mt_buf *buf, const struct mt_report *report,
 struct mt_error *mt_report_finish(struct mt_report *report)
 {
     report->weighed |= report->trace->has_samples;
- report->weighed &= report->inputs || !report->spans.rows.count;
+    report->weighed &= report->inputs || !report->spans.rows.count;
     if (report->weighed || report->options.callers.count) {
         int64_t *totals = calloc(report->trace->paths.count + 1, sizeof *totals);
         struct mt_error *error = totals ? add_paths(report, totals) : mt_error_no_memory();

@@ -26,24 +26,33 @@ struct mt_error *mt_context_check(const struct mt_context *context)
     return NULL;
 }
 
+static uint64_t identity(const struct stat *file)
+{
+    return mt_hash_mix((uint64_t)file->st_dev) ^ (uint64_t)file->st_ino;
+}
+
 struct mt_error *mt_context_add_input(struct mt_context *context, const struct stat *file)
 {
     if (!S_ISREG(file->st_mode) && !S_ISDIR(file->st_mode))
         return NULL;
-    return MT_VEC_PUSH(&context->inputs, (struct mt_file_identity){file->st_dev, file->st_ino});
+    return mt_map_put(&context->inputs, identity(file), 1);
 }
 
 bool mt_context_is_input(const struct mt_context *context, const struct stat *file)
 {
-    for (size_t i = 0; i < context->inputs.count; i++) {
-        const struct mt_file_identity *input = &context->inputs.items[i];
-        if (input->device == file->st_dev && input->inode == file->st_ino)
-            return true;
-    }
-    return false;
+    return mt_map_get(&context->inputs, identity(file));
+}
+
+struct mt_error *mt_context_add_inputs_of(struct mt_context *context,
+                                          const struct mt_context *other)
+{
+    for (size_t i = 0; other->inputs.slots && i <= other->inputs.mask; i++)
+        if (other->inputs.slots[i].value)
+            MT_TRY(mt_map_put(&context->inputs, other->inputs.slots[i].key, 1));
+    return NULL;
 }
 
 void mt_context_deinit(struct mt_context *context)
 {
-    MT_VEC_FREE(&context->inputs);
+    mt_map_deinit(&context->inputs);
 }

@@ -7,12 +7,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "base/map.h"
 #include "base/vec.h"
-
-struct mt_file_identity {
-    dev_t device;
-    ino_t inode;
-};
 
 /* Every field may be zero. */
 struct mt_context {
@@ -23,7 +19,7 @@ struct mt_context {
     struct mt_buf *held; /* gets the messages in place of `say`, each with a NUL after it */
     size_t jobs;         /* threads that work may use */
     const volatile sig_atomic_t *cancelled;
-    MT_VEC(struct mt_file_identity) inputs; /* that no output may replace, or go into */
+    struct mt_map inputs; /* files that no output may replace, and folders that none may go into */
 };
 
 void mt_context_say(struct mt_context *context, const char *format, ...) MT_PRINTF(2, 3);
@@ -41,6 +37,9 @@ struct mt_error *mt_context_check(const struct mt_context *context);
 
 struct mt_error *mt_context_add_input(struct mt_context *context, const struct stat *file);
 bool mt_context_is_input(const struct mt_context *context, const struct stat *file);
+
+struct mt_error *mt_context_add_inputs_of(struct mt_context *context,
+                                          const struct mt_context *other);
 
 void mt_context_deinit(struct mt_context *context);
 

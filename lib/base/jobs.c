@@ -170,8 +170,7 @@ static struct mt_error *take_input(struct mt_context *context, const struct mt_b
     slot->error = NULL;
     MT_TRY(error);
     MT_TRY(mt_buf_error(&slot->messages));
-    for (size_t i = 0; i < slot->context.inputs.count; i++)
-        MT_TRY(MT_VEC_PUSH(&context->inputs, slot->context.inputs.items[i]));
+    MT_TRY(mt_context_add_inputs_of(context, &slot->context));
     return batch->take(batch->state, index, slot->result);
 }
 

@@ -48,7 +48,7 @@ static inline bool mt_is_space(char c)
 
 static inline bool mt_is_not_space(char c)
 {
- return !mt_is_space(c);
+    return !mt_is_space(c);
 }
 
 static inline bool mt_is_within_line(char c)

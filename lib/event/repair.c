@@ -202,7 +202,7 @@ struct mt_error *mt_repair_event(struct mt_repair *repair, const struct mt_event
         return end(repair, event);
     if (event->kind == MT_EVENT_GAP && !event->track)
         return cross_gap(repair, event);
- repair->trace->has_samples |= event->kind == MT_EVENT_SAMPLE;
+    repair->trace->has_samples |= event->kind == MT_EVENT_SAMPLE;
     return repair->emit(repair->emit_state, event);
 }
 

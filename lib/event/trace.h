@@ -103,8 +103,8 @@ struct mt_trace {
     /* The input says who ran when. A reader sets this before its first event. */
     bool has_cpu_time;
     bool has_samples; /* even if the selection keeps none */
- bool has_states; /* of threads that do not run */
-    bool has_time;   /* there was an event, so begin_ns and end_ns are set */
+    bool has_states;  /* of threads that do not run */
+    bool has_time;    /* there was an event, so begin_ns and end_ns are set */
     int64_t begin_ns;
     int64_t end_ns;
     int64_t missing_ns;

@@ -15,18 +15,20 @@ struct parts {
     struct mt_buf data;
 };
 
-/* A page cannot import its own inline modules, so they share one scope. Imports take one line, and
- * so does every string, since indentation and leading comments are left out. */
+/* A page cannot import its own inline modules, so they share one scope. A string must take one
+ * line, since indentation and leading comments are left out. */
 static void add_module(struct mt_buf *script, struct mt_str text)
 {
-    for (bool in_comment = false; text.size;) {
+    for (bool in_comment = false, in_import = false; text.size;) {
         struct mt_str line = mt_str_trim(mt_input_split_line(&text));
         size_t comment_end = mt_str_find(line, MT_STR("*/"));
         if (in_comment || mt_str_starts(line, "/**")) {
             in_comment = comment_end == MT_STR_NOWHERE;
             line = mt_str_tail(line, in_comment ? line.size : comment_end + 2);
         }
-        if (!line.size || mt_str_starts(line, "import ") || mt_str_starts(line, "//"))
+        bool imports = in_import || mt_str_starts(line, "import ");
+        in_import = imports && !mt_str_ends(line, ";");
+        if (!line.size || imports || mt_str_starts(line, "//"))
             continue;
         mt_str_eat(&line, "export ");
         mt_buf_add(script, line);

@@ -132,7 +132,8 @@ static inline void read_member(struct mt_chrome_parser *self, struct mt_chrome_m
             self->category = intern(self, text);
         event->category = self->category;
     } else if (mt_str_is(key, "name")) {
-        event->name = intern(self, read_scalar(json));
+        bool is_null = mt_scan_look(json) == 'n';
+        event->name = intern(self, mt_str_head(read_scalar(json), is_null ? 0 : SIZE_MAX));
     } else if (!mt_str_is(key, "args")) {
         read_rare_member(self, event);
     } else if (mt_scan_look(json) == '{') {

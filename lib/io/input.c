@@ -24,6 +24,8 @@ struct mt_input {
 static struct mt_error *open_streams(struct mt_context *context, struct mt_input *input)
 {
     struct stat file;
+    if (input->fd < 0 && errno == EINTR) /* a FIFO had no writer yet */
+        MT_TRY(mt_context_check(context));
     if (input->fd < 0 || fstat(input->fd, &file))
         return mt_error_system(errno, "open", input->name);
     MT_TRY(mt_context_add_input(context, &file));
@@ -121,7 +123,7 @@ static struct mt_error *reach_line_end(struct mt_input *input, struct mt_str *vi
     *size = end == MT_STR_NOWHERE ? view->size : end + 1;
     if (MT_MIN(end, view->size) > MT_INPUT_LINE_LIMIT)
         return mt_error_new("%s:%" PRId64 ": the line is longer than the limit of 64 MiB; "
-                            "check that this file is a trace",
+                            "check that this is the right file",
                             input->name, input->line_number + 1);
     return NULL;
 }

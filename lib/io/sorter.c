@@ -158,6 +158,8 @@ struct mt_error *mt_sorter_take(struct mt_sorter *sorter, int64_t *key, struct m
         MT_TRY(start_taking(sorter));
     if (sorter->heap.entries.count)
         return take_merged(sorter, key, row);
+    if (sorter->taken % 65536 == 0)
+        MT_TRY(mt_context_check(sorter->context));
     if (sorter->taken < sorter->rows.count) {
         *key = sorter->rows.items[sorter->taken].key;
         *row = content_of(sorter, &sorter->rows.items[sorter->taken++]);

@@ -1,6 +1,7 @@
 #include "io/stream.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 /* Small enough to stay in the processor's cache between the read and the parse. */
@@ -50,7 +51,9 @@ static struct mt_error *read_fd(struct mt_stream *stream, char *out, size_t room
             mt_context_progress(self->context, self->name, self->done += *size, self->size);
             return NULL;
         }
-        if (errno != EINTR)
+        if (errno == EAGAIN) /* another process made our standard input non-blocking */
+            poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, -1);
+        else if (errno != EINTR)
             return mt_error_system(errno, "read", self->name);
     }
 }

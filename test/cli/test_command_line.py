@@ -43,6 +43,17 @@ class Usage(unittest.TestCase):
         self.assertEqual(mtrace("report", f"--elf={elf}", "--", log).stdout,
                          mtrace("report", "-", "--elf", elf, stdin=log.read_bytes()).stdout)
 
+    def test_standard_input_that_does_not_block(self):
+        reading, writing = os.pipe()
+        os.set_blocking(reading, False)
+        with subprocess.Popen([MTRACE, "report", "--format=csv"], stdin=reading, stdout=subprocess.PIPE,
+                              env=ENVIRONMENT) as process, open(writing, "wb", buffering=0) as pipe:
+            pipe.write(b"[" + b" " * 200000)
+            pipe.write(b'{"ph":"X","name":null,"ts":1,"dur":2,"pid":1}]')
+            pipe.close()
+            self.assertEqual(process.stdout.read().split(b"\n")[1].split(b",")[:3], [b"", b"1", b"2000"])
+        os.close(reading)
+
     def test_a_missing_file(self):
         self.assertRegex(mtrace("report", "no-such.log", status=1).stderr,
                          "no-such.log: cannot open.*check the path")

@@ -73,6 +73,10 @@ class PerfScript(unittest.TestCase):
                          ("degraded", 40, 2))
         self.assertEqual(folded(stdin=text), folded(stdin=PERF))
 
+    def test_a_range_without_samples_keeps_its_unit(self):
+        self.assertEqual(mtrace("report", "--format=csv", "--from=+1ns", "--to=+2ns", stdin=PERF).stdout,
+                         "name,calls,total_weight,self_weight\n")
+
     def test_a_flame_graph_from_a_pipe(self):
         svg = ElementTree.fromstring(mtrace("export", "--format", "flamegraph", stdin=PERF).stdout)
         self.assertIn("main.(*T).Run", "".join(svg.itertext()))
