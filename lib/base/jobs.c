@@ -188,7 +188,7 @@ struct mt_error *mt_batch_run(struct mt_context *context, struct mt_batch batch)
                              .state = &run},
         &jobs));
     struct mt_error *error = NULL;
-    for (size_t index = 0; index < batch.count && !error; index++) {
+    for (size_t index = 0; jobs && index < batch.count && !error; index++) {
         mt_context_progress(context, "inputs", index, batch.count);
         struct batch_slot *slot = mt_jobs_next(jobs);
         error = take_input(context, &batch, index, slot);
