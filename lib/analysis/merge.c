@@ -1,7 +1,8 @@
 #include "analysis/merge.h"
 
-#include <jansson.h>
 #include <math.h>
+
+#include "io/json_value.h"
 
 struct adding {
     struct mt_merged *merged;
@@ -9,14 +10,6 @@ struct adding {
     struct mt_report *report;
     const char *bad_key; /* the first whose value cannot be right */
 };
-
-static struct mt_str text_at(const json_t *object, const char *key)
-{
-    const json_t *value = key ? json_object_get(object, key) : object;
-    return json_is_string(value)
-               ? (struct mt_str){json_string_value(value), json_string_length(value)}
-               : MT_STR("");
-}
 
 /* Some tools write 7 back as 7.0. Past 2^53, they have lost digits. */
 static bool is_whole(const json_t *value)
@@ -52,7 +45,7 @@ static void add_at(struct adding *adding, const json_t *object, const char *key,
 
 static mt_uint128 wide_at(struct adding *adding, const json_t *object, const char *key)
 {
-    struct mt_str digits = text_at(object, key);
+    struct mt_str digits = mt_json_text_at(object, key);
     mt_uint128 value = 0;
     struct mt_str rest = digits;
     if (!mt_str_take(&rest, mt_is_digit).size || rest.size)
@@ -103,14 +96,14 @@ static struct mt_error *add_slowest(struct adding *adding, const json_t *object,
     *slowest = (struct mt_report_call){.total_ns = total_ns,
                                        .begin_ns = whole_of(json_object_get(object, "ts_ns"))};
     while (slowest->quality < MT_DEGRADED &&
-           !mt_str_is(text_at(object, "quality"), mt_quality_name(slowest->quality)))
+           !mt_str_is(mt_json_text_at(object, "quality"), mt_quality_name(slowest->quality)))
         slowest->quality++;
     struct mt_buf stack = {0};
-    mt_buf_add(&stack, text_at(object, "track"));
+    mt_buf_add(&stack, mt_json_text_at(object, "track"));
     const json_t *frames = json_object_get(object, "stack");
     for (size_t i = 0; i < json_array_size(frames); i++) {
         mt_buf_char(&stack, '\0');
-        mt_buf_add(&stack, text_at(json_array_get(frames, i), NULL));
+        mt_buf_add(&stack, mt_json_text_of(json_array_get(frames, i)));
     }
     struct mt_error *error = mt_error_first(
         mt_buf_error(&stack), mt_trace_intern(adding->trace, mt_buf_str(&stack), &slowest->stack));
@@ -121,7 +114,7 @@ static struct mt_error *add_slowest(struct adding *adding, const json_t *object,
 static struct mt_error *add_row(struct adding *adding, const json_t *object,
                                 struct mt_report_rows *rows, mt_name_id parent, mt_name_id *name)
 {
-    MT_TRY(mt_trace_intern(adding->trace, text_at(object, "name"), name));
+    MT_TRY(mt_trace_intern(adding->trace, mt_json_text_at(object, "name"), name));
     struct mt_report_row *row = NULL;
     MT_TRY(mt_report_find_row(rows, parent, *name, &row));
     int64_t calls = known_at(adding, object, "calls");
@@ -163,8 +156,8 @@ static struct mt_error *add_spans(struct adding *adding, const json_t *spans)
         MT_TRY(add_rows(adding, json_object_get(span, "subnames"), &report->subnames, name));
         MT_TRY(add_rows(adding, json_object_get(span, "callers"), &report->callers, name));
         MT_TRY(add_rows(adding, json_object_get(span, "callees"), &report->callees, name));
-        if (text_at(span, "file").size)
-            MT_TRY(mt_trace_set_source(adding->trace, name, text_at(span, "file"),
+        if (mt_json_text_at(span, "file").size)
+            MT_TRY(mt_trace_set_source(adding->trace, name, mt_json_text_at(span, "file"),
                                        (uint32_t)whole_of(json_object_get(span, "line"))));
     }
     return NULL;
@@ -188,9 +181,9 @@ static struct mt_error *add_track(struct adding *adding, const json_t *object)
 {
     mt_track_id id = 0;
     MT_TRY(find_track(adding,
-                      mt_str_is(text_at(object, "kind"), "interrupt") ? MT_TRACK_INTERRUPT
-                                                                      : MT_TRACK_THREAD,
-                      text_at(object, "name"), whole_of(json_object_get(object, "id")),
+                      mt_str_is(mt_json_text_at(object, "kind"), "interrupt") ? MT_TRACK_INTERRUPT
+                                                                              : MT_TRACK_THREAD,
+                      mt_json_text_at(object, "name"), whole_of(json_object_get(object, "id")),
                       whole_of(json_object_get(object, "pid")), &id));
     struct mt_track *track = mt_trace_track(adding->trace, id);
     struct mt_report_track *figures = &adding->report->tracks.items[id];
@@ -203,13 +196,13 @@ static struct mt_error *add_track(struct adding *adding, const json_t *object)
     add_at(adding, object, "blocked_ns", &track->state_ns[MT_BLOCKED]);
     adding->trace->has_cpu_time &= known_at(adding, object, "cpu_ns") >= 0;
     adding->trace->has_states &= known_at(adding, object, "runnable_ns") >= 0;
-    return mt_trace_intern(adding->trace, text_at(object, "process"), &track->process_name);
+    return mt_trace_intern(adding->trace, mt_json_text_at(object, "process"), &track->process_name);
 }
 
 static struct mt_error *add_interrupt(struct adding *adding, const json_t *object)
 {
     mt_track_id id = 0;
-    MT_TRY(find_track(adding, MT_TRACK_INTERRUPT, text_at(object, "name"),
+    MT_TRY(find_track(adding, MT_TRACK_INTERRUPT, mt_json_text_at(object, "name"),
                       whole_of(json_object_get(object, "number")), 0, &id));
     struct mt_report_track *figures = &adding->report->tracks.items[id];
     add_at(adding, object, "count", &figures->runs);
@@ -223,10 +216,10 @@ static struct mt_error *add_gap(struct adding *adding, const json_t *object)
 {
     struct mt_report_gap gap = {.ts_ns = whole_of(json_object_get(object, "ts_ns")),
                                 .dur_ns = known_at(adding, object, "dur_ns")};
-    MT_TRY(find_track(adding, MT_TRACK_ASYNC, text_at(object, "track"), 0, 0,
+    MT_TRY(find_track(adding, MT_TRACK_ASYNC, mt_json_text_at(object, "track"), 0, 0,
                       &gap.track)); /* only a name */
-    MT_TRY(mt_trace_intern(adding->trace, text_at(object, "after"), &gap.after));
-    MT_TRY(mt_trace_intern(adding->trace, text_at(object, "before"), &gap.before));
+    MT_TRY(mt_trace_intern(adding->trace, mt_json_text_at(object, "after"), &gap.after));
+    MT_TRY(mt_trace_intern(adding->trace, mt_json_text_at(object, "before"), &gap.before));
     return MT_VEC_PUSH(&adding->report->gaps, gap);
 }
 
@@ -245,9 +238,9 @@ static struct mt_error *add_health(struct adding *adding, const json_t *document
     for (int item = 0; item < MT_HEALTH_ITEMS; item++)
         add_at(adding, counts, mt_health_row(item)->key, &health->counts[item]);
     for (enum mt_elf_check check = MT_ELF_MATCH; check <= MT_ELF_MISMATCH; check++)
-        if (mt_str_is(text_at(counts, "elf"), mt_elf_check_name(check)))
+        if (mt_str_is(mt_json_text_at(counts, "elf"), mt_elf_check_name(check)))
             health->elf = MT_MAX(health->elf, check);
-    health->elf_by_addresses |= mt_str_is(text_at(document, "elf_checked_by"), "addresses");
+    health->elf_by_addresses |= mt_str_is(mt_json_text_at(document, "elf_checked_by"), "addresses");
 
     /* They were said when they were made. */
     const json_t *notes = json_object_get(document, "notes");
@@ -255,7 +248,7 @@ static struct mt_error *add_health(struct adding *adding, const json_t *document
     health->context = &(struct mt_context){0};
     for (size_t i = 0; i < json_array_size(notes); i++)
         mt_health_note(health, "%s%s%s", label, *label ? ": " : "",
-                       text_at(json_array_get(notes, i), NULL).data);
+                       mt_json_text_of(json_array_get(notes, i)).data);
     health->context = context;
     return NULL;
 }
@@ -264,19 +257,19 @@ static struct mt_error *add_summary(struct adding *adding, const json_t *documen
 {
     struct mt_trace *trace = adding->trace;
     struct mt_report *report = adding->report;
-    bool weighed = mt_str_is(text_at(document, "unit"), "weight");
+    bool weighed = mt_str_is(mt_json_text_at(document, "unit"), "weight");
     bool first = !report->inputs;
     if (trace->events && known_at(adding, document, "events") > 0 && weighed != report->weighed)
         return mt_error_new(
             "%s: samples and timed calls cannot be added up; report on each kind apart", name);
     report->weighed |= weighed;
     mt_name_id format;
-    MT_TRY(mt_trace_intern(trace, text_at(document, "input"), &format));
-    trace->format = first || mt_str_is(text_at(document, "input"), trace->format)
+    MT_TRY(mt_trace_intern(trace, mt_json_text_at(document, "input"), &format));
+    trace->format = first || mt_str_is(mt_json_text_at(document, "input"), trace->format)
                         ? mt_trace_name(trace, format).data
                         : "mixed";
     mt_name_id selected = 0;
-    MT_TRY(mt_trace_intern(trace, text_at(document, "selection"), &selected));
+    MT_TRY(mt_trace_intern(trace, mt_json_text_at(document, "selection"), &selected));
     if (first)
         trace->selected = selected;
     else if (selected != trace->selected)
@@ -297,7 +290,7 @@ static struct mt_error *add_summary(struct adding *adding, const json_t *documen
 static struct mt_error *add_document(struct adding *adding, const json_t *document,
                                      const char *name, bool label_notes)
 {
-    struct mt_str schema = text_at(document, "schema");
+    struct mt_str schema = mt_json_text_at(document, "schema");
     if (!mt_str_is(schema, MT_REPORT_SCHEMA))
         return mt_error_new("%s: its schema is '%s', and this mtrace reads " MT_REPORT_SCHEMA
                             "; install a newer mtrace",

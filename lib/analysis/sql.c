@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/sql_private.h"
+#include "base/cursor.h"
 
 #if SQLITE_VERSION_NUMBER < 3036000
 #error "mtrace needs SQLite 3.36 or later; install that, or run ./configure --without-sqlite"
@@ -157,11 +158,7 @@ static struct mt_error *read_image(struct mt_sql *sql, struct mt_input *input, u
 /* Fields of the file's header are big-endian (sqlite.org/fileformat.html). */
 static uint32_t header_field(const struct mt_sql *sql, size_t offset, size_t size)
 {
-    struct mt_str bytes = mt_str_head(mt_str_tail(mt_buf_str(&sql->image), offset), size);
-    uint32_t value = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        value = value << 8 | (unsigned char)bytes.data[i];
-    return value;
+    return mt_big_endian(mt_str_head(mt_str_tail(mt_buf_str(&sql->image), offset), size));
 }
 
 static struct mt_error *check_header(const struct mt_sql *sql)

@@ -77,6 +77,15 @@ static inline uint32_t mt_cursor_varint(struct mt_cursor *cursor)
     return 0;
 }
 
+/* The number in up to four bytes, with the highest first. */
+static inline uint32_t mt_big_endian(struct mt_str bytes)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        value = value << 8 | (unsigned char)bytes.data[i];
+    return value;
+}
+
 /* The value of the low `bits` bits, 1 to 64, as two's complement. */
 static inline int64_t mt_sign_extend(uint64_t value, unsigned bits)
 {

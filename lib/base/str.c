@@ -48,3 +48,13 @@ int mt_str_compare(struct mt_str a, struct mt_str b)
     int order = shared ? memcmp(a.data, b.data, shared) : 0;
     return order ? order : MT_COMPARE(a.size, b.size);
 }
+
+struct mt_line_of_text mt_take_line(struct mt_str *text)
+{
+    struct mt_line_of_text line = {.text = mt_str_take(text, mt_is_within_line)};
+    line.end = mt_str_head(*text, mt_str_starts(*text, "\r\r\n") ? 3
+                                  : mt_str_starts(*text, "\r\n") ? 2
+                                                                 : 1);
+    *text = mt_str_tail(*text, line.end.size);
+    return line;
+}

@@ -136,6 +136,14 @@ static inline bool mt_str_has(struct mt_str text, const char *needle)
 /* Removes and returns what comes before the first `separator`; the separator is removed too. */
 struct mt_str mt_str_split(struct mt_str *text, char separator);
 
+struct mt_line_of_text {
+    struct mt_str text;
+    struct mt_str end; /* as it is written; empty for a last line without one */
+};
+
+/* Removes the first line, which LF, CRLF, CR CR LF or a lone CR ends. */
+struct mt_line_of_text mt_take_line(struct mt_str *text);
+
 struct mt_str mt_str_trim(struct mt_str text);
 struct mt_str mt_str_trim_end(struct mt_str text);
 

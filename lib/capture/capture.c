@@ -73,11 +73,8 @@ struct mt_error *mt_capture_read(struct mt_capture *capture, const char *name, s
     if (file.size > WHOLE_FILE_LIMIT)
         error = mt_error_new("%s: it is larger than the limit of 1 GiB; restore it from a copy",
                              file.name);
-    else if (!mt_buf_reserve(buf, file.size))
-        error = mt_error_no_memory();
     else
-        error = mt_file_read(&file, 0, file.size, buf->data + buf->size);
-    buf->size += error ? 0 : file.size;
+        error = mt_file_read_into(&file, 0, file.size, buf);
     mt_file_close(&file);
     return error;
 }

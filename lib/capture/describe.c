@@ -106,12 +106,8 @@ static struct mt_error *write_picture(const struct mt_trace *trace,
 {
     struct mt_output *output;
     MT_TRY(mt_output_open(trace->health.context, path, &output));
-    struct mt_error *error =
-        mt_buf_reserve(&output->buf, picture->size)
-            ? mt_file_read(&trace->pictures, picture->offset, picture->size, output->buf.data)
-            : mt_error_no_memory();
-    output->buf.size = error ? 0 : picture->size;
-    return mt_output_end(output, error);
+    return mt_output_end(
+        output, mt_file_read_into(&trace->pictures, picture->offset, picture->size, &output->buf));
 }
 
 struct mt_error *mt_capture_write_pictures(struct mt_capture *capture, const char *folder,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "base/cursor.h"
 #include "base/number.h"
 #include "capture/picture_check.h"
 

@@ -1,7 +1,8 @@
 #include "capture/manifest.h"
 
-#include <jansson.h>
 #include <stddef.h>
+
+#include "io/json_value.h"
 
 static const char *const role_names[MT_ROLES] = {"raw",      "arrivals", "journal",
                                                  "pictures", "elf",      "summary"};
@@ -76,16 +77,10 @@ void mt_manifest_put(struct mt_json *json, const struct mt_manifest *manifest)
     mt_json_close(json, ']');
 }
 
-static struct mt_str text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return mt_str_of(text ? text : "");
-}
-
 /* `out` starts zeroed. */
 static void copy_text(const json_t *object, const char *key, char *out, size_t room)
 {
-    struct mt_str text = mt_str_head(text_at(object, key), room - 1);
+    struct mt_str text = mt_str_head(mt_json_text_at(object, key), room - 1);
     memcpy(out, text.data, text.size);
 }
 
@@ -119,7 +114,7 @@ bool mt_manifest_has_name(const struct mt_manifest *manifest, struct mt_str name
 static struct mt_error *parse_file(const json_t *object, const char *path,
                                    struct mt_manifest *manifest)
 {
-    struct mt_str name = text_at(object, "name");
+    struct mt_str name = mt_json_text_at(object, "name");
     struct mt_str rest = name;
     mt_str_take(&rest, is_name_character);
     if (rest.size || mt_str_starts(name, "."))
@@ -127,7 +122,7 @@ static struct mt_error *parse_file(const json_t *object, const char *path,
                             "restore the manifest from a copy",
                             path, name.data);
     size_t role = 0;
-    while (role < MT_ROLES && !mt_str_is(text_at(object, "role"), role_names[role]))
+    while (role < MT_ROLES && !mt_str_is(mt_json_text_at(object, "role"), role_names[role]))
         role++;
     if (role == MT_ROLES || *manifest->files[role].name)
         return bad_value(path, "role");
@@ -143,7 +138,7 @@ static struct mt_error *parse_file(const json_t *object, const char *path,
 static struct mt_error *parse_document(const json_t *document, const char *path,
                                        struct mt_manifest *manifest)
 {
-    struct mt_str schema = text_at(document, "schema");
+    struct mt_str schema = mt_json_text_at(document, "schema");
     if (!mt_str_starts(schema, "mtrace-capture/"))
         return mt_error_new("%s: this is not a capture's manifest; give a trace, or a folder that "
                             "'mtrace record' made",
@@ -152,9 +147,9 @@ static struct mt_error *parse_document(const json_t *document, const char *path,
         return mt_error_new("%s: its schema is '%s', and this mtrace reads " MT_CAPTURE_SCHEMA
                             "; install a newer mtrace",
                             path, schema.data);
-    manifest->ready = mt_str_is(text_at(document, "state"), "ready");
+    manifest->ready = mt_str_is(mt_json_text_at(document, "state"), "ready");
     manifest->keep =
-        mt_str_is(text_at(document, "keep"), "derived") ? MT_KEEP_DERIVED : MT_KEEP_RAW;
+        mt_str_is(mt_json_text_at(document, "keep"), "derived") ? MT_KEEP_DERIVED : MT_KEEP_RAW;
     copy_text(document, "source", manifest->source, sizeof manifest->source);
     copy_text(document, "stopped_by", manifest->stopped_by, sizeof manifest->stopped_by);
     copy_text(document, "input_format", manifest->input_format, sizeof manifest->input_format);

@@ -5,9 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#include "io/json_value.h"
 
 enum { SAID_LINES = 20 };
 
@@ -41,19 +42,13 @@ static struct mt_error *enter(struct mt_notes *notes, struct mt_note note, int64
     return mt_map_put(&notes->ids, (uint64_t)note.id, (uint32_t)notes->list.count);
 }
 
-static struct mt_str text_at(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_string(value) ? mt_str_of(json_string_value(value)) : MT_STR("");
-}
-
 static bool read_time(const json_t *object, const char *key, const char *clock_key,
                       struct mt_note_time *time)
 {
     const json_t *ns = json_object_get(object, key);
     time->ns = json_integer_value(ns);
     for (time->clock = 0; time->clock < MT_NOTE_CLOCKS; time->clock++)
-        if (mt_str_is(text_at(object, clock_key), clock_names[time->clock]))
+        if (mt_str_is(mt_json_text_at(object, clock_key), clock_names[time->clock]))
             return json_is_integer(ns);
     return false;
 }
@@ -63,19 +58,19 @@ static const char *read_note(const json_t *object, struct mt_note *note)
 {
     if (!json_is_object(object))
         return "it is not one whole JSON object";
-    if (!mt_str_is(text_at(object, "schema"), MT_NOTES_SCHEMA))
+    if (!mt_str_is(mt_json_text_at(object, "schema"), MT_NOTES_SCHEMA))
         return "its schema is not " MT_NOTES_SCHEMA ", so it may need a newer mtrace";
     int64_t id = json_integer_value(json_object_get(object, "id"));
     if (id < 1 || id >= ID_LIMIT)
         return "its id is not a number from 1 and below 2^53";
     note->id = id;
-    struct mt_str kind = text_at(object, "kind");
+    struct mt_str kind = mt_json_text_at(object, "kind");
     if (mt_str_is(kind, "removal"))
         return NULL;
     note->kind = mt_str_is(kind, "phase") ? MT_PHASE : MT_REMARK;
     if (!mt_str_is(kind, mt_annotation_kind_name(note->kind)))
         return "its kind is not remark, phase or removal";
-    note->text = text_at(object, "text");
+    note->text = mt_json_text_at(object, "text");
     if (!note->text.size)
         return "it has no text";
     if (!read_time(object, "from_ns", "from_clock", &note->from))
@@ -187,10 +182,7 @@ static struct mt_error *start_change(struct change *change, struct mt_capture *c
     size_t size = (size_t)change->file.size;
     if (!size)
         return NULL;
-    if (!mt_buf_reserve(&change->text, size))
-        return mt_error_no_memory();
-    MT_TRY(mt_file_read(&change->file, 0, size, change->text.data));
-    change->text.size = size;
+    MT_TRY(mt_file_read_into(&change->file, 0, size, &change->text));
     if (change->text.data[size - 1] != '\n') /* so that a torn line does not swallow this one */
         mt_buf_char(&change->line, '\n');
     return take_lines(&change->notes, mt_buf_str(&change->text), health);

@@ -14,13 +14,4 @@ const char *mt_picture_media_type(struct mt_str bytes);
 /* What is wrong with it, such as "its PNG is cut short", or NULL. */
 const char *mt_picture_fault(struct mt_str bytes);
 
-/* The number in up to four bytes, with the highest first. */
-static inline uint32_t mt_big_endian(struct mt_str bytes)
-{
-    uint32_t value = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        value = value << 8 | (unsigned char)bytes.data[i];
-    return value;
-}
-
 #endif

@@ -1,12 +1,11 @@
 /* hiAppEvent's JSON. Only strings and objects without objects inside matter, so the document is
  * walked as text, which keeps its bytes, and jansson reads those pieces. */
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "base/number.h"
 #include "crash/rewrite.h"
+#include "io/json_value.h"
 #include "io/json_writer.h"
-#include "symbol/arkts_files.h"
 
 #define UNREADABLE "a part of its JSON that may hold frames is not valid"
 
@@ -22,7 +21,7 @@ struct walk {
 static uint32_t number_of(const json_t *value)
 {
     int64_t number = json_integer_value(value);
-    if (json_is_string(value) && !mt_parse_int(mt_arkts_text(value), &number))
+    if (json_is_string(value) && !mt_parse_int(mt_json_text_of(value), &number))
         number = 0;
     return number > 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
 }
@@ -30,18 +29,18 @@ static uint32_t number_of(const json_t *value)
 /* False if the object is no frame. Its text is how a fault log would print it. */
 static bool read_frame(struct walk *walk, const json_t *object, struct mt_frame *frame)
 {
-    struct mt_str file = mt_arkts_member(object, "file");
-    struct mt_str symbol = mt_arkts_member(object, "symbol");
-    struct mt_str pc = mt_arkts_member(object, "pc");
+    struct mt_str file = mt_json_text_at(object, "file");
+    struct mt_str symbol = mt_json_text_at(object, "symbol");
+    struct mt_str pc = mt_json_text_at(object, "pc");
     *frame = (struct mt_frame){.number = -1, .symbol = symbol};
     walk->text.size = 0;
     if (json_object_get(object, "file") && mt_parse_hex(pc, &frame->pc)) {
         mt_frame_set_path(frame, file);
-        mt_build_id_parse(mt_arkts_member(object, "buildId"), &frame->build_id);
+        mt_build_id_parse(mt_json_text_at(object, "buildId"), &frame->build_id);
         mt_buf_printf(&walk->text, "pc %.*s %.*s", MT_STR_ARG(pc), MT_STR_ARG(file));
     } else if (file.size && json_object_get(object, "line") && json_object_get(object, "symbol")) {
         frame->kind = MT_FRAME_ARKTS;
-        frame->arkts = (struct mt_arkts_frame){symbol, mt_arkts_member(object, "packageName"), file,
+        frame->arkts = (struct mt_arkts_frame){symbol, mt_json_text_at(object, "packageName"), file,
                                                number_of(json_object_get(object, "line")),
                                                number_of(json_object_get(object, "column"))};
         mt_buf_printf(&walk->text, "at %.*s (%.*s:%" PRIu32 ":%" PRIu32 ")", MT_STR_ARG(symbol),
@@ -91,7 +90,7 @@ static struct mt_error *answer_string(struct walk *walk, struct mt_str quoted)
                : NULL;
     if (wanted && !string)
         walk->crash->damage = UNREADABLE;
-    struct mt_str text = mt_arkts_text(string);
+    struct mt_str text = mt_json_text_of(string);
     struct mt_error *error = NULL;
     walk->scratch.size = 0;
     if (string && walk->in_external_log) {

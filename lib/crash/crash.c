@@ -30,7 +30,6 @@ void mt_crash_drop_frames(struct mt_crash *crash)
     MT_VEC_FREE(&crash->frames);
     MT_VEC_FREE(&crash->external_logs);
     mt_arena_deinit(&crash->arena);
-    crash->arena = (struct mt_arena){0};
 }
 
 void mt_crash_deinit(struct mt_crash *crash)

@@ -207,16 +207,6 @@ bool mt_frame_find(struct mt_str line, struct mt_frame *frame)
     return false;
 }
 
-struct mt_line_of_text mt_take_line(struct mt_str *text)
-{
-    struct mt_line_of_text line = {.text = mt_str_take(text, mt_is_within_line)};
-    line.end = mt_str_head(*text, mt_str_starts(*text, "\r\r\n") ? 3
-                                  : mt_str_starts(*text, "\r\n") ? 2
-                                                                 : 1);
-    *text = mt_str_tail(*text, line.end.size);
-    return line;
-}
-
 struct mt_error *mt_frame_find_all(struct mt_str text, struct mt_frame_lines *found)
 {
     for (struct mt_frame_line next; text.size;) {

@@ -33,14 +33,6 @@ struct mt_frame {
 
 bool mt_frame_find(struct mt_str line, struct mt_frame *frame);
 
-struct mt_line_of_text {
-    struct mt_str text;
-    struct mt_str end; /* as it is written; empty for a last line without one */
-};
-
-/* Removes the first line. */
-struct mt_line_of_text mt_take_line(struct mt_str *text);
-
 struct mt_frame_line {
     struct mt_line_of_text line;
     struct mt_frame frame;

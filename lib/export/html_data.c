@@ -201,14 +201,9 @@ static void put_health(struct packing *packing)
 static struct mt_error *put_picture(struct packing *packing, const struct mt_annotation *picture)
 {
     struct mt_buf *bytes = &packing->sections[PICTURES];
-    if (!mt_buf_reserve(bytes, picture->size))
-        return mt_error_no_memory();
-    MT_TRY(mt_file_read(&packing->trace->pictures, picture->offset, picture->size,
-                        bytes->data + bytes->size));
     mt_json_int(&packing->json, "offset", (int64_t)bytes->size);
     mt_json_int(&packing->json, "size", (int64_t)picture->size);
-    bytes->size += picture->size;
-    return NULL;
+    return mt_file_read_into(&packing->trace->pictures, picture->offset, picture->size, bytes);
 }
 
 /* Pictures that do not all fit are taken at even steps. */

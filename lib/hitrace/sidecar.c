@@ -147,9 +147,8 @@ struct mt_error *mt_sidecar_fill(struct mt_sidecar *sidecar, size_t sample,
     if (begin >= sidecar->stored.size) {
         row.data = sidecar->unstored.data + (begin - sidecar->stored.size);
     } else {
-        if (!mt_buf_reserve(&sidecar->row, row.size))
-            return mt_error_no_memory();
-        MT_TRY(mt_file_read(&sidecar->stored, begin, row.size, sidecar->row.data));
+        sidecar->row.size = 0;
+        MT_TRY(mt_file_read_into(&sidecar->stored, begin, row.size, &sidecar->row));
         row.data = sidecar->row.data;
     }
     size_t content_size;

@@ -27,9 +27,8 @@ struct mt_error *mt_store_get(struct mt_record_store *store, mt_record_place pla
         mt_record_unpack(store->newest.data + (offset - store->file.size), record);
         return NULL;
     }
-    if (!mt_buf_reserve(&store->loaded, size))
-        return mt_error_no_memory();
-    MT_TRY(mt_file_read(&store->file, offset, size, store->loaded.data));
+    store->loaded.size = 0;
+    MT_TRY(mt_file_read_into(&store->file, offset, size, &store->loaded));
     mt_record_unpack(store->loaded.data, record);
     return NULL;
 }

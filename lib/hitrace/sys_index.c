@@ -127,10 +127,8 @@ static struct mt_error *add_text(struct walk *walk, unsigned type, uint64_t offs
     if (walk->rank != MT_RANK_CAPTURE && type != FORMATS) /* its threads are not ours */
         return NULL;
     walk->text.size = 0;
-    if (!mt_buf_reserve(&walk->text, size))
-        return mt_error_no_memory();
-    MT_TRY(mt_file_read(&walk->index->file, offset, size, walk->text.data));
-    struct mt_str text = {walk->text.data, size};
+    MT_TRY(mt_file_read_into(&walk->index->file, offset, size, &walk->text));
+    struct mt_str text = mt_buf_str(&walk->text);
     if (walk->index->cut_off) /* half a number or name would pass for a whole one */
         text.size = mt_str_find_last(text, '\n') + 1;
     switch (type) {

@@ -60,7 +60,7 @@ static struct mt_error *probe(struct mt_input *input, bool *matches)
     size_t weighed = 0;
     size_t framed = 0;
     while (head.size) {
-        struct mt_str line = mt_probe_take_line(&head);
+        struct mt_str line = mt_take_line(&head).text;
         struct mt_str stack;
         struct mt_str number;
         int64_t weight;

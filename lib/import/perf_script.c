@@ -67,14 +67,14 @@ static struct mt_error *find_first_sample(struct mt_input *input, bool *found, b
     head = mt_str_head(head, PROBE_BYTES);
     *found = false;
     for (int titles = 0; head.size && !*found && titles <= TITLE_LINES;) {
-        struct mt_str line = mt_probe_take_line(&head);
+        struct mt_str line = mt_take_line(&head).text;
         if (is_comment(line))
             continue;
         struct mt_perf_header header;
         struct mt_str rest = head;
         bool parsed = mt_perf_parse_header(line, &header);
         /* Past a title, a header without a time is too like a log's line. */
-        *found = parsed && starts_sample(&header, mt_probe_take_line(&rest)) &&
+        *found = parsed && starts_sample(&header, mt_take_line(&rest).text) &&
                  (!titles || header.has_time);
         *has_time = *found && header.has_time;
         titles += !(parsed && header.has_time && header.has_tid);

@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/buf.h"
-
 static struct mt_error *open_temporary(struct mt_file *file)
 {
     const char *folder = getenv("TMPDIR");
@@ -49,6 +47,16 @@ struct mt_error *mt_file_read(const struct mt_file *file, uint64_t offset, size_
             return mt_error_system(errno, "read", file->name);
         done += (size_t)MT_MAX(got, 0);
     }
+    return NULL;
+}
+
+struct mt_error *mt_file_read_into(const struct mt_file *file, uint64_t offset, size_t size,
+                                   struct mt_buf *buf)
+{
+    if (!mt_buf_reserve(buf, size))
+        return mt_error_no_memory();
+    MT_TRY(mt_file_read(file, offset, size, buf->data + buf->size));
+    buf->size += size;
     return NULL;
 }
 

@@ -2,8 +2,8 @@
 #ifndef MT_IO_FILE_H
 #define MT_IO_FILE_H
 
+#include "base/buf.h"
 #include "base/context.h"
-#include "base/str.h"
 
 /* A zeroed one is an empty temporary file, which is made at the first append and has no name. */
 struct mt_file {
@@ -18,6 +18,10 @@ struct mt_error *mt_file_append(struct mt_file *file, struct mt_str bytes);
 
 /* The range must lie within the file's size. */
 struct mt_error *mt_file_read(const struct mt_file *file, uint64_t offset, size_t size, char *out);
+
+/* Appends the range to `buf`, or after an error nothing. */
+struct mt_error *mt_file_read_into(const struct mt_file *file, uint64_t offset, size_t size,
+                                   struct mt_buf *buf);
 
 void mt_file_close(struct mt_file *file);
 

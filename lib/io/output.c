@@ -192,10 +192,7 @@ struct mt_error *mt_output_add_spooled(struct mt_output *output, const struct mt
     enum { STEP_BYTES = 64 * 1024 };
     for (uint64_t at = 0; at < spooled->spool->size; at += STEP_BYTES) {
         size_t size = MT_MIN(spooled->spool->size - at, STEP_BYTES);
-        if (!mt_buf_reserve(&output->buf, size))
-            return mt_error_no_memory();
-        MT_TRY(mt_file_read(spooled->spool, at, size, output->buf.data + output->buf.size));
-        output->buf.size += size;
+        MT_TRY(mt_file_read_into(spooled->spool, at, size, &output->buf));
         MT_TRY(mt_output_drain(output));
     }
     MT_TRY(mt_buf_error(&spooled->buf));

@@ -93,11 +93,8 @@ static struct mt_error *fill_window(const struct mt_sorter *sorter, struct mt_so
     run->window.size = held;
     run->start = 0;
     size_t size = MT_MIN(MT_MAX(wanted, WINDOW_BYTES), run->end - run->next);
-    if (!mt_buf_reserve(&run->window, size))
-        return mt_error_no_memory();
-    MT_TRY(mt_file_read(&sorter->file, run->next, size, run->window.data + held));
+    MT_TRY(mt_file_read_into(&sorter->file, run->next, size, &run->window));
     run->next += size;
-    run->window.size += size;
     return NULL;
 }
 

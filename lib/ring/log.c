@@ -1,10 +1,10 @@
 #include "ring/log.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "base/base64.h"
 #include "base/number.h"
+#include "io/json_value.h"
 
 #define MARKER MT_RING_LINE_MARKER
 
@@ -25,8 +25,7 @@ static bool add_monitor_record(struct mt_ring_log *log, struct mt_str line)
     bool serial = source && strcmp(source, "serial") == 0;
     log->has_serial_source |= serial;
     if (is_record && (serial || !source || !log->has_serial_source))
-        mt_buf_add(&log->device,
-                   (struct mt_str){json_string_value(text), json_string_length(text)});
+        mt_buf_add(&log->device, mt_json_text_of(text));
     json_decref(record);
     log->from_monitor |= is_record;
     return is_record;

@@ -89,12 +89,12 @@ static struct mt_error *map_position(struct mt_arkts *arkts, struct mt_map_entry
 static struct mt_error *first_hop(struct mt_arkts *arkts, struct mt_map_entry *entry,
                                   const struct mt_arkts_frame *frame, struct place *place)
 {
-    bool generated = mt_arkts_member(entry->json, "package-info").size &&
-                     mt_arkts_member(entry->json, "mappings").size;
+    bool generated = mt_json_text_at(entry->json, "package-info").size &&
+                     mt_json_text_at(entry->json, "mappings").size;
     if (entry->plain || !mt_str_ends(entry->key, ".js") || !mt_str_ends(entry->source, ".js") ||
         generated)
         return map_position(arkts, entry, frame->line, frame->column, place);
-    *place = (struct place){entry, mt_arkts_member(entry->json, "sourceRoot"), entry->source,
+    *place = (struct place){entry, mt_json_text_at(entry->json, "sourceRoot"), entry->source,
                             frame->line, frame->column};
     MT_TRY(mt_map_entry_decode(entry, arkts->context));
     const struct mt_segment *segment =
@@ -124,7 +124,7 @@ static struct mt_str path_in_package(struct mt_str path)
 static struct mt_error *second_hop(struct mt_arkts *arkts, const struct place *first,
                                    struct place *second, bool *mismatch)
 {
-    struct mt_str package = mt_arkts_member(first->entry->json, "package-info");
+    struct mt_str package = mt_json_text_at(first->entry->json, "package-info");
     struct mt_str version = package;
     struct mt_str name = mt_str_split(&version, '|');
     struct mt_str path = path_in_package(first->source);
@@ -166,10 +166,10 @@ static void restore_name(struct mt_arkts *arkts, const struct place *place, bool
                          struct mt_arkts_answer *answer)
 {
     const struct mt_map_entry *entry = place->entry;
-    struct mt_str library = mt_arkts_member(entry->json, "package-info");
+    struct mt_str library = mt_json_text_at(entry->json, "package-info");
     struct mt_name_question question = {
         .name = answer->location.function,
-        .package = mt_arkts_member(entry->json, "entry-package-info"),
+        .package = mt_json_text_at(entry->json, "entry-package-info"),
         .key = entry->key,
         .source = place->source,
         .line = place->line,

@@ -2,10 +2,9 @@
 #ifndef MT_SYMBOL_ARKTS_FILES_H
 #define MT_SYMBOL_ARKTS_FILES_H
 
-#include <jansson.h>
-
 #include "base/buf.h"
 #include "base/context.h"
+#include "io/json_value.h"
 #include "symbol/text_index.h"
 
 /* As the folders above a file tell. In rising order of preference. */
@@ -38,19 +37,6 @@ void mt_arkts_files_reject(struct mt_arkts_files *files, struct mt_context *cont
                            const char *why);
 
 void mt_arkts_files_deinit(struct mt_arkts_files *files);
-
-/* Empty unless the value is a string. */
-static inline struct mt_str mt_arkts_text(const json_t *value)
-{
-    return json_is_string(value)
-               ? (struct mt_str){json_string_value(value), json_string_length(value)}
-               : MT_STR("");
-}
-
-static inline struct mt_str mt_arkts_member(const json_t *object, const char *name)
-{
-    return mt_arkts_text(json_object_get(object, name));
-}
 
 /* MODULE|PACKAGE|VERSION|PATH, where MODULE is the one that was built. */
 struct mt_arkts_key {

@@ -7,7 +7,7 @@ enum { BY_KEY, BY_PACKAGE, BY_VERSION, MEMBERS, PLAIN_MAPS };
 
 static struct mt_str first_source(const json_t *map)
 {
-    return mt_arkts_text(json_array_get(json_object_get(map, "sources"), 0));
+    return mt_json_text_of(json_array_get(json_object_get(map, "sources"), 0));
 }
 
 static struct mt_error *add_plain(struct mt_arkts_maps *maps, const struct mt_arkts_file *file)
@@ -21,7 +21,7 @@ static struct mt_error *add_plain(struct mt_arkts_maps *maps, const struct mt_ar
                                  .json = file->root,
                                  .plain = true,
                                  .key = name,
-                                 .path = mt_arkts_member(file->root, "file"),
+                                 .path = mt_json_text_at(file->root, "file"),
                                  .source = first_source(file->root)};
     return MT_VEC_PUSH(&maps->entries, entry);
 }

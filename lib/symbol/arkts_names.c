@@ -17,7 +17,7 @@ struct mt_error *mt_arkts_names_read(struct mt_arkts_files *caches, struct mt_co
 
 static struct mt_str package_of(const struct mt_arkts_file *cache)
 {
-    return mt_arkts_member(cache->root, "entryPackageInfo");
+    return mt_json_text_at(cache->root, "entryPackageInfo");
 }
 
 static struct mt_str less_version(struct mt_str package)

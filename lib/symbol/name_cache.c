@@ -55,8 +55,8 @@ static struct mt_cached_file file_at(const struct mt_arkts_file *cache, void *at
     struct mt_cached_file file = {.path = key_at(at)};
     file.tables = FUNCTIONS + 2 * mt_text_index_find(&cache->index, BY_PATH, file.path).next;
     if (files_of(cache->root) == cache->root) {
-        file.obfuscated_path = mt_arkts_member(value, "obfName");
-        file.original_key = mt_arkts_member(value, "OriSourceFile");
+        file.obfuscated_path = mt_json_text_at(value, "obfName");
+        file.original_key = mt_json_text_at(value, "OriSourceFile");
     }
     return file;
 }
@@ -64,7 +64,7 @@ static struct mt_cached_file file_at(const struct mt_arkts_file *cache, void *at
 static struct mt_error *index_values(struct mt_text_index *index, uint32_t number, json_t *table)
 {
     for (void *at = json_object_iter(table); at; at = json_object_iter_next(table, at))
-        MT_TRY(mt_text_index_add(index, number, mt_arkts_text(json_object_iter_value(at)), at));
+        MT_TRY(mt_text_index_add(index, number, mt_json_text_of(json_object_iter_value(at)), at));
     return NULL;
 }
 
@@ -73,10 +73,10 @@ static struct mt_error *index_file(struct mt_arkts_file *cache, void *at)
     struct mt_text_index *index = &cache->index;
     json_t *value = json_object_iter_value(at);
     MT_TRY(mt_text_index_add(index, BY_PATH, key_at(at), at));
-    MT_TRY(mt_text_index_add(index, BY_KEY, mt_arkts_member(value, "ObfSourceFile"), at));
+    MT_TRY(mt_text_index_add(index, BY_KEY, mt_json_text_at(value, "ObfSourceFile"), at));
     MT_TRY(mt_text_index_add(index, BY_END, end_of(key_at(at)), at));
     MT_TRY(
-        mt_text_index_add(index, BY_OBFUSCATED_END, end_of(mt_arkts_member(value, "obfName")), at));
+        mt_text_index_add(index, BY_OBFUSCATED_END, end_of(mt_json_text_at(value, "obfName")), at));
     bool older = files_of(cache->root) != cache->root;
     json_t *methods = json_object_get(older ? cache->root : value, "MemberMethodCache");
     uint32_t tables = file_at(cache, at).tables;
@@ -109,7 +109,7 @@ static void *find_by_end(const struct mt_arkts_file *cache, uint32_t table, stru
     struct mt_text_matches found = mt_text_index_find(&cache->index, table, end_of(path));
     for (void *at; (at = mt_text_matches_next(&found));) {
         struct mt_str has =
-            table == BY_END ? key_at(at) : mt_arkts_member(json_object_iter_value(at), "obfName");
+            table == BY_END ? key_at(at) : mt_json_text_at(json_object_iter_value(at), "obfName");
         if (!mt_path_overlap(mt_path_stem(path), mt_path_stem(has)).nested)
             continue;
         if (only)

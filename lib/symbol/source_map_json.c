@@ -1,6 +1,6 @@
 #include "symbol/source_map_json.h"
 
-#include "symbol/arkts_files.h"
+#include "io/json_value.h"
 
 static struct mt_error *read_flat(struct mt_source_map *map, const json_t *json,
                                   struct mt_map_offset offset, struct mt_buf *fault)
@@ -13,12 +13,12 @@ static struct mt_error *read_flat(struct mt_source_map *map, const json_t *json,
         return NULL;
     }
     size_t first_source = map->sources.count;
-    struct mt_str root = mt_arkts_member(json, "sourceRoot");
+    struct mt_str root = mt_json_text_at(json, "sourceRoot");
     for (size_t i = 0; i < json_array_size(sources); i++)
         MT_TRY(MT_VEC_PUSH(&map->sources, (struct mt_map_source){
-                                              root, mt_arkts_text(json_array_get(sources, i))}));
+                                              root, mt_json_text_of(json_array_get(sources, i))}));
     struct mt_mappings_fault found;
-    MT_TRY(mt_source_map_decode(map, mt_arkts_text(mappings), offset, first_source, &found));
+    MT_TRY(mt_source_map_decode(map, mt_json_text_of(mappings), offset, first_source, &found));
     if (found.what)
         mt_buf_printf(fault, "has %s at character %zu of its \"mappings\"", found.what,
                       found.offset + 1);

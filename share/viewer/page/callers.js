@@ -2,7 +2,7 @@
 import { byId, makeShape, refill } from "./dom.js";
 import { formatCount, formatCounted, shorten } from "./format.js";
 import { trackLabel } from "./lookup.js";
-import { colourOf } from "./theme.js";
+import { COLUMN_WIDTH, colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {{name: string, isFunction: boolean, calls: number, total: number, recursive?: boolean, opens?: () => void}} Neighbour */
@@ -72,7 +72,7 @@ function drawNode(model, { name, isFunction, calls, total, recursive, opens }, s
         recursive && !total ? "recursive" : model.formatAmount(total),
     ];
     figures.splice(0, Number(!calls));
-    const columns = Math.floor((width - 10) / 6.7);
+    const columns = Math.floor((width - 10) / COLUMN_WIDTH);
     const group = makeShape(
         "g",
         { "class": side, "data-key": `${side} ${name}` },

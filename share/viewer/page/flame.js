@@ -2,7 +2,7 @@
 import { byId, inputById, make, refill } from "./dom.js";
 import { formatCount, formatCounted, formatDuration, formatShare, shorten } from "./format.js";
 import { remembered, trackLabel, trackRuns, wallTime } from "./lookup.js";
-import { colourOf } from "./theme.js";
+import { COLUMN_WIDTH, colourOf } from "./theme.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {import("./decode.js").Trace} Trace */
@@ -60,7 +60,7 @@ class FlameDrawing {
         const estimated = profile.estimated[path]
             ? `, ${formatCount(profile.estimated[path])} estimated or degraded`
             : "";
-        const columns = Math.floor((share * this.width - 6) / 6.7);
+        const columns = Math.floor((share * this.width - 6) / COLUMN_WIDTH);
         const classes = [
             "frame name",
             !isFunction && "plain",

@@ -4,7 +4,7 @@ import { QUALITY_SIGNS, formatDuration, shorten } from "./format.js";
 import { LEVEL_HEIGHT } from "./layout.js";
 import { countBefore, itemLabel, levelsOf, remembered } from "./lookup.js";
 import { paintPlot } from "./strips.js";
-import { colourOf, theme } from "./theme.js";
+import { COLUMN_WIDTH, colourOf, theme } from "./theme.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./decode.js").Lane} Lane */
@@ -75,7 +75,8 @@ export function annotationBoxes(scene, band) {
     return band.annotations.flatMap((index) => {
         const annotation = scene.trace.annotations[index];
         const left = scene.x(annotation.from);
-        const wanted = annotation.kind === "picture" ? 70 : Math.min(annotation.text.length, 40) * 6.7 + 22;
+        const wanted =
+            annotation.kind === "picture" ? 70 : Math.min(annotation.text.length, 40) * COLUMN_WIDTH + 22;
         const right = annotation.length
             ? Math.max(scene.x(annotation.from + annotation.length), left + 2)
             : left + (left < free ? 2 : wanted);
@@ -117,7 +118,10 @@ function paintAnnotations(context, scene, band) {
         context.fillStyle = context.strokeStyle = theme.ink;
         if (annotation.kind !== "picture" && width > 28) {
             context.fillText(
-                shorten(QUALITY_SIGNS[annotation.quality] + annotation.text, Math.floor((width - 6) / 6.7)),
+                shorten(
+                    QUALITY_SIGNS[annotation.quality] + annotation.text,
+                    Math.floor((width - 6) / COLUMN_WIDTH),
+                ),
                 left + 4,
                 top + 12,
                 width - 6,

@@ -4,7 +4,7 @@ import { byId, sizedContext } from "./dom.js";
 import { formatTime, formatTimestamp } from "./format.js";
 import { countBefore, covered, remembered } from "./lookup.js";
 import { paintMissing } from "./paint.js";
-import { theme } from "./theme.js";
+import { COLUMN_WIDTH, theme } from "./theme.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./decode.js").Trace} Trace */
@@ -29,7 +29,7 @@ export function paintAxis(scene, range, hint) {
         const x = Math.round(scene.x(time));
         const label = formatTime(time, step, Math.max(scene.to, -scene.from));
         context.fillRect(x, 6, 1, AXIS_HEIGHT);
-        if (x + 4 + label.length * 6.7 < scene.width) {
+        if (x + 4 + label.length * COLUMN_WIDTH < scene.width) {
             context.fillText(label, x + 4, 15);
         }
     }

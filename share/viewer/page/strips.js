@@ -12,14 +12,13 @@ import {
     remembered,
     trackLabel,
 } from "./lookup.js";
-import { hueOf, theme } from "./theme.js";
+import { COLUMN_WIDTH, hueOf, theme } from "./theme.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./layout.js").Strip} Strip */
 /** @typedef {import("./decode.js").Lane} Lane */
 /** @typedef {{strip: Strip, index: number, left: number, right: number}} Box  in CSS pixels */
 
-const COLUMN_WIDTH = 6.7;
 const LEAST_LABEL_WIDTH = 28;
 
 /**

@@ -1,5 +1,8 @@
 // Colours and patterns, light and dark. A name has one colour in every view.
 
+/** Of a character in the 11px monospaced font, in CSS pixels. */
+export const COLUMN_WIDTH = 6.7;
+
 const HUES = [212, 28, 150, 338, 262, 48, 184, 8, 96, 296, 232, 168];
 
 /** @param {number} hue @param {number} saturation @param {number} lightness */
