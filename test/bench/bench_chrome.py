@@ -111,7 +111,8 @@ def writing(scale):
     run("uftrace", "record", "--no-libcall", "--no-event", "-d", folder / "data", folder / "plain")
     ring = saved(run(folder / "ring", text=False).stdout), "--elf", folder / "ring"
     count = calls(*ring)["fib"]
-    if scale == 1 and run("uftrace", "report", "-d", folder / "data", "-f", "call").stdout.split()[-2] != str(count):
+    theirs = run("uftrace", "report", "-d", folder / "data", "-f", "call").stdout.split()
+    if theirs[-2:] != [str(count), "fib"]:
         raise RuntimeError("the ring and uftrace recorded different calls")
     return race("ring log to Chrome JSON", f"{2 * count / 1e6:.1f} M events",
                 (SHIPPED, "export", "--format=chrome", *ring),

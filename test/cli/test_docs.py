@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import doc_commands
 import doc_files
+import support
 from live import PATIENCE_SECONDS, Device, wait_until
 from support import DATA, ENVIRONMENT, MTRACE, ROOT, mtrace, need, report, run, scratch
 
@@ -65,10 +66,7 @@ def environment():
     return dict(kept, PATH=f"{folder}{os.pathsep}{kept['PATH']}", HOME=str(scratch()), LC_ALL="C")
 
 
-@functools.cache
-def subcommands():
-    listed = mtrace("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return re.findall(r"^  (\S+(?: \S+)?)  ", listed, re.M)
+subcommands = functools.cache(support.commands)
 
 
 @functools.cache
