@@ -66,6 +66,15 @@ class User {
         await this.page.waitForSelector("#page");
     }
 
+    // Goes to a fragment and clicks, both before the page hears of the new address.
+    openDuringClick(fragment, selector) {
+        return this.page.evaluate(([hash, target]) => new Promise((done) => {
+            addEventListener("hashchange", done, { once: true });
+            location.hash = hash;
+            document.querySelector(target).click();
+        }), [fragment, selector]);
+    }
+
     async reload() {
         await this.page.reload();
         await this.page.waitForSelector("#page");

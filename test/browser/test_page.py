@@ -117,7 +117,8 @@ def workload_requests():
     requests["fragment"] = {"file": file, "fragment": link, "steps": [
         state("given"), ["click", "#slowest"], view("view", "press", "0"),
         state("before"), ["reload"], state("after"),
-        ["open", "range=9_x&view=5_1&item=99_0_99&note=7&track=-1&root=1e9&name=%"], state("nonsense")]}
+        ["open", "range=9_x&view=5_1&item=99_0_99&note=7&track=-1&root=1e9&name=%"], state("nonsense"),
+        ["openDuringClick", "range=35000_75000", row("leaf")], state("raced")]}
     return requests
 
 
@@ -300,6 +301,9 @@ class Fragment(PageTest):
         shown = self.shown("fragment")
         self.assertEqual(shown["before"]["text"]["#details h3"], "leaf")
         self.assertEqual(shown["after"], shown["before"])
+
+    def test_a_new_address_is_not_overwritten_by_the_selection_before_it(self):
+        self.assertEqual(self.shown("fragment")["raced"]["fragment"], {"range": "35000_75000"})
 
     def test_nonsense_selects_nothing(self):
         shown = self.shown("fragment")["nonsense"]

@@ -32,7 +32,12 @@ export class Model {
         /** @type {[(keyof Choice)[], () => void][]} */
         this.watchers = [];
         this.timer = 0;
-        addEventListener("hashchange", () => this.set(this.readFragment()));
+        /** The fragment as it was last read or written. */
+        this.fragment = location.hash;
+        addEventListener("hashchange", () => {
+            this.fragment = location.hash;
+            this.set(this.readFragment());
+        });
     }
 
     /** Calls `update` now, and whenever one of these changes.
@@ -124,6 +129,10 @@ export class Model {
     }
 
     writeFragment() {
+        // The user has gone to another address, whose event is still on its way.
+        if (location.hash !== this.fragment) {
+            return;
+        }
         const { view, range, name, item, annotation, track, root, byCpu, search, trackSearch } = this.choice;
         const fields = Object.entries({
             range: range?.join("_"),
@@ -141,6 +150,7 @@ export class Model {
         if (fragment !== location.hash.slice(1)) {
             try {
                 history.replaceState(null, "", `#${fragment}`);
+                this.fragment = location.hash;
             } catch {
                 // A sandboxed frame has no history to write to, and works without.
             }
