@@ -117,7 +117,8 @@ struct mt_error *cli_run(struct cli *cli, char **words)
         if (!args)
             return mt_error_no_memory();
         MT_TRY(cli_parse(cli, commands[i], words + taken, args));
-        return commands[i]->run(cli, args);
+        struct mt_error *error = commands[i]->run(cli, args);
+        return cli->operands.count == 1 ? mt_error_about(error, cli_file(cli)) : error;
     }
     return help || version || !*words ? print_help(cli, NULL, version) : unknown_command(words);
 }

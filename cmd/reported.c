@@ -37,9 +37,9 @@ static struct mt_error *gather(const struct mt_report_options *options, struct m
     return NULL;
 }
 
-struct mt_error *cli_reported_read(struct cli *cli, const char *path,
-                                   const struct mt_report_options *options, struct mt_sink sink,
-                                   struct cli_reported *reported)
+static struct mt_error *read_one(struct cli *cli, const char *path,
+                                 const struct mt_report_options *options, struct mt_sink sink,
+                                 struct cli_reported *reported)
 {
     struct cli_trace_args *trace = &reported->trace;
     trace->read.samples.keep_undecoded = true;
@@ -51,6 +51,14 @@ struct mt_error *cli_reported_read(struct cli *cli, const char *path,
     if (trace->strict)
         cli_apply_strict(cli, &read->health, mt_trace_quality(read) != MT_MISSING);
     return NULL;
+}
+
+struct mt_error *cli_reported_read(struct cli *cli, const char *path,
+                                   const struct mt_report_options *options, struct mt_sink sink,
+                                   struct cli_reported *reported)
+{
+    return mt_error_about(read_one(cli, path, options, sink, reported),
+                          path ? path : "standard input");
 }
 
 void cli_reported_close(struct cli_reported *reported)

@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -42,6 +43,12 @@ def run(*command, status=0, stdin=b"", text=True, **options):
 
 def mtrace(*arguments, **options):
     return run(MTRACE, *arguments, **options)
+
+
+def confined(*arguments, mib=400, **options):
+    """The build that ships, as the sanitizers cannot start in so little address space."""
+    return run(SHIPPED, *arguments, timeout=120,
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (mib << 20,) * 2), **options)
 
 
 def report(*arguments, **options):

@@ -59,6 +59,11 @@ struct mt_error *mt_error_system(int number, const char *action, const char *pat
                        "%s: cannot %s: %s%s", path, action, strerror(number), remedy_for(number));
 }
 
+struct mt_error *mt_error_about(struct mt_error *error, const char *name)
+{
+    return error == &no_memory ? mt_error_new("%s: %s", name, no_memory.message) : error;
+}
+
 struct mt_error *mt_error_first(struct mt_error *first, struct mt_error *second)
 {
     if (!first)

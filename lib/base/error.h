@@ -29,6 +29,9 @@ MT_ERROR_MAKER struct mt_error *mt_error_no_memory(void);
 /* "PATH: cannot ACTION: the system's reason; a remedy, where one is known". */
 MT_ERROR_MAKER struct mt_error *mt_error_system(int number, const char *action, const char *path);
 
+/* Running out of memory names no file by itself. This adds one, and leaves any other outcome. */
+struct mt_error *mt_error_about(struct mt_error *error, const char *name);
+
 /* Returns the first of two outcomes that is an error, and destroys the other. */
 struct mt_error *mt_error_first(struct mt_error *first, struct mt_error *second);
 

@@ -1,23 +1,19 @@
 """Kernel traces and their side files that are joined, damaged, oddly written or built to be slow."""
+import functools
 import gzip
-import resource
 import struct
 import unittest
 
 import hiperf
 import sysfile
 from kernel import FORMATS, line, raw_mark
-from support import SHIPPED, json_lines, mtrace, report, run, saved
+from support import SHIPPED, confined, json_lines, mtrace, report, run, saved
 
 TASKS = [(11, 10, "t11")]
 EVENTS = [raw_mark(1000, "B|10|a"), raw_mark(5000, "E|10")]
 CAPTURE = sysfile.capture(FORMATS, EVENTS, TASKS)
-
-
-def limited(*arguments, **options):
-    """The build that ships, in 200 MB. Quadratic work on these inputs would take far longer."""
-    return run(SHIPPED, *arguments, timeout=60,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20)), **options)
+# Quadratic work on these inputs would run out of memory or time.
+limited = functools.partial(confined, mib=200)
 
 
 class Raw(unittest.TestCase):

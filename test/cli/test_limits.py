@@ -2,21 +2,14 @@
 import functools
 import gzip
 import json
-import resource
 import struct
 import unittest
 
-from support import DATA, SHIPPED, by_name, mtrace, report, run, saved, scratch
+from support import DATA, by_name, confined, mtrace, report, saved, scratch
 
 MIB = 1024 * 1024
 DATABASE = gzip.decompress((DATA / "sqlite-v1.db.gz").read_bytes())
 COUNT = ["select count(*) > 0 as some from slice", "--format=csv"]
-
-
-def confined(*arguments, **options):
-    """The sanitizers cannot start in so little address space."""
-    return run(SHIPPED, *arguments, timeout=120,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (400 * MIB,) * 2), **options)
 
 
 @functools.cache
@@ -53,7 +46,11 @@ class Refusals(unittest.TestCase):
 
     def test_inputs_that_are_held_whole(self):
         for head in ((DATA / "ring-v1.ram").read_bytes(), b'{"schema":"mtrace-report/1",'):
-            self.assertIn("out of memory", confined("report", bomb(head, b" "), status=1).stderr)
+            path = bomb(head, b" ")
+            self.assertIn(f"{path}: out of memory", confined("report", DATA / "ring-v1.log", path, status=1).stderr)
+            self.assertIn("limit of 1 GiB", confined("report", path, mib=4096, status=1).stderr)
+        path = bomb((DATA / "ring-v1.ram").read_bytes(), b" ")
+        self.assertIn(f"{path}: out of memory", confined("decode", path, status=1).stderr)
 
     def test_deep_json(self):
         self.assertIn("512", confined("report", stdin='[{"ph":"i","ts":1,"args":{"a":' + "[" * 600, status=1).stderr)
