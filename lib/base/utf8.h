@@ -6,6 +6,8 @@
 
 #include "base/buf.h"
 
+#define MT_BOM "\xEF\xBB\xBF"
+
 enum { MT_UTF8_REPLACEMENT = 0xFFFD };
 
 /* Removes one character from a text that is not empty. A byte that starts no valid character is

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "base/utf8.h"
 #include "io/json_value.h"
 
 static const char *const role_names[MT_ROLES] = {"raw",      "arrivals", "journal",
@@ -177,7 +178,7 @@ struct mt_error *mt_manifest_parse(struct mt_str text, const char *path,
                                    struct mt_manifest *manifest)
 {
     *manifest = (struct mt_manifest){0};
-    mt_str_eat(&text, "\xEF\xBB\xBF");
+    mt_str_eat(&text, MT_BOM);
     json_error_t problem;
     json_t *document = json_loadb(text.data, text.size, 0, &problem);
     if (!document)

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "io/json_value.h"
 
 enum { SAID_LINES = 20 };
@@ -103,7 +104,7 @@ static struct mt_error *take_line(struct mt_notes *notes, struct mt_str line, co
 static struct mt_error *take_lines(struct mt_notes *notes, struct mt_str text,
                                    struct mt_health *health)
 {
-    mt_str_eat(&text, "\xEF\xBB\xBF"); /* some editors add it */
+    mt_str_eat(&text, MT_BOM); /* some editors add it */
     size_t faults = 0;
     for (size_t number = 1; text.size; number++) {
         struct mt_str line = mt_str_trim(mt_str_split(&text, '\n'));
@@ -201,21 +202,14 @@ static struct mt_json open_line(struct change *change, int64_t id, const char *k
 static struct mt_error *append_line(const struct change *change)
 {
     MT_TRY(mt_buf_error(&change->line));
-    const struct mt_file *file = &change->file;
-    int failure = 0;
-    for (struct mt_str rest = mt_buf_str(&change->line); rest.size && !failure;) {
-        ssize_t written = write(file->fd, rest.data, rest.size);
-        if (written >= 0)
-            rest = mt_str_tail(rest, (size_t)written);
-        else if (errno != EINTR)
-            failure = errno;
-    }
-    if (!failure && fsync(file->fd))
-        failure = errno;
-    if (!failure)
-        return NULL;
-    bool undone = ftruncate(file->fd, (off_t)file->size) == 0;
-    return mt_error_system(failure, undone ? "write" : "finish the last line", file->name);
+    struct mt_file file = change->file;
+    struct mt_error *error = mt_file_append(&file, mt_buf_str(&change->line));
+    if (!error && fsync(file.fd))
+        error = mt_error_system(errno, "write", file.name);
+    if (!error || ftruncate(file.fd, (off_t)change->file.size) == 0)
+        return error;
+    mt_error_destroy(error);
+    return mt_error_system(errno, "finish the last line", file.name);
 }
 
 static struct mt_error *end_change(struct change *change, struct mt_error *error)

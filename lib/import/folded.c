@@ -20,7 +20,6 @@ struct folded {
 static bool split_line(struct mt_str line, struct mt_str *stack, struct mt_str *number,
                        int64_t *weight)
 {
-    mt_str_eat(&line, "\xEF\xBB\xBF"); /* of a second file that was appended */
     line = mt_str_trim(line);
     size_t start = line.size;
     while (start && !mt_is_space(line.data[start - 1]))

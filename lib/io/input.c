@@ -41,7 +41,7 @@ static struct mt_error *open_streams(struct mt_context *context, struct mt_input
     MT_TRY(mt_input_peek(input, 1, &head));
     if (mt_str_starts(head, "\xEF"))
         MT_TRY(mt_input_peek(input, 3, &head));
-    if (mt_str_starts(head, "\xEF\xBB\xBF")) {
+    if (mt_str_starts(head, MT_BOM)) {
         mt_input_skip(input, 3);
         input->had_bom = bytes == input->stream;
     }

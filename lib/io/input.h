@@ -5,7 +5,7 @@
 #define MT_IO_INPUT_H
 
 #include "base/context.h"
-#include "base/str.h"
+#include "base/utf8.h"
 #include "io/file.h"
 
 enum { MT_INPUT_LINE_LIMIT = 64 * 1024 * 1024 };
@@ -25,7 +25,7 @@ struct mt_error *mt_input_peek(struct mt_input *input, size_t wanted, struct mt_
 /* Consumes bytes that the last peek showed. */
 void mt_input_skip(struct mt_input *input, size_t size);
 
-/* The next line without its LF, CRLF or CR. At the end, line->data is NULL. */
+/* The next line without a byte order mark, LF, CRLF or CR. At the end, line->data is NULL. */
 struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line);
 
 /* For copying a text byte for byte: all up to the next LF and with it, and at the end nothing.
@@ -41,6 +41,7 @@ static inline struct mt_str mt_input_split_line(struct mt_str *lines)
 {
     struct mt_str line = mt_str_head(*lines, mt_str_find_char(*lines, '\n'));
     *lines = mt_str_tail(*lines, line.size + 1);
+    mt_str_eat(&line, MT_BOM); /* of a second file that was appended */
     /* CR CR LF is what a CRLF device gives through a Windows tool in text mode. */
     while (line.size && line.data[line.size - 1] == '\r')
         line.size--;

@@ -69,7 +69,6 @@ static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memor
         if (memory->storage.size + memory->pieces.count * sizeof *memory->pieces.items >
             MT_MEMORY_LIMIT)
             return too_large(input);
-        mt_str_eat(&line, "\xEF\xBB\xBF");               /* of a second file that was appended */
         line = mt_str_trim(mt_str_split(&line, '\x1A')); /* DOS's end of file */
         if (!mt_str_starts(line, ":"))
             continue;

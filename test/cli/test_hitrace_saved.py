@@ -39,6 +39,11 @@ class Tracks(unittest.TestCase):
 
 
 class Copies(unittest.TestCase):
+    def test_joined_files_that_each_have_a_byte_order_mark(self):
+        for parts in ([row.lstrip() for row in MARKS.splitlines(True)], ["a 1 2.5: 9 cycles:\n\t 10 f (/x)\n\n"] * 2):
+            self.assertEqual(json_lines("decode", "--strict", stdin="\ufeff".join(["", *parts])),
+                             json_lines("decode", stdin="".join(parts)))
+
     def test_a_prompt_at_the_end(self):
         for prompt in ("C:\\>", "PS C:\\Users> exit\r\n", "dev@bench:~/logs$ ", "$ "):
             self.assertEqual(report("--strict", stdin=MARKS + prompt), report(stdin=MARKS), prompt)
