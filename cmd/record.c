@@ -49,25 +49,7 @@ static struct mt_error *run(struct cli *cli, void *state)
         return mt_error_usage("--every needs a duration above 0, and a line to --send");
     MT_TRY(choose_origin(cli, &args->origin));
     args->origin.sends = args->lines.count > 0;
-
-    struct mt_manifest manifest = {0};
-    struct mt_error *error = mt_record(&cli->context, args, &manifest);
-    if (manifest.ready) {
-        struct mt_buf counts = {0};
-        mt_capture_counts_describe(&counts, &manifest.counts);
-        mt_context_say(&cli->context, "%s is ready: %s in %s; stopped by %s", args->folder,
-                       mt_buf_c_str(&counts), mt_label_duration(manifest.counts.duration_ns).text,
-                       manifest.stopped_by);
-        mt_buf_deinit(&counts);
-        if (!manifest.counts.received_bytes)
-            mt_context_say(&cli->context, "%s sent nothing; check it, and whether it needs --send",
-                           manifest.source);
-        else if (mt_str_ends(mt_str_of(manifest.source), " baud") && !manifest.has_clock_offset)
-            mt_context_say(
-                &cli->context,
-                "no trace was seen in what came; check --baud, and that the device saves its ring");
-    }
-    return error;
+    return mt_record(&cli->context, args);
 }
 
 const struct cli_command cli_record_command = {

@@ -163,6 +163,11 @@ const char *mt_origin_name(const struct mt_origin *origin)
     return origin->name.data;
 }
 
+bool mt_origin_is_port(const struct mt_origin *origin)
+{
+    return origin->kind == PORT;
+}
+
 int mt_origin_fd(const struct mt_origin *origin)
 {
     return origin->fd;

@@ -30,6 +30,7 @@ struct mt_error *mt_origin_open(struct mt_context *context, const struct mt_orig
 
 /* In words, such as "/dev/ttyUSB0 at 921600 baud". */
 const char *mt_origin_name(const struct mt_origin *origin);
+bool mt_origin_is_port(const struct mt_origin *origin);
 
 /* To be polled for reading; -1 while a port is away. */
 int mt_origin_fd(const struct mt_origin *origin);

@@ -258,8 +258,25 @@ static struct mt_error *finish(struct recorder *self, struct mt_error *source_er
     return source_error;
 }
 
-struct mt_error *mt_record(struct mt_context *context, const struct mt_record_options *options,
-                           struct mt_manifest *manifest)
+static void say_ready(const struct recorder *self, bool from_port)
+{
+    const struct mt_manifest *manifest = &self->store.manifest;
+    struct mt_buf counts = {0};
+    mt_capture_counts_describe(&counts, &manifest->counts);
+    mt_context_say(self->context, "%s is ready: %s in %s; stopped by %s", self->options->folder,
+                   mt_buf_c_str(&counts), mt_label_duration(manifest->counts.duration_ns).text,
+                   manifest->stopped_by);
+    mt_buf_deinit(&counts);
+    if (!manifest->counts.received_bytes)
+        mt_context_say(self->context, "%s sent nothing; check it, and whether it needs --send",
+                       manifest->source);
+    else if (from_port && !manifest->has_clock_offset)
+        mt_context_say(
+            self->context,
+            "no trace was seen in what came; check --baud, and that the device saves its ring");
+}
+
+struct mt_error *mt_record(struct mt_context *context, const struct mt_record_options *options)
 {
     struct recorder self = {.context = context, .options = options, .unanswered_ns = -1};
     struct mt_error *error = start(&self);
@@ -269,9 +286,11 @@ struct mt_error *mt_record(struct mt_context *context, const struct mt_record_op
         error = finish(&self, pump(&self));
     if (context->status)
         context->status("");
-    *manifest = self.store.manifest;
+    bool from_port = self.origin && mt_origin_is_port(self.origin);
     mt_camera_close(self.camera);
     mt_origin_close(self.origin);
+    if (self.store.manifest.ready)
+        say_ready(&self, from_port);
     mt_keeper_deinit(&self.keeper);
     mt_store_close(&self.store);
     return error;

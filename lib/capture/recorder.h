@@ -21,9 +21,8 @@ struct mt_record_options {
     size_t max_images_bytes;
 };
 
-/* The context's cancelling is an ordinary stop. `manifest` is what was published last, and says
- * whether the capture is ready; it can be so after an error, if that was the source's. */
-struct mt_error *mt_record(struct mt_context *context, const struct mt_record_options *options,
-                           struct mt_manifest *manifest);
+/* The context's cancelling is an ordinary stop. It says when the capture is ready, which can be so
+ * after an error, if that was the source's. */
+struct mt_error *mt_record(struct mt_context *context, const struct mt_record_options *options);
 
 #endif

@@ -64,7 +64,11 @@ static void name_bit(struct mt_profile *profile, int64_t bit, struct mt_str name
 }
 
 /* Leaves `understood` false for a wrong line. */
-typedef struct mt_error *line_fn(struct mt_profile *profile, struct mt_str line, bool *understood);
+struct syntax {
+    struct mt_error *(*read)(struct mt_profile *profile, struct mt_str line, bool *understood);
+    const char *optional_prefix;
+    const char *remedy;
+};
 
 static struct mt_error *add_rule(struct mt_profile *profile, enum action action, struct mt_str line,
                                  bool *understood)
@@ -147,23 +151,28 @@ static struct mt_error *read_bit_line(struct mt_profile *profile, struct mt_str 
     return NULL;
 }
 
-static struct mt_error *read_line(struct mt_profile *profile, struct mt_str line, line_fn *read,
-                                  bool *understood)
+static const struct syntax profile_syntax = {read_profile_line, "",
+                                             "see mtrace-profile(5), version 1"};
+static const struct syntax bits_syntax = {
+    read_bit_line, "#define",
+    "write a bit's number, 0 to 63, and its name, as in '7 READ', and put # before a title"};
+
+static struct mt_error *read_line(struct mt_profile *profile, struct mt_str line,
+                                  const struct syntax *syntax, bool *understood)
 {
     line = mt_str_trim(line);
-    if (read == read_bit_line)
-        mt_str_eat(&line, "#define");
+    mt_str_eat(&line, syntax->optional_prefix);
     line = mt_str_trim(mt_str_split(&line, '#'));
     *understood = !line.size;
     if (*understood)
         return NULL;
     profile->has_lines = true;
     MT_TRY(keep(&profile->arena, &line));
-    return read(profile, line, understood);
+    return syntax->read(profile, line, understood);
 }
 
 static struct mt_error *read_lines(struct mt_profile *profile, struct mt_input *input,
-                                   line_fn *read, const char *remedy)
+                                   const struct syntax *syntax)
 {
     for (;;) {
         struct mt_str line;
@@ -174,37 +183,37 @@ static struct mt_error *read_lines(struct mt_profile *profile, struct mt_input *
         if (!line.data)
             return NULL;
         bool understood = false;
-        MT_TRY(read_line(profile, line, read, &understood));
+        MT_TRY(read_line(profile, line, syntax, &understood));
         if (!understood)
             return mt_error_new("%s:%" PRId64 ": cannot read '%.*s'; %s", mt_input_name(input),
                                 mt_input_line_number(input), MT_STR_ARG(mt_str_head(line, 60)),
-                                remedy);
+                                syntax->remedy);
     }
 }
 
-static struct mt_error *read_file(struct mt_profile *profile, const char *path, line_fn *read,
-                                  const char *remedy)
+static struct mt_error *read_file(struct mt_profile *profile, const char *path,
+                                  const struct syntax *syntax)
 {
     struct mt_input *input;
     MT_TRY(mt_input_open(profile->context, path, &input));
-    struct mt_error *error = read_lines(profile, input, read, remedy);
+    struct mt_error *error = read_lines(profile, input, syntax);
     mt_input_close(input);
     return error;
 }
 
 struct mt_error *mt_profile_add_bits(struct mt_profile *profile, const char *path)
 {
-    const char *remedy = "write a bit's number, 0 to 63, and its name, as in '7 READ', and put # "
-                         "before a title";
-    MT_TRY(read_file(profile, path, read_bit_line, remedy));
-    return profile->listed_bits ? NULL : mt_error_new("%s: it names no bit; %s", path, remedy);
+    MT_TRY(read_file(profile, path, &bits_syntax));
+    return profile->listed_bits ? NULL
+                                : mt_error_new("%s: it names no bit; %s", path, bits_syntax.remedy);
 }
 
 static struct mt_error *read_profile(struct mt_profile *profile, const char *path)
 {
-    const char *remedy = "see mtrace-profile(5), version 1";
-    MT_TRY(read_file(profile, path, read_profile_line, remedy));
-    return profile->has_lines ? NULL : mt_error_new("%s: the profile is empty; %s", path, remedy);
+    MT_TRY(read_file(profile, path, &profile_syntax));
+    return profile->has_lines
+               ? NULL
+               : mt_error_new("%s: the profile is empty; %s", path, profile_syntax.remedy);
 }
 
 struct mt_error *mt_profile_open(struct mt_context *context, const char *name, bool readable,
@@ -225,7 +234,7 @@ struct mt_error *mt_profile_open(struct mt_context *context, const char *name, b
     }
     bool understood;
     for (struct mt_str text = mt_embedded(DEFAULT_PROFILE); text.size;)
-        MT_TRY(read_line(profile, mt_str_split(&text, '\n'), read_profile_line, &understood));
+        MT_TRY(read_line(profile, mt_str_split(&text, '\n'), &profile_syntax, &understood));
     return NULL;
 }
 
