@@ -11,6 +11,7 @@ struct function {
     mt_name_id name;
     bool is_track;
     bool named; /* in the output, so that its number will do */
+    uint32_t spelling;
     struct mt_source source;
     int64_t self;
 };
@@ -26,6 +27,7 @@ struct graph {
     const struct mt_calltree *tree;
     MT_VEC(struct function) functions; /* item 0 is unused */
     struct mt_map function_of;         /* (is_track, name) to function */
+    struct mt_intern spellings;
     struct mt_map file_numbers;
     MT_VEC(struct call) calls;
     int64_t total;
@@ -54,12 +56,15 @@ static struct mt_error *add_node(struct graph *graph, mt_path_id id)
     const struct mt_calltree_node *node = &graph->tree->nodes.items[id];
     /* Viewers add up all calls into a function, so a recursive one must bring no cost. */
     struct call call = {.count = node->calls, .cost = path->nested ? 0 : node->total};
-    MT_TRY(find_function(graph, path->parent, &call.caller));
+    if (path->parent)
+        MT_TRY(find_function(graph, path->parent, &call.caller));
+    else if (!node->self) /* a track has some if a stack has no frames */
+        return NULL;
     MT_TRY(find_function(graph, id, &call.callee));
     struct function *callee = &graph->functions.items[call.callee];
     callee->self = mt_add_clamped(callee->self, node->self);
     graph->estimated_calls += path->estimated_calls;
-    return MT_VEC_PUSH(&graph->calls, call);
+    return path->parent ? MT_VEC_PUSH(&graph->calls, call) : NULL;
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -74,9 +79,10 @@ static struct mt_error *gather(struct graph *graph, mt_path_id top)
     const struct mt_calltree *tree = graph->tree;
     graph->total = tree->nodes.items[top].total;
     MT_TRY(MT_VEC_COVER(&graph->functions, 0));
+    if (top)
+        MT_TRY(add_node(graph, top));
     for (mt_path_id id = top; (id = mt_calltree_next(tree, top, id));)
-        if (tree->trace->paths.items[id].parent)
-            MT_TRY(add_node(graph, id));
+        MT_TRY(add_node(graph, id));
 
     MT_VEC_SORT(&graph->calls, compare_calls);
     struct call *calls = graph->calls.items;
@@ -91,6 +97,48 @@ static struct mt_error *gather(struct graph *graph, mt_path_id top)
     }
     graph->calls.count = kept;
     return NULL;
+}
+
+/* What Qt takes for white space, less the control characters. */
+static bool is_blank(uint32_t code)
+{
+    return code == ' ' || code == 0xA0 || code == 0x1680 || (code >= 0x2000 && code <= 0x200A) ||
+           code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
+}
+
+/* Viewers drop the blanks before a name, and take equal names for one function whatever their
+ * numbers. Equal names are common: perf has a frame [app] on the track app. */
+static struct mt_error *spell(struct graph *graph, uint32_t number, struct mt_buf *text)
+{
+    struct function *function = &graph->functions.items[number];
+    struct mt_str rest = mt_trace_name(graph->tree->trace, function->name);
+    uint32_t first = mt_str_trim(rest).size ? mt_utf8_take(&rest) : 0;
+    text->size = 0;
+    if (!function->is_track && is_blank(first)) {
+        mt_buf_printf(text, first == ' ' ? "\\x%02x" : "\\u%04x", first);
+        mt_utf8_add_printable(text, rest);
+    } else {
+        mt_buf_puts(text, function->is_track ? "[" : "");
+        mt_profile_add_name(text, graph->tree->trace, function->name);
+        mt_buf_puts(text, function->is_track ? "]" : "");
+    }
+    while (!text->failed && mt_intern_find(&graph->spellings, mt_buf_str(text)))
+        mt_buf_printf(text, " #%" PRIu32, number);
+    MT_TRY(mt_buf_error(text));
+    return mt_intern_add(&graph->spellings, mt_buf_str(text), &function->spelling);
+}
+
+/* Tracks come last, so that the trace's own names stay as they are. */
+static struct mt_error *spell_all(struct graph *graph)
+{
+    struct mt_buf text = {0};
+    struct mt_error *error = NULL;
+    for (int tracks = 0; tracks < 2; tracks++)
+        for (uint32_t number = 1; !error && number < graph->functions.count; number++)
+            if (graph->functions.items[number].is_track == tracks)
+                error = spell(graph, number, &text);
+    mt_buf_deinit(&text);
+    return error;
 }
 
 static void put_header(struct mt_buf *buf, const struct graph *graph,
@@ -138,9 +186,8 @@ static void put_function(struct mt_buf *buf, struct graph *graph, const char *ke
     struct function *function = &graph->functions.items[number];
     mt_buf_printf(buf, "%s=(%" PRIu32 ")", key, number);
     if (!function->named) {
-        mt_buf_puts(buf, function->is_track ? " [" : " ");
-        mt_profile_add_name(buf, graph->tree->trace, function->name);
-        mt_buf_puts(buf, function->is_track ? "]" : "");
+        mt_buf_char(buf, ' ');
+        mt_buf_add(buf, mt_intern_text(&graph->spellings, function->spelling));
     }
     function->named = true;
     mt_buf_char(buf, '\n');
@@ -162,6 +209,7 @@ static struct mt_error *put_call(struct mt_buf *buf, struct graph *graph, const 
 static struct mt_error *write_graph(struct graph *graph, struct mt_writing *writing)
 {
     struct mt_buf *buf = &writing->output->buf;
+    MT_TRY(spell_all(graph));
     put_header(buf, graph, writing->job);
     size_t call = 0;
     for (uint32_t number = 1; number < graph->functions.count; number++) {
@@ -190,6 +238,7 @@ static struct mt_error *finish(struct mt_writing *writing)
     MT_VEC_FREE(&graph.functions);
     MT_VEC_FREE(&graph.calls);
     mt_map_deinit(&graph.function_of);
+    mt_intern_deinit(&graph.spellings);
     mt_map_deinit(&graph.file_numbers);
     return error;
 }

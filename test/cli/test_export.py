@@ -183,6 +183,28 @@ class Numbers(unittest.TestCase):
             self.assertEqual(shown, {name: getattr(row, field) for name, row in EXPECTED.items()})
             self.assertRegex(done.stdout, rf"{DURATION_NS:,} \(100.0%\) +PROGRAM TOTALS")
 
+    def annotated(self, path, inclusive):
+        need("callgrind_annotate")
+        done = run("callgrind_annotate", "--auto=no", "--threshold=100", f"--inclusive={inclusive}", path)
+        self.assertEqual(done.stderr, "")
+        return {name: int(cost) for cost, name in re.findall(r"^ *(\d+) .*?\?\?\?:(.*)$", done.stdout, re.M)}
+
+    def test_callgrind_keeps_apart_what_a_viewer_would_merge(self):
+        stacks = b"app;[app];f; f;(7) g 5\napp;f 7\napp;a\xfe;a\xff 20\n" + "app;\u3000 40\n".encode()
+        path = scratch() / "out"
+        mtrace("export", "--format=callgrind", "-o", path, stdin=stacks)
+        self.assertEqual(sorted((re.sub(r" #\d+$", " #", name), cost)
+                                for name, cost in self.annotated(path, "yes").items()),
+                         [("(7) g", 5), ("[app]", 5), ("[app] #", 72), ("\\u3000", 40), ("\\x20f", 5),
+                          ("a\ufffd", 20), ("a\ufffd #", 20), ("f", 12)])
+
+    def test_callgrind_has_the_cost_of_a_stack_without_frames(self):
+        folder = scratch()
+        mtrace("export", "-o", folder, stdin="app 100\napp;f 7\nidle 30\n")
+        self.assertEqual(self.annotated(folder / "trace.callgrind", "no"), {"[app]": 100, "f": 7, "[idle]": 30})
+        [own] = folder.glob("trace.app-*.callgrind")
+        self.assertEqual(self.annotated(own, "yes"), {"[app]": 107, "f": 7})
+
     def test_source_positions(self):
         source = (scripted.PRELUDE + scripted.WORKLOAD).split("\n")
         line = 1 + next(i for i, text in enumerate(source) if text.startswith("void rare"))
