@@ -10,11 +10,17 @@ struct inflater {
     struct mt_stream stream;
     z_stream zlib;
     bool between_members;
+    bool amid_hitrace_log;
 };
 
 static bool is_gzip(struct mt_str head)
 {
     return mt_str_starts(head, "\x1F\x8B\x08");
+}
+
+static bool is_text(char c)
+{
+    return (unsigned char)c >= ' ' || mt_is_space(c);
 }
 
 /* A zlib header is only two bytes, and text such as "x^" passes for one, so try the data too. */
@@ -34,7 +40,27 @@ static bool is_zlib(struct mt_str head)
         status = inflate(&trial, Z_NO_FLUSH);
     } while (status == Z_OK && trial.avail_in);
     inflateEnd(&trial);
-    return status == Z_STREAM_END || (status == Z_OK && trial.total_out >= trial.total_in / 2);
+    /* Nearly any bytes are the start of a block with fixed codes. */
+    struct mt_str tried = mt_str_head(head, TRIAL_BYTES);
+    mt_str_take(&tried, is_text);
+    return status == Z_STREAM_END ||
+           (status == Z_OK && trial.total_out >= trial.total_in / 2 && tried.size);
+}
+
+/* Removes whole lines of hitrace's own log, which start with the time, and returns their size. */
+static size_t take_hitrace_log(struct mt_str *text)
+{
+    static const char shape[] = "9999/99/99 99:99:99 ";
+    for (size_t size = 0;;) {
+        size_t end = mt_str_find_char(*text, '\n');
+        if (end == MT_STR_NOWHERE)
+            return size;
+        for (size_t i = 0; shape[i]; i++)
+            if ((mt_is_digit(text->data[i]) ? '9' : text->data[i]) != shape[i])
+                return size;
+        *text = mt_str_tail(*text, end + 1);
+        size += end + 1;
+    }
 }
 
 static bool is_padding(char c)
@@ -51,6 +77,7 @@ static struct mt_error *next_member(struct inflater *self, bool *found)
         MT_TRY(mt_stream_fill(below, TRIAL_BYTES));
         head = mt_stream_view(below);
         padding = mt_str_take(&head, is_padding).size;
+        padding += self->amid_hitrace_log ? take_hitrace_log(&head) : 0;
     }
     *found = is_gzip(head) || is_zlib(head);
     if (*found) {
@@ -106,13 +133,18 @@ struct mt_error *mt_stream_inflate(struct mt_stream **stream)
     MT_TRY(mt_stream_fill(*stream, 1));
     struct mt_str head = mt_str_head(mt_stream_view(*stream), TRIAL_BYTES);
     if (mt_str_starts(head, "\x1F") || mt_str_starts(head, "\x78") || mt_str_has(head, "TRACE:") ||
-        mt_str_has(head, "capturing"))
+        mt_str_has(head, " enter, running_state is ") || mt_str_has(head, "capturing"))
         MT_TRY(mt_stream_fill(*stream, TRIAL_BYTES));
     head = mt_stream_view(*stream);
-    /* atrace -z and hitrace -z print a few words before the stream when it goes to a pipe. */
+    /* On standard output, atrace -z and older hitrace -z print a few words and TRACE: before the
+     * stream. Newer hitrace -z logs before and after it. */
+    struct mt_str after_log = mt_str_head(head, TRIAL_BYTES);
+    size_t logged = take_hitrace_log(&after_log);
     size_t words = mt_str_find(mt_str_head(head, TRIAL_BYTES / 2), MT_STR("TRACE:\n\x78"));
     if (words != MT_STR_NOWHERE && is_zlib(mt_str_tail(head, words + strlen("TRACE:\n"))))
         (*stream)->start += words + strlen("TRACE:\n");
+    else if (logged && is_zlib(after_log))
+        (*stream)->start += logged;
     else if (!is_gzip(head) && !is_zlib(head))
         return NULL;
     struct inflater *self = calloc(1, sizeof *self);
@@ -121,6 +153,7 @@ struct mt_error *mt_stream_inflate(struct mt_stream **stream)
         return mt_error_no_memory();
     }
     self->stream = (struct mt_stream){.read = read_inflated, .release = release, .below = *stream};
+    self->amid_hitrace_log = logged;
     *stream = &self->stream;
     return NULL;
 }

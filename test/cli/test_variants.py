@@ -4,8 +4,10 @@ import gzip
 import json
 import lzma
 import unittest
+import zlib
 from xml.etree import ElementTree
 
+from kernel import line
 from support import DATA, mtrace, report, saved
 from test_ring_memory import intel_hex
 
@@ -13,6 +15,10 @@ LOG = DATA / "ring-v1.log"
 PERF = "a 1 2.5: 9 cycles:\n\t 10 f (/x)\n\t 20 g (/x)\n\na 1 2.6: 3 cycles:\n\t 20 g (/x)\n"
 FOLDED = "a;g 3\na;g;f 9\n"
 CHROME = '[\n{"ph":"X","name":"f","ts":1,"dur":2,"pid":1},\n{"ph":"X","name":"g","ts":0,"dur":5,"pid":1}\n]\n'
+# What hitrace logs on standard output, around the trace.
+STARTED = (b"2025/06/04 10:19:46 hitrace enter, running_state is RECORDING_SHORT_TEXT\n"
+           b"2025/06/04 10:19:46 start capture, please wait 10s ...\n")
+FINISHED = b"2025/06/04 10:19:57 TraceFinish done.\n"
 SAVINGS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
@@ -59,6 +65,19 @@ class EveryKind(unittest.TestCase):
                                "gzip -d": gzip.compress(gzip.compress(gzip.compress(data))), **ours}.items():
             with self.subTest(cause):
                 self.assertIn(cause, mtrace("report", stdin=content, status=1).stderr)
+
+    def test_hitrace_logs_around_its_compressed_stream(self):
+        text = "".join(line(i * i, f"I|10|{i}") for i in range(500))
+        for level in 0, 2, 6:
+            packed = STARTED + zlib.compress(text.encode(), level)
+            self.assertEqual(mtrace("hitrace", "parse", "--strict", stdin=packed + FINISHED).stdout, text)
+        for cause, content in {"other data follows": packed + FINISHED + b"more\n", "cut off": packed[:-9]}.items():
+            self.assertIn(cause, mtrace("hitrace", "parse", "--strict", stdin=content, status=3).stderr)
+
+    def test_text_that_starts_like_zlib(self):
+        text = "x^2;f 5\nx^2;g 7\n"
+        self.assertTrue(zlib.decompressobj().decompress(text.encode()))
+        self.assertEqual(folded(text).stdout, text)
 
     def test_a_cut_is_said(self):
         self.assertIn("UTF-16 text is cut off", folded(FOLDED.encode("utf-16")[:-1] + b"\0x").stderr)
