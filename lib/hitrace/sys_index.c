@@ -118,6 +118,17 @@ static struct mt_error *read_header_page(struct walk *walk, struct mt_str text)
                         walk->name, page_bytes);
 }
 
+/* After the kernel's list hitrace adds each process from /proc/PID/status, where a tab stands
+ * before the name. Its converter drops all tabs. */
+static struct mt_str without_tabs(char *text, size_t size)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++)
+        if (text[i] != '\t')
+            text[kept++] = text[i];
+    return (struct mt_str){text, kept};
+}
+
 static struct mt_error *add_text(struct walk *walk, unsigned type, uint64_t offset, size_t size)
 {
     if (size > MT_FORMAT_TEXT_LIMIT)
@@ -129,6 +140,8 @@ static struct mt_error *add_text(struct walk *walk, unsigned type, uint64_t offs
     walk->text.size = 0;
     MT_TRY(mt_file_read_into(&walk->index->file, offset, size, &walk->text));
     struct mt_str text = mt_buf_str(&walk->text);
+    if (type == CMDLINES && text.size)
+        text = without_tabs(walk->text.data, text.size);
     if (walk->index->cut_off) /* half a number or name would pass for a whole one */
         text.size = mt_str_find_last(text, '\n') + 1;
     switch (type) {

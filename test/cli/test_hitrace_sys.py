@@ -53,6 +53,13 @@ class Layouts(unittest.TestCase):
                          + "          <idle>-0     (-----) [000] dnh2     2.000001: tracing_mark_write: E\n"
                          + "           <...>-1234567 (-----) [001] ....     3.000000: ping\n")
 
+    def test_names_that_hitrace_took_from_proc(self):
+        """As in its converter, the last name of a thread holds, without the tab."""
+        events = [raw_mark(1000, "E", pid=pid) for pid in (11, 12, 13)]
+        data = sysfile.capture(FORMATS, events, TASKS + [(11, 10, "\tcamera host"), (13, 13, "\tinit")])
+        self.assertEqual([record["task"] for record in json_lines("hitrace", "parse", saved(data))],
+                         ["camera host", "t12", "init"])
+
     def test_a_cut_off_file_gives_its_whole_events(self):
         events = [raw_mark(1000 * i, f"I|10|{i:03}") for i in range(300)]
         for name, layout in LAYOUTS.items():
