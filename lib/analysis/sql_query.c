@@ -21,14 +21,17 @@ static int authorize(void *state, int action, const char *subject, const char *d
 {
     (void)detail, (void)view;
     struct mt_sql *sql = state;
+    if (action == SQLITE_ALTER_TABLE) /* its arguments are in another order */
+        database = subject;
     bool changes = action == SQLITE_INSERT || action == SQLITE_DELETE ||
+                   action == SQLITE_ALTER_TABLE ||
                    /* SQLite asks for this when it sets up a function such as json_each. */
                    (action == SQLITE_UPDATE && strcmp(subject, "sqlite_master") != 0);
     if (action == SQLITE_ATTACH || action == SQLITE_DETACH) /* VACUUM attaches too */
         sql->refusal = "a query cannot open or write files; use 'mtrace export --format sqlite'";
     else if (action == SQLITE_PRAGMA && sqlite3_strlike("table%info", subject, 0) != 0)
         sql->refusal = "the only pragmas are table_info and table_xinfo; see --schema";
-    else if (action == SQLITE_ALTER_TABLE || (changes && database && strcmp(database, "main") == 0))
+    else if (changes && database && strcmp(database, "main") == 0)
         sql->refusal = "a query cannot change the trace's tables; use CREATE TEMP for your own";
     else
         return SQLITE_OK;

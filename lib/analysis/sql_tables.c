@@ -95,6 +95,8 @@ static struct mt_error *end_row(struct filler *self)
 {
     self->column = 0;
     MT_TRY(mt_buf_error(&self->repaired));
+    if (self->status == SQLITE_NOMEM) /* a later bind has cleared the connection's error */
+        return mt_error_no_memory();
     if (self->status || sqlite3_step(self->insert) != SQLITE_DONE)
         return mt_sql_failure(self->sql);
     sqlite3_reset(self->insert);

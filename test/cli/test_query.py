@@ -164,6 +164,13 @@ class Queries(unittest.TestCase):
         self.assertIn("cannot change", ask("delete from slice", status=1).stderr)
         self.assertEqual(list(folder.iterdir()), [])
 
+    def test_only_a_temporary_table_can_be_altered(self):
+        self.assertEqual(rows(saved(KERNEL), "create temp table t as select 1 as a, 2 as b;"
+                              "alter table t add c default 3; alter table t drop a; alter table t rename to u;"
+                              "select * from u"), [(2, 3)])
+        for change in "add c", "drop subname", "rename to s", "rename ts to t":
+            self.assertIn("cannot change", ask(f"alter table slice {change}", status=1).stderr)
+
     def test_interrupt(self):
         endless = ("with recursive n(i) as (select 1 union all select i + 1 from n) "
                    "select hex(zeroblob(40000)) from n where i = 1")
