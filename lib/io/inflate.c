@@ -2,6 +2,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "io/input.h"
 #include "io/stream.h"
 
 enum { GZIP_OR_ZLIB = MAX_WBITS + 32, TRIAL_BYTES = 1024 };
@@ -47,20 +48,22 @@ static bool is_zlib(struct mt_str head)
            (status == Z_OK && trial.total_out >= trial.total_in / 2 && tried.size);
 }
 
-/* Removes whole lines of hitrace's own log, which start with the time, and returns their size. */
-static size_t take_hitrace_log(struct mt_str *text)
+bool mt_is_hitrace_log(struct mt_str line)
 {
     static const char shape[] = "9999/99/99 99:99:99 ";
-    for (size_t size = 0;;) {
-        size_t end = mt_str_find_char(*text, '\n');
-        if (end == MT_STR_NOWHERE)
-            return size;
-        for (size_t i = 0; shape[i]; i++)
-            if ((mt_is_digit(text->data[i]) ? '9' : text->data[i]) != shape[i])
-                return size;
-        *text = mt_str_tail(*text, end + 1);
-        size += end + 1;
-    }
+    for (size_t i = 0; shape[i]; i++)
+        if (i == line.size || (mt_is_digit(line.data[i]) ? '9' : line.data[i]) != shape[i])
+            return false;
+    return true;
+}
+
+/* Removes whole lines, and returns their size. */
+static size_t take_hitrace_log(struct mt_str *text)
+{
+    size_t size = text->size;
+    while (mt_is_hitrace_log(*text) && mt_str_has(*text, "\n"))
+        mt_str_split(text, '\n');
+    return size - text->size;
 }
 
 static bool is_padding(char c)

@@ -48,6 +48,9 @@ static inline struct mt_str mt_input_split_line(struct mt_str *lines)
     return line;
 }
 
+/* Whether it is a line of hitrace's own log, which stands around a trace on its standard output. */
+bool mt_is_hitrace_log(struct mt_str line);
+
 /* Shortens a block of the input in place, but never to nothing, and returns its new size. Blocks
  * are cut without regard to lines, and several are sifted at once. */
 struct mt_sieve {

@@ -17,7 +17,12 @@ from support import DATA, ENVIRONMENT, MTRACE, mtrace, saved, scratch
 TRACE = saved(json.dumps([{"ph": "X", "name": f"function_{i}", "ts": 2 * i, "dur": 1, "pid": 1, "tid": i % 3}
                           for i in range(1500)]))
 KERNEL = saved(line(1, "B|10|H:a") + line(2, "E|10|"))
+TASK = saved(line(1, "B|10|H:FFRT::[decode]|17 ") + line(2, "E|10|"))
+REVOKED = saved(line(1, "name=a.db revoke_id=7 op_flag=21", name="vfs_snapshot_dump_monitor"))
+CRASH = saved("#00 pc 0000000000001234 /system/lib64/libabsent.so\n")
 COMMANDS = [
+    ["ffrt-agg", TASK], ["backtrack", REVOKED], ["symbolize", CRASH], ["hitrace", "index", KERNEL],
+    ["capture", "info", DATA / "capture-v1-raw"],
     ["decode", TRACE], ["report", TRACE], ["report", TRACE, TRACE, "--format=json"], ["diff", TRACE, TRACE],
     ["query", TRACE, "select * from slice"], ["hitrace", "parse", KERNEL], ["hitrace", "filter", KERNEL],
     *(["export", TRACE, "--format", name]

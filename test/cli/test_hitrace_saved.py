@@ -44,6 +44,14 @@ class Copies(unittest.TestCase):
             self.assertEqual(json_lines("decode", "--strict", stdin="\ufeff".join(["", *parts])),
                              json_lines("decode", stdin="".join(parts)))
 
+    def test_hitraces_own_log_around_the_trace(self):
+        log = "2025/06/04 10:19:57 {}\n".format
+        for text in (MARKS, MARKS + switch(400, 0, "R", 11)):
+            self.assertEqual(report("--strict", stdin=log("start capture, please wait 5s ...") + text
+                                    + log("TraceFinish done.") + log("Trace Closed.")), report(stdin=text))
+            self.assertIn("error: read failed",
+                          mtrace("report", "--strict", stdin=text + log("error: read failed"), status=3).stderr)
+
     def test_a_prompt_at_the_end(self):
         for prompt in ("C:\\>", "PS C:\\Users> exit\r\n", "dev@bench:~/logs$ ", "$ "):
             self.assertEqual(report("--strict", stdin=MARKS + prompt), report(stdin=MARKS), prompt)
