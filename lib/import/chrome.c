@@ -196,12 +196,13 @@ static struct mt_error *read_flow(struct chrome_reader *self, const struct mt_ch
             MT_TRY(emit(self, event));
         }
     }
+    if (!at && kind != MT_CHROME_FLOW_START)
+        mt_health_count(&self->trace->health, MT_UNMATCHED_ENDS, 1,
+                        "some flows end whose starts are not in the trace; they are left out");
     if (kind >= MT_CHROME_FLOW_END) {
-        if (!at) {
-            mt_health_count(&self->trace->health, MT_UNMATCHED_ENDS, 1,
-                            "some flows end whose starts are not in the trace; they are left out");
+        /* As in Perfetto, one start may have many ends. In our own files it has one. */
+        if (!at || !self->file.ours)
             return NULL;
-        }
         self->origins.items[at].next_free = self->free_origin;
         self->free_origin = at;
         mt_map_remove(&self->flows, key);
@@ -316,6 +317,10 @@ static struct mt_error *read_more(struct chrome_reader *self)
         mt_health_count(&trace->health, MT_OVERLAPPING_SPANS, self->nest.moved,
                         "moved %s span%s to an overflow track, for partly overlapping another",
                         mt_label_count(self->nest.moved).text, mt_plural(self->nest.moved));
+        for (size_t i = 0; i < self->waiting.count; i++)
+            mt_health_count(&trace->health, MT_UNMATCHED_ENDS,
+                            (int64_t)self->waiting.items[i].events.count,
+                            "some flows lead to spans that never begin; they are left out");
         return NULL;
     }
     MT_TRY(read_row(self, &row));

@@ -99,7 +99,9 @@ static void read_rare_member(struct mt_chrome_parser *self, struct mt_chrome_mem
         event->enclosed = read_letter(json) == 'e';
     } else if (mt_str_is(key, "bind_id")) {
         bool is_string = mt_scan_look(json) == '"';
-        event->bind_id = flow_id(read_scalar(json), is_string);
+        struct mt_str id = read_scalar(json);
+        event->has_bind_id = id.size;
+        event->bind_id = flow_id(id, is_string);
     } else if (mt_str_is(key, "flow_in")) {
         event->flow_in = mt_str_is(read_scalar(json), "true");
     } else if (mt_str_is(key, "flow_out")) {
@@ -178,7 +180,7 @@ static inline struct mt_error *add_in_order(struct mt_chrome_parser *self,
     self->reordered += event->ts_ns < thread->latest_ns;
     thread->latest_ns = MT_MAX(thread->latest_ns, event->ts_ns);
     MT_TRY(mt_chrome_add_row(self, event, kind, value));
-    if ((!event->flow_in && !event->flow_out) || kind == MT_CHROME_END)
+    if (!event->has_bind_id || (!event->flow_in && !event->flow_out) || kind == MT_CHROME_END)
         return NULL;
     MT_TRY(start_row(&self->file->sorter));
     self->trace->events--;

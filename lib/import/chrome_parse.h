@@ -15,6 +15,7 @@ struct mt_chrome_members {
     bool has_id;
     bool local_id;
     bool enclosed; /* "bp":"e" */
+    bool has_bind_id;
     bool flow_in;
     bool flow_out;
     bool unreadable;

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 import hiperf
 import kernel
+import trace_processor
 from scripted import ONCE, WORKLOAD, edited, lines_of, record, workload
 from support import (NODE_MODULES, by_name, corpus, json_lines, mtrace, need, need_node_module, report, run,
                      saved, scratch)
@@ -197,6 +198,33 @@ class Details(unittest.TestCase):
         self.assertEqual(times(document), {"frame": (1, 9, 9), "data_race": (2, 6.25, 6.25)})
         self.assertEqual({row["name"]: row["total_ns"] for row in by_name(document["spans"])["data_race"]["subnames"]},
                          {"read": 2250, "write": 4000})
+
+
+class LikePerfetto(unittest.TestCase):
+    """The rules that the format's description leaves open."""
+
+    def check_flows(self, events, count):
+        """Each span is alone on its thread."""
+        sql = """select a.tid, b.tid from flow join thread_slice a on a.id = slice_out
+                 join thread_slice b on b.id = slice_in order by 1, 2"""
+        theirs, ours = (trace_processor.queries(saved(json.dumps(one)),
+                                                ["include perfetto module slices.with_context", sql])[1][1]
+                        for one in (events, exported(events)))
+        self.assertEqual((ours, len(theirs)), (theirs, count))
+
+    def test_a_flow_may_have_many_ends(self):
+        self.check_flows([span("post", 0, 5, bind_id="0x7", flow_out=True), event("s", "launch", 1, id=3),
+                          *(span("run", 10 * tid, 10 * tid + 5, tid=tid, bind_id="0x7", flow_in=True)
+                            for tid in (2, 3)),
+                          *(span("kernel", 10 * tid, 10 * tid + 5, tid=tid) for tid in (4, 5)),
+                          *(event("f", "launch", 10 * tid + 1, tid=tid, id=3, bp="e") for tid in (4, 5))], 4)
+
+    def test_a_flow_needs_an_id(self):
+        self.check_flows([span("a", 0, 5, flow_out=True), span("b", 10, 15, tid=2, flow_in=True)], 0)
+
+    def test_arrows_with_one_end_are_counted(self):
+        for arrow in [event("t", "job", 1, id=1)], [event("s", "job", 1, id=1), event("f", "job", 7, id=1)]:
+            self.assertEqual(faults(read([span("a", 0, 5), *arrow])), {"unmatched_ends": 1})
 
 
 class Producers(unittest.TestCase):
