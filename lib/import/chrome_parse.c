@@ -6,16 +6,18 @@
 /* Numbers for a pid or tid that is a word start here, above any system's. */
 enum { FIRST_NAMED_ID = 1000000000 };
 
-/* A string or a word. Any other value is passed over as an empty one. */
+/* A string or a word. null and any other value are passed over as an empty one. */
 static inline struct mt_str read_scalar(struct mt_scanner *json)
 {
     int first = mt_scan_look(json);
     if (first == '"')
         return mt_scan_string(json);
-    if (first != '{' && first != '[')
-        return mt_scan_word(json);
-    mt_scan_skip(json);
-    return MT_STR("");
+    if (first == '{' || first == '[') {
+        mt_scan_skip(json);
+        return MT_STR("");
+    }
+    struct mt_str word = mt_scan_word(json);
+    return mt_str_is(word, "null") ? MT_STR("") : word;
 }
 
 static inline char read_letter(struct mt_scanner *json)
@@ -38,8 +40,9 @@ static inline int64_t read_time(struct mt_scanner *json, bool *unreadable)
     int64_t ns;
     if (mt_scan_plain_number(json, 3, &ns))
         return ns;
+    bool may_be_null = mt_scan_look(json) == 'n';
     struct mt_str text = read_scalar(json);
-    if (mt_str_is(text, "null"))
+    if (may_be_null && !text.size)
         return MT_CHROME_ABSENT;
     if (mt_take_scaled(&text, 3, &ns) && !text.size && ns != MT_CHROME_NEVER)
         return ns;
@@ -52,21 +55,31 @@ static inline int64_t read_owner(struct mt_chrome_parser *self, mt_name_id *name
     int64_t id;
     if (mt_scan_plain_number(&self->json, 0, &id))
         return id;
+    bool is_string = mt_scan_look(&self->json) == '"';
     struct mt_str text = read_scalar(&self->json);
     if (mt_parse_int(text, &id))
         return id;
-    if (!text.size || mt_str_is(text, "null"))
+    if (!text.size)
         return MT_CHROME_ABSENT;
+    struct mt_str rest = text;
+    int64_t thousandths;
+    if (!is_string && mt_take_scaled(&rest, 3, &thousandths) && !rest.size && !(thousandths % 1000))
+        return thousandths / 1000; /* such as 7.0 */
     *name = intern(self, text);
     return FIRST_NAMED_ID + (int64_t)*name;
 }
 
-static void read_id(struct mt_chrome_parser *self, struct mt_chrome_members *event)
+static void read_id(struct mt_chrome_parser *self, struct mt_chrome_members *event, bool local)
 {
+    bool is_string = mt_scan_look(&self->json) == '"';
+    struct mt_str text = read_scalar(&self->json);
+    if (!text.size && !is_string)
+        return;
     event->has_id = true;
-    self->id_is_string = mt_scan_look(&self->json) == '"';
+    event->local_id = local;
+    self->id_is_string = is_string;
     self->id.size = 0;
-    mt_buf_add(&self->id, read_scalar(&self->json));
+    mt_buf_add(&self->id, text);
     mt_scan_fail(&self->json, mt_buf_error(&self->id));
 }
 
@@ -87,14 +100,16 @@ static void read_rare_member(struct mt_chrome_parser *self, struct mt_chrome_mem
     if (mt_str_is(key, "s")) {
         event->scope = read_letter(json);
     } else if (mt_str_is(key, "id")) {
-        read_id(self, event);
+        read_id(self, event, false);
     } else if (mt_str_is(key, "id2")) {
-        for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
-            event->local_id = mt_str_is(json->key, "local");
-            read_id(self, event);
-        }
+        if (mt_scan_look(json) != '{')
+            mt_scan_skip(json);
+        else
+            for (mt_scan_open(json, '{'); mt_scan_more(json, '}');)
+                read_id(self, event, mt_str_is(json->key, "local"));
     } else if (mt_str_is(key, "scope")) {
-        event->id_scope = mt_hash_text(read_scalar(json));
+        struct mt_str scope = read_scalar(json);
+        event->id_scope = scope.size ? mt_hash_text(scope) : 0;
     } else if (mt_str_is(key, "bp")) {
         event->enclosed = read_letter(json) == 'e';
     } else if (mt_str_is(key, "bind_id")) {
@@ -134,8 +149,7 @@ static inline void read_member(struct mt_chrome_parser *self, struct mt_chrome_m
             self->category = intern(self, text);
         event->category = self->category;
     } else if (mt_str_is(key, "name")) {
-        bool is_null = mt_scan_look(json) == 'n';
-        event->name = intern(self, mt_str_head(read_scalar(json), is_null ? 0 : SIZE_MAX));
+        event->name = intern(self, read_scalar(json));
     } else if (!mt_str_is(key, "args")) {
         read_rare_member(self, event);
     } else if (mt_scan_look(json) == '{') {

@@ -203,6 +203,11 @@ class Details(unittest.TestCase):
 class LikePerfetto(unittest.TestCase):
     """The rules that the format's description leaves open."""
 
+    def check_depths(self, events):
+        path, sql = saved(json.dumps(events)), "select name, depth from slice order by ts"
+        self.assertEqual([(row["name"], row["depth"]) for row in json_lines("query", path, sql)],
+                         trace_processor.query(path, sql)[1])
+
     def check_flows(self, events, count):
         """Each span is alone on its thread."""
         sql = """select a.tid, b.tid from flow join thread_slice a on a.id = slice_out
@@ -225,6 +230,20 @@ class LikePerfetto(unittest.TestCase):
     def test_arrows_with_one_end_are_counted(self):
         for arrow in [event("t", "job", 1, id=1)], [event("s", "job", 1, id=1), event("f", "job", 7, id=1)]:
             self.assertEqual(faults(read([span("a", 0, 5), *arrow])), {"unmatched_ends": 1})
+
+    def test_a_null_member_is_an_absent_one(self):
+        events = [span("a", 0, 5, flow_out=True), span("b", 6, 7, flow_in=True), event("C", "n", 1, args={"k": 1}),
+                  event("b", "c", 2, id=1), event("e", "c", 3, id=1), event("b", "without an id", 4),
+                  event("b", "d", 2, id2={"local": 1}), event("e", "d", 3, id2={"local": 1, "global": None})]
+        nulls = dict.fromkeys(["cat", "id", "id2", "scope", "bind_id", "s", "bp", "dur", "tts", "args"])
+        for step in 1, 2:
+            padded = [one if at % step else {**one, **nulls, **one} for at, one in enumerate(events)]
+            self.assertEqual(exported(padded), exported(events))
+        self.assertEqual(times(read(events))["d"], (1, 1, 1))
+
+    def test_ids_with_a_decimal_point(self):
+        events = [span("outer", 0, 9, pid=5, tid=7), span("inner", 1, 2, pid=5.0, tid=7.0)]
+        self.check_depths(events)
 
 
 class Producers(unittest.TestCase):
