@@ -170,7 +170,7 @@ static inline struct mt_error *start_row(struct mt_sorter *sorter)
 }
 
 static struct mt_error *take_metadata(struct mt_chrome_parser *self,
-                                      const struct mt_chrome_members *event)
+                                      const struct mt_chrome_members *event, bool has_tid)
 {
     struct mt_str what = mt_trace_name(self->trace, event->name);
     struct mt_arg arg;
@@ -178,10 +178,12 @@ static struct mt_error *take_metadata(struct mt_chrome_parser *self,
         return NULL;
     mt_name_id name;
     MT_TRY(mt_trace_intern(self->trace, arg.text, &name));
-    if (mt_str_is(what, "thread_name"))
-        self->file->threads.items[self->thread].name = name;
-    else if (mt_str_is(what, "process_name"))
+    if (mt_str_is(what, "process_name"))
         return mt_map_put(&self->file->process_names, (uint64_t)event->pid, name);
+    if (mt_str_is(what, "thread_name")) {
+        self->file->threads.items[self->thread].name = name;
+        self->file->threads.items[self->thread].named_without_tid = !has_tid;
+    }
     return NULL;
 }
 
@@ -327,9 +329,10 @@ static struct mt_error *read_event(struct mt_chrome_parser *self)
         self->phases_skipped[event.phase > ' ' && event.phase <= '~' ? event.phase : '?'] = true;
         return NULL;
     }
+    bool has_tid = event.tid != MT_CHROME_ABSENT;
     MT_TRY(find_thread(self, &event));
     if (event.phase == 'M')
-        return take_metadata(self, &event);
+        return take_metadata(self, &event, has_tid);
     if (event.ts_ns == MT_CHROME_ABSENT || (event.unreadable && event.phase == 'X'))
         return mt_chrome_skip_unreadable(self, "a readable time in microseconds");
     struct mt_str category = mt_trace_name(self->trace, event.category);

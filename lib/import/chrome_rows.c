@@ -46,9 +46,9 @@ struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, m
     if (*track)
         return NULL;
     /* uftrace names a thread in a record that has the thread's id as its pid. */
-    mt_name_id name = self->name;
-    if (!name)
-        name = file->threads.items[mt_chrome_find_thread(file, self->tid, self->tid)].name;
+    const struct mt_chrome_thread *record =
+        &file->threads.items[mt_chrome_find_thread(file, self->tid, self->tid)];
+    mt_name_id name = !self->name && record->named_without_tid ? record->name : self->name;
     struct mt_label unnamed;
     snprintf(unnamed.text, sizeof unnamed.text, "thread-%" PRId64, self->tid);
     struct mt_str text = name ? mt_trace_name(file->trace, name) : mt_str_of(unnamed.text);

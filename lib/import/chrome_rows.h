@@ -52,6 +52,7 @@ struct mt_chrome_thread {
     mt_name_id name;
     enum mt_track_kind kind;
     mt_track_id track; /* 0 until it has an event */
+    bool named_without_tid;
     bool has_pairs;
     bool has_completes;
     int64_t latest_ns;

@@ -245,6 +245,12 @@ class LikePerfetto(unittest.TestCase):
         events = [span("outer", 0, 9, pid=5, tid=7), span("inner", 1, 2, pid=5.0, tid=7.0)]
         self.check_depths(events)
 
+    def test_a_name_stays_in_its_process(self):
+        events = [event("M", "thread_name", 0, args={"name": "ui"}), span("a", 0, 1), span("b", 2, 3, pid=2),
+                  {"ph": "M", "name": "thread_name", "pid": 8, "args": {"name": "as in uftrace"}},
+                  span("c", 4, 5, tid=8)]
+        self.assertEqual([one["track"] for one in decoded(events)[::2]], ["ui", "thread-1", "as in uftrace"])
+
 
 class Producers(unittest.TestCase):
     def check_calls(self, path, text=None):
