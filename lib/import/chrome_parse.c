@@ -280,6 +280,8 @@ static inline struct mt_error *take_phase(struct mt_chrome_parser *self,
         return take_linked(self, event,
                            event->enclosed ? MT_CHROME_FLOW_END : MT_CHROME_FLOW_END_AT_NEXT);
     default:
+        if (event->scope == 'p') /* a process has async tracks only */
+            return add_in_order(self, event, MT_CHROME_ASYNC_INSTANT, 0);
         return add_in_order(self, event,
                             event->scope == 'g' ? MT_CHROME_GLOBAL_INSTANT : MT_CHROME_INSTANT, 0);
     }

@@ -251,6 +251,9 @@ class LikePerfetto(unittest.TestCase):
                   span("c", 4, 5, tid=8)]
         self.assertEqual([one["track"] for one in decoded(events)[::2]], ["ui", "thread-1", "as in uftrace"])
 
+    def test_scopes_of_instants(self):
+        self.check_depths([span("a", 0, 9), *(event("i", scope, ts, s=scope) for ts, scope in enumerate("tpg", 1))])
+
 
 class Producers(unittest.TestCase):
     def check_calls(self, path, text=None):
