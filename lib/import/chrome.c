@@ -147,6 +147,10 @@ static struct mt_error *read_counter(struct chrome_reader *self, const struct mt
     struct mt_trace *trace = self->trace;
     event->kind = MT_EVENT_COUNTER;
     event->arg_count = 1;
+    if (!self->args.count)
+        mt_health_count(&trace->health, MT_UNKNOWN_EVENTS, 1,
+                        "events of the counter '%s' that have no value are left out",
+                        mt_trace_name(trace, row->head.name).data);
     for (size_t i = 0; i < self->args.count; i++) {
         struct mt_arg *arg = &self->args.items[i];
         MT_TRY(name_counter(self, row, arg->key, &event->name));

@@ -173,6 +173,11 @@ static struct mt_error *take_metadata(struct mt_chrome_parser *self,
                                       const struct mt_chrome_members *event, bool has_tid)
 {
     struct mt_str what = mt_trace_name(self->trace, event->name);
+    if (mt_str_is(what, "trace_buffer_overflowed"))
+        mt_health_note(&self->trace->health,
+                       "the trace buffer of process %" PRId64 " filled up, so its later events "
+                       "are not in the file; record fewer categories",
+                       event->pid);
     struct mt_arg arg;
     if (!mt_chrome_find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT || !arg.text.size)
         return NULL;
@@ -384,6 +389,18 @@ static void read_other_data(struct mt_chrome_parser *self)
                     "this was exported from a damaged trace; the report of that one says how");
 }
 
+/* Passes over a value, and says whether it is a string, an array or an object with any content. */
+static bool skip_content(struct mt_scanner *json)
+{
+    int first = mt_scan_look(json);
+    if (first != '{' && first != '[')
+        return read_scalar(json).size && first == '"';
+    bool any = false;
+    for (mt_scan_open(json, (char)first); mt_scan_more(json, first == '{' ? '}' : ']'); any = true)
+        mt_scan_skip(json);
+    return any;
+}
+
 static void read_object(struct mt_chrome_parser *self)
 {
     struct mt_scanner *json = &self->json;
@@ -400,9 +417,12 @@ static void read_object(struct mt_chrome_parser *self)
             return;
         }
         if (mt_str_is(json->key, "systemTraceEvents")) {
-            if (read_scalar(json).size)
-                mt_health_note(health, "systemTraceEvents is left out; to read it, pipe "
+            if (skip_content(json))
+                mt_health_note(health, "systemTraceEvents is left out; if it is ftrace text, pipe "
                                        "'jq -r .systemTraceEvents' into mtrace");
+        } else if (mt_str_is(json->key, "samples")) {
+            if (skip_content(json))
+                mt_health_note(health, "the list of samples beside traceEvents is left out");
         } else if (mt_str_is(json->key, "otherData") && mt_scan_look(json) == '{') {
             read_other_data(self);
         } else {

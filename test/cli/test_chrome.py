@@ -86,6 +86,18 @@ class Syntax(unittest.TestCase):
         self.assertEqual(faults(document), {"skipped_lines": 3, "unknown_events": 1, "torn_events": 1})
         self.assertEqual(list(times(document)), ["a"])
 
+    def test_what_is_left_out_is_said(self):
+        full = event("M", "trace_buffer_overflowed", 0, args={"overflowed_at_ts": 5})
+        for events, members, words in (
+                ([full], {}, "process 1 filled up"), ([event("C", "n", 1)], {}, "no value"),
+                ([], {"samples": [{"tid": 1, "ts": 1, "sf": 1, "weight": 1}]}, "samples"),
+                ([], {"systemTraceEvents": "# tracer: nop\n"}, "systemTraceEvents"),
+                ([], {"systemTraceEvents": {"name": "ETW", "content": []}}, "systemTraceEvents"),
+                ([], {"samples": [], "systemTraceEvents": ""}, None)):
+            with self.subTest(words):
+                notes = read({"traceEvents": [span("a", 0, 5), *events], **members})["notes"]
+                self.assertEqual([words in note for note in notes], [True] if words else [])
+
     def test_times_are_exact(self):
         for text in ("1700000000000000.001", "185.521000000000015", "0.0005", "1.5e3", '"12.25"', "-3.1", "7"):
             got, = decoded(f'[{{"ph":"i","ts":{text},"name":"long enough for the fast path"}}]')
