@@ -102,6 +102,13 @@ static struct mt_str without_modifiers(struct mt_str event)
     return modifiers.size ? event : mt_str_head(event, colon);
 }
 
+/* perf gives an address 16 columns after a space. `from` is the end of the word before. */
+static bool is_address(const char *from, struct mt_str word)
+{
+    uint64_t address;
+    return word.data + word.size - from > 16 && word.size <= 16 && mt_parse_hex(word, &address);
+}
+
 /* [PERIOD] [EVENT:] REST */
 static void parse_event(struct mt_str text, struct mt_perf_header *header)
 {
@@ -110,10 +117,11 @@ static void parse_event(struct mt_str text, struct mt_perf_header *header)
     int64_t period;
     if (mt_parse_int(word, &period) && period >= 0) {
         struct mt_str after = rest;
+        bool wide = is_address(text.data, word);
         word = take_word(&rest);
         uint64_t address;
         /* Before a symbol, the digits are an address. */
-        if (!word.size || mt_str_ends(word, ":") || mt_parse_hex(word, &address)) {
+        if (mt_str_ends(word, ":") || (!wide && (!word.size || mt_parse_hex(word, &address)))) {
             header->period = period;
             text = after;
         }
@@ -122,7 +130,7 @@ static void parse_event(struct mt_str text, struct mt_perf_header *header)
         header->event = without_modifiers(mt_str_head(word, word.size - 1));
         text = rest;
     }
-    header->rest = mt_str_trim(text);
+    header->rest = mt_str_trim_end(text);
 }
 
 /* Of two numbers before the event, the second is the period. */
@@ -178,6 +186,16 @@ static size_t find_module(struct mt_str text)
     return MT_STR_NOWHERE;
 }
 
+static struct mt_str without_offset(struct mt_str text)
+{
+    size_t plus = mt_str_find_last(text, '+');
+    struct mt_str offset = mt_str_tail(text, plus);
+    uint64_t number;
+    if (mt_str_eat(&offset, "+0x") && mt_parse_hex(offset, &number))
+        text.size = plus;
+    return text;
+}
+
 bool mt_perf_parse_frame(struct mt_str line, struct mt_perf_frame *frame)
 {
     uint64_t number;
@@ -188,12 +206,48 @@ bool mt_perf_parse_frame(struct mt_str line, struct mt_perf_frame *frame)
     frame->module = module == MT_STR_NOWHERE
                         ? MT_STR("")
                         : mt_str_between(line.data + module + 2, line.data + line.size - 1);
-    frame->symbol = mt_str_trim(mt_str_head(line, module));
-    size_t plus = mt_str_find_last(frame->symbol, '+');
-    struct mt_str offset = mt_str_tail(frame->symbol, plus);
-    if (mt_str_eat(&offset, "+0x") && mt_parse_hex(offset, &number))
-        frame->symbol.size = plus;
+    frame->module = without_offset(frame->module);
+    frame->symbol = without_offset(mt_str_trim(mt_str_head(line, module)));
     return true;
+}
+
+static bool is_file(struct mt_str module)
+{
+    return mt_str_starts(module, "/") || mt_str_starts(module, "[");
+}
+
+/* Drops the fields that follow the first module, such as registers or a branch's target. */
+static struct mt_str up_to_module(struct mt_str text)
+{
+    size_t depth = 0;
+    for (size_t at = 1; at < text.size; at++) {
+        if (text.data[at] == '(')
+            depth += depth || (text.data[at - 1] == ' ' && is_file(mt_str_tail(text, at + 1)));
+        else if (text.data[at] == ')' && depth && !--depth)
+            return mt_str_head(text, at + 1);
+    }
+    return text;
+}
+
+bool mt_perf_parse_own_frame(const struct mt_perf_header *header, struct mt_perf_frame *frame)
+{
+    /* The address of data, with a symbol and a module too, and other numbers may come first. */
+    struct mt_str found = {0};
+    bool branches = false;
+    struct mt_str rest = mt_str_head(header->rest, mt_str_find_last(header->rest, ')'));
+    while (rest.size && !branches) {
+        const char *from = rest.data;
+        struct mt_str word = take_word(&rest);
+        branches = found.size && mt_str_is(word, "=>");
+        if (is_address(from, word))
+            found = mt_str_tail(header->rest, (size_t)(word.data - header->rest.data));
+    }
+    bool is_text = mt_perf_is_tracepoint(header);
+    if (!found.size)
+        return !is_text && mt_perf_parse_frame(header->rest, frame);
+    if (!branches && mt_perf_parse_frame(found, frame) && is_file(frame->module))
+        return true;
+    return mt_perf_parse_frame(up_to_module(found), frame) && (!is_text || is_file(frame->module));
 }
 
 static bool take_rust_escape(struct mt_str *text, uint32_t *code)

@@ -31,18 +31,16 @@ struct perf {
     MT_VEC(mt_name_id) frames;
     struct mt_event event;
     bool frame_is_of_header;
+    bool after_tab; /* the sample has had a frame that is indented with one */
     bool has_times; /* so that a line without one is no header, though it may end in a number */
     bool all_read;
 };
 
-static bool is_tracepoint(const struct mt_perf_header *header)
-{
-    return mt_str_has(header->event, ":");
-}
-
+/* The field srccode is a line of its own: a bar, the line's number and its text. */
 static bool is_comment(struct mt_str line)
 {
-    return !mt_str_trim(line).size || mt_str_starts(line, "#");
+    return !mt_str_trim(line).size || mt_str_starts(line, "#") ||
+           (line.size > 1 && line.data[0] == '|' && mt_is_digit(line.data[1]));
 }
 
 /* A log's line can look like a header, so it must come with a frame. */
@@ -54,9 +52,9 @@ static bool starts_sample(const struct mt_perf_header *header, struct mt_str nex
         mt_perf_parse_frame(next_line, &frame) &&
         (frame.module.size || (whole && header->event.size && next_line.data[0] == '\t')))
         return true;
-    if (is_tracepoint(header))
+    if (mt_perf_is_tracepoint(header))
         return whole && header->has_cpu;
-    return whole && mt_perf_parse_frame(header->rest, &frame) && frame.module.size;
+    return whole && mt_perf_parse_own_frame(header, &frame) && frame.module.size;
 }
 
 /* A title, a shell's prompt or perf's warnings may come first. */
@@ -143,6 +141,7 @@ static struct mt_error *end_sample(struct perf *self)
 {
     bool open = self->place == IN_SAMPLE;
     self->place = BETWEEN_SAMPLES;
+    self->after_tab = false;
     if (!open)
         return NULL;
     if (!self->frames.count) {
@@ -179,7 +178,7 @@ static struct mt_error *find_track(struct perf *self, const struct mt_perf_heade
 /* What perf script --show-lost-events and its like add. */
 static bool skip_record(struct perf *self, const struct mt_perf_header *header)
 {
-    struct mt_str text = header->event.size ? header->event : header->rest;
+    struct mt_str text = header->event.size ? header->event : mt_str_trim(header->rest);
     if (!mt_str_eat(&text, "PERF_RECORD_"))
         return false;
     int64_t lost;
@@ -213,7 +212,7 @@ static struct mt_error *begin_sample(struct perf *self, const struct mt_perf_hea
     self->sample = (struct sample){header->period, track};
     self->ts_ns = header->ts_ns;
     struct mt_perf_frame frame;
-    self->frame_is_of_header = !is_tracepoint(header) && mt_perf_parse_frame(header->rest, &frame);
+    self->frame_is_of_header = mt_perf_parse_own_frame(header, &frame);
     return self->frame_is_of_header ? push_frame(self, frame) : NULL;
 }
 
@@ -231,9 +230,14 @@ static struct mt_error *read_line(struct perf *self, struct mt_str line)
     }
     if (indented && self->place != BETWEEN_SAMPLES) {
         struct mt_perf_frame frame;
-        if (mt_perf_parse_frame(line, &frame))
-            return self->place == IN_SAMPLE ? push_chained(self, frame) : NULL;
         bool source_line = mt_str_starts(line, "  ") && !mt_str_starts(line, "   ");
+        /* Fields such as phys_addr and insn take the place of the blank line after a chain. */
+        if (self->after_tab && line.data[0] == ' ')
+            return source_line ? NULL : end_sample(self);
+        if (mt_perf_parse_frame(line, &frame)) {
+            self->after_tab = line.data[0] == '\t';
+            return self->place == IN_SAMPLE ? push_chained(self, frame) : NULL;
+        }
         if (source_line)
             return NULL;
     }

@@ -66,6 +66,24 @@ class PerfScript(unittest.TestCase):
             with self.subTest(header=header):
                 self.assertEqual(folded(stdin=f"{header}\n\t 10 f (/x)\n\t 20 g (/x)\n"), f"a;g;f {weight}\n")
 
+    def test_other_fields_do_not_change_the_stack(self):
+        """The layouts are those of process_event() in perf's builtin-script.c."""
+        start = "a 1 [000] 2.500000: "
+        data = f"{0x601040:16x} table+0x8 (/bin/a)"
+        source = f"{0x1e05080021:16x} |OP LOAD|LVL L1 hit|SNP None|TLB L1 or L2 hit|LCK No|BLK  N/A{37:16}"
+        before = ["", f"{0x601040:16x}", data, data + source]
+        after = ["", f"{0x1f2040:16x}", f"{0:16x} 4K N/A", " ilen: 3 insn: 48 01 c2", " ABI:2    AX:0x1 ",
+                 " 0x401136 (/bin/a)/0x401150 (/bin/a)/P/-/-/0 ", "\t IPC: 0.50 (10/20) ", "\n|4        x += 1;"]
+        for ip in f"{0x401136:16x} add (/bin/a)", "ffffffff816d92ca add+0x7a ([kernel.kallsyms]+0x4d92ca)":
+            texts = [f"{start}{1:10} loads: {one} {ip}{other}\n" for one in before for other in after]
+            texts += [f"{start}{1:10} loads: {data}\n\t{ip}\n{other}\n" for other in after if "IPC" not in other]
+            texts += [f"{start} {ip}\n", f"{start}sched:sched_wakeup: comm=b pid=2 {ip}\n",
+                      f"{start}{1:10} branches:  {ip} => {0x401150:16x} target (/bin/a)\n"]
+            for text in texts:
+                with self.subTest(text):
+                    self.assertEqual(folded("--strict", stdin=text * 2), "a;add 2\n")
+        self.assertEqual(folded(stdin=f"{start}\n\t 1159 [unknown] (/bin/b+0x1159)\n"), "a;[b] 1\n")
+
     def test_damage_and_loss(self):
         text = PERF + "\ndd 12/12 [000] 5.000005: PERF_RECORD_LOST lost 40\nnoise\n\t 10 orphan (/x)\n"
         document = report(stdin=text)
