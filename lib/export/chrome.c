@@ -331,9 +331,14 @@ static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *e
     return put_stretch(chrome, lane, wait, event->ts_ns, span->quality);
 }
 
+/* Viewers bind arrows to threads only, so one on an overflow track goes to that track's thread. */
 static struct mt_error *put_flow_end(struct chrome *chrome, mt_track_id track,
                                      const struct record *record)
 {
+    mt_track_id home = mt_trace_track(chrome->trace, track)->home;
+    track = home ? home : track;
+    if (track >= chrome->lanes.count || !chrome->lanes.items[track].place.size)
+        MT_TRY(open_lane(chrome, track));
     MT_TRY(put_record(chrome, &chrome->lanes.items[track], record));
     if (record->phase == 's' || record->phase == 'f')
         mt_buf_printf(chrome->buf, ",\"id\":%" PRIu64 "%s", chrome->flows,
@@ -345,9 +350,6 @@ static struct mt_error *put_flow_end(struct chrome *chrome, mt_track_id track,
 /* An arrow must start in a span, and its origin may be an instant, so it gets an empty one. */
 static struct mt_error *put_flow(struct chrome *chrome, const struct mt_event *event)
 {
-    if (event->from_track >= chrome->lanes.count ||
-        !chrome->lanes.items[event->from_track].place.size)
-        MT_TRY(open_lane(chrome, event->from_track));
     struct record record = {.category = MT_STR("\"mtrace.flow\""),
                             .ts_ns = event->from_ns,
                             .cpu_clock_ns = MT_UNKNOWN_NS};
