@@ -73,7 +73,8 @@ static void *run_thread(void *state)
 struct mt_error *mt_jobs_open(struct mt_job_plan plan, struct mt_jobs **out)
 {
     plan.threads = MT_MAX(MT_MIN(MT_MIN(plan.threads, plan.tasks), MOST_THREADS), 1);
-    plan.slot_size += SLOT_ALIGNMENT - plan.slot_size % SLOT_ALIGNMENT;
+    plan.slot_size +=
+        2 * SLOT_ALIGNMENT - plan.slot_size % SLOT_ALIGNMENT; /* no shared cache line */
     size_t slot_count = plan.threads == 1 ? 1 : plan.threads * SLOTS_FOR_A_THREAD;
     struct mt_jobs *jobs = malloc(sizeof *jobs);
     char *slots = calloc(slot_count, plan.slot_size);

@@ -1,165 +1,11 @@
-/* Turns the text of a Chrome JSON file into rows. */
+/* Turns the events of a Chrome JSON file into rows. */
 #include "import/chrome_parse.h"
 
 #include "base/number.h"
+#include "import/chrome_ahead.h"
 
-/* Numbers for a pid or tid that is a word start here, above any system's. */
-enum { FIRST_NAMED_ID = 1000000000 };
-
-/* A string or a word. null and any other value are passed over as an empty one. */
-static inline struct mt_str read_scalar(struct mt_scanner *json)
-{
-    int first = mt_scan_look(json);
-    if (first == '"')
-        return mt_scan_string(json);
-    if (first == '{' || first == '[') {
-        mt_scan_skip(json);
-        return MT_STR("");
-    }
-    struct mt_str word = mt_scan_word(json);
-    return mt_str_is(word, "null") ? MT_STR("") : word;
-}
-
-static inline char read_letter(struct mt_scanner *json)
-{
-    struct mt_str text = read_scalar(json);
-    return (char)(text.size == 1 ? text.data[0] : text.size ? '?' : 0);
-}
-
-static inline mt_name_id intern(struct mt_chrome_parser *self, struct mt_str text)
-{
-    mt_name_id name = 0;
-    struct mt_error *error = mt_trace_intern(self->trace, text, &name);
-    if (error)
-        mt_scan_fail(&self->json, error);
-    return name;
-}
-
-static inline int64_t read_time(struct mt_scanner *json, bool *unreadable)
-{
-    int64_t ns;
-    if (mt_scan_plain_number(json, 3, &ns))
-        return ns;
-    bool may_be_null = mt_scan_look(json) == 'n';
-    struct mt_str text = read_scalar(json);
-    if (may_be_null && !text.size)
-        return MT_CHROME_ABSENT;
-    if (mt_take_scaled(&text, 3, &ns) && !text.size && ns != MT_CHROME_NEVER)
-        return ns;
-    *unreadable = true;
-    return MT_CHROME_ABSENT;
-}
-
-static inline int64_t read_owner(struct mt_chrome_parser *self, mt_name_id *name)
-{
-    int64_t id;
-    if (mt_scan_plain_number(&self->json, 0, &id))
-        return id;
-    bool is_string = mt_scan_look(&self->json) == '"';
-    struct mt_str text = read_scalar(&self->json);
-    if (mt_parse_int(text, &id))
-        return id;
-    if (!text.size)
-        return MT_CHROME_ABSENT;
-    struct mt_str rest = text;
-    int64_t thousandths;
-    if (!is_string && mt_take_scaled(&rest, 3, &thousandths) && !rest.size && !(thousandths % 1000))
-        return thousandths / 1000; /* such as 7.0 */
-    *name = intern(self, text);
-    return FIRST_NAMED_ID + (int64_t)*name;
-}
-
-static void read_id(struct mt_chrome_parser *self, struct mt_chrome_members *event, bool local)
-{
-    bool is_string = mt_scan_look(&self->json) == '"';
-    struct mt_str text = read_scalar(&self->json);
-    if (!text.size && !is_string)
-        return;
-    event->has_id = true;
-    event->local_id = local;
-    self->id_is_string = is_string;
-    self->id.size = 0;
-    mt_buf_add(&self->id, text);
-    mt_scan_fail(&self->json, mt_buf_error(&self->id));
-}
-
-/* Perfetto reads a flow's id as hexadecimal if it is a string. */
-static uint64_t flow_id(struct mt_str text, bool is_string)
-{
-    uint64_t id;
-    struct mt_str rest = text;
-    if (is_string ? mt_parse_hex(text, &id) : mt_take_uint(&rest, 10, &id) && !rest.size)
-        return id;
-    return mt_hash_text(text);
-}
-
-static void read_rare_member(struct mt_chrome_parser *self, struct mt_chrome_members *event)
-{
-    struct mt_scanner *json = &self->json;
-    struct mt_str key = json->key;
-    if (mt_str_is(key, "s")) {
-        event->scope = read_letter(json);
-    } else if (mt_str_is(key, "id")) {
-        read_id(self, event, false);
-    } else if (mt_str_is(key, "id2")) {
-        if (mt_scan_look(json) != '{')
-            mt_scan_skip(json);
-        else
-            for (mt_scan_open(json, '{'); mt_scan_more(json, '}');)
-                read_id(self, event, mt_str_is(json->key, "local"));
-    } else if (mt_str_is(key, "scope")) {
-        struct mt_str scope = read_scalar(json);
-        event->id_scope = scope.size ? mt_hash_text(scope) : 0;
-    } else if (mt_str_is(key, "bp")) {
-        event->enclosed = read_letter(json) == 'e';
-    } else if (mt_str_is(key, "bind_id")) {
-        bool is_string = mt_scan_look(json) == '"';
-        struct mt_str id = read_scalar(json);
-        event->has_bind_id = id.size;
-        event->bind_id = flow_id(id, is_string);
-    } else if (mt_str_is(key, "flow_in")) {
-        event->flow_in = mt_str_is(read_scalar(json), "true");
-    } else if (mt_str_is(key, "flow_out")) {
-        event->flow_out = mt_str_is(read_scalar(json), "true");
-    } else {
-        read_scalar(json);
-    }
-}
-
-/* The arguments go straight into the sorter's next row. */
-static inline void read_member(struct mt_chrome_parser *self, struct mt_chrome_members *event)
-{
-    struct mt_scanner *json = &self->json;
-    struct mt_str key = json->key;
-    if (mt_str_is(key, "ph")) {
-        event->phase = read_letter(json);
-    } else if (mt_str_is(key, "ts")) {
-        event->ts_ns = read_time(json, &event->unreadable);
-    } else if (mt_str_is(key, "pid")) {
-        event->pid = read_owner(self, &event->pid_name);
-    } else if (mt_str_is(key, "tid")) {
-        event->tid = read_owner(self, &event->tid_name);
-    } else if (mt_str_is(key, "dur")) {
-        event->dur_ns = read_time(json, &event->unreadable);
-    } else if (mt_str_is(key, "tts")) {
-        event->tts_ns = read_time(json, &(bool){false});
-    } else if (mt_str_is(key, "cat")) {
-        struct mt_str text = read_scalar(json);
-        if (!mt_str_equal(text, mt_trace_name(self->trace, self->category)))
-            self->category = intern(self, text);
-        event->category = self->category;
-    } else if (mt_str_is(key, "name")) {
-        event->name = intern(self, read_scalar(json));
-    } else if (!mt_str_is(key, "args")) {
-        read_rare_member(self, event);
-    } else if (mt_scan_look(json) == '{') {
-        mt_chrome_pack_args(json, self->trace, &self->path, &self->file->sorter.bytes);
-    } else {
-        mt_scan_skip(json);
-    }
-}
-
-/* Drops what was read of the last row, and leaves room for the head of the next. */
+/* Drops what was read of the last row, and leaves room for the head of the next. An event's
+ * arguments then go straight into it. */
 static inline struct mt_error *start_row(struct mt_sorter *sorter)
 {
     sorter->bytes.size = sorter->added_bytes;
@@ -244,9 +90,10 @@ static struct mt_error *take_linked(struct mt_chrome_parser *self,
 {
     if (!event->has_id)
         return mt_chrome_skip_unreadable(self, "an id");
-    struct mt_str id = mt_buf_str(&self->id);
+    struct mt_str id = mt_buf_str(&self->scan.id);
     bool flow = kind >= MT_CHROME_FLOW_START;
-    uint64_t key = flow ? flow_id(id, self->id_is_string) : mt_hash_text(id) + self->id_is_string;
+    uint64_t key =
+        flow ? mt_chrome_flow_id(id, event->id_is_string) : mt_hash_text(id) + event->id_is_string;
     key = mt_hash_mix(mt_hash_mix(key) ^ mt_map_key(event->category, flow ? event->name : 0));
     key = mt_hash_mix(key ^ event->id_scope) + (event->local_id ? (uint64_t)event->pid + 1 : 0);
     if (kind <= MT_CHROME_ASYNC_END && event->name) {
@@ -255,6 +102,15 @@ static struct mt_error *take_linked(struct mt_chrome_parser *self,
     }
     return flow ? mt_chrome_add_row(self, event, kind, (int64_t)key)
                 : add_in_order(self, event, kind, (int64_t)key);
+}
+
+static struct mt_error *take_counter(struct mt_chrome_parser *self,
+                                     const struct mt_chrome_members *event)
+{
+    mt_name_id id = 0;
+    if (event->has_id)
+        MT_TRY(mt_trace_intern(self->trace, mt_buf_str(&self->scan.id), &id));
+    return add_in_order(self, event, MT_CHROME_COUNTER, id);
 }
 
 static inline struct mt_error *take_phase(struct mt_chrome_parser *self,
@@ -269,8 +125,7 @@ static inline struct mt_error *take_phase(struct mt_chrome_parser *self,
     case 'X':
         return take_complete(self, event);
     case 'C':
-        return add_in_order(self, event, MT_CHROME_COUNTER,
-                            event->has_id ? intern(self, mt_buf_str(&self->id)) : 0);
+        return take_counter(self, event);
     case 'b':
         return take_linked(self, event, MT_CHROME_ASYNC_BEGIN);
     case 'e':
@@ -312,75 +167,87 @@ static inline struct mt_error *find_thread(struct mt_chrome_parser *self,
     return NULL;
 }
 
-static struct mt_error *read_event(struct mt_chrome_parser *self)
+static struct mt_error *take_event(struct mt_chrome_parser *self, struct mt_chrome_members *event)
 {
     static const bool known[256] = {
         ['B'] = 1, ['E'] = 1, ['X'] = 1, ['i'] = 1, ['I'] = 1, ['R'] = 1, ['C'] = 1,
         ['b'] = 1, ['e'] = 1, ['n'] = 1, ['s'] = 1, ['t'] = 1, ['f'] = 1, ['M'] = 1};
-    struct mt_scanner *json = &self->json;
-    struct mt_chrome_members event = {.pid = MT_CHROME_ABSENT,
-                                      .tid = MT_CHROME_ABSENT,
-                                      .ts_ns = MT_CHROME_ABSENT,
-                                      .dur_ns = MT_CHROME_ABSENT,
-                                      .tts_ns = MT_CHROME_ABSENT};
-    MT_TRY(start_row(&self->file->sorter));
-    bool empty = true;
-    for (mt_scan_open(json, '{'); mt_scan_more(json, '}'); empty = false)
-        read_member(self, &event);
-    if (json->error || empty)
-        return NULL;
-    if (!event.phase)
+    self->line = event->line;
+    if (!event->phase)
         return mt_chrome_skip_unreadable(self, "a phase (ph)");
-    if (!known[(unsigned char)event.phase]) {
+    if (!known[(unsigned char)event->phase]) {
         self->unknown++;
-        self->phases_skipped[event.phase > ' ' && event.phase <= '~' ? event.phase : '?'] = true;
+        self->phases_skipped[event->phase > ' ' && event->phase <= '~' ? event->phase : '?'] = true;
         return NULL;
     }
-    bool has_tid = event.tid != MT_CHROME_ABSENT;
-    MT_TRY(find_thread(self, &event));
-    if (event.phase == 'M')
-        return take_metadata(self, &event, has_tid);
-    if (event.ts_ns == MT_CHROME_ABSENT || (event.unreadable && event.phase == 'X'))
+    bool has_tid = event->tid != MT_CHROME_ABSENT;
+    MT_TRY(find_thread(self, event));
+    if (event->phase == 'M')
+        return take_metadata(self, event, has_tid);
+    if (event->ts_ns == MT_CHROME_ABSENT || (event->unreadable && event->phase == 'X'))
         return mt_chrome_skip_unreadable(self, "a readable time in microseconds");
-    struct mt_str category = mt_trace_name(self->trace, event.category);
+    struct mt_str category = mt_trace_name(self->trace, event->category);
     if (!mt_str_eat(&category, "mtrace."))
-        return take_phase(self, &event);
+        return take_phase(self, event);
     enum mt_chrome_rest rest = MT_CHROME_IS_TAKEN;
-    MT_TRY(mt_chrome_take_own(self, &event, category, &rest));
+    MT_TRY(mt_chrome_take_own(self, event, category, &rest));
     if (rest == MT_CHROME_IS_SAMPLE)
-        return add_in_order(self, &event, MT_CHROME_SAMPLE, 0);
-    return rest == MT_CHROME_IS_ORDINARY ? take_phase(self, &event) : NULL;
+        return add_in_order(self, event, MT_CHROME_SAMPLE, 0);
+    return rest == MT_CHROME_IS_ORDINARY ? take_phase(self, event) : NULL;
+}
+
+static struct mt_error *read_events_ahead(struct mt_chrome_parser *self,
+                                          struct mt_chrome_ahead *ahead)
+{
+    for (bool found = true; found;) {
+        struct mt_chrome_members event;
+        MT_TRY(start_row(&self->file->sorter));
+        MT_TRY(mt_chrome_ahead_take(ahead, &event, &found));
+        if (found)
+            MT_TRY(take_event(self, &event));
+    }
+    return NULL;
+}
+
+static struct mt_error *read_event(struct mt_chrome_parser *self)
+{
+    struct mt_chrome_members event;
+    MT_TRY(start_row(&self->file->sorter));
+    return mt_chrome_scan_event(&self->scan, &event) ? take_event(self, &event) : NULL;
 }
 
 /* False if the input ends between two events, as a program that is killed leaves it. */
 static bool read_events(struct mt_chrome_parser *self)
 {
-    struct mt_scanner *json = &self->json;
+    struct mt_scanner *json = &self->scan.json;
     mt_scan_open(json, '[');
-    while (mt_scan_look(json) >= 0) {
-        if (!mt_scan_more(json, ']')) {
-            mt_scan_fail(json, mt_chrome_drop_open_annotation(self));
-            return true;
-        }
-        if (mt_scan_look(json) < 0)
-            break;
-        struct mt_error *error = read_event(self);
+    struct mt_chrome_ahead *ahead = NULL;
+    mt_scan_fail(json, mt_chrome_ahead_open(self->trace->health.context, &self->scan, &ahead));
+    bool closed = false;
+    while (mt_scan_look(json) >= 0 && !(closed = !mt_scan_more(json, ']')) &&
+           mt_scan_look(json) >= 0) {
+        struct mt_error *error = ahead ? read_events_ahead(self, ahead) : NULL;
+        error = error ? error : read_event(self);
         if (error)
             mt_scan_fail(json, error);
     }
-    return false;
+    mt_chrome_ahead_close(ahead);
+    self->line = json->line_ends + 1;
+    if (closed)
+        mt_scan_fail(json, mt_chrome_drop_open_annotation(self));
+    return closed;
 }
 
 static void read_other_data(struct mt_chrome_parser *self)
 {
-    struct mt_scanner *json = &self->json;
+    struct mt_scanner *json = &self->scan.json;
     bool ours = false;
     bool degraded = false;
     for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
         if (mt_str_is(json->key, "creator"))
-            ours = mt_str_starts(read_scalar(json), "mtrace ");
+            ours = mt_str_starts(mt_scan_scalar(json), "mtrace ");
         else if (mt_str_is(json->key, "quality"))
-            degraded = mt_str_is(read_scalar(json), "degraded");
+            degraded = mt_str_is(mt_scan_scalar(json), "degraded");
         else
             mt_scan_skip(json);
     }
@@ -394,7 +261,7 @@ static bool skip_content(struct mt_scanner *json)
 {
     int first = mt_scan_look(json);
     if (first != '{' && first != '[')
-        return read_scalar(json).size && first == '"';
+        return mt_scan_scalar(json).size && first == '"';
     bool any = false;
     for (mt_scan_open(json, (char)first); mt_scan_more(json, first == '{' ? '}' : ']'); any = true)
         mt_scan_skip(json);
@@ -403,7 +270,7 @@ static bool skip_content(struct mt_scanner *json)
 
 static void read_object(struct mt_chrome_parser *self)
 {
-    struct mt_scanner *json = &self->json;
+    struct mt_scanner *json = &self->scan.json;
     struct mt_health *health = &self->trace->health;
     bool has_events = false;
     for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
@@ -459,13 +326,15 @@ static void sum_up(const struct mt_chrome_parser *self)
 struct mt_error *mt_chrome_parse(struct mt_chrome_file *file, struct mt_input *input)
 {
     struct mt_chrome_parser self = {
-        .json = {.input = input,
-                 .remedy = "mend the JSON there, or cut the file off before that place",
-                 .lenient = true},
+        .scan = {.json = {.input = input,
+                          .remedy = "mend the JSON there, or cut the file off before that place",
+                          .lenient = true},
+                 .names = &file->trace->names,
+                 .args = &file->sorter.bytes},
         .file = file,
         .trace = file->trace,
         .gap_begin_ns = MT_CHROME_ABSENT};
-    struct mt_scanner *json = &self.json;
+    struct mt_scanner *json = &self.scan.json;
     if (mt_scan_look(json) == '{')
         read_object(&self);
     else
@@ -473,10 +342,8 @@ struct mt_error *mt_chrome_parse(struct mt_chrome_file *file, struct mt_input *i
     if (mt_scan_look(json) >= 0)
         mt_scan_expected(json, "the end of the file");
     file->sorter.bytes.size = file->sorter.added_bytes;
-    mt_buf_deinit(&self.path);
-    mt_buf_deinit(&self.id);
 
-    struct mt_error *error = mt_scan_finish(json);
+    struct mt_error *error = mt_chrome_scan_finish(&self.scan);
     if (error && !json->cut_off)
         return error;
     if (error && !mt_input_damage(input))

@@ -4,43 +4,15 @@
 
 #include <inttypes.h>
 
+#include "import/chrome_members.h"
 #include "import/chrome_rows.h"
 
-#define MT_CHROME_ABSENT INT64_MIN
-
-/* The members of one event, less its arguments. */
-struct mt_chrome_members {
-    char phase;
-    char scope;
-    bool has_id;
-    bool local_id;
-    bool enclosed; /* "bp":"e" */
-    bool has_bind_id;
-    bool flow_in;
-    bool flow_out;
-    bool unreadable;
-    mt_name_id name;
-    mt_name_id category;
-    mt_name_id pid_name;
-    mt_name_id tid_name;
-    int64_t pid;
-    int64_t tid;
-    int64_t ts_ns;
-    int64_t dur_ns;
-    int64_t tts_ns;
-    uint64_t id_scope;
-    uint64_t bind_id;
-};
-
 struct mt_chrome_parser {
-    struct mt_scanner json;
+    struct mt_chrome_scan scan;
     struct mt_chrome_file *file;
     struct mt_trace *trace;
-    struct mt_buf path;
-    struct mt_buf id; /* as it is spelled */
-    bool id_is_string;
-    uint32_t thread; /* of the last event */
-    mt_name_id category;
+    int64_t line;    /* of the last event */
+    uint32_t thread; /* likewise */
     mt_name_id async_name;
     int64_t gap_begin_ns;
     struct mt_annotation annotation; /* begun and not yet ended, if its `from` is given */
@@ -78,7 +50,7 @@ static inline struct mt_error *mt_chrome_skip_unreadable(struct mt_chrome_parser
 {
     mt_health_count(&self->trace->health, MT_SKIPPED_LINES, 1,
                     "line %" PRId64 ": an event without %s is left out; check what wrote the file",
-                    self->json.line_ends + 1, lack);
+                    self->line, lack);
     return NULL;
 }
 

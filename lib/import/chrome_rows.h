@@ -4,7 +4,8 @@
 #define MT_IMPORT_CHROME_ROWS_H
 
 #include "event/trace.h"
-#include "io/json_scanner.h"
+#include "import/chrome_args.h"
+#include "io/input.h"
 #include "io/sorter.h"
 
 /* The end of a span that has none. */
@@ -84,14 +85,6 @@ struct mt_error *mt_chrome_add_thread(struct mt_chrome_file *file, int64_t pid, 
 
 /* Makes the thread's track, if it has none. */
 struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, mt_track_id *track);
-
-/* Packs the members of the object that comes next, flattened as Perfetto does: "o.k[0]".
- * `path` is scratch. A failure is left in the scanner. */
-void mt_chrome_pack_args(struct mt_scanner *json, struct mt_trace *trace, struct mt_buf *path,
-                         struct mt_buf *out);
-
-/* Removes the first of the packed arguments, if there is one. */
-bool mt_chrome_take_arg(struct mt_str *args, struct mt_arg *arg);
 
 /* Lends the next row in time order. */
 static inline struct mt_error *mt_chrome_take_row(struct mt_chrome_file *file,

@@ -194,11 +194,28 @@ struct mt_error *mt_input_sift(struct mt_input *input, struct mt_sieve sieve)
     return mt_stream_sift(input->context, &input->stream, &rest, sieve);
 }
 
+static bool find_unconsumed(const struct mt_input *input, struct mt_file *rest)
+{
+    if (!find_rest(input, rest))
+        return false;
+    rest->base -= mt_stream_view(input->stream).size;
+    rest->size += mt_stream_view(input->stream).size;
+    return true;
+}
+
+bool mt_input_share(const struct mt_input *input, struct mt_file *rest)
+{
+    return find_unconsumed(input, rest) && rest->size >= LARGE_FILE_BYTES;
+}
+
+struct mt_error *mt_input_jump(struct mt_input *input, uint64_t size)
+{
+    return mt_stream_jump(input->stream, size);
+}
+
 struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file)
 {
-    if (find_rest(input, file)) {
-        file->base -= mt_stream_view(input->stream).size;
-        file->size += mt_stream_view(input->stream).size;
+    if (find_unconsumed(input, file)) {
         file->fd = dup(input->fd);
         file->open = file->fd >= 0;
         return file->open ? NULL : mt_error_system(errno, "read", input->name);

@@ -64,6 +64,13 @@ struct mt_sieve {
  */
 struct mt_error *mt_input_sift(struct mt_input *input, struct mt_sieve sieve);
 
+/* If it is a large plain file, shows the part not consumed yet to any thread, until the input is
+ * closed. The file is not to be closed. */
+bool mt_input_share(const struct mt_input *input, struct mt_file *rest);
+
+/* Consumes bytes of a shared input without reading them. */
+struct mt_error *mt_input_jump(struct mt_input *input, uint64_t size);
+
 /* Consumes the rest, for reading at any offset. A pipe or a compressed file is copied to a
  * temporary one. `file` starts zeroed. */
 struct mt_error *mt_input_to_file(struct mt_input *input, struct mt_file *file);

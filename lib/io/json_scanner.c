@@ -22,16 +22,16 @@ void mt_scan_fail(struct mt_scanner *json, struct mt_error *error)
 static void refuse(struct mt_scanner *json, const char *what, const char *remedy)
 {
     int64_t offset = json->bytes_before + (int64_t)(json->peeked - window(json).size);
-    mt_scan_fail(json, mt_error_new("%s:%" PRId64 ": expected %s at byte %" PRId64 "; %s",
-                                    mt_input_name(json->input), json->line_ends + 1, what, offset,
-                                    remedy));
+    const char *name = json->input ? mt_input_name(json->input) : "text";
+    mt_scan_fail(json, mt_error_new("%s:%" PRId64 ": expected %s at byte %" PRId64 "; %s", name,
+                                    json->line_ends + 1, what, offset, remedy));
 }
 
 /* Makes the window hold that many bytes, if the input has them. Says whether it has any. */
 static bool fill(struct mt_scanner *json, size_t wanted)
 {
     struct mt_str bytes = window(json);
-    if (!json->error && bytes.size < wanted) {
+    if (json->input && !json->error && bytes.size < wanted) {
         mt_input_skip(json->input, json->peeked - bytes.size);
         json->bytes_before += (int64_t)(json->peeked - bytes.size);
         struct mt_error *error = mt_input_peek(json->input, wanted, &bytes);
@@ -56,6 +56,15 @@ struct mt_error *mt_scan_finish(struct mt_scanner *json)
 {
     mt_buf_deinit(&json->text);
     return json->error;
+}
+
+void mt_scan_jump(struct mt_scanner *json, uint64_t offset, int64_t line_ends)
+{
+    mt_scan_fail(json, mt_input_jump(json->input, offset - (uint64_t)json->bytes_before));
+    json->bytes_before = (int64_t)offset;
+    json->line_ends = line_ends;
+    json->peeked = 0;
+    json->at = json->end;
 }
 
 int mt_scan_look_slowly(struct mt_scanner *json)

@@ -10,7 +10,8 @@
 
 enum { MT_SCAN_DEPTH_LIMIT = 512 };
 
-/* The caller sets the first three members and zeroes the rest. */
+/* The caller sets the first three members and zeroes the rest. Without an input, it reads the text
+ * from `at` to `end`. */
 struct mt_scanner {
     struct mt_input *input;
     const char *remedy; /* ends the message about a fault in the syntax */
@@ -36,6 +37,16 @@ void mt_scan_fail(struct mt_scanner *json, struct mt_error *error);
 
 /* Frees the scanner and hands over its failure. */
 struct mt_error *mt_scan_finish(struct mt_scanner *json);
+
+/* The bytes of the input that lie before the next character. */
+static inline uint64_t mt_scan_offset(const struct mt_scanner *json)
+{
+    return (uint64_t)json->bytes_before + json->peeked - (size_t)(json->end - json->at);
+}
+
+/* Goes on at a later offset of an input that mt_input_share() has shared. The text in between was
+ * read elsewhere, and ends at the depth at which it began. */
+void mt_scan_jump(struct mt_scanner *json, uint64_t offset, int64_t line_ends);
 
 int mt_scan_look_slowly(struct mt_scanner *json);
 bool mt_scan_more_slowly(struct mt_scanner *json, char closing);
@@ -115,5 +126,19 @@ static inline bool mt_scan_plain_number(struct mt_scanner *json, int decimals, i
 }
 
 void mt_scan_skip(struct mt_scanner *json);
+
+/* A string or a word. null and any other value are passed over as an empty one. */
+static inline struct mt_str mt_scan_scalar(struct mt_scanner *json)
+{
+    int first = mt_scan_look(json);
+    if (first == '"')
+        return mt_scan_string(json);
+    if (first == '{' || first == '[') {
+        mt_scan_skip(json);
+        return MT_STR("");
+    }
+    struct mt_str word = mt_scan_word(json);
+    return mt_str_is(word, "null") ? MT_STR("") : word;
+}
 
 #endif

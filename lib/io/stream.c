@@ -69,6 +69,18 @@ struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const cha
     return NULL;
 }
 
+struct mt_error *mt_stream_jump(struct mt_stream *stream, uint64_t size)
+{
+    struct fd_stream *self = (struct fd_stream *)stream;
+    size_t held = MT_MIN(mt_stream_view(stream).size, size);
+    stream->start += held;
+    stream->passed += size - held;
+    self->done += size - held;
+    return lseek(self->fd, (off_t)(size - held), SEEK_CUR) < 0
+               ? mt_error_system(errno, "read", self->name)
+               : NULL;
+}
+
 struct mt_error *mt_stream_check(const struct mt_stream *stream)
 {
     while (stream && stream->read != read_fd)

@@ -39,6 +39,9 @@ struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted);
 struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const char *name,
                                    uint64_t size, struct mt_stream **out);
 
+/* Consumes bytes of a file's own stream, and reads none. */
+struct mt_error *mt_stream_jump(struct mt_stream *stream, uint64_t size);
+
 /* If *stream holds gzip or zlib data, or UTF-16 text, these put a decoder on top of it. */
 struct mt_error *mt_stream_inflate(struct mt_stream **stream);
 struct mt_error *mt_stream_decode_utf16(struct mt_stream **stream);

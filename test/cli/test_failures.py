@@ -18,7 +18,7 @@ TRACE = saved(json.dumps([{"ph": "X", "name": f"function_{i}", "ts": 2 * i, "dur
                           for i in range(1500)]))
 KERNEL = saved(line(1, "B|10|H:a") + line(2, "E|10|"))
 TASK = saved(line(1, "B|10|H:FFRT::[decode]|17 ") + line(2, "E|10|"))
-REVOKED = saved(line(1, "name=a.db revoke_id=7 op_flag=21", name="vfs_snapshot_dump_monitor"))
+REVOKED = saved(line(1, "revoke_id=7", name="checkpoint_revoked"))
 CRASH = saved("#00 pc 0000000000001234 /system/lib64/libabsent.so\n")
 COMMANDS = [
     ["ffrt-agg", TASK], ["backtrack", REVOKED], ["symbolize", CRASH], ["hitrace", "index", KERNEL],

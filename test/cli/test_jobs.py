@@ -1,6 +1,7 @@
 """--jobs gives the bytes of one thread, and long work shows its progress on a terminal."""
 import functools
 import gzip
+import json
 import os
 import pty
 import random
@@ -56,6 +57,41 @@ class LargeFiles(unittest.TestCase):
 def stored_gzip(text):
     """Stored, so that it is large enough for a thread of its own."""
     return gzip.compress(text.encode(), 0)
+
+
+@functools.cache
+def large_events():
+    """Some have what looks like events in their arguments, and some are longer than a thread's piece."""
+    draw, events = random.Random(5), []
+    decoy = {"ph": "X", "name": "decoy", "ts": 1, "dur": 1}
+    for at in range(0, 24000, 2):
+        owner = {"pid": draw.choice((1, "gpu", f"p{at // 5000}")), "tid": draw.choice((2, "main")), "ts": at}
+        args = draw.choices(({}, {f"k{at % 700}": at, "t": "é\"\n"}, {"list": [decoy] * 200},
+                             {"text": "},{}," * 9 + json.dumps([decoy] * 2)}, {"long": "x" * 300000}),
+                            (500, 3000, 3, 500, 1))[0]
+        events.append({"ph": "X", "name": f"f{at // 100}", "cat": draw.choice("ab"), "dur": 1, "args": args, **owner})
+        events += draw.choices(([], [{}], [{"ts": 1}], [{"ph": "C", "name": "n", "id": at % 3, "args": {"v": at}, **owner}],
+                                [{"ph": phase, "name": "job", "id": str(at), **owner} for phase in "be"]),
+                               (3000, 1, 1, 300, 300))[0]
+    return events
+
+
+class LargeJson(unittest.TestCase):
+    def test_any_layout(self):
+        events = large_events()
+        for text in json.dumps(events, separators=",:"), json.dumps({"traceEvents": events, "samples": [1]}, indent=1):
+            done = same_for_any_jobs(self, "decode", "--format=json", saved(text))
+            begins = [row for row in map(json.loads, done.stdout.splitlines()) if row["kind"] == "begin"]
+            self.assertEqual(sorted(row["name"] for row in begins),
+                             sorted(event["name"] for event in events if event.get("ph") in ("X", "b")))
+
+    def test_faults_keep_their_places(self):
+        lines = ["[\n", *(json.dumps(event) + ",\n" for event in large_events() if "ph" in event)]
+        for fault, status, words in (('{"ph":"X"},\n', 0, "line 9001: an event"), ('{"ph" "X"},\n', 1, ":9001: expected")):
+            path = saved("".join([*lines[:9000], fault, *lines[9000:]]))
+            self.assertIn(words, same_for_any_jobs(self, "report", path, status=status).stderr)
+        cut = same_for_any_jobs(self, "report", saved("".join(lines)[:-20]))
+        self.assertIn(f"line {len(lines)}: the JSON is cut off", cut.stderr)
 
 
 class ManyFiles(unittest.TestCase):
