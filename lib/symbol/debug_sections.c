@@ -63,8 +63,10 @@ static enum mt_debug_state load(Elf_Scn *section, struct found found, struct mt_
 enum mt_debug_state mt_debug_sections_load(struct mt_debug_sections *sections, Elf *elf, bool split)
 {
     const char *identity = elf_getident(elf, NULL);
+    GElf_Ehdr header;
     *sections =
-        (struct mt_debug_sections){.big_endian = identity && identity[EI_DATA] == ELFDATA2MSB};
+        (struct mt_debug_sections){.big_endian = identity && identity[EI_DATA] == ELFDATA2MSB,
+                                   .arm = gelf_getehdr(elf, &header) && header.e_machine == EM_ARM};
     /* GCC gives each type unit of a .dwo file a section of the same name, before the real one. */
     for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
         struct found found;

@@ -23,6 +23,7 @@ enum mt_debug_section {
 struct mt_debug_sections {
     struct mt_str of[MT_DEBUG_SECTION_COUNT]; /* empty if absent; borrowed from the Elf */
     bool big_endian;
+    bool arm;
 };
 
 enum mt_debug_state { MT_DEBUG_READABLE, MT_DEBUG_DAMAGED, MT_DEBUG_ZSTD, MT_DEBUG_TOO_LARGE };

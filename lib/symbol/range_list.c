@@ -120,6 +120,11 @@ bool mt_range_list_next(struct mt_range_list *list)
             else
                 take_coded(list);
         }
+        /* GNU as gives a function of Thumb assembly the value of its symbol, with bit 0 set. */
+        if (list->unit->file->sections.arm && list->begin % 2) {
+            list->begin--;
+            list->end &= ~UINT64_C(1);
+        }
         if (list->cursor.failed) {
             list->unit->file->damaged = true;
             list->notation = MT_LIST_ENDED;

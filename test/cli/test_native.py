@@ -219,6 +219,23 @@ class Compilers(Case):
         self.assertEqual(list(map(positions, ours)), list(map(positions, theirs)))
 
 
+class Assembly(unittest.TestCase):
+    def link(self, compiler, source, *flags):
+        need(compiler.split()[0], "llvm-symbolizer", "readelf")
+        path = scratch() / "a.elf"
+        run(*compiler.split(), "-nostdlib", "-static", *flags, saved(source, "a.s"), "-o", path)
+        return path, sections(path)[".text"].address
+
+    def test_thumb_functions_start_at_even_addresses(self):
+        source = ".syntax unified\n.thumb\n" + "".join(
+            f".global {name}\n.type {name}, %function\n{name}: nop\nbx lr\n.size {name}, . - {name}\n"
+            for name in ("_start", "second", "third"))
+        for version in (2, 5):
+            path, start = self.link(GCC_ARM32, source, f"-Wa,--gdwarf-{version}")
+            addresses = range(start, start + 12, 2)
+            self.assertEqual(symbolize(path, addresses), (llvm(path, addresses), ""))
+
+
 class Containers(Case):
     def test_compressed_sections(self):
         need("objcopy")
