@@ -24,6 +24,14 @@ static bool is_function(const GElf_Sym *entry)
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && entry->st_shndx != SHN_UNDEF;
 }
 
+/* A routine of assembly without .type, or a mark of the linker script. */
+static bool is_global_label(const GElf_Sym *entry)
+{
+    return GELF_ST_TYPE(entry->st_info) == STT_NOTYPE &&
+           GELF_ST_BIND(entry->st_info) != STB_LOCAL && entry->st_shndx != SHN_UNDEF &&
+           entry->st_shndx != SHN_ABS;
+}
+
 /* Link-time builds and assemblers name a temporary object file, or "<artificial>". */
 static bool is_source_file(const char *name)
 {
@@ -56,7 +64,8 @@ static struct mt_error *damaged(const char *path)
                         elf_errmsg(-1));
 }
 
-static struct mt_error *read_symbols(struct mt_functions *functions, Elf *elf, const char *path)
+static struct mt_error *read_symbols(struct mt_functions *functions, struct mt_ranges *labels,
+                                     Elf *elf, const char *path)
 {
     GElf_Shdr header;
     Elf_Scn *section = find_section(elf, SHT_SYMTAB, &header);
@@ -73,6 +82,8 @@ static struct mt_error *read_symbols(struct mt_functions *functions, Elf *elf, c
     const char *file = NULL;
     GElf_Sym entry;
     for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &entry); i++) {
+        if (is_global_label(&entry))
+            MT_TRY(mt_ranges_add(labels, entry.st_value, entry.st_value, 0, 0));
         bool is_file = GELF_ST_TYPE(entry.st_info) == STT_FILE;
         if (!is_file && !is_function(&entry))
             continue;
@@ -103,11 +114,9 @@ static int compare_symbols(const void *left, const void *right)
     return order ? order : strcmp(a->file ? a->file : "", b->file ? b->file : "");
 }
 
-struct mt_error *mt_functions_read(struct mt_functions *functions, Elf *elf, const char *path)
+static struct mt_error *add_ranges(struct mt_functions *functions, const struct mt_ranges *labels)
 {
-    MT_TRY(read_symbols(functions, elf, path));
-    MT_VEC_SORT(&functions->symbols, compare_symbols);
-
+    size_t label = 0;
     const struct mt_symbol *symbols = functions->symbols.items;
     size_t count = functions->symbols.count;
     for (size_t first = 0, next = 0; first < count; first = next) {
@@ -115,13 +124,31 @@ struct mt_error *mt_functions_read(struct mt_functions *functions, Elf *elf, con
         for (; next < count && symbols[next].address == symbols[first].address; next++)
             if (symbols[next].sized)
                 end = MT_MAX(end, symbols[next].end);
-        /* Assembly without .size runs up to the next function. */
-        if (!end)
+        /* Assembly without .size runs up to the next function or global label. */
+        if (!end) {
             end = MT_MIN(symbols[first].end, next < count ? symbols[next].address : UINT64_MAX);
+            while (label < labels->all.count &&
+                   labels->all.items[label].begin <= symbols[first].address)
+                label++;
+            if (label < labels->all.count)
+                end = MT_MIN(end, labels->all.items[label].begin);
+        }
         MT_TRY(mt_ranges_add(&functions->ranges, symbols[first].address, end, first, next - first));
     }
     mt_ranges_sort(&functions->ranges);
     return NULL;
+}
+
+struct mt_error *mt_functions_read(struct mt_functions *functions, Elf *elf, const char *path)
+{
+    struct mt_ranges labels = {0};
+    struct mt_error *error = read_symbols(functions, &labels, elf, path);
+    MT_VEC_SORT(&functions->symbols, compare_symbols);
+    mt_ranges_sort(&labels);
+    if (!error)
+        error = add_ranges(functions, &labels);
+    mt_ranges_deinit(&labels);
+    return error;
 }
 
 bool mt_functions_find(const struct mt_functions *functions, const char *name, uint64_t *address)

@@ -235,6 +235,12 @@ class Assembly(unittest.TestCase):
             addresses = range(start, start + 12, 2)
             self.assertEqual(symbolize(path, addresses), (llvm(path, addresses), ""))
 
+    def test_a_function_without_a_size_ends_at_a_global_label(self):
+        path, start = self.link(CLANG_X86, ".global _start, other\n.type _start, %function\n"
+                                           "_start: nop\nloop: ret\nother: ret\n")
+        self.assertEqual(llvm(path, [start + 2])[0][0][0], "other")
+        self.assertEqual(symbolize(path, range(start, start + 3))[0], [[("_start", "", 0, 0)]] * 2 + [[]])
+
 
 class Containers(Case):
     def test_compressed_sections(self):
