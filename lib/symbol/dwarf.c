@@ -101,7 +101,7 @@ static struct mt_error *need_lines(struct mt_dwarf *dwarf, size_t index)
         .offset = root.at[MT_AT_STMT_LIST].number,
         .folder = mt_unit_string(unit, root.at[MT_AT_COMP_DIR]),
         .paths = &dwarf->paths,
-        .functions = &dwarf->functions->ranges,
+        .functions = dwarf->functions,
     };
     if (root.at[MT_AT_STMT_LIST].form)
         MT_TRY(mt_line_program_run(&program, &tables->lines));
@@ -225,7 +225,8 @@ struct mt_error *mt_dwarf_locate(struct mt_dwarf *dwarf, uint64_t address,
         search_rows(&here, &tables->lines, address, mt_lines_at);
         /* gold leaves a removed function at its offset from 0, where only its lack of lines tells.
          */
-        if (scope && (here.row || range->begin))
+        if (scope &&
+            (here.row || (range->begin && !mt_ranges_find(&dwarf->functions->ranges, address))))
             return add_chain(dwarf, tables, scope, position_of(dwarf, &here), locations, linkage);
         if (tables->scopes.unit)
             warn_of_damage(dwarf, tables->scopes.unit->file);

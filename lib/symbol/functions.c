@@ -12,6 +12,21 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
     return NULL;
 }
 
+static bool is_linked_by_gold(Elf *elf)
+{
+    size_t names;
+    GElf_Shdr header;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
+            elf_getshdrstrndx(elf, &names))
+            continue;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (name && strcmp(name, ".note.gnu.gold-version") == 0)
+            return true;
+    }
+    return false;
+}
+
 /* $a, $t, $d and $x mark kinds of code and data. Some toolchains give them a function's type. */
 static bool is_mapping_symbol(const char *name)
 {
@@ -70,6 +85,7 @@ static struct mt_error *read_symbols(struct mt_functions *functions, struct mt_r
     GElf_Shdr header;
     Elf_Scn *section = find_section(elf, SHT_SYMTAB, &header);
     functions->exported_only = !section;
+    functions->by_gold = section && is_linked_by_gold(elf);
     if (!section)
         section = find_section(elf, SHT_DYNSYM, &header);
     if (!section)

@@ -21,6 +21,7 @@ struct mt_functions {
     MT_VEC(struct mt_symbol) symbols; /* by address, then by name */
     struct mt_ranges ranges;          /* one for each address that has symbols */
     bool exported_only;               /* there is no .symtab */
+    bool by_gold;                     /* there is one, and gold wrote it */
 };
 
 /* Reads .symtab, or else .dynsym. The names are borrowed from `elf`. */

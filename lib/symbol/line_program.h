@@ -8,10 +8,10 @@
 
 struct mt_line_program {
     const struct mt_unit *unit;
-    uint64_t offset;                   /* in the section */
-    const char *folder;                /* where the unit was compiled */
-    struct mt_intern *paths;           /* numbers the files */
-    const struct mt_ranges *functions; /* for mt_lines_end_sequence() */
+    uint64_t offset;                      /* in the section */
+    const char *folder;                   /* where the unit was compiled */
+    struct mt_intern *paths;              /* numbers the files */
+    const struct mt_functions *functions; /* for mt_lines_end_sequence() */
 };
 
 /* Fills and finishes `lines`. A damaged program gives the sequences before the damage, and marks

@@ -14,28 +14,31 @@ struct mt_error *mt_lines_add(struct mt_lines *lines, uint64_t address, struct m
     return MT_VEC_PUSH(&lines->rows, row);
 }
 
-/* Linkers leave the rows of removed code at address 0, where firmware may have live code too.
- * A live sequence ends with a function, and has a row for the start of each one in it. */
-static bool is_live_at_zero(const struct mt_lines *lines, const struct mt_range *sequence,
-                            const struct mt_ranges *functions)
+/* Linkers leave the rows of removed code at address 0, where firmware may have live code too, and
+ * gold at their offsets from 0. A live sequence starts and ends with a function; at 0, where all
+ * start, it must also have a row for the start of each one in it. */
+static bool is_live(const struct mt_lines *lines, const struct mt_range *sequence,
+                    const struct mt_functions *functions)
 {
-    const struct mt_range *last = mt_ranges_find(functions, sequence->end - 1);
-    if (!last || last->end != sequence->end || !mt_ranges_find(functions, 0))
+    if (sequence->begin && !functions->by_gold)
+        return true;
+    const struct mt_range *first = mt_ranges_find(&functions->ranges, sequence->begin);
+    const struct mt_range *last = mt_ranges_find(&functions->ranges, sequence->end - 1);
+    if (!first || first->begin != sequence->begin || !last || last->end != sequence->end)
         return false;
-    for (const struct mt_range *function = functions->all.items; function <= last; function++)
+    for (const struct mt_range *function = first; !sequence->begin && function <= last; function++)
         if (!mt_lines_entry(lines, sequence, function->begin))
             return false;
     return true;
 }
 
 struct mt_error *mt_lines_end_sequence(struct mt_lines *lines, uint64_t end,
-                                       const struct mt_ranges *functions)
+                                       const struct mt_functions *functions)
 {
     size_t first = lines->open_first;
     size_t count = lines->rows.count - first;
     struct mt_range sequence = {lines->open_begin, end, 0, (uint32_t)first, (uint32_t)count};
-    if (!count || end <= sequence.begin ||
-        (sequence.begin == 0 && !is_live_at_zero(lines, &sequence, functions))) {
+    if (!count || end <= sequence.begin || !is_live(lines, &sequence, functions)) {
         lines->rows.count = first;
         return NULL;
     }

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "symbol/ranges.h"
+#include "symbol/functions.h"
 
 struct mt_line {
     uint32_t offset; /* from the start of its sequence; set by mt_lines_add() */
@@ -27,7 +27,7 @@ struct mt_error *mt_lines_add(struct mt_lines *lines, uint64_t address, struct m
 
 /* Drops the sequence if it is of code that the linker removed, which `functions` shows. */
 struct mt_error *mt_lines_end_sequence(struct mt_lines *lines, uint64_t end,
-                                       const struct mt_ranges *functions);
+                                       const struct mt_functions *functions);
 
 void mt_lines_finish(struct mt_lines *lines);
 

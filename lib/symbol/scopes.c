@@ -20,16 +20,18 @@ struct mt_scope_span {
 /* Marks the levels inside a nested function, which has a record of its own. */
 static const uint32_t ELSEWHERE = UINT32_MAX;
 
-/* Linkers leave removed functions at address 0, where firmware may have a live one too. */
-static struct mt_error *is_live_at_zero(struct mt_unit *unit, uint64_t offset, uint64_t end,
-                                        const struct mt_functions *symbols, bool *live)
+/* Linkers leave removed functions at address 0, and gold at their offsets from 0, where there may
+ * be live code too. A live one has a symbol of its extent and name. */
+static struct mt_error *has_symbol(const struct mt_scopes *scopes, uint64_t offset, uint64_t begin,
+                                   uint64_t end, bool *live)
 {
     *live = false;
-    const struct mt_range *function = mt_ranges_find(&symbols->ranges, 0);
-    if (!function || function->end != end)
+    const struct mt_functions *symbols = scopes->symbols;
+    const struct mt_range *function = mt_ranges_find(&symbols->ranges, begin);
+    if (!function || function->begin != begin || function->end != end)
         return NULL;
     struct mt_entry_name name;
-    MT_TRY(mt_unit_function_name(unit, offset, &name));
+    MT_TRY(mt_unit_function_name(scopes->unit, offset, &name));
     for (uint32_t i = 0; i < function->count; i++) {
         struct mt_str symbol = mt_str_of(symbols->symbols.items[function->first + i].name);
         *live |=
@@ -41,15 +43,14 @@ static struct mt_error *is_live_at_zero(struct mt_unit *unit, uint64_t offset, u
 }
 
 static struct mt_error *add_function(struct mt_scopes *scopes, uint32_t offset,
-                                     const struct mt_entry *entry,
-                                     const struct mt_functions *symbols)
+                                     const struct mt_entry *entry)
 {
     size_t count = scopes->code.all.count;
     struct mt_range_list list = mt_range_list_of(scopes->unit, entry);
     while (mt_range_list_next(&list)) {
         bool live = true;
         if (!list.begin)
-            MT_TRY(is_live_at_zero(scopes->unit, offset, list.end, symbols, &live));
+            MT_TRY(has_symbol(scopes, offset, 0, list.end, &live));
         if (live)
             MT_TRY(mt_ranges_add(&scopes->code, list.begin, list.end, scopes->functions.count, 1));
     }
@@ -62,6 +63,7 @@ struct mt_error *mt_scopes_read(struct mt_scopes *scopes, struct mt_unit *unit,
                                 const struct mt_functions *symbols)
 {
     scopes->unit = unit;
+    scopes->symbols = symbols;
     MT_TRY(mt_unit_open(unit));
     struct mt_str bytes = mt_str_head(unit->bytes, UINT32_MAX);
     struct mt_cursor cursor = mt_cursor_at(bytes, unit->root_offset);
@@ -72,7 +74,7 @@ struct mt_error *mt_scopes_read(struct mt_scopes *scopes, struct mt_unit *unit,
         if (layout && layout->has_code && layout->tag == DW_TAG_subprogram) {
             struct mt_entry entry;
             mt_unit_read(unit, &cursor, layout, &entry);
-            error = cursor.failed ? NULL : add_function(scopes, offset, &entry, symbols);
+            error = cursor.failed ? NULL : add_function(scopes, offset, &entry);
         } else if (layout) {
             mt_unit_skip(unit, &cursor, layout);
         }
@@ -147,11 +149,33 @@ static struct mt_error *name_chain(struct mt_scopes *scopes, uint32_t index)
     return NULL;
 }
 
+/* Where several functions claim an address, the symbol table decides. NULL if none claims it. */
+static struct mt_error *find_code(const struct mt_scopes *scopes, uint64_t address,
+                                  const struct mt_range **code)
+{
+    *code = mt_ranges_find(&scopes->code, address);
+    if (!*code || !mt_ranges_next(&scopes->code, address, *code))
+        return NULL;
+    const struct mt_range *symbol = mt_ranges_find(&scopes->symbols->ranges, address);
+    bool live = false;
+    for (const struct mt_range *range = *code; symbol && range && !live;
+         range = mt_ranges_next(&scopes->code, address, range)) {
+        if (range->begin != symbol->begin)
+            continue;
+        MT_TRY(has_symbol(scopes, scopes->functions.items[range->first].offset, range->begin,
+                          range->end, &live));
+        if (live || (*code)->begin != symbol->begin)
+            *code = range;
+    }
+    return NULL;
+}
+
 struct mt_error *mt_scopes_find(struct mt_scopes *scopes, uint64_t address,
                                 const struct mt_scope **scope)
 {
     *scope = NULL;
-    const struct mt_range *range = mt_ranges_find(&scopes->code, address);
+    const struct mt_range *range;
+    MT_TRY(find_code(scopes, address, &range));
     if (!range)
         return NULL;
     struct mt_scoped_function *function = &scopes->functions.items[range->first];

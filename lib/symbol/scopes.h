@@ -17,6 +17,7 @@ struct mt_scope {
 
 struct mt_scopes {
     struct mt_unit *unit;
+    const struct mt_functions *symbols;
     struct mt_ranges code; /* `first` is an index of `functions` */
     MT_VEC(struct mt_scoped_function) functions;
     MT_VEC(struct mt_scope) all;
@@ -24,7 +25,7 @@ struct mt_scopes {
     MT_VEC(uint32_t) open; /* for each level of the entry being read, as `caller` */
 };
 
-/* `symbols` tells live code at address 0 from removed code. */
+/* Borrows `symbols`, which tells live code from removed code. */
 struct mt_error *mt_scopes_read(struct mt_scopes *scopes, struct mt_unit *unit,
                                 const struct mt_functions *symbols);
 

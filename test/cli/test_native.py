@@ -200,7 +200,8 @@ class Compilers(Case):
                 self.agree(library(compiler, "-flto"))
 
     def test_removed_functions(self):
-        for compiler in (CLANG_ARM64, "g++"):
+        need("ld.gold")
+        for compiler in (CLANG_ARM64, "g++", "g++ -fuse-ld=gold", "clang++ -fuse-ld=gold"):
             with self.subTest(compiler=compiler):
                 self.agree(library(compiler, COLLECT))
 
@@ -217,6 +218,27 @@ class Compilers(Case):
         theirs = llvm(folder / "high.elf", [address + 0x100000 for address in addresses])
         self.assertTrue(positions(theirs[0]))
         self.assertEqual(list(map(positions, ours)), list(map(positions, theirs)))
+
+    def test_functions_that_gold_removed_lie_over_live_code(self):
+        """They stay at their offsets in the removed section. Each live function has one line."""
+        need("ld.gold", "gcc", "clang", "nm")
+        dead = "".join(f"void dead{n}(void) {{ port = 1; port = {n}; }}\n" for n in range(300))
+        live = '__attribute__((section(".text.%s"), noinline)) int %s(void) { %s return 0; }\n'
+        first = live % ("main", "main", "port = 3;" * 30 + "other();")
+        second = live % ("other", "other", "port = 4;" * 30)
+        head = "extern volatile int port; int other(void);\n"
+        # A function of another section divides the removed one into two ranges of the unit.
+        divider = "void early(void) { port = 9; }" + live % ("gone", "gone", "")
+        sources = saved(head + first + divider + dead, "a.c"), saved("volatile int port;\n" + second, "b.c")
+        for compiler in ("gcc", "clang"):
+            path = scratch() / "a.out"
+            run(compiler, "-g", "-O1", "-fPIE", "-pie", "-fuse-ld=gold", "-Wl,--gc-sections", *sources, "-o", path)
+            for start, size, name in re.findall(r"(?m)^(\w+) (\w+) T (main|other|_start)$",
+                                                run("nm", "-S", path).stdout):
+                with self.subTest(compiler=compiler, name=name):
+                    chains, _ = symbolize(path, range(int(start, 16), int(start, 16) + int(size, 16)))
+                    self.assertEqual({(one[0], one[2]) for chain in chains for one in chain},
+                                     {(name, 0 if name == "_start" else 2)})
 
 
 class Assembly(unittest.TestCase):
