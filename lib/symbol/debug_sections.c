@@ -10,6 +10,7 @@ static const char *const NAMES[MT_DEBUG_SECTION_COUNT] = {
     [MT_DEBUG_LINE_STR] = "line_str", [MT_DEBUG_STR_OFFSETS] = "str_offsets",
     [MT_DEBUG_ADDR] = "addr",         [MT_DEBUG_RANGES] = "ranges",
     [MT_DEBUG_RNGLISTS] = "rnglists", [MT_DEBUG_CU_INDEX] = "cu_index",
+    [MT_DEBUG_ARANGES] = "aranges",
 };
 
 struct found {

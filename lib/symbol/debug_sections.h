@@ -17,6 +17,7 @@ enum mt_debug_section {
     MT_DEBUG_RANGES,
     MT_DEBUG_RNGLISTS,
     MT_DEBUG_CU_INDEX,
+    MT_DEBUG_ARANGES,
     MT_DEBUG_SECTION_COUNT
 };
 

@@ -7,6 +7,7 @@
 
 /* What has been read of a unit. */
 struct tables {
+    bool has_ranges; /* in its first entry */
     bool lines_read;
     bool scopes_read;
     struct mt_lines lines;
@@ -48,23 +49,68 @@ static void warn_of_damage(struct mt_dwarf *dwarf, const struct mt_units *units)
         warn(dwarf, "dwz moved a part of it to another file", "use the file from before dwz -m");
 }
 
-/* Reads each unit's first entry, since .debug_aranges lacks the units that clang compiled. Ranges
- * of removed code can stay, as the line table has the last word; leaving out the plain cases spares
- * reading their units. */
+/* Ranges of removed code can stay, as the line table has the last word; leaving out the plain cases
+ * spares reading their units. */
+static struct mt_error *add_unit_range(struct mt_dwarf *dwarf, size_t index, uint64_t begin,
+                                       uint64_t end)
+{
+    return begin || mt_ranges_find(&dwarf->functions->ranges, 0)
+               ? mt_ranges_add(&dwarf->unit_ranges, begin, end, index, 1)
+               : NULL;
+}
+
+/* For the units whose first entry has no ranges, as when strict DWARF 2 cannot list several
+ * sections there (DWARF 5, section 6.1.2). */
+static struct mt_error *read_aranges(struct mt_dwarf *dwarf)
+{
+    struct mt_units *units = &dwarf->units;
+    struct mt_encoding encoding = {.big_endian = units->sections.big_endian};
+    struct mt_cursor section = mt_cursor_at(units->sections.of[MT_DEBUG_ARANGES], 0);
+    while (section.rest.size && !section.failed) {
+        size_t left = section.rest.size;
+        struct mt_cursor set = mt_form_contribution(&encoding, &section);
+        mt_cursor_bytes(&set, 2); /* the version */
+        const struct mt_unit *unit =
+            mt_units_find(units, mt_form_uint(&encoding, &set, encoding.offset_size));
+        size_t index = unit ? (size_t)(unit - units->all.items) : 0;
+        if (set.failed || !unit || dwarf->tables[index].has_ranges)
+            continue;
+        size_t size = unit->encoding.address_size;
+        set.failed |= mt_cursor_u8(&set) != size;
+        set.failed |= mt_cursor_u8(&set) != 0; /* the size of a segment selector */
+        size_t header_size = left - section.rest.size - set.rest.size;
+        size_t first_pair = 0; /* aligned to the size of a pair */
+        while (first_pair < header_size)
+            first_pair += 2 * size;
+        mt_cursor_bytes(&set, first_pair - header_size);
+        while (set.rest.size >= 2 * size && !set.failed) {
+            uint64_t begin = mt_form_uint(&encoding, &set, size);
+            uint64_t end = begin + mt_form_uint(&encoding, &set, size);
+            if (begin < end)
+                MT_TRY(add_unit_range(dwarf, index, begin, end));
+        }
+        units->damaged |= set.failed;
+    }
+    units->damaged |= section.failed;
+    return NULL;
+}
+
+/* Reads each unit's first entry, since .debug_aranges lacks the units that clang compiled. */
 static struct mt_error *index_units(struct mt_dwarf *dwarf)
 {
-    bool code_at_zero = mt_ranges_find(&dwarf->functions->ranges, 0);
+    bool all_have_ranges = true;
     for (size_t i = 0; i < dwarf->units.all.count; i++) {
         MT_TRY(mt_context_check(dwarf->context));
         struct mt_unit *unit = &dwarf->units.all.items[i];
         struct mt_entry root;
         MT_TRY(mt_unit_root(unit, &root));
         struct mt_range_list list = mt_range_list_of(unit, &root);
+        dwarf->tables[i].has_ranges = list.notation != MT_LIST_ENDED;
+        all_have_ranges &= dwarf->tables[i].has_ranges;
         while (mt_range_list_next(&list))
-            if (list.begin || code_at_zero)
-                MT_TRY(mt_ranges_add(&dwarf->unit_ranges, list.begin, list.end, i, 1));
+            MT_TRY(add_unit_range(dwarf, i, list.begin, list.end));
     }
-    return NULL;
+    return all_have_ranges ? NULL : read_aranges(dwarf);
 }
 
 static struct mt_error *open_debug(struct mt_dwarf *dwarf)

@@ -203,6 +203,12 @@ static int compare_offset(const void *key, const void *item)
     return offset < unit->offset ? -1 : offset - unit->offset >= unit->bytes.size;
 }
 
+struct mt_unit *mt_units_find(const struct mt_units *units, uint64_t offset)
+{
+    return bsearch(&offset, units->all.items, units->all.count, sizeof *units->all.items,
+                   compare_offset);
+}
+
 /* The unit that a reference leads to, or NULL. */
 static struct mt_unit *follow(struct mt_unit *unit, struct mt_form_value value, uint64_t *offset)
 {
@@ -218,7 +224,7 @@ static struct mt_unit *follow(struct mt_unit *unit, struct mt_form_value value, 
         file->needs_supplement = true;
         return NULL;
     case DW_FORM_ref_addr:
-        unit = bsearch(offset, file->all.items, file->all.count, sizeof *unit, compare_offset);
+        unit = mt_units_find(file, *offset);
         file->damaged |= !unit;
         *offset -= unit ? unit->offset : 0;
         return unit;

@@ -39,6 +39,9 @@ struct mt_units {
 struct mt_error *mt_units_read(struct mt_units *units, const struct mt_unit *skeleton);
 void mt_units_deinit(struct mt_units *units);
 
+/* The unit that holds an offset of the section, or NULL. There must be at least one unit. */
+struct mt_unit *mt_units_find(const struct mt_units *units, uint64_t offset);
+
 /* Reads the first entry, which also tells the unit where its addresses and strings are. */
 struct mt_error *mt_unit_root(struct mt_unit *unit, struct mt_entry *root);
 

@@ -160,7 +160,7 @@ def function_of(name):
 
 
 class Case(unittest.TestCase):
-    def agree(self, path, oracle=None):
+    def agree(self, path, oracle=None, inlined=True):
         addresses = addresses_in(path)
         ours, messages = symbolize(path, addresses)
         theirs = llvm(oracle or path, addresses)
@@ -171,7 +171,7 @@ class Case(unittest.TestCase):
             if positions(mine):
                 self.assertEqual([function_of(one[0]) for one in mine],
                                  [function_of(plain[one[0]]) for one in other], hex(address))
-        self.assertGreater(sum(len(chain) >= 3 for chain in ours), len(addresses) // 10)
+        self.assertGreater(sum(len(positions(chain)) >= (3 if inlined else 1) for chain in ours), len(addresses) // 10)
 
 
 class Compilers(Case):
@@ -193,6 +193,11 @@ class Compilers(Case):
                                 (CLANG_ARM64.replace("aarch64", "aarch64_be"), "-gdwarf-5")):
             with self.subTest(compiler=compiler, flags=flags):
                 self.agree(library(compiler, flags))
+
+    def test_units_that_only_aranges_places(self):
+        for compiler in ("g++", GCC_ARM32):
+            with self.subTest(compiler=compiler):
+                self.agree(library(compiler, "-gdwarf-2 -gstrict-dwarf -ffunction-sections"), inlined=False)
 
     def test_link_time_optimization(self):
         for compiler in (CLANG_ARM64, "g++"):
