@@ -104,6 +104,10 @@ struct mt_form_value mt_form_read(const struct mt_encoding *encoding, struct mt_
     case DW_FORM_GNU_str_index:
         value.number = mt_form_uleb128(cursor);
         break;
+    case MT_FORM_ADDRX_OFFSET:
+        value.number = mt_form_uleb128(cursor) << 32;
+        value.number |= mt_form_uint(encoding, cursor, 4);
+        break;
     case DW_FORM_block:
     case DW_FORM_exprloc:
         mt_cursor_bytes(cursor, mt_form_uleb128(cursor));

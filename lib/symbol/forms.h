@@ -11,6 +11,10 @@ struct mt_encoding {
     bool big_endian;
 };
 
+/* DW_FORM_LLVM_addrx_offset, which some headers lack. Its number is an index into .debug_addr in
+ * the upper half, and an offset from that address in the lower. */
+enum { MT_FORM_ADDRX_OFFSET = 0x2001 };
+
 struct mt_form_value {
     uint32_t form; /* 0 if the attribute is absent */
     uint64_t number;

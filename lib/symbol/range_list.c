@@ -5,7 +5,7 @@
 static bool is_address(uint32_t form)
 {
     return form == DW_FORM_addr || form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
-           (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
+           form == MT_FORM_ADDRX_OFFSET || (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
 }
 
 struct mt_range_list mt_range_list_of(const struct mt_unit *unit, const struct mt_entry *entry)

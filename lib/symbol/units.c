@@ -192,6 +192,11 @@ uint64_t mt_unit_indexed_address(const struct mt_unit *unit, uint64_t index)
 
 uint64_t mt_unit_address(const struct mt_unit *unit, struct mt_form_value value)
 {
+    if (value.form == MT_FORM_ADDRX_OFFSET) {
+        uint64_t base = mt_unit_indexed_address(unit, value.number >> 32);
+        /* A tombstone must not wrap round to a live address. */
+        return base >= UINT64_MAX - 1 ? base : base + (uint32_t)value.number;
+    }
     return !value.form || value.form == DW_FORM_addr ? value.number
                                                      : mt_unit_indexed_address(unit, value.number);
 }

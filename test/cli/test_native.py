@@ -199,6 +199,9 @@ class Compilers(Case):
             with self.subTest(compiler=compiler):
                 self.agree(library(compiler, "-gdwarf-2 -gstrict-dwarf -ffunction-sections"), inlined=False)
 
+    def test_addresses_as_an_index_and_an_offset(self):
+        self.agree(library(CLANG_X86, "-gdwarf-5 -mllvm -minimize-addr-in-v5=Form"))
+
     def test_link_time_optimization(self):
         for compiler in (CLANG_ARM64, "g++"):
             with self.subTest(compiler=compiler):
