@@ -236,7 +236,9 @@ struct mt_error *mt_line_program_run(const struct mt_line_program *program, stru
         else
             error = opcode ? run_standard(&machine, opcode) : run_extended(&machine);
     }
-    program->unit->file->damaged |= !readable || machine.code.failed;
+    bool unended = lines->rows.count > lines->open_first;
+    program->unit->file->damaged |=
+        !readable || machine.code.failed || unended || lines->disordered;
     MT_VEC_FREE(&machine.folders);
     mt_buf_deinit(&machine.path);
     mt_lines_finish(lines);

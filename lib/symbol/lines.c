@@ -5,12 +5,13 @@ struct mt_error *mt_lines_add(struct mt_lines *lines, uint64_t address, struct m
     bool opens = lines->rows.count == lines->open_first;
     if (opens)
         lines->open_begin = address;
-    /* Addresses only fall where they have wrapped round from a tombstone. */
-    if (address < lines->open_begin || address - lines->open_begin > UINT32_MAX)
-        return NULL;
     row.offset = (uint32_t)(address - lines->open_begin);
-    if (!opens && row.offset < MT_VEC_LAST(&lines->rows)->offset)
+    if (address < lines->open_begin || address - lines->open_begin > UINT32_MAX ||
+        (!opens && row.offset < MT_VEC_LAST(&lines->rows)->offset)) {
+        /* Addresses may only fall in removed code, which starts at 0 or at a tombstone. */
+        lines->disordered |= lines->open_begin && (uint32_t)lines->open_begin < UINT32_MAX - 1;
         return NULL;
+    }
     return MT_VEC_PUSH(&lines->rows, row);
 }
 

@@ -21,6 +21,7 @@ struct mt_lines {
     MT_VEC(uint32_t) files; /* the caller's number for each of DWARF's */
     size_t open_first;      /* the sequence that is being added */
     uint64_t open_begin;
+    bool disordered; /* a row was left out, so the one before it covers too much */
 };
 
 struct mt_error *mt_lines_add(struct mt_lines *lines, uint64_t address, struct mt_line row);

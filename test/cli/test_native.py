@@ -388,6 +388,23 @@ class Damage(unittest.TestCase):
                     complaints += 1
         self.assertGreater(complaints, ROUNDS)
 
+    def test_a_sequence_must_rise_and_end(self):
+        """DWARF 5, section 6.2.5. Each step sets the address, and adds a row on the next line."""
+        path = library(CLANG_X86, "-gdwarf-4")
+        start = sections(path)[".text"].address
+        header = bytes([1, 1, 1, 0, 4, 1]) + b"\0a.c\0\0\0\0\0"  # every opcode is special; no folders; one file
+
+        def ask(offsets, end=b"\0\1\1"):
+            body = struct.pack("<HI", 4, len(header)) + header
+            body += b"".join(b"\0\x09\2" + struct.pack("<Q", start + offset) + b"\2" for offset in offsets) + end
+            table = saved(struct.pack("<I", len(body)) + body)
+            return symbolize(converted(path, f"--update-section=.debug_line={table}"), [start + 1])
+
+        chains, messages = ask([0, 1, 2, 3])
+        self.assertEqual((chains[0][0][2], messages), (3, ""))
+        self.assertIn("damaged", ask([0, 2, 1, 3])[1])
+        self.assertIn("damaged", ask([0, 1, 2, 3], end=b"")[1])
+
     def test_damage_is_said_once_and_other_units_still_resolve(self):
         path = library(CLANG_ARM64, "-gdwarf-4")
         content = bytearray(path.read_bytes())
