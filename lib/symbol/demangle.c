@@ -9,13 +9,14 @@ enum { DEMANGLE_NO_MEMORY = -1 };
 enum { MOST_KEPT_BYTES = 32 << 20 };
 
 /* GCC adds ".lto_priv.N" to statics in a link-time build, and ".localalias" to a second name for
- * calls within a library. Suffixes such as ".cold" stand for different code, and stay. */
+ * calls within a library. clang adds ".llvm.HASH" in a ThinLTO build, and ".__uniq.HASH" when asked
+ * for unique names. Suffixes such as ".cold" stand for different code, and stay. */
 static void add_without_link_suffixes(struct mt_buf *out, struct mt_str rest)
 {
     mt_buf_add(out, mt_str_split(&rest, '.'));
     while (rest.size) {
         struct mt_str part = mt_str_split(&rest, '.');
-        if (mt_str_is(part, "lto_priv")) {
+        if (mt_str_is(part, "lto_priv") || mt_str_is(part, "llvm") || mt_str_is(part, "__uniq")) {
             mt_str_split(&rest, '.');
         } else if (!mt_str_is(part, "localalias")) {
             mt_buf_char(out, '.');
@@ -45,7 +46,7 @@ struct mt_error *mt_demangle(const char *linker_name, struct mt_buf *out)
 
 struct mt_error *mt_demangler_apply(struct mt_demangler *demangler, struct mt_str *name)
 {
-    if (!mt_str_starts(*name, "_Z") && !mt_str_has(*name, ".l"))
+    if (!mt_str_starts(*name, "_Z") && !mt_str_has(*name, "."))
         return NULL;
     uint32_t number = mt_map_get(&demangler->by_address, (uintptr_t)name->data);
     if (!number) {

@@ -271,6 +271,12 @@ class Assembly(unittest.TestCase):
         self.assertEqual(llvm(path, [start + 2])[0][0][0], "other")
         self.assertEqual(symbolize(path, range(start, start + 3))[0], [[("_start", "", 0, 0)]] * 2 + [[]])
 
+    def test_the_hashes_that_clang_adds_to_names_are_left_out(self):
+        names = ("step.llvm.1234", "step.__uniq.56", "_ZL4stepi.__uniq.56.llvm.1234", "step.llvm.1234.cold")
+        path, start = self.link(CLANG_X86, "".join(f".type {name}, %function\n{name}: ret\n" for name in names))
+        self.assertEqual([chain[0][0] for chain in symbolize(path, range(start, start + 4))[0]],
+                         ["step", "step", "step(int)", "step.cold"])
+
 
 class Containers(Case):
     def test_compressed_sections(self):
