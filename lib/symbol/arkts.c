@@ -191,12 +191,14 @@ static void restore_name(struct mt_arkts *arkts, const struct place *place, bool
 static struct mt_str rooted_source(struct mt_arkts *arkts, const struct place *place)
 {
     struct mt_str root = place->root;
-    if (!root.size || mt_str_starts(place->source, "/") || mt_str_has(place->source, "://"))
-        return place->source;
+    struct mt_str source = place->source;
+    if (!root.size || mt_str_starts(source, "//") || mt_str_has(source, "://"))
+        return source;
+    mt_str_eat(&source, "/"); /* ECMA-426 puts the root before such a path too */
     mt_buf_add(&arkts->file, root);
     if (!mt_str_ends(root, "/"))
         mt_buf_char(&arkts->file, '/');
-    mt_buf_add(&arkts->file, place->source);
+    mt_buf_add(&arkts->file, source);
     return mt_buf_str(&arkts->file);
 }
 

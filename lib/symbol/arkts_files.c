@@ -102,13 +102,30 @@ static size_t feed_parser(void *buffer, size_t room, void *data)
     return bytes.size;
 }
 
-static struct mt_error *parse(struct mt_input *input, const char *kind, json_t **root)
+static bool is_in_line(char c)
 {
-    /* A server may put this line before a source map, so that it cannot run as a script. */
+    return c != '\r' && c != '\n';
+}
+
+/* A server may put this line before a source map, so that it cannot run as a script. */
+static struct mt_error *skip_guard(struct mt_input *input)
+{
     struct mt_str head;
     MT_TRY(mt_input_peek(input, 4, &head));
-    if (mt_str_starts(head, ")]}'"))
-        mt_input_skip(input, MT_MIN(mt_str_find_char(head, '\n'), head.size));
+    if (!mt_str_starts(head, ")]}'"))
+        return NULL;
+    while (head.size && mt_input_offset(input) < MT_INPUT_LINE_LIMIT) {
+        mt_input_skip(input, mt_str_take(&head, is_in_line).size);
+        if (head.size)
+            break;
+        MT_TRY(mt_input_peek(input, 1, &head));
+    }
+    return NULL;
+}
+
+static struct mt_error *parse(struct mt_input *input, const char *kind, json_t **root)
+{
+    MT_TRY(skip_guard(input));
     struct feed feed = {.input = input};
     json_error_t fault;
     errno = 0;

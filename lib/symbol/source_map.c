@@ -3,7 +3,7 @@
 #include "base/base64.h"
 
 enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME, FIELD_LIMIT };
-enum { VLQ_BITS = 5, VLQ_MORE = 1 << VLQ_BITS, VLQ_LAST_SHIFT = 30 };
+enum { VLQ_BITS = 5, VLQ_MORE = 1 << VLQ_BITS, VLQ_PAST_LIMIT = 35 };
 
 static bool is_in_segment(char c)
 {
@@ -14,7 +14,8 @@ static bool is_in_segment(char c)
 static const char *take_number(struct mt_str *text, int64_t *value)
 {
     int64_t bits = 0;
-    for (int shift = 0; shift <= VLQ_LAST_SHIFT; shift += VLQ_BITS) {
+    /* ECMA-426 limits the value to 32 bits, but not the number of zero digits. */
+    for (int shift = 0; bits <= UINT32_MAX; shift = MT_MIN(shift + VLQ_BITS, VLQ_PAST_LIMIT)) {
         if (!text->size)
             return "a number that is cut short";
         int digit = mt_base64_value(text->data[0]);
@@ -22,7 +23,7 @@ static const char *take_number(struct mt_str *text, int64_t *value)
             return "a character that is not base64";
         *text = mt_str_tail(*text, 1);
         bits |= (int64_t)(digit % VLQ_MORE) << shift;
-        if (digit < VLQ_MORE) {
+        if (digit < VLQ_MORE && bits <= UINT32_MAX) {
             *value = bits % 2 ? -(bits / 2) : bits / 2;
             return NULL;
         }

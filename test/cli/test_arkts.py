@@ -164,6 +164,12 @@ class AgainstMozilla(Case):
                       "names": [], "mappings": ";".join(lines)}
         self.compare(support.saved(json.dumps(source_map), "out.js.map"), 400)
 
+    def test_the_root_goes_before_every_path_but_a_url(self):
+        for root in "src", "src/", "webpack://app/":
+            source_map = {"version": 3, "sourceRoot": root, "sources": ["/a.ts", "b.ts", "https://x.test/c.ts"],
+                          "names": [], "mappings": "AAAA;ACAA;ACAA"}
+            self.compare(support.saved(json.dumps(source_map), "out.js.map"), 5)
+
 
 class Positions(Case):
     def test_line_and_name(self):
@@ -176,6 +182,11 @@ class Positions(Case):
         self.assertEqual([it[3:4] for it in found], [(), (10,), (11,), (12,), ()])
         self.assert_noted("line 3 has no mapping", frame=2)
         self.assert_noted("line 5 is outside", frame=4)
+
+    def test_a_number_may_end_in_any_count_of_zero_digits(self):
+        # ECMA-426: "i" is 2 and goes on, "g" is 0 and goes on; 2 stands for +1.
+        self.assertEqual(self.with_files({KEY: entry(mappings="AAi" + "g" * 99 + "AA")}, None, f"f ({KEY}:1:1)"),
+                         [("resolved", "f", CART, 2, 1)])
 
     def test_no_position_is_not_guessed(self):
         self.assertEqual(self.with_files(MAP, None, f"f ({KEY}:0:0)", f"f ({KEY}:3:?)"),
@@ -381,6 +392,10 @@ class Files(Case):
             self.assertEqual(
                 self.with_files(encode(json.dumps(MAP)), encode(json.dumps(CACHE)), FRAME), [TOTAL])
 
+    def test_the_line_that_a_server_puts_first_has_any_length_and_end(self):
+        for line in ")]}'\r", ")]}',\r\n", ")]}'" + "x" * 2**21 + "\n":
+            self.assertEqual(self.with_files((line + json.dumps(MAP, indent=1)).encode(), CACHE, FRAME), [TOTAL])
+
     def test_compressed_files_are_found_in_a_tree(self):
         files = {"sourceMaps.map.gz": MAP, "nameCache.json.gz": CACHE}
         self.assertEqual(self.in_tree({name: gzip.compress(json.dumps(it).encode()) for name, it in files.items()},
@@ -407,7 +422,7 @@ class Files(Case):
 
     def test_a_damaged_entry_spoils_no_other(self):
         damaged = [entry(mappings=it) for it in ("AA!A", "AAAg", "AA", "AAAAAA", "ACAA", "AADA",
-                                                 "ggggggggggggggA", "AA+/////DA,AACA", 7)]
+                                                 "ggggggggggggggB", "AAAAggggggE", "AA+/////DA,AACA", 7)]
         damaged += [entry() | {"sources": None}, entry() | {"version": 2}, None, []]
         maps = {f"entry|entry|1.0.0|{n}.ts": it for n, it in enumerate(damaged)}
         found = self.with_files(maps | MAP, CACHE, *(f"f ({key}:1:1)" for key in maps), FRAME)
