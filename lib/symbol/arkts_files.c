@@ -4,6 +4,9 @@
 
 #include "io/input.h"
 
+/* jansson takes up to some 250 bytes for a value that is three bytes of text, so both count. */
+enum { MOST_BYTES = 256 << 20, MOST_VALUES = 8000000 };
+
 static bool is_slash(char c)
 {
     return c == '/' || c == '\\';
@@ -80,28 +83,6 @@ struct mt_error *mt_arkts_files_add(struct mt_arkts_files *files, const char *pa
                        (struct mt_arkts_file){.path = copy.data, .mode = mode_of(copy)});
 }
 
-struct feed {
-    struct mt_input *input;
-    struct mt_error *error;
-    bool out_of_memory;
-};
-
-static size_t feed_parser(void *buffer, size_t room, void *data)
-{
-    struct feed *feed = data;
-    struct mt_str bytes = {0};
-    /* Without memory, jansson drops what it reads and goes on, failing again for each byte. */
-    feed->out_of_memory |= errno == ENOMEM;
-    if (!feed->error && !feed->out_of_memory)
-        feed->error = mt_input_peek(feed->input, 1, &bytes);
-    if (feed->error || !bytes.size)
-        return 0;
-    bytes = mt_str_head(bytes, room);
-    memcpy(buffer, bytes.data, bytes.size);
-    mt_input_skip(feed->input, bytes.size);
-    return bytes.size;
-}
-
 static bool is_in_line(char c)
 {
     return c != '\r' && c != '\n';
@@ -123,10 +104,88 @@ static struct mt_error *skip_guard(struct mt_input *input)
     return NULL;
 }
 
+struct feed {
+    struct mt_input *input;
+    const char *kind;
+    struct mt_error *error;
+    bool out_of_memory;
+    size_t values;
+    bool in_string;
+    bool escaped;
+};
+
+/* Counts the next bytes against the limits. */
+static struct mt_error *measure(struct feed *feed, struct mt_str bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++) {
+        char c = bytes.data[i];
+        if (feed->escaped)
+            feed->escaped = false;
+        else if (c == '"')
+            feed->in_string = !feed->in_string;
+        else if (feed->in_string)
+            feed->escaped = c == '\\';
+        else
+            feed->values += c == ',' || c == ']' || c == '}';
+    }
+    if (feed->values <= MOST_VALUES && mt_input_offset(feed->input) + bytes.size <= MOST_BYTES)
+        return NULL;
+    return mt_error_new("%s: this %s is larger than the limit of %s; check that it is the right "
+                        "file, or remove the entries that the crash does not need",
+                        mt_input_name(feed->input), feed->kind,
+                        feed->values > MOST_VALUES ? "8 million JSON values" : "256 MiB");
+}
+
+/* Refuses a file before memory is spent on it. A pipe can only be measured as it is parsed. */
+static struct mt_error *measure_ahead(struct mt_context *context, const char *path,
+                                      const char *kind)
+{
+    struct stat file;
+    if (stat(path, &file) || !S_ISREG(file.st_mode))
+        return NULL;
+    struct feed feed = {.kind = kind};
+    MT_TRY(mt_input_open(context, path, &feed.input));
+    struct mt_error *error = skip_guard(feed.input);
+    struct mt_str bytes;
+    while (!error && !(error = mt_input_peek(feed.input, 1, &bytes)) && bytes.size) {
+        error = measure(&feed, bytes);
+        mt_input_skip(feed.input, bytes.size);
+    }
+    mt_input_close(feed.input);
+    return error;
+}
+
+struct mt_error *mt_arkts_blame(struct mt_error *error, const char *path, const char *kind)
+{
+    if (error != mt_error_no_memory())
+        return error;
+    return mt_error_new(
+        "%s: this %s does not fit in memory; raise the limit, or give a smaller one", path, kind);
+}
+
+static size_t feed_parser(void *buffer, size_t room, void *data)
+{
+    struct feed *feed = data;
+    struct mt_str bytes = {0};
+    /* Without memory, jansson drops what it reads and goes on, failing again for each byte. */
+    feed->out_of_memory |= errno == ENOMEM;
+    if (!feed->error && !feed->out_of_memory)
+        feed->error = mt_input_peek(feed->input, 1, &bytes);
+    if (feed->error || !bytes.size)
+        return 0;
+    bytes = mt_str_head(bytes, room);
+    feed->error = measure(feed, bytes);
+    if (feed->error)
+        return 0;
+    memcpy(buffer, bytes.data, bytes.size);
+    mt_input_skip(feed->input, bytes.size);
+    return bytes.size;
+}
+
 static struct mt_error *parse(struct mt_input *input, const char *kind, json_t **root)
 {
     MT_TRY(skip_guard(input));
-    struct feed feed = {.input = input};
+    struct feed feed = {.input = input, .kind = kind};
     json_error_t fault;
     errno = 0;
     json_t *value =
@@ -135,9 +194,7 @@ static struct mt_error *parse(struct mt_input *input, const char *kind, json_t *
     const char *remedy = "copy it again from the build";
     struct mt_error *error = feed.error;
     if (!error && (feed.out_of_memory || (!value && errno == ENOMEM)))
-        error = mt_error_new(
-            "%s: this %s does not fit in memory; raise the limit, or give a smaller one", name,
-            kind);
+        error = mt_error_no_memory();
     if (!error && mt_input_damage(input))
         error = mt_error_new("%s: cannot use this %s: %s; %s", name, kind, mt_input_damage(input),
                              remedy);
@@ -158,13 +215,16 @@ struct mt_error *mt_arkts_files_read_next(struct mt_arkts_files *files, struct m
 {
     struct mt_arkts_file *file = &files->list.items[files->read_count++];
     struct mt_input *input = NULL;
-    struct mt_error *error = mt_input_open(context, file->path, &input);
+    struct mt_error *error = measure_ahead(context, file->path, kind);
+    if (!error)
+        error = mt_input_open(context, file->path, &input);
     if (!error) {
         error = parse(input, kind, &file->root);
         mt_input_close(input);
     }
     if (!error || error->kind != MT_ERROR_FAILED)
         return error;
+    error = mt_arkts_blame(error, file->path, kind);
     mt_context_say(context, "%s", error->message);
     mt_error_destroy(error);
     if (!files->unusable)

@@ -32,6 +32,9 @@ struct mt_error *mt_arkts_files_add(struct mt_arkts_files *files, const char *pa
 struct mt_error *mt_arkts_files_read_next(struct mt_arkts_files *files, struct mt_context *context,
                                           const char *kind);
 
+/* Names the file in an error that only says "out of memory". Any other is returned as it is. */
+struct mt_error *mt_arkts_blame(struct mt_error *error, const char *path, const char *kind);
+
 /* Says why the file that was read last is no use, and drops its content. */
 void mt_arkts_files_reject(struct mt_arkts_files *files, struct mt_context *context,
                            const char *why);

@@ -2,6 +2,8 @@
 
 #include "symbol/source_map_json.h"
 
+static const char KIND[] = "source map";
+
 /* The tables of the index. The last two are by the last part of a path. */
 enum { BY_KEY, BY_PACKAGE, BY_VERSION, MEMBERS, PLAIN_MAPS };
 
@@ -102,12 +104,15 @@ struct mt_error *mt_arkts_maps_read(struct mt_arkts_maps *maps, struct mt_contex
     if (files->read_count)
         return NULL;
     for (size_t i = 0; i < files->list.count; i++) {
-        MT_TRY(mt_arkts_files_read_next(files, context, "source map"));
-        if (files->list.items[i].root)
-            MT_TRY(add_file(maps, context, &files->list.items[i]));
+        MT_TRY(mt_arkts_files_read_next(files, context, KIND));
+        const struct mt_arkts_file *file = &files->list.items[i];
+        if (file->root)
+            MT_TRY(mt_arkts_blame(add_file(maps, context, file), file->path, KIND));
     }
-    for (size_t i = 0; i < maps->entries.count; i++)
-        MT_TRY(index_entry(&maps->index, &maps->entries.items[i]));
+    for (size_t i = 0; i < maps->entries.count; i++) {
+        struct mt_map_entry *entry = &maps->entries.items[i];
+        MT_TRY(mt_arkts_blame(index_entry(&maps->index, entry), entry->file->path, KIND));
+    }
     return NULL;
 }
 
@@ -277,7 +282,7 @@ struct mt_error *mt_map_entry_decode(struct mt_map_entry *entry, struct mt_conte
         mt_context_say(context, "%s: the map of %.*s %s; copy the file again from the build",
                        entry->file->path, MT_STR_ARG(name), mt_buf_c_str(&fault));
     mt_buf_deinit(&fault);
-    return error;
+    return mt_arkts_blame(error, entry->file->path, KIND);
 }
 
 void mt_arkts_maps_deinit(struct mt_arkts_maps *maps)

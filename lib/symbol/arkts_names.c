@@ -6,7 +6,7 @@ struct mt_error *mt_arkts_names_read(struct mt_arkts_files *caches, struct mt_co
         MT_TRY(mt_arkts_files_read_next(caches, context, "name cache"));
         struct mt_arkts_file *cache = &caches->list.items[caches->read_count - 1];
         if (cache->root && mt_name_cache_is_one(cache->root))
-            MT_TRY(mt_name_cache_index(cache));
+            MT_TRY(mt_arkts_blame(mt_name_cache_index(cache), cache->path, "name cache"));
         else if (cache->root)
             mt_arkts_files_reject(caches, context,
                                   "not a name cache: it has none of the obfuscator's tables; give "

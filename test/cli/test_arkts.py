@@ -3,8 +3,8 @@ import functools
 import gzip
 import json
 import random
+import resource
 import string
-import subprocess
 import unittest
 from pathlib import Path
 
@@ -17,6 +17,7 @@ CART = "entry/src/main/ets/shop/Cart.ets"
 FRAME = f"k ({KEY}:3:1)"
 TOTAL = ("resolved", "total", CART, 21, 5)
 UNRESOLVED = ("unresolved",)
+MIB = 1024 * 1024
 
 
 def vlq(number):
@@ -401,14 +402,6 @@ class Files(Case):
         self.assertEqual(self.in_tree({name: gzip.compress(json.dumps(it).encode()) for name, it in files.items()},
                                       FRAME), [TOTAL])
 
-    def test_a_map_that_does_not_fit_in_memory(self):
-        limited = ("sh", "-c", 'ulimit -v 100000 && exec "$@"', "sh", support.MTRACE)
-        if subprocess.run([*limited, "--version"], capture_output=True).returncode:
-            self.skipTest("this build does not start under a limit on memory")
-        folder = tree({"sourceMaps.map": gzip.compress(b'{"a": "') + gzip.compress(b"a" * 2**20) * 200})
-        done = support.run(*limited, "symbolize", "-j1", "-s", folder, "-c", f"at {FRAME}")
-        self.assertIn("does not fit in memory", done.stderr)
-
     def test_a_damaged_file_is_named_once_and_the_others_are_used(self):
         for name, content in ("sourceMaps.map", MAP), ("nameCache.json", CACHE):
             whole = json.dumps(content).encode()
@@ -433,3 +426,30 @@ class Files(Case):
     def test_an_entry_that_no_frame_needs_is_not_decoded(self):
         self.with_files(MAP | {"entry|entry|1.0.0|x.ts": entry(mappings="!")}, None, FRAME)
         self.assertNotIn("x.ts", self.stderr)
+
+
+class Limits(unittest.TestCase):
+    def confined(self, name, head, filler, mebibytes, tail=b"", memory=100, **options):
+        """The sanitizers cannot start in so little address space."""
+        support.need_native("a limit on memory")
+        packed = gzip.compress(head) + gzip.compress(filler * (MIB // len(filler))) * mebibytes + gzip.compress(tail)
+        return support.run(support.SHIPPED, "symbolize", "-j1", "--symbols", tree({name: packed}), "-c", f"at {FRAME}",
+                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (memory * MIB,) * 2), **options)
+
+    def test_a_bomb_is_refused_before_it_takes_memory(self):
+        for name, kind in ("sourceMaps.map", "source map"), ("nameCache.json", "name cache"):
+            for head, filler, limit in ((b'{"a": "', b'[,\\"', "256 MiB"), (b"{", b" ", "256 MiB"),
+                                        (b'{"a\\\\": [', b"{}, ", "8 million JSON values")):
+                with self.subTest(name=name, filler=filler):
+                    self.assertRegex(self.confined(name, head, filler, 4096).stderr,
+                                     f"{name}: this {kind} is larger than the limit of {limit}; .*remove")
+
+    def test_a_pipe_has_the_same_limits(self):
+        done = support.mtrace("symbolize", "-s", "/dev/stdin", "-c", f"at {FRAME}", stdin=b'{"a": [' + b"null," * 2**23)
+        self.assertIn("8 million JSON values", done.stderr)
+
+    def test_what_does_not_fit_in_memory_is_named(self):
+        said = "sourceMaps.map: this source map does not fit in memory; raise the limit"
+        self.assertIn(said, self.confined("sourceMaps.map", b'{"a": "', b"a", 200).stderr)
+        head = json.dumps({KEY: {"sources": [CART], "mappings": ""}}).encode()[:-3]
+        self.assertIn(said, self.confined("sourceMaps.map", head, b"A,", 12, b'A"}}', status=1).stderr)
