@@ -1,5 +1,5 @@
 # make fuzz runs each target of test/fuzz/harness.c under libFuzzer, ASan and UBSan.
-# FUZZ=names picks targets, FUZZ_SECONDS is the time for each, and FUZZ_JOBS how many run at once.
+# FUZZ=names picks targets, FUZZ_SECONDS is the CPU time of each, and FUZZ_JOBS how many run at once.
 .PHONY: fuzz
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600

@@ -1,5 +1,6 @@
 """Runs fuzz targets and prints their figures. Corpora, logs and findings stay in build/fuzz/NAME."""
 import argparse
+import math
 import os
 import re
 import subprocess
@@ -41,18 +42,25 @@ def fuzz(name, seconds):
     with tempfile.TemporaryDirectory() as scratch, open(folder / "log", "wb") as log:
         env = dict(os.environ, FUZZ_TARGET=name, TMPDIR=scratch, ASAN_OPTIONS=ASAN_OPTIONS)
         places = [f"-artifact_prefix={findings}/", folder / "corpus"]
-        child = subprocess.Popen([HARNESS, *OPTIONS, f"-max_total_time={seconds}", *places],
-                                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
-        usage = os.wait4(child.pid, 0)[2]
+        cpu = runs = 0
+        # libFuzzer counts wall time, of which a busy machine gives it only a part.
+        while cpu < seconds:
+            logged = log.tell()
+            child = subprocess.Popen([HARNESS, *OPTIONS, f"-max_total_time={math.ceil(seconds - cpu)}", *places],
+                                     stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
+            usage = os.wait4(child.pid, 0)[2]
+            cpu += usage.ru_utime + usage.ru_stime
+            counts = re.findall(r"^#(\d+): cov", (folder / "log").read_bytes()[logged:].decode("latin-1"), re.M)
+            if not counts:
+                break
+            runs += int(counts[-1])
         wall = time.monotonic() - started
         # Fork mode overstates coverage, so one pass over the corpus measures it.
         replay = run(HARNESS, "-runs=0", "-timeout=25", *places, env=env, status=None, timeout=None)
-    runs = int(["0", *re.findall(r"^#(\d+): cov", (folder / "log").read_text("latin-1"), re.M)][-1])
     edges = ["-", *re.findall(r"INITED cov: (\d+)", replay.stderr)][-1]
     found = [path for path in findings.iterdir()
              if earlier.get(path) != path.stat().st_mtime_ns and not path.name.startswith("slow-unit")]
-    print(f"{name:10}{runs:10}{edges:>8}{wall:8.0f}{usage.ru_utime + usage.ru_stime:8.0f}{len(found):10}",
-          flush=True)
+    print(f"{name:10}{runs:10}{edges:>8}{wall:8.0f}{cpu:8.0f}{len(found):10}", flush=True)
     if found:
         print(f"  to repeat one: FUZZ_VERBOSE=1 FUZZ_TARGET={name} {HARNESS} {found[0]}", flush=True)
     if not runs:
