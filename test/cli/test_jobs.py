@@ -70,9 +70,9 @@ def large_events():
                              {"text": "},{}," * 9 + json.dumps([decoy] * 2)}, {"long": "x" * 300000}),
                             (500, 3000, 3, 500, 1))[0]
         events.append({"ph": "X", "name": f"f{at // 100}", "cat": draw.choice("ab"), "dur": 1, "args": args, **owner})
-        events += draw.choices(([], [{}], [{"ts": 1}], [{"ph": "C", "name": "n", "id": at % 3, "args": {"v": at}, **owner}],
-                                [{"ph": phase, "name": "job", "id": str(at), **owner} for phase in "be"]),
-                               (3000, 1, 1, 300, 300))[0]
+        counter = [{"ph": "C", "name": "n", "id": at % 3, "args": {"v": at}, **owner}]
+        job = [{"ph": phase, "name": "job", "id": str(at), **owner} for phase in "be"]
+        events += draw.choices(([], [{}], [{"ts": 1}], counter, job), (3000, 1, 1, 300, 300))[0]
     return events
 
 
@@ -87,7 +87,8 @@ class LargeJson(unittest.TestCase):
 
     def test_faults_keep_their_places(self):
         lines = ["[\n", *(json.dumps(event) + ",\n" for event in large_events() if "ph" in event)]
-        for fault, status, words in (('{"ph":"X"},\n', 0, "line 9001: an event"), ('{"ph" "X"},\n', 1, ":9001: expected")):
+        for fault, status, words in (('{"ph":"X"},\n', 0, "line 9001: an event"),
+                                     ('{"ph" "X"},\n', 1, ":9001: expected")):
             path = saved("".join([*lines[:9000], fault, *lines[9000:]]))
             self.assertIn(words, same_for_any_jobs(self, "report", path, status=status).stderr)
         cut = same_for_any_jobs(self, "report", saved("".join(lines)[:-20]))

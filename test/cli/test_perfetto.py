@@ -133,6 +133,15 @@ class Kernel(Judged):
             join slice a on a.id = slice_out join slice b on b.id = slice_in order by 2""")
         self.assertEqual(flows, [(60, 100), (60, 405)])
 
+    def test_an_arrow_to_a_span_that_overlaps_another(self):
+        events = [{"ph": "X", "name": name, "pid": 1, "tid": tid, "ts": ts, "dur": 10}
+                  for name, tid, ts in (("from", 2, 0), ("first", 1, 10), ("overlapping", 1, 15))]
+        events += [{"ph": phase, "name": "arrow", "cat": "c", "id": 1, "pid": 1, "tid": tid, "ts": ts}
+                   for phase, tid, ts in (("s", 2, 5), ("f", 1, 12))]
+        for kind in FORMATS:
+            self.assertEqual(self.load(exported([saved(json.dumps(events))], kind), "select count(*) from flow"),
+                             [[(1,)]], kind)
+
     def test_long_and_broken_names(self):
         name = "é\"\\" * 6000
         text = (line(1, f"B|10|H:{name}") + line(2, "B|10|H:a?b") + line(3, "E|10|") + line(4, "E|10|")).encode()
