@@ -13,7 +13,7 @@ struct scanned {
 };
 
 struct piece {
-    struct mt_buf text;
+    struct mt_buf room;
     uint64_t start; /* offsets as the reader's scanner counts them */
     uint64_t end;   /* the start of the event after the last */
     int64_t line_ends;
@@ -71,21 +71,20 @@ static bool scan_event(struct piece *piece, struct mt_chrome_scan *scan)
 }
 
 static void scan_from(const struct mt_chrome_ahead *ahead, struct piece *piece, uint64_t offset,
-                      const char *start)
+                      struct mt_str text, const char *start)
 {
-    const char *text = piece->text.data;
     mt_intern_deinit(&piece->names);
     piece->bytes.size = 0;
-    piece->start = offset + (size_t)(start - text);
+    piece->start = offset + (size_t)(start - text.data);
     struct mt_chrome_scan scan = {.json = {.remedy = "",
                                            .lenient = true,
                                            .depth = ahead->depth,
                                            .at = start,
-                                           .end = text + piece->text.size},
+                                           .end = text.data + text.size},
                                   .names = &piece->names,
                                   .args = &piece->bytes};
-    while (scan.json.at - text < PIECE_BYTES && scan_event(piece, &scan)) {
-        piece->end = offset + (size_t)(scan.json.at - text);
+    while (scan.json.at - text.data < PIECE_BYTES && scan_event(piece, &scan)) {
+        piece->end = offset + (size_t)(scan.json.at - text.data);
         piece->line_ends = scan.json.line_ends;
     }
     mt_error_destroy(mt_chrome_scan_finish(&scan));
@@ -98,21 +97,23 @@ static void scan_piece(void *state, size_t task, void *slot)
     struct piece *piece = slot;
     uint64_t offset = (uint64_t)task * PIECE_BYTES;
     size_t size = MT_MIN(ahead->file.size - offset, PIECE_BYTES + SLACK_BYTES);
-    piece->events.count = piece->text.size = 0;
-    mt_error_destroy(mt_file_read_into(&ahead->file, offset, size, &piece->text));
-    if (!piece->text.size)
+    piece->events.count = 0;
+    if (!mt_buf_reserve(&piece->room, size + MT_READ_ALIGNMENT))
         return;
-    const char *limit = piece->text.data + MT_MIN(size, PIECE_BYTES);
-    const char *start = piece->text.data;
+    char *text = piece->room.data + mt_read_padding(piece->room.data);
+    struct mt_error *error = mt_file_read(&ahead->file, offset, size, text);
+    const char *limit = error ? text : text + MT_MIN(size, PIECE_BYTES);
+    mt_error_destroy(error);
+    const char *start = text;
     for (int i = 0; i < MOST_GUESSES && !piece->events.count && (start = guess_start(start, limit));
          i++)
-        scan_from(ahead, piece, ahead->file_offset + offset, start++);
+        scan_from(ahead, piece, ahead->file_offset + offset, (struct mt_str){text, size}, start++);
 }
 
 static void release_piece(void *slot)
 {
     struct piece *piece = slot;
-    mt_buf_deinit(&piece->text);
+    mt_buf_deinit(&piece->room);
     MT_VEC_FREE(&piece->events);
     mt_buf_deinit(&piece->bytes);
     mt_intern_deinit(&piece->names);

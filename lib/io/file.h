@@ -25,4 +25,13 @@ struct mt_error *mt_file_read_into(const struct mt_file *file, uint64_t offset, 
 
 void mt_file_close(struct mt_file *file);
 
+/* A large allocation starts 16 bytes into a page, and AMD processors copy from the page cache to
+ * such an address at a fifth of their speed. */
+enum { MT_READ_ALIGNMENT = 64 };
+
+static inline size_t mt_read_padding(const char *target)
+{
+    return (0 - (uintptr_t)target) % MT_READ_ALIGNMENT;
+}
+
 #endif

@@ -88,11 +88,14 @@ static struct mt_error *fill_window(const struct mt_sorter *sorter, struct mt_so
         return NULL;
     MT_TRY(mt_context_check(sorter->context));
     mt_context_progress(sorter->context, "in time order", sorter->taken, sorter->spilled);
-    if (held)
-        memmove(run->window.data, run->window.data + run->start, held);
-    run->window.size = held;
-    run->start = 0;
     size_t size = MT_MIN(MT_MAX(wanted, WINDOW_BYTES), run->end - run->next);
+    size_t end = held + MT_READ_ALIGNMENT + size;
+    if (!mt_buf_reserve(&run->window, end - MT_MIN(end, run->window.size)))
+        return mt_error_no_memory();
+    size_t start = (mt_read_padding(run->window.data + held) + run->next) % MT_READ_ALIGNMENT;
+    memmove(run->window.data + start, run->window.data + run->start, held);
+    run->window.size = start + held;
+    run->start = start;
     MT_TRY(mt_file_read_into(&sorter->file, run->next, size, &run->window));
     run->next += size;
     return NULL;

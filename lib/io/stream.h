@@ -6,15 +6,6 @@
 #include "base/buf.h"
 #include "io/input.h"
 
-/* A large allocation starts 16 bytes into a page, and AMD processors copy from the page cache to
- * such an address at a fifth of their speed. */
-enum { MT_READ_ALIGNMENT = 64 };
-
-static inline size_t mt_read_padding(const char *target)
-{
-    return (0 - (uintptr_t)target) % MT_READ_ALIGNMENT;
-}
-
 struct mt_stream {
     /* Gives at least one byte, or none at the end. `room` is 4 or more. */
     struct mt_error *(*read)(struct mt_stream *stream, char *out, size_t room, size_t *size);
