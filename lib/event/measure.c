@@ -64,7 +64,6 @@ static inline struct mt_error *descend(struct mt_measure *measure, mt_track_id t
                         path));
         MT_TRY(mt_map_put(&measure->children, mt_map_key(parent, name), *path));
     }
-    measure->tallies.items[measure->trace->paths.items[*path].tally]++;
     return NULL;
 }
 
@@ -85,6 +84,9 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
     MT_TRY(descend(measure, event->track, event->name, &path));
     MT_TRY(MT_VEC_RESERVE(&track->stack, track->stack.count + 1));
     struct mt_measure_frame *frame = &track->stack.items[track->stack.count];
+    /* With many paths, this one is seldom in the cache, so the call does not wait for it. */
+    __builtin_prefetch(&trace->paths.items[path].calls, 1);
+    frame->tally = mt_map_get(&measure->tally_of, mt_map_key(event->track, event->name));
     /* Member by member, since GCC clears a literal of this size with a slow string instruction. */
     frame->span =
         (struct mt_span){.track = event->track,
@@ -93,7 +95,7 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
                          .path = path,
                          .depth = (uint32_t)track->stack.count++,
                          .quality = event->quality,
-                         .nested = trace->paths.items[path].nested,
+                         .nested = measure->tallies.items[frame->tally]++ > 0,
                          .begin_ns = event->ts_ns,
                          .cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns)};
     frame->missing_before_ns = trace->missing_ns;
@@ -141,7 +143,7 @@ static struct mt_error *end(struct mt_measure *measure, const struct mt_event *e
     if (!span->subname && event->arg_count)
         MT_TRY(mt_trace_subname(trace, event, span->name, &span->subname));
     charge_path(measure, span);
-    measure->tallies.items[trace->paths.items[span->path].tally]--;
+    measure->tallies.items[frame->tally]--;
     return deliver(measure, event, span);
 }
 
@@ -158,6 +160,7 @@ static struct mt_error *sample(struct mt_measure *measure, const struct mt_event
     for (; span.depth < event->frame_count; span.depth++) {
         span.name = event->frames[span.depth];
         MT_TRY(descend(measure, event->track, span.name, &span.path));
+        measure->tallies.items[measure->trace->paths.items[span.path].tally]++;
     }
     const struct mt_path *paths = measure->trace->paths.items;
     for (mt_path_id path = span.path; path && paths[path].parent; path = paths[path].parent)

@@ -11,6 +11,7 @@ struct mt_measure_frame {
     int64_t children_ns;
     int64_t children_cpu_ns;
     uint32_t gaps_before;
+    uint32_t tally;
 };
 
 struct mt_measure_track {
