@@ -27,17 +27,24 @@ struct mt_kernels {
 /* Those that this processor can run, from the best to the portable ones; NULL past the last. */
 const struct mt_kernels *mt_kernels(size_t index);
 
+/* Eight bytes, the first lowest. */
+static inline uint64_t mt_little_endian_word(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    return word;
+}
+
 /* The first quote, backslash or control character of JSON text, if it is well before the end; or
  * NULL. With bit 1 flipped, the quote comes straight after the control characters. */
 static inline const char *mt_json_plain_end_portably(const char *at, const char *end)
 {
     const uint64_t ones = 0x0101010101010101U;
     for (; end - at > 8; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-        word = __builtin_bswap64(word);
-#endif
+        uint64_t word = mt_little_endian_word(at);
         uint64_t hits = ((word ^ ones * 2) - ones * 0x21) | ((word ^ ones * '\\') - ones);
         hits &= ~word & ones * 0x80;
         if (hits)

@@ -2,6 +2,7 @@
 #ifndef MT_HITRACE_SIEVE_H
 #define MT_HITRACE_SIEVE_H
 
+#include "base/simd.h"
 #include "hitrace/line.h"
 
 struct mt_tgid_sieve {
@@ -21,13 +22,15 @@ static inline int64_t mt_line_quick_tgid(const struct mt_line_layout *layout, st
 {
     size_t close = layout->cpu_open - 2;
     if (!layout->tgid_open || !mt_line_fits(layout, line) || line.data[layout->tgid_open] != '(' ||
-        line.data[close] != ')' || close - layout->tgid_open > 10 ||
+        line.data[close] != ')' || close < 8 || close - layout->tgid_open > 9 ||
         !mt_is_digit(line.data[close - 1]))
         return MT_UNKNOWN_ID;
-    int64_t tgid = 0;
-    for (size_t at = layout->tgid_open + 1; at < close; at++)
-        tgid = tgid * 10 + (line.data[at] & 15); /* a space gives 0 */
-    return tgid;
+    /* The eight bytes before the bracket are read as digits, all at once. A space gives 0. */
+    uint64_t word = mt_little_endian_word(line.data + close - 8);
+    word &= UINT64_C(0x0F0F0F0F0F0F0F0F) << 8 * (9 - (close - layout->tgid_open));
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
+    return (uint32_t)(word * 10000 + (word >> 32));
 }
 
 /* The `sift` of a struct mt_sieve whose state is the struct mt_tgid_sieve. It empties each unwanted

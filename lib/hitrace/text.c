@@ -250,6 +250,19 @@ static struct mt_error *judge_end(struct text_source *self)
     return NULL;
 }
 
+/* Most of a sifted text is empty lines. The last few of what is at hand are left to read_line(). */
+static void skip_empty_lines(struct text_source *self)
+{
+    size_t count = 0;
+    for (size_t step = 8; step == 8 && count + 8 < self->lines.size; count += step) {
+        uint64_t others = mt_little_endian_word(self->lines.data + count) ^ 0x0A0A0A0A0A0A0A0AU;
+        step = others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+    }
+    self->lines = mt_str_tail(self->lines, count);
+    self->line_number += (int64_t)count;
+    self->after_left_out &= !count;
+}
+
 static struct mt_error *next(struct mt_record_source *source, const struct mt_record **record)
 {
     struct text_source *self = (struct text_source *)source;
@@ -258,10 +271,7 @@ static struct mt_error *next(struct mt_record_source *source, const struct mt_re
         MT_TRY(refill(self));
         if (self->ended)
             return judge_end(self);
-        /* Most of a sifted text is empty lines. The last of a run stands for them all. */
-        for (; self->lines.size > 1 && self->lines.data[0] == '\n' && self->lines.data[1] == '\n';
-             self->line_number++)
-            self->lines = mt_str_tail(self->lines, 1);
+        skip_empty_lines(self);
         self->line_number++;
     } while (!read_line(self, first_line(self, &self->lines)));
 
