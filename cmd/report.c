@@ -46,9 +46,12 @@ static struct mt_error *print(struct cli *cli, const struct args *args, struct m
     cli->gate_failed |= !mt_budgets_judge(budgets, report);
     report->budgets = budgets;
     for (size_t i = 0; i < budgets->list.count; i++) {
+        const struct mt_budget *budget = &budgets->list.items[i];
         struct mt_buf line = {0};
-        mt_budget_describe(&line, report, &budgets->list.items[i]);
-        if (budgets->list.items[i].verdict != MT_MET || mt_trace_quality(report->trace) != MT_VALID)
+        mt_budget_describe(&line, report, budget);
+        if (budget->verdict == MT_BROKEN && budget->figure != MT_CALLS && budget->slowest_input)
+            mt_buf_printf(&line, "; the slowest call is in %s", budget->slowest_input);
+        if (budget->verdict != MT_MET || mt_trace_quality(report->trace) != MT_VALID)
             mt_context_say(&cli->context, "budget %s", mt_buf_c_str(&line));
         mt_buf_deinit(&line);
     }
@@ -103,6 +106,7 @@ static struct mt_error *read_member(void *state, size_t index, struct mt_context
                          &reported);
     if (!error) {
         member->name = mt_input_name(reported.opened.input);
+        mt_budgets_note_input(&member->budgets, reported.report, member->name);
         error = mt_report_print_json(reported.report, &member->json);
     }
     cli_reported_close(&reported);

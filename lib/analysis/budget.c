@@ -200,6 +200,17 @@ struct mt_error *mt_budgets_copy(struct mt_budgets *copy, const struct mt_budget
     return NULL;
 }
 
+void mt_budgets_note_input(struct mt_budgets *copy, const struct mt_report *report,
+                           const char *name)
+{
+    find_rows(copy, report);
+    for (size_t i = 0; i < copy->list.count; i++) {
+        struct mt_budget *budget = &copy->list.items[i];
+        budget->slowest_input = name;
+        budget->slowest_ns = budget->row ? budget->row->slowest.total_ns : 0;
+    }
+}
+
 void mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *copy)
 {
     for (size_t i = 0; i < sum->list.count; i++) {
@@ -209,6 +220,10 @@ void mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *copy
         total->others_over = mt_add_clamped(total->others_over, part->others_over);
         total->valid_unsure = mt_add_clamped(total->valid_unsure, part->valid_unsure);
         total->others_unsure = mt_add_clamped(total->others_unsure, part->others_unsure);
+        if (part->slowest_ns > total->slowest_ns) {
+            total->slowest_ns = part->slowest_ns;
+            total->slowest_input = part->slowest_input;
+        }
     }
 }
 

@@ -27,6 +27,9 @@ struct mt_budget {
     /* Calls of saved reports, which do not tell on which side of the limit these are. */
     int64_t valid_unsure;
     int64_t others_unsure;
+    /* Among many inputs, the one with the slowest call. */
+    const char *slowest_input;
+    int64_t slowest_ns;
     uint32_t earlier; /* the number, from 1, of the previous budget of this name */
 
     enum mt_verdict verdict;
@@ -57,6 +60,8 @@ void mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *
 
 /* So that inputs can be counted apart. The copy starts zeroed, and borrows the other's texts. */
 struct mt_error *mt_budgets_copy(struct mt_budgets *copy, const struct mt_budgets *budgets);
+void mt_budgets_note_input(struct mt_budgets *copy, const struct mt_report *report,
+                           const char *name); /* borrows the name */
 void mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *copy);
 
 /* Gives each its verdict, and says whether all are met. */

@@ -107,6 +107,11 @@ class ManyFiles(unittest.TestCase):
         mtrace("report", *[whole.log] * 9, "--elf", whole.elf, "--budget=step:p85<=25us")
         mtrace("report", *[whole.log] * 9, "--elf", whole.elf, "--budget=step:p95<=25us", status=3)
 
+    def test_a_broken_budget_names_the_file_with_the_slowest_call(self):
+        paths = [saved(line(0, "B|10|f") + line(us, "E|10|")) for us in (5, 30, 20)]
+        self.assertIn(f"the slowest call is in {paths[1]}\n",
+                      same_for_any_jobs(self, "report", *paths, "--budget=f:max<=10us", status=3).stderr)
+
     def test_the_first_error_in_order_is_the_one_said(self):
         done = same_for_any_jobs(self, "report", workload().log, "absent-1", "absent-2", status=1)
         self.assertEqual(("absent-1" in done.stderr, "absent-2" in done.stderr), (True, False))
