@@ -35,6 +35,10 @@ def pids_in(path):
     return [int(word) for word in path.read_text().split()]
 
 
+def info(folder):
+    return json.loads(mtrace("capture", "info", folder, "--format=json").stdout)
+
+
 class Recorder:
     """`mtrace record` for the length of a `with` block, in a process group as a shell's job is."""
 
@@ -68,6 +72,14 @@ class Recorder:
             return done.stdout and all(json.loads(done.stdout)[key] >= least[key] for key in least)
         self.wait_until(reached, str(least))
 
+    def write(self, content):
+        self.process.stdin.write(content)
+        self.process.stdin.flush()
+
+    def end_with(self, content=b""):
+        self.process.communicate(content)
+        return self.finish()
+
     def finish(self, status=0):
         assert self.process.wait(PATIENCE_SECONDS) == status, f"status {self.process.returncode}:\n{self.said()}"
         return self
@@ -78,7 +90,7 @@ class Recorder:
         return self.finish()
 
     def info(self):
-        return json.loads(mtrace("capture", "info", self.folder, "--format=json").stdout)
+        return info(self.folder)
 
     def raw(self):
         return gzip.decompress((self.folder / "raw.gz").read_bytes())

@@ -10,9 +10,9 @@ import time
 import unittest
 
 from kernel import line
+from live import Recorder, info
 from scripted import DURATION_NS, EXPECTED, WORKLOAD, record, workload
-from support import (DATA, ENVIRONMENT, MTRACE, SHIPPED, by_name, corpus, json_lines, mtrace, report, run,
-                     saved, scratch)
+from support import DATA, MTRACE, SHIPPED, by_name, corpus, json_lines, mtrace, report, run, saved, scratch
 
 # Dumps that differ, with two tasks, an interrupt, subnames, a counter, and a ring that wraps.
 VARIED = WORKLOAD + r"""
@@ -42,24 +42,12 @@ def captured(content, *options, program=MTRACE):
     return folder
 
 
-def info(folder):
-    return json.loads(mtrace("capture", "info", folder, "--format=json").stdout)
-
-
-def start(*options):
-    folder = scratch() / "run"
-    return folder, subprocess.Popen([MTRACE, "record", "-o", folder, "--checkpoint=10ms", *options],
-                                    stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=ENVIRONMENT)
-
-
-def feed(folder, process, content, total):
-    """Returns once the recorder has checkpointed `total` bytes."""
-    process.stdin.write(content)
-    process.stdin.flush()
-    deadline = time.monotonic() + 60
-    while not (folder / "manifest.json").exists() or info(folder)["received_bytes"] < total:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def fed(content, *options):
+    """A recorder on a pipe, which has checkpointed `content`."""
+    recorder = Recorder("--checkpoint=10ms", *options, stdin=subprocess.PIPE)
+    recorder.write(content)
+    recorder.wait_for(received_bytes=len(content))
+    return recorder
 
 
 class Raw(unittest.TestCase):
@@ -86,11 +74,12 @@ class Raw(unittest.TestCase):
 
     def test_dumps_lie_where_they_arrived(self):
         log = workload().log.read_bytes()
-        folder, process = start("--elf", workload().elf)
+        recorder = fed(b"", "--elf", workload().elf)
         time.sleep(0.1)
-        feed(folder, process, log, len(log))
+        recorder.write(log)
+        recorder.wait_for(received_bytes=len(log))
         time.sleep(0.2)
-        process.communicate(log)
+        folder = recorder.end_with(log).folder
         first, second = (json.loads(row)["host_ns"] for row in (folder / "arrivals.jsonl").read_text().splitlines())
         figures = report(folder)
         begin = max(first - DURATION_NS, 0)
@@ -102,16 +91,15 @@ class Raw(unittest.TestCase):
     def test_dumps_are_found_however_the_bytes_are_cut(self):
         for export in ("ram_trace_export", "ram_trace_export_binary"):
             log = varied(3, export).log.read_bytes()
-            folder, process = start()
+            recorder = fed(b"")
             draw = random.Random(8)
             at = 0
             while at < len(log):
                 size = draw.choice((1, 2, 7, 90))
-                process.stdin.write(log[at:at + size])
-                process.stdin.flush()
+                recorder.write(log[at:at + size])
                 at += size
                 time.sleep(0.0002)
-            process.communicate()
+            folder = recorder.end_with().folder
             self.assertEqual((info(folder)["dumps"], info(folder)["damaged_dumps"]), (3, 0))
             self.assertEqual(gzip.decompress((folder / "raw.gz").read_bytes()), log)
 
@@ -123,14 +111,12 @@ class Raw(unittest.TestCase):
 
     def test_a_signal_waits_for_the_end_of_a_dump(self):
         log = workload().log.read_bytes()
-        folder, process = start()
-        feed(folder, process, log[:1000], 1000)
-        process.stdin.write(log[1000:1100])
-        process.stdin.flush()
-        process.send_signal(signal.SIGINT)
+        recorder = fed(log[:1000])
+        recorder.write(log[1000:1100])
+        recorder.process.send_signal(signal.SIGINT)
         time.sleep(0.1)
-        self.assertIn(b"is ready", process.communicate(log[1100:])[1])
-        self.assertEqual((process.returncode, report(folder)["quality"]), (0, "valid"))
+        self.assertIn("is ready", recorder.end_with(log[1100:]).said())
+        self.assertEqual(report(recorder.folder)["quality"], "valid")
 
     def test_max_size(self):
         for content, whole in ((varied().log.read_bytes(), True), (random.Random(1).randbytes(200000), False)):
@@ -152,11 +138,10 @@ class Raw(unittest.TestCase):
         self.assertEqual(gzip.decompress((folder / "raw.gz").read_bytes()), log[1000:] + log)
 
     def test_an_interrupted_writer_may_flush(self):
-        folder, process = start()
-        feed(folder, process, b"early", 5)
-        process.send_signal(signal.SIGINT)
+        recorder = fed(b"early")
+        recorder.process.send_signal(signal.SIGINT)
         time.sleep(0.4)
-        process.communicate(b" late")
+        folder = recorder.end_with(b" late").folder
         self.assertEqual(gzip.decompress((folder / "raw.gz").read_bytes()), b"early late")
 
     def test_a_failed_source_is_remembered(self):
@@ -174,10 +159,9 @@ class Raw(unittest.TestCase):
         self.assertEqual([row["kind"] for row in figures["annotations"]], ["outage"])
 
     def test_an_outage_in_kernel_text_is_missing(self):
-        folder, process = start()
         before = line(1000000, "B|10|work") + line(1000100, "I|10|mark")
-        feed(folder, process, before.encode(), len(before))
-        process.communicate((line(3000100, "I|10|mark") + line(3000200, "E|10|")).encode())
+        recorder = fed(before.encode())
+        folder = recorder.end_with((line(3000100, "I|10|mark") + line(3000200, "E|10|")).encode()).folder
         manifest = json.loads((folder / "manifest.json").read_text())
         manifest["clock_offset_ns"] = 2 * 10**9
         manifest["files"].append({"role": "journal", "name": "journal.jsonl", "bytes": 0, "sha256": ""})
@@ -187,10 +171,9 @@ class Raw(unittest.TestCase):
         self.assertEqual((figures["missing_ns"], figures["spans"][0]["total_ns"]), (2 * 10**9, 200000))
 
     def test_a_reboot_is_said(self):
-        folder, process = start()
         before = line(5000 * 10**6, "I|10|mark")
-        feed(folder, process, before.encode(), len(before))
-        process.communicate(line(3 * 10**6, "I|10|mark").encode())
+        recorder = fed(before.encode())
+        folder = recorder.end_with(line(3 * 10**6, "I|10|mark").encode()).folder
         self.assertEqual(report(folder)["health"]["clock_faults"], 1)
 
     def test_kernel_text(self):
@@ -323,11 +306,11 @@ class Folder(unittest.TestCase):
                 self.assertRegex(mtrace(*command, folder, status=1).stderr, "outside the folder|is a link")
 
     def test_an_unfinished_capture_names_its_remedy(self):
-        folder, process = start()
-        feed(folder, process, b"RTRA", 4)
+        recorder = fed(b"RTRA")
+        folder = recorder.folder
         self.assertIn("still being recorded", mtrace("report", folder, status=1).stderr)
-        process.kill()
-        process.communicate()
+        recorder.process.kill()
+        recorder.process.communicate()
         for command in ("report", "export", "decode", "symbolize", "ffrt-agg", "capture verify"):
             self.assertIn(f"mtrace capture recover {folder} -o", mtrace(*command.split(), folder, status=1).stderr)
         self.assertIn("inside", mtrace("capture", "recover", folder, "-o", folder / "a" / "b", status=1).stderr)
