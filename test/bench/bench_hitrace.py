@@ -1,11 +1,12 @@
 """Filtering ftrace text against ripgrep and grep, and converting a .sys capture against mawk."""
+import os
 import random
 import shlex
 import struct
 
 import sysfile
 from measure import SCALES, Figure, cached, enlarged, megabytes, race, timings
-from support import SHIPPED, need, run
+from support import SHIPPED, corpus, need, run, saved
 
 SWITCH = [("char prev_comm[16]", 16, 1), ("int prev_pid", 4, 1), ("int prev_prio", 4, 1), ("long state", 8, 1),
           ("char next_comm[16]", 16, 1), ("int next_pid", 4, 1), ("int next_prio", 4, 1)]
@@ -85,3 +86,8 @@ def figures():
         raw, text, _ = inputs(scale)
         yield race(".sys to text", megabytes(raw), (SHIPPED, "hitrace", "parse", raw), "mawk, on the text",
                    ("mawk", "{ $1 = $1; print }", text), speedup=2.5, runs=5 if scale == 1 else 2)
+    if os.environ.get("MTRACE_CORPUS"):
+        raw = corpus("hitrace/hongmeng.sys")
+        text = saved(run(SHIPPED, "hitrace", "parse", raw, text=False).stdout)
+        yield race(".sys to text, a real capture", megabytes(raw), (SHIPPED, "hitrace", "parse", raw),
+                   "mawk, on the text", ("mawk", "{ $1 = $1; print }", text), speedup=2.5, runs=30)
