@@ -12,14 +12,15 @@ static struct mt_error *run(struct mt_gzip *gzip, struct mt_str bytes, int flush
     z_stream *zlib = gzip->zlib;
     zlib->next_in = (const Bytef *)bytes.data;
     zlib->avail_in = (uInt)bytes.size;
+    int status;
     do {
         if (!mt_buf_reserve(out, STEP_BYTES))
             return mt_error_no_memory();
         zlib->next_out = (Bytef *)out->data + out->size;
         zlib->avail_out = STEP_BYTES;
-        deflate(zlib, flush);
+        status = deflate(zlib, flush);
         out->size += STEP_BYTES - zlib->avail_out;
-    } while (!zlib->avail_out);
+    } while (!zlib->avail_out && status != Z_STREAM_END);
     return NULL;
 }
 
