@@ -16,8 +16,8 @@ struct mt_error *mt_lines_add(struct mt_lines *lines, uint64_t address, struct m
 }
 
 /* Linkers leave the rows of removed code at address 0, where firmware may have live code too, and
- * gold at their offsets from 0. A live sequence starts and ends with a function; at 0, where all
- * start, it must also have a row for the start of each one in it. */
+ * gold at their offsets from 0. A live sequence cuts no function in two, and has a row for the
+ * start of each one in it. At 0, where all start, it must also start and end with a function. */
 static bool is_live(const struct mt_lines *lines, const struct mt_range *sequence,
                     const struct mt_functions *functions)
 {
@@ -25,12 +25,15 @@ static bool is_live(const struct mt_lines *lines, const struct mt_range *sequenc
         return true;
     const struct mt_range *first = mt_ranges_find(&functions->ranges, sequence->begin);
     const struct mt_range *last = mt_ranges_find(&functions->ranges, sequence->end - 1);
-    if (!first || first->begin != sequence->begin || !last || last->end != sequence->end)
+    if ((first && first->begin != sequence->begin) || (last && last->end != sequence->end) ||
+        (!sequence->begin && (!first || !last)))
         return false;
-    for (const struct mt_range *function = first; !sequence->begin && function <= last; function++)
-        if (!mt_lines_entry(lines, sequence, function->begin))
+    size_t from = mt_ranges_count_before(&functions->ranges, sequence->begin);
+    size_t to = mt_ranges_count_before(&functions->ranges, sequence->end);
+    for (size_t at = from; at < to; at++)
+        if (!mt_lines_entry(lines, sequence, functions->ranges.all.items[at].begin))
             return false;
-    return true;
+    return from < to;
 }
 
 struct mt_error *mt_lines_end_sequence(struct mt_lines *lines, uint64_t end,

@@ -38,18 +38,24 @@ static const struct mt_range *find_before(const struct mt_ranges *ranges, uint64
     return NULL;
 }
 
-const struct mt_range *mt_ranges_find(const struct mt_ranges *ranges, uint64_t address)
+size_t mt_ranges_count_before(const struct mt_ranges *ranges, uint64_t address)
 {
     size_t low = 0;
     size_t high = ranges->all.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (ranges->all.items[middle].begin <= address)
+        if (ranges->all.items[middle].begin < address)
             low = middle + 1;
         else
             high = middle;
     }
-    return find_before(ranges, address, low);
+    return low;
+}
+
+const struct mt_range *mt_ranges_find(const struct mt_ranges *ranges, uint64_t address)
+{
+    /* The last address wraps to 0, and no range holds it. */
+    return find_before(ranges, address, mt_ranges_count_before(ranges, address + 1));
 }
 
 const struct mt_range *mt_ranges_next(const struct mt_ranges *ranges, uint64_t address,

@@ -23,6 +23,9 @@ struct mt_error *mt_ranges_add(struct mt_ranges *ranges, uint64_t begin, uint64_
                                size_t count);
 void mt_ranges_sort(struct mt_ranges *ranges);
 
+/* How many begin below an address. */
+size_t mt_ranges_count_before(const struct mt_ranges *ranges, uint64_t address);
+
 /* The ranges that hold an address: the one that begins last, then the next. Of those that begin
  * together, the lowest `first` comes first. NULL when there are no more. */
 const struct mt_range *mt_ranges_find(const struct mt_ranges *ranges, uint64_t address);

@@ -248,6 +248,16 @@ class Compilers(Case):
                     self.assertEqual({(one[0], one[2]) for chain in chains for one in chain},
                                      {(name, 0 if name == "_start" else 2)})
 
+    def test_gold_without_local_symbols(self):
+        need("ld.gold", "gcc", "nm")
+        source = saved("volatile int v;\nstatic __attribute__((noinline)) int hidden(int x) { return x * v; }\n"
+                       "__attribute__((noinline)) int api(int x) { return hidden(x) + v; }\n"
+                       "int main(int c, char **a) { return api(c); }\n", "a.c")
+        path = scratch() / "a.out"
+        run("gcc", "-g", "-O1", "-fuse-ld=gold", "-Wl,-x", source, "-o", path)
+        chains, _ = symbolize(path, [int(re.search(r"(\w+) T api", run("nm", path).stdout)[1], 16)])
+        self.assertEqual([(one[0], one[2]) for one in chains[0]], [("api", 3)])
+
 
 class Assembly(unittest.TestCase):
     def link(self, compiler, source, *flags):
