@@ -20,10 +20,10 @@ static struct mt_error *take_metadata(struct mt_chrome_parser *self,
 {
     struct mt_str what = mt_trace_name(self->trace, event->name);
     if (mt_str_is(what, "trace_buffer_overflowed"))
-        mt_health_note(&self->trace->health,
-                       "the trace buffer of process %" PRId64 " filled up, so its later events "
-                       "are not in the file; record fewer categories",
-                       event->pid);
+        mt_health_count(&self->trace->health, MT_LOST_EVENTS, 1,
+                        "the trace buffer of process %" PRId64 " filled up, so its later events "
+                        "are not in the file; record fewer categories",
+                        event->pid);
     struct mt_arg arg;
     if (!mt_chrome_find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT || !arg.text.size)
         return NULL;
@@ -65,12 +65,12 @@ static inline struct mt_error *take_complete(struct mt_chrome_parser *self,
     if (!event->ts_ns && mt_str_starts(mt_trace_name(self->trace, event->name), "Total ") &&
         mt_chrome_find_arg(self, "count", &arg) && mt_chrome_find_arg(self, "avg ms", &arg))
         return NULL; /* clang's sum of other spans */
-    if (event->dur_ns < 0) {
-        self->unfinished++;
-        return NULL;
-    }
-    int64_t end_ns = mt_add_clamped(event->ts_ns, event->dur_ns);
-    if (end_ns == MT_CHROME_NEVER)
+    /* Chrome leaves out the duration of a call that was still running, and Perfetto gives -1. */
+    bool running = event->dur_ns == MT_CHROME_ABSENT || event->dur_ns == -1000;
+    if (!running && event->dur_ns < 0)
+        return mt_chrome_skip_unreadable(self, "a duration of 0 or more");
+    int64_t end_ns = running ? MT_CHROME_NEVER : mt_add_clamped(event->ts_ns, event->dur_ns);
+    if (!running && end_ns == MT_CHROME_NEVER)
         return mt_chrome_skip_unreadable(self, "an end within 292 years");
     struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
     int64_t last_begin_ns = thread->complete_begin_ns;
@@ -279,8 +279,9 @@ static void read_object(struct mt_chrome_parser *self)
             if (read_events(self))
                 continue;
             if (!json->error)
-                mt_health_note(health, "the list of events is not closed, so the program that "
-                                       "wrote it may have had more to write");
+                mt_health_count(health, MT_DAMAGED_INPUTS, 1,
+                                "the JSON is cut off between two events. Copy the file again, or "
+                                "let the program finish, for the rest");
             return;
         }
         if (mt_str_is(json->key, "systemTraceEvents")) {
@@ -316,9 +317,6 @@ static void sum_up(const struct mt_chrome_parser *self)
     mt_health_count(health, MT_UNKNOWN_EVENTS, self->unknown,
                     "skipped %s event%s of phases that mtrace does not use:%s",
                     mt_label_count(self->unknown).text, mt_plural(self->unknown), phases);
-    mt_health_count(health, MT_TORN_EVENTS, self->unfinished,
-                    "left out %s X event%s without a duration, still running when tracing stopped",
-                    mt_label_count(self->unfinished).text, mt_plural(self->unfinished));
     mt_health_count(health, MT_REORDERED_EVENTS, self->reordered, "put %s event%s in time order",
                     mt_label_count(self->reordered).text, mt_plural(self->reordered));
 }

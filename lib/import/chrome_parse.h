@@ -18,7 +18,6 @@ struct mt_chrome_parser {
     struct mt_annotation annotation; /* begun and not yet ended, if its `from` is given */
     int64_t reordered;
     int64_t unknown;
-    int64_t unfinished;
     bool phases_skipped[128];
 };
 

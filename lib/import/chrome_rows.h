@@ -14,7 +14,7 @@
 enum mt_chrome_kind {
     MT_CHROME_BEGIN, /* for these two, the value is "tts" or MT_UNKNOWN_NS */
     MT_CHROME_END,
-    MT_CHROME_COMPLETE, /* the value is its end */
+    MT_CHROME_COMPLETE, /* the value is its end, which may be MT_CHROME_NEVER */
     MT_CHROME_INSTANT,
     MT_CHROME_GLOBAL_INSTANT,
     MT_CHROME_COUNTER,     /* the value is its id as a name, or 0 */

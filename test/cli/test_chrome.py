@@ -54,7 +54,7 @@ class Syntax(unittest.TestCase):
         whole = self.TWO + "]"
         for text in (whole, self.TWO, self.TWO + ",\n", self.TWO + ",]", self.TWO + ",{}]",
                      '{"metadata":{"a":[1,{"b":"]"}]},"traceEvents":' + whole + ',"z":null}',
-                     '{"traceEvents":' + self.TWO, json.dumps(json.loads(whole), indent=2),
+                     json.dumps(json.loads(whole), indent=2),
                      gzip.compress(whole.encode()), whole.encode("utf-16")):
             with self.subTest(text):
                 document = read(text, "--strict")
@@ -82,9 +82,22 @@ class Syntax(unittest.TestCase):
 
     def test_unusable_events(self):
         document = read([span("a", 0, 5), event("B", "b", "soon"), event("b", "c", 1), {"name": "d"},
-                         event("P", "e", 1), event("X", "f", 1)])
-        self.assertEqual(faults(document), {"skipped_lines": 3, "unknown_events": 1, "torn_events": 1})
+                         event("P", "e", 1), event("X", "f", 1, dur=-50)])
+        self.assertEqual(faults(document), {"skipped_lines": 4, "unknown_events": 1})
         self.assertEqual(list(times(document)), ["a"])
+
+    def test_a_call_that_was_still_running(self):
+        """It counts as a B without an E does, so a hang breaks a budget."""
+        others = [span("f", 0, 5), span("inside", 20, 9000)]
+        for running in event("X", "f", 10), event("X", "f", 10, dur=-1), event("B", "f", 10):
+            document = read([*others, running])
+            self.assertEqual((times(document)["f"], faults(document)), ((2, 5 + 8990, 5 + 10), {}))
+            mtrace("report", "--budget=f:max<=1ms", stdin=json.dumps([*others, running]), status=3)
+
+    def test_a_full_buffer_and_an_open_object_are_damage(self):
+        self.assertEqual(faults(read([span("a", 0, 5), event("M", "trace_buffer_overflowed", 0)])), {"lost_events": 1})
+        cut = json.dumps({"traceEvents": [span("a", 0, 5)]})[:-2]
+        self.assertEqual(faults(report(stdin=cut)), {"damaged_inputs": 1})
 
     def test_what_is_left_out_is_said(self):
         full = event("M", "trace_buffer_overflowed", 0, args={"overflowed_at_ts": 5})
@@ -272,13 +285,13 @@ class Producers(unittest.TestCase):
         """Every beginning is one call, and X events of one name that do not overlap add up."""
         events = json.loads(text or path.read_text())
         events = [one for one in (events["traceEvents"] if isinstance(events, dict) else events)
-                  if one["ph"] in "Bb" or one["ph"] == "X" and "dur" in one and "avg ms" not in one.get("args", {})]
+                  if one["ph"] in "Bb" or one["ph"] == "X" and "avg ms" not in one.get("args", {})]
         document = report(path, "--strict")
         self.assertGreater(len(events), 5)
         self.assertEqual({name: row[0] for name, row in times(document).items()},
                          collections.Counter(one["name"] for one in events))
         for name, (_, total, _) in times(document).items():
-            stretches = sorted((one["pid"], one.get("tid", 0), one["ts"], one["ph"] == "X" and one["dur"])
+            stretches = sorted((one["pid"], one.get("tid", 0), one["ts"], one["ph"] == "X" and one.get("dur", False))
                                for one in events if one["name"] == name)
             if all(dur is not False for *_, dur in stretches) and all(
                     a[:2] != b[:2] or a[2] + a[3] <= b[2] for a, b in zip(stretches, stretches[1:])):
