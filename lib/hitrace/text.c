@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "hitrace/formats.h"
 #include "hitrace/sieve.h"
+#include "io/hitrace_log.h"
 
 enum { PROBE_BYTES = 256 * 1024, PROBE_LINES = 500, QUOTED_COLUMNS = 60 };
 
@@ -99,9 +100,9 @@ static bool is_continuation(const struct text_source *self, struct mt_str line)
     struct mt_line_layout layout;
     return !mt_line_fits(&self->layout, line) && mt_str_trim(line).size && !is_comment(line) &&
            !mt_str_has(line, ": " MT_MARK_EVENT ":") && !mt_str_starts(line, "TRACE:") &&
-           !ends_page_data(self, line) && !is_prompt(line) && !mt_is_hitrace_log(line) &&
-           !mt_line_parse(line, &other, &layout) && !mt_line_parse_loss(line, &other) &&
-           !mt_line_is_broken_record(line);
+           !ends_page_data(self, line) && !is_prompt(line) &&
+           mt_hitrace_log_kind(line) <= MT_LOG_UNKNOWN && !mt_line_parse(line, &other, &layout) &&
+           !mt_line_parse_loss(line, &other) && !mt_line_is_broken_record(line);
 }
 
 static struct mt_error *join_continuations(struct text_source *self)
@@ -168,9 +169,8 @@ static void read_other_line(struct text_source *self, struct mt_str line)
     if (continues_left_out(self, line))
         return;
     self->after_left_out = false;
-    bool all_is_well =
-        mt_is_hitrace_log(line) && !mt_str_has(line, "error") && !mt_str_has(line, "fail");
-    if ((is_prompt(text) || all_is_well) && !mt_line_is_broken_record(line))
+    if ((is_prompt(text) || mt_hitrace_log_kind(line) == MT_LOG_PROGRESS) &&
+        !mt_line_is_broken_record(line))
         return;
     self->other_lines += self->has_header && text.size && !mt_str_starts(text, "#");
     if (mt_str_starts(text, "#")) {

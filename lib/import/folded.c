@@ -157,6 +157,9 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
         self->missing_ns = 0;
         *event = &self->event;
     }
+    if (!*event && self->trace->events && mt_input_lacks_line_end(self->input))
+        mt_health_note(&self->trace->health,
+                       "the last line has no line end, so its weight may be cut off");
     if (!*event && self->trace->events > 1 && self->lines_with_two_numbers == self->trace->events)
         mt_health_note(
             &self->trace->health,

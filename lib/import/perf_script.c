@@ -263,6 +263,8 @@ static struct mt_error *read_all(struct perf *self)
                             "and time, or check --input-format",
                             mt_input_name(self->input));
     struct mt_health *health = &self->trace->health;
+    if (mt_input_lacks_line_end(self->input))
+        mt_health_note(health, "the last line has no line end, so the last sample may be cut off");
     for (uint32_t event = 0; event < self->samples_of.count; event++)
         if (event != self->chosen_event)
             mt_health_count(health, MT_UNKNOWN_EVENTS, self->samples_of.items[event],

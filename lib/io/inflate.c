@@ -2,7 +2,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "io/input.h"
+#include "io/hitrace_log.h"
 #include "io/stream.h"
 
 enum { GZIP_OR_ZLIB = MAX_WBITS + 32, TRIAL_BYTES = 1024 };
@@ -48,21 +48,16 @@ static bool is_zlib(struct mt_str head)
            (status == Z_OK && trial.total_out >= trial.total_in / 2 && tried.size);
 }
 
-bool mt_is_hitrace_log(struct mt_str line)
-{
-    static const char shape[] = "9999/99/99 99:99:99 ";
-    for (size_t i = 0; shape[i]; i++)
-        if (i == line.size || (mt_is_digit(line.data[i]) ? '9' : line.data[i]) != shape[i])
-            return false;
-    return true;
-}
-
-/* Removes whole lines, and returns their size. */
-static size_t take_hitrace_log(struct mt_str *text)
+/* Removes whole lines, and returns their size. After the stream, only lines of progress go. */
+static size_t take_hitrace_log(struct mt_str *text, bool after)
 {
     size_t size = text->size;
-    while (mt_is_hitrace_log(*text) && mt_str_has(*text, "\n"))
-        mt_str_split(text, '\n');
+    for (size_t end; (end = mt_str_find_char(*text, '\n')) != MT_STR_NOWHERE;) {
+        enum mt_hitrace_log kind = mt_hitrace_log_kind(mt_str_head(*text, end));
+        if (after ? kind != MT_LOG_PROGRESS : kind == MT_LOG_UNDATED)
+            break;
+        *text = mt_str_tail(*text, end + 1);
+    }
     return size - text->size;
 }
 
@@ -80,7 +75,7 @@ static struct mt_error *next_member(struct inflater *self, bool *found)
         MT_TRY(mt_stream_fill(below, TRIAL_BYTES));
         head = mt_stream_view(below);
         padding = mt_str_take(&head, is_padding).size;
-        padding += self->amid_hitrace_log ? take_hitrace_log(&head) : 0;
+        padding += self->amid_hitrace_log ? take_hitrace_log(&head, true) : 0;
     }
     *found = is_gzip(head) || is_zlib(head);
     if (*found) {
@@ -142,7 +137,7 @@ struct mt_error *mt_stream_inflate(struct mt_stream **stream)
     /* On standard output, atrace -z and older hitrace -z print a few words and TRACE: before the
      * stream. Newer hitrace -z logs before and after it. */
     struct mt_str after_log = mt_str_head(head, TRIAL_BYTES);
-    size_t logged = take_hitrace_log(&after_log);
+    size_t logged = take_hitrace_log(&after_log, false);
     size_t words = mt_str_find(mt_str_head(head, TRIAL_BYTES / 2), MT_STR("TRACE:\n\x78"));
     if (words != MT_STR_NOWHERE && is_zlib(mt_str_tail(head, words + strlen("TRACE:\n"))))
         (*stream)->start += words + strlen("TRACE:\n");

@@ -17,6 +17,7 @@ struct mt_input {
     const char *name;
     int fd;
     bool had_bom;
+    bool lacks_line_end;
     char line_end; /* 0 until the first line is read */
     int64_t line_number;
 };
@@ -134,10 +135,17 @@ struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line)
     size_t size = 0;
     MT_TRY(reach_line_end(input, &view, &size));
     view.size = size;
+    if (size)
+        input->lacks_line_end = view.data[size - 1] != input->line_end && mt_str_trim(view).size;
     *line = size ? mt_input_split_line(&view) : (struct mt_str){0};
     mt_input_skip(input, size);
     input->line_number += size > 0;
     return NULL;
+}
+
+bool mt_input_lacks_line_end(const struct mt_input *input)
+{
+    return input->lacks_line_end;
 }
 
 struct mt_error *mt_input_whole_line(struct mt_input *input, struct mt_str *line)

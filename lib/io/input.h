@@ -28,6 +28,8 @@ void mt_input_skip(struct mt_input *input, size_t size);
 /* The next line without a byte order mark, LF, CRLF or CR. At the end, line->data is NULL. */
 struct mt_error *mt_input_line(struct mt_input *input, struct mt_str *line);
 
+bool mt_input_lacks_line_end(const struct mt_input *input); /* of the last of those lines */
+
 /* For copying a text byte for byte: all up to the next LF and with it, and at the end nothing.
  * It does not read ahead. */
 struct mt_error *mt_input_whole_line(struct mt_input *input, struct mt_str *line);
@@ -47,9 +49,6 @@ static inline struct mt_str mt_input_split_line(struct mt_str *lines)
         line.size--;
     return line;
 }
-
-/* Whether it is a line of hitrace's own log, which stands around a trace on its standard output. */
-bool mt_is_hitrace_log(struct mt_str line);
 
 /* Shortens a block of the input in place, but never to nothing, and returns its new size. Blocks
  * are cut without regard to lines, and several are sifted at once. */

@@ -49,8 +49,9 @@ class Copies(unittest.TestCase):
         for text in (MARKS, MARKS + switch(400, 0, "R", 11)):
             self.assertEqual(report("--strict", stdin=log("start capture, please wait 5s ...") + text
                                     + log("TraceFinish done.") + log("Trace Closed.")), report(stdin=text))
-            self.assertIn("error: read failed",
-                          mtrace("report", "--strict", stdin=text + log("error: read failed"), status=3).stderr)
+            for trouble in "error: read failed", "Warning: tracing on is closed":
+                self.assertIn(trouble, mtrace("report", "--strict", stdin=text + log(trouble), status=3).stderr)
+        self.assertEqual(mtrace("hitrace", "parse", stdin=MARKS + log("the rest")).stdout, MARKS + log("the rest"))
 
     def test_a_prompt_at_the_end(self):
         for prompt in ("C:\\>", "PS C:\\Users> exit\r\n", "dev@bench:~/logs$ ", "$ "):

@@ -71,7 +71,8 @@ class EveryKind(unittest.TestCase):
         for level in 0, 2, 6:
             packed = STARTED + zlib.compress(text.encode(), level)
             self.assertEqual(mtrace("hitrace", "parse", "--strict", stdin=packed + FINISHED).stdout, text)
-        for cause, content in {"other data follows": packed + FINISHED + b"more\n", "cut off": packed[:-9]}.items():
+        for cause, content in (("other data follows", packed + FINISHED + b"more\n"), ("cut off", packed[:-9]),
+                               ("other data follows", packed + b"2025/06/04 10:19:57 error: read failed\n")):
             self.assertIn(cause, mtrace("hitrace", "parse", "--strict", stdin=content, status=3).stderr)
 
     def test_text_that_starts_like_zlib(self):
@@ -80,6 +81,9 @@ class EveryKind(unittest.TestCase):
         self.assertEqual(folded(text).stdout, text)
 
     def test_a_cut_is_said(self):
+        for text in "a;b 250\n", "a 1 2.5: 9 cycles:\n\t 10 f (/x)\n\t 20 main (/x)\n":
+            self.assertEqual(folded(text).stderr, "")
+            self.assertIn("may be cut off", folded(text[:-2]).stderr)
         self.assertIn("UTF-16 text is cut off", folded(FOLDED.encode("utf-16")[:-1] + b"\0x").stderr)
         budgets = gzip.compress(b"f:max<=2us\n")[:-8]
         self.assertIn("cut off", mtrace("report", saved(CHROME), "--budget=@-", stdin=budgets, status=1).stderr)
