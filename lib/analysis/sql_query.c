@@ -193,7 +193,7 @@ static const char *skip_blanks(const char *text)
 {
     for (;;) {
         text += strspn(text, " \t\r\n\f;");
-        if (strncmp(text, "\xEF\xBB\xBF", 3) == 0) {
+        if (strncmp(text, MT_BOM, 3) == 0) {
             text += 3;
         } else if (strncmp(text, "--", 2) == 0) {
             text += strcspn(text, "\n");

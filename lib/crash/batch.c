@@ -92,7 +92,7 @@ static bool starts_json(struct mt_str head)
 static struct mt_error *read_file(struct batch *batch, struct reading *reading)
 {
     struct mt_buf *out = text_buffer(batch, reading);
-    mt_buf_puts(out, mt_input_had_bom(reading->input) ? "\xEF\xBB\xBF" : "");
+    mt_buf_puts(out, mt_input_had_bom(reading->input) ? MT_BOM : "");
     struct mt_str text;
     MT_TRY(mt_input_peek(reading->input, 1, &text));
     if (reading->scanned)

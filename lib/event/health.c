@@ -24,7 +24,7 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
         [MT_REPAIRED_LINES] = {"repaired_lines", "interrupted lines rejoined", MT_HARMLESS},
         [MT_CONTINUED_LINES] = {"continued_lines", "lines that continue an event", MT_HARMLESS},
         [MT_REORDERED_EVENTS] = {"reordered_events", "events put in time order", MT_HARMLESS},
-        [MT_UNMATCHED_ENDS] = {"unmatched_ends", "ends of spans that began earlier", MT_HARMLESS},
+        [MT_UNMATCHED_ENDS] = {"unmatched_ends", "ends without a beginning", MT_HARMLESS},
         [MT_UNDECODED_SAMPLES] = {"undecoded_samples", "undecoded samples left out", MT_INCOMPLETE},
         [MT_OVERLAPPING_SPANS] = {"overlapping_spans", "spans moved to an overflow track",
                                   MT_HARMLESS},

@@ -91,8 +91,11 @@ static void put_span_row(struct mt_table *table, const struct mt_report *report,
 
 static void put_spans(struct mt_buf *buf, const struct mt_report *report)
 {
-    if (!report->spans.rows.count)
+    if (!report->spans.rows.count) {
+        if (report->trace->events)
+            mt_buf_puts(buf, "\nThere are no spans. 'mtrace decode' lists the events.\n");
         return;
+    }
     bool cpu = report->trace->has_cpu_time;
     size_t shown = put_title(buf, report,
                              cpu ? "Spans by self CPU time; wall, p50, p99 and max are wall time"
@@ -106,6 +109,14 @@ static void put_spans(struct mt_buf *buf, const struct mt_report *report)
     mt_table_finish(&table, buf);
     mt_buf_printf(buf, "  Shares are of the %s with data; time outside every span is in no row.\n",
                   mt_label_duration(seen_ns(report)).text);
+    int64_t sum_ns = 0;
+    for (size_t i = 0; i < shown; i++) {
+        const struct mt_report_row *row = &report->spans.rows.items[i];
+        sum_ns = mt_add_clamped(sum_ns, MT_MAX(cpu ? row->self_cpu_ns : row->self_ns, 0));
+    }
+    if (sum_ns > seen_ns(report))
+        mt_buf_puts(buf,
+                    "  They add up to over 100%, as threads and async spans run side by side.\n");
 }
 
 static void put_weights(struct mt_buf *buf, const struct mt_report *report)

@@ -78,7 +78,8 @@ static struct mt_error *nothing_found(const struct saves *self)
         return mt_error_new("%s: it is empty; check that the recording wrote to this file", name);
     return mt_error_new(
         "%s: no trace found. A serial log needs the RTRACE lines that 'trace save' prints, and a "
-        "RAM dump must hold the whole ring; --help lists the other inputs",
+        "RAM dump must hold the whole ring. A crash report goes to 'mtrace symbolize'; --help "
+        "lists the other inputs",
         name);
 }
 
