@@ -108,6 +108,7 @@ class Device:
     def __init__(self, raw=False):
         self.far, self.near = os.openpty()
         self.path = os.ttyname(self.near)
+        os.set_blocking(self.far, False)
         if raw:
             tty.setraw(self.near)
 
@@ -120,6 +121,7 @@ class Device:
 
     def write(self, data):
         while data:
+            assert select.select([], [self.far], [], PATIENCE_SECONDS)[1], "nobody reads the port"
             data = data[os.write(self.far, data):]
 
     def has_input(self, seconds=0):

@@ -62,10 +62,37 @@ static void set_rate(port_settings *settings, speed_t baud)
     settings->c_ispeed = settings->c_ospeed = baud;
 }
 
+/* Emulators and sandboxes may lack termios2. The older structure is its front, without the rates
+ * as numbers. */
+static int get_settings(int fd, port_settings *settings)
+{
+#ifdef TCGETS2
+    tcflag_t asked = settings->c_cflag & CBAUD;
+    if (ioctl(fd, GET_SETTINGS, settings) == 0)
+        return 0;
+    int result = ioctl(fd, TCGETS, settings);
+    if ((settings->c_cflag & CBAUD) != asked)
+        settings->c_ospeed = 0;
+    return result;
+#else
+    return ioctl(fd, GET_SETTINGS, settings);
+#endif
+}
+
+static int set_settings(int fd, const port_settings *settings)
+{
+    int result = ioctl(fd, SET_SETTINGS, settings);
+#ifdef TCGETS2
+    if (result && (errno == ENOSYS || errno == ENOTTY) && (settings->c_cflag & CBAUD) != BOTHER)
+        result = ioctl(fd, TCSETS, settings);
+#endif
+    return result;
+}
+
 static struct mt_error *set_up(int fd, const char *path, size_t baud)
 {
-    port_settings settings;
-    if (ioctl(fd, GET_SETTINGS, &settings) != 0)
+    port_settings settings = {0};
+    if (get_settings(fd, &settings) != 0)
         return mt_error_system(errno, "read the port's settings", path);
     settings.c_iflag = IGNBRK;
     settings.c_oflag = settings.c_lflag = 0;
@@ -73,7 +100,7 @@ static struct mt_error *set_up(int fd, const char *path, size_t baud)
     settings.c_cc[VMIN] = 1; /* so that reading nothing means a hang-up */
     settings.c_cc[VTIME] = 0;
     set_rate(&settings, (speed_t)baud);
-    if (ioctl(fd, SET_SETTINGS, &settings) != 0 || ioctl(fd, GET_SETTINGS, &settings) != 0)
+    if (set_settings(fd, &settings) != 0 || get_settings(fd, &settings) != 0)
         return mt_error_new("%s: cannot set %zu baud: %s; choose another --baud", path, baud,
                             strerror(errno));
     uint64_t taken = settings.c_ospeed;

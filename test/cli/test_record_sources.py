@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 
 from live import Device, Recorder, is_running, pids_in, record, wait_until
-from support import DATA, report, saved, scratch
+from support import DATA, need_native, report, saved, scratch
 
 EVERY_BYTE = bytes(range(256)) + random.Random(1).randbytes(100_000)
 DUMP = (DATA / "ring-v1.log").read_bytes()
@@ -31,6 +31,8 @@ class Ports(unittest.TestCase):
     def test_every_byte_passes_at_any_rate(self):
         for options, baud in ((), 115200), (("--baud", 250001), 250001), (("--baud", 12000000), 12000000):
             with self.subTest(baud), Device() as device:
+                if options:
+                    need_native("a rate without a name")
                 settings = termios.tcgetattr(device.near)
                 settings[0] |= termios.IXOFF | termios.ISTRIP
                 settings[2] |= termios.CSTOPB | termios.CRTSCTS
