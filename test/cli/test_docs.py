@@ -16,7 +16,7 @@ import doc_commands
 import doc_files
 import support
 from live import PATIENCE_SECONDS, Device, wait_until
-from support import DATA, ENVIRONMENT, MTRACE, ROOT, mtrace, need, report, run, scratch
+from support import DATA, EMULATED, ENVIRONMENT, MTRACE, ROOT, mtrace, need, report, run, scratch
 
 PAGES_NOT_RUN = {
     "benchmarks.md": "its commands are the benchmarks, which take minutes",
@@ -161,7 +161,9 @@ class Case(unittest.TestCase):
         unknown = programs_of(words) - PROGRAMS | {word for word in words if word.startswith("/") and word != PORT}
         self.assertFalse(unknown, "teach this test the command, or give a reason in COMMANDS_NOT_RUN")
         need(*programs_of(words) - {"mtrace", *STAND_INS})
-        status, printed = execute(command.text, words, folder)
+        # qemu-user passes on no rate above 460,800.
+        text = command.text.replace("--baud 921600", "--baud 460800") if EMULATED else command.text
+        status, printed = execute(text, words, folder)
         said = re.search(r"# exits with (\d+)", command.text)
         self.assertEqual(status, int(said[1]) if said else 0, printed)
         if command.output is None:
