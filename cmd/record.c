@@ -1,6 +1,10 @@
 #include "capture/recorder.h"
 #include "shared.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #define FIELD(name) offsetof(struct mt_record_options, name)
 
 static const struct cli_option options[] = {
@@ -40,6 +44,14 @@ static struct mt_error *choose_origin(const struct cli *cli, struct mt_origin_op
     return origin->path ? NULL : cli_refuse_terminal(NULL);
 }
 
+/* Left alone, glibc raises this threshold as large blocks are freed, and then keeps such blocks. */
+static void return_freed_memory(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+#endif
+}
+
 static struct mt_error *run(struct cli *cli, void *state)
 {
     struct mt_record_options *args = state;
@@ -49,6 +61,7 @@ static struct mt_error *run(struct cli *cli, void *state)
         return mt_error_usage("--every needs a duration above 0, and a line to --send");
     MT_TRY(choose_origin(cli, &args->origin));
     args->origin.sends = args->lines.count > 0;
+    return_freed_memory();
     return mt_record(&cli->context, args);
 }
 
