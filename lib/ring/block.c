@@ -1,8 +1,7 @@
 #include "ring/block.h"
 
-#include <zlib.h>
-
 #include "base/base64.h"
+#include "base/crc32.h"
 #include "base/cursor.h"
 
 bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block)
@@ -22,7 +21,7 @@ bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block)
 
 uint32_t mt_ring_block_crc(uint32_t crc, struct mt_str block)
 {
-    return (uint32_t)crc32(crc, (const Bytef *)block.data, (uInt)block.size - 4);
+    return mt_crc32(crc, mt_str_head(block, block.size - 4));
 }
 
 bool mt_ring_block_parse(struct mt_str bytes, struct mt_ring_block *block)

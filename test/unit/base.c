@@ -1,17 +1,13 @@
 /* Containers and number parsing. */
 #include <stdio.h>
+#include <zlib.h>
 
 #include "analysis/stats.h"
 #include "base/base64.h"
+#include "base/crc32.h"
 #include "base/intern.h"
 #include "base/utf8.h"
 #include "unit.h"
-
-static uint32_t next_random(uint32_t *seed)
-{
-    *seed = *seed * 1664525U + 1013904223U;
-    return *seed >> 8;
-}
 
 UNIT_TEST(map_agrees_with_an_array)
 {
@@ -126,4 +122,19 @@ UNIT_TEST(statistics_of_an_even_spread)
         ck_assert_int_le(llabs(mt_stats_percentile(&stats, percent) - unit * 10 * percent),
                          unit * percent / 10);
     mt_stats_deinit(&stats);
+}
+
+UNIT_TEST(crc32_agrees_with_zlib)
+{
+    ck_assert_uint_eq(mt_crc32(0, MT_STR("123456789")), 0xCBF43926); /* the standard check value */
+    uint32_t seed = 1;
+    uint32_t crc = 0;
+    char bytes[300];
+    for (size_t size = 0; size < sizeof bytes; size++) {
+        for (size_t i = 0; i <= size; i++)
+            bytes[i] = (char)next_random(&seed);
+        uLong expected = crc32(crc, (const Bytef *)bytes + 1, (uInt)size);
+        crc = mt_crc32(crc, (struct mt_str){bytes + 1, size});
+        ck_assert_uint_eq(crc, expected);
+    }
 }

@@ -6,8 +6,7 @@
 
 static unsigned draw(unsigned *seed, unsigned limit)
 {
-    *seed = *seed * 1103515245U + 12345U;
-    return (*seed >> 8) % limit;
+    return next_random(seed) % limit;
 }
 
 UNIT_TEST(every_kernel_marks_the_line_feeds)

@@ -3,6 +3,7 @@
 #define MT_TEST_UNIT_H
 
 #include <check.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "base/str.h"
@@ -21,6 +22,13 @@ void unit_add(const TTest *test);
         unit_add(name);                                                                            \
     }                                                                                              \
     static void name##_body(void)
+
+/* 24 bits. */
+static inline uint32_t next_random(uint32_t *seed)
+{
+    *seed = *seed * 1664525U + 1013904223U;
+    return *seed >> 8;
+}
 
 static inline void assert_ok(struct mt_error *error)
 {
