@@ -88,22 +88,25 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
     __builtin_prefetch(&trace->paths.items[path].calls, 1);
     frame->tally = mt_map_get(&measure->tally_of, mt_map_key(event->track, event->name));
     /* Member by member, since GCC clears a literal of this size with a slow string instruction. */
-    frame->span =
-        (struct mt_span){.track = event->track,
-                         .name = event->name,
-                         .category = event->category,
-                         .path = path,
-                         .depth = (uint32_t)track->stack.count++,
-                         .quality = event->quality,
-                         .nested = measure->tallies.items[frame->tally]++ > 0,
-                         .begin_ns = event->ts_ns,
-                         .cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns)};
+    struct mt_span *span = &frame->span;
+    span->subname = 0;
+    span->state = MT_STATE_UNKNOWN;
+    span->total_ns = span->self_ns = span->cpu_ns = span->self_cpu_ns = 0;
+    span->track = event->track;
+    span->name = event->name;
+    span->category = event->category;
+    span->path = path;
+    span->depth = (uint32_t)track->stack.count++;
+    span->quality = event->quality;
+    span->nested = measure->tallies.items[frame->tally]++ > 0;
+    span->begin_ns = event->ts_ns;
+    span->cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns);
     frame->missing_before_ns = trace->missing_ns;
     frame->children_ns = frame->children_cpu_ns = 0;
     frame->gaps_before = measure->gaps;
     if (event->arg_count)
-        MT_TRY(mt_trace_subname(trace, event, frame->span.name, &frame->span.subname));
-    return deliver(measure, event, &frame->span);
+        MT_TRY(mt_trace_subname(trace, event, span->name, &span->subname));
+    return deliver(measure, event, span);
 }
 
 static inline void charge_path(struct mt_measure *measure, const struct mt_span *span)
