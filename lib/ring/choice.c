@@ -32,11 +32,13 @@ static const char *clock_fault(const struct mt_ring_dump *dump)
     uint64_t half_range = UINT64_C(1) << (dump->bits - 1 < 32 ? dump->bits - 1 : 31);
     size_t steps = 0;
     size_t long_steps = 0;
-    for (size_t i = 1; i < dump->records.count; i++) {
-        const struct mt_ring_record *record = &dump->records.items[i];
-        uint64_t step = record->ticks - record[-1].ticks;
+    struct mt_ring_place place = {0};
+    struct mt_ring_record record;
+    uint64_t before = mt_ring_records_peek(&dump->records, place).ticks;
+    for (; mt_ring_records_next(&dump->records, &place, &record); before = record.ticks) {
+        uint64_t step = record.ticks - before;
         steps += step > 0;
-        long_steps += step > half_range + half_range / 2 && record->kind != MT_RING_TICK;
+        long_steps += step > half_range + half_range / 2 && record.kind != MT_RING_TICK;
     }
     if (dump->events >= ENOUGH_EVENTS && !steps)
         return "never changes; start the counter before recording";

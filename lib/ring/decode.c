@@ -91,32 +91,17 @@ static struct mt_error *lose_events(struct progress *progress, uint32_t up_to, u
     uint64_t since = progress->has_ticks    ? progress->ticks
                      : progress->has_totals ? progress->first_ticks
                                             : ticks;
-    return MT_VEC_PUSH(&dump->records, (struct mt_ring_record){.kind = MT_RING_LOSS,
-                                                               .ticks = MT_MIN(since, ticks),
-                                                               .b = (int64_t)ticks});
+    return mt_ring_records_add(&dump->records,
+                               (struct mt_ring_record){.kind = MT_RING_LOSS,
+                                                       .ticks = MT_MIN(since, ticks),
+                                                       .b = (int64_t)ticks});
 }
 
-/* Leaves `usable` false for a block that passed its CRC but contradicts the ones before it. */
-static struct mt_error *read_events(struct progress *progress, struct mt_str body, bool *usable)
+static struct mt_error *read_slots(struct progress *progress, struct mt_str bytes, uint64_t ticks)
 {
     struct mt_ring_dump *dump = progress->dump;
-    struct mt_cursor cursor = {.rest = body};
-    uint32_t first_event = mt_cursor_varint(&cursor);
-    struct mt_ring_record context = {.kind = MT_RING_CONTEXT, .ticks = read_wide(&cursor)};
-    context.a = mt_cursor_varint(&cursor);
-    context.b = mt_cursor_varint(&cursor) & 0xFFF;
-    *usable = !cursor.failed && first_event >= progress->next_event &&
-              context.ticks >= progress->ticks && mt_ring_ticks_fit(dump, context.ticks);
-    if (!*usable)
-        return NULL;
-    if (first_event > progress->next_event)
-        MT_TRY(lose_events(progress, first_event, context.ticks));
-    if (first_event > progress->next_event || !progress->has_ticks)
-        MT_TRY(MT_VEC_PUSH(&dump->records, context));
-    progress->has_ticks = true;
-    progress->next_event = first_event;
-
-    struct mt_ring_slots slots = {.ticks = context.ticks};
+    struct mt_cursor cursor = {.rest = bytes};
+    struct mt_ring_slots slots = {.ticks = ticks};
     for (uint32_t previous = 0; cursor.rest.size;) {
         uint32_t word = mt_cursor_varint(&cursor) ^ previous;
         uint32_t value = mt_cursor_varint(&cursor);
@@ -136,6 +121,29 @@ static struct mt_error *read_events(struct progress *progress, struct mt_str bod
     }
     progress->ticks = slots.ticks;
     return mt_ring_dump_add(dump, &slots);
+}
+
+/* Leaves `usable` false for a block that passed its CRC but contradicts the ones before it. */
+static struct mt_error *read_events(struct progress *progress, struct mt_str body, bool *usable)
+{
+    struct mt_ring_dump *dump = progress->dump;
+    struct mt_cursor cursor = {.rest = body};
+    uint32_t first_event = mt_cursor_varint(&cursor);
+    struct mt_ring_record context = {.kind = MT_RING_CONTEXT, .ticks = read_wide(&cursor)};
+    context.a = mt_cursor_varint(&cursor);
+    context.b = mt_cursor_varint(&cursor) & 0xFFF;
+    *usable = !cursor.failed && first_event >= progress->next_event &&
+              context.ticks >= progress->ticks && mt_ring_ticks_fit(dump, context.ticks);
+    if (!*usable)
+        return NULL;
+    if (first_event > progress->next_event)
+        MT_TRY(lose_events(progress, first_event, context.ticks));
+    if (first_event > progress->next_event || !progress->has_ticks)
+        MT_TRY(mt_ring_records_add(&dump->records, context));
+    progress->has_ticks = true;
+    progress->next_event = first_event;
+
+    return read_slots(progress, cursor.rest, context.ticks);
 }
 
 static struct mt_error *read_block(struct progress *progress, const struct mt_ring_block *block)

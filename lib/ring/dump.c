@@ -46,7 +46,7 @@ struct mt_error *mt_ring_dump_add(struct mt_ring_dump *dump, struct mt_ring_slot
     ++*counter;
     dump->slots += (int64_t)slots->count;
     slots->count = 0;
-    return counter == &dump->events ? MT_VEC_PUSH(&dump->records, record) : NULL;
+    return counter == &dump->events ? mt_ring_records_add(&dump->records, record) : NULL;
 }
 
 struct mt_error *mt_ring_dump_name(struct mt_ring_dump *dump, unsigned kind, uint32_t id,
@@ -76,7 +76,7 @@ struct mt_error *mt_ring_version_error(const char *input_name, unsigned version)
 void mt_ring_dump_deinit(struct mt_ring_dump *dump)
 {
     MT_VEC_FREE(&dump->names);
-    MT_VEC_FREE(&dump->records);
+    mt_ring_records_deinit(&dump->records);
     MT_VEC_FREE(&dump->holes);
     *dump = (struct mt_ring_dump){0};
 }

@@ -6,6 +6,7 @@
 
 #include "base/str.h"
 #include "base/vec.h"
+#include "ring/records.h"
 
 enum { MT_RING_VERSION = 1, MT_RING_SLOT_BYTES = 8, MT_RING_BUILD_ID_BYTES = 20 };
 
@@ -16,34 +17,6 @@ enum mt_ring_flag {
     MT_RING_RUNNING = 0x08,
     MT_RING_FROZEN = 0x10,
     MT_RING_STOP_WHEN_FULL = 0x20,
-};
-
-enum mt_ring_kind {
-    /* As the firmware numbers them. */
-    MT_RING_CONTINUATION,
-    MT_RING_SWITCH,    /* a: the task that leaves; b: the one that comes */
-    MT_RING_ISR_ENTER, /* a: the interrupt code before; b: after */
-    MT_RING_ISR_EXIT,
-    MT_RING_RESUME,
-    MT_RING_MARK,       /* a: name */
-    MT_RING_COUNTER,    /* a: name; b: value */
-    MT_RING_SPAN_BEGIN, /* a: name; b: subname */
-    MT_RING_SPAN_END,
-    MT_RING_TICK,
-    MT_RING_UNWIND, /* a: function */
-    MT_RING_TRIGGER,
-    /* Ours. */
-    MT_RING_ENTER = 16, /* a: function */
-    MT_RING_EXIT,
-    MT_RING_CONTEXT, /* a: task; b: interrupt code. Starts the dump and follows each loss. */
-    MT_RING_LOSS,    /* no data from `ticks` to b */
-};
-
-struct mt_ring_record {
-    uint64_t ticks;
-    int64_t b;
-    uint32_t a;
-    enum mt_ring_kind kind;
 };
 
 struct mt_ring_name {
@@ -77,7 +50,7 @@ struct mt_ring_dump {
     uint32_t build_tag; /* a RAM dump has only this CRC32 of the build ID; 0 if none */
     MT_VEC(struct mt_ring_name) names;
 
-    MT_VEC(struct mt_ring_record) records;
+    struct mt_ring_records records;
     int64_t events;
     int64_t slots;
     int64_t overwritten;
@@ -130,11 +103,7 @@ static inline struct mt_error *mt_ring_dump_add_call(struct mt_ring_dump *dump,
     dump->events++;
     dump->slots += (int64_t)slots->count;
     slots->count = 0;
-    return MT_VEC_PUSH(
-        &dump->records,
-        (struct mt_ring_record){.ticks = slots->ticks,
-                                .a = slots->words[0] & ~1U,
-                                .kind = slots->words[0] & 1 ? MT_RING_ENTER : MT_RING_EXIT});
+    return mt_ring_records_add_call(&dump->records, slots->words[0], slots->ticks);
 }
 
 /* `kind` is the byte stored with the name. Replaces an earlier name of the same owner. */

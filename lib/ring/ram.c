@@ -101,17 +101,21 @@ static struct mt_error *read_state(const char *name, struct mt_str bytes, struct
 /* The first switch and the first interrupt event name what ran before them. */
 static void find_first_context(struct mt_ring_dump *dump)
 {
-    struct mt_ring_record *context = dump->records.items;
-    for (size_t i = dump->records.count - 1; i > 0; i--) {
-        const struct mt_ring_record *record = &dump->records.items[i];
+    struct mt_ring_records *records = &dump->records;
+    if (records->packed.count == 1) {
+        mt_ring_records_deinit(records);
+        return;
+    }
+    struct mt_ring_record *context = records->whole.items;
+    for (size_t i = records->whole.count - 1; i > 0; i--) {
+        const struct mt_ring_record *record = &records->whole.items[i];
         if (record->kind == MT_RING_SWITCH)
             context->a = record->a;
         else if (record->kind >= MT_RING_ISR_ENTER && record->kind <= MT_RING_RESUME)
             context->b = record->a;
-        context->ticks = record->ticks;
     }
-    if (dump->records.count == 1)
-        dump->records.count = 0;
+    /* If the next record is packed, this leaves the high half that it relies on as it is. */
+    context->ticks = mt_ring_records_peek(records, (struct mt_ring_place){1, context->ticks}).ticks;
 }
 
 static struct mt_error *read_slots(const char *name, struct mt_str buffer,
@@ -126,7 +130,7 @@ static struct mt_error *read_slots(const char *name, struct mt_str buffer,
     bool doubtful = count == capacity &&
                     (dump->flags & (MT_RING_RUNNING | MT_RING_STOP_WHEN_FULL)) == MT_RING_RUNNING;
 
-    MT_TRY(MT_VEC_PUSH(&dump->records, state->context));
+    MT_TRY(mt_ring_records_add(&dump->records, state->context));
     struct mt_ring_slots slots = {0};
     uint32_t mask = UINT32_MAX >> (32 - dump->bits);
     for (size_t i = doubtful; i < count; i++) {

@@ -11,7 +11,7 @@ enum { ISR_BIAS = 17, UNKNOWN_ISR = 0xFFF };
 
 /* A place in the current dump. Scouting walks on with a copy. */
 struct walk {
-    size_t next;
+    struct mt_ring_place place;
     mt_track_id task;
     mt_track_id isr;                /* 0 outside interrupts */
     int64_t raw_ns;                 /* of the last record, as the device had it */
@@ -259,42 +259,51 @@ static struct mt_error *add_event(struct ring_reader *self, struct walk *walk,
     }
 }
 
-static bool follows_a_gap(const struct mt_ring_record *record)
+static bool has_more(const struct ring_reader *self, const struct walk *walk)
 {
-    return record->kind == MT_RING_LOSS || record->kind == MT_RING_RESUME;
+    return walk->place.next < self->dump.records.packed.count;
+}
+
+static bool is_at_a_gap(const struct ring_reader *self, const struct walk *walk)
+{
+    enum mt_ring_kind kind = mt_ring_records_peek(&self->dump.records, walk->place).kind;
+    return kind == MT_RING_LOSS || kind == MT_RING_RESUME;
 }
 
 static struct mt_error *step(struct ring_reader *self, struct walk *walk)
 {
-    const struct mt_ring_record *record = &self->dump.records.items[walk->next++];
+    struct mt_ring_record record = {0};
+    mt_ring_records_next(&self->dump.records, &walk->place, &record);
     walk->events.count = 0;
-    if (record->kind == MT_RING_LOSS) {
-        bool more = walk->next < self->dump.records.count;
-        MT_TRY(end_interrupts(self, walk, more ? (uint32_t)record[1].b : 0));
-        return add_gap(self, walk, (uint64_t)record->b, 0);
+    if (record.kind == MT_RING_LOSS) {
+        struct mt_ring_record context = mt_ring_records_peek(&self->dump.records, walk->place);
+        MT_TRY(end_interrupts(self, walk, (uint32_t)context.b));
+        return add_gap(self, walk, (uint64_t)record.b, 0);
     }
-    if (record->kind == MT_RING_RESUME) {
+    if (record.kind == MT_RING_RESUME) {
         mt_health_note(&self->trace->health, "recording was stopped and started again; the pause "
                                              "is missing, and may be longer by whole clock wraps");
-        MT_TRY(end_interrupts(self, walk, (uint32_t)record->b));
-        MT_TRY(add_gap(self, walk, record->ticks, 0));
+        MT_TRY(end_interrupts(self, walk, (uint32_t)record.b));
+        MT_TRY(add_gap(self, walk, record.ticks, 0));
     }
-    advance(self, walk, record->ticks, true);
-    return add_event(self, walk, record);
+    advance(self, walk, record.ticks, true);
+    return add_event(self, walk, &record);
 }
 
 /* Most records are the entry or exit of a function that was named before. They spare step()'s
  * queue. */
 static inline bool take_call(const struct ring_reader *self, struct walk *walk)
 {
-    const struct mt_ring_record *record = &self->dump.records.items[walk->next];
-    bool is_call = record->kind == MT_RING_ENTER || record->kind == MT_RING_EXIT;
-    walk->call.name = is_call ? mt_ring_known_function(&self->symbols, record->a) : 0;
+    struct mt_ring_place after = walk->place;
+    struct mt_ring_record record;
+    if (!mt_ring_records_next_call(&self->dump.records, &after, &record))
+        return false;
+    walk->call.name = mt_ring_known_function(&self->symbols, record.a);
     if (!walk->call.name)
         return false;
-    walk->next++;
-    advance(self, walk, record->ticks, true);
-    walk->call.kind = record->kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
+    walk->place = after;
+    advance(self, walk, record.ticks, true);
+    walk->call.kind = record.kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
     walk->call.quality = self->quality;
     walk->call.track = running(walk);
     walk->call.ts_ns = walk->ts_ns;
@@ -307,12 +316,13 @@ static struct mt_error *scout(struct mt_reader *reader, mt_visit_fn *visit, void
     struct walk walk = self->walk;
     memset(&walk.events, 0, sizeof walk.events);
     struct mt_error *error = NULL;
-    while (!error && walk.next < self->dump.records.count &&
-           !follows_a_gap(&self->dump.records.items[walk.next])) {
+    while (!error && has_more(self, &walk)) {
         if (take_call(self, &walk)) {
             error = visit(state, &walk.call);
             continue;
         }
+        if (is_at_a_gap(self, &walk))
+            break;
         error = step(self, &walk);
         for (size_t i = 0; i < walk.events.count && !error; i++)
             error = visit(state, &walk.events.items[i]);
@@ -392,9 +402,9 @@ static int64_t arrival_ns(struct ring_reader *self)
 static int64_t place_dump(struct ring_reader *self)
 {
     struct mt_health *health = &self->trace->health;
-    const struct mt_ring_record *last = MT_VEC_LAST(&self->dump.records);
-    int64_t length_ns = to_ns(self, last->kind == MT_RING_LOSS ? (uint64_t)last->b : last->ticks) -
-                        self->walk.raw_ns;
+    struct mt_ring_record last = mt_ring_records_last(&self->dump.records);
+    int64_t length_ns =
+        to_ns(self, last.kind == MT_RING_LOSS ? (uint64_t)last.b : last.ticks) - self->walk.raw_ns;
     int64_t host_ns = arrival_ns(self);
     if (!self->started)
         return host_ns < 0 ? self->walk.raw_ns : MT_MAX(host_ns - length_ns, 0);
@@ -416,7 +426,8 @@ static struct mt_error *load_dump(struct ring_reader *self)
 {
     struct walk *walk = &self->walk;
     mt_ring_dump_deinit(&self->dump);
-    walk->next = walk->events.count = self->delivered = 0;
+    walk->place = (struct mt_ring_place){0};
+    walk->events.count = self->delivered = 0;
     self->trace->ring.subtracted_ns += (int64_t)walk->removed_ns;
     walk->removed_ns = 0;
     bool found;
@@ -429,10 +440,10 @@ static struct mt_error *load_dump(struct ring_reader *self)
         return NULL;
     }
     MT_TRY(describe_dump(self));
-    if (!self->dump.records.count)
+    if (!has_more(self, walk))
         return NULL;
 
-    uint64_t first_ticks = self->dump.records.items[0].ticks;
+    uint64_t first_ticks = mt_ring_records_peek(&self->dump.records, walk->place).ticks;
     walk->raw_ns = to_ns(self, first_ticks);
     walk->isr = 0;
     int64_t begin_ns = place_dump(self);
@@ -444,22 +455,27 @@ static struct mt_error *load_dump(struct ring_reader *self)
     return add_gap(self, walk, first_ticks, flags);
 }
 
-static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
+/* Kept apart from next(), which then saves no registers for it. */
+__attribute__((noinline)) static struct mt_error *next_queued(struct ring_reader *self,
+                                                              const struct mt_event **event)
 {
-    struct ring_reader *self = (struct ring_reader *)reader;
     *event = NULL;
     while (self->delivered == self->walk.events.count) {
         if (self->ended)
             return NULL;
-        if (self->walk.next < self->dump.records.count && take_call(self, &self->walk)) {
-            *event = &self->walk.call;
-            return NULL;
-        }
         self->delivered = 0;
-        MT_TRY(self->walk.next < self->dump.records.count ? step(self, &self->walk)
-                                                          : load_dump(self));
+        MT_TRY(has_more(self, &self->walk) ? step(self, &self->walk) : load_dump(self));
     }
     *event = &self->walk.events.items[self->delivered++];
+    return NULL;
+}
+
+static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
+{
+    struct ring_reader *self = (struct ring_reader *)reader;
+    if (self->delivered < self->walk.events.count || !take_call(self, &self->walk))
+        return next_queued(self, event);
+    *event = &self->walk.call;
     return NULL;
 }
 

@@ -59,14 +59,15 @@ static struct mt_error *measure_fit(struct mt_ring_symbols *symbols,
 {
     struct mt_map seen = {0};
     struct mt_error *error = NULL;
-    for (size_t i = 0; i < dump->records.count && !error; i++) {
-        const struct mt_ring_record *record = &dump->records.items[i];
-        if ((record->kind != MT_RING_ENTER && record->kind != MT_RING_EXIT) || !record->a ||
-            mt_map_get(&seen, record->a))
+    struct mt_ring_place place = {0};
+    struct mt_ring_record record;
+    while (!error && mt_ring_records_next(&dump->records, &place, &record)) {
+        if ((record.kind != MT_RING_ENTER && record.kind != MT_RING_EXIT) || !record.a ||
+            mt_map_get(&seen, record.a))
             continue;
-        uint64_t address = file_address(symbols, stored_function(symbols, record->a));
+        uint64_t address = file_address(symbols, stored_function(symbols, record.a));
         struct mt_function function = {0};
-        error = mt_error_first(mt_map_put(&seen, record->a, 1),
+        error = mt_error_first(mt_map_put(&seen, record.a, 1),
                                mt_image_function_at(symbols->image, address, &function));
         fit->addresses++;
         fit->starts += function.name.size && function.address == address;

@@ -24,7 +24,7 @@ def switch(time, old, new):
     return [(time, 0xF1000000 | old >> 8), (new, 0xF0000000 | old & 0xFF)]
 
 
-def memory(slots, task=0, half_written=None):
+def memory(slots, task=0, half_written=None, bits=16):
     """RAM after these slots were stored, and perhaps while one more was."""
     ram = bytearray(random.Random(5).randbytes(0x800))
     for at, slot in enumerate(slots + ([half_written] if half_written else [])):
@@ -33,7 +33,7 @@ def memory(slots, task=0, half_written=None):
     start = BUFFER_AT - STATE_AT
     continuations = sum(word >> 24 == 0xF0 for _, word in slots)
     struct.pack_into("<10IHBBI4BIB19s", ram, STATE_AT, 0xB7525401, start + (head + 1) * 8, start,
-                     start + CAPACITY * 8, 2 * laps, continuations, 0, 1000000, 0, task, 0, 16,
+                     start + CAPACITY * 8, 2 * laps, continuations, 0, 1000000, 0, task, 0, bits,
                      RUNNING | SCHEDULED, 0x9E4D414E, 1, 19, 24, 0, 0x20000123, 0, b"worker")
     return bytes(ram)
 
@@ -92,6 +92,12 @@ class RamDumps(unittest.TestCase):
         document = report(saved(memory(enter(1, A) + switch(2, 0x20000123, 7)[:1], task=0x20000123)))
         self.assertEqual((stacks(document), document["health"]["torn_events"]),
                          ({"worker": (True, [A])}, 1))
+
+    def test_a_clock_of_32_bits_wraps(self):
+        ticks = [2 ** 32 - 2, 2 ** 32 + 1, 2 ** 32 + 5, 2 ** 33 - 1, 2 ** 33, 2 ** 33 + 7]
+        slots = [slot for i, tick in enumerate(ticks) for slot in (enter, leave)[i % 2](tick % 2 ** 32, A)]
+        self.assertEqual([event["ts_ns"] for event in json_lines("decode", saved(memory(slots, bits=32)))],
+                         [tick * 1000 for tick in ticks])
 
     def test_dumps_that_cannot_be_read(self):
         ram = memory(TWO_TASKS)

@@ -1,0 +1,32 @@
+#include "ring/records.h"
+
+struct mt_error *mt_ring_records_add(struct mt_ring_records *records, struct mt_ring_record record)
+{
+    if (records->whole.count == UINT32_MAX)
+        return mt_error_no_memory();
+    struct mt_ring_packed packed = {MT_RING_KEPT_WHOLE, (uint32_t)records->whole.count};
+    MT_TRY(MT_VEC_PUSH(&records->whole, record));
+    records->last_ticks = record.ticks;
+    return MT_VEC_PUSH(&records->packed, packed);
+}
+
+struct mt_ring_record mt_ring_records_peek(const struct mt_ring_records *records,
+                                           struct mt_ring_place place)
+{
+    struct mt_ring_record record = {0};
+    mt_ring_records_next(records, &place, &record);
+    return record;
+}
+
+struct mt_ring_record mt_ring_records_last(const struct mt_ring_records *records)
+{
+    return mt_ring_records_peek(
+        records, (struct mt_ring_place){records->packed.count - 1, records->last_ticks});
+}
+
+void mt_ring_records_deinit(struct mt_ring_records *records)
+{
+    MT_VEC_FREE(&records->packed);
+    MT_VEC_FREE(&records->whole);
+    records->last_ticks = 0;
+}
