@@ -51,6 +51,18 @@ typedef enum {
 
 typedef enum { RAM_TRACE_TEXT = 0, RAM_TRACE_BINARY = 1 } RamTraceEncoding_t;
 
+typedef enum {
+    RAM_TRACE_MUTEX = 1,
+    RAM_TRACE_SEMAPHORE = 2,
+    RAM_TRACE_QUEUE = 3,
+    RAM_TRACE_EVENT = 4
+} RamTraceObjectKind_t;
+
+typedef enum {
+    RAM_TRACE_IDLE_TASK = 1,   /* runs when no other task can, so it cannot starve */
+    RAM_TRACE_STANDBY_TASK = 2 /* waits for something rare, so a long wait is no fault */
+} RamTraceRole_t;
+
 /* One slot of the ring. A function entry or exit takes one slot, and other events take one to
  * three. */
 typedef struct {
@@ -134,6 +146,50 @@ void ram_trace_task_switch(uint32_t id);
 void ram_trace_isr_enter(int32_t number);
 void ram_trace_isr_exit(void);
 
+/* These tell the tracer why a task does not run. They too may be called at any time. Once the
+ * firmware uses them, a task that is switched out without ram_trace_task_wait() is ready. A greater
+ * priority is more urgent. */
+void ram_trace_task_priority(uint32_t id, int32_t priority);
+void ram_trace_task_inherit(uint32_t id, int32_t priority); /* lent by a waiter, or taken back */
+void ram_trace_task_ready(uint32_t id);    /* the running task or interrupt woke it */
+void ram_trace_task_wait(uint32_t object); /* the running task is about to block; 0 is a delay */
+void ram_trace_task_suspend(uint32_t id);  /* any task stops being ready, and waits for no object */
+void ram_trace_task_end(uint32_t id);      /* the id may then be another task's */
+void ram_trace_task_role(uint32_t id, RamTraceRole_t role);
+
+/* Gives the place of a stack that grows down, and that was filled with the byte `fill`. A dump then
+ * says how much of it has been used. */
+void ram_trace_task_stack(uint32_t id, const void *lowest, uint32_t size, uint8_t fill);
+
+/* An object is anything that a task can wait for. Its id is any value but 0, such as its address.
+ * The id of a task stands for that task's own notification, and needs no name. The name is copied,
+ * and may be NULL. `level` is the count afterwards, such as the number of items in a queue. Of a
+ * recursive mutex, report only the outermost take and give. */
+RamTraceResult_t ram_trace_object_name(uint32_t object, RamTraceObjectKind_t kind,
+                                       const char *name);
+void ram_trace_object_capacity(uint32_t object, uint32_t capacity);
+void ram_trace_object_take(uint32_t object, uint32_t level);
+void ram_trace_object_give(uint32_t object, uint32_t level);
+void ram_trace_object_full(uint32_t object); /* an item was not sent, for lack of room */
+void ram_trace_object_end(uint32_t object);  /* the id may then be another object's */
+
+/* These record the heap. An address of 0 is an allocation that failed. ram_trace_alloc() also
+ * records where it was called and where that function returns to, so that mtrace can name the
+ * function that asked for the block. If you know a better return address, pass it as `caller`. */
+void ram_trace_alloc_from(uint32_t address, uint32_t size, const void *caller);
+void ram_trace_free(uint32_t address);
+/* The empty statement prevents a tail call, which would hide the calling function. */
+#define ram_trace_alloc(address, size)                                                             \
+    __extension__({                                                                                \
+        ram_trace_alloc_from(address, size, __builtin_return_address(0));                          \
+        __asm__ volatile("");                                                                      \
+    })
+
+/* Records the count of a second clock that runs on while the processor sleeps, such as the kernel's
+ * tick. The count wraps at 2^32. From these readings, mtrace restores the time during which the
+ * timestamp stood still. */
+void ram_trace_clock(uint32_t count, uint32_t frequency);
+
 /* These record marks, counter values and spans of your own. The names must be string literals,
  * because the ring stores only their addresses and mtrace reads the text from the ELF file. A span
  * must begin and end in the same function. */
@@ -216,6 +272,26 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_task_switch(id) RAM_TRACE_VOID_(id, 0)
 #define ram_trace_isr_enter(number) RAM_TRACE_VOID_(number, 0)
 #define ram_trace_isr_exit() RAM_TRACE_VOID_(0, 0)
+#define ram_trace_task_priority(id, priority) RAM_TRACE_VOID_(id, priority)
+#define ram_trace_task_inherit(id, priority) RAM_TRACE_VOID_(id, priority)
+#define ram_trace_task_ready(id) RAM_TRACE_VOID_(id, 0)
+#define ram_trace_task_wait(object) RAM_TRACE_VOID_(object, 0)
+#define ram_trace_task_suspend(id) RAM_TRACE_VOID_(id, 0)
+#define ram_trace_task_end(id) RAM_TRACE_VOID_(id, 0)
+#define ram_trace_task_role(id, role) RAM_TRACE_VOID_(id, role)
+#define ram_trace_task_stack(id, lowest, size, fill)                                               \
+    RAM_TRACE_VOID_(RAM_TRACE_VOID_(id, lowest), RAM_TRACE_VOID_(size, fill))
+#define ram_trace_object_name(object, kind, name) RAM_TRACE_OK_(object, RAM_TRACE_VOID_(kind, name))
+#define ram_trace_object_capacity(object, capacity) RAM_TRACE_VOID_(object, capacity)
+#define ram_trace_object_take(object, level) RAM_TRACE_VOID_(object, level)
+#define ram_trace_object_give(object, level) RAM_TRACE_VOID_(object, level)
+#define ram_trace_object_full(object) RAM_TRACE_VOID_(object, 0)
+#define ram_trace_object_end(object) RAM_TRACE_VOID_(object, 0)
+#define ram_trace_alloc_from(address, size, caller)                                                \
+    RAM_TRACE_VOID_(address, RAM_TRACE_VOID_(size, caller))
+#define ram_trace_alloc(address, size) RAM_TRACE_VOID_(address, size)
+#define ram_trace_free(address) RAM_TRACE_VOID_(address, 0)
+#define ram_trace_clock(count, frequency) RAM_TRACE_VOID_(count, frequency)
 #define ram_trace_mark(name) RAM_TRACE_VOID_(name, 0)
 #define ram_trace_counter(name, value) RAM_TRACE_VOID_(name, value)
 #define ram_trace_span_begin(name, subname) RAM_TRACE_VOID_(name, subname)

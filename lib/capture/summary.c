@@ -173,7 +173,7 @@ static void code_tracks(struct coder *coder, struct mt_trace *trace)
         code_near(coder, &track->pid, 0);
         track->home = code_below(coder, track->home, id);
         code_count(coder, &track->cpu_ns);
-        for (size_t state = 0; state < MT_THREAD_STATES; state++)
+        for (size_t state = 0; state < MT_ABSENT; state++)
             code_count(coder, &track->state_ns[state]);
     }
     CODE_EACH (coder, &trace->paths, id) {

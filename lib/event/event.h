@@ -34,13 +34,31 @@ enum mt_quality { MT_VALID, MT_ESTIMATED, MT_DEGRADED, MT_MISSING };
 const char *mt_quality_name(enum mt_quality quality);
 
 enum mt_thread_state {
-    MT_STATE_UNKNOWN, /* also the state of a thread that has ended */
+    MT_STATE_UNKNOWN,
     MT_RUNNING,
     MT_RUNNABLE, /* waits for a CPU */
     MT_SLEEPING,
-    MT_BLOCKED, /* an uninterruptible wait, usually for I/O */
+    MT_BLOCKED, /* waits for an object, or in an uninterruptible wait, usually for I/O */
+    MT_ABSENT,  /* has ended, or has not been created yet; no stretch is shown for it */
     MT_THREAD_STATES
 };
+
+enum mt_thread_role {
+    MT_ORDINARY_THREAD,
+    MT_IDLE_THREAD,    /* runs when no other thread can */
+    MT_STANDBY_THREAD, /* waits for something rare */
+};
+
+/* An object is something that threads wait for. Each has a track. */
+enum mt_object_kind {
+    MT_OBJECT_UNKNOWN,
+    MT_MUTEX,
+    MT_SEMAPHORE,
+    MT_QUEUE,
+    MT_SIGNAL, /* an event or a notification */
+};
+
+const char *mt_object_kind_name(enum mt_object_kind kind);
 
 enum mt_arg_type { MT_ARG_TEXT, MT_ARG_INT, MT_ARG_REAL, MT_ARG_BOOL };
 
@@ -60,12 +78,21 @@ enum mt_event_kind {
     MT_EVENT_INSTANT,
     MT_EVENT_COUNTER, /* on a counter track; the value is args[0] */
     MT_EVENT_SAMPLE,
-    MT_EVENT_SWITCH, /* on a CPU track: `thread` runs from now on, and the name is the state in
-                        which the previous thread left the CPU */
-    MT_EVENT_GAP,    /* no data for dur_ns: on one CPU, for the calls that are open on one other
-                        track, or with track 0, in all of `source` */
-    MT_EVENT_STATE,  /* a thread is in `state` from now on */
-    MT_EVENT_FLOW,   /* an arrow that ends here, in the track's innermost span */
+    MT_EVENT_SWITCH,   /* on a CPU track: `thread` runs from now on, and the name is the state in
+                          which the previous thread left the CPU */
+    MT_EVENT_GAP,      /* no data for dur_ns: on one CPU, for the calls that are open on one other
+                          track, or with track 0, in all of `source` */
+    MT_EVENT_STATE,    /* a thread is in `state` from now on */
+    MT_EVENT_FLOW,     /* an arrow that ends here, in the track's innermost span */
+    MT_EVENT_PRIORITY, /* a thread runs at `priority` from now on */
+    /* These three are on an object's track, and `from_track` acts. A synthetic one only says how
+     * the object stands, as at the start of a recording. */
+    MT_EVENT_TAKE,
+    MT_EVENT_GIVE,
+    MT_EVENT_FULL, /* an item was not sent, for lack of room */
+    /* These two are on the track that acts. The name of an ALLOC is the function that asked. */
+    MT_EVENT_ALLOC,
+    MT_EVENT_FREE,
 };
 
 const char *mt_event_kind_name(enum mt_event_kind kind);
@@ -82,9 +109,12 @@ enum mt_event_flag {
     /* END: ends every span above the innermost one of this name, as longjmp does, but not that
      * one. Without a name, ends all. Only readers emit it. */
     MT_EVENT_UNWIND = 1 << 3,
-    /* END: there was no span to end, so it has none. The pairing sets it, unless a reader has. */
+    /* END or FREE: there was no span to end, so it has none. The pairing sets it, unless a reader
+       has. */
     MT_EVENT_UNMATCHED = 1 << 4,
-    /* END: the span was still open when its recording ended. Only the pairing emits it. */
+    /* END: the span was still open when its recording ended. Likewise, the state that a STATE ends,
+     * the hold that a GIVE ends, or the block of a FREE lasted until the data ends or has a gap.
+     * Only the pairing emits it. */
     MT_EVENT_TRUNCATED = 1 << 5,
     /* BEGIN, END or GAP: it was measured when its recording was summarized, and the trace's totals
      * include it already. The pairing passes on `measured` instead of measuring the call again. */
@@ -102,6 +132,9 @@ enum mt_event_flag {
      * is known to run in other pauses. MT_DEGRADED: it lies beyond a further gap, and nothing of
      * its name begins or ends on its track until then. */
     MT_EVENT_ENDS_LATER = 1 << 9,
+    /* STATE: the thread becomes runnable because it was woken or created, and not because it lost
+     * its CPU. `from_track` woke it, or is 0 if that is unknown. */
+    MT_EVENT_WOKEN = 1 << 10,
 };
 
 struct mt_span;
@@ -118,14 +151,29 @@ struct mt_event {
     mt_name_id category;
     int64_t ts_ns;
     union {
-        int64_t dur_ns;                 /* GAP */
-        int64_t weight;                 /* SAMPLE */
-        mt_track_id thread;             /* SWITCH; 0 is idle */
-        enum mt_thread_state state;     /* STATE */
+        int64_t dur_ns;     /* GAP */
+        int64_t weight;     /* SAMPLE */
+        mt_track_id thread; /* SWITCH; 0 is idle */
+        struct {            /* STATE */
+            enum mt_thread_state state;
+            mt_track_id object; /* what a blocked thread waits for, or 0 */
+        };
+        struct { /* PRIORITY; greater is more urgent */
+            int32_t priority;
+            int32_t own_priority; /* differs while the thread has inherited another */
+        };
+        struct {                /* TAKE, GIVE and FULL: how the object stands afterwards */
+            mt_track_id holder; /* of a mutex, or of a semaphore that serves as one; else 0 */
+            int32_t level;      /* -1 if it is unknown */
+        };
+        struct {              /* ALLOC and FREE; the pairing sets the size of a FREE */
+            uint32_t address; /* 0 if the allocation failed */
+            uint32_t size;
+        };
         int64_t from_ns;                /* FLOW */
         const struct mt_span *measured; /* BEGIN and END with MT_EVENT_MEASURED */
     };
-    mt_track_id from_track; /* FLOW */
+    mt_track_id from_track; /* FLOW, STATE, TAKE, GIVE and FULL */
     mt_source_id source;    /* a format's reader leaves it 0, and event/merge.h sets it */
     /* A text argument whose key is the span's own name is its subname. */
     const struct mt_arg *args;
@@ -134,7 +182,7 @@ struct mt_event {
     const mt_name_id *frames; /* SAMPLE, outermost first */
 };
 
-/* What the pairing works out about a call, or about a stretch in which one thread had a CPU. */
+/* What the pairing works out about a call, or about another stretch of time; see sink.h. */
 struct mt_span {
     mt_track_id track; /* for a stretch on a CPU, this is the thread's track */
     mt_name_id name;
@@ -142,6 +190,7 @@ struct mt_span {
     mt_name_id category;
     mt_path_id path;
     enum mt_thread_state state; /* of a stretch that a STATE event ends */
+    mt_track_id object;         /* that it waited for, or held */
     uint32_t depth;             /* 0 at the top level */
     enum mt_quality quality;
     bool nested; /* inside another call of the same name */

@@ -5,7 +5,7 @@
 
 const char *mt_track_kind_name(enum mt_track_kind kind)
 {
-    static const char *const names[] = {"thread", "interrupt", "async", "counter", "cpu"};
+    static const char *const names[] = {"thread", "interrupt", "async", "counter", "cpu", "object"};
     return names[kind];
 }
 

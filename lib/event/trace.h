@@ -18,6 +18,7 @@ enum mt_track_kind {
     MT_TRACK_ASYNC,
     MT_TRACK_COUNTER,
     MT_TRACK_CPU,
+    MT_TRACK_OBJECT,
 };
 
 const char *mt_track_kind_name(enum mt_track_kind kind);
@@ -35,6 +36,21 @@ struct mt_track {
     mt_path_id root;
     int64_t cpu_ns;
     int64_t state_ns[MT_THREAD_STATES];
+
+    /* The reader sets these. */
+    enum mt_thread_role role;
+    int64_t stack_size; /* of a thread, in bytes; each is 0 if it is unknown */
+    int64_t stack_used; /* the most so far */
+    enum mt_object_kind object_kind;
+    int64_t capacity; /* of an object, or 0 if it is unknown */
+    /* The counter only draws what other events say, such as the level of a queue. */
+    bool derived;
+
+    /* The pairing keeps these up to date for the sinks. */
+    mt_path_id state_path; /* the thread's innermost call at its latest change of state, or 0 */
+    bool has_priority;
+    int32_t priority;
+    int32_t own_priority;
 };
 
 /* Tells whether the track's spans are work on a CPU. */

@@ -6,7 +6,7 @@
 
 #include "base/str.h"
 #include "base/vec.h"
-#include "ring/records.h"
+#include "ring/kernel_table.h"
 
 enum { MT_RING_VERSION = 1, MT_RING_SLOT_BYTES = 8, MT_RING_BUILD_ID_BYTES = 20 };
 
@@ -58,6 +58,7 @@ struct mt_ring_dump {
     size_t build_id_size;
     uint32_t build_tag; /* a RAM dump has only this CRC32 of the build ID; 0 if none */
     MT_VEC(struct mt_ring_name) names;
+    struct mt_ring_kernel_table kernel;
 
     struct mt_ring_records records;
     int64_t events;

@@ -28,7 +28,24 @@ enum mt_ring_kind {
     MT_RING_CONTEXT, /* a: task; b: interrupt code. It starts a dump and follows each loss. */
     MT_RING_LOSS,    /* there is no data from `ticks` until b; a: the number of lost events */
     MT_RING_SKIPPED, /* an unknown or torn event; a: its slots; b: whether it is torn */
+    /* The kernel's events. In all but the last two, `a` is the task or the object. */
+    MT_RING_PRIORITY, /* b: the priority before and after, as a pair */
+    MT_RING_INHERIT,  /* likewise, for a priority that is lent or taken back */
+    MT_RING_READY,
+    MT_RING_WAIT, /* the object is 0 for a delay */
+    MT_RING_SUSPEND,
+    MT_RING_TASK_END, /* b: the index in the dump's `ended_tasks` */
+    MT_RING_TAKE,     /* b: the level */
+    MT_RING_GIVE,
+    MT_RING_FULL,
+    MT_RING_OBJECT_END, /* b: the index in the dump's `ended_objects` */
+    MT_RING_FREE,       /* a: address */
+    MT_RING_ALLOC,      /* a: address; b: the size and the index in `allocators`, as a pair */
+    MT_RING_CLOCK,      /* a: the count of the second clock; b: its frequency */
 };
+
+/* Marks a priority that the firmware had not given. */
+#define MT_RING_NO_PRIORITY INT32_MIN
 
 struct mt_ring_record {
     uint64_t ticks;
@@ -36,6 +53,21 @@ struct mt_ring_record {
     uint32_t a;
     enum mt_ring_kind kind;
 };
+
+static inline int64_t mt_ring_pair(uint32_t first, uint32_t second)
+{
+    return (int64_t)((uint64_t)second << 32 | first);
+}
+
+static inline uint32_t mt_ring_first(int64_t pair)
+{
+    return (uint32_t)pair;
+}
+
+static inline uint32_t mt_ring_second(int64_t pair)
+{
+    return (uint32_t)((uint64_t)pair >> 32);
+}
 
 static inline bool mt_ring_is_gap(enum mt_ring_kind kind)
 {

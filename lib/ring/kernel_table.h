@@ -1,0 +1,56 @@
+/* kernel_table.h: what a dump says about the kernel's tasks and objects, apart from its events. The
+ * firmware keeps this outside the ring, so it survives a wrap. See ram_trace(5). */
+#ifndef MT_RING_KERNEL_TABLE_H
+#define MT_RING_KERNEL_TABLE_H
+
+#include "event/event.h"
+#include "ring/records.h"
+
+struct mt_ring_kernel_task {
+    uint32_t id;
+    char name[48];     /* only of a task that has ended; the others' are in the dump's `names` */
+    int32_t priority;  /* its own, or MT_RING_NO_PRIORITY */
+    int32_t inherited; /* the one at which it runs, which is its own unless another was lent */
+    enum mt_thread_role role;
+    /* Its latest event among these, or MT_RING_CONTINUATION if it has had none: MT_RING_READY,
+     * MT_RING_WAIT and MT_RING_SUSPEND. */
+    enum mt_ring_kind latest;
+    uint32_t object;    /* of MT_RING_WAIT */
+    int64_t stack_size; /* in bytes; each is -1 if it is unknown */
+    int64_t stack_used;
+};
+
+struct mt_ring_kernel_object {
+    uint32_t id;
+    char name[48];
+    enum mt_object_kind kind;
+    int64_t capacity; /* each is -1 if it is unknown */
+    int64_t level;
+    bool taken;     /* its latest event was a take by a task, */
+    uint32_t taker; /* which is this one */
+};
+
+/* The return addresses of an allocation, each stored like the address of a function. */
+struct mt_ring_allocator {
+    uint32_t site;   /* in the function that reported it */
+    uint32_t caller; /* in that function's caller, or 0 */
+};
+
+/* A zeroed struct is that of a firmware that reports none of this. */
+struct mt_ring_kernel_table {
+    bool has_states; /* the firmware reports when tasks wait and become ready */
+    /* These are as they were at the dump's last event. The states, levels and takers are to be
+     * trusted only if `current` is set. */
+    bool current;
+    MT_VEC(struct mt_ring_kernel_task) tasks;
+    MT_VEC(struct mt_ring_kernel_object) objects;
+    /* These are as they were at the events that ended them. */
+    MT_VEC(struct mt_ring_kernel_task) ended_tasks;
+    MT_VEC(struct mt_ring_kernel_object) ended_objects;
+    MT_VEC(struct mt_ring_allocator) allocators;
+    /* The firmware had more than it has room for. */
+    bool too_many_tasks;
+    bool too_many_objects;
+};
+
+#endif
