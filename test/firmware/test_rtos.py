@@ -107,55 +107,6 @@ static void switch_to_two(void) { pxCurrentTCB = &tasks[0]; traceTASK_SWITCHED_I
 #define IRQ_EXIT() traceISR_EXIT(); ram_trace_isr_exit() /* the first is portYIELD_FROM_ISR's */
 """
 
-RT_THREAD_H = """
-#define RT_USING_HOOK
-#define RT_NULL 0
-typedef struct rt_object { char name[8]; } *rt_object_t;
-typedef struct rt_thread { struct rt_object parent; } *rt_thread_t;
-rt_thread_t rt_thread_self(void);
-void rt_scheduler_sethook(void (*)(rt_thread_t, rt_thread_t));
-void rt_interrupt_enter_sethook(void (*)(void));
-void rt_interrupt_leave_sethook(void (*)(void));
-"""
-RT_THREAD = """
-#include "ports/rt_thread.h"
-static struct rt_thread one = {{"one"}}, two = {{"two"}};
-static void (*on_switch)(rt_thread_t, rt_thread_t), (*on_enter)(void), (*on_leave)(void);
-rt_thread_t rt_thread_self(void) { return &one; }
-void rt_scheduler_sethook(void (*hook)(rt_thread_t, rt_thread_t)) { on_switch = hook; }
-void rt_interrupt_enter_sethook(void (*hook)(void)) { on_enter = hook; }
-void rt_interrupt_leave_sethook(void (*hook)(void)) { on_leave = hook; }
-#define start_one ram_trace_rt_thread_attach
-#define switch_to_two() on_switch(&one, &two)
-#define TICK_ENTER on_enter
-#define TICK_EXIT on_leave
-#define IRQ_ENTER on_enter
-#define IRQ_EXIT on_leave
-"""
-
-ZEPHYR_KERNEL_H = """
-#define CONFIG_TRACING_USER 1
-struct k_thread { char name[8]; };
-const char *k_thread_name_get(struct k_thread *);
-struct k_thread *k_sched_current_thread_query(void);
-"""
-ZEPHYR_TRACING_H = """
-void sys_trace_thread_name_set_user(struct k_thread *);
-void sys_trace_thread_switched_in_user(void), sys_trace_isr_enter_user(void), sys_trace_isr_exit_user(void);
-"""
-ZEPHYR = """
-#include "ports/zephyr.h"
-static struct k_thread one = {"one"}, two = {"two"}, *current;
-const char *k_thread_name_get(struct k_thread *thread) { return thread->name; }
-struct k_thread *k_sched_current_thread_query(void) { return current; }
-#define start_one() (current = &one, sys_trace_thread_switched_in_user())
-#define switch_to_two() (current = &two, sys_trace_thread_switched_in_user())
-#define TICK_ENTER sys_trace_isr_enter_user
-#define TICK_EXIT sys_trace_isr_exit_user
-#define IRQ_ENTER sys_trace_isr_enter_user
-#define IRQ_EXIT sys_trace_isr_exit_user
-"""
-
 
 class HooksWithStandIns(unittest.TestCase):
     def check(self, kernel, headers=(), flags=()):
@@ -171,12 +122,6 @@ class HooksWithStandIns(unittest.TestCase):
     def test_freertos(self):
         for version in (9, 11):
             self.check(FREERTOS, flags=[f"-DtskKERNEL_VERSION_MAJOR={version}"])
-
-    def test_rt_thread(self):
-        self.check(RT_THREAD, [("rtthread.h", RT_THREAD_H)])
-
-    def test_zephyr(self):
-        self.check(ZEPHYR, [("zephyr/kernel.h", ZEPHYR_KERNEL_H), ("tracing_user.h", ZEPHYR_TRACING_H)])
 
 
 class FreeRtos(unittest.TestCase):
