@@ -6,6 +6,7 @@
 #include <zephyr/kernel.h>
 
 #include "../ram_trace.h"
+#include "irq_number.h"
 
 #if !defined(CONFIG_TRACING_USER) || defined(CONFIG_SMP)
 #error "ram_trace needs CONFIG_TRACING_USER, and a kernel without CONFIG_SMP"
@@ -13,17 +14,6 @@
 
 /* Including the kernel's declarations makes the build fail if a version has different hooks. */
 #include <tracing_user.h>
-
-/* The kernel's hooks do not pass the interrupt number. On processors other than Cortex-M, define
- * this macro yourself. */
-#ifndef RAM_TRACE_IRQ_NUMBER
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-#define RAM_TRACE_IRQ_NUMBER()                                                                     \
-    ((int32_t)(*(volatile uint32_t *)0xE000ED04U & 0x1FFU) - 16) /* ICSR */
-#else
-#error "define RAM_TRACE_IRQ_NUMBER() as the number of the interrupt that is being handled"
-#endif
-#endif
 
 RAM_TRACE_QUIET void sys_trace_thread_name_set_user(struct k_thread *thread)
 {
