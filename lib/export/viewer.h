@@ -41,8 +41,13 @@ static inline bool mt_viewer_shows(const struct mt_event *event, const struct mt
         return event->dur_ns > 0;
     case MT_EVENT_STATE: /* the CPU's track shows running, and the rest is sleeping */
         return span && (span->state == MT_RUNNABLE || span->state == MT_BLOCKED);
-    default:
+    case MT_EVENT_BEGIN:
+    case MT_EVENT_END:
+    case MT_EVENT_SAMPLE:
+    case MT_EVENT_SWITCH:
         return span;
+    default:
+        return false;
     }
 }
 

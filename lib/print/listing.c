@@ -23,7 +23,7 @@ static struct line describe(const struct mt_trace *trace, const struct mt_event 
 {
     struct line line = {event, NULL, event->quality, mt_trace_name(trace, event->name),
                         MT_UNKNOWN_NS};
-    if (span && event->kind != MT_EVENT_SWITCH) {
+    if (span && event->kind <= MT_EVENT_SAMPLE) {
         line.call = event->kind == MT_EVENT_SAMPLE ? NULL : span;
         line.name = mt_trace_name(trace, span->name);
         line.quality = span->quality;
@@ -52,7 +52,7 @@ static void put_text(struct mt_listing *listing, const struct line *line)
     const char *kind = mt_event_kind_name(event->kind);
     mt_buf_puts(buf, kind);
     mt_buf_repeat(buf, ' ',
-                  8 - strlen(kind) +
+                  8 - MT_MIN(strlen(kind), 7) +
                       (line->call ? 2 * MT_MIN(line->call->depth, DEEPEST_INDENT) : 0));
     mt_utf8_add_printable(buf, line->name);
 

@@ -242,7 +242,8 @@ static struct mt_error *fill_tracks(struct filler *self)
                                         [MT_TRACK_INTERRUPT] = "thread_track",
                                         [MT_TRACK_ASYNC] = "process_track",
                                         [MT_TRACK_COUNTER] = "counter_track",
-                                        [MT_TRACK_CPU] = "cpu_track"};
+                                        [MT_TRACK_CPU] = "cpu_track",
+                                        [MT_TRACK_OBJECT] = "object_track"};
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
         put_int(self, id);
