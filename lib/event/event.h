@@ -9,8 +9,8 @@
  *      ends, applies the selection (selection.h), and gives each sink every event and its span.
  *   4. Read the totals from the trace: its call paths, tracks, health (health.h) and warnings.
  *
- * lanes.h and name_stack.h help readers. annotation.h and outages.h hold what a capture adds to a
- * timeline. repair.h, select.h and measure.h are private to the pairing. */
+ * lanes.h, name_stack.h and heap.h help readers. annotation.h and outages.h hold what a capture
+ * adds to a timeline. repair.h, select.h and measure*.h are private to the pairing. */
 #ifndef MT_EVENT_EVENT_H
 #define MT_EVENT_EVENT_H
 
@@ -135,6 +135,8 @@ enum mt_event_flag {
     /* STATE: the thread becomes runnable because it was woken or created, and not because it lost
      * its CPU. `from_track` woke it, or is 0 if that is unknown. */
     MT_EVENT_WOKEN = 1 << 10,
+    /* The event stands at the start of a time window for one that came before it. */
+    MT_EVENT_CARRIED_IN = 1 << 11,
 };
 
 struct mt_span;

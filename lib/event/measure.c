@@ -3,14 +3,7 @@
 #include <assert.h>
 
 #include "base/number.h"
-
-static inline struct mt_error *deliver(const struct mt_measure *measure,
-                                       const struct mt_event *event, const struct mt_span *span)
-{
-    for (size_t i = 0; i < measure->sink_count; i++)
-        MT_TRY(measure->sinks[i].event(measure->sinks[i].state, event, span));
-    return NULL;
-}
+#include "event/measure_resources.h"
 
 static struct mt_error *find_tally(struct mt_measure *measure, struct mt_path *path)
 {
@@ -75,15 +68,6 @@ static inline struct mt_error *descend(struct mt_measure *measure, mt_track_id t
     return NULL;
 }
 
-static int64_t read_cpu_clock(const struct mt_measure *measure, mt_track_id id, int64_t ts_ns)
-{
-    const struct mt_track *track = mt_trace_track(measure->trace, id);
-    struct mt_measure_track *state = &measure->tracks.items[id];
-    if (!state->source->source->has_cpu_time || !mt_track_runs(track))
-        return MT_UNKNOWN_NS;
-    return track->cpu_ns + (state->partner ? ts_ns - state->since_ns : 0);
-}
-
 static int64_t missing_so_far_ns(const struct mt_measure_track *track)
 {
     return track->source->missing_ns + track->missing_ns;
@@ -98,7 +82,7 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
 {
     struct mt_trace *trace = measure->trace;
     struct mt_measure_track *track = &measure->tracks.items[event->track];
-    mt_path_id path = track->stack.count ? MT_VEC_LAST(&track->stack)->span.path : 0;
+    mt_path_id path = mt_measure_open_path(measure, event->track);
     MT_TRY(descend(measure, event->track, event->name, &path));
     MT_TRY(MT_VEC_RESERVE(&track->stack, track->stack.count + 1));
     struct mt_measure_frame *frame = &track->stack.items[track->stack.count];
@@ -111,6 +95,7 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
     struct mt_span *span = &frame->span;
     span->subname = 0;
     span->state = MT_STATE_UNKNOWN;
+    span->object = 0;
     span->total_ns = span->self_ns = span->cpu_ns = span->self_cpu_ns = 0;
     span->track = event->track;
     span->name = event->name;
@@ -121,13 +106,13 @@ static struct mt_error *begin(struct mt_measure *measure, const struct mt_event 
     span->whole = !(event->flags & MT_EVENT_SYNTHETIC);
     span->nested = measure->tallies.items[frame->tally]++ > 0;
     span->begin_ns = event->ts_ns;
-    span->cpu_clock_ns = read_cpu_clock(measure, event->track, event->ts_ns);
+    span->cpu_clock_ns = mt_measure_cpu_clock(measure, event->track, event->ts_ns);
     frame->missing_before_ns = missing_so_far_ns(track);
     frame->children_ns = frame->children_cpu_ns = 0;
     frame->gaps_before = gaps_so_far(track);
     if (event->arg_count)
         MT_TRY(mt_trace_subname(trace, event, span->name, &span->subname));
-    return deliver(measure, event, span);
+    return mt_measure_deliver(measure, event, span);
 }
 
 static inline void charge_path(struct mt_measure *measure, const struct mt_span *span)
@@ -161,7 +146,7 @@ static struct mt_error *end(struct mt_measure *measure, const struct mt_event *e
                   (span->quality == MT_ESTIMATED && track->source->source->corrected_times &&
                    span->whole && !(event->flags & MT_EVENT_SYNTHETIC));
 
-    int64_t clock_ns = read_cpu_clock(measure, event->track, event->ts_ns);
+    int64_t clock_ns = mt_measure_cpu_clock(measure, event->track, event->ts_ns);
     bool timed = clock_ns != MT_UNKNOWN_NS && span->cpu_clock_ns != MT_UNKNOWN_NS;
     span->cpu_ns = timed ? clock_ns - span->cpu_clock_ns : MT_UNKNOWN_NS;
     span->self_cpu_ns = timed ? span->cpu_ns - frame->children_cpu_ns : MT_UNKNOWN_NS;
@@ -175,7 +160,7 @@ static struct mt_error *end(struct mt_measure *measure, const struct mt_event *e
         MT_TRY(mt_trace_subname(trace, event, span->name, &span->subname));
     charge_path(measure, span);
     measure->tallies.items[frame->tally]--;
-    return deliver(measure, event, span);
+    return mt_measure_deliver(measure, event, span);
 }
 
 static struct mt_error *sample(struct mt_measure *measure, const struct mt_event *event)
@@ -204,7 +189,7 @@ static struct mt_error *sample(struct mt_measure *measure, const struct mt_event
         int64_t *weight = &measure->trace->paths.items[root].self_ns;
         *weight = mt_add_clamped(*weight, event->weight);
     }
-    return deliver(measure, event, &span);
+    return mt_measure_deliver(measure, event, &span);
 }
 
 /* Ends the stretch that is running on the event's CPU and starts that of the event's thread. */
@@ -230,7 +215,7 @@ static struct mt_error *hand_over(struct mt_measure *measure, const struct mt_ev
         measure->tracks.items[event->thread].partner = event->track;
         measure->tracks.items[event->thread].since_ns = event->ts_ns;
     }
-    return deliver(measure, event, stretch.track ? &stretch : NULL);
+    return mt_measure_deliver(measure, event, stretch.track ? &stretch : NULL);
 }
 
 /* Ends the stretch on this CPU, if a thread is running there, with a synthetic switch to idle. */
@@ -250,7 +235,7 @@ static struct mt_error *vacate(struct mt_measure *measure, mt_track_id cpu, int6
 static struct mt_error *switch_thread(struct mt_measure *measure, const struct mt_event *event)
 {
     if (event->flags & MT_EVENT_NO_HANDOVER)
-        return deliver(measure, event, NULL);
+        return mt_measure_deliver(measure, event, NULL);
     /* A thread runs on one CPU at a time, even if the switch that took it off another was lost. */
     mt_track_id other = event->thread ? measure->tracks.items[event->thread].partner : 0;
     if (other && other != event->track)
@@ -261,21 +246,35 @@ static struct mt_error *switch_thread(struct mt_measure *measure, const struct m
 static struct mt_error *change_state(struct mt_measure *measure, const struct mt_event *event)
 {
     struct mt_measure_track *thread = &measure->tracks.items[event->track];
+    struct mt_track *track = mt_trace_track(measure->trace, event->track);
     struct mt_span stretch = {.track = event->track,
                               .state = thread->state,
+                              .object = thread->object,
+                              .path = track->state_path,
                               .quality = MT_MAX(thread->quality, event->quality),
                               .begin_ns = thread->state_since_ns};
     if (stretch.state != MT_STATE_UNKNOWN)
         stretch.total_ns = event->ts_ns - thread->state_since_ns;
-    mt_trace_track(measure->trace, event->track)->state_ns[stretch.state] += stretch.total_ns;
+    track->state_ns[stretch.state] += stretch.total_ns;
+    track->state_path = mt_measure_open_path(measure, event->track);
     measure->trace->has_states = true;
     thread->state = event->state;
+    thread->object = event->object;
     thread->state_since_ns = event->ts_ns;
     thread->quality = event->quality;
     /* A loss that starts together with a wait leaves nothing of that wait to show. */
-    bool shown = stretch.state != MT_STATE_UNKNOWN &&
+    bool shown = stretch.state != MT_STATE_UNKNOWN && stretch.state != MT_ABSENT &&
                  (stretch.total_ns || stretch.state == MT_RUNNING || event->quality != MT_DEGRADED);
-    return deliver(measure, event, shown ? &stretch : NULL);
+    return mt_measure_deliver(measure, event, shown ? &stretch : NULL);
+}
+
+static struct mt_error *change_priority(struct mt_measure *measure, const struct mt_event *event)
+{
+    struct mt_track *track = mt_trace_track(measure->trace, event->track);
+    track->has_priority = true;
+    track->priority = event->priority;
+    track->own_priority = event->own_priority;
+    return mt_measure_deliver(measure, event, NULL);
 }
 
 /* Ends the state of each thread of the source, or of every source if that is NULL. */
@@ -283,8 +282,10 @@ static struct mt_error *end_states(struct mt_measure *measure,
                                    const struct mt_measure_source *source, int64_t ts_ns,
                                    enum mt_quality quality)
 {
-    struct mt_event last = {
-        .kind = MT_EVENT_STATE, .quality = quality, .flags = MT_EVENT_SYNTHETIC, .ts_ns = ts_ns};
+    struct mt_event last = {.kind = MT_EVENT_STATE,
+                            .quality = quality,
+                            .flags = MT_EVENT_SYNTHETIC | MT_EVENT_TRUNCATED,
+                            .ts_ns = ts_ns};
     for (last.track = 1; last.track < measure->tracks.count; last.track++) {
         const struct mt_measure_track *thread = &measure->tracks.items[last.track];
         last.source = thread->source->source->id;
@@ -374,7 +375,7 @@ static struct mt_error *track_gap(struct mt_measure *measure, const struct mt_ev
         track->missing_ns += event->dur_ns;
         track->gap_end_ns = event->ts_ns + event->dur_ns;
     }
-    return deliver(measure, event, NULL);
+    return mt_measure_deliver(measure, event, NULL);
 }
 
 static struct mt_error *source_gap(struct mt_measure *measure, const struct mt_event *event)
@@ -384,6 +385,7 @@ static struct mt_error *source_gap(struct mt_measure *measure, const struct mt_e
     enum mt_quality quality = event->flags & MT_EVENT_RESTART ? MT_ESTIMATED : MT_DEGRADED;
     if (measure->trace->has_states)
         MT_TRY(end_states(measure, source, event->ts_ns, quality));
+    MT_TRY(mt_measure_end_resources(measure, source, event->ts_ns, quality));
     MT_TRY(vacate_all(measure, source, event->ts_ns, quality));
     add_missing(measure, source, event);
     source->gaps++;
@@ -393,14 +395,14 @@ static struct mt_error *source_gap(struct mt_measure *measure, const struct mt_e
         if (track->source == source && track->missing_ns && track->gap_end_ns > event->ts_ns)
             track->missing_ns -= MT_MIN(track->gap_end_ns - event->ts_ns, event->dur_ns);
     }
-    return deliver(measure, event, NULL);
+    return mt_measure_deliver(measure, event, NULL);
 }
 
 /* A summary keeps too few events to measure its calls again, so each event carries its span. */
 static struct mt_error *pass_on_measured(const struct mt_measure *measure,
                                          const struct mt_event *event)
 {
-    return deliver(measure, event, event->kind == MT_EVENT_GAP ? NULL : event->measured);
+    return mt_measure_deliver(measure, event, event->kind == MT_EVENT_GAP ? NULL : event->measured);
 }
 
 static struct mt_error *meet_new_tracks(struct mt_measure *measure)
@@ -427,7 +429,7 @@ struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
     case MT_EVENT_BEGIN:
         return begin(measure, event);
     case MT_EVENT_END:
-        return event->flags & MT_EVENT_UNMATCHED ? deliver(measure, event, NULL)
+        return event->flags & MT_EVENT_UNMATCHED ? mt_measure_deliver(measure, event, NULL)
                                                  : end(measure, event);
     case MT_EVENT_SAMPLE:
         return sample(measure, event);
@@ -435,10 +437,20 @@ struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
         return switch_thread(measure, event);
     case MT_EVENT_STATE:
         return change_state(measure, event);
+    case MT_EVENT_PRIORITY:
+        return change_priority(measure, event);
+    case MT_EVENT_TAKE:
+    case MT_EVENT_GIVE:
+    case MT_EVENT_FULL:
+        return mt_measure_object(measure, event);
+    case MT_EVENT_ALLOC:
+        return mt_measure_alloc(measure, event);
+    case MT_EVENT_FREE:
+        return mt_measure_free(measure, event);
     case MT_EVENT_GAP:
         return event->track ? track_gap(measure, event) : source_gap(measure, event);
     default:
-        return deliver(measure, event, NULL);
+        return mt_measure_deliver(measure, event, NULL);
     }
 }
 
@@ -448,6 +460,9 @@ struct mt_error *mt_measure_finish(struct mt_measure *measure)
     for (size_t i = 0; i < measure->sources.count; i++)
         settle_partly_missing(measure, &measure->sources.items[i]);
     MT_TRY(end_states(measure, NULL, measure->trace->end_ns, MT_ESTIMATED));
+    for (size_t i = 0; i < measure->sources.count; i++)
+        MT_TRY(mt_measure_end_resources(measure, &measure->sources.items[i], measure->trace->end_ns,
+                                        MT_ESTIMATED));
     return vacate_all(measure, NULL, measure->trace->end_ns, MT_ESTIMATED);
 }
 
@@ -457,8 +472,11 @@ void mt_measure_deinit(struct mt_measure *measure)
         MT_VEC_FREE(&measure->tracks.items[i].stack);
     MT_VEC_FREE(&measure->tracks);
     MT_VEC_FREE(&measure->cpus);
+    for (size_t i = 0; i < measure->sources.count; i++)
+        mt_heap_deinit(&measure->sources.items[i].heap);
     MT_VEC_FREE(&measure->sources);
     MT_VEC_FREE(&measure->tallies);
+    MT_VEC_FREE(&measure->allocators);
     mt_map_deinit(&measure->children);
     mt_map_deinit(&measure->tally_of);
 }

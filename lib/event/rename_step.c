@@ -61,6 +61,8 @@ struct mt_error *mt_rename_step_event(void *state, const struct mt_event *lent)
     struct mt_event event = *lent;
     if (event.kind == MT_EVENT_SAMPLE)
         MT_TRY(rename_frames(self, &event));
+    else if (event.kind == MT_EVENT_ALLOC)
+        MT_TRY(new_name(self, event.name, &event.name));
     else if (event.kind == MT_EVENT_BEGIN || event.kind == MT_EVENT_END ||
              event.kind == MT_EVENT_INSTANT || event.kind == MT_EVENT_FLOW)
         MT_TRY(rename_event(self, &event));

@@ -42,11 +42,12 @@ void mt_select_long_deinit(struct mt_select_long *select);
 /* --from and --to, in select_time.c. A "tie" is an event exactly at the start of the window. */
 struct mt_window_track {
     MT_VEC(struct mt_event) open;
-    struct mt_event standing; /* the latest switch, state or counter value, if `has_standing` */
+    struct mt_event standing; /* the latest switch, state, take, give or counter value */
     bool has_standing;
-    struct mt_arg value; /* of that counter */
-    struct mt_event gap; /* the latest on this track */
-    size_t unseen;       /* open calls that began in a tie, or exactly at the end of the window */
+    struct mt_event priority; /* the latest; of another kind if there is none */
+    struct mt_arg value;      /* of that counter */
+    struct mt_event gap;      /* the latest on this track */
+    size_t unseen; /* open calls that began in a tie, or exactly at the end of the window */
 };
 
 struct mt_window_source {

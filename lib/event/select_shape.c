@@ -145,6 +145,10 @@ struct mt_error *mt_select_shape_event(void *state, const struct mt_event *lent)
         event.thread = kept ? event.thread : 0;
         return select->step.emit(select->step.emit_state, &event);
     }
+    /* A thread that is kept can wait for any object, and any thread can free its blocks. */
+    if (event.kind == MT_EVENT_FREE ||
+        (event.track && mt_trace_track(select->step.trace, event.track)->kind == MT_TRACK_OBJECT))
+        return select->step.emit(select->step.emit_state, &event);
     if (event.kind != MT_EVENT_GAP || mt_trace_gap_is_in_calls(select->step.trace, &event))
         MT_TRY(is_wanted(select, event.track, &kept));
     if (!kept)

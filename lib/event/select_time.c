@@ -100,7 +100,7 @@ static struct mt_error *emit_at_edge(const struct mt_select_window *select, stru
 {
     if (event.ts_ns != ts_ns) {
         event.quality = MT_MAX(event.quality, MT_ESTIMATED);
-        event.flags |= MT_EVENT_SYNTHETIC;
+        event.flags |= MT_EVENT_SYNTHETIC | MT_EVENT_CARRIED_IN;
     }
     if (event.kind == MT_EVENT_GAP)
         event.dur_ns = MT_MIN(event.ts_ns + event.dur_ns, select->to_ns) - ts_ns;
@@ -113,7 +113,7 @@ static bool is_gap_into_window(const struct mt_select_window *select, const stru
     return event->kind == MT_EVENT_GAP && event->ts_ns + event->dur_ns > select->from_ns;
 }
 
-/* Begins the calls, gaps, states, counter values and stretches on CPUs that were under way. */
+/* Begins the calls, gaps, states, holds, values and stretches on CPUs that were under way. */
 static struct mt_error *enter_window(struct mt_select_window *select)
 {
     select->place = MT_INSIDE;
@@ -132,6 +132,8 @@ static struct mt_error *enter_window(struct mt_select_window *select)
             standing.args = &track->value;
             standing.arg_count = 1;
         }
+        if (track->priority.kind == MT_EVENT_PRIORITY)
+            MT_TRY(emit_at_edge(select, track->priority, select->from_ns));
         if (track->has_standing)
             MT_TRY(emit_at_edge(select, standing, select->from_ns));
         if (is_gap_into_window(select, &track->gap))
@@ -180,7 +182,10 @@ static struct mt_error *remember(struct mt_select_window *select, const struct m
     } else if (event->kind == MT_EVENT_GAP) {
         track->gap = kept;
         track->has_standing &= track->standing.kind != MT_EVENT_SWITCH;
+    } else if (event->kind == MT_EVENT_PRIORITY) {
+        track->priority = kept;
     } else if (event->kind == MT_EVENT_COUNTER || event->kind == MT_EVENT_STATE ||
+               event->kind == MT_EVENT_TAKE || event->kind == MT_EVENT_GIVE ||
                (event->kind == MT_EVENT_SWITCH && !(event->flags & MT_EVENT_NO_HANDOVER))) {
         track->standing = kept;
         track->has_standing = true;

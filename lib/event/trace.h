@@ -198,6 +198,12 @@ static inline struct mt_str mt_trace_track_name(const struct mt_trace *trace, mt
     return mt_trace_name(trace, track ? mt_trace_track(trace, track)->name : 0);
 }
 
+/* Returns the name of a path's innermost call, or 0 for no path. */
+static inline mt_name_id mt_trace_path_name(const struct mt_trace *trace, mt_path_id path)
+{
+    return path ? trace->paths.items[path].name : 0;
+}
+
 /* Tells whether a gap concerns only the open calls of one track, and not a CPU or a source. */
 static inline bool mt_trace_gap_is_in_calls(const struct mt_trace *trace,
                                             const struct mt_event *gap)

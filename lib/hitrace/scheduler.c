@@ -13,17 +13,21 @@ static struct mt_scheduler_cpu *cpu_of(const struct mt_scheduler *self, mt_track
 }
 
 /* Each stretch on a CPU gets a stretch of Running of its own. Other states are not repeated. */
+static struct mt_error *emit_state(struct mt_scheduler *self, struct mt_event event)
+{
+    if (!event.track ||
+        (thread_of(self, event.track)->state == event.state && event.state != MT_RUNNING))
+        return NULL;
+    thread_of(self, event.track)->state = event.state;
+    event.kind = MT_EVENT_STATE;
+    event.flags |= MT_EVENT_SYNTHETIC;
+    return self->emit(self->emit_state, &event);
+}
+
 static struct mt_error *change_state(struct mt_scheduler *self, mt_track_id id,
                                      enum mt_thread_state state, enum mt_quality quality)
 {
-    if (!id || (thread_of(self, id)->state == state && state != MT_RUNNING))
-        return NULL;
-    thread_of(self, id)->state = state;
-    return self->emit(self->emit_state, &(struct mt_event){.kind = MT_EVENT_STATE,
-                                                           .quality = quality,
-                                                           .flags = MT_EVENT_SYNTHETIC,
-                                                           .track = id,
-                                                           .state = state});
+    return emit_state(self, (struct mt_event){.quality = quality, .track = id, .state = state});
 }
 
 struct mt_error *mt_scheduler_set_state(struct mt_scheduler *self, mt_track_id thread,
@@ -146,9 +150,12 @@ struct mt_error *mt_scheduler_wake(struct mt_scheduler *self, mt_track_id thread
 {
     MT_TRY(MT_VEC_COVER(&self->tracks, thread));
     mt_track_id borrower = thread_of(self, thread)->borrower;
+    struct mt_event event = {.quality = borrower ? MT_ESTIMATED : MT_VALID,
+                             .flags = MT_EVENT_WOKEN,
+                             .track = borrower ? borrower : thread,
+                             .state = MT_RUNNABLE};
     /* A thread can be woken before it has left its CPU. */
-    return change_waiting(self, borrower ? borrower : thread, MT_RUNNABLE,
-                          borrower ? MT_ESTIMATED : MT_VALID);
+    return thread_of(self, event.track)->cpu ? NULL : emit_state(self, event);
 }
 
 struct mt_error *mt_scheduler_see(struct mt_scheduler *self, mt_track_id id, mt_track_id thread)
