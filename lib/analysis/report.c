@@ -1,6 +1,7 @@
 #include "analysis/report.h"
 
 #include "analysis/edges.h"
+#include "analysis/report_waits.h"
 #include "base/long_name.h"
 
 enum { DEFAULT_TOP = 20 };
@@ -69,6 +70,7 @@ void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
                     const struct mt_report_options *options)
 {
     *report = (struct mt_report){.trace = trace,
+                                 .schedule.trace = trace,
                                  .periods_since_ns = INT64_MIN,
                                  .gap_end_ns = INT64_MIN,
                                  .loss_end_ns = INT64_MIN};
@@ -341,13 +343,15 @@ static void finish_track(const struct mt_report *report, mt_track_id id)
         track->runnable_ns = measured->state_ns[MT_RUNNABLE];
         track->sleeping_ns = measured->state_ns[MT_SLEEPING];
         track->blocked_ns = measured->state_ns[MT_BLOCKED];
+        track->task.stack_size = measured->stack_size;
+        track->task.stack_used = measured->stack_used;
         track->missing_ns = mt_trace_duration_ns(trace);
         for (int state = 0; state < MT_THREAD_STATES; state++)
             track->missing_ns -= measured->state_ns[state];
     }
     if (!trace->has_cpu_time)
         track->cpu_ns = MT_UNKNOWN_NS;
-    if (!trace->has_states)
+    if (!trace->has_states || mt_trace_track(trace, id)->kind == MT_TRACK_INTERRUPT)
         track->runnable_ns = track->sleeping_ns = track->blocked_ns = track->missing_ns =
             MT_UNKNOWN_NS;
     if (!report->weighed)
@@ -408,6 +412,7 @@ struct mt_error *mt_report_finish(struct mt_report *report)
 {
     if (!report->inputs) {
         MT_TRY(mt_report_end_periods(report, report->trace->end_ns, true));
+        MT_TRY(mt_report_judge_data(report, report->trace->end_ns));
         MT_TRY(mt_quiet_tasks_finish(&report->quiet, report->trace));
         finish_spans(report);
     }
@@ -430,6 +435,9 @@ struct mt_error *mt_report_finish(struct mt_report *report)
     sort_rows(report->trace, &report->subnames, compare_totals);
     sort_rows(report->trace, &report->top_level, compare_totals);
     keep_longest_gaps(report);
+    MT_TRY(mt_findings_finish(&report->findings));
+    MT_TRY(mt_objects_finish(&report->objects, report->trace));
+    mt_heap_use_finish(&report->heap);
     MT_TRY(MT_VEC_COVER(&report->tracks, report->trace->tracks.count));
     for (mt_track_id id = 1; id < report->trace->tracks.count; id++)
         finish_track(report, id);
@@ -497,11 +505,16 @@ void mt_report_deinit(struct mt_report *report)
     for (size_t i = 0; i < report->tracks.count; i++) {
         mt_metrics_deinit(mt_track_metrics, &report->tracks.items[i]);
         mt_metrics_deinit(mt_interrupt_metrics, &report->tracks.items[i]);
+        mt_task_figures_deinit(&report->tracks.items[i].task);
         MT_VEC_FREE(&report->tracks.items[i].last_stack);
     }
     MT_VEC_FREE(&report->tracks);
     mt_map_deinit(&report->open_subnames);
     mt_counters_deinit(&report->counters);
+    mt_findings_deinit(&report->findings);
+    mt_objects_deinit(&report->objects);
+    mt_heap_use_deinit(&report->heap);
+    mt_schedule_deinit(&report->schedule);
     mt_quiet_tasks_deinit(&report->quiet);
     mt_periods_deinit(&report->periods);
 }

@@ -7,9 +7,13 @@
 #define MT_ANALYSIS_REPORT_H
 
 #include "analysis/counters.h"
+#include "analysis/findings.h"
+#include "analysis/heap_use.h"
 #include "analysis/metric.h"
+#include "analysis/objects.h"
 #include "analysis/periods.h"
 #include "analysis/quiet_tasks.h"
+#include "analysis/schedule.h"
 #include "base/buf.h"
 #include "event/sink.h"
 
@@ -121,6 +125,7 @@ struct mt_report_track {
     int64_t sleeping_ns;
     int64_t blocked_ns;
     int64_t missing_ns; /* the rest of the trace's duration, in which its state is unknown */
+    struct mt_task_figures task;
     /* The last top-level span, and the number of gaps in the data before its end. */
     mt_name_id last_name;
     int64_t last_end_ns;
@@ -170,6 +175,10 @@ struct mt_report {
     struct mt_map open_subnames;
     MT_VEC(struct mt_report_track) tracks;
     struct mt_counters counters;
+    struct mt_findings findings;
+    struct mt_objects objects;
+    struct mt_heap_use heap;
+    struct mt_schedule schedule; /* only while events are added */
     struct mt_quiet_tasks quiet;
     struct mt_periods periods;  /* those that are not in the rows yet */
     bool follows_wrap;          /* the latest gap precedes a dump that lacks its older events */

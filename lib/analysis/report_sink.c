@@ -1,5 +1,5 @@
 /* Fills a report from the events of a trace. report.c works out the rest when it is finished. */
-#include "analysis/report.h"
+#include "analysis/report_waits.h"
 
 /* `once` is false for a call whose time is already inside another call in the same row. */
 static inline struct mt_error *add_call(struct mt_report_rows *rows, mt_name_id parent,
@@ -162,6 +162,10 @@ static struct mt_error *add_gap(struct mt_report *report, const struct mt_event 
     MT_TRY(mt_report_end_periods(report, gap->ts_ns, !gap->track));
     int64_t end_ns = gap->ts_ns + gap->dur_ns;
     bool in_calls = mt_trace_gap_is_in_calls(report->trace, gap);
+    if (!gap->track) {
+        MT_TRY(mt_report_judge_data(report, gap->ts_ns));
+        mt_report_lose_waits(report);
+    }
     if (!in_calls)
         report->lost_until_ns = report->losses++ ? MT_MAX(report->lost_until_ns, end_ns) : end_ns;
     if (in_calls || !gap->track) {
@@ -199,7 +203,18 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
     case MT_EVENT_GAP:
         return add_gap(report, event);
     case MT_EVENT_COUNTER:
-        return mt_counters_add_event(&report->counters, report->trace, event);
+        return mt_trace_track(report->trace, event->track)->derived
+                   ? NULL
+                   : mt_counters_add_event(&report->counters, report->trace, event);
+    case MT_EVENT_STATE:
+    case MT_EVENT_PRIORITY:
+    case MT_EVENT_TAKE:
+    case MT_EVENT_GIVE:
+    case MT_EVENT_FULL:
+        return mt_report_add_scheduling(report, event, span);
+    case MT_EVENT_ALLOC:
+    case MT_EVENT_FREE:
+        return mt_heap_use_add(&report->heap, event, span, mt_report_data_since_ns(report));
     case MT_EVENT_SWITCH:
         return mt_quiet_tasks_note(&report->quiet, event->thread, MT_RAN);
     case MT_EVENT_INSTANT:

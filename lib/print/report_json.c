@@ -8,13 +8,10 @@
 #include "print/annotations.h"
 #include "print/coverage_json.h"
 #include "print/report.h"
+#include "print/report_waits.h"
 #include "print/sampled_events.h"
+#include "print/stats_json.h"
 #include "ring/facts.h"
-
-static void put_ns(struct mt_json *json, const char *key, int64_t ns)
-{
-    mt_json_int_if(json, key, ns >= 0, ns);
-}
 
 static void put_percent(struct mt_json *json, const char *key, int64_t part, int64_t whole)
 {
@@ -24,39 +21,11 @@ static void put_percent(struct mt_json *json, const char *key, int64_t part, int
         mt_json_text(json, key, NULL);
 }
 
-static void put_spread(struct mt_json *json, const struct mt_stats *stats)
-{
-    put_ns(json, "min_ns", mt_stats_min(stats));
-    put_ns(json, "max_ns", mt_stats_max(stats));
-    put_ns(json, "mean_ns", mt_stats_mean(stats));
-    put_ns(json, "stddev_ns", mt_stats_stddev(stats));
-}
-
-/* Writes a decimal string, because the value can exceed the integers that JSON readers support. */
-static void put_wide(struct mt_json *json, const char *key, mt_uint128 value)
-{
-    char digits[MT_NUMBER_SIZE];
-    char *first = digits + sizeof digits;
-    do {
-        *--first = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    mt_json_str(json, key, mt_str_between(first, digits + sizeof digits));
-}
-
-/* Includes the sums that are needed to add saved reports up exactly. */
-static void put_stats(struct mt_json *json, const struct mt_stats *stats)
-{
-    put_spread(json, stats);
-    put_wide(json, "valid_sum", stats->sum);
-    put_wide(json, "valid_sum_of_squares", stats->sum_of_squares);
-}
-
 static void put_stats_object(struct mt_json *json, const char *key, const struct mt_stats *stats)
 {
     mt_json_open(json, key, '{');
     mt_json_int(json, "count", stats->count);
-    put_stats(json, stats);
+    mt_stats_put_json(json, stats);
     mt_json_close(json, '}');
 }
 
@@ -81,7 +50,7 @@ static void open_row(struct mt_json *json, const struct mt_report_row *row)
     put_metrics(json, mt_row_metrics, row);
     if (mt_report_has_estimated_stats(row))
         mt_json_int(json, "whole_calls", row->stats.count);
-    put_stats(json, &row->stats);
+    mt_stats_put_json(json, &row->stats);
 }
 
 static void put_source(struct mt_json *json, const struct mt_trace *trace, mt_name_id name)
@@ -215,20 +184,13 @@ static void put_span(struct mt_json *json, const struct mt_report *report,
                      const struct mt_report_row *row)
 {
     open_row(json, row);
-    put_ns(json, "p50_ns", mt_stats_percentile(&row->stats, 50));
-    put_ns(json, "p95_ns", mt_stats_percentile(&row->stats, 95));
-    put_ns(json, "p99_ns", mt_stats_percentile(&row->stats, 99));
+    mt_json_known(json, "p50_ns", mt_stats_percentile(&row->stats, 50));
+    mt_json_known(json, "p95_ns", mt_stats_percentile(&row->stats, 95));
+    mt_json_known(json, "p99_ns", mt_stats_percentile(&row->stats, 99));
     if (mt_report_has_span_metrics(row))
         put_metrics(json, mt_span_metrics, row);
     put_source(json, report->trace, row->name);
-    mt_json_open(json, "histogram", '[');
-    for (size_t i = 0; i < row->stats.histogram.count; i++) {
-        mt_json_open(json, NULL, '[');
-        mt_json_int(json, NULL, row->stats.histogram.items[i].value);
-        mt_json_int(json, NULL, row->stats.histogram.items[i].count);
-        mt_json_close(json, ']');
-    }
-    mt_json_close(json, ']');
+    mt_stats_put_histogram(json, &row->stats);
 
     put_slowest(json, report, row);
     put_children(json, "subnames", &report->subnames, row->name, true);
@@ -302,6 +264,7 @@ static void put_tracks(struct mt_json *json, const struct mt_report *report)
         mt_json_text(json, "kind", mt_track_kind_name(track->kind));
         put_metrics(json, mt_track_metrics, metrics);
         put_percent(json, "cpu_percent", metrics->cpu_ns, mt_trace_seen_ns(trace));
+        mt_report_put_task_json(json, report, metrics);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
@@ -363,11 +326,11 @@ static void put_interrupts(struct mt_json *json, const struct mt_report *report)
         mt_json_str(json, "name", mt_trace_name(trace, track->name));
         mt_json_int(json, "number", track->id);
         mt_json_int(json, "count", metrics->runs);
-        put_ns(json, "cpu_ns", metrics->cpu_ns);
-        put_spread(json, &metrics->durations);
-        put_ns(json, "period_ns", mt_stats_mean(&metrics->periods));
-        put_ns(json, "min_period_ns", mt_stats_min(&metrics->periods));
-        put_ns(json, "max_period_ns", mt_stats_max(&metrics->periods));
+        mt_json_known(json, "cpu_ns", metrics->cpu_ns);
+        mt_stats_put_spread(json, &metrics->durations);
+        mt_json_known(json, "period_ns", mt_stats_mean(&metrics->periods));
+        mt_json_known(json, "min_period_ns", mt_stats_min(&metrics->periods));
+        mt_json_known(json, "max_period_ns", mt_stats_max(&metrics->periods));
         put_stats_object(json, "durations", &metrics->durations);
         put_stats_object(json, "periods", &metrics->periods);
         mt_json_close(json, '}');
@@ -473,6 +436,7 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     struct mt_json json = {.buf = &output->buf, .broken_depth = 2};
     mt_json_open(&json, NULL, '{');
     put_summary(&json, report);
+    mt_report_put_findings_json(&json, report);
     mt_annotations_put_json(&json, report->trace);
     put_coverage(&json, report->trace);
     put_quiet_tasks(&json, &report->quiet);
@@ -487,6 +451,7 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     put_top_level_and_gaps(&json, report);
     put_interrupts(&json, report);
     put_counters(&json, report);
+    mt_report_put_resources_json(&json, report);
     put_stacks(&json, report);
     put_advice(&json, report);
     mt_json_close(&json, '}');

@@ -1,4 +1,4 @@
-/* Prints the report as text: the trace's health first, and then where the time went. */
+/* Prints the report as text: the findings, the trace's health, and then where the time went. */
 #include <inttypes.h>
 
 #include "analysis/advice.h"
@@ -7,6 +7,7 @@
 #include "print/annotations.h"
 #include "print/naming_hint.h"
 #include "print/report.h"
+#include "print/report_waits.h"
 #include "print/sampled_events.h"
 #include "ring/facts.h"
 
@@ -180,8 +181,11 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
 
     size_t shown = put_title(buf, report, "Who had the CPU", ranking.count);
     struct mt_table table;
-    mt_table_init(&table, trace->has_states ? "cpu|share|runnable|blocked|id|<process|<name"
-                                            : "cpu|share|id|<kind|<name");
+    bool firmware = mt_ring_facts(trace)->bytes;
+    mt_table_init(&table, trace->has_states && firmware
+                              ? "cpu|share|ready|blocked|sleeping|unknown|id|<kind|<name"
+                          : trace->has_states ? "cpu|share|runnable|blocked|id|<process|<name"
+                                              : "cpu|share|id|<kind|<name");
     for (size_t i = 0; i < shown && ranking.items; i++) {
         const struct mt_track *track = mt_trace_track(trace, ranking.items[i].id);
         const struct mt_report_track *metrics = &report->tracks.items[ranking.items[i].id];
@@ -191,12 +195,16 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
             mt_table_duration(&table, metrics->runnable_ns);
             mt_table_duration(&table, metrics->blocked_ns);
         }
+        if (trace->has_states && firmware) {
+            mt_table_duration(&table, metrics->sleeping_ns);
+            mt_table_duration(&table, metrics->missing_ns);
+        }
         /* In firmware, a large task ID is an address. */
-        if (mt_ring_facts(trace)->bytes && track->id > 0xFFFF)
+        if (firmware && track->id > 0xFFFF)
             mt_table_printf(&table, "0x%" PRIx64, track->id);
         else
             mt_table_printf(&table, "%" PRId64, track->id);
-        if (!trace->has_states)
+        if (!trace->has_states || firmware)
             mt_table_text(&table, mt_str_of(mt_track_kind_name(track->kind)));
         else if (track->process_name || !track->pid)
             mt_table_text(&table, mt_trace_name(trace, track->process_name));
@@ -387,11 +395,13 @@ static void put_advice(struct mt_buf *buf, const struct mt_report *report)
 
 struct mt_error *mt_report_put_text(struct mt_buf *buf, const struct mt_report *report)
 {
+    mt_report_put_findings(buf, report);
     put_health(buf, report);
     mt_report_put_budgets(buf, report);
     mt_annotations_put_text(buf, report->trace, report->options.top, report->options.markdown);
     put_stacks(buf, report);
     put_cpu_shares(buf, report);
+    mt_report_put_waits(buf, report);
     if (report->weighed) {
         mt_sampled_events_put_text(buf, report->trace, report->options.markdown);
         put_thread_weights(buf, report);

@@ -1,0 +1,103 @@
+#include "analysis/report_waits.h"
+
+#include "analysis/wait_findings.h"
+
+static struct mt_wait_judge judge_at(struct mt_report *report, int64_t ts_ns)
+{
+    return (struct mt_wait_judge){
+        .schedule = &report->schedule,
+        .findings = &report->findings,
+        .data_ns = MT_MAX(ts_ns - mt_report_data_since_ns(report), 0),
+        .mid_run =
+            report->follows_wrap || report->losses > 1 || report->trace->selection.from.given,
+    };
+}
+
+static struct mt_error *add_wait(struct mt_report *report, const struct mt_span *wait)
+{
+    const struct mt_trace *trace = report->trace;
+    const struct mt_schedule_track *thread = mt_schedule_track(&report->schedule, wait->track);
+    struct mt_object_use use = {.dur_ns = wait->total_ns,
+                                .ts_ns = wait->begin_ns,
+                                .quality = wait->quality,
+                                .thread = mt_trace_track(trace, wait->track)->name,
+                                .function = mt_trace_path_name(trace, wait->path)};
+    if (thread->first_holder) {
+        use.holder = mt_trace_track(trace, thread->first_holder)->name;
+        use.holder_function = mt_trace_path_name(trace, thread->first_holder_path);
+    }
+    return mt_objects_add_wait(&report->objects, trace, wait->object, &use);
+}
+
+static struct mt_error *add_state(struct mt_report *report, const struct mt_wait_judge *judge,
+                                  const struct mt_event *event, const struct mt_span *stretch)
+{
+    struct mt_schedule *schedule = &report->schedule;
+    struct mt_task_figures *figures = &report->tracks.items[event->track].task;
+    MT_TRY(mt_judge_stretch(judge, event, stretch, figures));
+    if (stretch && stretch->object)
+        MT_TRY(add_wait(report, stretch));
+    MT_TRY(mt_schedule_apply(schedule, event));
+    if (!(event->flags & MT_EVENT_TRUNCATED))
+        figures->waits_for = event->object ? mt_trace_track(report->trace, event->object)->name : 0;
+    return mt_task_figures_add_state(figures, &mt_schedule_track(schedule, event->track)->delays,
+                                     report->trace, event, stretch,
+                                     mt_schedule_waits_for_lock(schedule, event->track));
+}
+
+/* Some kernels do not tell inheritance from other changes, so a rise during a hold is taken for it.
+ */
+static void add_priority(struct mt_report *report, const struct mt_event *event)
+{
+    struct mt_report_track *track = &report->tracks.items[event->track];
+    struct mt_task_figures *figures = &track->task;
+    bool holds = mt_schedule_track(&report->schedule, event->track)->held;
+    if (!figures->has_priority || !holds || event->own_priority < figures->priority)
+        figures->priority = event->own_priority;
+    if (!figures->has_priority || event->priority > figures->max_priority)
+        figures->max_priority = event->priority;
+    figures->has_priority = track->used = true;
+}
+
+struct mt_error *mt_report_add_scheduling(struct mt_report *report, const struct mt_event *event,
+                                          const struct mt_span *span)
+{
+    MT_TRY(MT_VEC_COVER(&report->tracks, event->track));
+    MT_TRY(mt_schedule_advance(&report->schedule, event->ts_ns));
+    struct mt_wait_judge judge = judge_at(report, event->ts_ns);
+    if (event->kind == MT_EVENT_STATE)
+        return add_state(report, &judge, event, span);
+    if (event->kind == MT_EVENT_PRIORITY) {
+        add_priority(report, event);
+    } else {
+        MT_TRY(mt_judge_object(&judge, event));
+        MT_TRY(mt_objects_add_event(&report->objects, report->trace, event, span));
+    }
+    return mt_schedule_apply(&report->schedule, event);
+}
+
+struct mt_error *mt_report_judge_data(struct mt_report *report, int64_t end_ns)
+{
+    const struct mt_schedule *schedule = &report->schedule;
+    struct mt_wait_judge judge = judge_at(report, end_ns);
+    for (mt_track_id id = 1; id < schedule->tracks.count; id++)
+        MT_TRY(mt_judge_longest_ready(&judge, id));
+    for (size_t i = 0; i < report->heap.rows.count; i++) {
+        struct mt_heap_row *row = &report->heap.rows.items[i];
+        mt_track_id thread = row->growth.last.track;
+        int64_t ran_until_ns =
+            thread < schedule->tracks.count ? mt_schedule_track(schedule, thread)->ran_until_ns : 0;
+        MT_TRY(mt_heap_use_judge(row, report->trace, end_ns - judge.data_ns,
+                                 ran_until_ns ? ran_until_ns : end_ns, &report->findings));
+    }
+    return NULL;
+}
+
+void mt_report_lose_waits(struct mt_report *report)
+{
+    mt_heap_use_lose(&report->heap);
+    for (size_t i = 0; i < report->tracks.count; i++)
+        report->tracks.items[i].task.waits_for = 0;
+    for (mt_track_id id = 1; id < report->schedule.tracks.count; id++)
+        mt_schedule_track(&report->schedule, id)->items = 0;
+}
