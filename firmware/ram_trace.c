@@ -2,8 +2,8 @@
  * SPDX-License-Identifier: MIT
  *
  * The tracer is a single C file so that it is easy to copy into a project. Its sections are
- * settings, state, recording, control, saving, the benchmark, and the service with its commands. It
- * needs neither libc nor the compiler's runtime library, so it avoids division, 64-bit
+ * settings, state, recording, control, the kernel, saving, the benchmark, and the service with its
+ * commands. It needs neither libc nor the compiler's runtime library, so it avoids division, 64-bit
  * multiplication and struct assignment. */
 #if defined(RAM_TRACE_PORT) && defined(__linux__) && defined(__STRICT_ANSI__) &&                   \
     !defined(_POSIX_C_SOURCE)
@@ -62,6 +62,12 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 #define RAM_TRACE_NAME_LENGTH 19
 #endif
 
+/* The number of mutexes, semaphores, queues and events whose names and states are kept, 1 to 255.
+ * The states of RAM_TRACE_MAX_NAMES tasks are kept. */
+#ifndef RAM_TRACE_MAX_OBJECTS
+#define RAM_TRACE_MAX_OBJECTS 16
+#endif
+
 #ifndef RAM_TRACE_MAX_SINKS
 #define RAM_TRACE_MAX_SINKS 6
 #endif
@@ -84,6 +90,9 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 #if RAM_TRACE_MAX_NAMES < 1 || RAM_TRACE_MAX_NAMES > 255 || RAM_TRACE_NAME_LENGTH < 3 ||           \
     RAM_TRACE_NAME_LENGTH > 47 || RAM_TRACE_CORE > 63
 #error "RAM_TRACE_MAX_NAMES, RAM_TRACE_NAME_LENGTH or RAM_TRACE_CORE is out of range"
+#endif
+#if RAM_TRACE_MAX_OBJECTS < 1 || RAM_TRACE_MAX_OBJECTS > 255
+#error "RAM_TRACE_MAX_OBJECTS is out of range"
 #endif
 
 /* The address of the GNU build ID note, if there is one. Either a port finds it, or the linker
@@ -122,6 +131,23 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #define KIND_TICK 9U
 #define KIND_UNWIND 10U
 #define KIND_TRIGGER 11U
+#define KIND_KERNEL 12U
+#define KIND_ALLOC 14U
+
+/* The first continuation of a kernel event says which one it is. */
+#define KERNEL_READY 0x010000U
+#define KERNEL_WAIT 0x020000U
+#define KERNEL_SUSPEND 0x030000U
+#define KERNEL_PRIORITY (0x040000U | MORE)
+#define KERNEL_INHERIT (0x050000U | MORE)
+#define KERNEL_TASK_END 0x060000U
+#define KERNEL_TAKE 0x070000U
+#define KERNEL_GIVE 0x080000U
+#define KERNEL_FULL 0x090000U
+#define KERNEL_OBJECT_END 0x0A0000U
+#define KERNEL_FREE 0x0B0000U
+#define KERNEL_CLOCK 0x0C0000U
+#define KERNEL_DETAIL (0x0D0000U | MORE)
 
 #define FLAG_RELATIVE 0x01U
 #define FLAG_SCHEDULED 0x02U /* the firmware calls the task or interrupt hooks */
@@ -137,14 +163,108 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #define BLOCK_NAMES 2U
 #define BLOCK_IMAGE 3U
 #define BLOCK_END 4U
+#define BLOCK_TABLE 5U
 
 #define NAME_ISR 1U
 #define NAME_CHANGED 2U /* renamed while the ring held events, perhaps of an earlier task */
+#define NAME_REFUSED 4U /* in the last entry: a further name did not fit */
 
 struct name {
     uint32_t id;
     uint8_t kind;
     char text[RAM_TRACE_NAME_LENGTH]; /* NUL-terminated only if shorter than the array */
+};
+
+#define KERNEL_MAGIC 0x9E4C4254U
+#define NAME_WORDS ((RAM_TRACE_NAME_LENGTH + 3U) / 4U)
+#define TABLE_LAYOUT ((uint32_t)NAME_WORDS << 16 | RAM_TRACE_MAX_OBJECTS << 8 | RAM_TRACE_MAX_NAMES)
+#define WORDS(type) ((uint32_t)(sizeof(type) / sizeof(uint32_t)))
+#define NO_PRIORITY 0x80000000U
+#define NOT_MEASURED UINT32_MAX
+
+#define TABLE_VALID 0x01U
+#define TABLE_STALE 0x02U     /* it is not as of the last event */
+#define TABLE_NOTES 0x04U     /* the notes of a snapshot are filled in */
+#define TABLE_MEASURED 0x08U  /* the stacks have been measured, or are gone */
+#define TABLE_NO_TASK 0x10U   /* there was no room for a task */
+#define TABLE_NO_OBJECT 0x20U /* there was no room for an object */
+
+/* The low byte of an entry's traits is a task's role or an object's kind. */
+#define TRAIT_FILL_SHIFT 8U
+#define TRAIT_FILLED_SHIFT 16U /* two bits: what first_filled() gave for the new stack */
+#define TRAIT_USED 0x01000000U
+#define TRAIT_FRESH 0x02000000U /* the entry is newer than the snapshot */
+#define TRAIT_CAPACITY 0x04000000U
+
+#define STATE_READY 1U
+#define STATE_WAITING 2U
+#define STATE_SUSPENDED 3U
+
+/* Any other value of an object's `latest` is the depth of interrupts at a take. */
+#define OBJECT_UNTOUCHED 0x100U
+#define OBJECT_GIVEN 0x101U
+
+/* The tables consist of words alone, which are copied and sent as they are. */
+struct entry {
+    uint32_t id;
+    uint32_t traits;
+};
+
+struct task {
+    struct entry entry;
+    uint32_t state;
+    uint32_t object;
+    uint32_t priority;
+    uint32_t inherited;
+    uint32_t stack_size;
+    uint32_t stack_low; /* the two halves of the stack's lowest address */
+    uint32_t stack_high;
+};
+
+struct object {
+    struct entry entry;
+    uint32_t latest;
+    uint32_t level;
+    uint32_t taker;
+    uint32_t capacity;
+    uint32_t name[NAME_WORDS];
+};
+
+struct table {
+    uint32_t flags;
+    uint32_t layout;
+    uint32_t has_states;
+    struct task tasks[RAM_TRACE_MAX_NAMES];
+    struct object objects[RAM_TRACE_MAX_OBJECTS];
+};
+
+/* What would be lost when a task ends. */
+struct notes {
+    uint32_t stack_used;
+    uint32_t name[NAME_WORDS];
+};
+
+struct snapshot {
+    struct table table;
+    struct notes notes[RAM_TRACE_MAX_NAMES];
+};
+
+/* Only the kernel section names the variable of this type, so a firmware that calls nothing there
+ * does not link it. The rest of the tracer reaches it through the ring's `link`. */
+struct kernel {
+    uint32_t magic;
+    uint32_t address; /* its own, by which a reader of a RAM dump checks the link */
+    uint32_t ring_at; /* offsets from this struct */
+    uint32_t link_at;
+    struct table now;
+    /* The kernel runs on when recording has stopped. The table is copied here before it changes, so
+     * that a dump has it as of the last event. */
+    struct snapshot saved;
+    /* These are set anew at every boot, before they are used. */
+    uint32_t (*context)(void);
+    void (*task_switch)(uint32_t id);
+    void (*after_start)(void);
+    void (*before_save)(void);
 };
 
 /* This holds everything that a reader of a RAM dump, or the next boot, needs. Positions in the
@@ -171,6 +291,12 @@ struct ring {
     uint8_t name_size;
     uint8_t core;
     struct name names[RAM_TRACE_MAX_NAMES];
+
+    /* LIVE_LINKED says which member is in use. Sharing makes the link cost no RAM. */
+    union {
+        uint32_t (*context)(void);
+        volatile struct kernel *kernel;
+    } link;
 };
 
 #define ISR_LEVELS 6U
@@ -180,7 +306,10 @@ struct ring {
 #define LIVE_READY 0x01U
 #define LIVE_SAVING 0x02U
 #define LIVE_SCHEDULED 0x04U
-#define LIVE_NAMES 0x08U /* the names in struct ring are not left over from before a reset */
+#define LIVE_NAMES 0x08U  /* the names in struct ring are not left over from before a reset */
+#define LIVE_POLLED 0x10U /* there is a context callback */
+#define LIVE_LINKED 0x20U /* the ring links to a struct kernel, perhaps one from before a reset */
+#define LIVE_KERNEL 0x40U /* that struct has been set up since the last reset */
 
 /* This state is zeroed at every boot, unlike struct ring. */
 struct live {
@@ -192,7 +321,6 @@ struct live {
     uint16_t countdown; /* events left until a trigger stops recording */
     uint8_t isr_depth;
     uint8_t flags;
-    uint32_t (*context)(void);
 #ifndef RAM_TRACE_TIMESTAMP
     uint32_t (*timestamp)(void);
 #endif
@@ -212,6 +340,7 @@ static const RamTraceSink_t *ram_trace_sinks[RAM_TRACE_MAX_SINKS];
 
 #define RING ram_trace_ring
 #define LIVE ram_trace_live
+#define LAST_NAME RING.names[RAM_TRACE_MAX_NAMES - 1]
 #define ANCHOR ((uintptr_t)__cyg_profile_func_enter)
 
 /* ---- Recording ---- */
@@ -276,9 +405,20 @@ LOCAL void set_flags(uint32_t on, uint32_t off)
     RING.flags = (uint8_t)((RING.flags | on) & ~off);
 }
 
+INLINE uint32_t (*volatile *context_callback(void))(void)
+{
+    return LIVE.flags & LIVE_LINKED ? &RING.link.kernel->context : &RING.link.context;
+}
+
+LOCAL __attribute__((noinline)) void ask_for_task(void)
+{
+    if (LIVE.flags & LIVE_POLLED)
+        LIVE.task = (*context_callback())();
+}
+
 LOCAL void open_gate(void)
 {
-    int slow = LIVE.context || LIVE.countdown || (RING.flags & FLAG_FULL);
+    int slow = (LIVE.flags & LIVE_POLLED) || LIVE.countdown || (RING.flags & FLAG_FULL);
     LIVE.limit = slow ? LIMIT_SLOW : (uintptr_t)slot_at(RING.end);
 }
 
@@ -338,14 +478,14 @@ INLINE uint32_t special_word(uint32_t kind, uint32_t payload)
     return SPECIAL | kind << 24 | payload;
 }
 
-/* Stores an event with two 32-bit operands, and a third if `more` is MORE. The caller holds the
+/* Stores an event with two 32-bit operands, and a third if `bits` has MORE. The caller holds the
  * lock. */
-LOCAL int put_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t more, uint32_t c)
+LOCAL int put_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t bits, uint32_t c)
 {
-    if (!begin_event(special_word(kind, a >> 8), more ? 3U : 2U))
+    if (!begin_event(special_word(kind, a >> 8), bits & MORE ? 3U : 2U))
         return 0;
-    put_continuation(b, (a & 0xFFU) | more);
-    if (more)
+    put_continuation(b, (a & 0xFFU) | bits);
+    if (bits & MORE)
         put_continuation(c, 0U);
     return 1;
 }
@@ -361,8 +501,8 @@ LOCAL void put_switch(void)
 
 LOCAL void poll_context(void)
 {
-    if (LIVE.context && LIVE.limit != LIMIT_STOPPED) {
-        LIVE.task = LIVE.context();
+    if ((LIVE.flags & LIVE_POLLED) && LIVE.limit != LIMIT_STOPPED) {
+        ask_for_task();
         if (!(RING.flags & FLAG_FULL))
             put_switch();
     }
@@ -377,13 +517,13 @@ LOCAL __attribute__((noinline)) void record(uint32_t word, uint32_t state)
     unlock(state);
 }
 
-LOCAL void record_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t more, uint32_t c)
+LOCAL void record_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t bits, uint32_t c)
 {
     if (LIVE.limit == LIMIT_STOPPED)
         return;
     uint32_t state = lock();
     poll_context();
-    if (put_long(kind, a, b, more, c))
+    if (put_long(kind, a, b, bits, c))
         end_event();
     unlock(state);
 }
@@ -440,15 +580,28 @@ LOCAL void note_scheduling(void)
         set_flags(FLAG_SCHEDULED, 0U);
 }
 
-RAM_TRACE_QUIET void ram_trace_task_switch(uint32_t id)
+INLINE void switch_to(uint32_t id)
 {
-    uint32_t state = lock();
     note_scheduling();
     if (LIVE.task != id) {
         LIVE.task = id;
         put_switch();
     }
+}
+
+LOCAL __attribute__((noinline)) void switch_without_table(uint32_t id)
+{
+    uint32_t state = lock();
+    switch_to(id);
     unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_switch(uint32_t id)
+{
+    if (LIVE.flags & LIVE_KERNEL)
+        RING.link.kernel->task_switch(id);
+    else
+        switch_without_table(id);
 }
 
 LOCAL uint16_t isr_code(int32_t number)
@@ -495,6 +648,11 @@ RAM_TRACE_QUIET void ram_trace_isr_exit(void)
         put_isr_change(KIND_ISR_EXIT);
     }
     unlock(state);
+}
+
+RAM_TRACE_QUIET uint32_t ram_trace_isr_depth(void)
+{
+    return LIVE.isr_depth;
 }
 
 RAM_TRACE_QUIET void ram_trace_mark(const char *name)
@@ -576,6 +734,7 @@ LOCAL void prepare_names(void)
     RING.name_length = RAM_TRACE_NAME_LENGTH;
     RING.name_size = (uint8_t)sizeof(struct name);
     RING.core = RAM_TRACE_CORE;
+    LAST_NAME.kind = 0U;
     RING.names_magic = NAMES_MAGIC;
 }
 
@@ -584,28 +743,37 @@ LOCAL int is_empty(void)
     return RING.head == RING.start && RING.half_laps == 0U;
 }
 
+/* Returns the index of a name, or the number of names if there is no such name. */
+INLINE uint32_t find_name(uint32_t kind, uint32_t id)
+{
+    uint32_t at = 0U;
+    while (at < RING.name_count &&
+           (RING.names[at].id != id || (RING.names[at].kind & NAME_ISR) != kind))
+        at++;
+    return at;
+}
+
 LOCAL RamTraceResult_t set_name(uint8_t kind, uint32_t id, const char *text)
 {
     if (!text)
         return RAM_TRACE_ERROR_ARGUMENT;
     uint32_t state = lock();
     prepare_names();
-    uint32_t at = 0U;
-    while (at < RING.name_count &&
-           (RING.names[at].id != id || (RING.names[at].kind & NAME_ISR) != kind))
-        at++;
+    uint32_t at = find_name(kind, id);
     if (at < RAM_TRACE_MAX_NAMES) {
         RING.names[at].id = id;
         if (at == RING.name_count)
             RING.names[at].kind = kind;
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH; i++) {
             if (at < RING.name_count && RING.names[at].text[i] != *text && !is_empty())
-                RING.names[at].kind = kind | NAME_CHANGED;
+                RING.names[at].kind = RING.names[at].kind | NAME_CHANGED;
             RING.names[at].text[i] = *text;
             text += *text != '\0';
         }
         if (at == RING.name_count)
             RING.name_count = (uint8_t)(at + 1U);
+    } else {
+        LAST_NAME.kind = LAST_NAME.kind | NAME_REFUSED;
     }
     unlock(state);
     return at < RAM_TRACE_MAX_NAMES ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
@@ -630,8 +798,15 @@ LOCAL void empty_ring(void)
     RING.dropped = 0U;
     prepare_names();
     for (uint32_t i = 0U; i < RING.name_count; i++)
-        RING.names[i].kind = RING.names[i].kind & NAME_ISR;
-    RING.flags = (uint8_t)((RING.flags & FLAG_STOP_WHEN_FULL) | (LIVE.context ? FLAG_POLLED : 0U) |
+        RING.names[i].kind = RING.names[i].kind & (NAME_ISR | NAME_REFUSED);
+#if RAM_TRACE_NOINIT
+    if ((LIVE.flags & (LIVE_LINKED | LIVE_KERNEL)) == LIVE_LINKED) { /* to the last boot's table */
+        RING.link.context = RING.link.kernel->context;
+        LIVE.flags &= (uint8_t)~LIVE_LINKED;
+    }
+#endif
+    RING.flags = (uint8_t)((RING.flags & FLAG_STOP_WHEN_FULL) |
+                           (LIVE.flags & LIVE_POLLED ? FLAG_POLLED : 0U) |
                            (RAM_TRACE_RELATIVE ? FLAG_RELATIVE : 0U));
 }
 
@@ -664,7 +839,6 @@ LOCAL RamTraceResult_t attach(const RamTraceConfig_t *config)
     LIVE.timestamp = config->platform.timestamp;
 #endif
     LIVE.limit = LIMIT_STOPPED;
-    LIVE.context = config->platform.context;
 #ifndef RAM_TRACE_LOCK
     /* Install lock and unlock while holding the new lock, so that a hook in an interrupt never sees
      * one without the other. */
@@ -685,6 +859,30 @@ LOCAL int survived(uintptr_t start, uintptr_t size, uint32_t tag)
            RING.bits <= 32U && !is_empty();
 }
 
+/* Copies the table to the snapshot, whose first word, the flags, is written last. */
+INLINE void copy_table(volatile struct kernel *kernel)
+{
+    for (uint32_t i = WORDS(struct table); i--;)
+        ((volatile uint32_t *)&kernel->saved)[i] = ((volatile uint32_t *)&kernel->now)[i];
+}
+
+#define LINK_REACH 0x100000U
+
+/* Keeps the kernel's table from before the reset, if there was one. The link is followed only to a
+ * place near the ring, since a stray write may have changed it. */
+INLINE void recover_table(void)
+{
+    volatile struct kernel *kernel = RING.link.kernel;
+    uintptr_t distance = (uintptr_t)kernel - (uintptr_t)&RING + LINK_REACH;
+    if (!RAM_TRACE_NOINIT || (LIVE.flags & LIVE_LINKED) || (distance & ~(2U * LINK_REACH - 4UL)) ||
+        kernel->magic != KERNEL_MAGIC || kernel->now.layout != TABLE_LAYOUT)
+        return;
+    if (!kernel->saved.table.flags)
+        copy_table(kernel);
+    kernel->saved.table.flags = kernel->saved.table.flags | TABLE_MEASURED;
+    LIVE.flags |= LIVE_LINKED;
+}
+
 LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
 {
     RamTraceResult_t result = attach(config);
@@ -695,7 +893,10 @@ LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
     uint32_t tag = build_tag();
 
     uint32_t state = lock();
+    LIVE.flags =
+        (uint8_t)((LIVE.flags & ~LIVE_POLLED) | (config->platform.context ? LIVE_POLLED : 0U));
     if (recovering && survived(start, size, tag)) {
+        recover_table();
         LIVE.flags |= LIVE_NAMES;
         set_flags(FLAG_FROZEN, 0U);
     } else {
@@ -711,6 +912,7 @@ LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
     }
     set_flags(config->mode == RAM_TRACE_MODE_WRAP ? 0U : FLAG_STOP_WHEN_FULL,
               config->mode == RAM_TRACE_MODE_WRAP ? FLAG_STOP_WHEN_FULL : 0U);
+    *context_callback() = config->platform.context;
     LIVE.flags |= LIVE_READY;
     unlock(state);
     return result;
@@ -732,8 +934,7 @@ LOCAL RamTraceResult_t start_locked(void)
         return RING.flags & FLAG_FROZEN ? RAM_TRACE_ERROR_STATE : RAM_TRACE_ERROR_FULL;
     if (LIVE.limit != LIMIT_STOPPED)
         return RAM_TRACE_OK;
-    if (LIVE.context)
-        LIVE.task = LIVE.context();
+    ask_for_task();
     set_flags(FLAG_RUNNING | (LIVE.flags & LIVE_SCHEDULED ? FLAG_SCHEDULED : 0U), FLAG_TRIGGERED);
     open_gate();
     if (is_empty()) {
@@ -741,8 +942,11 @@ LOCAL RamTraceResult_t start_locked(void)
         RING.isr = current_isr();
     } else {
         put_isr_change(KIND_RESUME);
-        put_switch();
     }
+    if (LIVE.flags & LIVE_KERNEL)
+        RING.link.kernel->after_start();
+    if (!is_empty())
+        put_switch();
     return RAM_TRACE_OK;
 }
 
@@ -804,6 +1008,842 @@ RAM_TRACE_QUIET void ram_trace_freeze(void)
     LIVE.limit = LIMIT_STOPPED;
     if (LIVE.flags & LIVE_READY)
         set_flags(FLAG_FROZEN, 0U);
+}
+
+/* ---- The kernel: the table of tasks and objects ---- */
+
+/* An index is a hash table with at least four buckets for each entry. */
+#define BUCKET_BITS(n)                                                                             \
+    ((n) > 128 ? 10U : (n) > 64 ? 9U : (n) > 32 ? 8U : (n) > 16 ? 7U : (n) > 8 ? 6U : 5U)
+#define TASK_BITS BUCKET_BITS(RAM_TRACE_MAX_NAMES)
+#define OBJECT_BITS BUCKET_BITS(RAM_TRACE_MAX_OBJECTS)
+#define MULTIPLIER_STEP 0x9E3779B1U
+#define MULTIPLIER_TRIES 48U
+#define FEW_ENTRIES 24U /* with more, hardly any multiplier gives each entry its own bucket */
+
+struct hash {
+    uint32_t multiplier;
+    uint32_t collisions; /* the entries that are not in their own bucket */
+};
+
+/* This is zeroed at every boot, so the first call finds nothing, and sets up the table. */
+static struct {
+    volatile struct entry *tasks[1U << TASK_BITS];
+    struct hash task_hash;
+    struct hash object_hash;
+    uint32_t has_ended; /* the running task has ended, and must not get a new entry */
+    volatile struct entry *objects[1U << OBJECT_BITS];
+} ram_trace_index;
+
+/* The section is not the ring's own, so that the linker can discard it. */
+#if RAM_TRACE_NOINIT
+__attribute__((section(".noinit.ram_trace_kernel")))
+#endif
+static volatile struct kernel ram_trace_kernel;
+
+#define INDEX ram_trace_index
+#define KERNEL ram_trace_kernel
+#define TABLE KERNEL.now
+#define SAVED KERNEL.saved
+
+/* Describes the tasks or the objects, for the code that serves both. */
+struct shelf {
+    volatile struct entry *first;
+    volatile struct entry **buckets;
+    struct hash *hash;
+    uint8_t count;
+    uint8_t words; /* of an entry */
+    uint8_t bits;
+    uint8_t no_room; /* the flag to set if an entry does not fit */
+};
+
+static const struct shelf task_shelf = {&TABLE.tasks[0].entry, INDEX.tasks,        &INDEX.task_hash,
+                                        RAM_TRACE_MAX_NAMES,   WORDS(struct task), TASK_BITS,
+                                        TABLE_NO_TASK};
+static const struct shelf object_shelf = {
+    &TABLE.objects[0].entry, INDEX.objects, &INDEX.object_hash, RAM_TRACE_MAX_OBJECTS,
+    WORDS(struct object),    OBJECT_BITS,   TABLE_NO_OBJECT};
+
+LOCAL void clear_words(volatile void *words, uint32_t count)
+{
+    while (count--)
+        ((volatile uint32_t *)words)[count] = 0U;
+}
+
+INLINE uint32_t bucket_of(uint32_t id, uint32_t multiplier, uint32_t bits)
+{
+    return id * multiplier >> (32U - bits);
+}
+
+INLINE volatile struct entry *entry_at(const struct shelf *shelf, uint32_t at)
+{
+    return (volatile struct entry *)((volatile uint32_t *)shelf->first + at * shelf->words);
+}
+
+/* Returns the bucket that has this id, or else the empty one where it belongs. */
+LOCAL volatile struct entry **find_bucket(const struct shelf *shelf, uint32_t id)
+{
+    uint32_t at = bucket_of(id, shelf->hash->multiplier, shelf->bits);
+    while (shelf->buckets[at] && shelf->buckets[at]->id != id)
+        at = (at + 1U) & ((1U << shelf->bits) - 1U);
+    return &shelf->buckets[at];
+}
+
+LOCAL void index_entry(const struct shelf *shelf, volatile struct entry *entry)
+{
+    shelf->hash->collisions +=
+        shelf->buckets[bucket_of(entry->id, shelf->hash->multiplier, shelf->bits)] != NULL;
+    *find_bucket(shelf, entry->id) = entry;
+}
+
+LOCAL void rebuild_index(const struct shelf *shelf)
+{
+    for (uint32_t i = 0U; i < 1U << shelf->bits; i++)
+        *(volatile struct entry *volatile *)&shelf->buckets[i] = NULL; /* not a memset */
+    shelf->hash->collisions = 0U;
+    for (uint32_t i = 0U; i < shelf->count; i++)
+        if (entry_at(shelf, i)->traits)
+            index_entry(shelf, entry_at(shelf, i));
+}
+
+LOCAL int separates_entries(const struct shelf *shelf, uint32_t multiplier)
+{
+    uint32_t taken[(1U << (TASK_BITS > OBJECT_BITS ? TASK_BITS : OBJECT_BITS)) / 32U];
+    clear_words(taken, WORDS(taken));
+    for (uint32_t i = 0U; i < shelf->count; i++) {
+        if (!entry_at(shelf, i)->traits)
+            continue;
+        uint32_t at = bucket_of(entry_at(shelf, i)->id, multiplier, shelf->bits);
+        if (taken[at / 32U] >> at % 32U & 1U)
+            return 0;
+        taken[at / 32U] |= (uint32_t)1U << at % 32U;
+    }
+    return 1;
+}
+
+/* Looks for a multiplier with which one look at the index finds any entry. */
+LOCAL void avoid_collisions(const struct shelf *shelf)
+{
+    uint32_t multiplier = shelf->hash->multiplier;
+    for (uint32_t i = 0U; i < MULTIPLIER_TRIES && shelf->hash->collisions; i++) {
+        multiplier *= MULTIPLIER_STEP;
+        if (separates_entries(shelf, multiplier)) {
+            shelf->hash->multiplier = multiplier;
+            rebuild_index(shelf);
+        }
+    }
+}
+
+/* Adds an entry that is otherwise zero. Returns NULL if there is no room. */
+LOCAL volatile struct entry *add_entry(const struct shelf *shelf, uint32_t id)
+{
+    for (uint32_t i = 0U; i < shelf->count; i++) {
+        volatile struct entry *entry = entry_at(shelf, i);
+        if (entry->traits)
+            continue;
+        entry->id = id;
+        entry->traits = TRAIT_USED | TRAIT_FRESH;
+        index_entry(shelf, entry);
+        if (i < FEW_ENTRIES)
+            avoid_collisions(shelf);
+        return entry;
+    }
+    TABLE.flags = TABLE.flags | shelf->no_room;
+    return NULL;
+}
+
+LOCAL void remove_entry(const struct shelf *shelf, volatile struct entry *entry)
+{
+    entry->traits = 0U;
+    clear_words(entry, shelf->words);
+    rebuild_index(shelf);
+}
+
+INLINE volatile struct task *find_task(uint32_t id)
+{
+    return (volatile struct task *)*find_bucket(&task_shelf, id);
+}
+
+INLINE volatile struct object *find_object(uint32_t id)
+{
+    return (volatile struct object *)*find_bucket(&object_shelf, id);
+}
+
+/* Returns the task's entry, which is added if need be. Returns NULL if it cannot have one. */
+LOCAL volatile struct task *need_task(uint32_t id)
+{
+    volatile struct task *task = find_task(id);
+    if (task || (INDEX.has_ended && id == LIVE.task))
+        return task;
+    task = (volatile struct task *)add_entry(&task_shelf, id);
+    if (task) {
+        task->priority = NO_PRIORITY;
+        task->inherited = NO_PRIORITY;
+    }
+    return task;
+}
+
+/* Stores a name with its first character in the lowest byte, whatever the byte order. */
+LOCAL void pack_name(volatile uint32_t *words, const volatile char *text)
+{
+    clear_words(words, NAME_WORDS);
+    for (uint32_t i = 0U; text && i < RAM_TRACE_NAME_LENGTH && text[i]; i++)
+        words[i / 4U] = words[i / 4U] | (uint32_t)(uint8_t)text[i] << i % 4U * 8U;
+}
+
+LOCAL void note_task(volatile struct notes *notes, const volatile struct entry *entry)
+{
+    uint32_t at = entry->traits ? find_name(0U, entry->id) : RING.name_count;
+    notes->stack_used = entry->traits ? NOT_MEASURED : 0U;
+    pack_name(notes->name, at < RING.name_count ? RING.names[at].text : NULL);
+}
+
+LOCAL void add_notes(void)
+{
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_NAMES; i++)
+        note_task(&SAVED.notes[i], &SAVED.table.tasks[i].entry);
+    SAVED.table.flags = SAVED.table.flags | TABLE_NOTES;
+}
+
+LOCAL void age_entries(const struct shelf *shelf)
+{
+    for (uint32_t i = 0U; i < shelf->count; i++)
+        entry_at(shelf, i)->traits = entry_at(shelf, i)->traits & ~TRAIT_FRESH;
+}
+
+/* Call this before a change whose event was not recorded. */
+LOCAL void keep_snapshot(void)
+{
+    if (SAVED.table.flags)
+        return;
+    /* A task that has only a name needs an entry too, or its name would be lost if it ended. */
+    for (uint32_t i = 0U; i < RING.name_count; i++)
+        if (!(RING.names[i].kind & NAME_ISR))
+            need_task(RING.names[i].id);
+    age_entries(&task_shelf);
+    age_entries(&object_shelf);
+    copy_table(&KERNEL);
+    add_notes();
+}
+
+/* Returns whether the entry is still the one that the snapshot has at the same place. */
+INLINE int is_old(const volatile struct entry *entry)
+{
+    return (entry->traits & (TRAIT_USED | TRAIT_FRESH)) == TRAIT_USED;
+}
+
+#define GUARD_WORDS 2U /* some kernels put a guard value at the low end of a stack */
+
+/* Returns the position, from 1, of the first word of a stack that has the fill, or 0 if none does.
+ */
+LOCAL uint32_t first_filled(const volatile uint8_t *stack, uint32_t size, uint32_t fill)
+{
+    for (uint32_t word = 1U; word <= GUARD_WORDS + 1U && word * 4U <= size; word++, stack += 4)
+        if (stack[0] == fill && stack[1] == fill && stack[2] == fill && stack[3] == fill)
+            return word;
+    return 0U;
+}
+
+/* Returns the bytes of its stack that a task has used. This is slow, so it releases the lock
+ * meanwhile. */
+LOCAL uint32_t measure_stack(const volatile struct task *task, uint32_t *state)
+{
+    const volatile uint8_t *stack =
+        (const volatile uint8_t *)(uintptr_t)((uint64_t)task->stack_high << 32 | task->stack_low);
+    uint32_t size = task->stack_size;
+    uint32_t fill = task->entry.traits >> TRAIT_FILL_SHIFT & 0xFFU;
+    uint32_t word = task->entry.traits >> TRAIT_FILLED_SHIFT & 3U;
+    if (!word)
+        word = first_filled(stack, size, fill);
+    if (!word)
+        return NOT_MEASURED;
+    uint32_t unused = (word - 1U) * 4U;
+    unlock(*state);
+    while (unused < size && stack[unused] == fill)
+        unused++;
+    *state = lock();
+    return unused == (word - 1U) * 4U ? size : size - unused;
+}
+
+LOCAL void before_save(void)
+{
+    uint32_t state = lock();
+    keep_snapshot();
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_NAMES && !(SAVED.table.flags & TABLE_MEASURED); i++) {
+        if (!is_old(&TABLE.tasks[i].entry))
+            continue;
+        uint32_t used = measure_stack(&SAVED.table.tasks[i], &state);
+        if (is_old(&TABLE.tasks[i].entry))
+            SAVED.notes[i].stack_used = used;
+    }
+    SAVED.table.flags = SAVED.table.flags | TABLE_MEASURED;
+    unlock(state);
+}
+
+INLINE int put_kernel(uint32_t type, uint32_t a, uint32_t b, uint32_t c)
+{
+    return put_long(KIND_KERNEL, a, b, type, c);
+}
+
+/* Stores the words of an entry, and of the notes if there are any, and then the event that ends it.
+ * Returns whether that event was stored. */
+LOCAL int put_end(uint32_t type, uint32_t id, const volatile struct entry *entry,
+                  const volatile struct notes *notes)
+{
+    volatile uint32_t words[WORDS(struct task) + WORDS(struct notes) + 2U];
+    uint32_t count = 0U;
+    clear_words(words, WORDS(words));
+    for (; entry && count < (notes ? WORDS(struct task) : WORDS(struct object)); count++)
+        words[count] = ((const volatile uint32_t *)entry)[count];
+    for (uint32_t i = 0U; notes && i < WORDS(struct notes); i++)
+        words[count++] = ((const volatile uint32_t *)notes)[i];
+    while (count && !words[count - 1U])
+        count--;
+    uint32_t details = 0U;
+    for (uint32_t at = 0U; at < count; at += 3U)
+        put_kernel(KERNEL_DETAIL | details++ << 9, words[at], words[at + 1U], words[at + 2U]);
+    return put_kernel(type, details, id, 0U);
+}
+
+/* Stores the events that lead from the priorities in `before`, which may be NULL, to the task's. */
+LOCAL void put_priorities(const volatile struct task *before, const volatile struct task *task)
+{
+    uint32_t own = before ? before->priority : NO_PRIORITY;
+    uint32_t inherited = before ? before->inherited : NO_PRIORITY;
+    if (task->priority != own)
+        put_kernel(KERNEL_PRIORITY, task->entry.id, task->priority, own);
+    if (inherited == own)
+        inherited = task->priority;
+    if (task->inherited != inherited)
+        put_kernel(KERNEL_INHERIT, task->entry.id, task->inherited, inherited);
+}
+
+/* Records what has ended, or changed its priority, since the snapshot. */
+LOCAL void put_changes(void)
+{
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_OBJECTS; i++) {
+        const volatile struct entry *old = &SAVED.table.objects[i].entry;
+        if (old->traits && !is_old(&TABLE.objects[i].entry))
+            put_end(KERNEL_OBJECT_END, old->id, old, NULL);
+    }
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_NAMES; i++) {
+        const volatile struct entry *old = &SAVED.table.tasks[i].entry;
+        if (old->traits && !is_old(&TABLE.tasks[i].entry))
+            put_end(KERNEL_TASK_END, old->id, old, &SAVED.notes[i]);
+    }
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_NAMES; i++) {
+        const volatile struct task *task = &TABLE.tasks[i];
+        if (task->entry.traits)
+            put_priorities(is_old(&task->entry) ? &SAVED.table.tasks[i] : NULL, task);
+    }
+}
+
+LOCAL void after_start(void)
+{
+    if (!SAVED.table.flags || !is_recording())
+        return;
+    if (!is_empty())
+        put_changes();
+    /* If the ring filled up, the snapshot has the names of the ends that did not fit. */
+    SAVED.table.flags = is_recording() ? 0U : SAVED.table.flags | TABLE_STALE;
+}
+
+LOCAL void switch_slowly(uint32_t id);
+
+LOCAL void set_up_table(void)
+{
+    prepare_names();
+    if (!(LIVE.flags & LIVE_LINKED) || RING.link.kernel != &KERNEL) {
+        KERNEL.context = *context_callback();
+        SAVED.table.flags = 0U;
+    } else if (!(SAVED.table.flags & TABLE_NOTES) && !(LIVE.flags & LIVE_SAVING)) {
+        add_notes(); /* to the table that ram_trace_recover() kept */
+    }
+    clear_words(&TABLE, WORDS(struct table));
+    TABLE.flags = TABLE_VALID;
+    TABLE.layout = TABLE_LAYOUT;
+    INDEX.task_hash.multiplier = MULTIPLIER_STEP;
+    INDEX.object_hash.multiplier = MULTIPLIER_STEP;
+    KERNEL.task_switch = switch_slowly;
+    KERNEL.after_start = after_start;
+    KERNEL.before_save = before_save;
+    KERNEL.address = (uint32_t)(uintptr_t)&KERNEL;
+    KERNEL.ring_at = (uint32_t)((uintptr_t)&RING - (uintptr_t)&KERNEL);
+    KERNEL.link_at = (uint32_t)((uintptr_t)&RING.link - (uintptr_t)&KERNEL);
+    KERNEL.magic = KERNEL_MAGIC;
+    RING.link.kernel = &KERNEL;
+    LIVE.flags |= LIVE_LINKED | LIVE_KERNEL;
+    /* This table says nothing about a ring that is being sent, or that is yet to be recovered. */
+    if ((LIVE.flags & (LIVE_READY | LIVE_SAVING)) != LIVE_READY)
+        keep_snapshot();
+}
+
+/* Prepares for a change of the table. The caller holds the lock. */
+LOCAL void open_table(void)
+{
+    if (!(LIVE.flags & LIVE_KERNEL))
+        set_up_table();
+    uint32_t task = LIVE.task;
+    if (LIVE.limit == LIMIT_STOPPED)
+        ask_for_task();
+    poll_context();
+    if (LIVE.task != task)
+        INDEX.has_ended = 0U;
+}
+
+/* Follows the event of a change, and precedes the change itself. */
+LOCAL void allow_change(int stored)
+{
+    if (stored)
+        end_event();
+    else
+        keep_snapshot();
+}
+
+/* ---- The kernel: its events ----
+ *
+ * Each frequent call has a quick way, for when the ring has room and one look at the index is
+ * enough, and otherwise ends in a slow function that releases the lock. */
+
+#define SLOW LOCAL __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* The place of an event that is stored the quick way. */
+struct room {
+    uintptr_t head; /* after the event */
+    volatile RamTraceEvent_t *end;
+};
+
+INLINE int find_room(struct room *room, uint32_t slots)
+{
+    room->head = RING.head + slots * SLOT_BYTES;
+    room->end = slot_at(room->head);
+    PIN(room->end);
+    return (uintptr_t)room->end <= LIVE.limit;
+}
+
+/* If the processor is halted before the head has moved, a reader skips the first slot as the
+ * oldest, and the others as continuations. So a word must not be written later than its value. */
+INLINE void fill_slot(volatile RamTraceEvent_t *slot, uint32_t value, uint32_t word)
+{
+#ifdef __thumb2__
+    __asm__ volatile("strd %1, %2, %0" : "=m"(*slot) : "r"(value), "r"(word));
+#else
+    slot->word = word;
+    slot->value = value;
+#endif
+}
+
+INLINE void close_room(const struct room *room, uint32_t slots)
+{
+    RING.head = room->head;
+    RING.continuations = RING.continuations + (slots - 1U);
+}
+
+/* Does what put_long() does. */
+INLINE void fill_room(const struct room *room, uint32_t kind, uint32_t a, uint32_t b, uint32_t bits,
+                      uint32_t c)
+{
+    uint32_t slots = bits & MORE ? 3U : 2U;
+    volatile RamTraceEvent_t *first = room->end - slots;
+    fill_slot(first, now(), special_word(kind, a >> 8));
+    fill_slot(first + 1, b, SPECIAL | bits | (a & 0xFFU));
+    if (bits & MORE)
+        fill_slot(first + 2, c, SPECIAL);
+    close_room(room, slots);
+}
+
+/* Returns the task's entry if it is in its own bucket. */
+INLINE volatile struct task *glance_at_task(uint32_t id)
+{
+    volatile struct entry *entry =
+        INDEX.tasks[bucket_of(id, INDEX.task_hash.multiplier, TASK_BITS)];
+    return entry && entry->id == id ? (volatile struct task *)entry : NULL;
+}
+
+INLINE volatile struct object *glance_at_object(uint32_t id)
+{
+    volatile struct entry *entry =
+        INDEX.objects[bucket_of(id, INDEX.object_hash.multiplier, OBJECT_BITS)];
+    return entry && entry->id == id ? (volatile struct object *)entry : NULL;
+}
+
+/* Records an event that does not change the table. */
+INLINE void record_kernel(uint32_t type, uint32_t a, uint32_t b)
+{
+    if (LIVE.limit == LIMIT_STOPPED)
+        return;
+    struct room room;
+    uint32_t state = lock();
+    if (UNLIKELY(!find_room(&room, 2U))) {
+        unlock(state);
+        record_long(KIND_KERNEL, a, b, type, 0U);
+        return;
+    }
+    fill_room(&room, KIND_KERNEL, a, b, type, 0U);
+    unlock(state);
+}
+
+SLOW void switch_quickly(uint32_t id)
+{
+    struct room room;
+    uint32_t state = lock();
+    uint32_t old = LIVE.task;
+    volatile struct task *task = glance_at_task(id);
+    if (UNLIKELY(!task || old == id || !find_room(&room, 2U))) {
+        unlock(state);
+        switch_slowly(id);
+        return;
+    }
+    task->state = STATE_READY;
+    INDEX.has_ended = 0U;
+    LIVE.task = id;
+    RING.task = id;
+    fill_room(&room, KIND_SWITCH, old, id, 0U, 0U);
+    unlock(state);
+}
+
+LOCAL void switch_slowly(uint32_t id)
+{
+    uint32_t state = lock();
+    volatile struct task *task = find_task(id);
+    int same = id == LIVE.task;
+    switch_to(id);
+    KERNEL.task_switch = switch_quickly; /* which leaves out note_scheduling() */
+    if (!same)
+        INDEX.has_ended = 0U;
+    if (task && task->state != STATE_READY) {
+        if (same && task->state) /* No switch event shows that the wait is over. */
+            allow_change(put_kernel(KERNEL_READY, 0U, id, 0U));
+        else if (same ? !is_recording() : RING.task != id)
+            keep_snapshot();
+        task->state = STATE_READY;
+    }
+    unlock(state);
+}
+
+/* `operand` is the task, or for a wait the object. */
+SLOW void set_state_slowly(uint32_t operand, uint32_t new_state, uint32_t state)
+{
+    open_table();
+    allow_change(put_kernel(new_state * KERNEL_READY, 0U, operand, 0U));
+    uint32_t id = new_state == STATE_WAITING ? LIVE.task : operand;
+    /* Some kernels suspend a task after they have reported its end. */
+    int known =
+        new_state != STATE_SUSPENDED || id == LIVE.task || find_name(0U, id) < RING.name_count;
+    volatile struct task *task = known ? need_task(id) : find_task(id);
+    TABLE.has_states = 1U;
+    if (task) {
+        task->object = operand;
+        task->state = new_state;
+    }
+    unlock(state);
+}
+
+INLINE void set_state(uint32_t operand, uint32_t new_state)
+{
+    struct room room;
+    uint32_t state = lock();
+    volatile struct task *task = glance_at_task(new_state == STATE_WAITING ? LIVE.task : operand);
+    if (UNLIKELY(!task || !find_room(&room, 2U))) {
+        set_state_slowly(operand, new_state, state);
+        return;
+    }
+    if (new_state == STATE_WAITING)
+        task->object = operand;
+    task->state = new_state;
+    TABLE.has_states = new_state;
+    fill_room(&room, KIND_KERNEL, 0U, operand, new_state * KERNEL_READY, 0U);
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_ready(uint32_t id)
+{
+    set_state(id, STATE_READY);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_wait(uint32_t object)
+{
+    set_state(object, STATE_WAITING);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_suspend(uint32_t id)
+{
+    set_state(id, STATE_SUSPENDED);
+}
+
+INLINE uint32_t priority_of(const volatile struct task *task, uint32_t type)
+{
+    return type == KERNEL_PRIORITY ? task->priority : task->inherited;
+}
+
+/* A task runs at its own priority, unless another has been lent to it. */
+INLINE void change_priority(volatile struct task *task, uint32_t type, uint32_t old,
+                            uint32_t priority)
+{
+    if (type == KERNEL_PRIORITY)
+        task->priority = priority;
+    if (type == KERNEL_INHERIT || task->inherited == old)
+        task->inherited = priority;
+}
+
+SLOW void set_priority_slowly(uint32_t id, uint32_t priority, uint32_t type, uint32_t state)
+{
+    open_table();
+    volatile struct task *task = find_task(id);
+    uint32_t old = task ? priority_of(task, type) : NO_PRIORITY;
+    if (priority != old) {
+        allow_change(put_kernel(type, id, priority, old));
+        task = need_task(id);
+        if (task)
+            change_priority(task, type, old, priority);
+    }
+    unlock(state);
+}
+
+INLINE void set_priority(uint32_t id, uint32_t priority, uint32_t type)
+{
+    struct room room;
+    uint32_t state = lock();
+    volatile struct task *task = glance_at_task(id);
+    if (UNLIKELY(!task || !find_room(&room, 3U))) {
+        set_priority_slowly(id, priority, type, state);
+        return;
+    }
+    uint32_t old = priority_of(task, type);
+    if (priority != old) {
+        change_priority(task, type, old, priority);
+        fill_room(&room, KIND_KERNEL, id, priority, type, old);
+    }
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_priority(uint32_t id, int32_t priority)
+{
+    set_priority(id, (uint32_t)priority, KERNEL_PRIORITY);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_inherit(uint32_t id, int32_t priority)
+{
+    set_priority(id, (uint32_t)priority, KERNEL_INHERIT);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_role(uint32_t id, RamTraceRole_t role)
+{
+    uint32_t state = lock();
+    open_table();
+    volatile struct task *task = need_task(id);
+    if (task)
+        task->entry.traits = (task->entry.traits & ~0xFFU) | ((uint32_t)role & 0xFFU);
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_task_stack(uint32_t id, const void *lowest, uint32_t size,
+                                          uint8_t fill)
+{
+    size = lowest ? size : 0U;
+    uint32_t filled = first_filled((const volatile uint8_t *)lowest, size, fill);
+    uint32_t state = lock();
+    open_table();
+    volatile struct task *task = need_task(id);
+    if (task) {
+        task->stack_low = (uint32_t)(uintptr_t)lowest;
+        task->stack_high = (uint32_t)((uint64_t)(uintptr_t)lowest >> 32);
+        task->stack_size = size;
+        task->entry.traits = (task->entry.traits & ~0xFFFF00U) |
+                             (uint32_t)fill << TRAIT_FILL_SHIFT | filled << TRAIT_FILLED_SHIFT;
+    }
+    unlock(state);
+}
+
+/* The last name takes the place of the one that is removed. */
+LOCAL void remove_task_name(uint32_t id)
+{
+    uint32_t at = find_name(0U, id);
+    if (at == RING.name_count)
+        return;
+    if (LAST_NAME.kind & NAME_REFUSED)
+        TABLE.flags = TABLE.flags | TABLE_NO_TASK;
+    LAST_NAME.kind = LAST_NAME.kind & (NAME_ISR | NAME_CHANGED);
+    uint32_t last = RING.name_count - 1U;
+    for (uint32_t i = 0U; i < sizeof(struct name); i++)
+        ((volatile uint8_t *)&RING.names[at])[i] = ((volatile uint8_t *)&RING.names[last])[i];
+    RING.name_count = (uint8_t)last;
+}
+
+RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
+{
+    uint32_t state = lock();
+    volatile struct task *task = find_task(id);
+    uint32_t stack_used = task ? measure_stack(task, &state) : NOT_MEASURED;
+    open_table();
+    task = find_task(id);
+
+    volatile struct task unlisted;
+    clear_words(&unlisted, WORDS(unlisted));
+    unlisted.entry.id = id;
+    unlisted.entry.traits = TRAIT_USED;
+    unlisted.priority = NO_PRIORITY;
+    unlisted.inherited = NO_PRIORITY;
+    volatile struct entry *entry = task ? &task->entry : &unlisted.entry;
+    volatile struct notes notes;
+    note_task(&notes, entry);
+    notes.stack_used = stack_used;
+    allow_change(put_end(KERNEL_TASK_END, id, entry, &notes));
+
+    for (uint32_t i = 0U; i < RAM_TRACE_MAX_NAMES; i++) {
+        entry = &TABLE.tasks[i].entry;
+        if (!entry->traits || entry->id != id)
+            continue;
+        if (is_old(entry) && !(SAVED.table.flags & TABLE_MEASURED))
+            SAVED.notes[i].stack_used = stack_used;
+        remove_entry(&task_shelf, entry);
+    }
+    remove_task_name(id);
+    INDEX.has_ended |= id == LIVE.task;
+    unlock(state);
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_object_name(uint32_t object, RamTraceObjectKind_t kind,
+                                                       const char *name)
+{
+    if (!object || (uint32_t)kind > RAM_TRACE_EVENT)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    uint32_t state = lock();
+    open_table();
+    volatile struct object *found = find_object(object);
+    if (!found && (found = (volatile struct object *)add_entry(&object_shelf, object)) != NULL)
+        found->latest = OBJECT_UNTOUCHED;
+    if (found && kind != RAM_TRACE_SAME_KIND)
+        found->entry.traits = (found->entry.traits & ~0xFFU) | (uint32_t)kind;
+    if (found && name)
+        pack_name(found->name, name);
+    unlock(state);
+    return found ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
+}
+
+RAM_TRACE_QUIET void ram_trace_object_capacity(uint32_t object, uint32_t capacity)
+{
+    uint32_t state = lock();
+    volatile struct object *found = find_object(object);
+    if (found) {
+        found->capacity = capacity;
+        found->entry.traits = found->entry.traits | TRAIT_CAPACITY;
+    }
+    unlock(state);
+}
+
+INLINE void change_level(volatile struct object *object, uint32_t level, uint32_t type)
+{
+    object->level = level;
+    if (type == KERNEL_TAKE)
+        object->taker = LIVE.task;
+    object->latest = type == KERNEL_TAKE ? LIVE.isr_depth : OBJECT_GIVEN;
+}
+
+SLOW void set_level_slowly(uint32_t id, uint32_t level, uint32_t type, uint32_t state)
+{
+    open_table();
+    allow_change(put_kernel(type, id, level, 0U));
+    volatile struct object *object = find_object(id);
+    if (object)
+        change_level(object, level, type);
+    unlock(state);
+}
+
+INLINE void set_level(uint32_t id, uint32_t level, uint32_t type)
+{
+    struct room room;
+    uint32_t state = lock();
+    volatile struct object *object = glance_at_object(id);
+    if (UNLIKELY((!object && INDEX.object_hash.collisions) || !find_room(&room, 2U))) {
+        set_level_slowly(id, level, type, state);
+        return;
+    }
+    if (object)
+        change_level(object, level, type);
+    fill_room(&room, KIND_KERNEL, id, level, type, 0U);
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_object_take(uint32_t object, uint32_t level)
+{
+    set_level(object, level, KERNEL_TAKE);
+}
+
+RAM_TRACE_QUIET void ram_trace_object_give(uint32_t object, uint32_t level)
+{
+    set_level(object, level, KERNEL_GIVE);
+}
+
+RAM_TRACE_QUIET void ram_trace_object_full(uint32_t object)
+{
+    record_kernel(KERNEL_FULL, 0U, object);
+}
+
+RAM_TRACE_QUIET void ram_trace_object_end(uint32_t object)
+{
+    uint32_t state = lock();
+    open_table();
+    volatile struct entry *entry = *find_bucket(&object_shelf, object);
+    allow_change(put_end(KERNEL_OBJECT_END, object, entry, NULL));
+    if (entry)
+        remove_entry(&object_shelf, entry);
+    unlock(state);
+}
+
+/* A return address is stored like the address of a function that is left. */
+INLINE uint32_t return_word(const void *address)
+{
+#if RAM_TRACE_RELATIVE
+    return address ? function_word((uintptr_t)address, 0U) : 0U;
+#else
+    return (uint32_t)(uintptr_t)address; /* the reader clears bit 0 */
+#endif
+}
+
+SLOW void put_alloc_slowly(uint32_t address, uint32_t size, uint32_t caller, uint32_t site)
+{
+    uint32_t state = lock();
+    poll_context();
+    if (begin_event(special_word(KIND_ALLOC, site >> 8), 3U)) {
+        put_continuation(address, (caller & 0xFFU) << 16 | MORE | (site & 0xFFU));
+        put_continuation(size, caller >> 8);
+        end_event();
+    }
+    unlock(state);
+}
+
+/* It is never inline, so that it has a return address of its own. */
+RAM_TRACE_QUIET __attribute__((noinline)) void ram_trace_alloc_from(uint32_t address, uint32_t size,
+                                                                    const void *caller)
+{
+    if (LIVE.limit == LIMIT_STOPPED)
+        return;
+    uint32_t site = return_word(__builtin_return_address(0));
+    uint32_t from = return_word(caller);
+    struct room room;
+    uint32_t state = lock();
+    if (UNLIKELY(!find_room(&room, 3U))) {
+        unlock(state);
+        put_alloc_slowly(address, size, from, site);
+        return;
+    }
+    fill_slot(room.end - 3, now(), special_word(KIND_ALLOC, site >> 8));
+    fill_slot(room.end - 2, address, SPECIAL | (from & 0xFFU) << 16 | MORE | (site & 0xFFU));
+    fill_slot(room.end - 1, size, SPECIAL | from >> 8);
+    close_room(&room, 3U);
+    unlock(state);
+}
+
+RAM_TRACE_QUIET void ram_trace_free(uint32_t address)
+{
+    record_kernel(KERNEL_FREE, 0U, address);
+}
+
+RAM_TRACE_QUIET void ram_trace_clock(uint32_t count, uint32_t frequency)
+{
+    record_kernel(KERNEL_CLOCK, count, frequency);
 }
 
 /* ---- Saving ---- */
@@ -1054,6 +2094,7 @@ LOCAL __attribute__((noinline)) void fill_image(struct saver *saver)
     put_number(saver, build_id_length());
     for (uint32_t i = 0U; i < build_id_length(); i++)
         put_byte(saver, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
+    put_byte(saver, LAST_NAME.kind / NAME_REFUSED & 1U);
 }
 
 /* Returns the first name that did not fit. */
@@ -1063,12 +2104,23 @@ LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_
     for (; next < RING.name_count && saver->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
          next++) {
         const volatile struct name *name = &RING.names[next];
-        put_byte(saver, name->kind);
+        put_byte(saver, name->kind & (NAME_ISR | NAME_CHANGED));
         put_number(saver, name->id);
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && name->text[i]; i++)
             put_byte(saver, (uint8_t)name->text[i]);
         put_byte(saver, 0U);
     }
+    return next;
+}
+
+/* Returns the first word that did not fit. */
+LOCAL __attribute__((noinline)) uint32_t fill_table(struct saver *saver, uint32_t next)
+{
+    begin_block(saver, BLOCK_TABLE);
+    put_number(saver, next);
+    do
+        put_number(saver, ((const volatile uint32_t *)&RING.link.kernel->saved)[next]);
+    while (++next < WORDS(struct snapshot) && saver->at + 5U <= BLOCK_LIMIT);
     return next;
 }
 
@@ -1111,12 +2163,16 @@ LOCAL __attribute__((noinline)) void fill_events(struct saver *saver)
 
 /* The description is sent before the events and again after them, so that the dump survives the
  * loss of any one line. */
-INLINE void send_description(struct saver *saver)
+LOCAL __attribute__((noinline)) void send_description(struct saver *saver)
 {
     fill_image(saver);
     end_block(saver);
     for (uint32_t next = 0U; next < RING.name_count;) {
         next = fill_names(saver, next);
+        end_block(saver);
+    }
+    for (uint32_t next = 0U; (LIVE.flags & LIVE_LINKED) && next < WORDS(struct snapshot);) {
+        next = fill_table(saver, next);
         end_block(saver);
     }
 }
@@ -1155,6 +2211,8 @@ LOCAL RamTraceResult_t begin_save(void)
     if (result == RAM_TRACE_OK)
         LIVE.flags |= LIVE_SAVING;
     unlock(state);
+    if (result == RAM_TRACE_OK && (LIVE.flags & LIVE_KERNEL))
+        RING.link.kernel->before_save();
     return result;
 }
 

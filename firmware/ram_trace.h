@@ -52,6 +52,7 @@ typedef enum {
 typedef enum { RAM_TRACE_TEXT = 0, RAM_TRACE_BINARY = 1 } RamTraceEncoding_t;
 
 typedef enum {
+    RAM_TRACE_SAME_KIND = 0, /* keeps the kind that the object has, if any */
     RAM_TRACE_MUTEX = 1,
     RAM_TRACE_SEMAPHORE = 2,
     RAM_TRACE_QUEUE = 3,
@@ -145,6 +146,9 @@ RamTraceResult_t ram_trace_isr_name(int32_t number, const char *name);
 void ram_trace_task_switch(uint32_t id);
 void ram_trace_isr_enter(int32_t number);
 void ram_trace_isr_exit(void);
+
+/* Returns the number of interrupts that have been entered and not yet left. */
+uint32_t ram_trace_isr_depth(void);
 
 /* These tell the tracer why a task does not run. They too may be called at any time. Once the
  * firmware uses them, a task that is switched out without ram_trace_task_wait() is ready. A greater
@@ -272,6 +276,7 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_task_switch(id) RAM_TRACE_VOID_(id, 0)
 #define ram_trace_isr_enter(number) RAM_TRACE_VOID_(number, 0)
 #define ram_trace_isr_exit() RAM_TRACE_VOID_(0, 0)
+#define ram_trace_isr_depth() 0U
 #define ram_trace_task_priority(id, priority) RAM_TRACE_VOID_(id, priority)
 #define ram_trace_task_inherit(id, priority) RAM_TRACE_VOID_(id, priority)
 #define ram_trace_task_ready(id) RAM_TRACE_VOID_(id, 0)

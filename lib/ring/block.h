@@ -21,6 +21,7 @@ enum mt_ring_block_type {
     MT_RING_BLOCK_NAMES,
     MT_RING_BLOCK_IMAGE,
     MT_RING_BLOCK_END,
+    MT_RING_BLOCK_TABLE,
 };
 
 struct mt_ring_block {

@@ -10,10 +10,24 @@ struct progress {
     uint64_t next_block;
     uint32_t stream_crc;
     uint32_t next_event;
+    bool has_table;
     bool has_ticks;
     uint64_t ticks; /* the time of the last event so far */
     uint64_t first_ticks;
     uint64_t last_ticks;
+};
+
+enum { MOST_TABLE_WORDS = 16384 };
+
+struct table_word {
+    uint32_t value;
+    bool arrived;
+};
+
+/* Collects the words of the kernel's table, which a dump has twice. */
+struct table_words {
+    MT_VEC(struct table_word) words;
+    struct mt_buf bytes; /* those up to the first that is missing */
 };
 
 static uint64_t read_wide(struct mt_cursor *cursor)
@@ -60,6 +74,7 @@ static void read_image(struct mt_ring_dump *dump, struct mt_str body)
     dump->anchor = anchor;
     dump->build_id_size = MT_MIN(build_id.size, sizeof dump->build_id);
     memcpy(dump->build_id, build_id.data, dump->build_id_size);
+    dump->kernel.too_many_tasks |= mt_cursor_varint(&cursor) & 1;
 }
 
 static struct mt_error *read_names(struct mt_ring_dump *dump, struct mt_str body)
@@ -166,12 +181,49 @@ static struct mt_error *read_block(struct progress *progress, const struct mt_ri
         read_image(dump, block->body);
     else if (block->type == MT_RING_BLOCK_END && !dump->holes.count)
         dump->stream_crc_differs = read_totals(progress, block->body) != progress->stream_crc;
-    dump->unknown_blocks += block->type > MT_RING_BLOCK_END;
+    progress->has_table |= block->type == MT_RING_BLOCK_TABLE;
+    dump->unknown_blocks += block->type > MT_RING_BLOCK_TABLE;
     if (!usable)
         MT_TRY(add_hole(progress, (uint64_t)block->number + 1, false));
     progress->stream_crc = mt_ring_block_crc(progress->stream_crc, block->bytes);
     progress->next_block++;
     return NULL;
+}
+
+static struct mt_error *collect_table(const struct mt_block_set *set, struct table_words *table)
+{
+    for (size_t i = 0; i < set->blocks.count; i++) {
+        struct mt_ring_block block;
+        mt_ring_block_read(mt_block_set_at(set, i), &block);
+        if (block.type != MT_RING_BLOCK_TABLE)
+            continue;
+        struct mt_cursor cursor = {.rest = block.body};
+        for (size_t at = mt_cursor_varint(&cursor); cursor.rest.size && at < MOST_TABLE_WORDS;
+             at++) {
+            uint32_t value = mt_cursor_varint(&cursor);
+            if (cursor.failed)
+                break;
+            MT_TRY(MT_VEC_COVER(&table->words, at));
+            table->words.items[at] = (struct table_word){value, true};
+        }
+    }
+    for (size_t i = 0; i < table->words.count && table->words.items[i].arrived; i++) {
+        uint32_t value = table->words.items[i].value;
+        char bytes[] = {(char)value, (char)(value >> 8), (char)(value >> 16), (char)(value >> 24)};
+        mt_buf_add(&table->bytes, (struct mt_str){bytes, sizeof bytes});
+    }
+    return mt_buf_error(&table->bytes);
+}
+
+static struct mt_error *read_table(const struct mt_block_set *set, struct mt_ring_dump *dump)
+{
+    struct table_words table = {0};
+    struct mt_error *error = collect_table(set, &table);
+    if (!error && table.bytes.size)
+        error = mt_ring_kernel_table_read(&dump->kernel, mt_buf_str(&table.bytes));
+    MT_VEC_FREE(&table.words);
+    mt_buf_deinit(&table.bytes);
+    return error ? error : mt_ring_dump_adopt_names(dump);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -209,5 +261,5 @@ struct mt_error *mt_block_set_decode(struct mt_block_set *set, struct mt_ring_du
     if (lost_last)
         MT_TRY(lose_events(&progress, (uint32_t)dump->sent_events,
                            MT_MAX(progress.last_ticks, progress.ticks)));
-    return NULL;
+    return progress.has_table ? read_table(set, dump) : NULL;
 }

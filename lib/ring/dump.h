@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/map.h"
 #include "base/str.h"
 #include "base/vec.h"
 #include "ring/kernel_table.h"
@@ -43,6 +44,14 @@ enum mt_ring_link {
     MT_RING_CONTINUES,   /* the ring was not reset, and only a pause is missing */
 };
 
+/* What the decoder remembers from one kernel event to the next. */
+struct mt_ring_pending {
+    char details[8 * 12];          /* the words of consecutive detail events */
+    size_t detail_count;           /* the number of those events */
+    size_t next_record;            /* the index of the record that follows them */
+    struct mt_map allocator_index; /* maps an allocator to its index + 1 */
+};
+
 struct mt_ring_dump {
     int64_t number;  /* its position among the dumps of its input, from 1 */
     uint64_t offset; /* the offset in the input at which its first block or line ends */
@@ -59,6 +68,7 @@ struct mt_ring_dump {
     uint32_t build_tag; /* a RAM dump has only this CRC32 of the build ID; 0 if none */
     MT_VEC(struct mt_ring_name) names;
     struct mt_ring_kernel_table kernel;
+    struct mt_ring_pending pending;
 
     struct mt_ring_records records;
     int64_t events;
@@ -132,6 +142,10 @@ static inline struct mt_error *mt_ring_dump_add_call(struct mt_ring_dump *dump,
  * name entry. */
 struct mt_error *mt_ring_dump_set_name(struct mt_ring_dump *dump, unsigned kind, uint32_t id,
                                        struct mt_str text);
+
+/* Call this after the names and the kernel's table have been read. The table has the name that each
+ * task had at the last event, whereas its id may have passed to another task since. */
+struct mt_error *mt_ring_dump_adopt_names(struct mt_ring_dump *dump);
 
 /* Returns whether the time fits into 64 bits of nanoseconds, with room for more dumps after it. */
 static inline bool mt_ring_ticks_fit(const struct mt_ring_dump *dump, uint64_t ticks)

@@ -4,16 +4,17 @@
 #define MT_RING_KERNEL_TABLE_H
 
 #include "event/event.h"
+#include "ring/memory.h"
 #include "ring/records.h"
 
 struct mt_ring_kernel_task {
     uint32_t id;
-    char name[48];     /* only of a task that has ended; the others' are in the dump's `names` */
+    char name[48];     /* may be empty unless it has ended; the others' are in the dump's `names` */
     int32_t priority;  /* its own, or MT_RING_NO_PRIORITY */
     int32_t inherited; /* the one at which it runs, which is its own unless another was lent */
     enum mt_thread_role role;
     /* Its latest event among these, or MT_RING_CONTINUATION if it has had none: MT_RING_READY,
-     * MT_RING_WAIT and MT_RING_SUSPEND. */
+     * MT_RING_WAIT and MT_RING_SUSPEND. A switch to the task counts as MT_RING_READY. */
     enum mt_ring_kind latest;
     uint32_t object;    /* of MT_RING_WAIT */
     int64_t stack_size; /* in bytes; each is -1 if it is unknown */
@@ -52,5 +53,31 @@ struct mt_ring_kernel_table {
     bool too_many_tasks;
     bool too_many_objects;
 };
+
+/* Says where the tasks' stacks are in a RAM dump. */
+struct mt_ring_stacks {
+    const struct mt_memory *memory;
+    uint64_t shift; /* turns an address on the device into one in `memory` */
+};
+
+/* Reads the firmware's snapshot of its table from little-endian words. If they are cut off or
+ * invalid, nothing is added, and `current` stays clear. */
+struct mt_error *mt_ring_kernel_table_read(struct mt_ring_kernel_table *table, struct mt_str words);
+
+/* Like mt_ring_kernel_table_read(), but for a table in RAM, which its snapshot follows. It also
+ * measures the stacks. */
+struct mt_error *mt_ring_kernel_table_read_ram(struct mt_ring_kernel_table *table,
+                                               struct mt_str words,
+                                               const struct mt_ring_stacks *stacks);
+
+/* These add to `ended_tasks` and `ended_objects`. `details` holds the little-endian words that
+ * preceded the end event, or is empty if any of them were lost. */
+struct mt_error *mt_ring_kernel_table_end_task(struct mt_ring_kernel_table *table, uint32_t id,
+                                               struct mt_str details);
+struct mt_error *mt_ring_kernel_table_end_object(struct mt_ring_kernel_table *table, uint32_t id,
+                                                 struct mt_str details);
+
+/* Frees the table's memory and zeroes it. */
+void mt_ring_kernel_table_deinit(struct mt_ring_kernel_table *table);
 
 #endif

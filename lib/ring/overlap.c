@@ -44,11 +44,20 @@ static uint32_t timestamp(const struct mt_ring_dump *dump, uint64_t ticks)
     return (uint32_t)(dump->bits < 32 ? ticks & ((1U << dump->bits) - 1) : ticks);
 }
 
+/* Returns the record's `b` without any index into the dump's tables, which differs between dumps.
+ */
+static uint64_t stored_operand(const struct mt_ring_record *record)
+{
+    if (record->kind == MT_RING_TASK_END || record->kind == MT_RING_OBJECT_END)
+        return 0;
+    return record->kind == MT_RING_ALLOC ? mt_ring_first(record->b) : (uint64_t)record->b;
+}
+
 static struct mt_ring_sample sample_of(const struct pass *pass)
 {
     const struct mt_ring_record *record = &pass->record;
     uint64_t hash = mt_hash_mix(mt_map_key(record->a, record->kind));
-    hash = mt_hash_mix(hash + (uint64_t)record->b);
+    hash = mt_hash_mix(hash + stored_operand(record));
     hash = mt_hash_mix(hash + timestamp(pass->dump, record->ticks));
     return (struct mt_ring_sample){(uint32_t)(pass->dump->first_event + pass->index),
                                    (uint32_t)(hash >> 32)};

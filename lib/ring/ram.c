@@ -11,9 +11,11 @@
 /* These are the bytes of the ring's `magic` that follow the version, and its `names_magic`. */
 #define RING_MAGIC "TR\xB7"
 #define NAMES_MAGIC "NAM\x9E"
+#define KERNEL_MAGIC "TBL\x9E"
 
 enum {
-    WIDE = 0x80, /* in the version byte: pointers have 64 bits */
+    WIDE = 0x80,      /* in the version byte: pointers have 64 bits */
+    NAME_REFUSED = 4, /* in a name's kind byte */
     NAMES_MAGIC_AT = 44,
     WIDE_NAMES_MAGIC_AT = 60,
     SAMPLE_BYTES = 4096,
@@ -70,6 +72,7 @@ static struct mt_error *read_names(struct mt_cursor *cursor, struct mt_ring_dump
         uint32_t id = mt_cursor_u32(&entry);
         uint8_t kind = mt_cursor_u8(&entry);
         struct mt_str text = mt_cursor_bytes(&entry, length);
+        dump->kernel.too_many_tasks |= (kind & NAME_REFUSED) != 0;
         if (!entry.failed)
             MT_TRY(mt_ring_dump_set_name(dump, kind, id, mt_str_split(&text, '\0')));
     }
@@ -174,6 +177,41 @@ static struct mt_error *read_slots(const char *name, struct mt_str buffer,
     return NULL;
 }
 
+/* Reads the kernel's table at `address` if it belongs to the ring at `ring`. One that is left from
+ * before a reset does not, because the ring does not link back to it. */
+static struct mt_error *try_table(const struct mt_memory *memory, const struct state *state,
+                                  uint64_t ring, uint64_t address, struct mt_ring_dump *dump)
+{
+    struct mt_cursor cursor = mt_cursor_at(mt_memory_at(memory, address), sizeof KERNEL_MAGIC - 1);
+    uint32_t own_address = mt_cursor_u32(&cursor);
+    uint64_t ring_at =
+        as_pointer(state, address + (uint64_t)mt_sign_extend(mt_cursor_u32(&cursor), 32));
+    uint64_t link_at =
+        as_pointer(state, address + (uint64_t)mt_sign_extend(mt_cursor_u32(&cursor), 32));
+    struct mt_cursor link = {.rest = mt_memory_at(memory, link_at)};
+    uint64_t linked = mt_cursor_uint(&link, state->pointer_bits / 8);
+    if (cursor.failed || link.failed || ring_at != ring || (uint32_t)linked != own_address)
+        return NULL;
+    struct mt_ring_stacks stacks = {memory, address - linked};
+    return mt_ring_kernel_table_read_ram(&dump->kernel, cursor.rest, &stacks);
+}
+
+static struct mt_error *read_table(const struct mt_memory *memory, const struct state *state,
+                                   uint64_t ring, struct mt_ring_dump *dump)
+{
+    for (size_t i = 0; i < memory->regions.count; i++) {
+        const struct mt_memory_region *region = &memory->regions.items[i];
+        for (size_t at = 0; !dump->kernel.tasks.count && !dump->kernel.objects.count; at++) {
+            size_t found = mt_str_find(mt_str_tail(region->bytes, at), MT_STR(KERNEL_MAGIC));
+            if (found == MT_STR_NOWHERE)
+                break;
+            at += found;
+            MT_TRY(try_table(memory, state, ring, region->address + at, dump));
+        }
+    }
+    return mt_ring_dump_adopt_names(dump);
+}
+
 static struct mt_error *cut_off(const struct ram *self)
 {
     return mt_error_new("%s: this ELF core file is cut off, and the rest holds no whole ring; save "
@@ -199,6 +237,7 @@ static struct mt_error *read_ring(const struct ram *self, uint64_t address,
             name, address, mt_label_count(size).text,
             mt_label_count(mt_sign_extend(state.start, state.pointer_bits)).text);
     MT_TRY(read_slots(name, mt_str_head(buffer, size), &state, dump));
+    MT_TRY(read_table(&self->memory, &state, address, dump));
     dump->id = (uint32_t)address;
     dump->flags |= MT_RING_FROZEN; /* This makes the report show the last call stacks. */
     return NULL;

@@ -33,7 +33,22 @@ int64_t mt_ring_record_slots(const struct mt_ring_record *record)
     case MT_RING_SPAN_BEGIN:
     case MT_RING_SPAN_END:
     case MT_RING_UNWIND:
+    case MT_RING_READY:
+    case MT_RING_WAIT:
+    case MT_RING_SUSPEND:
+    case MT_RING_TASK_END:
+    case MT_RING_TAKE:
+    case MT_RING_GIVE:
+    case MT_RING_FULL:
+    case MT_RING_OBJECT_END:
+    case MT_RING_FREE:
+    case MT_RING_CLOCK:
         return 2;
+    case MT_RING_PRIORITY:
+    case MT_RING_INHERIT:
+    case MT_RING_ALLOC:
+    case MT_RING_DETAIL:
+        return 3;
     default:
         return 1;
     }

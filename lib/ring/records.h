@@ -28,7 +28,7 @@ enum mt_ring_kind {
     MT_RING_CONTEXT, /* a: task; b: interrupt code. It starts a dump and follows each loss. */
     MT_RING_LOSS,    /* there is no data from `ticks` until b; a: the number of lost events */
     MT_RING_SKIPPED, /* an unknown or torn event; a: its slots; b: whether it is torn */
-    /* The kernel's events. In all but the last two, `a` is the task or the object. */
+    /* The kernel's events. Unless said otherwise, `a` is the task or the object. */
     MT_RING_PRIORITY, /* b: the priority before and after, as a pair */
     MT_RING_INHERIT,  /* likewise, for a priority that is lent or taken back */
     MT_RING_READY,
@@ -42,6 +42,7 @@ enum mt_ring_kind {
     MT_RING_FREE,       /* a: address */
     MT_RING_ALLOC,      /* a: address; b: the size and the index in `allocators`, as a pair */
     MT_RING_CLOCK,      /* a: the count of the second clock; b: its frequency */
+    MT_RING_DETAIL,     /* carried a part of what an end event refers to; only its time is left */
 };
 
 /* Marks a priority that the firmware had not given. */
