@@ -55,6 +55,7 @@ struct mt_source {
     /* The reader sets these. */
     struct mt_health health;
     bool has_cpu_time;        /* see mt_trace_set_cpu_time() */
+    bool has_waits;           /* it has a kernel's waits, objects or heap; set before any event */
     bool corrected_times;     /* every event is estimated, because its time was corrected */
     bool post_mortem;         /* the device did not stop the recording in the ordinary way */
     bool cut_stacks;          /* calls older than the recording may be open without showing */

@@ -43,7 +43,7 @@ struct mt_ring_overlap {
 /* A task that the firmware has named, whether or not it has any events. */
 struct mt_ring_task {
     uint32_t id;
-    uint32_t name; /* the latest one, in `task_names` */
+    uint32_t name; /* the latest one, in `task_names`; 0 once the task has ended */
 };
 
 struct mt_ring_facts {

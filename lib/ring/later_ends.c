@@ -26,6 +26,9 @@ static struct mt_error *note_function(struct mt_ring_later_ends *ends, uint32_t 
     }
     if (begins || after >= ends->scanned - 1)
         return NULL;
+    after = MT_MAX(after, mt_map_get(&ends->ended, task));
+    if (after >= ends->scanned - 1)
+        return NULL;
     return add_end(ends,
                    (struct mt_ring_later_end){
                        .record = *record, .task = task, .after = after, .before = ends->scanned});
@@ -93,6 +96,27 @@ static struct mt_error *note_unwind(struct mt_ring_later_ends *ends, uint32_t wo
     return NULL;
 }
 
+/* The next task with this id has none of this one's calls. */
+static struct mt_error *forget_task(struct mt_ring_later_ends *ends, uint32_t task)
+{
+    uint32_t track = mt_map_get(&ends->track_of, mt_map_key(0, task));
+    if (track)
+        mt_ring_nesting_end(&ends->tracks.items[track], ends->scanned);
+    return mt_map_put(&ends->ended, task, ends->scanned);
+}
+
+static struct mt_error *note_task_end(struct mt_ring_later_ends *ends,
+                                      const struct mt_ring_record *record)
+{
+    if (record->kind == MT_RING_TASK_END && record->a != ends->context.a)
+        return forget_task(ends, record->a);
+    ends->task_ends |= record->kind == MT_RING_TASK_END;
+    if (!ends->task_ends || (record->kind != MT_RING_SWITCH && record->kind != MT_RING_CONTEXT))
+        return NULL;
+    ends->task_ends = false;
+    return forget_task(ends, ends->context.a);
+}
+
 /* Starts the next stretch. After a pause, the interrupt with the code `isr` runs. */
 static void note_gap(struct mt_ring_later_ends *ends, bool is_pause, int64_t isr)
 {
@@ -117,6 +141,7 @@ static struct mt_error *note_record(struct mt_ring_later_ends *ends,
         return note_call(ends, record, ANY_SPAN, kind == MT_RING_SPAN_BEGIN);
     if (kind == MT_RING_UNWIND)
         return note_unwind(ends, record->a);
+    MT_TRY(note_task_end(ends, record));
     if (mt_ring_is_gap(kind))
         note_gap(ends, kind == MT_RING_RESUME, record->b);
     if (kind == MT_RING_ISR_EXIT && ends->context.b)
@@ -183,5 +208,6 @@ void mt_ring_later_ends_deinit(struct mt_ring_later_ends *ends)
     mt_map_deinit(&ends->track_of);
     MT_VEC_FREE(&ends->current);
     MT_VEC_FREE(&ends->waiting);
+    mt_map_deinit(&ends->ended);
     mt_map_deinit(&ends->begun);
 }

@@ -27,6 +27,8 @@ struct mt_ring_later_ends {
     MT_VEC(struct mt_ring_later_end) waiting;
     bool unsorted;
     struct mt_map begun; /* maps a task and a function to the stretch of its latest entry */
+    struct mt_map ended; /* maps an id to the latest stretch in which a task of that id ended */
+    bool task_ends;      /* the running task has ended, but has not been switched out yet */
     uint32_t first;      /* the first stretch that `begun` covers, or 0 for all */
     MT_VEC(struct mt_ring_nesting) tracks; /* from 1 */
     struct mt_map track_of;                /* maps a task or an interrupt to one of those */

@@ -75,6 +75,12 @@ size_t mt_ring_nesting_exit(struct mt_ring_nesting *nesting, uint32_t word)
     return confirmed;
 }
 
+void mt_ring_nesting_end(struct mt_ring_nesting *nesting, uint32_t stretch)
+{
+    forget_all(nesting);
+    nesting->stretch = stretch;
+}
+
 void mt_ring_nesting_deinit(struct mt_ring_nesting *nesting)
 {
     MT_VEC_FREE(&nesting->calls);

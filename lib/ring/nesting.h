@@ -43,6 +43,9 @@ void mt_ring_nesting_unwind(struct mt_ring_nesting *nesting, uint32_t word);
  * but can be read from `pauses.count` on until the next event. */
 size_t mt_ring_nesting_exit(struct mt_ring_nesting *nesting, uint32_t word);
 
+/* Ends the task in this stretch. Later events are those of another task. */
+void mt_ring_nesting_end(struct mt_ring_nesting *nesting, uint32_t stretch);
+
 void mt_ring_nesting_deinit(struct mt_ring_nesting *nesting);
 
 #endif

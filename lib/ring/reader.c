@@ -1,29 +1,13 @@
 #include "ring/reader.h"
 
 #include <assert.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "base/number.h"
 #include "ring/facts.h"
+#include "ring/kernel.h"
 #include "ring/options.h"
 #include "ring/selection.h"
 #include "ring/symbols.h"
-
-enum { ISR_BIAS = 17, UNKNOWN_ISR = 0xFFF };
-
-/* Holds the position and state of a pass over the current dump. look_ahead() advances a copy. */
-struct walk {
-    struct mt_ring_place place;
-    mt_track_id task;
-    mt_track_id isr;                /* 0 outside interrupts */
-    int64_t raw_ns;                 /* the last record's time on the device's clock */
-    double removed_ns;              /* overhead subtracted so far */
-    int64_t ts_ns;                  /* the last record's time on the trace's timeline */
-    MT_VEC(struct mt_event) events; /* the events made from the last record */
-    struct mt_arg arg;
-    struct mt_event call; /* the event that take_call() made */
-};
 
 struct ring_reader {
     struct mt_reader reader;
@@ -38,12 +22,10 @@ struct ring_reader {
     int64_t offset_ns; /* converts the dump's clock to the timeline */
     uint64_t tick_ns;  /* the length of a tick, or 0 if that is not a whole number */
     size_t arrivals_passed;
-    enum mt_quality quality;
-    struct mt_map tracks;      /* maps kind, name and id to a track, for all dumps */
-    struct mt_map dump_tracks; /* maps kind and id to a track, for the current dump */
-    mt_track_id cpu;
-    struct walk walk;
-    size_t delivered; /* how many of walk.events have been returned */
+    struct mt_ring_tracks tracks;
+    struct mt_ring_kernel kernel;
+    struct mt_ring_walk walk;
+    size_t delivered; /* how many of walk.queue have been returned */
 };
 
 static inline int64_t to_ns(const struct ring_reader *self, uint64_t ticks)
@@ -58,93 +40,22 @@ static inline int64_t to_ns(const struct ring_reader *self, uint64_t ticks)
                      ticks % dump->frequency * second / dump->frequency);
 }
 
-static struct mt_label default_name(const struct mt_ring_dump *dump, bool is_isr, uint32_t id)
-{
-    struct mt_label label;
-    if (is_isr && id == UNKNOWN_ISR)
-        snprintf(label.text, sizeof label.text, "irq ?");
-    else if (is_isr)
-        snprintf(label.text, sizeof label.text, "irq %d", (int)id - ISR_BIAS);
-    else if (id)
-        snprintf(label.text, sizeof label.text, id < 0x10000 ? "task-%" PRIu32 : "task-0x%" PRIx32,
-                 id);
-    else
-        snprintf(label.text, sizeof label.text, "main");
-    for (size_t i = 0; i < dump->names.count; i++) {
-        const struct mt_ring_name *name = &dump->names.items[i];
-        if (name->id == id && name->is_isr == is_isr && name->text[0])
-            snprintf(label.text, sizeof label.text, name->changed ? "%.36s (renamed)" : "%s",
-                     name->text);
-    }
-    return label;
-}
-
-static uint64_t track_key(enum mt_track_kind kind, mt_name_id name, uint32_t id)
-{
-    return mt_map_key(name << 3 | kind, id);
-}
-
-/* `id` is a task's id, an interrupt's code or a counter's name. */
-static struct mt_error *find_track(struct ring_reader *self, enum mt_track_kind kind, uint32_t id,
-                                   mt_track_id *track)
-{
-    *track = mt_map_get(&self->dump_tracks, mt_map_key(kind, id));
-    if (*track || (kind == MT_TRACK_INTERRUPT && !id))
-        return NULL;
-    mt_name_id name = id;
-    int64_t number = kind == MT_TRACK_INTERRUPT ? (int64_t)id - ISR_BIAS
-                     : kind == MT_TRACK_THREAD  ? id
-                                                : 0;
-    if (kind != MT_TRACK_COUNTER)
-        MT_TRY(mt_trace_intern(
-            self->source->trace,
-            mt_str_of(default_name(&self->dump, kind == MT_TRACK_INTERRUPT, id).text), &name));
-    uint64_t key = track_key(kind, name, id);
-    *track = mt_map_get(&self->tracks, key);
-    if (!*track) {
-        MT_TRY(mt_trace_add_track(self->source, kind, number,
-                                  mt_trace_name(self->source->trace, name), track));
-        MT_TRY(mt_map_put(&self->tracks, key, *track));
-    }
-    return mt_map_put(&self->dump_tracks, mt_map_key(kind, id), *track);
-}
-
-static mt_track_id running(const struct walk *walk)
-{
-    return walk->isr ? walk->isr : walk->task;
-}
-
-/* Queues an event at the walk's current time. An event without a track goes on the track of the
- * running task or interrupt. */
-static struct mt_error *add(const struct ring_reader *self, struct walk *walk,
-                            struct mt_event event)
-{
-    event.ts_ns = walk->ts_ns;
-    event.quality = self->quality;
-    event.track = event.track ? event.track : running(walk);
-    return MT_VEC_PUSH(&walk->events, event);
-}
-
-static struct mt_error *add_switch(struct ring_reader *self, struct walk *walk, mt_track_id thread,
-                                   unsigned flags)
+static struct mt_error *add_switch(struct ring_reader *self, struct mt_ring_walk *walk,
+                                   mt_track_id thread, unsigned flags)
 {
     if (!self->source->has_cpu_time && flags & MT_EVENT_SYNTHETIC)
         return NULL;
-    if (!self->cpu) {
-        char name[MT_NUMBER_SIZE];
-        snprintf(name, sizeof name, "CPU %u", self->dump.core);
-        MT_TRY(mt_trace_add_track(self->source, MT_TRACK_CPU, self->dump.core, mt_str_of(name),
-                                  &self->cpu));
-    }
-    if (!self->source->has_cpu_time || thread != running(walk))
+    mt_track_id cpu;
+    MT_TRY(mt_ring_cpu_track(&self->tracks, &cpu));
+    if (!self->source->has_cpu_time || thread != mt_ring_walk_running(walk))
         flags |= MT_EVENT_NO_HANDOVER;
-    return add(self, walk,
-               (struct mt_event){
-                   .kind = MT_EVENT_SWITCH, .flags = flags, .track = self->cpu, .thread = thread});
+    return mt_ring_walk_add(
+        walk,
+        (struct mt_event){.kind = MT_EVENT_SWITCH, .flags = flags, .track = cpu, .thread = thread});
 }
 
-static inline void advance(const struct ring_reader *self, struct walk *walk, uint64_t ticks,
-                           bool traced)
+static inline void advance(const struct ring_reader *self, struct mt_ring_walk *walk,
+                           uint64_t ticks, bool traced)
 {
     int64_t raw_ns = to_ns(self, ticks);
     if (traced && self->facts->overhead_subtracted)
@@ -154,45 +65,46 @@ static inline void advance(const struct ring_reader *self, struct walk *walk, ui
     walk->ts_ns = MT_MAX(walk->ts_ns, ts_ns);
 }
 
-static struct mt_error *add_gap(struct ring_reader *self, struct walk *walk, uint64_t end_ticks,
-                                unsigned flags)
+static struct mt_error *add_gap(struct ring_reader *self, struct mt_ring_walk *walk,
+                                uint64_t end_ticks, unsigned flags)
 {
     struct mt_event gap = {
         .kind = MT_EVENT_GAP, .quality = MT_MISSING, .flags = flags, .ts_ns = walk->ts_ns};
     advance(self, walk, end_ticks, false);
     gap.dur_ns = walk->ts_ns - gap.ts_ns;
-    return MT_VEC_PUSH(&walk->events, gap);
+    return MT_VEC_PUSH(&walk->queue, (struct mt_ring_queued){.event = gap});
 }
 
 static bool is_ended_interrupt(const struct ring_reader *self, mt_track_id id)
 {
     const struct mt_track *track = mt_trace_track(self->source->trace, id);
     return track->kind == MT_TRACK_INTERRUPT && track->source == self->source->id &&
-           !mt_ring_later_ends_has_isr(&self->selection.later_ends, (uint32_t)track->id + ISR_BIAS);
+           !mt_ring_later_ends_has_isr(&self->selection.later_ends,
+                                       (uint32_t)track->id + MT_RING_ISR_BIAS);
 }
 
 /* Adds a gap within a recording. The interrupts that were active before it end, except the one that
  * is running after it and those that go on when that one has returned. */
-static struct mt_error *add_inner_gap(struct ring_reader *self, struct walk *walk,
+static struct mt_error *add_inner_gap(struct ring_reader *self, struct mt_ring_walk *walk,
                                       uint64_t end_ticks, uint32_t kept_code, unsigned flags)
 {
     MT_TRY(mt_ring_later_ends_advance(&self->selection.later_ends));
     mt_track_id kept;
-    MT_TRY(find_track(self, MT_TRACK_INTERRUPT, kept_code, &kept));
+    MT_TRY(mt_ring_isr_track(&self->tracks, kept_code, &kept));
     for (mt_track_id track = 1; walk->isr && track < self->source->trace->tracks.count; track++)
         if (track != kept && is_ended_interrupt(self, track))
-            MT_TRY(add(
-                self, walk,
+            MT_TRY(mt_ring_walk_add(
+                walk,
                 (struct mt_event){.kind = MT_EVENT_END, .flags = MT_EVENT_UNWIND, .track = track}));
     return add_gap(self, walk, end_ticks, flags);
 }
 
 /* Adds a mark or a span event. A name of the form "NAME::SUBNAME" is split into its two parts,
  * unless the event has a subname of its own. */
-static struct mt_error *add_named(struct ring_reader *self, struct walk *walk,
+static struct mt_error *add_named(struct ring_reader *self, struct mt_ring_walk *walk,
                                   enum mt_event_kind kind, const struct mt_ring_record *record)
 {
-    struct mt_event event = {.kind = kind, .args = &walk->arg};
+    struct mt_event event = {.kind = kind};
     mt_name_id subname_id;
     MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
     MT_TRY(mt_ring_string(&self->symbols, (uint32_t)record->b, &subname_id));
@@ -205,40 +117,60 @@ static struct mt_error *add_named(struct ring_reader *self, struct walk *walk,
         name.size = split;
     }
     MT_TRY(mt_trace_intern(self->source->trace, name, &event.name));
-    walk->arg = (struct mt_arg){.key = event.name, .type = MT_ARG_TEXT, .text = subname};
-    event.arg_count = subname.size > 0;
-    return add(self, walk, event);
+    struct mt_arg arg = {.key = event.name, .type = MT_ARG_TEXT, .text = subname};
+    return subname.size ? mt_ring_walk_add_with(walk, event, arg) : mt_ring_walk_add(walk, event);
 }
 
-static struct mt_error *add_counter(struct ring_reader *self, struct walk *walk,
-                                    const struct mt_ring_record *record)
+/* Ends the calls that a task has open when it ends. */
+static struct mt_error *end_calls(struct mt_ring_walk *walk, mt_track_id task)
 {
-    struct mt_event event = {.kind = MT_EVENT_COUNTER, .args = &walk->arg, .arg_count = 1};
-    walk->arg = (struct mt_arg){.type = MT_ARG_INT, .integer = record->b};
-    MT_TRY(mt_trace_intern(self->source->trace, MT_STR("value"), &walk->arg.key));
-    MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
-    MT_TRY(find_track(self, MT_TRACK_COUNTER, event.name, &event.track));
-    return add(self, walk, event);
+    walk->task_ends &= task != walk->task;
+    return mt_ring_walk_add(
+        walk, (struct mt_event){.kind = MT_EVENT_END, .flags = MT_EVENT_UNWIND, .track = task});
 }
 
-static struct mt_error *add_isr_change(struct ring_reader *self, struct walk *walk,
+/* A task that ends while it has the CPU runs on until it is switched out. */
+static struct mt_error *end_task(struct ring_reader *self, struct mt_ring_walk *walk, uint32_t id)
+{
+    mt_track_id task;
+    MT_TRY(mt_ring_task_track(&self->tracks, id, walk->at, &task));
+    walk->task_ends |= task == walk->task;
+    return task == walk->task ? NULL : end_calls(walk, task);
+}
+
+static struct mt_error *add_heap_change(struct ring_reader *self, struct mt_ring_walk *walk,
+                                        const struct mt_ring_record *record)
+{
+    struct mt_event event = {.kind = MT_EVENT_FREE, .address = record->a};
+    if (record->kind == MT_RING_FREE)
+        return mt_ring_walk_add(walk, event);
+    event.kind = MT_EVENT_ALLOC;
+    event.size = mt_ring_first(record->b);
+    uint32_t index = mt_ring_second(record->b);
+    assert(index < self->dump.kernel.allocators.count);
+    MT_TRY(mt_ring_requester_name(&self->symbols, self->dump.kernel.allocators.items[index],
+                                  &event.name));
+    return mt_ring_walk_add(walk, event);
+}
+
+static struct mt_error *add_isr_change(struct ring_reader *self, struct mt_ring_walk *walk,
                                        const struct mt_ring_record *record)
 {
     struct mt_event event = {.kind = MT_EVENT_END, .track = walk->isr};
     if (record->kind == MT_RING_ISR_EXIT && walk->isr) {
         event.name = mt_trace_track(self->source->trace, walk->isr)->name;
-        MT_TRY(add(self, walk, event));
+        MT_TRY(mt_ring_walk_add(walk, event));
     }
-    MT_TRY(find_track(self, MT_TRACK_INTERRUPT, (uint32_t)record->b, &walk->isr));
-    MT_TRY(add_switch(self, walk, running(walk), MT_EVENT_SYNTHETIC));
+    MT_TRY(mt_ring_isr_track(&self->tracks, (uint32_t)record->b, &walk->isr));
+    MT_TRY(add_switch(self, walk, mt_ring_walk_running(walk), MT_EVENT_SYNTHETIC));
     if (record->kind != MT_RING_ISR_ENTER || !walk->isr)
         return NULL;
-    return add(self, walk,
-               (struct mt_event){.kind = MT_EVENT_BEGIN,
-                                 .name = mt_trace_track(self->source->trace, walk->isr)->name});
+    return mt_ring_walk_add(
+        walk, (struct mt_event){.kind = MT_EVENT_BEGIN,
+                                .name = mt_trace_track(self->source->trace, walk->isr)->name});
 }
 
-static struct mt_error *add_event(struct ring_reader *self, struct walk *walk,
+static struct mt_error *add_event(struct ring_reader *self, struct mt_ring_walk *walk,
                                   const struct mt_ring_record *record)
 {
     struct mt_event event = {.kind = MT_EVENT_INSTANT};
@@ -249,12 +181,14 @@ static struct mt_error *add_event(struct ring_reader *self, struct walk *walk,
         event.kind = record->kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
         event.flags = record->kind == MT_RING_UNWIND ? MT_EVENT_UNWIND : 0;
         MT_TRY(mt_ring_function_name(&self->symbols, record->a, &event.name));
-        return add(self, walk, event);
+        return mt_ring_walk_add(walk, event);
     case MT_RING_SWITCH:
-        MT_TRY(find_track(self, MT_TRACK_THREAD, (uint32_t)record->b, &walk->task));
+        if (walk->task_ends)
+            MT_TRY(end_calls(walk, walk->task));
+        MT_TRY(mt_ring_task_track(&self->tracks, (uint32_t)record->b, walk->at, &walk->task));
         return add_switch(self, walk, walk->task, 0);
     case MT_RING_CONTEXT:
-        MT_TRY(find_track(self, MT_TRACK_THREAD, record->a, &walk->task));
+        MT_TRY(mt_ring_task_track(&self->tracks, record->a, walk->at, &walk->task));
         return add_isr_change(self, walk, record);
     case MT_RING_ISR_ENTER:
     case MT_RING_ISR_EXIT:
@@ -267,40 +201,54 @@ static struct mt_error *add_event(struct ring_reader *self, struct walk *walk,
     case MT_RING_SPAN_END:
         return add_named(self, walk, MT_EVENT_END, record);
     case MT_RING_COUNTER:
-        return add_counter(self, walk, record);
-    default:
+        MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
+        return mt_ring_add_counter(&self->tracks, walk, event.name, record->b);
+    case MT_RING_TICK:
+    case MT_RING_TRIGGER:
         MT_TRY(mt_trace_intern(self->source->trace,
                                record->kind == MT_RING_TICK ? MT_STR("tick") : MT_STR("trigger"),
                                &event.name));
-        return add(self, walk, event);
+        return mt_ring_walk_add(walk, event);
+    case MT_RING_TASK_END:
+        return end_task(self, walk, record->a);
+    case MT_RING_ALLOC:
+    case MT_RING_FREE:
+        return add_heap_change(self, walk, record);
+    default:
+        return NULL;
     }
 }
 
-static bool has_more(const struct ring_reader *self, const struct walk *walk)
+static bool has_more(const struct ring_reader *self, const struct mt_ring_walk *walk)
 {
     return walk->place.next < self->dump.records.packed.count;
 }
 
-static bool is_at_a_gap(const struct ring_reader *self, const struct walk *walk)
+static bool is_at_a_gap(const struct ring_reader *self, const struct mt_ring_walk *walk)
 {
     return mt_ring_is_gap(mt_ring_records_peek(&self->dump.records, walk->place).kind);
 }
 
 /* Adds the gap that ends with a resume event, after which the interrupt with this code runs. */
-static struct mt_error *add_pause(struct ring_reader *self, struct walk *walk, uint64_t end_ticks,
-                                  uint32_t isr_code, bool nothing_lost)
+static struct mt_error *add_pause(struct ring_reader *self, struct mt_ring_walk *walk,
+                                  uint64_t end_ticks, uint32_t isr_code, bool nothing_lost)
 {
     mt_source_warn(self->source, "recording was stopped and started again; the pause "
                                  "is missing, and may be longer by whole clock wraps");
     return add_inner_gap(self, walk, end_ticks, isr_code, nothing_lost ? MT_EVENT_SAME_RUN : 0);
 }
 
-static struct mt_error *step(struct ring_reader *self, struct walk *walk)
+/* Queues the events of the next record, apart from those of kernel.h. */
+static struct mt_error *step(struct ring_reader *self, struct mt_ring_walk *walk)
 {
+    struct mt_ring_packed packed = self->dump.records.packed.items[walk->place.next];
+    walk->at = packed.word == MT_RING_KEPT_WHOLE ? packed.value : walk->at;
     struct mt_ring_record record = {0};
     mt_ring_records_next(&self->dump.records, &walk->place, &record);
-    walk->events.count = 0;
+    walk->queue.count = 0;
     if (record.kind == MT_RING_LOSS) {
+        if (walk->task_ends)
+            MT_TRY(end_calls(walk, walk->task));
         struct mt_ring_record context = mt_ring_records_peek(&self->dump.records, walk->place);
         return add_inner_gap(self, walk, (uint64_t)record.b, (uint32_t)context.b, 0);
     }
@@ -312,9 +260,22 @@ static struct mt_error *step(struct ring_reader *self, struct walk *walk)
     return add_event(self, walk, &record);
 }
 
+/* Queues all events of the next record. */
+static struct mt_error *read_record(struct ring_reader *self)
+{
+    struct mt_ring_walk *walk = &self->walk;
+    enum mt_ring_kind kind = mt_ring_records_peek(&self->dump.records, walk->place).kind;
+    MT_TRY(step(self, walk));
+    if (kind == MT_RING_ENTER || kind == MT_RING_EXIT)
+        return NULL;
+    if (kind >= MT_RING_PRIORITY)
+        mt_trace_cover_record(self->source, walk->ts_ns);
+    return mt_ring_kernel_follow(&self->kernel, walk);
+}
+
 /* This is the fast path for the usual record, the entry or exit of a function whose name is already
  * known. It bypasses the queue that step() fills, and returns false for any other record. */
-static inline bool take_call(const struct ring_reader *self, struct walk *walk)
+static inline bool take_call(const struct ring_reader *self, struct mt_ring_walk *walk)
 {
     struct mt_ring_place after = walk->place;
     struct mt_ring_record record;
@@ -326,31 +287,32 @@ static inline bool take_call(const struct ring_reader *self, struct walk *walk)
     walk->place = after;
     advance(self, walk, record.ticks, true);
     walk->call.kind = record.kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
-    walk->call.quality = self->quality;
-    walk->call.track = running(walk);
+    walk->call.quality = walk->quality;
+    walk->call.track = mt_ring_walk_running(walk);
     walk->call.ts_ns = walk->ts_ns;
     return true;
 }
 
-static struct mt_error *show_later_ends(struct ring_reader *self, struct walk *walk,
+static struct mt_error *show_later_ends(struct ring_reader *self, struct mt_ring_walk *walk,
                                         mt_visit_fn *visit, void *state)
 {
     const struct mt_ring_later_ends *ends = &self->selection.later_ends;
     for (size_t i = 0; i < ends->current.count; i++) {
         const struct mt_ring_later_end *end = &ends->current.items[i];
-        walk->events.count = 0;
-        MT_TRY(find_track(self, MT_TRACK_INTERRUPT, end->isr, &walk->isr));
+        walk->queue.count = 0;
+        MT_TRY(mt_ring_isr_track(&self->tracks, end->isr, &walk->isr));
         if (!end->isr)
-            MT_TRY(find_track(self, MT_TRACK_THREAD, end->task, &walk->task));
+            MT_TRY(mt_ring_task_track(&self->tracks, end->task, walk->at, &walk->task));
         struct mt_ring_record record = end->record;
         if (record.kind == MT_RING_ISR_EXIT)
             record.b = 0; /* The interrupt that it returns to may not have a track yet. */
         MT_TRY(add_event(self, walk, &record));
-        walk->events.items->flags |= MT_EVENT_ENDS_LATER;
-        walk->events.items->quality = !end->track                                     ? MT_DEGRADED
-                                      : ends->tracks.items[end->track].ran_in_a_pause ? MT_ESTIMATED
-                                                                                      : MT_VALID;
-        MT_TRY(visit(state, walk->events.items));
+        struct mt_event *event = mt_ring_walk_event(walk, 0);
+        event->flags |= MT_EVENT_ENDS_LATER;
+        event->quality = !end->track                                     ? MT_DEGRADED
+                         : ends->tracks.items[end->track].ran_in_a_pause ? MT_ESTIMATED
+                                                                         : MT_VALID;
+        MT_TRY(visit(state, event));
     }
     return NULL;
 }
@@ -358,8 +320,8 @@ static struct mt_error *show_later_ends(struct ring_reader *self, struct walk *w
 static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit, void *state)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
-    struct walk walk = self->walk;
-    memset(&walk.events, 0, sizeof walk.events);
+    struct mt_ring_walk walk = self->walk;
+    memset(&walk.queue, 0, sizeof walk.queue);
     struct mt_error *error = NULL;
     while (!error && has_more(self, &walk)) {
         if (take_call(self, &walk)) {
@@ -369,12 +331,12 @@ static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit,
         if (is_at_a_gap(self, &walk))
             break;
         error = step(self, &walk);
-        for (size_t i = 0; i < walk.events.count && !error; i++)
-            error = visit(state, &walk.events.items[i]);
+        for (size_t i = 0; i < walk.queue.count && !error; i++)
+            error = visit(state, mt_ring_walk_event(&walk, i));
     }
     if (!error)
         error = show_later_ends(self, &walk, visit, state);
-    MT_VEC_FREE(&walk.events);
+    MT_VEC_FREE(&walk.queue);
     return error;
 }
 
@@ -398,7 +360,7 @@ static struct mt_error *describe_dump(struct ring_reader *self)
                             "or ram_trace_bench() before recording",
                             self->source->name);
     if (self->facts->overhead_subtracted) {
-        self->quality = MT_ESTIMATED;
+        self->walk.quality = MT_ESTIMATED;
         self->source->corrected_times = true;
         mt_source_warn(self->source,
                        "%.1f ns of tracing overhead was subtracted for each event, "
@@ -407,14 +369,9 @@ static struct mt_error *describe_dump(struct ring_reader *self)
     }
     self->tick_ns =
         MT_NS_PER_SECOND % dump->frequency ? 0 : (uint64_t)MT_NS_PER_SECOND / dump->frequency;
-    mt_map_deinit(&self->dump_tracks);
-    for (size_t i = 0; i < dump->names.count; i++) {
-        const struct mt_ring_name *name = &dump->names.items[i];
-        if (!name->is_isr)
-            MT_TRY(mt_ring_facts_name_task(self->facts, name->id,
-                                           mt_str_of(default_name(dump, false, name->id).text)));
-    }
-    return mt_ring_symbols_bind(&self->symbols, dump);
+    MT_TRY(mt_ring_symbols_bind(&self->symbols, dump));
+    MT_TRY(mt_ring_tracks_bind(&self->tracks, dump));
+    return mt_ring_kernel_survey(&self->kernel);
 }
 
 /* Returns the time at which the dump's first byte reached the host, or -1 if that is unknown. */
@@ -475,17 +432,18 @@ static struct mt_error *add_gap_before_dump(struct ring_reader *self, struct mt_
 
 static struct mt_error *load_dump(struct ring_reader *self)
 {
-    struct walk *walk = &self->walk;
+    struct mt_ring_walk *walk = &self->walk;
     mt_ring_dump_deinit(&self->dump);
     walk->place = (struct mt_ring_place){0};
-    walk->events.count = self->delivered = 0;
+    walk->queue.count = self->delivered = 0;
     self->facts->subtracted_ns += (int64_t)walk->removed_ns;
     walk->removed_ns = 0;
     bool found;
     MT_TRY(mt_dump_selection_next(&self->selection, &self->dump, &found));
     self->ended = !found;
     if (self->ended) {
-        self->source->last_running = running(walk);
+        self->source->last_running = mt_ring_walk_running(walk);
+        mt_ring_states_report(&self->kernel.states);
         if (!self->source->continues)
             mt_ring_symbols_report_unresolved(&self->symbols);
         return NULL;
@@ -502,6 +460,8 @@ static struct mt_error *load_dump(struct ring_reader *self)
     self->offset_ns = begin_ns - walk->raw_ns;
     MT_TRY(add_gap_before_dump(self, first));
     walk->isr = 0;
+    walk->at = 0;
+    walk->task_ends = false;
     self->started = true;
     return NULL;
 }
@@ -511,20 +471,20 @@ __attribute__((noinline)) static struct mt_error *next_queued(struct ring_reader
                                                               const struct mt_event **event)
 {
     *event = NULL;
-    while (self->delivered == self->walk.events.count) {
+    while (self->delivered == self->walk.queue.count) {
         if (self->ended)
             return NULL;
         self->delivered = 0;
-        MT_TRY(has_more(self, &self->walk) ? step(self, &self->walk) : load_dump(self));
+        MT_TRY(has_more(self, &self->walk) ? read_record(self) : load_dump(self));
     }
-    *event = &self->walk.events.items[self->delivered++];
+    *event = mt_ring_walk_event(&self->walk, self->delivered++);
     return NULL;
 }
 
 static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
-    if (self->delivered < self->walk.events.count || !take_call(self, &self->walk))
+    if (self->delivered < self->walk.queue.count || !take_call(self, &self->walk))
         return next_queued(self, event);
     *event = &self->walk.call;
     return NULL;
@@ -536,9 +496,9 @@ static void close_reader(struct mt_reader *reader)
     mt_dump_selection_deinit(&self->selection);
     mt_ring_symbols_deinit(&self->symbols);
     mt_ring_dump_deinit(&self->dump);
-    mt_map_deinit(&self->tracks);
-    mt_map_deinit(&self->dump_tracks);
-    MT_VEC_FREE(&self->walk.events);
+    mt_ring_kernel_deinit(&self->kernel);
+    mt_ring_tracks_deinit(&self->tracks);
+    MT_VEC_FREE(&self->walk.queue);
     free(self);
 }
 
@@ -550,28 +510,24 @@ static struct mt_error *resume(struct ring_reader *self)
     self->walk.ts_ns = trace->end_ns;
     self->walk.task = self->source->last_running;
     self->selection.given = self->facts->dumps;
-    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
-        const struct mt_track *track = mt_trace_track(trace, id);
-        if (track->source != self->source->id)
-            continue;
-        uint32_t number = track->kind == MT_TRACK_COUNTER     ? track->name
-                          : track->kind == MT_TRACK_INTERRUPT ? (uint32_t)track->id + ISR_BIAS
-                                                              : (uint32_t)track->id;
-        if (id == self->walk.task && track->kind == MT_TRACK_INTERRUPT)
-            self->walk.isr = id;
-        self->cpu = track->kind == MT_TRACK_CPU ? id : self->cpu;
-        MT_TRY(mt_map_put(&self->tracks, track_key(track->kind, track->name, number), id));
-    }
-    return NULL;
+    if (self->walk.task && mt_trace_track(trace, self->walk.task)->kind == MT_TRACK_INTERRUPT)
+        self->walk.isr = self->walk.task;
+    return mt_ring_tracks_resume(&self->tracks);
 }
 
 static struct mt_error *start(struct ring_reader *self)
 {
     MT_TRY(mt_ring_facts_of(self->source, &self->facts));
     self->symbols.facts = self->selection.facts = self->facts;
+    self->tracks = (struct mt_ring_tracks){.source = self->source, .symbols = &self->symbols};
+    mt_ring_kernel_init(&self->kernel, &self->tracks);
     MT_TRY(resume(self));
     MT_TRY(mt_ring_symbols_open(&self->symbols));
-    return load_dump(self);
+    MT_TRY(load_dump(self));
+    self->source->has_waits |= self->tracks.has_kernel;
+    for (size_t i = self->selection.next; i < self->selection.queue.count; i++)
+        self->source->has_waits |= mt_ring_has_kernel_table(&self->selection.queue.items[i]);
+    return NULL;
 }
 
 struct mt_error *mt_ring_reader_open(struct mt_dump_reader *dump_reader,

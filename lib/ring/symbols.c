@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "base/buf.h"
 #include "base/number.h"
+#include "event/heap.h"
 
 #define ANCHOR_SYMBOL "__cyg_profile_func_enter"
 
@@ -126,6 +126,7 @@ struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
     struct mt_source *source = symbols->source;
     mt_map_deinit(&symbols->functions);
     mt_map_deinit(&symbols->strings);
+    mt_map_deinit(&symbols->requesters);
     symbols->relative = dump->flags & MT_RING_RELATIVE;
     symbols->run_anchor = symbols->relative ? dump->anchor : dump->anchor & ~UINT64_C(1);
     symbols->file_anchor = symbols->shift = 0;
@@ -203,6 +204,80 @@ struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, 
     return *name ? mt_map_put(&symbols->strings, word, *name) : NULL;
 }
 
+static bool is_allocator(struct mt_str function)
+{
+    char name[128];
+    snprintf(name, sizeof name, "%.*s", (int)function.size, function.data);
+    return mt_is_allocator(name);
+}
+
+/* Sets *name to the innermost function at a return address that is not part of an allocator, and
+ * *found. If all are, the name is that of the outermost. If there is none, nothing changes. */
+static struct mt_error *look_up_call(struct mt_ring_symbols *symbols, uint32_t word,
+                                     mt_name_id *name, bool *found)
+{
+    if (!symbols->trusted || !word)
+        return NULL;
+    uint64_t address =
+        mt_image_call_site(symbols->image, file_address(symbols, stored_function(symbols, word)));
+    struct mt_function function;
+    MT_TRY(mt_image_function_at(symbols->image, address, &function));
+    struct mt_locations locations = {0};
+    struct mt_error *error = mt_image_locate(symbols->image, address, &locations);
+    struct mt_str text = function.name;
+    for (size_t i = locations.list.count; i > 1; i--) {
+        struct mt_str inlined = locations.list.items[i - 2].function;
+        if (is_allocator(inlined))
+            break;
+        text = inlined.size ? inlined : text;
+    }
+    if (!error && text.size) {
+        *found = !is_allocator(text);
+        error = mt_trace_intern(symbols->source->trace, text, name);
+    }
+    MT_VEC_FREE(&locations.list);
+    return error;
+}
+
+struct mt_error *mt_ring_requester_name(struct mt_ring_symbols *symbols,
+                                        struct mt_ring_allocator allocator, mt_name_id *name)
+{
+    uint64_t key = mt_map_key(allocator.site, allocator.caller);
+    *name = mt_map_get(&symbols->requesters, key);
+    if (*name)
+        return NULL;
+    bool found = false;
+    MT_TRY(look_up_call(symbols, allocator.site, name, &found));
+    if (!found)
+        MT_TRY(look_up_call(symbols, allocator.caller, name, &found));
+    /* The first address is nearly always the same one, in the kernel's allocator. */
+    uint32_t word = allocator.caller ? allocator.caller : allocator.site;
+    if (!*name)
+        MT_TRY(name_by_address(symbols, stored_function(symbols, word), name));
+    return mt_map_put(&symbols->requesters, key, *name);
+}
+
+struct mt_error *mt_ring_variable_name(const struct mt_ring_symbols *symbols, uint32_t address,
+                                       struct mt_buf *name)
+{
+    if (!symbols->trusted || (symbols->relative && !symbols->run_anchor))
+        return NULL;
+    /* On a 64-bit machine, this is the low half of an address near the program. */
+    uint64_t in_file =
+        symbols->relative
+            ? symbols->file_anchor + (uint64_t)(int32_t)(address - (uint32_t)symbols->run_anchor)
+            : file_address(symbols, address);
+    uint64_t offset;
+    struct mt_str variable;
+    MT_TRY(mt_image_variable_at(symbols->image, in_file, &variable, &offset));
+    if (!variable.size)
+        return NULL;
+    mt_buf_printf(name, "%.*s", (int)variable.size, variable.data);
+    if (offset)
+        mt_buf_printf(name, "+0x%" PRIx64, offset);
+    return NULL;
+}
+
 void mt_ring_symbols_report_unresolved(struct mt_ring_symbols *symbols)
 {
     int64_t count = (int64_t)symbols->facts->unresolved.count;
@@ -219,4 +294,5 @@ void mt_ring_symbols_deinit(struct mt_ring_symbols *symbols)
     mt_image_close(symbols->image);
     mt_map_deinit(&symbols->functions);
     mt_map_deinit(&symbols->strings);
+    mt_map_deinit(&symbols->requesters);
 }

@@ -2,6 +2,7 @@
 #ifndef MT_RING_SYMBOLS_H
 #define MT_RING_SYMBOLS_H
 
+#include "base/buf.h"
 #include "event/reader.h"
 #include "ring/dump.h"
 #include "ring/facts.h"
@@ -21,6 +22,7 @@ struct mt_ring_symbols {
     uint64_t shift; /* is added to an absolute run-time address to get the address in the file */
     struct mt_map functions;
     struct mt_map strings;
+    struct mt_map requesters;
 };
 
 /* Opens the source's ELF file, if it has one, and lists its functions in the facts. */
@@ -35,6 +37,16 @@ struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
 struct mt_error *mt_ring_function_name(struct mt_ring_symbols *symbols, uint32_t word,
                                        mt_name_id *name);
 struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, mt_name_id *name);
+
+/* Looks up the function that asked for a block of the heap: the innermost one at the two return
+ * addresses that is not part of an allocator. */
+struct mt_error *mt_ring_requester_name(struct mt_ring_symbols *symbols,
+                                        struct mt_ring_allocator allocator, mt_name_id *name);
+
+/* Appends the name of the variable at a run-time address, with the offset in it if that is not 0.
+ * Appends nothing if the ELF file has none there. */
+struct mt_error *mt_ring_variable_name(const struct mt_ring_symbols *symbols, uint32_t address,
+                                       struct mt_buf *name);
 
 /* Returns the function's name if it has already been looked up for this dump, or else 0. */
 static inline mt_name_id mt_ring_known_function(const struct mt_ring_symbols *symbols,

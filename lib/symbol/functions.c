@@ -87,6 +87,19 @@ static bool marks_data_at_0(Elf *elf, const GElf_Shdr *table, const GElf_Sym *en
            (name && is_mapping_symbol(name) && name[1] == 'd');
 }
 
+static struct mt_error *add_variable(struct mt_functions *functions, Elf *elf,
+                                     const GElf_Shdr *table, const GElf_Sym *entry)
+{
+    GElf_Shdr section;
+    if (GELF_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_shndx >= SHN_LORESERVE ||
+        !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
+        !(section.sh_flags & SHF_WRITE))
+        return NULL;
+    struct mt_variable variable = {entry->st_value, entry->st_size,
+                                   elf_strptr(elf, table->sh_link, entry->st_name)};
+    return variable.name && variable.name[0] ? MT_VEC_PUSH(&functions->variables, variable) : NULL;
+}
+
 static struct mt_error *read_symbols(struct mt_functions *functions, struct mt_ranges *labels,
                                      const struct mt_elf_file *from, GElf_Word type)
 {
@@ -104,6 +117,7 @@ static struct mt_error *read_symbols(struct mt_functions *functions, struct mt_r
     GElf_Sym entry;
     for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &entry); i++) {
         functions->data_at_0 |= marks_data_at_0(elf, &header, &entry);
+        MT_TRY(add_variable(functions, elf, &header, &entry));
         if (is_global_label(&entry))
             MT_TRY(mt_ranges_add(labels, entry.st_value, entry.st_value, 0, 0));
         bool is_file = GELF_ST_TYPE(entry.st_info) == STT_FILE;
@@ -206,5 +220,6 @@ bool mt_functions_find(const struct mt_functions *functions, const char *name, u
 void mt_functions_deinit(struct mt_functions *functions)
 {
     MT_VEC_FREE(&functions->symbols);
+    MT_VEC_FREE(&functions->variables);
     mt_ranges_deinit(&functions->ranges);
 }

@@ -1,4 +1,5 @@
-/* functions.h: the function symbols of an ELF file, by address. A zeroed table is empty. */
+/* functions.h: the function symbols of an ELF file, by address, and its variables. A zeroed table
+ * is empty. */
 #ifndef MT_SYMBOL_FUNCTIONS_H
 #define MT_SYMBOL_FUNCTIONS_H
 
@@ -15,13 +16,21 @@ struct mt_symbol {
     bool weak;
 };
 
+/* A symbol in a writable section. */
+struct mt_variable {
+    uint64_t address;
+    uint64_t size;
+    const char *name;
+};
+
 struct mt_functions {
     MT_VEC(struct mt_symbol) symbols; /* by address, then by name */
     struct mt_ranges ranges;          /* one for each address that has symbols */
-    bool exported_only;               /* there is no .symtab */
-    bool linked_by_gold;              /* .symtab exists and was written by the gold linker */
-    bool code_at_0;                   /* an executable section starts at address 0 */
-    bool data_at_0;                   /* a symbol shows that it starts with data, such as vectors */
+    MT_VEC(struct mt_variable) variables;
+    bool exported_only;  /* there is no .symtab */
+    bool linked_by_gold; /* .symtab exists and was written by the gold linker */
+    bool code_at_0;      /* an executable section starts at address 0 */
+    bool data_at_0;      /* a symbol shows that it starts with data, such as vectors */
 };
 
 /* Reads .symtab, or else .dynsym. `debug` is the program's debug file, or NULL; its .symtab is

@@ -208,6 +208,21 @@ bool mt_image_search_functions(const struct mt_image *image, struct mt_str part,
     return false;
 }
 
+struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, struct mt_str *name,
+                                      uint64_t *offset)
+{
+    *name = MT_STR("");
+    for (size_t i = 0; i < image->functions.variables.count; i++) {
+        const struct mt_variable *variable = &image->functions.variables.items[i];
+        *offset = address - variable->address;
+        if (*offset < variable->size) {
+            *name = mt_str_of(variable->name);
+            return mt_demangler_apply(&image->demangler, name);
+        }
+    }
+    return NULL;
+}
+
 struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
                                             struct mt_position *position)
 {

@@ -54,6 +54,11 @@ bool mt_image_find_function(const struct mt_image *image, const char *name, uint
 bool mt_image_search_functions(const struct mt_image *image, struct mt_str part, size_t *at,
                                uint64_t *begin, uint64_t *end);
 
+/* Finds the writable variable that contains an address, and the offset in it. The name is
+ * demangled, is empty if there is none, and is valid until the next lookup. */
+struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, struct mt_str *name,
+                                      uint64_t *offset);
+
 /* Finds the source position of the function that starts at this address. Unreadable debug
  * information gives an empty position, and one warning for the whole image. */
 struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,

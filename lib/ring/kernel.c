@@ -1,0 +1,142 @@
+#include "ring/kernel.h"
+
+void mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ring_tracks *tracks)
+{
+    *kernel = (struct mt_ring_kernel){.tracks = tracks,
+                                      .priorities.tracks = tracks,
+                                      .objects.tracks = tracks,
+                                      .states.tracks = tracks};
+}
+
+static const struct mt_ring_record *record_at(const struct mt_ring_kernel *self, size_t at)
+{
+    const struct mt_ring_records *records = &self->tracks->dump->records;
+    return at < records->whole.count ? &records->whole.items[at] : NULL;
+}
+
+static struct mt_error *find_subject(struct mt_ring_kernel *self, size_t at,
+                                     struct mt_ring_kernel_record *out)
+{
+    const struct mt_ring_record *record = record_at(self, at);
+    *out = (struct mt_ring_kernel_record){
+        .kind = record->kind, .b = record->b, .task = out->task, .isr = out->isr};
+    switch (record->kind) {
+    case MT_RING_PRIORITY:
+    case MT_RING_INHERIT:
+    case MT_RING_TASK_END:
+        out->entry = mt_ring_task_entry(self->tracks, record->a, at);
+        return mt_ring_task_track(self->tracks, record->a, at, &out->subject);
+    case MT_RING_READY:
+    case MT_RING_SUSPEND:
+        return mt_ring_task_track(self->tracks, record->a, at, &out->subject);
+    case MT_RING_WAIT:
+    case MT_RING_TAKE:
+    case MT_RING_GIVE:
+    case MT_RING_FULL:
+        return mt_ring_object_track(self->tracks, record->a, at, &out->subject);
+    case MT_RING_OBJECT_END:
+        out->subject = mt_ring_ending_object(self->tracks, record->a, at);
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* Updates `out`, which holds the record before it, to the record at this index. */
+static struct mt_error *scan(struct mt_ring_kernel *self, size_t at,
+                             struct mt_ring_kernel_record *out)
+{
+    const struct mt_ring_record *record = record_at(self, at);
+    enum mt_ring_kind kind = record->kind;
+    if (kind == MT_RING_CONTEXT || kind == MT_RING_SWITCH)
+        MT_TRY(mt_ring_task_track(self->tracks,
+                                  kind == MT_RING_SWITCH ? (uint32_t)record->b : record->a, at,
+                                  &out->task));
+    if (kind == MT_RING_CONTEXT || (kind >= MT_RING_ISR_ENTER && kind <= MT_RING_RESUME))
+        MT_TRY(mt_ring_isr_track(self->tracks, (uint32_t)record->b, &out->isr));
+    return find_subject(self, at, out);
+}
+
+struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel)
+{
+    if (!kernel->tracks->has_kernel)
+        return NULL;
+    mt_ring_priorities_forget(&kernel->priorities);
+    struct mt_ring_kernel_record record = {0};
+    for (size_t at = 0; record_at(kernel, at); at++) {
+        MT_TRY(scan(kernel, at, &record));
+        MT_TRY(mt_ring_priorities_survey(&kernel->priorities, &record));
+        MT_TRY(mt_ring_objects_survey(&kernel->objects, &record));
+        MT_TRY(mt_ring_states_survey(&kernel->states, &record));
+    }
+    kernel->has_states = kernel->tracks->source->has_cpu_time &&
+                         (kernel->tracks->dump->kernel.has_states || kernel->states.has_waits ||
+                          kernel->states.has_wake_ups);
+    return NULL;
+}
+
+/* When recording resumes, the firmware first records the ends and priorities that it has missed. */
+static bool is_replaced_at_once(const struct mt_ring_kernel *self, struct mt_ring_place place)
+{
+    struct mt_ring_record record;
+    while (mt_ring_records_next(&self->tracks->dump->records, &place, &record))
+        if (record.kind != MT_RING_PRIORITY && record.kind != MT_RING_INHERIT &&
+            record.kind != MT_RING_TASK_END && record.kind != MT_RING_OBJECT_END &&
+            record.kind <= MT_RING_CLOCK)
+            return record.kind == MT_RING_SWITCH;
+    return false;
+}
+
+/* The task that starts a recording is not about to wait. That does not hold for one that an
+ * interrupt has preempted, or that ran before the pause and is replaced right after it. */
+static bool follows_loss(const struct mt_ring_kernel *self, const struct mt_ring_walk *walk)
+{
+    const struct mt_ring_dump *dump = self->tracks->dump;
+    if (walk->isr || is_replaced_at_once(self, walk->place))
+        return true;
+    if (record_at(self, walk->at)->kind == MT_RING_RESUME)
+        return false;
+    return walk->at || (dump->link == MT_RING_CONTINUES ? dump->resume_lost
+                                                        : dump->overwritten || dump->first_event);
+}
+
+static struct mt_error *start_stretch(struct mt_ring_kernel *self, struct mt_ring_walk *walk)
+{
+    struct mt_ring_kernel_record record = {.task = walk->task, .isr = walk->isr};
+    size_t at = walk->at;
+    do {
+        MT_TRY(scan(self, at++, &record));
+        MT_TRY(mt_ring_priorities_foresee(&self->priorities, &record));
+        MT_TRY(mt_ring_objects_foresee(&self->objects, &record));
+        MT_TRY(mt_ring_states_foresee(&self->states, &record));
+    } while (record_at(self, at) && !mt_ring_is_gap(record_at(self, at)->kind) &&
+             record_at(self, at)->kind != MT_RING_CONTEXT);
+    struct mt_ring_stretch stretch = {
+        .at = walk->at,
+        .after_loss = follows_loss(self, walk),
+        .has_table = !record_at(self, at) && self->tracks->dump->kernel.current,
+    };
+    MT_TRY(mt_ring_priorities_start(&self->priorities, walk, &stretch));
+    MT_TRY(mt_ring_objects_start(&self->objects, walk, &stretch));
+    return self->has_states ? mt_ring_states_start(&self->states, walk, &stretch) : NULL;
+}
+
+struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk)
+{
+    if (!kernel->tracks->has_kernel)
+        return NULL;
+    struct mt_ring_kernel_record record = {.task = walk->task, .isr = walk->isr};
+    MT_TRY(find_subject(kernel, walk->at, &record));
+    if (record.kind == MT_RING_CONTEXT || record.kind == MT_RING_RESUME)
+        return start_stretch(kernel, walk);
+    MT_TRY(mt_ring_priorities_follow(&kernel->priorities, walk, &record));
+    MT_TRY(mt_ring_objects_follow(&kernel->objects, walk, &record));
+    return kernel->has_states ? mt_ring_states_follow(&kernel->states, walk, &record) : NULL;
+}
+
+void mt_ring_kernel_deinit(struct mt_ring_kernel *kernel)
+{
+    MT_VEC_FREE(&kernel->priorities.tasks);
+    MT_VEC_FREE(&kernel->objects.objects);
+    MT_VEC_FREE(&kernel->states.tasks);
+}

@@ -1,0 +1,437 @@
+#include "ring/tracks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/buf.h"
+#include "base/number.h"
+
+enum { UNKNOWN_ISR = 0xFFF };
+
+static const struct mt_ring_name *find_name(const struct mt_ring_dump *dump, bool is_isr,
+                                            uint32_t id)
+{
+    for (size_t i = dump->names.count; i--;) {
+        const struct mt_ring_name *name = &dump->names.items[i];
+        if (name->id == id && name->is_isr == is_isr && name->text[0])
+            return name;
+    }
+    return NULL;
+}
+
+static struct mt_label given_name(const struct mt_ring_name *name)
+{
+    struct mt_label label;
+    snprintf(label.text, sizeof label.text, name->changed ? "%.36s (renamed)" : "%s", name->text);
+    return label;
+}
+
+static struct mt_label isr_name(const struct mt_ring_dump *dump, uint32_t code)
+{
+    const struct mt_ring_name *name = find_name(dump, true, code);
+    struct mt_label label = {"irq ?"};
+    if (code != UNKNOWN_ISR)
+        snprintf(label.text, sizeof label.text, "irq %d", (int)code - MT_RING_ISR_BIAS);
+    return name ? given_name(name) : label;
+}
+
+static bool has_ended(const struct mt_ring_life *life)
+{
+    return life && life->until != MT_RING_AT_END;
+}
+
+/* `life` may be NULL. The result is empty if the firmware gave no name. */
+static struct mt_label task_name(const struct mt_ring_dump *dump, uint32_t id,
+                                 const struct mt_ring_life *life)
+{
+    struct mt_label label = {""};
+    const struct mt_ring_name *name = has_ended(life) ? NULL : find_name(dump, false, id);
+    if (has_ended(life) && life->task)
+        snprintf(label.text, sizeof label.text, "%s", life->task->name);
+    return name ? given_name(name) : label;
+}
+
+static struct mt_label default_task_name(uint32_t id)
+{
+    struct mt_label label = {"main"};
+    if (id)
+        snprintf(label.text, sizeof label.text, id < 0x10000 ? "task-%" PRIu32 : "task-0x%" PRIx32,
+                 id);
+    return label;
+}
+
+/* Matches the names that kernels give their idle tasks, with or without a core's number. */
+static bool is_idle_name(const char *name)
+{
+    static const char *const stems[] = {"idle",     "tidle",     "idlecore",
+                                        "idletask", "idle task", "idle thread"};
+    size_t size = strlen(name);
+    while (size && strchr("0123456789 _", name[size - 1]))
+        size--;
+    for (size_t i = 0; i < MT_COUNT(stems); i++)
+        if (size == strlen(stems[i]) && strncasecmp(name, stems[i], size) == 0)
+            return true;
+    return false;
+}
+
+static uint64_t name_key(enum mt_track_kind kind, mt_name_id name, int64_t id)
+{
+    return mt_map_key(name << 3 | kind, (uint32_t)id);
+}
+
+static struct mt_error *find_named(struct mt_ring_tracks *self, enum mt_track_kind kind, int64_t id,
+                                   struct mt_str text, mt_track_id *track)
+{
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->source->trace, text, &name));
+    *track = mt_map_get(&self->by_name, name_key(kind, name, id));
+    if (*track)
+        return NULL;
+    MT_TRY(mt_trace_add_track(self->source, kind, id, mt_trace_name(self->source->trace, name),
+                              track));
+    return mt_map_put(&self->by_name, name_key(kind, name, id), *track);
+}
+
+/* Like find_named(), for a name that is being built. Releases `text`. */
+static struct mt_error *find_built(struct mt_ring_tracks *self, enum mt_track_kind kind, int64_t id,
+                                   struct mt_buf *text, mt_track_id *track)
+{
+    struct mt_error *error = mt_buf_error(text);
+    if (!error)
+        error = find_named(self, kind, id, mt_buf_str(text), track);
+    mt_buf_deinit(text);
+    return error;
+}
+
+struct mt_error *mt_ring_tracks_resume(struct mt_ring_tracks *tracks)
+{
+    for (mt_track_id id = 1; id < tracks->source->trace->tracks.count; id++) {
+        const struct mt_track *track = mt_ring_track(tracks, id);
+        if (track->source != tracks->source->id)
+            continue;
+        tracks->cpu = track->kind == MT_TRACK_CPU ? id : tracks->cpu;
+        MT_TRY(mt_map_put(&tracks->by_name, name_key(track->kind, track->name, track->id), id));
+    }
+    return NULL;
+}
+
+static struct mt_ring_life *find_life(const struct mt_ring_tracks *self, enum mt_track_kind kind,
+                                      uint32_t id, size_t at)
+{
+    uint64_t key = mt_map_key(kind, id);
+    size_t low = 0;
+    for (size_t high = self->lives.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct mt_ring_life *life = &self->lives.items[middle];
+        if (life->key < key || (life->key == key && has_ended(life) && life->until <= at))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < self->lives.count && self->lives.items[low].key == key ? &self->lives.items[low]
+                                                                        : NULL;
+}
+
+const struct mt_ring_kernel_task *mt_ring_task_entry(const struct mt_ring_tracks *tracks,
+                                                     uint32_t id, size_t at)
+{
+    const struct mt_ring_life *life = find_life(tracks, MT_TRACK_THREAD, id, at);
+    return life ? life->task : NULL;
+}
+
+mt_track_id mt_ring_ending_object(const struct mt_ring_tracks *tracks, uint32_t id, size_t at)
+{
+    const struct mt_ring_life *life = find_life(tracks, MT_TRACK_OBJECT, id, at);
+    return life ? life->track : 0;
+}
+
+static void describe_task(struct mt_track *track, const char *name,
+                          const struct mt_ring_kernel_task *task)
+{
+    if (is_idle_name(name))
+        track->role = MT_IDLE_THREAD;
+    if (!task)
+        return;
+    track->role = task->role ? task->role : track->role;
+    track->stack_size = task->stack_size > 0 ? task->stack_size : track->stack_size;
+    track->stack_used = MT_MAX(track->stack_used, task->stack_used);
+}
+
+struct mt_error *mt_ring_task_track(struct mt_ring_tracks *tracks, uint32_t id, size_t at,
+                                    mt_track_id *track)
+{
+    struct mt_ring_life *life = find_life(tracks, MT_TRACK_THREAD, id, at);
+    *track = life ? life->track : mt_map_get(&tracks->by_id, mt_map_key(MT_TRACK_THREAD, id));
+    if (*track)
+        return NULL;
+    struct mt_label name = task_name(tracks->dump, id, life);
+    if (!name.text[0])
+        name = default_task_name(id);
+    MT_TRY(find_named(tracks, MT_TRACK_THREAD, id, mt_str_of(name.text), track));
+    if (tracks->has_kernel)
+        describe_task(mt_ring_track(tracks, *track), name.text, life ? life->task : NULL);
+    if (!life)
+        return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_THREAD, id), *track);
+    life->track = *track;
+    return NULL;
+}
+
+static bool is_declared(const struct mt_ring_life *life)
+{
+    return life && life->object && (life->object->kind || life->object->name[0]);
+}
+
+/* An id stands for a task's notification, unless the firmware has declared an object there. If it
+ * belongs to both in turn, it is that of the one that ends first. */
+static bool is_notification(const struct mt_ring_tracks *self, uint32_t id, size_t at,
+                            const struct mt_ring_life *object)
+{
+    const struct mt_ring_life *task = find_life(self, MT_TRACK_THREAD, id, at);
+    if (is_declared(object))
+        return task && task->until < object->until;
+    return task || mt_map_get(&self->by_id, mt_map_key(MT_TRACK_THREAD, id));
+}
+
+static struct mt_error *find_notification(struct mt_ring_tracks *self, uint32_t id, size_t at,
+                                          mt_track_id *track)
+{
+    mt_track_id task;
+    MT_TRY(mt_ring_task_track(self, id, at, &task));
+    /* No task has the kind of a CPU, so this key is free. */
+    *track = mt_map_get(&self->by_id, mt_map_key(MT_TRACK_CPU, task));
+    if (*track)
+        return NULL;
+    struct mt_buf name = {0};
+    mt_buf_printf(&name, "notification of %s", mt_trace_track_name(self->source->trace, task).data);
+    MT_TRY(find_built(self, MT_TRACK_OBJECT, id, &name, track));
+    mt_ring_track(self, *track)->object_kind = MT_SIGNAL;
+    return mt_map_put(&self->by_id, mt_map_key(MT_TRACK_CPU, task), *track);
+}
+
+/* `object` may be NULL. */
+static struct mt_error *find_object(struct mt_ring_tracks *self, uint32_t id,
+                                    const struct mt_ring_kernel_object *object, mt_track_id *track)
+{
+    enum mt_object_kind kind = object ? object->kind : MT_OBJECT_UNKNOWN;
+    struct mt_buf name = {0};
+    if (object && object->name[0])
+        mt_buf_puts(&name, object->name);
+    else
+        MT_TRY(mt_ring_variable_name(self->symbols, id, &name));
+    if (!name.size)
+        mt_buf_printf(&name, "%s 0x%" PRIx32, kind ? mt_object_kind_name(kind) : "object", id);
+    MT_TRY(find_built(self, MT_TRACK_OBJECT, id, &name, track));
+    struct mt_track *found = mt_ring_track(self, *track);
+    found->object_kind = kind ? kind : found->object_kind;
+    found->capacity = object && object->capacity > 0 ? object->capacity : found->capacity;
+    return NULL;
+}
+
+struct mt_error *mt_ring_object_track(struct mt_ring_tracks *tracks, uint32_t id, size_t at,
+                                      mt_track_id *track)
+{
+    *track = 0;
+    if (!id)
+        return NULL;
+    struct mt_ring_life *life = find_life(tracks, MT_TRACK_OBJECT, id, at);
+    if (is_notification(tracks, id, at, life))
+        return find_notification(tracks, id, at, track);
+    *track = life ? life->track : mt_map_get(&tracks->by_id, mt_map_key(MT_TRACK_OBJECT, id));
+    if (*track)
+        return NULL;
+    MT_TRY(find_object(tracks, id, life ? life->object : NULL, track));
+    if (!life)
+        return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_OBJECT, id), *track);
+    life->track = *track;
+    return NULL;
+}
+
+struct mt_error *mt_ring_isr_track(struct mt_ring_tracks *tracks, uint32_t code, mt_track_id *track)
+{
+    *track = mt_map_get(&tracks->by_id, mt_map_key(MT_TRACK_INTERRUPT, code));
+    if (*track || !code)
+        return NULL;
+    MT_TRY(find_named(tracks, MT_TRACK_INTERRUPT, (int64_t)code - MT_RING_ISR_BIAS,
+                      mt_str_of(isr_name(tracks->dump, code).text), track));
+    return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_INTERRUPT, code), *track);
+}
+
+struct mt_error *mt_ring_cpu_track(struct mt_ring_tracks *tracks, mt_track_id *track)
+{
+    if (!tracks->cpu) {
+        char name[MT_NUMBER_SIZE];
+        snprintf(name, sizeof name, "CPU %u", tracks->dump->core);
+        MT_TRY(mt_trace_add_track(tracks->source, MT_TRACK_CPU, tracks->dump->core, mt_str_of(name),
+                                  &tracks->cpu));
+    }
+    *track = tracks->cpu;
+    return NULL;
+}
+
+static struct mt_error *add_value(struct mt_ring_tracks *self, struct mt_ring_walk *walk,
+                                  mt_track_id counter, unsigned flags, int64_t value)
+{
+    struct mt_event event = {.kind = MT_EVENT_COUNTER,
+                             .flags = flags,
+                             .track = counter,
+                             .name = mt_ring_track(self, counter)->name};
+    struct mt_arg arg = {.type = MT_ARG_INT, .integer = value};
+    MT_TRY(mt_trace_intern(self->source->trace, MT_STR("value"), &arg.key));
+    return mt_ring_walk_add_with(walk, event, arg);
+}
+
+struct mt_error *mt_ring_add_counter(struct mt_ring_tracks *tracks, struct mt_ring_walk *walk,
+                                     mt_name_id name, int64_t value)
+{
+    mt_track_id counter = mt_map_get(&tracks->by_name, name_key(MT_TRACK_COUNTER, name, 0));
+    if (!counter)
+        MT_TRY(find_named(tracks, MT_TRACK_COUNTER, 0, mt_trace_name(tracks->source->trace, name),
+                          &counter));
+    return add_value(tracks, walk, counter, 0, value);
+}
+
+struct mt_error *mt_ring_add_derived(struct mt_ring_tracks *tracks, struct mt_ring_walk *walk,
+                                     mt_track_id owner, const char *property, mt_track_id *counter,
+                                     int64_t value)
+{
+    if (!*counter) {
+        struct mt_buf name = {0};
+        mt_buf_printf(&name, "%s %s", mt_trace_track_name(tracks->source->trace, owner).data,
+                      property);
+        MT_TRY(
+            find_built(tracks, MT_TRACK_COUNTER, mt_ring_track(tracks, owner)->id, &name, counter));
+        mt_ring_track(tracks, *counter)->derived = true;
+    }
+    return add_value(tracks, walk, *counter, MT_EVENT_SYNTHETIC, value);
+}
+
+static struct mt_error *add_end(struct mt_ring_tracks *self, const struct mt_ring_record *record,
+                                size_t until)
+{
+    const struct mt_ring_kernel_table *table = &self->dump->kernel;
+    bool is_task = record->kind == MT_RING_TASK_END;
+    struct mt_ring_life life = {
+        .key = mt_map_key(is_task ? MT_TRACK_THREAD : MT_TRACK_OBJECT, record->a), .until = until};
+    if (is_task && (uint64_t)record->b < table->ended_tasks.count)
+        life.task = &table->ended_tasks.items[record->b];
+    if (!is_task && (uint64_t)record->b < table->ended_objects.count)
+        life.object = &table->ended_objects.items[record->b];
+    return MT_VEC_PUSH(&self->lives, life);
+}
+
+/* A task that ends while it has the CPU keeps its id until it is switched out, or until the next
+ * task is created there. */
+static bool frees_id(const struct mt_ring_record *record, uint32_t id)
+{
+    return record->kind == MT_RING_SWITCH || record->kind == MT_RING_LOSS ||
+           (record->kind == MT_RING_PRIORITY && record->a == id &&
+            (int32_t)mt_ring_first(record->b) == MT_RING_NO_PRIORITY);
+}
+
+static struct mt_error *find_ends(struct mt_ring_tracks *self)
+{
+    const struct mt_ring_records *records = &self->dump->records;
+    struct mt_ring_record context = {0};
+    const struct mt_ring_record *own_end = NULL;
+    for (size_t at = 0; at < records->whole.count; at++) {
+        const struct mt_ring_record *record = &records->whole.items[at];
+        self->has_kernel |= record->kind >= MT_RING_PRIORITY && record->kind <= MT_RING_OBJECT_END;
+        if (own_end && frees_id(record, own_end->a)) {
+            MT_TRY(add_end(self, own_end, at));
+            own_end = NULL;
+        }
+        mt_ring_follow_context(&context, record);
+        if (record->kind == MT_RING_TASK_END && record->a == context.a)
+            own_end = own_end ? own_end : record;
+        else if (record->kind == MT_RING_TASK_END || record->kind == MT_RING_OBJECT_END)
+            MT_TRY(add_end(self, record, at + 1));
+    }
+    return own_end ? add_end(self, own_end, records->whole.count) : NULL;
+}
+
+static int compare_lives(const void *left, const void *right)
+{
+    const struct mt_ring_life *a = left;
+    const struct mt_ring_life *b = right;
+    return a->key != b->key ? MT_COMPARE(a->key, b->key) : MT_COMPARE(a->until, b->until);
+}
+
+static struct mt_error *list_lives(struct mt_ring_tracks *self)
+{
+    const struct mt_ring_kernel_table *table = &self->dump->kernel;
+    self->lives.count = 0;
+    self->has_kernel = mt_ring_has_kernel_table(self->dump);
+    MT_TRY(find_ends(self));
+    for (size_t i = 0; i < table->tasks.count; i++) {
+        struct mt_ring_life life = {.until = MT_RING_AT_END, .task = &table->tasks.items[i]};
+        life.key = mt_map_key(MT_TRACK_THREAD, life.task->id);
+        MT_TRY(MT_VEC_PUSH(&self->lives, life));
+    }
+    for (size_t i = 0; i < table->objects.count; i++) {
+        struct mt_ring_life life = {.until = MT_RING_AT_END, .object = &table->objects.items[i]};
+        life.key = mt_map_key(MT_TRACK_OBJECT, life.object->id);
+        MT_TRY(MT_VEC_PUSH(&self->lives, life));
+    }
+    MT_VEC_SORT(&self->lives, compare_lives);
+    return NULL;
+}
+
+static struct mt_error *note_tasks(struct mt_ring_tracks *self)
+{
+    const struct mt_ring_dump *dump = self->dump;
+    struct mt_ring_facts *facts = self->symbols->facts;
+    for (size_t i = 0; i < self->lives.count; i++) {
+        const struct mt_ring_life *life = &self->lives.items[i];
+        if (has_ended(life) && life->key >> 32 == MT_TRACK_THREAD)
+            MT_TRY(mt_ring_facts_name_task(facts, (uint32_t)life->key, MT_STR("")));
+    }
+    for (size_t i = 0; i < dump->names.count; i++) {
+        const struct mt_ring_name *name = &dump->names.items[i];
+        struct mt_label label = name->text[0] ? given_name(name) : default_task_name(name->id);
+        if (!name->is_isr)
+            MT_TRY(mt_ring_facts_name_task(facts, name->id, mt_str_of(label.text)));
+    }
+    return NULL;
+}
+
+static struct mt_error *add_listed_tracks(struct mt_ring_tracks *self)
+{
+    const struct mt_ring_dump *dump = self->dump;
+    mt_track_id track;
+    for (size_t i = 0; i < dump->kernel.tasks.count; i++)
+        MT_TRY(mt_ring_task_track(self, dump->kernel.tasks.items[i].id, MT_RING_AT_END, &track));
+    for (size_t i = 0; i < dump->names.count; i++)
+        if (!dump->names.items[i].is_isr)
+            MT_TRY(mt_ring_task_track(self, dump->names.items[i].id, MT_RING_AT_END, &track));
+    for (size_t i = 0; i < dump->kernel.objects.count; i++) {
+        const struct mt_ring_kernel_object *object = &dump->kernel.objects.items[i];
+        if (object->name[0])
+            MT_TRY(mt_ring_object_track(self, object->id, MT_RING_AT_END, &track));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct mt_ring_dump *dump)
+{
+    tracks->dump = dump;
+    mt_map_deinit(&tracks->by_id);
+    MT_TRY(list_lives(tracks));
+    MT_TRY(note_tasks(tracks));
+    if (dump->kernel.too_many_tasks)
+        mt_source_warn(tracks->source,
+                       "the tracer had no room for some tasks, which lack their names, and their "
+                       "priorities and states until they change; raise RAM_TRACE_MAX_NAMES");
+    if (dump->kernel.too_many_objects)
+        mt_source_warn(tracks->source,
+                       "the tracer had no room for some objects, which lack their names, kinds "
+                       "and holders; raise RAM_TRACE_MAX_OBJECTS");
+    return tracks->has_kernel ? add_listed_tracks(tracks) : NULL;
+}
+
+void mt_ring_tracks_deinit(struct mt_ring_tracks *tracks)
+{
+    mt_map_deinit(&tracks->by_name);
+    mt_map_deinit(&tracks->by_id);
+    MT_VEC_FREE(&tracks->lives);
+}
