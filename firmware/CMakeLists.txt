@@ -27,8 +27,10 @@ function(ram_trace_hook_freertos)
 endfunction()
 
 if(RAM_TRACE_WITH_FREERTOS)
+    set(hooks ${CMAKE_CURRENT_SOURCE_DIR}/ports/freertos_cmake)
     target_compile_options(ram_trace INTERFACE
-        "$<$<COMPILE_LANGUAGE:C,CXX>:-include${CMAKE_CURRENT_SOURCE_DIR}/ports/freertos.h>")
+        "$<$<COMPILE_LANGUAGE:C,CXX>:-include${hooks}/first.h>"
+        "$<$<COMPILE_LANGUAGE:C,CXX>:-iquote${hooks}>")
     if(CMAKE_VERSION VERSION_LESS 3.19)
         ram_trace_hook_freertos()
     else() # the kernel may be added later

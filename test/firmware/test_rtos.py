@@ -56,89 +56,274 @@ class Preemption(unittest.TestCase):
         self.assertEqual(began_in, {"first", "second"})
 
 
-# Each stand-in kernel starts the task "one", switches to "two", and takes a SysTick with IRQ 0 inside it.
-HOOKED = """
-#include "board.h"
-#define PEND(address, bit) *(volatile uint32_t *)address = 1U << bit; __asm__ volatile("dsb; isb")
-static RamTraceEvent_t events[64];
-static RamTraceConfig_t config = {.buffer = events, .buffer_size = sizeof events};
-void IRQ0_Handler(void) { IRQ_ENTER(); ram_trace_mark("inner"); IRQ_EXIT(); }
-void SysTick_Handler(void) { TICK_ENTER(); PEND(0xE000E200U, 0); ram_trace_mark("outer"); TICK_EXIT(); }
+STAND_INS = SOURCES.parent / "freertos"
+MAIN = """
+#include "kernel.h"
+__attribute__((unused)) static void tick(void) {{ TICK_HOOK; }}
+{functions}
 int main(void)
-{
+{{
+    static RamTraceConfig_t config;
     board_init(&config);
-    ram_trace_init(&config);
-    ram_trace_isr_name(-1, "tick");
-    ram_trace_isr_name(0, "irq");
-    *(volatile uint32_t *)0xE000ED20U = 0x80000000U;
-    *(volatile uint32_t *)0xE000E100U = 1U;
-    start_one();
-    ram_trace_start(1U);
-    ram_trace_mark("before");
-    switch_to_two();
-    PEND(0xE000ED04U, 26);
-    ram_trace_mark("after");
-    ram_trace_stop();
-    ram_trace_export(console_sink.write, NULL);
-    console_print("ready\\n");
+    console_print("begin\\n");
+    {body}
+    console_print("done\\n");
     return 0;
-}
+}}
 """
-
-FREERTOS = """
-#include "ports/freertos.h"
-static struct { char pcTaskName[8]; } tasks[] = {{"two"}, {"one"}, {"IDLE"}}, *volatile pxCurrentTCB;
-static long xSchedulerRunning;
-int strcmp(const char *a, const char *b) { while (*a && *a == *b) a++, b++; return *a - *b; }
-static void start_one(void)
-{
-    for (int i = 0; i < 3; i++) {
-        pxCurrentTCB = &tasks[i > 0];
-        traceTASK_CREATE(&tasks[i]);
-    }
-    xSchedulerRunning = 1;
-    if (tskKERNEL_VERSION_MAJOR >= 11)
-        traceTASK_SWITCHED_IN();
-}
-static void switch_to_two(void) { pxCurrentTCB = &tasks[0]; traceTASK_SWITCHED_IN(); }
-#define TICK_ENTER() traceISR_ENTER()
-#define TICK_EXIT() traceISR_EXIT_TO_SCHEDULER()
-#define IRQ_ENTER() ram_trace_isr_enter(0)
-#define IRQ_EXIT() traceISR_EXIT(); ram_trace_isr_exit() /* the first is portYIELD_FROM_ISR's */
+TICK_HOOK = "traceTASK_INCREMENT_TICK(xTickCount)"
+START = """
+    pxCurrentTCB = &high;
+    traceTASK_CREATE(&high);
+    traceTASK_CREATE(&idle);
 """
 
 
-class HooksWithStandIns(unittest.TestCase):
-    def check(self, kernel, headers=(), flags=()):
-        source = saved(kernel + HOOKED, "main.c")
-        for name, text in headers:
-            (source.parent / name).parent.mkdir(exist_ok=True)
-            (source.parent / name).write_text(text)
-        elf = build("stm32f4", [source], flags=("-I", source.parent, *flags))
-        marks = [(event["name"], event["track"]) for event in json_lines("decode", *run_until_ready(elf))
-                 if event["kind"] == "instant"]
-        self.assertEqual(marks, [("before", "one"), ("inner", "irq"), ("outer", "tick"), ("after", "two")])
+class FreeRtosHooks(unittest.TestCase):
+    """Expands the hooks as the kernel does, and compares the calls that reach a mock tracer."""
 
-    def test_freertos(self):
-        for version in (9, 11):
-            self.check(FREERTOS, flags=[f"-DtskKERNEL_VERSION_MAJOR={version}"])
+    def check(self, body, expected, functions="", flags=(), tick=TICK_HOOK, keep=None):
+        source = saved(MAIN.format(functions=functions, body=body), "main.c")
+        elf = build("stm32f4", [source], pair=STAND_INS / "tracer.c",
+                    flags=("-I", STAND_INS, "-Wshadow", "-DTICK_HOOK=" + tick, *flags))
+        with Emulator("stm32f4", elf) as emulator:
+            calls = emulator.wait_for("done\n").read_text().split("begin\n")[1].splitlines()[:-1]
+        self.assertEqual(", ".join(call for call in calls if not keep or call.startswith(keep)), expected)
+
+    def test_an_old_kernel_has_no_hook_for_its_first_task(self):
+        self.check(START, "task high, priority high 3, task IDLE, priority IDLE 0, switch high",
+                   flags=["-DtskKERNEL_VERSION_MAJOR=9"])
+
+    def test_roles_and_a_switch_before_the_scheduler_runs(self):
+        body = START + """
+            if (configUSE_TIMERS)
+                traceTASK_CREATE(&low);
+            traceTASK_SWITCHED_IN();
+            xSchedulerRunning = 1;
+            traceTASK_SWITCHED_IN();
+            traceTASK_CREATE(&low);
+            pxCurrentTCB = &low;
+            traceTASK_SWITCHED_IN();"""
+        keep = ("idle", "standby", "switch")
+        self.check(body, "idle IDLE, switch high, switch low", keep=keep)
+        self.check(body, "idle IDLE, standby low, switch high, switch low", keep=keep, flags=["-DconfigUSE_TIMERS=1"])
+
+    def test_only_a_filled_stack_is_reported(self):
+        body = """
+            traceTASK_CREATE(&idle);
+            stack[0] = stack[62] = 0xA5A5A5A5U;
+            traceTASK_CREATE(&low);
+            stack[63] = 0xA5A5A5A5U;
+            traceTASK_CREATE(&high);"""
+        for flags in ([], ["-DconfigRECORD_STACK_HIGH_ADDRESS=1", "-U__ARM_ARCH_PROFILE"]):
+            self.check(body, "stack low 252, stack high 256", keep=("stack", "unfilled"), flags=flags)
+
+    def test_waits(self):
+        self.check("""
+            traceTASK_DELAY();
+            traceTASK_DELAY_UNTIL(5);
+            traceBLOCKING_ON_QUEUE_SEND(&queue);
+            traceBLOCKING_ON_QUEUE_PEEK(&queue);
+            traceBLOCKING_ON_QUEUE_RECEIVE(&lock);
+            traceEVENT_GROUP_WAIT_BITS_BLOCK("group", 1);
+            traceEVENT_GROUP_SYNC_BLOCK("group", 1, 3);
+            traceTASK_NOTIFY_TAKE_BLOCK();
+            traceTASK_NOTIFY_WAIT_BLOCK(0);
+            traceTASK_SUSPEND(&high);
+            traceMOVED_TASK_TO_READY_STATE(&high);
+            traceTASK_DELETE(&high);""",
+                   "wait, wait, wait queue, wait queue, wait lock, wait group, wait group, wait low, wait low, "
+                   "suspend high, ready high, end high")
+
+    def test_a_stream_buffer_stands_for_one_notification_of_one_task(self):
+        self.check("""
+            traceBLOCKING_ON_STREAM_BUFFER_RECEIVE(&stream);
+            pxCurrentTCB = &high;
+            traceTASK_NOTIFY_WAIT_BLOCK();
+            pxCurrentTCB = &low;
+            traceTASK_NOTIFY_WAIT_BLOCK();
+            traceTASK_NOTIFY_WAIT_BLOCK();
+            traceBLOCKING_ON_STREAM_BUFFER_SEND(&stream);
+            traceTASK_NOTIFY_WAIT();
+            traceTASK_NOTIFY_WAIT_BLOCK();""", "wait high, wait stream, wait low, wait low")
+
+    def test_priorities(self):
+        self.check("""
+            traceTASK_PRIORITY_INHERIT(&low, 3);
+            { UBaseType_t uxPriorityToUse = 2; traceTASK_PRIORITY_DISINHERIT(&low, 1); }
+            traceTASK_PRIORITY_DISINHERIT(&low, 1);
+            traceTASK_PRIORITY_SET(&low, 4);""", "inherit low 3, inherit low 2, inherit low 1, priority low 4")
+
+    def test_kinds_and_names(self):
+        self.check("""
+            int ucQueueType = 0;
+            traceQUEUE_CREATE(&queue);
+            for (ucQueueType = 1; ucQueueType <= 4; ucQueueType++)
+                traceQUEUE_CREATE(&lock);
+            traceEVENT_GROUP_CREATE("group");
+            traceSTREAM_BUFFER_CREATE(&stream, 0);
+            traceQUEUE_REGISTRY_ADD(&queue, "samples");
+            ram_trace_freertos_name(&lock, "bus");
+            traceQUEUE_DELETE(&queue);
+            traceEVENT_GROUP_DELETE("group");
+            traceSTREAM_BUFFER_DELETE(&stream);""",
+                   "queue queue, capacity queue 2, mutex lock, capacity lock 1, semaphore lock, capacity lock 1, "
+                   "semaphore lock, capacity lock 1, mutex lock, capacity lock 1, event group, queue stream, "
+                   "capacity stream 16, name samples, name bus, delete queue, delete group, delete stream")
+
+    def test_levels_are_those_afterwards(self):
+        self.check("""
+            for (; queue.uxMessagesWaiting < 2; queue.uxMessagesWaiting++)
+                traceQUEUE_SEND(&queue);
+            traceQUEUE_SEND(&queue); /* overwrites */
+            traceQUEUE_SEND_FAILED(&queue);
+            traceQUEUE_SEND_FAILED(&lock);
+            traceQUEUE_RECEIVE(&queue);
+            Queue_t *xHandle = &lock, *pxQueue = &queue;
+            UBaseType_t uxInitialCount = 5, xNewQueue = 0;
+            traceRETURN_xQueueGenericReset(pdPASS);
+            traceCREATE_COUNTING_SEMAPHORE();""",
+                   "give queue 1, give queue 2, give queue 2, full queue, take queue 1, take queue 0, give lock 5")
+
+    def test_bytes_in_a_stream_buffer(self):
+        self.check("""
+            size_t xDataLengthBytes = 10;
+            stream.bytes = 10;
+            traceSTREAM_BUFFER_SEND(&stream, 10U);
+            stream.bytes = 16;
+            traceSTREAM_BUFFER_SEND_FROM_ISR(&stream, 6U);
+            traceSTREAM_BUFFER_SEND_FAILED(&stream);
+            xDataLengthBytes = 0;
+            traceSTREAM_BUFFER_SEND_FAILED(&stream);
+            traceSTREAM_BUFFER_RECEIVE_FROM_ISR(&stream, 0U);
+            stream.bytes = 4;
+            traceSTREAM_BUFFER_RECEIVE(&stream, 12U);""",
+                   "give stream 10, give stream 16, full stream, full stream, take stream 4")
+
+    def test_the_heap(self):
+        self.check('traceMALLOC("block", 24); traceMALLOC(NULL, 900); traceFREE("block", 24);',
+                   "alloc block 24, alloc 900, free block")
+
+    def test_an_interrupt_wakes_a_task_while_the_scheduler_is_suspended(self):
+        functions = """
+            static ListItem_t waiter = {0, NULL, &high, NULL};
+            static void send(void)
+            {
+                waiter.list = &queue.xTasksWaitingToReceive;
+                queue.xTasksWaitingToReceive.length = 1;
+                queue.xTasksWaitingToReceive.end.next = &waiter;
+                traceQUEUE_SEND_FROM_ISR(&queue);
+                if (queue.uxMessagesWaiting++ == 0) /* the second time, the queue is locked */
+                    waiter.list = uxSchedulerSuspended ? "pending" : NULL;
+            }
+            static void notify(void)
+            {
+                TCB_t *pxTCB = &high;
+                for (int ucOriginalNotifyState = 0; ucOriginalNotifyState < 3; ucOriginalNotifyState++)
+                    traceTASK_NOTIFY_GIVE_FROM_ISR(0);
+            }"""
+        body = "AS_IRQ(send); AS_IRQ(send); AS_IRQ(notify);"
+        self.check(body, "enter 0, give queue 1, exit, enter 0, give queue 2, exit", functions)
+        self.check("uxSchedulerSuspended = 1;" + body, "enter 0, give queue 1, ready high, exit, "
+                   "enter 0, give queue 2, exit, enter 0, ready high, exit", functions)
+
+    def test_the_tick_is_entered_and_left_once(self):
+        functions = """
+            static void with_hook(void)
+            {
+                traceISR_ENTER();
+                {
+                    TICK_HOOK;
+                    traceISR_EXIT_TO_SCHEDULER(); /* portYIELD_FROM_ISR() in the tick hook */
+                    traceMOVED_TASK_TO_READY_STATE(&high);
+                }
+                traceISR_EXIT();
+            }
+            static void wrapped(void) { ram_trace_isr_enter(-1); with_hook(); ram_trace_isr_exit(); }"""
+        self.check("AS_SYSTICK(with_hook); AS_SYSTICK(wrapped);",
+                   "enter tick, ready high, exit, enter tick, ready high, exit", functions)
+
+    def test_pended_ticks_count_once_and_wake_on_time(self):
+        body = """
+            static ListItem_t later = {9, &delayed.end, &idle, &delayed}, due = {2, &later, &high, &delayed};
+            delayed.length = 2;
+            delayed.end.next = &due;
+            uxSchedulerSuspended = 1;
+            for (int i = 0; i < 3; i++)
+                AS_SYSTICK(tick);
+            uxSchedulerSuspended = 0;
+            for (int i = 0; i < 3; i++)
+                tick();
+            traceINCREASE_TICK_COUNT(70000);"""
+        for flags in ([], ["-U__ARM_ARCH_PROFILE"]):
+            self.check(body, "enter tick, exit, enter tick, ready high, exit, enter tick, exit, clock 70003",
+                       flags=flags)
+
+    def test_the_clock_is_read_seldom_and_never_early(self):
+        self.check("""
+            for (int i = 0; i < 130; i++)
+                AS_SYSTICK(tick);
+            pxCurrentTCB = &idle;
+            xNextTaskUnblockTime = 1;
+            AS_SYSTICK(tick);
+            uxSchedulerSuspended = 1; /* a tickless sleep of 50 ticks */
+            AS_SYSTICK(tick);
+            traceINCREASE_TICK_COUNT(49);""", "clock 64, clock 128, clock 131, clock 181", keep=("clock", "wrong"))
+
+    def test_switches_only(self):
+        self.check(START + """
+            traceTASK_SWITCHED_IN();
+            AS_SYSTICK(tick);
+            #if defined(traceMALLOC) || defined(traceQUEUE_SEND) || defined(traceTASK_DELAY)
+            #error
+            #endif""", "task high, task IDLE, switch high, enter tick, exit",
+                   flags=["-DRAM_TRACE_FREERTOS_SWITCHES_ONLY"], tick="traceENTER_xTaskIncrementTick()")
 
 
 class FreeRtos(unittest.TestCase):
-    def test_the_cmake_option_reaches_a_kernel_that_is_added_later(self):
-        need("cmake", "cc")
+    def build_with_cmake(self, files):
+        """Returns what the compiler said, and the symbols of the kernel."""
+        need("cmake", "cc", "c++")
         folder = saved(f"""cmake_minimum_required(VERSION 3.19)
-            project(user C)
+            project(user C CXX)
             set(RAM_TRACE_WITH_FREERTOS ON)
             add_subdirectory("{FIRMWARE}" ram_trace)
             add_library(freertos_config INTERFACE)
-            add_library(freertos_kernel STATIC tasks.c)
+            target_include_directories(freertos_config INTERFACE config)
+            file(GLOB sources *.c *.cpp)
+            add_library(freertos_kernel STATIC ${{sources}})
+            target_compile_options(freertos_kernel PRIVATE -Wall -Wextra -Wpedantic -Werror)
             target_link_libraries(freertos_kernel PUBLIC freertos_config)
             """, "CMakeLists.txt").parent
-        (folder / "tasks.c").write_text("void *pxCurrentTCB; void next(void) { traceTASK_SWITCHED_IN(); }\n")
+        (folder / "config").mkdir()
+        for name, text in files.items():
+            (folder / name).write_text(text)
         run("cmake", "-S", folder, "-B", folder / "build")
-        run("cmake", "--build", folder / "build")
-        self.assertIn("ram_trace_task_switch", run("nm", folder / "build" / "libfreertos_kernel.a").stdout)
+        said = run("cmake", "--build", folder / "build").stderr
+        return said, run("nm", folder / "build" / "libfreertos_kernel.a").stdout
+
+    def test_the_cmake_option_reaches_a_kernel_that_is_added_later(self):
+        _, symbols = self.build_with_cmake(
+            {"tasks.c": "void *pxCurrentTCB; void next(void) { traceTASK_SWITCHED_IN(); }\n"})
+        self.assertIn("ram_trace_task_switch", symbols)
+
+    def test_a_configuration_keeps_its_own_trace_macros(self):
+        said, symbols = self.build_with_cmake({
+            "config/FreeRTOSConfig.h": "void own(void);\n#define traceFREE(a, b) own()\n#define traceTASK_DELAY()\n",
+            "user.cpp": '#include "FreeRTOSConfig.h"\n',
+            "tasks.c": """#include "FreeRTOSConfig.h"
+                #define tskKERNEL_VERSION_MAJOR 11
+                #if defined(traceMALLOC) || defined(traceMOVED_TASK_TO_READY_STATE)
+                #error half a group
+                #endif
+                struct { char pcTaskName[8]; } *pxCurrentTCB;
+                int xSchedulerRunning;
+                void next(void) { traceTASK_CREATE(pxCurrentTCB); traceFREE(0, 0); traceQUEUE_DELETE(8); }
+                """})
+        self.assertIn("accept that: RAM_TRACE_FREERTOS_STATES RAM_TRACE_FREERTOS_HEAP", said)
+        self.assertIn("own", symbols)
+        self.assertIn("ram_trace_object_end", symbols)
+        self.assertNotIn("ram_trace_free\n", symbols)
 
     def test_the_example(self):
         if not os.environ.get("FREERTOS_DIR"):

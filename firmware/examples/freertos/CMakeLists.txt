@@ -17,7 +17,8 @@ set(port ${kernel}/portable/GCC/ARM_CM3) # for an M4 too, while its FPU is unuse
 set(RAM_TRACE_WITH_FREERTOS ON)
 add_subdirectory(../.. ram_trace)
 add_executable(fw.elf main.c ../workload.c ${BOARD_SOURCES}
-    ${kernel}/tasks.c ${kernel}/list.c ${kernel}/portable/MemMang/heap_4.c ${port}/port.c)
+    ${kernel}/tasks.c ${kernel}/list.c ${kernel}/queue.c
+    ${kernel}/portable/MemMang/heap_4.c ${port}/port.c)
 target_include_directories(fw.elf PRIVATE . .. ../boards ${kernel}/include ${port})
 target_link_libraries(fw.elf PRIVATE ram_trace)
 set_source_files_properties(../workload.c PROPERTIES COMPILE_OPTIONS -finstrument-functions)

@@ -17,9 +17,12 @@ extern uint32_t cpu_hz;
 #define configTOTAL_HEAP_SIZE (8 * 1024)
 #define configKERNEL_INTERRUPT_PRIORITY (15 << 4)
 #define configMAX_SYSCALL_INTERRUPT_PRIORITY (5 << 4)
+#define configUSE_MUTEXES 1
 #define INCLUDE_vTaskDelay 1
+#define INCLUDE_uxTaskGetStackHighWaterMark 1 /* makes the kernel fill the stacks */
 
 #define vPortSVCHandler SVC_Handler
 #define xPortPendSVHandler PendSV_Handler
+#define xPortSysTickHandler SysTick_Handler
 
 #endif

@@ -4,8 +4,6 @@
 
 #include <stdint.h>
 
-#define tskKERNEL_VERSION_MAJOR 9
-
 long xTaskCreate(void (*entry)(void *), const char *name, uint16_t stack_words, void *argument,
                  unsigned long priority, void **handle);
 void vTaskDelay(uint32_t ticks);
