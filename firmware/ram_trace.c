@@ -1634,7 +1634,7 @@ RAM_TRACE_QUIET void ram_trace_task_role(uint32_t id, RamTraceRole_t role)
     open_table();
     volatile struct task *task = need_task(id);
     if (task)
-        task->entry.traits = (task->entry.traits & ~0xFFU) | ((uint32_t)role & 0xFFU);
+        task->entry.traits = (task->entry.traits & ~0xFFU) | (uint8_t)role;
     unlock(state);
 }
 
@@ -2114,7 +2114,7 @@ LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_
 }
 
 /* Returns the first word that did not fit. */
-LOCAL __attribute__((noinline)) uint32_t fill_table(struct saver *saver, uint32_t next)
+LOCAL __attribute__((noinline)) uint32_t fill_snapshot(struct saver *saver, uint32_t next)
 {
     begin_block(saver, BLOCK_TABLE);
     put_number(saver, next);
@@ -2172,7 +2172,7 @@ LOCAL __attribute__((noinline)) void send_description(struct saver *saver)
         end_block(saver);
     }
     for (uint32_t next = 0U; (LIVE.flags & LIVE_LINKED) && next < WORDS(struct snapshot);) {
-        next = fill_table(saver, next);
+        next = fill_snapshot(saver, next);
         end_block(saver);
     }
 }

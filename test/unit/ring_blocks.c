@@ -416,7 +416,7 @@ UNIT_TEST(an_image_block_gives_the_anchor_and_build_id_and_may_have_more_fields)
 
 UNIT_TEST(a_block_of_an_unknown_type_is_counted)
 {
-    struct mt_ring_dump dump = decode_block(0x15, NUMBERS(0, 0, 0, 0, 0, 0x101, 0));
+    struct mt_ring_dump dump = decode_block(0x1F, NUMBERS(0, 0, 0, 0, 0, 0x101, 0));
     ck_assert(dump.unknown_blocks == 1 && dump.events == 0);
     mt_ring_dump_deinit(&dump);
 }
