@@ -2,12 +2,12 @@
 #include <math.h>
 
 #include "analysis/advice.h"
-#include "analysis/budget.h"
 #include "analysis/saved_report.h"
 #include "io/json_writer.h"
 #include "print/annotations.h"
 #include "print/coverage_json.h"
 #include "print/report.h"
+#include "print/report_budgets_json.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
 #include "print/stats_json.h"
@@ -75,44 +75,6 @@ static void put_children(struct mt_json *json, const char *key,
     mt_json_close(json, ']');
 }
 
-static void put_slowest(struct mt_json *json, const struct mt_report *report,
-                        const struct mt_report_row *row)
-{
-    if (!row || (!row->slowest.path && !row->slowest.stack)) {
-        mt_json_text(json, "slowest", NULL);
-        return;
-    }
-    mt_json_open(json, "slowest", '{');
-    mt_json_int(json, "ts_ns", row->slowest.begin_ns);
-    mt_json_int(json, "dur_ns", row->slowest.total_ns);
-    mt_json_text(json, "quality", mt_quality_name(row->slowest.quality));
-    struct mt_buf stack = {0};
-    mt_report_add_stack(&stack, report, &row->slowest);
-    struct mt_str rest = mt_buf_str(&stack);
-    mt_json_str(json, "track", mt_str_split(&rest, '\0'));
-    mt_json_open(json, "stack", '[');
-    while (rest.size)
-        mt_json_str(json, NULL, mt_str_split(&rest, '\0'));
-    mt_json_close(json, ']');
-    mt_json_close(json, '}');
-    json->buf->failed |= stack.failed;
-    mt_buf_deinit(&stack);
-}
-
-static void put_value(struct mt_json *json, const char *key, struct mt_value value)
-{
-    if (value.is_real)
-        mt_json_double(json, key, value.real);
-    else
-        mt_json_int(json, key, value.integer);
-}
-
-static void put_coverage(struct mt_json *json, const struct mt_trace *trace)
-{
-    struct mt_coverage coverage = mt_coverage_of(trace);
-    mt_coverage_put_json(json, "coverage", &coverage);
-}
-
 static void put_quiet_tasks(struct mt_json *json, const struct mt_quiet_tasks *quiet)
 {
     for (int activity = 0; activity < MT_CALLED; activity++) {
@@ -136,45 +98,9 @@ static void put_counters(struct mt_json *json, const struct mt_report *report)
         mt_json_str(json, "name", mt_trace_name(report->trace, counter->name));
         mt_json_int_if(json, "pid", counter->pid, counter->pid);
         mt_json_int(json, "count", counter->count);
-        put_value(json, "min", counter->min);
-        put_value(json, "max", counter->max);
-        put_value(json, "last", counter->last);
-        mt_json_close(json, '}');
-    }
-    mt_json_close(json, ']');
-}
-
-static void put_figure(struct mt_json *json, const struct mt_figure *figure,
-                       enum mt_budget_unit unit)
-{
-    static const char *const keys[] = {[MT_UNIT_NS] = "value_ns",
-                                       [MT_UNIT_CALLS] = "calls",
-                                       [MT_UNIT_PERCENT] = "percent",
-                                       [MT_UNIT_NONE] = "value"};
-    if (!figure->known)
-        mt_json_text(json, keys[unit], NULL);
-    else if (unit == MT_UNIT_PERCENT)
-        mt_json_rounded(json, keys[unit], figure->value.real, 3);
-    else
-        put_value(json, keys[unit], figure->value);
-}
-
-static void put_budgets(struct mt_json *json, const struct mt_report *report)
-{
-    mt_json_open(json, "budgets", '[');
-    for (size_t i = 0; report->budgets && i < report->budgets->list.count; i++) {
-        const struct mt_budget *budget = &report->budgets->list.items[i];
-        mt_json_open(json, NULL, '{');
-        mt_json_text(json, "budget", budget->text);
-        if (budget->name.data)
-            mt_json_str(json, "name", budget->name);
-        else
-            mt_json_text(json, "name", NULL);
-        mt_json_text(json, "verdict", mt_verdict_name(budget->verdict));
-        mt_json_text(json, "reason", mt_doubt_text(budget->doubt));
-        put_figure(json, &budget->figure, budget->rule->metric->unit);
-        put_coverage(json, report->trace);
-        put_slowest(json, report, budget->row);
+        mt_value_put_json(json, "min", counter->min);
+        mt_value_put_json(json, "max", counter->max);
+        mt_value_put_json(json, "last", counter->last);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
@@ -192,7 +118,7 @@ static void put_span(struct mt_json *json, const struct mt_report *report,
     put_source(json, report->trace, row->name);
     mt_stats_put_histogram(json, &row->stats);
 
-    put_slowest(json, report, row);
+    mt_report_put_slowest_json(json, report, row);
     put_children(json, "subnames", &report->subnames, row->name, true);
     bool asked = mt_names_match(report->options.callers, row->text.data);
     put_children(json, "callers", &report->callers, row->name, asked);
@@ -438,9 +364,10 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     put_summary(&json, report);
     mt_report_put_findings_json(&json, report);
     mt_annotations_put_json(&json, report->trace);
-    put_coverage(&json, report->trace);
+    struct mt_coverage coverage = mt_coverage_of(report->trace);
+    mt_coverage_put_json(&json, "coverage", &coverage);
     put_quiet_tasks(&json, &report->quiet);
-    put_budgets(&json, report);
+    mt_report_put_budgets_json(&json, report);
     put_tracks(&json, report);
     mt_json_open(&json, "spans", '[');
     for (size_t i = 0; i < report->spans.rows.count; i++) {
