@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-/* mtrace-report(1) gives these rules in words. */
+/* mtrace-findings(7) gives these rules in words. */
 enum { LEAST_OCCASIONS = 5, OCCASIONS_IN_DATA = 32, LIFE_FACTOR = 2 };
 
 struct mt_error *mt_heap_use_find(struct mt_heap_use *heap, mt_name_id function,

@@ -1,6 +1,6 @@
 #include "analysis/wait_findings.h"
 
-/* mtrace-report(1) gives these rules in words. */
+/* mtrace-findings(7) gives these rules in words. */
 enum {
     MILLISECOND = 1000000,
     STARVED_NS = 100 * MILLISECOND,
@@ -158,7 +158,8 @@ static bool is_long_wait(const struct mt_wait_judge *judge, const struct mt_span
     const struct mt_trace *trace = judge->schedule->trace;
     int64_t dur_ns = wait->total_ns;
     bool most_of_data = dur_ns > judge->data_ns / 2;
-    if (mt_schedule_waits_for_lock(judge->schedule, wait->track))
+    if (mt_schedule_waits_for_lock(judge->schedule, wait->track) ||
+        mt_schedule_track(judge->schedule, wait->track)->for_room)
         return most_of_data || dur_ns >= LONG_WAIT_NS;
     if (mt_trace_track(trace, wait->track)->role != MT_ORDINARY_THREAD ||
         dur_ns / LONG_WAIT_FACTOR < history->max_wait_ns)
@@ -296,9 +297,7 @@ struct mt_error *mt_judge_stretch(const struct mt_wait_judge *judge, const struc
     if (!stretch || !stretch->object)
         return NULL;
     const struct mt_schedule_track *thread = mt_schedule_track(judge->schedule, event->track);
-    if (thread->for_room)
-        return judge_full_queue(judge, stretch);
-    MT_TRY(judge_inversion(judge, stretch));
+    MT_TRY(thread->for_room ? judge_full_queue(judge, stretch) : judge_inversion(judge, stretch));
     bool explained = thread->explained || thread->inversion.total_ns > stretch->total_ns / 2;
     return lasts && !explained ? judge_long_wait(judge, stretch, history) : NULL;
 }
