@@ -14,6 +14,7 @@ static void release(void *state)
     mt_map_deinit(&facts->unresolved);
     MT_VEC_FREE(&facts->overlap.trails);
     MT_VEC_FREE(&facts->tasks);
+    MT_VEC_FREE(&facts->learned);
     mt_intern_deinit(&facts->task_names);
     mt_map_deinit(&facts->task_of);
 }

@@ -59,6 +59,9 @@ struct mt_ring_facts {
     MT_VEC(struct mt_ring_task) tasks;
     struct mt_intern task_names;
     struct mt_map task_of; /* id to index + 1 */
+    /* By track: the bits that kernel.h keeps from one dump to the next. Item 0 is for the source.
+     */
+    MT_VEC(uint8_t) learned;
 };
 
 /* Sets `facts` to the source's ring facts, which start zeroed. */

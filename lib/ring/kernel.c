@@ -1,11 +1,39 @@
 #include "ring/kernel.h"
 
-void mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ring_tracks *tracks)
+/* Copies what outlives a dump to the facts if `keep` is set, and otherwise from them. Summaries
+ * store these bits, so their order is fixed. */
+static struct mt_error *exchange(struct mt_ring_kernel *self, bool keep)
+{
+    struct mt_ring_facts *facts = self->tracks->symbols->facts;
+    for (size_t id = 0; id < facts->learned.count; id++) {
+        MT_TRY(MT_VEC_COVER(&self->objects.objects, id));
+        MT_TRY(MT_VEC_COVER(&self->priorities.tasks, id));
+        MT_TRY(MT_VEC_COVER(&self->states.tasks, id));
+        struct mt_ring_semaphore_use *use = &self->objects.objects.items[id].use;
+        struct mt_ring_task_state *task = &self->states.tasks.items[id];
+        bool *bits[] = {id ? &task->is_scheduled : &self->states.has_waits,
+                        id ? &task->ended : &self->states.has_wake_ups,
+                        &self->priorities.tasks.items[id].changes,
+                        &use->signals,
+                        &use->given_back,
+                        &use->woke_first};
+        unsigned learned = keep ? 0 : facts->learned.items[id];
+        for (size_t i = 0; i < MT_COUNT(bits); i++) {
+            *bits[i] |= learned >> i & 1;
+            learned |= (unsigned)*bits[i] << i;
+        }
+        facts->learned.items[id] = (uint8_t)learned;
+    }
+    return NULL;
+}
+
+struct mt_error *mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ring_tracks *tracks)
 {
     *kernel = (struct mt_ring_kernel){.tracks = tracks,
                                       .priorities.tracks = tracks,
                                       .objects.tracks = tracks,
                                       .states.tracks = tracks};
+    return exchange(kernel, false);
 }
 
 static const struct mt_ring_record *record_at(const struct mt_ring_kernel *self, size_t at)
@@ -132,6 +160,15 @@ struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_
     MT_TRY(mt_ring_priorities_follow(&kernel->priorities, walk, &record));
     MT_TRY(mt_ring_objects_follow(&kernel->objects, walk, &record));
     return kernel->has_states ? mt_ring_states_follow(&kernel->states, walk, &record) : NULL;
+}
+
+struct mt_error *mt_ring_kernel_finish(struct mt_ring_kernel *kernel)
+{
+    mt_ring_states_report(&kernel->states);
+    if (kernel->states.tasks.count)
+        MT_TRY(MT_VEC_COVER(&kernel->tracks->symbols->facts->learned,
+                            kernel->tracks->source->trace->tracks.count - 1));
+    return exchange(kernel, true);
 }
 
 void mt_ring_kernel_deinit(struct mt_ring_kernel *kernel)

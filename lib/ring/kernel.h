@@ -24,14 +24,17 @@ struct mt_ring_kernel {
     bool has_states; /* the current dump gives states */
 };
 
-/* Borrows the tracks. */
-void mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ring_tracks *tracks);
+/* Borrows the tracks, and continues from what the facts have learned in earlier inputs. */
+struct mt_error *mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ring_tracks *tracks);
 
 /* Call this for each dump, after mt_ring_tracks_bind(). */
 struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel);
 
 /* Queues the events of the record at `walk->at`, once the walk has its time, task and interrupt. */
 struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk);
+
+/* Call this after the last dump. It warns of what was unknown, and updates the facts. */
+struct mt_error *mt_ring_kernel_finish(struct mt_ring_kernel *kernel);
 
 void mt_ring_kernel_deinit(struct mt_ring_kernel *kernel);
 

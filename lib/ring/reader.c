@@ -443,10 +443,9 @@ static struct mt_error *load_dump(struct ring_reader *self)
     self->ended = !found;
     if (self->ended) {
         self->source->last_running = mt_ring_walk_running(walk);
-        mt_ring_states_report(&self->kernel.states);
         if (!self->source->continues)
             mt_ring_symbols_report_unresolved(&self->symbols);
-        return NULL;
+        return mt_ring_kernel_finish(&self->kernel);
     }
     MT_TRY(describe_dump(self));
     if (!has_more(self, walk))
@@ -520,7 +519,7 @@ static struct mt_error *start(struct ring_reader *self)
     MT_TRY(mt_ring_facts_of(self->source, &self->facts));
     self->symbols.facts = self->selection.facts = self->facts;
     self->tracks = (struct mt_ring_tracks){.source = self->source, .symbols = &self->symbols};
-    mt_ring_kernel_init(&self->kernel, &self->tracks);
+    MT_TRY(mt_ring_kernel_init(&self->kernel, &self->tracks));
     MT_TRY(resume(self));
     MT_TRY(mt_ring_symbols_open(&self->symbols));
     MT_TRY(load_dump(self));

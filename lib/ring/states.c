@@ -230,7 +230,9 @@ static struct mt_error *change_other(struct mt_ring_states *self, struct mt_ring
         event.state = MT_RUNNABLE;
         event.flags = MT_EVENT_WOKEN;
         event.quality = is_surely_woken(task) ? MT_VALID : MT_ESTIMATED;
-        event.from_track = mt_ring_actor(record);
+        /* A tickless kernel handles the tick that ends a sleep in its idle task. */
+        if (mt_ring_track(self->tracks, mt_ring_actor(record))->role != MT_IDLE_THREAD)
+            event.from_track = mt_ring_actor(record);
     } else {
         event.state = record->kind == MT_RING_SUSPEND ? MT_SLEEPING : MT_ABSENT;
     }

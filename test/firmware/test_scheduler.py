@@ -3,14 +3,25 @@ import functools
 import re
 import unittest
 
-from support import by_name, mtrace, report
-from target import SOURCES, Emulator, build
+from scripted import FIRMWARE
+from support import by_name, mtrace, need, report, run, scratch
+from target import BOARDS, SOURCES, Emulator, build
+
+
+@functools.cache
+def tracer():
+    board = BOARDS["stm32f4"]
+    need(board.compiler)
+    target = scratch() / "ram_trace.o"
+    run(board.compiler, *board.flags, "-O2", "-ffreestanding", "-c", FIRMWARE / "ram_trace.c", "-o", target)
+    return target
 
 
 @functools.cache
 def planted(fault, slots=12000):
     """Returns mtrace's arguments for the saved trace, and for a dump of the RAM."""
-    elf = build("stm32f4", [SOURCES / "scheduler.c"], [SOURCES / "planted.c"], (f"-DFAULT={fault}", f"-DSLOTS={slots}"))
+    elf = build("stm32f4", [SOURCES / "scheduler.c"], [SOURCES / "planted.c"],
+                (f"-DFAULT={fault}", f"-DSLOTS={slots}"), tracer())
     with Emulator("stm32f4", elf) as emulator:
         return (emulator.wait_for("ready\n"), "--elf", elf), (emulator.save_memory(0x20000000, 128 << 10), "--elf", elf)
 
