@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/number.h"
+#include "ring/clock.h"
 #include "ring/facts.h"
 #include "ring/kernel.h"
 #include "ring/options.h"
@@ -16,6 +17,8 @@ struct ring_reader {
     struct mt_ring_options options;
     struct mt_dump_selection selection;
     struct mt_ring_symbols symbols;
+    struct mt_ring_interrupts interrupts;
+    struct mt_ring_clock clock;
     struct mt_ring_dump dump;
     bool ended;
     bool started;      /* an earlier dump had records */
@@ -443,10 +446,12 @@ static struct mt_error *load_dump(struct ring_reader *self)
     self->ended = !found;
     if (self->ended) {
         self->source->last_running = mt_ring_walk_running(walk);
+        mt_ring_clock_report(&self->clock);
         if (!self->source->continues)
             mt_ring_symbols_report_unresolved(&self->symbols);
         return mt_ring_kernel_finish(&self->kernel);
     }
+    MT_TRY(mt_ring_clock_correct(&self->clock, &self->dump));
     MT_TRY(describe_dump(self));
     if (!has_more(self, walk))
         return NULL;
@@ -476,14 +481,17 @@ __attribute__((noinline)) static struct mt_error *next_queued(struct ring_reader
         self->delivered = 0;
         MT_TRY(has_more(self, &self->walk) ? read_record(self) : load_dump(self));
     }
-    *event = mt_ring_walk_event(&self->walk, self->delivered++);
-    return NULL;
+    struct mt_event *queued = mt_ring_walk_event(&self->walk, self->delivered++);
+    *event = queued;
+    return self->clock.marks ? mt_ring_clock_mark(&self->clock, self->walk.place.next, queued)
+                             : NULL;
 }
 
 static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
-    if (self->delivered < self->walk.queue.count || !take_call(self, &self->walk))
+    if (self->delivered < self->walk.queue.count || self->clock.marks ||
+        !take_call(self, &self->walk))
         return next_queued(self, event);
     *event = &self->walk.call;
     return NULL;
@@ -493,6 +501,8 @@ static void close_reader(struct mt_reader *reader)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
     mt_dump_selection_deinit(&self->selection);
+    mt_ring_clock_deinit(&self->clock);
+    mt_ring_interrupts_deinit(&self->interrupts);
     mt_ring_symbols_deinit(&self->symbols);
     mt_ring_dump_deinit(&self->dump);
     mt_ring_kernel_deinit(&self->kernel);
@@ -518,10 +528,13 @@ static struct mt_error *start(struct ring_reader *self)
 {
     MT_TRY(mt_ring_facts_of(self->source, &self->facts));
     self->symbols.facts = self->selection.facts = self->facts;
-    self->tracks = (struct mt_ring_tracks){.source = self->source, .symbols = &self->symbols};
+    self->tracks = (struct mt_ring_tracks){
+        .source = self->source, .symbols = &self->symbols, .interrupts = &self->interrupts};
+    self->selection.interrupts = &self->interrupts;
     MT_TRY(mt_ring_kernel_init(&self->kernel, &self->tracks));
     MT_TRY(resume(self));
     MT_TRY(mt_ring_symbols_open(&self->symbols));
+    MT_TRY(mt_ring_interrupts_open(&self->interrupts, &self->symbols));
     MT_TRY(load_dump(self));
     self->source->has_waits |= self->tracks.has_kernel;
     for (size_t i = self->selection.next; i < self->selection.queue.count; i++)
@@ -544,6 +557,7 @@ struct mt_error *mt_ring_reader_open(struct mt_dump_reader *dump_reader,
         .reader = {.next = next, .look_ahead = look_ahead, .close = close_reader},
         .source = source,
         .options = ring_options,
+        .clock = {.source = source},
         .selection = {.dump_reader = dump_reader, .source = source, .wanted = ring_options.dump},
         .symbols = {.source = source, .ignore_build_id = options->ignore_build_id},
     };

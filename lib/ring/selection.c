@@ -143,6 +143,7 @@ static struct mt_error *choose_one(struct mt_dump_selection *selection, struct m
     report_faults(selection->source, chosen, total > 1);
     chosen->overhead_ns =
         mt_ring_overhead_ns(selection->source, selection->facts, chosen->frequency);
+    MT_TRY(mt_ring_interrupts_move_handlers(selection->interrupts, chosen));
     return has_gap(chosen) ? mt_ring_later_ends_scan(&selection->later_ends, chosen) : NULL;
 }
 
@@ -166,6 +167,7 @@ static struct mt_error *queue_dump(struct mt_dump_selection *selection)
     }
     dump->overhead_ns = mt_ring_overhead_ns(selection->source, selection->facts, dump->frequency);
     MT_TRY(mt_ring_overlap_remove(&selection->facts->overlap, dump));
+    MT_TRY(mt_ring_interrupts_move_handlers(selection->interrupts, dump));
     selection->queued_bytes += bytes_of(dump);
     return NULL;
 }

@@ -5,13 +5,15 @@
 #include "event/source.h"
 #include "ring/dump_reader.h"
 #include "ring/facts.h"
+#include "ring/interrupts.h"
 #include "ring/later_ends.h"
 
-/* The caller sets the first four members and zeroes the rest. */
+/* The caller sets the first five members and zeroes the rest. */
 struct mt_dump_selection {
     struct mt_dump_reader *dump_reader; /* owned */
     struct mt_source *source;
     struct mt_ring_facts *facts;
+    struct mt_ring_interrupts *interrupts;
     int64_t wanted; /* as in struct mt_ring_options */
     int64_t given;  /* counts the calls so far, starting from the dumps of earlier inputs */
     struct mt_ring_later_ends later_ends; /* covers the dumps that were given or are queued */

@@ -51,6 +51,11 @@ static uint32_t stored_function(const struct mt_ring_symbols *symbols, uint32_t 
     return symbols->relative ? word >> 1 : word;
 }
 
+uint64_t mt_ring_function_address(const struct mt_ring_symbols *symbols, uint32_t word)
+{
+    return file_address(symbols, stored_function(symbols, word));
+}
+
 /* Counts how well the distinct function addresses of a dump match an ELF file. */
 struct fit {
     int64_t addresses;
@@ -69,7 +74,7 @@ static struct mt_error *measure_fit(struct mt_ring_symbols *symbols,
         if ((record.kind != MT_RING_ENTER && record.kind != MT_RING_EXIT) || !record.a ||
             mt_map_get(&seen, record.a))
             continue;
-        uint64_t address = file_address(symbols, stored_function(symbols, record.a));
+        uint64_t address = mt_ring_function_address(symbols, record.a);
         struct mt_function function = {0};
         error = mt_error_first(mt_map_put(&seen, record.a, 1),
                                mt_image_function_at(symbols->image, address, &function));

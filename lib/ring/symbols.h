@@ -32,6 +32,9 @@ struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols);
 struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
                                       const struct mt_ring_dump *dump);
 
+/* Returns the address in the ELF file of the function that a record names. */
+uint64_t mt_ring_function_address(const struct mt_ring_symbols *symbols, uint32_t word);
+
 /* These look up a function or a string literal. If the ELF file has none at that address, the name
  * is the address as text. A null string pointer gives name 0. */
 struct mt_error *mt_ring_function_name(struct mt_ring_symbols *symbols, uint32_t word,

@@ -2,12 +2,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/buf.h"
 #include "base/number.h"
-
-enum { UNKNOWN_ISR = 0xFFF };
+#include "ring/idle.h"
 
 static const struct mt_ring_name *find_name(const struct mt_ring_dump *dump, bool is_isr,
                                             uint32_t id)
@@ -27,13 +25,12 @@ static struct mt_label given_name(const struct mt_ring_name *name)
     return label;
 }
 
-static struct mt_label isr_name(const struct mt_ring_dump *dump, uint32_t code)
+static struct mt_label default_isr_name(uint32_t code)
 {
-    const struct mt_ring_name *name = find_name(dump, true, code);
     struct mt_label label = {"irq ?"};
-    if (code != UNKNOWN_ISR)
+    if (code != MT_RING_UNKNOWN_ISR)
         snprintf(label.text, sizeof label.text, "irq %d", (int)code - MT_RING_ISR_BIAS);
-    return name ? given_name(name) : label;
+    return label;
 }
 
 static bool has_ended(const struct mt_ring_life *life)
@@ -59,20 +56,6 @@ static struct mt_label default_task_name(uint32_t id)
         snprintf(label.text, sizeof label.text, id < 0x10000 ? "task-%" PRIu32 : "task-0x%" PRIx32,
                  id);
     return label;
-}
-
-/* Matches the names that kernels give their idle tasks, with or without a core's number. */
-static bool is_idle_name(const char *name)
-{
-    static const char *const stems[] = {"idle",     "tidle",     "idlecore",
-                                        "idletask", "idle task", "idle thread"};
-    size_t size = strlen(name);
-    while (size && strchr("0123456789 _", name[size - 1]))
-        size--;
-    for (size_t i = 0; i < MT_COUNT(stems); i++)
-        if (size == strlen(stems[i]) && strncasecmp(name, stems[i], size) == 0)
-            return true;
-    return false;
 }
 
 static uint64_t name_key(enum mt_track_kind kind, mt_name_id name, int64_t id)
@@ -149,7 +132,7 @@ mt_track_id mt_ring_ending_object(const struct mt_ring_tracks *tracks, uint32_t 
 static void describe_task(struct mt_track *track, const char *name,
                           const struct mt_ring_kernel_task *task)
 {
-    if (is_idle_name(name))
+    if (mt_ring_is_idle_name(name))
         track->role = MT_IDLE_THREAD;
     if (!task)
         return;
@@ -252,8 +235,17 @@ struct mt_error *mt_ring_isr_track(struct mt_ring_tracks *tracks, uint32_t code,
     *track = mt_map_get(&tracks->by_id, mt_map_key(MT_TRACK_INTERRUPT, code));
     if (*track || !code)
         return NULL;
+    struct mt_trace *trace = tracks->source->trace;
+    const struct mt_ring_name *given = find_name(tracks->dump, true, code);
+    mt_name_id alias;
+    MT_TRY(mt_trace_intern(
+        trace, mt_str_of((given ? given_name(given) : default_isr_name(code)).text), &alias));
+    mt_name_id name = alias;
+    if (!given)
+        MT_TRY(mt_ring_interrupt_name(tracks->interrupts, code, &name));
     MT_TRY(find_named(tracks, MT_TRACK_INTERRUPT, (int64_t)code - MT_RING_ISR_BIAS,
-                      mt_str_of(isr_name(tracks->dump, code).text), track));
+                      mt_trace_name(trace, name), track));
+    mt_ring_track(tracks, *track)->final_name = name == alias ? 0 : alias;
     return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_INTERRUPT, code), *track);
 }
 

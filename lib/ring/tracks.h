@@ -5,10 +5,9 @@
 #ifndef MT_RING_TRACKS_H
 #define MT_RING_TRACKS_H
 
-#include "ring/symbols.h"
+#include "ring/interrupts.h"
+#include "ring/isr_code.h"
 #include "ring/walk.h"
-
-enum { MT_RING_ISR_BIAS = 17 };
 
 /* Stands for the end of the dump, at which its tables hold. */
 #define MT_RING_AT_END SIZE_MAX
@@ -22,10 +21,11 @@ struct mt_ring_life {
     mt_track_id track; /* 0 until it is needed */
 };
 
-/* The caller sets the first two members and zeroes the rest. */
+/* The caller sets the first three members and zeroes the rest. */
 struct mt_ring_tracks {
     struct mt_source *source;
     struct mt_ring_symbols *symbols;
+    const struct mt_ring_interrupts *interrupts;
     struct mt_map by_name; /* maps kind, name and id to a track, for all dumps */
     mt_track_id cpu;
     /* The remaining members describe the current dump. */
