@@ -1,11 +1,14 @@
 #include "print/listing.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 #include "base/number.h"
 #include "base/utf8.h"
+#include "event/words.h"
 #include "io/csv.h"
 #include "print/args.h"
+#include "print/details.h"
 
 enum { DEEPEST_INDENT = 40, TRACK_COLUMNS = 16 };
 
@@ -16,25 +19,63 @@ struct line {
     enum mt_quality quality;
     struct mt_str name;
     int64_t dur_ns;
+    struct mt_details details;
 };
 
-static struct line describe(const struct mt_trace *trace, const struct mt_event *event,
-                            const struct mt_span *span)
+static void describe(const struct mt_trace *trace, const struct mt_event *event,
+                     const struct mt_span *span, struct line *line)
 {
-    struct line line = {event, NULL, event->quality, mt_trace_name(trace, event->name),
-                        MT_UNKNOWN_NS};
+    line->event = event;
+    line->call = NULL;
+    line->quality = event->quality;
+    line->name = mt_trace_name(trace, event->name);
+    line->dur_ns = MT_UNKNOWN_NS;
+    line->details.count = 0;
     if (span && event->kind <= MT_EVENT_SAMPLE) {
-        line.call = event->kind == MT_EVENT_SAMPLE ? NULL : span;
-        line.name = mt_trace_name(trace, span->name);
-        line.quality = span->quality;
+        line->call = event->kind == MT_EVENT_SAMPLE ? NULL : span;
+        line->name = mt_trace_name(trace, span->name);
     }
-    if (event->kind == MT_EVENT_SWITCH)
-        line.name = event->thread ? mt_trace_track_name(trace, event->thread) : MT_STR("[idle]");
-    else if (event->kind == MT_EVENT_GAP)
-        line.dur_ns = event->dur_ns;
-    else if (event->kind == MT_EVENT_END && span)
-        line.dur_ns = span->total_ns;
-    return line;
+    if (event->kind >= MT_EVENT_STATE)
+        line->details = mt_details_of_event(trace, event);
+    if (event->kind == MT_EVENT_SWITCH) {
+        line->name = event->thread ? mt_trace_track_name(trace, event->thread) : MT_STR("[idle]");
+    } else if (event->kind == MT_EVENT_STATE) {
+        line->name = mt_str_of(mt_thread_state_name(event->state));
+    } else if (event->kind == MT_EVENT_GAP) {
+        line->dur_ns = event->dur_ns;
+    } else if (span) {
+        line->quality = span->quality;
+        if (event->kind != MT_EVENT_BEGIN && event->kind != MT_EVENT_SAMPLE &&
+            event->kind != MT_EVENT_ALLOC)
+            line->dur_ns = span->total_ns;
+    }
+    if (event->kind >= MT_EVENT_PRIORITY && event->kind <= MT_EVENT_FULL)
+        line->name = MT_STR("");
+}
+
+static void put_details(struct mt_buf *buf, const struct line *line)
+{
+    for (size_t i = 0; i < line->details.count; i++) {
+        const struct mt_detail *detail = &line->details.items[i];
+        mt_buf_printf(buf, "%s%s=", i || line->name.size ? " " : "", detail->key);
+        if (detail->value.type == MT_ARG_TEXT)
+            mt_utf8_add_printable(buf, detail->value.text);
+        else if (strcmp(detail->key, "address") == 0)
+            mt_buf_printf(buf, "0x%08" PRIx64, (uint64_t)detail->value.integer);
+        else
+            mt_buf_int(buf, detail->value.integer);
+    }
+}
+
+static void put_args(struct mt_json *json, const char *key, const struct mt_trace *trace,
+                     const struct line *line)
+{
+    if (!line->event->arg_count && !line->details.count)
+        return;
+    mt_json_open(json, key, '{');
+    mt_args_put_json(json, trace, line->event);
+    mt_details_put_json(json, &line->details);
+    mt_json_close(json, '}');
 }
 
 static void put_text(struct mt_listing *listing, const struct line *line)
@@ -67,8 +108,9 @@ static void put_text(struct mt_listing *listing, const struct line *line)
         mt_arg_add_text(&listing->scratch, &event->args[i]);
         mt_utf8_add_printable(buf, mt_buf_str(&listing->scratch));
     }
+    put_details(buf, line);
     if (line->dur_ns != MT_UNKNOWN_NS)
-        mt_buf_printf(buf, "%s%s", line->name.size ? "  " : "",
+        mt_buf_printf(buf, "%s%s", line->name.size || line->details.count ? "  " : "",
                       mt_label_duration(line->dur_ns).text);
     if (line->quality != MT_VALID)
         mt_buf_printf(buf, "  [%s]", mt_quality_name(line->quality));
@@ -100,11 +142,7 @@ static void put_json(struct mt_listing *listing, const struct line *line)
         mt_json_text(&json, "file", source.file ? mt_trace_name(trace, source.file).data : NULL);
         mt_json_int_if(&json, "line", source.line, source.line);
     }
-    if (event->arg_count) {
-        mt_json_open(&json, "args", '{');
-        mt_args_put_json(&json, trace, event);
-        mt_json_close(&json, '}');
-    }
+    put_args(&json, "args", trace, line);
     mt_json_close(&json, '}');
 }
 
@@ -125,23 +163,30 @@ static void put_csv(struct mt_listing *listing, const struct line *line)
     mt_csv_text(buf, mt_trace_name(trace, source.file));
     mt_csv_int_if(buf, source.line, source.line);
     listing->scratch.size = 0;
-    if (event->arg_count) {
-        struct mt_json json = {.buf = &listing->scratch};
-        mt_json_open(&json, NULL, '{');
-        mt_args_put_json(&json, trace, event);
-        mt_json_close(&json, '}');
-    }
+    put_args(&(struct mt_json){.buf = &listing->scratch}, NULL, trace, line);
     mt_csv_text(buf, mt_str_trim_end(mt_buf_str(&listing->scratch)));
     mt_csv_end_row(buf);
+}
+
+/* A reader derives each state, from one record or several. Those that only repeat a switch are left
+ * out. */
+static bool is_listed(const struct mt_trace *trace, const struct mt_event *event)
+{
+    if (event->kind == MT_EVENT_STATE)
+        return event->flags & MT_EVENT_WOKEN || event->state >= MT_SLEEPING;
+    if (event->kind == MT_EVENT_COUNTER && mt_trace_track(trace, event->track)->derived)
+        return false;
+    return !(event->flags & MT_EVENT_SYNTHETIC);
 }
 
 static struct mt_error *put_event(void *state, const struct mt_event *event,
                                   const struct mt_span *span)
 {
     struct mt_listing *listing = state;
-    if (event->flags & MT_EVENT_SYNTHETIC)
+    if (!is_listed(listing->trace, event))
         return NULL;
-    struct line line = describe(listing->trace, event, span);
+    struct line line;
+    describe(listing->trace, event, span, &line);
     if (listing->format == MT_AS_JSON)
         put_json(listing, &line);
     else if (listing->format == MT_AS_CSV)
