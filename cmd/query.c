@@ -1,3 +1,4 @@
+#include "analysis/report.h"
 #include "event/pairing.h"
 #include "input.h"
 #include "io/embedded.h"
@@ -166,13 +167,21 @@ static struct mt_error *open_tables(struct cli_input *input, struct args *args, 
         return mt_sql_open_saved(input->opened.input, &input->trace, sql);
     }
     MT_TRY(mt_open_events(&input->opened));
-    struct mt_sql_rows rows = {.trace = &input->trace};
-    struct mt_sink sink = {mt_sql_rows_add, &rows};
-    struct mt_error *error = mt_pair_events(&input->opened.reader, &input->trace, &sink, 1);
+    struct mt_report own_report;
+    mt_report_init(&own_report, &input->trace, &(struct mt_report_options){0});
+    struct mt_report *summary = cli_summary_report(input);
+    struct mt_report *report = summary ? summary : &own_report;
+    struct mt_sql_rows rows = {.trace = &input->trace, .report = report};
+    struct mt_sink sinks[] = {{mt_sql_rows_add, &rows}, mt_report_sink(&own_report)};
+    struct mt_error *error =
+        mt_pair_events(&input->opened.reader, &input->trace, sinks, summary ? 1 : 2);
     mt_trace_warn_totals(&input->trace);
+    if (!error)
+        error = mt_report_finish(report);
     if (!error)
         error = mt_sql_open_rows(&rows, sql);
     mt_sql_rows_deinit(&rows);
+    mt_report_deinit(&own_report);
     return error;
 }
 

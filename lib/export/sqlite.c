@@ -6,6 +6,7 @@ static struct mt_error *start(struct mt_export_file *file)
 {
     struct mt_sql_rows *rows = file->state;
     rows->trace = file->job->trace;
+    rows->report = file->job->report;
     return mt_sql_check_built();
 }
 
@@ -26,6 +27,7 @@ static void release(void *rows)
 
 const struct mt_writer mt_sqlite_writer = {
     .name = "sqlite",
+    .needs_report = true,
     .state_size = sizeof(struct mt_sql_rows),
     .start = start,
     .event = add,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "sql/schema.h"
 #include "sql/tables.h"
 
 #if SQLITE_VERSION_NUMBER < 3036000
@@ -230,6 +231,23 @@ static struct mt_error *add_absent_columns(const struct mt_sql *sql)
                             "CREATE TEMP VIEW slices AS SELECT * FROM temp.slice");
 }
 
+/* The empty tables go into a database of their own, so that a user's views can have their names. */
+static struct mt_error *add_absent_tables(struct mt_sql *sql)
+{
+    if (has_rows(sql, "SELECT 1 FROM pragma_table_info('finding')"))
+        return NULL;
+    sql->lacks_wakers = has_rows(sql, "SELECT 1 FROM thread_state");
+    struct mt_buf text = {0};
+    mt_buf_puts(&text, "CREATE TEMP VIEW thread_state AS SELECT *, NULL AS waker_utid,"
+                       "  NULL AS object_id, NULL AS function FROM main.thread_state;"
+                       "ATTACH ':memory:' AS absent;");
+    mt_sql_add_wait_tables(&text, "absent.");
+    struct mt_error *error =
+        text.failed ? mt_error_no_memory() : mt_sql_exec(sql, mt_buf_c_str(&text));
+    mt_buf_deinit(&text);
+    return error;
+}
+
 static struct mt_error *load(struct mt_sql *sql, struct mt_input *input, struct mt_trace *trace)
 {
     MT_TRY(read_database(sql, input));
@@ -239,7 +257,8 @@ static struct mt_error *load(struct mt_sql *sql, struct mt_input *input, struct 
         return mt_sql_failure(sql);
     MT_TRY(mt_sql_exec(sql, "PRAGMA cell_size_check = ON"));
     MT_TRY(restore_health(sql, trace));
-    return add_absent_columns(sql);
+    MT_TRY(add_absent_columns(sql));
+    return add_absent_tables(sql);
 }
 
 struct mt_error *mt_sql_open_saved(struct mt_input *input, struct mt_trace *trace,

@@ -142,6 +142,54 @@ static struct mt_error *add_switch(struct mt_sql_rows *rows, const struct mt_eve
     return NULL;
 }
 
+static struct mt_error *add_state(struct mt_sql_rows *rows, const struct mt_event *event,
+                                  const struct mt_span *span)
+{
+    struct mt_sql_track *thread = &rows->tracks.items[event->track];
+    if (span) {
+        struct mt_timed_row row = row_of_stretch(span);
+        row.kind = span->state;
+        row.path = span->state == MT_RUNNING ? 0 : span->path;
+        row.object = span->object;
+        row.waker = thread->waker;
+        MT_TRY(add_timed(rows, MT_STATE_ROWS, row));
+    }
+    thread->waker = event->flags & MT_EVENT_WOKEN ? event->from_track : 0;
+    return NULL;
+}
+
+static struct mt_error *add_use(struct mt_sql_rows *rows, const struct mt_event *event,
+                                const struct mt_span *hold)
+{
+    if (hold) {
+        struct mt_timed_row row = row_of_stretch(hold);
+        row.path = hold->path;
+        row.object = event->track;
+        row.is_cut = event->flags & MT_EVENT_TRUNCATED;
+        MT_TRY(add_timed(rows, MT_HOLD_ROWS, row));
+    }
+    if (event->flags & MT_EVENT_SYNTHETIC)
+        return NULL;
+    return add_timed(rows, MT_USE_ROWS,
+                     (struct mt_timed_row){.ts_ns = event->ts_ns,
+                                           .track = event->from_track,
+                                           .quality = event->quality,
+                                           .kind = event->kind,
+                                           .object = event->track,
+                                           .level = event->level});
+}
+
+static struct mt_error *add_block(struct mt_sql_rows *rows, const struct mt_event *event,
+                                  const struct mt_span *life)
+{
+    struct mt_timed_row row = row_of_stretch(life);
+    row.is_cut = event->flags & MT_EVENT_TRUNCATED;
+    row.address = event->address;
+    row.size = event->size;
+    row.function = life->name;
+    return add_timed(rows, MT_ALLOCATION_ROWS, row);
+}
+
 static double counter_value(const struct mt_arg *arg)
 {
     return arg->type == MT_ARG_REAL ? arg->real : (double)arg->integer;
@@ -176,11 +224,15 @@ struct mt_error *mt_sql_rows_add(void *state, const struct mt_event *event,
         row.dur_ns = event->dur_ns;
         return add_timed(rows, MT_MISSING_ROWS, row);
     case MT_EVENT_STATE:
-        if (!span)
-            return NULL;
-        row = row_of_stretch(span);
-        row.state = span->state;
-        return add_timed(rows, MT_STATE_ROWS, row);
+        return add_state(rows, event, span);
+    case MT_EVENT_TAKE:
+    case MT_EVENT_GIVE:
+    case MT_EVENT_FULL:
+        return add_use(rows, event, span);
+    case MT_EVENT_ALLOC: /* a block gets its row when it ends */
+        return event->address ? NULL : add_block(rows, event, span);
+    case MT_EVENT_FREE:
+        return span ? add_block(rows, event, span) : NULL;
     default:
         return NULL;
     }

@@ -52,15 +52,28 @@ struct mt_timed_row {
     };
     uint32_t arrival;
     mt_track_id track;
-    enum mt_quality quality;
+    uint8_t quality;
+    uint8_t kind; /* a thread's state, or the kind of event that uses an object */
+    bool is_cut;  /* a hold or a block lasted until the data ends or has a gap */
     union {
         struct {
             mt_track_id cpu;
             mt_name_id end_state;
             int32_t priority; /* or MT_NO_PRIORITY */
         };
-        enum mt_thread_state state;
-        mt_path_id path;
+        struct { /* of a sample, a state, a hold or a use */
+            mt_path_id path;
+            mt_track_id object;
+            union {
+                mt_track_id waker;
+                int32_t level;
+            };
+        };
+        struct {
+            uint32_t address;
+            uint32_t size;
+            mt_name_id function;
+        };
     };
 };
 
@@ -72,6 +85,9 @@ enum mt_timed_table {
     MT_STATE_ROWS,
     MT_SAMPLE_ROWS,
     MT_MISSING_ROWS,
+    MT_HOLD_ROWS,
+    MT_USE_ROWS,
+    MT_ALLOCATION_ROWS,
     MT_TIMED_TABLES
 };
 
@@ -79,11 +95,15 @@ struct mt_sql_track {
     uint32_t innermost; /* the `arrival` of the open slice, or 0 */
     bool has_priority;  /* of the thread on this CPU */
     int32_t priority;
+    mt_track_id waker; /* of the thread, into its current state */
 };
 
-/* The caller sets `trace` and zeroes the other members. */
+struct mt_report;
+
+/* The caller sets `trace` and `report`, and zeroes the other members. */
 struct mt_sql_rows {
     const struct mt_trace *trace;
+    const struct mt_report *report; /* it must be finished when the tables are filled */
     MT_VEC(struct mt_slice_row) slices;
     MT_VEC(struct mt_timed_row) timed[MT_TIMED_TABLES];
     struct mt_intern arg_sets; /* each string is an unaligned array of struct mt_arg_row */

@@ -1,6 +1,7 @@
 /* tables.c fills the columns of each table in the order that they have here. Removing a column or
  * changing its meaning needs a new FORMAT_VERSION in database.c. A new column needs a substitute
- * there, for the databases that were saved without it. */
+ * there, for the databases that were saved without it. Its name must not be that of a column in
+ * another table, or queries that join the two would become ambiguous. */
 #include "sql/schema.h"
 
 static const char *const statements[] = {
@@ -51,9 +52,9 @@ static const char *const statements[] = {
     "CREATE TABLE track (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  name TEXT,\n"
-    "  type TEXT,                   -- thread_track, process_track, counter_track or cpu_track\n"
+    "  type TEXT,                   -- thread_, process_, counter_, cpu_ or object_track\n"
     "  parent_id INTEGER,           -- the thread whose overlapping calls this track holds\n"
-    "  kind TEXT,                   -- thread, interrupt, async, counter or cpu\n"
+    "  kind TEXT,                   -- thread, interrupt, async, counter, cpu or object\n"
     "  upid INTEGER\n"
     ")",
     "CREATE VIEW thread_track AS\n"
@@ -104,7 +105,10 @@ static const char *const statements[] = {
     "  dur INTEGER,\n"
     "  utid INTEGER,\n"
     "  state TEXT,                  -- Running, R (waits for a CPU), S (sleeps) or D (blocked)\n"
-    "  quality TEXT\n"
+    "  quality TEXT,\n"
+    "  waker_utid INTEGER,          -- on the R that follows a wait: who ended the wait\n"
+    "  object_id INTEGER,           -- what a blocked task waits for\n"
+    "  function TEXT                -- the innermost call of a thread that does not run\n"
     ")",
 
     "CREATE TABLE sample (\n"
@@ -148,8 +152,90 @@ static const char *const statements[] = {
     ")",
 };
 
+/* A saved database may lack all of these tables. */
+static const char *const wait_tables[] = {
+    "task (            -- the threads whose priority or stack a firmware records\n"
+    "  utid INTEGER PRIMARY KEY,\n"
+    "  priority INTEGER,            -- its own, at the end; greater is more urgent\n"
+    "  max_priority INTEGER,        -- with inheritance\n"
+    "  stack_size INTEGER,          -- in bytes\n"
+    "  stack_used INTEGER           -- the most that was ever in use\n"
+    ")",
+
+    "thread_timing (   -- as in the report's tracks\n"
+    "  utid INTEGER,\n"
+    "  kind TEXT,                   -- latency, response or job\n"
+    "  count INTEGER,\n"
+    "  min_ns INTEGER,\n"
+    "  mean_ns INTEGER,\n"
+    "  p99_ns INTEGER,\n"
+    "  max_ns INTEGER\n"
+    ")",
+
+    "object (          -- what tasks wait for\n"
+    "  id INTEGER PRIMARY KEY,      -- also the id of its track\n"
+    "  name TEXT,\n"
+    "  kind TEXT,                   -- mutex, semaphore, queue, event or unknown\n"
+    "  handle INTEGER,              -- its id in the firmware\n"
+    "  capacity INTEGER\n"
+    ")",
+
+    "object_use (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  object_id INTEGER,\n"
+    "  utid INTEGER,\n"
+    "  kind TEXT,                   -- take, give or full (a send that failed)\n"
+    "  level INTEGER,               -- the count afterwards\n"
+    "  quality TEXT\n"
+    ")",
+
+    "hold (            -- stretches in which a task held a mutex\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,                 -- the part that was seen\n"
+    "  object_id INTEGER,\n"
+    "  utid INTEGER,\n"
+    "  function TEXT,               -- the innermost call that was open throughout\n"
+    "  is_released INTEGER,         -- 0 if it lasted until the data ends or has a gap\n"
+    "  quality TEXT\n"
+    ")",
+
+    "allocation (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,                 -- for how long the block is known to have been in use\n"
+    "  free_ts INTEGER,             -- NULL if no free was seen\n"
+    "  utid INTEGER,\n"
+    "  address INTEGER,             -- NULL if the allocation failed\n"
+    "  size INTEGER,\n"
+    "  function TEXT,               -- the one that asked for the block\n"
+    "  quality TEXT\n"
+    ")",
+
+    "finding (         -- as in the report\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,\n"
+    "  kind TEXT,\n"
+    "  text TEXT,\n"
+    "  track TEXT,                  -- the name of the thread that suffers\n"
+    "  object TEXT,\n"
+    "  function TEXT,               -- the one that allocates\n"
+    "  count INTEGER,               -- how often it happened; the rest is of the longest time\n"
+    "  quality TEXT\n"
+    ")",
+};
+
+void mt_sql_add_wait_tables(struct mt_buf *buf, const char *prefix)
+{
+    for (size_t i = 0; i < MT_COUNT(wait_tables); i++)
+        mt_buf_printf(buf, "\nCREATE TABLE %s%s;\n", prefix, wait_tables[i]);
+}
+
 void mt_sql_add_schema(struct mt_buf *buf)
 {
     for (size_t i = 0; i < MT_COUNT(statements); i++)
         mt_buf_printf(buf, "%s%s;\n", i ? "\n" : "", statements[i]);
+    mt_sql_add_wait_tables(buf, "");
 }

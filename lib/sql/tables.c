@@ -2,6 +2,7 @@
 #include "sql/tables.h"
 
 #ifdef MT_HAVE_SQLITE
+#include "analysis/report.h"
 #include "base/utf8.h"
 #include "sql/schema.h"
 
@@ -238,12 +239,10 @@ static uint32_t upid_of(const struct filler *self, const struct mt_track *track)
 
 static struct mt_error *fill_tracks(struct filler *self)
 {
-    static const char *const types[] = {[MT_TRACK_THREAD] = "thread_track",
-                                        [MT_TRACK_INTERRUPT] = "thread_track",
-                                        [MT_TRACK_ASYNC] = "process_track",
-                                        [MT_TRACK_COUNTER] = "counter_track",
-                                        [MT_TRACK_CPU] = "cpu_track",
-                                        [MT_TRACK_OBJECT] = "object_track"};
+    static const char *const types[] = {
+        [MT_TRACK_THREAD] = "thread_track", [MT_TRACK_INTERRUPT] = "thread_track",
+        [MT_TRACK_ASYNC] = "process_track", [MT_TRACK_COUNTER] = "counter_track",
+        [MT_TRACK_CPU] = "cpu_track",       [MT_TRACK_OBJECT] = "object_track"};
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
         put_int(self, id);
@@ -273,6 +272,68 @@ static struct mt_error *fill_threads(struct filler *self)
     return NULL;
 }
 
+static struct mt_error *fill_tasks(struct filler *self)
+{
+    for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
+        const struct mt_task_figures *task = &self->rows->report->tracks.items[id].task;
+        if (!task->has_priority && !task->stack_size && !task->stack_used)
+            continue;
+        put_int(self, id);
+        put_int_if(self, task->has_priority, task->priority);
+        put_int_if(self, task->has_priority, task->max_priority);
+        put_int_if(self, task->stack_size, task->stack_size);
+        put_int_if(self, task->stack_used, task->stack_used);
+        MT_TRY(end_row(self));
+    }
+    return NULL;
+}
+
+static struct mt_error *fill_timings(struct filler *self)
+{
+    for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
+        for (int kind = 0; kind < MT_DELAY_KINDS; kind++) {
+            const struct mt_stats *stats =
+                &self->rows->report->tracks.items[id].task.delays[kind].stats;
+            if (!stats->count)
+                continue;
+            put_int(self, id);
+            put_word(self, mt_delay_key(kind));
+            put_int(self, stats->count);
+            put_int(self, mt_stats_min(stats));
+            put_int(self, mt_stats_mean(stats));
+            put_int(self, mt_stats_percentile(stats, 99));
+            put_int(self, mt_stats_max(stats));
+            MT_TRY(end_row(self));
+        }
+    }
+    return NULL;
+}
+
+static struct mt_error *fill_findings(struct filler *self)
+{
+    const struct mt_findings *findings = &self->rows->report->findings;
+    for (size_t id = 0; id < findings->rows.count; id++) {
+        const struct mt_finding *finding = &findings->rows.items[id];
+        put_int(self, (int64_t)id);
+        put_int(self, finding->ts_ns);
+        put_int(self, finding->dur_ns);
+        put_word(self, mt_finding_kind_key(finding->kind));
+        put_text(self, mt_buf_str(&finding->text));
+        put_name(self, finding->thread);
+        put_name(self, finding->kind == MT_HEAP_GROWTH ? 0 : finding->subject);
+        put_name(self, finding->kind == MT_HEAP_GROWTH ? finding->subject : 0);
+        put_int(self, finding->count);
+        put_word(self, mt_quality_name(finding->quality));
+        MT_TRY(end_row(self));
+    }
+    return NULL;
+}
+
+static void put_function(struct filler *self, mt_path_id path)
+{
+    put_name(self, mt_trace_path_name(self->trace, path));
+}
+
 static void put_timed(struct filler *self, enum mt_timed_table table,
                       const struct mt_timed_row *row)
 {
@@ -293,12 +354,37 @@ static void put_timed(struct filler *self, enum mt_timed_table table,
     case MT_STATE_ROWS:
         put_int(self, row->dur_ns);
         put_id(self, row->track);
-        put_word(self, states[row->state]);
+        put_word(self, states[row->kind]);
+        put_word(self, mt_quality_name(row->quality));
+        put_id(self, row->waker);
+        put_id(self, row->object);
+        put_function(self, row->path);
+        return;
+    case MT_HOLD_ROWS:
+        put_int(self, row->dur_ns);
+        put_id(self, row->object);
+        put_id(self, row->track);
+        put_function(self, row->path);
+        put_int(self, !row->is_cut);
+        break;
+    case MT_USE_ROWS:
+        put_id(self, row->object);
+        put_id(self, row->track);
+        put_word(self, mt_event_kind_name(row->kind));
+        put_int_if(self, row->level >= 0, row->level);
+        break;
+    case MT_ALLOCATION_ROWS:
+        put_int(self, row->dur_ns);
+        put_int_if(self, row->address && !row->is_cut, row->ts_ns + row->dur_ns);
+        put_id(self, row->track);
+        put_id(self, row->address);
+        put_int(self, row->size);
+        put_name(self, row->function);
         break;
     case MT_SAMPLE_ROWS:
         put_id(self, row->track);
         put_int(self, row->weight);
-        put_name(self, row->path ? self->trace->paths.items[row->path].name : 0);
+        put_function(self, row->path);
         put_id(self, row->path);
         break;
     default:
@@ -360,6 +446,22 @@ static struct mt_error *fill_annotations(struct filler *self)
     return NULL;
 }
 
+static struct mt_error *fill_objects(struct filler *self)
+{
+    for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
+        const struct mt_track *track = mt_trace_track(self->trace, id);
+        if (track->kind != MT_TRACK_OBJECT)
+            continue;
+        put_int(self, id);
+        put_name(self, track->name);
+        put_word(self, mt_object_kind_name(track->object_kind));
+        put_int(self, track->id);
+        put_int_if(self, track->capacity, track->capacity);
+        MT_TRY(end_row(self));
+    }
+    return NULL;
+}
+
 static struct mt_error *fill_bounds(struct filler *self)
 {
     put_int_if(self, self->trace->has_time, self->trace->begin_ns);
@@ -401,9 +503,12 @@ static const struct table {
     {"slice", fill_slices, 22, 0},          {"args", fill_args, 8, 0},
     {"callsite", fill_callsites, 3, 0},     {"trace_bounds", fill_bounds, 2, 0},
     {"metadata", fill_metadata, 3, 0},      {"counter", NULL, 5, MT_COUNTER_ROWS},
-    {"sched", NULL, 8, MT_SCHED_ROWS},      {"thread_state", NULL, 6, MT_STATE_ROWS},
+    {"sched", NULL, 8, MT_SCHED_ROWS},      {"thread_state", NULL, 9, MT_STATE_ROWS},
     {"sample", NULL, 7, MT_SAMPLE_ROWS},    {"missing", NULL, 4, MT_MISSING_ROWS},
-    {"annotation", fill_annotations, 6, 0},
+    {"annotation", fill_annotations, 6, 0}, {"task", fill_tasks, 5, 0},
+    {"thread_timing", fill_timings, 7, 0},  {"finding", fill_findings, 10, 0},
+    {"object", fill_objects, 5, 0},         {"object_use", NULL, 7, MT_USE_ROWS},
+    {"hold", NULL, 8, MT_HOLD_ROWS},        {"allocation", NULL, 9, MT_ALLOCATION_ROWS},
 };
 
 static struct mt_error *fill_table(struct filler *self, const struct table *table)
