@@ -118,9 +118,14 @@ static struct mt_lod_row stretch_row(const struct mt_span *span, uint32_t ref)
         .ts_ns = span->begin_ns, .dur_ns = span->total_ns, .ref = ref, .quality = span->quality};
 }
 
+static bool has_waits(const struct mt_trace *trace, const struct mt_event *event)
+{
+    return mt_trace_track_source(trace, event->track)->has_waits;
+}
+
 /* Fills the event's row and returns its series, or MT_SERIES_KINDS if the event has no row. */
-static enum mt_series_kind make_row(const struct mt_event *event, const struct mt_span *span,
-                                    struct mt_lod_row *row)
+static enum mt_series_kind make_row(const struct mt_trace *trace, const struct mt_event *event,
+                                    const struct mt_span *span, struct mt_lod_row *row)
 {
     *row = (struct mt_lod_row){.ts_ns = event->ts_ns, .quality = event->quality};
     switch (event->kind) {
@@ -130,13 +135,24 @@ static enum mt_series_kind make_row(const struct mt_event *event, const struct m
         row->depth = (uint16_t)span->depth;
         return MT_SERIES_SPANS;
     case MT_EVENT_SWITCH:
+    case MT_EVENT_TAKE:
+    case MT_EVENT_GIVE:
+        if (!span)
+            return MT_SERIES_KINDS;
+        *row = stretch_row(span, span->track);
+        return event->kind == MT_EVENT_SWITCH ? MT_SERIES_RUNS : MT_SERIES_HOLDS;
     case MT_EVENT_STATE:
-        if (span)
-            *row = stretch_row(span, event->kind == MT_EVENT_SWITCH ? span->track : span->state);
-        if (span && event->kind == MT_EVENT_SWITCH)
-            return MT_SERIES_RUNS;
-        return row->ref == MT_RUNNABLE || row->ref == MT_BLOCKED ? MT_SERIES_WAITS
-                                                                 : MT_SERIES_KINDS;
+        if (!span ||
+            !(span->state == MT_RUNNABLE || span->state == MT_BLOCKED || has_waits(trace, event)))
+            return MT_SERIES_KINDS;
+        *row = stretch_row(span, span->state | span->object << MT_LOD_OBJECT_SHIFT);
+        return MT_SERIES_WAITS;
+    case MT_EVENT_FULL:
+        row->ref = MT_LOD_FULL;
+        return MT_SERIES_MARKS;
+    case MT_EVENT_ALLOC:
+        row->ref = MT_LOD_NO_MEMORY;
+        return event->address ? MT_SERIES_KINDS : MT_SERIES_MARKS;
     case MT_EVENT_GAP:
         row->dur_ns = event->dur_ns;
         return event->dur_ns || !(event->flags & MT_EVENT_SYNTHETIC) ? MT_SERIES_GAPS
@@ -176,8 +192,22 @@ static struct mt_error *end_unseen(struct mt_lod *lod, struct mt_lod_track *trac
                                            .quality = MT_MISSING});
 }
 
-struct mt_error *mt_lod_add(struct mt_lod *lod, const struct mt_event *event,
-                            const struct mt_span *span, struct mt_lod_row **row)
+static struct mt_error *add_wakeup(struct mt_lod *lod, struct mt_lod_track *track,
+                                   const struct mt_event *event)
+{
+    if (!(event->flags & MT_EVENT_WOKEN) || event->flags & MT_EVENT_CARRIED_IN ||
+        !event->from_track)
+        return NULL;
+    lod->rows++;
+    return MT_VEC_PUSH(&track->series[MT_SERIES_FLOWS].rows,
+                       (struct mt_lod_row){.ts_ns = event->ts_ns,
+                                           .ref = event->from_track,
+                                           .quality = event->quality});
+}
+
+struct mt_error *mt_lod_add(struct mt_lod *lod, const struct mt_trace *trace,
+                            const struct mt_event *event, const struct mt_span *span,
+                            struct mt_lod_row **row)
 {
     *row = NULL;
     MT_TRY(MT_VEC_COVER(&lod->tracks, event->track));
@@ -195,9 +225,11 @@ struct mt_error *mt_lod_add(struct mt_lod *lod, const struct mt_event *event,
         MT_TRY(end_unseen(lod, track, event->ts_ns));
         track->unseen = event->state == MT_STATE_UNKNOWN && event->quality == MT_DEGRADED;
         track->unseen_since_ns = event->ts_ns;
+        if (has_waits(trace, event))
+            MT_TRY(add_wakeup(lod, track, event));
     }
     struct mt_lod_row made;
-    enum mt_series_kind kind = make_row(event, span, &made);
+    enum mt_series_kind kind = make_row(trace, event, span, &made);
     if (kind == MT_SERIES_KINDS)
         return NULL;
     struct mt_lod_series *series = &track->series[kind];

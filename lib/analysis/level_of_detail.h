@@ -11,13 +11,21 @@ enum { MT_LOD_ROWS = 2000000 };
 enum mt_series_kind {
     MT_SERIES_SPANS,   /* the path */
     MT_SERIES_RUNS,    /* the thread, on a CPU's track */
-    MT_SERIES_WAITS,   /* the state, which is unknown where a loss hides it */
+    MT_SERIES_WAITS,   /* the state, which is unknown where a loss hides it, and the object */
+    MT_SERIES_HOLDS,   /* the holder, on an object's track */
     MT_SERIES_GAPS,    /* nothing; these are never merged */
-    MT_SERIES_MARKS,   /* the name */
+    MT_SERIES_MARKS,   /* the name, or MT_LOD_FULL or MT_LOD_NO_MEMORY */
     MT_SERIES_VALUES,  /* nothing; this kind and the next ones have a value and no duration */
     MT_SERIES_SAMPLES, /* the path; the value is the weight */
     MT_SERIES_FLOWS,   /* the track where it starts; the value is how much earlier it started */
     MT_SERIES_KINDS
+};
+
+enum {
+    MT_LOD_OBJECT_SHIFT = 3, /* in the `ref` of a wait, the object is above the state */
+    /* These mark a send and an allocation that failed. */
+    MT_LOD_FULL = 0x3FFFFFFE,
+    MT_LOD_NO_MEMORY,
 };
 
 struct mt_lod_row {
@@ -55,9 +63,11 @@ struct mt_lod {
 };
 
 /* Adds a paired event, as a sink would. Sets *row to the row that the event created or ended, or to
- * NULL. The row is valid until the next call. */
-struct mt_error *mt_lod_add(struct mt_lod *lod, const struct mt_event *event,
-                            const struct mt_span *span, struct mt_lod_row **row);
+ * NULL. The row is valid until the next call. If the source has waits, every state gets a row and
+ * every wakeup an arrow; otherwise only runnable and blocked stretches get one. */
+struct mt_error *mt_lod_add(struct mt_lod *lod, const struct mt_trace *trace,
+                            const struct mt_event *event, const struct mt_span *span,
+                            struct mt_lod_row **row);
 
 /* Ends the unknown states at `end_ns`, and merges the latest rows to the same resolution as the
  * others. Call it after the last event. */

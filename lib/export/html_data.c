@@ -4,6 +4,7 @@
 #include "export/short_name.h"
 #include "io/gzip.h"
 #include "print/args.h"
+#include "print/details.h"
 #include "print/report.h"
 
 enum { ARGS_LIMIT = 16 * 1024 * 1024, PICTURES_LIMIT = 12 * 1024 * 1024 };
@@ -26,25 +27,35 @@ struct encoder {
     int64_t now_ns;
 };
 
-static struct mt_error *add_args(struct mt_html_data *data, const struct mt_trace *trace,
-                                 const struct mt_event *event, uint32_t *args)
+/* Numbers are given as text, because JavaScript would round a large integer. */
+static void add_pair(struct mt_buf *text, struct mt_str key, const struct mt_arg *arg)
 {
+    mt_buf_repeat(text, ',', text->size > 0);
+    mt_json_quote(text, key);
+    mt_buf_char(text, ',');
+    if (arg->type == MT_ARG_TEXT) {
+        mt_json_quote(text, arg->text);
+        return;
+    }
+    mt_buf_char(text, '"');
+    mt_arg_add_text(text, arg);
+    mt_buf_char(text, '"');
+}
+
+static struct mt_error *add_args(struct mt_html_data *data, const struct mt_trace *trace,
+                                 const struct mt_event *event, const struct mt_details *details,
+                                 uint32_t *args)
+{
+    data->args_left_out += data->args_bytes >= ARGS_LIMIT;
+    if (data->args_bytes >= ARGS_LIMIT)
+        return NULL;
     struct mt_buf *text = &data->scratch;
     text->size = 0;
     mt_buf_add(text, mt_intern_text(&data->args, *args));
-    struct mt_buf value = {0};
-    for (uint32_t i = 0; i < event->arg_count; i++) {
-        const struct mt_arg *arg = &event->args[i];
-        mt_buf_repeat(text, ',', text->size > 0);
-        mt_json_quote(text, mt_trace_name(trace, arg->key));
-        mt_buf_char(text, ',');
-        value.size = 0;
-        if (arg->type != MT_ARG_TEXT) /* as text, because JavaScript would round a large integer */
-            mt_arg_add_text(&value, arg);
-        mt_json_quote(text, arg->type == MT_ARG_TEXT ? arg->text : mt_buf_str(&value));
-    }
-    text->failed |= value.failed;
-    mt_buf_deinit(&value);
+    for (uint32_t i = 0; i < event->arg_count; i++)
+        add_pair(text, mt_trace_name(trace, event->args[i].key), &event->args[i]);
+    for (size_t i = 0; details && i < details->count; i++)
+        add_pair(text, mt_str_of(details->items[i].key), &details->items[i].value);
     MT_TRY(mt_buf_error(text));
     size_t known = data->args.strings.count;
     MT_TRY(mt_intern_add(&data->args, mt_buf_str(text), args));
@@ -56,13 +67,15 @@ struct mt_error *mt_html_data_add(struct mt_html_data *data, const struct mt_tra
                                   const struct mt_event *event, const struct mt_span *span)
 {
     struct mt_lod_row *row = NULL;
-    MT_TRY(mt_lod_add(&data->lod, event, span, &row));
-    bool shows_args = event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END ||
-                      event->kind == MT_EVENT_INSTANT;
-    if (!row || !event->arg_count || !shows_args)
+    MT_TRY(mt_lod_add(&data->lod, trace, event, span, &row));
+    if (!row)
         return NULL;
-    data->args_left_out += data->args_bytes >= ARGS_LIMIT;
-    return data->args_bytes < ARGS_LIMIT ? add_args(data, trace, event, &row->args) : NULL;
+    if (event->kind <= MT_EVENT_INSTANT)
+        return event->arg_count ? add_args(data, trace, event, NULL, &row->args) : NULL;
+    if (event->kind != MT_EVENT_STATE && event->kind < MT_EVENT_TAKE)
+        return NULL;
+    struct mt_details details = mt_details_of_drawn(trace, event, span);
+    return details.count ? add_args(data, trace, event, &details, &row->args) : NULL;
 }
 
 static void put(struct encoder *encoder, enum section section, int64_t value)
@@ -176,6 +189,17 @@ static void put_name_parts(struct encoder *encoder)
     mt_buf_deinit(&offsets);
 }
 
+static void put_wait_facts(struct mt_json *json, const struct mt_track *track)
+{
+    mt_json_bool(json, "hasWaits", true);
+    if (track->kind == MT_TRACK_OBJECT)
+        mt_json_text(json, "objectKind", mt_object_kind_name(track->object_kind));
+    if (track->has_priority)
+        mt_json_int(json, "priority", track->own_priority);
+    if (track->role == MT_IDLE_THREAD)
+        mt_json_bool(json, "idle", true);
+}
+
 static void put_names(struct encoder *encoder)
 {
     const struct mt_trace *trace = encoder->trace;
@@ -194,6 +218,8 @@ static void put_names(struct encoder *encoder)
         mt_json_int(json, "id", track->id);
         mt_json_int(json, "pid", track->pid);
         mt_json_int(json, "home", track->home);
+        if (id && mt_trace_track_source(trace, id)->has_waits)
+            put_wait_facts(json, track);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
@@ -218,7 +244,7 @@ static void put_health(struct encoder *encoder)
 {
     struct mt_health health = mt_trace_health(encoder->trace);
     struct mt_json *json = &encoder->json;
-    mt_json_open(json, "findings", '[');
+    mt_json_open(json, "health", '[');
     for (int item = 0; item < MT_HEALTH_ITEMS; item++) {
         if (!health.counts[item])
             continue;

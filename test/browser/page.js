@@ -18,7 +18,7 @@ function pageState() {
     return {
         fragment: Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
         title: document.title,
-        text: Object.fromEntries(["#title", "#verdict", "#findings", "#scope", "#scope code", "#function-name",
+        text: Object.fromEntries(["#title", "#verdict", "#health-text", "#scope", "#scope code", "#function-name",
             "#details h3", "#flame-track", "#tip"].map((selector) => [selector, text(selector)])),
         fields: Object.fromEntries(all("input, select").map((field) => [field.id, field.value])),
         visible: all("[id]").filter((node) => node.checkVisibility()).map((node) => node.id),

@@ -347,8 +347,8 @@ class Inputs(PageTest):
 
     def test_a_long_trace_is_summarised_and_its_totals_are_exact(self):
         shown = self.shown("long")
-        self.assertIn("summarised", shown["first"]["text"]["#findings"])
-        self.assertNotIn("summarised", self.shown("functions")["first"]["text"]["#findings"])
+        self.assertIn("summarised", shown["first"]["text"]["#health-text"])
+        self.assertNotIn("summarised", self.shown("functions")["first"]["text"]["#health-text"])
         table = cells(shown["csv"]["csv"])
         self.assertEqual(table, reported(*seeded.long_ring(LONG_TURNS)))
         self.assertEqual(sum(int(one[1]) for one in table[1:]), 10 * LONG_TURNS)

@@ -38,6 +38,13 @@
  * @property {{elf: string}} health
  * @property {string[]} notes
  * @property {Row[]} spans
+ * @property {Finding[]} [findings]
+ *
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {string} text
+ * @property {number | null} ts_ns  on the trace's own clock
+ * @property {number | null} dur_ns
  *
  * @typedef {object} Annotation
  * @property {"remark" | "phase" | "picture" | "outage"} kind
@@ -49,12 +56,16 @@
  * @property {number} size
  *
  * @typedef {object} Track
- * @property {"thread" | "interrupt" | "async" | "counter" | "cpu"} kind
+ * @property {"thread" | "interrupt" | "async" | "counter" | "cpu" | "object"} kind
  * @property {string} name
  * @property {string} process
  * @property {number} id
  * @property {number} pid
  * @property {number} home
+ * @property {boolean} [hasWaits]  its source records what tasks wait for, so all their states are drawn
+ * @property {string} [objectKind]
+ * @property {number} [priority]
+ * @property {boolean} [idle]
  * @property {(Lane | undefined)[]} lanes  by kind
  *
  * @typedef {object} Head
@@ -67,7 +78,7 @@
  * @property {number} rowLimit
  * @property {number} argsLeftOut
  * @property {number} picturesLeftOut
- * @property {{label: string, count: number, harmless: boolean}[]} findings
+ * @property {{label: string, count: number, harmless: boolean}[]} health
  * @property {string[]} names
  * @property {string[]} nameParts  for each name, what short_name.js needs
  * @property {Track[]} tracks
@@ -81,7 +92,26 @@
  */
 
 /** The kinds of lane, numbered as in lib/analysis/level_of_detail.h. */
-export const LANE = { spans: 0, runs: 1, waits: 2, gaps: 3, marks: 4, values: 5, samples: 6, flows: 7 };
+export const LANE = {
+    spans: 0,
+    runs: 1,
+    waits: 2,
+    holds: 3,
+    gaps: 4,
+    marks: 5,
+    values: 6,
+    samples: 7,
+    flows: 8,
+};
+
+/** The `ref` of a wait has the state in this many low bits, and the object's track above them. */
+export const STATE_BITS = 3;
+
+/** The marks that have no name in the trace, by their `ref`. */
+export const FAILURES = new Map([
+    [0x3ffffffe, "full"],
+    [0x3fffffff, "out of memory"],
+]);
 
 /**
  * The items of one kind on one track, such as its spans or its counter values. Each item is a row, and the

@@ -1,5 +1,5 @@
 // Shows the details of the row or annotation that is selected in the timeline.
-import { LANE } from "./decode.js";
+import { FAILURES, LANE } from "./decode.js";
 import { byId, make, refill } from "./dom.js";
 import { QUALITY_NAMES, formatCount, formatDuration, formatExactTime, formatTimestamp } from "./format.js";
 import { cpuTime, eachCall, itemLabel, shortName, trackLabel, wallTime } from "./lookup.js";
@@ -18,6 +18,29 @@ const QUALITY_WORDS = [
     "no data",
 ];
 
+/** The headings of the details that lib/print/details.c gives. */
+const DETAIL_WORDS = new Map([
+    ["object", "Object"],
+    ["function", "In function"],
+    ["waker", "Woken by"],
+    ["by", "Sender"],
+    ["holder", "Holder"],
+    ["level", "Level"],
+    ["size", "Bytes"],
+]);
+
+/** Whether a row's arguments come from mtrace, and not from the traced program. @param {Item} item */
+function isWorkedOut({ lane: { kind, ref }, index }) {
+    return kind === LANE.waits || kind === LANE.holds || (kind === LANE.marks && FAILURES.has(ref[index]));
+}
+
+/** @param {Trace} trace @param {Item} item @returns {[string, string][]} */
+function argsOf(trace, item) {
+    const args = trace.args[item.lane.args[item.index]];
+    const pairs = new Map(args.flatMap((key, i) => (i % 2 ? [] : [[key, args[i + 1]]])));
+    return [...pairs].map(([key, value]) => [(isWorkedOut(item) && DETAIL_WORDS.get(key)) || key, value]);
+}
+
 /** Describes a row, for its tooltip. @param {Model} model @param {Item} item */
 export function describeItem({ trace }, item) {
     const { lane, index } = item;
@@ -30,7 +53,13 @@ export function describeItem({ trace }, item) {
               : formatDuration(
                     lane.kind === LANE.spans ? wallTime(trace, lane.track, start, end) : end - start,
                 );
-    return `${shortName(trace, itemLabel(trace, item), 300)}\n${figure}${quality % 3 ? `, ${QUALITY_NAMES[quality]}` : ""}`;
+    return [
+        shortName(trace, itemLabel(trace, item), 300),
+        `${figure}${quality % 3 ? `, ${QUALITY_NAMES[quality]}` : ""}`,
+        ...(isWorkedOut(item) ? argsOf(trace, item) : [])
+            .filter(([key]) => key !== "Object")
+            .map(([key, value]) => `${key}: ${shortName(trace, value, 100)}`),
+    ].join("\n");
 }
 
 /** @param {import("./decode.js").Annotation} annotation */
@@ -139,14 +168,15 @@ function detailsOf({ trace, choice: { item, annotation } }) {
         return [];
     }
     const { lane, index } = item;
-    const args = trace.args[lane.args[index]];
+    const args = argsOf(trace, item);
     const facts = factList([
         ...ownFacts(trace, item),
+        ...(isWorkedOut(item) ? args : []),
         ["Track", lane.track > 0 && trackLabel(trace, lane.track)],
         ...timeFacts(trace, lane.start[index], lane.quality[index]),
     ]);
-    const pairs = new Map(args.flatMap((key, i) => (i % 2 ? [] : [[key, args[i + 1]]])));
-    return [make("h3", {}, itemLabel(trace, item)), facts, ...(pairs.size ? [factList([...pairs])] : [])];
+    const own = args.length && !isWorkedOut(item) ? [factList(args)] : [];
+    return [make("h3", {}, itemLabel(trace, item)), facts, ...own];
 }
 
 /** @param {Model} model */

@@ -24,7 +24,7 @@ const TRACK_PADDING = 3;
 
 /** @param {Trace} trace @param {number} id @param {number} top */
 function stripsOf(trace, id, top) {
-    const { lanes, kind } = trace.tracks[id];
+    const { lanes, kind, hasWaits } = trace.tracks[id];
     /** @type {Strip[]} */
     const strips = [];
     /** @param {Lane | undefined} lane @param {number} height */
@@ -34,14 +34,19 @@ function stripsOf(trace, id, top) {
         }
     };
     // Waits and runs are drawn at the same height. A wait is thinner, so that they differ in more than
-    // colour.
+    // colour. Where every state is known, one labelled strip has them all.
     const waits = lanes[LANE.waits];
     const runs = kind === "thread" ? runsByThread(trace)[id] : undefined;
-    if (waits) {
-        strips.push({ lane: waits, level: 0, top: top + 2, height: 3 });
+    if (waits && hasWaits) {
+        add(waits, LEVEL_HEIGHT);
+    } else {
+        if (waits) {
+            strips.push({ lane: waits, level: 0, top: top + 2, height: 3 });
+        }
+        add(runs, 7);
+        top += waits && !runs ? 7 : 0;
     }
-    add(runs, 7);
-    top += waits && !runs ? 7 : 0;
+    add(lanes[LANE.holds], LEVEL_HEIGHT);
     add(lanes[LANE.runs], LEVEL_HEIGHT);
     add(lanes[LANE.spans], LEVEL_HEIGHT);
     add(lanes[LANE.samples], LEVEL_HEIGHT);
@@ -89,7 +94,7 @@ function groupsOf(trace) {
         group.rank += scores[id];
         group.ids.push(id);
     });
-    const order = ["cpu", "interrupt", "thread", "async", "counter"];
+    const order = ["cpu", "interrupt", "thread", "object", "async", "counter"];
     for (const { ids } of groups.values()) {
         ids.sort((a, b) => {
             const [first, second] = [a, b].map((id) => trace.tracks[id].home || id);

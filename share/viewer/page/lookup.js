@@ -1,5 +1,5 @@
 // Queries on a decoded trace, and the indexes that they use. Each index is built when it is first needed.
-import { LANE, Lane } from "./decode.js";
+import { FAILURES, LANE, Lane, STATE_BITS } from "./decode.js";
 import { shorten } from "./short_name.js";
 
 /** @typedef {import("./decode.js").Trace} Trace */
@@ -190,11 +190,11 @@ export function cpuTime(trace, track, from, to) {
  * @param {Trace} trace @param {number} id
  */
 export function trackLabel(trace, id) {
-    const { name, kind, id: number, pid } = trace.tracks[id];
+    const { name, kind, id: number, pid, hasWaits } = trace.tracks[id];
     if (!id) {
         return "Marks";
     }
-    return kind === "thread" && pid && !name.endsWith(String(number))
+    return kind === "thread" && pid && !hasWaits && !name.endsWith(String(number))
         ? `${name} ${number}`.trim()
         : name || `${kind} ${number}`;
 }
@@ -209,7 +209,7 @@ export function shortName(trace, name, columns) {
 }
 
 /**
- * Returns the id of the name of a row's function or mark, or 0 if it has none.
+ * Returns the id of the name of a row's function, or 0 if it has none.
  * @param {Trace} trace @param {Item} item
  */
 export function nameIdOf(trace, { lane, index }) {
@@ -217,7 +217,14 @@ export function nameIdOf(trace, { lane, index }) {
         return 0;
     }
     const hasPath = lane.kind === LANE.spans || lane.kind === LANE.samples;
-    return hasPath ? trace.paths.name[lane.ref[index]] : lane.kind === LANE.marks ? lane.ref[index] : 0;
+    return hasPath ? trace.paths.name[lane.ref[index]] : 0;
+}
+
+/** @param {Trace} trace @param {number} track @param {number} ref  of a wait */
+function stateLabel(trace, track, ref) {
+    const runnable = trace.tracks[track].hasWaits ? "ready" : "runnable";
+    const word = ["state unknown", "running", runnable, "sleeping", "blocked"][ref % (1 << STATE_BITS)];
+    return ref >> STATE_BITS ? `${word} on ${trackLabel(trace, ref >> STATE_BITS)}` : word;
 }
 
 /** @param {Trace} trace @param {Item} item */
@@ -233,7 +240,11 @@ export function itemLabel(trace, item) {
                 ? `running on ${trackLabel(trace, ref)}`
                 : trackLabel(trace, ref);
         case LANE.waits:
-            return ref === 0 ? "state unknown" : ref === 2 ? "runnable" : "blocked";
+            return stateLabel(trace, lane.track, ref);
+        case LANE.holds:
+            return `held by ${trackLabel(trace, ref)}`;
+        case LANE.marks:
+            return FAILURES.get(ref) ?? (trace.names[ref] || "[unnamed]");
         case LANE.gaps:
             return trace.onlySlowest ? "not kept" : "missing";
         case LANE.values:

@@ -3,6 +3,7 @@ import { isForPage, startControls } from "./controls.js";
 import { decodeTrace } from "./decode.js";
 import { startDetails } from "./details.js";
 import { byId } from "./dom.js";
+import { startFindings } from "./findings.js";
 import { startFlame } from "./flame.js";
 import { startFunction } from "./function.js";
 import { Model } from "./model.js";
@@ -63,6 +64,7 @@ async function start() {
     byId("page").hidden = false;
 
     const model = new Model(trace);
+    startFindings(model);
     startOverview(model);
     if (!byId("timeline").hidden) {
         startControls(new Timeline(model));

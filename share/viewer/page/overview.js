@@ -48,7 +48,7 @@ function omissions(trace) {
 function showHealth(trace) {
     const { report } = trace;
     const [verdict, meaning] = VERDICTS[report.quality];
-    const harms = trace.findings
+    const harms = trace.health
         .filter(({ harmless }) => !harmless)
         .map(({ label, count }) => `${label} (${formatCount(count)})`);
     if (report.health.elf === "mismatch") {
@@ -69,7 +69,7 @@ function showHealth(trace) {
             `${formatCounted(estimated, trace.weighed ? "sample" : "call")} ${estimated === 1 ? "is" : "are"} estimated or degraded.`,
         report.health.elf === "match" && "The ELF matches.",
     ];
-    refill(byId("findings"), [
+    refill(byId("health-text"), [
         make("p", {}, sentences.filter(Boolean).join(" ")),
         ...omissions(trace).map((text) => make("p", {}, make("strong", {}, text))),
         make("ul", {}, ...report.notes.map((note) => make("li", {}, note))),

@@ -260,7 +260,8 @@ function paintName(context, scene, band, remark) {
         y,
         heading ? undefined : scene.left - 8,
     );
-    const kind = scene.trace.tracks[band.track]?.kind;
+    const { kind, objectKind, priority } = scene.trace.tracks[band.track] ?? {};
+    remark ??= priority === undefined ? objectKind : `priority ${priority}`;
     if (band.height > 36 && (remark || kind === "interrupt" || kind === "async")) {
         context.fillStyle = theme.quiet;
         context.font = theme.font;

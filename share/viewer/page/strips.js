@@ -1,6 +1,6 @@
 // Draws the rows of lanes. Each strip is computed as one line of pixels and then stretched to its height, so
 // the cost depends on the width of the screen and not on the number of rows.
-import { LANE } from "./decode.js";
+import { FAILURES, LANE, STATE_BITS } from "./decode.js";
 import { QUALITY_SIGNS, formatValue } from "./format.js";
 import { LEVEL_HEIGHT } from "./layout.js";
 import {
@@ -49,6 +49,7 @@ export class StripPainter {
         this.image = new ImageData(1, 1);
         this.pathPixels = new Uint32Array(0);
         this.trackPixels = new Uint32Array(0);
+        this.statePixels = new Uint32Array(0);
     }
 
     /**
@@ -70,24 +71,36 @@ export class StripPainter {
             )[hueOf(name)]);
         });
         // An RTOS's idle task is pale, so that it does not look like the busiest.
-        this.trackPixels = Uint32Array.from(trace.tracks, ({ kind, name }, id) =>
+        this.trackPixels = Uint32Array.from(trace.tracks, ({ kind, name, idle }, id) =>
             kind === "cpu"
                 ? theme.runningPixel
-                : /^t?idle\d*$/i.test(name)
+                : idle || /^t?idle\d*$/i.test(name)
                   ? theme.idlePixel
                   : theme.pixels[hueOf(trackLabel(trace, id))],
+        );
+        const states = [theme.mergedPixel, ...theme.statePixels];
+        const objects = trace.tracks.reduce((last, { kind }, id) => (kind === "object" ? id : last), 0);
+        this.statePixels = new Uint32Array((objects + 1) << STATE_BITS).map(
+            (_, ref) => states[ref % (1 << STATE_BITS)],
         );
     }
 
     /**
      * Returns a lane's colours, indexed by a row's `ref`, or null if all rows have the same colour.
-     * @param {Lane} lane
+     * @param {import("./decode.js").Trace} trace @param {Lane} lane
      */
-    palette({ kind }) {
+    palette(trace, { kind, track }) {
+        if (kind === LANE.waits && trace.tracks[track].hasWaits) {
+            return this.statePixels;
+        }
         if (kind === LANE.waits) {
             return Uint32Array.of(theme.mergedPixel, 0, theme.runnablePixel, 0, theme.blockedPixel); // by mt_thread_state
         }
-        return kind === LANE.marks ? null : kind === LANE.runs ? this.trackPixels : this.pathPixels;
+        return kind === LANE.marks
+            ? null
+            : kind === LANE.runs || kind === LANE.holds
+              ? this.trackPixels
+              : this.pathPixels;
     }
 
     /**
@@ -98,8 +111,8 @@ export class StripPainter {
     scan(scene, strip, line, boxes) {
         const { lane } = strip;
         const { index, start, end, look } = levelsOf(lane)[strip.level];
-        const palette = this.palette(lane);
-        const { markPixel, mergedPixel } = theme;
+        const palette = this.palette(scene.trace, lane);
+        const { markPixel, mergedPixel, failurePixel } = theme;
         const ratio = devicePixelRatio;
         const { from } = scene;
         const scale = scene.scale * ratio;
@@ -114,7 +127,13 @@ export class StripPainter {
             const last = (end[k] - from) * scale + 0.5;
             const left = first > drawn ? Math.max(Math.min(first | 0, width - least), drawn) : drawn;
             drawn = last < width ? Math.min(Math.max(last | 0, left + least), width) : width;
-            const pixel = !palette ? markPixel : look[k] & LOOK_MERGED ? mergedPixel : palette[look[k] >>> 2];
+            const pixel = !palette
+                ? FAILURES.has(look[k] >>> 2)
+                    ? failurePixel
+                    : markPixel
+                : look[k] & LOOK_MERGED
+                  ? mergedPixel
+                  : palette[look[k] >>> 2];
             for (let x = left, stop = drawn - left > 3 * least ? drawn - 1 : drawn; x < stop; x++) {
                 line[x] = pixel;
             }

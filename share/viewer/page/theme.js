@@ -97,6 +97,11 @@ function makeTheme(dark) {
         runningPixel: pixelOf([52, 160, 96]),
         runnablePixel: pixelOf([110, 160, 235]),
         blockedPixel: pixelOf([226, 120, 50]),
+        /** For states that have a label on them, in the order of enum mt_thread_state, from running on. */
+        statePixels: ["running", "ready", "sleeping", "blocked"].map((name) =>
+            pixelOf(Array.from(style.getPropertyValue(`--${name}`).match(/\d+/g) ?? [], Number)),
+        ),
+        failurePixel: pixelOf(dark ? [255, 110, 100] : [205, 35, 35]),
         missing: dark ? "#333a46" : "#dfe2e7",
         patterns: [0, 1, 2, 3].map((quality) => patternOf(quality, ink)),
     };

@@ -22,7 +22,9 @@ export class Timeline {
         this.layout = layOut(model.trace, "");
         this.tracks.style.height = `${Math.min(this.layout.height + 2, Math.max(innerHeight - 350, 300))}px`;
         this.scene = this.makeScene();
-        byId("states").hidden = !model.trace.hasCpu;
+        const hasWaits = model.trace.tracks.some((track) => track.hasWaits && track.lanes[LANE.waits]);
+        byId("task-states").hidden = !hasWaits;
+        byId("states").hidden = !model.trace.hasCpu || hasWaits;
         byId("waits").hidden = !model.trace.lanes.some(({ kind }) => kind === LANE.waits);
         this.pending = false;
         /** @type {[number, number] | null} a range that is being dragged */
