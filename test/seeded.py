@@ -43,12 +43,99 @@ void scenario(void) {
     }
 }"""
 
+# A preemptive kernel whose tasks are coroutines. They share a mutex, a queue and a heap.
+KERNEL = r"""
+#include <ucontext.h>
+enum { IDLE = 1, LAST = 5, BUS = 0x100, QUEUE = 0x200, ROOM = 2, DELAY = 1 };
+static struct { ucontext_t context; char stack[65536]; uint32_t awaits; int priority; } tasks[LAST + 1];
+static ucontext_t outside;
+static uint32_t seed = SEED, blocks[8], next_address = 0x1000;
+static int current, holder, level, steps;
+RAM_TRACE_QUIET static int choose(int n) { seed = seed * 1664525 + 1013904223; return (seed >> 16) % n; }
+RAM_TRACE_QUIET static void schedule(void) {
+    int from = current, to = IDLE;
+    for (int id = IDLE; id <= LAST; id++) if (!tasks[id].awaits && tasks[id].priority > tasks[to].priority) to = id;
+    if (to == from) return;
+    WORK(choose(2));
+    ram_trace_task_switch(current = to);
+    swapcontext(from ? &tasks[from].context : &outside, &tasks[to].context);
+}
+RAM_TRACE_QUIET static void block(uint32_t object) {
+    ram_trace_task_wait(object == DELAY ? 0 : object); tasks[current].awaits = object; schedule();
+}
+RAM_TRACE_QUIET static void wake(uint32_t object) {
+    for (int id = LAST; id > IDLE; id--)
+        if (tasks[id].awaits == object && (object != DELAY || choose(2))) {
+            tasks[id].awaits = 0; ram_trace_task_ready(id);
+        }
+}
+RAM_TRACE_QUIET static void lend(int id, int priority) {
+    if (tasks[id].priority != priority) ram_trace_task_inherit(id, tasks[id].priority = priority);
+}
+RAM_TRACE_QUIET static void send(void) {
+    if (level == ROOM) ram_trace_object_full(QUEUE); else { ram_trace_object_give(QUEUE, ++level); wake(QUEUE); }
+}
+void on_tick(void) { WORK(choose(2)); wake(DELAY); if (!choose(3)) send(); }
+void compute(void) {
+    WORK(choose(4) * choose(9));
+    if (++steps == 400) swapcontext(&tasks[current].context, &outside);
+    if (current == IDLE || !choose(3)) { ram_trace_isr_enter(3); on_tick(); ram_trace_isr_exit(); schedule(); }
+}
+void transfer(void) {
+    while (holder) {
+        if (holder == 2 && tasks[holder].priority < current) lend(holder, current);
+        block(BUS);
+    }
+    holder = current; ram_trace_object_take(BUS, 0);
+    do compute(); while (choose(3));
+    holder = 0; ram_trace_object_give(BUS, 1); lend(current, current); wake(BUS); schedule();
+}
+void receive(void) { while (!level) block(QUEUE); ram_trace_object_take(QUEUE, --level); }
+void parse(uint32_t *block) { ram_trace_alloc(*block = choose(9) ? next_address += 64 : 0, 1 + choose(64)); }
+void store(uint32_t *block) { ram_trace_alloc(*block = next_address += 64, 8); }
+void step(void) {
+    uint32_t *slot = &blocks[choose(8)];
+    if (*slot) { ram_trace_free(*slot); *slot = 0; } else (choose(2) ? parse : store)(slot);
+    compute();
+    if (choose(2)) transfer();
+    if (current == 4) receive(); else if (!choose(3)) { send(); schedule(); }
+    if (current > 2 || !choose(4)) block(DELAY);
+}
+RAM_TRACE_QUIET static void task(void) { for (;;) (current == IDLE ? compute : step)(); }
+void scenario(void) {
+    static const char *const names[] = {"", "idle", "logger", "ui", "parser", "control"};
+    ram_trace_object_name(BUS, RAM_TRACE_MUTEX, "bus");
+    ram_trace_object_name(QUEUE, RAM_TRACE_QUEUE, "rx"); ram_trace_object_capacity(QUEUE, ROOM);
+    ram_trace_task_role(IDLE, RAM_TRACE_IDLE_TASK);
+    for (int id = IDLE; id <= LAST; id++) {
+        ram_trace_task_name(id, names[id]); ram_trace_task_priority(id, tasks[id].priority = id);
+        ram_trace_task_ready(id);
+        getcontext(&tasks[id].context);
+        tasks[id].context.uc_stack = (stack_t){.ss_sp = tasks[id].stack, .ss_size = sizeof tasks[id].stack};
+        makecontext(&tasks[id].context, task, 0);
+    }
+    schedule();
+    SAVE();
+}"""
 
-def damaged_ring(seed):
-    whole = scripted.record(TASKS, SEED=seed, COST=0, DUMPS=1)
+
+def without_a_block(whole):
     lines = scripted.lines_of(whole)
     del lines[len(lines) // 2]
     return scripted.edited(whole, lines).args
+
+
+def kernel(seed):
+    return scripted.record(KERNEL, SEED=seed, SLOTS=16384).args
+
+
+def damaged_kernel(seed):
+    """A ring that wrapped, and then lost a block."""
+    return without_a_block(scripted.record(KERNEL, SEED=seed, SLOTS=2048))
+
+
+def damaged_ring(seed):
+    return without_a_block(scripted.record(TASKS, SEED=seed, COST=0, DUMPS=1))
 
 
 def corrected_ring(seed):

@@ -5,6 +5,7 @@
 #include "chrome/document.h"
 #include "chrome/nest.h"
 #include "chrome/order.h"
+#include "chrome/replay.h"
 #include "chrome/start.h"
 #include "event/lanes.h"
 
@@ -178,6 +179,8 @@ static struct mt_error *read_counter(struct chrome_reader *self, const struct mt
             MT_TRY(mt_trace_add_track(self->source, MT_TRACK_COUNTER, (int64_t)trace->tracks.count,
                                       mt_trace_name(trace, event->name), &event->track));
             mt_trace_track(trace, event->track)->pid = pid_of(self, row);
+            mt_trace_track(trace, event->track)->derived =
+                row->head.kind == MT_CHROME_DERIVED_COUNTER;
             MT_TRY(mt_map_put(&self->counters, key, event->track));
         }
         MT_TRY(mt_trace_intern(trace, MT_STR("value"), &arg->key));
@@ -285,6 +288,14 @@ static struct mt_error *read_gap(struct chrome_reader *self, const struct mt_chr
     return emit(self, &gap);
 }
 
+static struct mt_error *read_replay(struct chrome_reader *self, const struct mt_chrome_row *row)
+{
+    struct mt_event event;
+    bool usable;
+    MT_TRY(mt_chrome_replay_event(&self->file, row, &event, &usable));
+    return usable ? emit(self, &event) : NULL;
+}
+
 /* In a file whose backslashes are not escaped, a path such as lib\nn\functional.py is valid JSON
  * by chance. This spells such a name as it was written. */
 static struct mt_error *restore_backslashes(struct chrome_reader *self, mt_name_id *name)
@@ -319,6 +330,7 @@ static inline struct mt_error *read_row(struct chrome_reader *self, const struct
     case MT_CHROME_GLOBAL_INSTANT:
         return emit(self, &event);
     case MT_CHROME_COUNTER:
+    case MT_CHROME_DERIVED_COUNTER:
         return read_counter(self, row, &event);
     case MT_CHROME_ASYNC_BEGIN:
     case MT_CHROME_ASYNC_END:
@@ -330,6 +342,8 @@ static inline struct mt_error *read_row(struct chrome_reader *self, const struct
     case MT_CHROME_GAP:
     case MT_CHROME_THREAD_GAP:
         return read_gap(self, row);
+    case MT_CHROME_REPLAY:
+        return read_replay(self, row);
     default:
         return read_flow(self, row, &event);
     }

@@ -1,5 +1,40 @@
 #include "chrome/mtrace_events.h"
 
+#include "chrome/replay.h"
+
+struct mt_error *mt_chrome_take_mtrace_metadata(struct mt_chrome_parser *self,
+                                                const struct mt_chrome_members *event,
+                                                struct mt_str name)
+{
+    if (mt_str_is(name, "mtrace.corrected_times"))
+        self->source->corrected_times = true;
+    if (mt_str_is(name, "mtrace.uncounted_samples"))
+        self->source->trace->sampling.uncounted = true;
+    if (!mt_str_is(name, "mtrace.event"))
+        return NULL;
+    if (event->ts_ns == MT_CHROME_ABSENT)
+        return mt_chrome_skip_unreadable(self, "a readable time in microseconds");
+    self->file->from_mtrace = self->source->has_waits = true;
+    return mt_chrome_add_row(self, event, MT_CHROME_REPLAY, 0);
+}
+
+struct mt_error *mt_chrome_take_track_facts(struct mt_chrome_parser *self)
+{
+    struct mt_chrome_thread *thread = &self->file->threads.items[self->thread];
+    thread->number = mt_chrome_track_number(self);
+    if (!thread->number)
+        return NULL;
+    mt_chrome_replay_track(self->source->trace, mt_chrome_args(self), thread);
+    return mt_map_put(&self->file->numbered, thread->number, self->thread);
+}
+
+/* These only draw what the events named "mtrace.event" say, or what mtrace works out from them. */
+static bool is_drawing(struct mt_str what)
+{
+    return mt_str_is(what, "state") || mt_str_is(what, "hold") || mt_str_is(what, "wakeup") ||
+           mt_str_is(what, "failure") || mt_str_is(what, "finding") || mt_str_is(what, "heap");
+}
+
 struct mt_error *mt_chrome_drop_open_annotation(struct mt_chrome_parser *self)
 {
     bool open = self->annotation.from.given;
@@ -47,9 +82,11 @@ struct mt_error *mt_chrome_take_mtrace_event(struct mt_chrome_parser *self,
     for (enum mt_annotation_kind kind = 0; kind < MT_ANNOTATION_KINDS; kind++)
         if (mt_str_is(what, mt_annotation_kind_name(kind)))
             return take_annotation(self, event, kind);
-    if (paired && (mt_str_is(what, "state") || mt_str_is(what, "flow")))
+    if (is_drawing(what) || (paired && mt_str_is(what, "flow")))
         return NULL;
     event->category = 0;
+    if (mt_str_is(what, "derived") && event->phase == 'C')
+        return mt_chrome_add_row(self, event, MT_CHROME_DERIVED_COUNTER, 0);
     if (mt_str_is(what, "interrupt"))
         thread->kind = MT_TRACK_INTERRUPT;
     if (mt_str_is(what, "sample") && event->phase == 'i') {

@@ -18,6 +18,14 @@ struct mt_error *mt_chrome_take_mtrace_event(struct mt_chrome_parser *self,
                                              struct mt_chrome_members *event, struct mt_str what,
                                              enum mt_chrome_action *action);
 
+/* Handles a metadata event whose name starts with "mtrace.". */
+struct mt_error *mt_chrome_take_mtrace_metadata(struct mt_chrome_parser *self,
+                                                const struct mt_chrome_members *event,
+                                                struct mt_str name);
+
+/* Takes what mtrace adds to a "thread_name" event, if the current one has that. */
+struct mt_error *mt_chrome_take_track_facts(struct mt_chrome_parser *self);
+
 /* If a phase or an outage was begun and not ended, discards it and counts it as skipped. */
 struct mt_error *mt_chrome_drop_open_annotation(struct mt_chrome_parser *self);
 

@@ -13,12 +13,10 @@ static struct mt_error *take_metadata(struct mt_chrome_parser *self,
                         "the trace buffer of process %" PRId64 " filled up, so its later events "
                         "are not in the file; record fewer categories",
                         event->pid);
-    if (mt_str_is(what, "mtrace.corrected_times"))
-        self->source->corrected_times = true;
-    if (mt_str_is(what, "mtrace.uncounted_samples"))
-        self->source->trace->sampling.uncounted = true;
+    if (mt_str_starts(what, "mtrace."))
+        return mt_chrome_take_mtrace_metadata(self, event, what);
     if (mt_str_is(what, "thread_name"))
-        self->file->threads.items[self->thread].number = mt_chrome_track_number(self);
+        MT_TRY(mt_chrome_take_track_facts(self));
     struct mt_arg arg;
     if (!mt_chrome_find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT || !arg.text.size)
         return NULL;

@@ -58,17 +58,19 @@ static inline struct mt_error *mt_chrome_add_row(struct mt_chrome_parser *self,
     return mt_sorter_add(sorter, event->ts_ns);
 }
 
+/* Returns the packed arguments of the current event. */
+static inline struct mt_str mt_chrome_args(const struct mt_chrome_parser *self)
+{
+    const struct mt_sorter *sorter = &self->file->sorter;
+    return mt_str_tail(mt_buf_str(&sorter->bytes),
+                       sorter->added_bytes + sizeof(struct mt_chrome_head));
+}
+
 /* Looks up an argument of the current event. Returns false if it has none with that key. */
 static inline bool mt_chrome_find_arg(const struct mt_chrome_parser *self, const char *key,
                                       struct mt_arg *arg)
 {
-    const struct mt_sorter *sorter = &self->file->sorter;
-    struct mt_str args = mt_str_tail(mt_buf_str(&sorter->bytes),
-                                     sorter->added_bytes + sizeof(struct mt_chrome_head));
-    while (mt_chrome_take_arg(&args, arg))
-        if (mt_str_is(mt_trace_name(self->source->trace, arg->key), key))
-            return true;
-    return false;
+    return mt_chrome_search_args(self->source->trace, mt_chrome_args(self), key, arg);
 }
 
 /* Returns the argument "track" of the current event, or 0 if it has no valid one. */

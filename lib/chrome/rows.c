@@ -63,9 +63,24 @@ struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, m
         mt_take_int(&number, &id);
     MT_TRY(mt_trace_add_track(file->source, self->kind, id, text, track));
     self->track = *track;
-    if (self->kind != MT_TRACK_CPU)
-        mt_trace_track(file->source->trace, *track)->pid = self->pid;
+    struct mt_track *added = mt_trace_track(file->source->trace, *track);
+    if (self->kind != MT_TRACK_CPU && self->kind != MT_TRACK_OBJECT)
+        added->pid = self->pid;
+    added->role = self->role;
+    added->object_kind = self->object_kind;
+    added->capacity = self->capacity;
+    added->stack_size = self->stack_size;
+    added->stack_used = self->stack_used;
     return NULL;
+}
+
+bool mt_chrome_search_args(const struct mt_trace *trace, struct mt_str args, const char *key,
+                           struct mt_arg *arg)
+{
+    while (mt_chrome_take_arg(&args, arg))
+        if (mt_str_is(mt_trace_name(trace, arg->key), key))
+            return true;
+    return false;
 }
 
 void mt_chrome_file_deinit(struct mt_chrome_file *file)
@@ -73,5 +88,6 @@ void mt_chrome_file_deinit(struct mt_chrome_file *file)
     mt_sorter_deinit(&file->sorter);
     MT_VEC_FREE(&file->threads);
     mt_map_deinit(&file->thread_of);
+    mt_map_deinit(&file->numbered);
     mt_map_deinit(&file->process_names);
 }

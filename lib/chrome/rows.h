@@ -33,6 +33,8 @@ enum mt_chrome_kind {
     MT_CHROME_IDLE,
     MT_CHROME_GAP,        /* the value is the end time */
     MT_CHROME_THREAD_GAP, /* likewise, for the open calls of its thread alone */
+    MT_CHROME_REPLAY,     /* see replay.h */
+    MT_CHROME_DERIVED_COUNTER,
 };
 
 /* The fixed part of a row. In the sorter, the packed arguments follow it. */
@@ -58,6 +60,13 @@ struct mt_chrome_thread {
     enum mt_track_kind kind;
     mt_track_id track; /* 0 until it has an event */
     uint32_t number;   /* by which the CPU tracks of a file that mtrace wrote refer to it, or 0 */
+    /* For its track, in such a file. */
+    enum mt_thread_role role;
+    enum mt_object_kind object_kind;
+    uint32_t capacity;
+    uint32_t stack_size;
+    uint32_t stack_used;
+
     bool named_without_tid;
     bool has_pairs;
     bool has_completes;
@@ -73,6 +82,7 @@ struct mt_chrome_file {
     struct mt_sorter sorter;
     MT_VEC(struct mt_chrome_thread) threads; /* item 0 is unused */
     struct mt_map thread_of;
+    struct mt_map numbered;      /* the threads by their `number` */
     struct mt_map process_names; /* by pid */
     bool from_mtrace;            /* mtrace wrote it */
     bool has_completes;
@@ -94,6 +104,10 @@ struct mt_error *mt_chrome_add_thread(struct mt_chrome_file *file, int64_t pid, 
 
 /* Sets *track to the thread's track, which is created on first use. */
 struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, mt_track_id *track);
+
+/* Looks up one of the packed arguments. Returns false if none has that key. */
+bool mt_chrome_search_args(const struct mt_trace *trace, struct mt_str args, const char *key,
+                           struct mt_arg *arg);
 
 /* Sets *row to the next row in time order. Its arguments are valid until the next call. */
 static inline struct mt_error *mt_chrome_take_row(struct mt_chrome_file *file,

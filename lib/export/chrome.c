@@ -7,8 +7,10 @@
 #include "base/number.h"
 #include "base/version.h"
 #include "export/annotations.h"
+#include "export/chrome_replay.h"
 #include "export/profile.h"
 #include "export/viewer.h"
+#include "export/waits.h"
 #include "print/args.h"
 
 /* The process and thread to which a track's events are written. They are fixed at the track's first
@@ -29,7 +31,11 @@ struct chrome {
     MT_VEC(struct mt_str) quoted; /* by name; empty until used */
     MT_VEC(struct lane) lanes;    /* by track; lane 0 has the gaps of the whole trace */
     MT_VEC(struct lane) waits;    /* by track */
+    MT_VEC(struct lane) states;   /* by track; where the source has waits, in place of `waits` */
+    struct lane findings;
+    struct mt_wait_drawing drawing;
     uint32_t wait_pid;
+    uint32_t object_pid;
     uint64_t flows;
     struct mt_viewer_ids ids;
     struct mt_map named_pids;
@@ -85,10 +91,11 @@ static struct mt_error *choose_pid(struct chrome *chrome, mt_track_id id, struct
     if (!id)
         return mt_viewer_claim_id(&chrome->ids, 0, 0, &lane->pid);
     const struct mt_track *track = mt_trace_track(chrome->trace, id);
-    if (track->kind == MT_TRACK_CPU) {
-        if (!chrome->cpu_pid)
-            MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, &chrome->cpu_pid));
-        lane->pid = chrome->cpu_pid;
+    if (track->kind == MT_TRACK_CPU || track->kind == MT_TRACK_OBJECT) {
+        uint32_t *pid = track->kind == MT_TRACK_CPU ? &chrome->cpu_pid : &chrome->object_pid;
+        if (!*pid)
+            MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, pid));
+        lane->pid = *pid;
         return NULL;
     }
     lane->input_pid = track->pid;
@@ -107,12 +114,18 @@ static struct mt_error *open_lane(struct chrome *chrome, mt_track_id id)
     if (kind == MT_TRACK_ASYNC) {
         mt_buf_printf(&chrome->scratch, ",\"id2\":{\"local\":\"0x%" PRIx32 "\"}", id);
     } else if (kind != MT_TRACK_COUNTER) {
-        MT_TRY(mt_viewer_claim_id(&chrome->ids, lane->pid, kind == MT_TRACK_THREAD ? track->id : 0,
-                                  &lane->tid));
+        bool keeps_id = kind == MT_TRACK_THREAD || kind == MT_TRACK_OBJECT;
+        MT_TRY(mt_viewer_claim_id(&chrome->ids, lane->pid, keeps_id ? track->id : 0, &lane->tid));
         mt_buf_printf(&chrome->scratch, ",\"tid\":%" PRIu32, lane->tid);
     }
     mt_buf_puts(&chrome->scratch, ",\"ts\":");
     return keep_scratch(chrome, &lane->place);
+}
+
+static inline struct mt_error *need_lane(struct chrome *chrome, mt_track_id id)
+{
+    bool is_open = id < chrome->lanes.count && chrome->lanes.items[id].place.size;
+    return is_open ? NULL : open_lane(chrome, id);
 }
 
 static inline char *put(char *out, struct mt_str text)
@@ -242,6 +255,10 @@ static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane
         record.phase = counter ? 'C' : 'n';
     MT_TRY(quote(chrome, counter && !event->name ? track->name : event->name, &record.name));
     MT_TRY(choose_category(chrome, track->kind, event->category, &record.category));
+    if (track->derived) /* the pairing makes the heap's counter again when the file is read */
+        record.category = mt_str_is(mt_trace_name(chrome->trace, track->name), "heap bytes")
+                              ? MT_STR("\"mtrace.heap\"")
+                              : MT_STR("\"mtrace.derived\"");
     MT_TRY(put_record(chrome, lane, &record));
     if (record.phase == 'i')
         mt_buf_puts(chrome->buf, event->track ? ",\"s\":\"t\"" : ",\"s\":\"g\"");
@@ -345,6 +362,7 @@ static struct mt_error *open_synthetic_lane(struct chrome *chrome, uint32_t *pid
     lane->end_ns = INT64_MIN;
     if (!*pid)
         MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, pid));
+    lane->pid = *pid;
     MT_TRY(mt_viewer_claim_id(&chrome->ids, *pid, 0, &lane->tid));
     mt_buf_printf(&chrome->scratch, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", *pid,
                   lane->tid);
@@ -373,8 +391,7 @@ static struct mt_error *put_flow_end(struct chrome *chrome, mt_track_id track,
 {
     mt_track_id home = mt_trace_track(chrome->trace, track)->home;
     track = home ? home : track;
-    if (track >= chrome->lanes.count || !chrome->lanes.items[track].place.size)
-        MT_TRY(open_lane(chrome, track));
+    MT_TRY(need_lane(chrome, track));
     MT_TRY(put_record(chrome, &chrome->lanes.items[track], record));
     if (record->phase == 's' || record->phase == 'f')
         mt_buf_printf(chrome->buf, ",\"id\":%" PRIu64 "%s", chrome->flows,
@@ -401,17 +418,109 @@ static struct mt_error *put_flow(struct chrome *chrome, const struct mt_event *e
     return put_flow_end(chrome, event->track, &record);
 }
 
+static struct mt_error *find_row(struct chrome *chrome, const struct mt_drawn_item *item,
+                                 struct lane **lane)
+{
+    *lane = &chrome->findings;
+    if (item->row != MT_AMONG_FINDINGS) {
+        MT_TRY(need_lane(chrome, item->track));
+        *lane = &chrome->lanes.items[item->track];
+    }
+    uint32_t pid = (*lane)->pid;
+    if (item->row == MT_BESIDE_TRACK) {
+        MT_TRY(MT_VEC_COVER(&chrome->states, item->track));
+        *lane = &chrome->states.items[item->track];
+    }
+    return (*lane)->place.size ? NULL : open_synthetic_lane(chrome, &pid, *lane);
+}
+
+/* Writes one of the events that make up an item, and leaves its JSON object open. */
+static void open_part(struct chrome *chrome, const struct lane *lane,
+                      const struct mt_drawn_item *item, char phase)
+{
+    bool is_arrow = phase == 's' || phase == 'f';
+    start_line(chrome);
+    mt_buf_printf(chrome->buf, "{\"ph\":\"%c\",\"name\":", phase);
+    mt_json_quote(chrome->buf, is_arrow ? MT_STR(MT_WAKEUP_NAME) : item->name);
+    char time[MT_NUMBER_SIZE];
+    int size = (int)mt_format_fixed(time, phase == 'E' ? item->to_ns : item->from_ns, 3);
+    mt_buf_printf(chrome->buf, ",\"cat\":\"%s\"%.*s%.*s",
+                  is_arrow ? MT_WAKEUP_CATEGORY : item->category, MT_STR_ARG(lane->place), size,
+                  time);
+}
+
+/* As in put_flow(), a mark at which an arrow starts is an empty span. */
+static struct mt_error *put_item(struct chrome *chrome, const struct mt_drawn_item *item)
+{
+    struct lane *lane;
+    MT_TRY(find_row(chrome, item, &lane));
+    bool is_span = item->lasts || item->arrow;
+    open_part(chrome, lane, item, is_span ? 'B' : 'i');
+    mt_buf_puts(chrome->buf, is_span ? "" : ",\"s\":\"t\"");
+    struct mt_json json = open_args(chrome);
+    mt_details_put_json(&json, &item->details);
+    if (item->quality != MT_VALID)
+        mt_json_text(&json, "quality", mt_quality_name(item->quality));
+    mt_buf_puts(chrome->buf, "}}");
+    if (item->arrow) {
+        open_part(chrome, lane, item, item->lasts ? 'f' : 's');
+        mt_buf_printf(chrome->buf, ",\"id\":%" PRIu64 "%s}", item->arrow,
+                      item->lasts ? ",\"bp\":\"e\"" : "");
+    }
+    if (is_span) {
+        open_part(chrome, lane, item, 'E');
+        mt_buf_char(chrome->buf, '}');
+    }
+    return NULL;
+}
+
+static struct mt_error *put_replay(struct chrome *chrome, const struct mt_event *event)
+{
+    mt_track_id others[2];
+    mt_replay_other_tracks(event, others);
+    MT_TRY(need_lane(chrome, event->track));
+    for (size_t i = 0; i < MT_COUNT(others); i++)
+        if (others[i])
+            MT_TRY(need_lane(chrome, others[i]));
+    MT_TRY(put_record(chrome, &chrome->lanes.items[event->track],
+                      &(struct record){.phase = 'M',
+                                       .name = MT_STR("\"mtrace.event\""),
+                                       .ts_ns = event->ts_ns,
+                                       .cpu_clock_ns = MT_UNKNOWN_NS}));
+    struct mt_json json = open_args(chrome);
+    mt_replay_put_event(&json, chrome->trace, event);
+    mt_buf_puts(chrome->buf, "}}");
+    return NULL;
+}
+
+static struct mt_error *put_wait_event(struct mt_export_file *file, const struct mt_event *event,
+                                       const struct mt_span *span)
+{
+    struct chrome *chrome = file->state;
+    MT_TRY(mt_waits_draw(&chrome->drawing, event, span));
+    for (size_t i = 0; i < chrome->drawing.count; i++)
+        MT_TRY(put_item(chrome, &chrome->drawing.items[i]));
+    /* The blocks that are left end again by themselves, at the gap or the end that follows. */
+    if (event->kind != MT_EVENT_FREE || !(event->flags & MT_EVENT_TRUNCATED))
+        MT_TRY(put_replay(chrome, event));
+    return mt_output_drain(file->output);
+}
+
 static struct mt_error *take_event(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
     struct mt_export_file *file = state;
     struct chrome *chrome = file->state;
+    if (mt_is_wait_event(chrome->trace, event))
+        return put_wait_event(file, event, span);
+    if (event->kind == MT_EVENT_GAP && !event->track && !event->dur_ns &&
+        mt_trace_source(chrome->trace, event->source)->has_waits)
+        return put_replay(chrome, event);
     if (!mt_viewer_shows(event, span))
         return NULL;
     if (event->kind == MT_EVENT_STATE)
         return put_wait(chrome, event, span);
-    if (event->track >= chrome->lanes.count || !chrome->lanes.items[event->track].place.size)
-        MT_TRY(open_lane(chrome, event->track));
+    MT_TRY(need_lane(chrome, event->track));
     MT_TRY(event->kind == MT_EVENT_FLOW
                ? put_flow(chrome, event)
                : put_event(chrome, &chrome->lanes.items[event->track], event, span));
@@ -439,22 +548,66 @@ static void put_thread_name(struct chrome *chrome, mt_track_id id)
 {
     const struct lane *lane = &chrome->lanes.items[id];
     struct mt_str name = id ? mt_trace_track_name(chrome->trace, id) : MT_STR(MT_MISSING_NAME);
-    bool numbered = id && chrome->has_runs && mt_track_runs(mt_trace_track(chrome->trace, id));
+    const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
+    bool replayed = id && mt_trace_source(chrome->trace, track->source)->has_waits &&
+                    track->kind != MT_TRACK_CPU;
+    bool numbered = replayed || (id && chrome->has_runs && mt_track_runs(track));
     if (!lane->tid || (!name.size && !numbered))
         return;
     open_name(chrome, lane->pid, lane->tid, name);
     if (numbered)
         mt_buf_printf(chrome->buf, ",\"track\":%" PRIu32, id);
+    if (replayed)
+        mt_replay_put_track(&(struct mt_json){.buf = chrome->buf, .has_member = true}, track);
     mt_buf_puts(chrome->buf, "}}");
+}
+
+static void put_sort_index(struct chrome *chrome, const struct lane *lane, uint64_t index)
+{
+    start_line(chrome);
+    mt_buf_printf(chrome->buf,
+                  "{\"ph\":\"M\",\"name\":\"thread_sort_index\",\"pid\":%" PRIu32
+                  ",\"tid\":%" PRIu32 ",\"args\":{\"sort_index\":%" PRIu64 "}}",
+                  lane->pid, lane->tid, index);
+}
+
+/* Viewers sort threads by this index or by name. Either way, a task's states follow its calls. */
+static struct mt_error *put_state_names(struct chrome *chrome)
+{
+    for (mt_track_id id = 0; id < chrome->states.count; id++) {
+        const struct lane *lane = &chrome->states.items[id];
+        if (!lane->tid)
+            continue;
+        chrome->scratch.size = 0;
+        mt_buf_add(&chrome->scratch, mt_trace_track_name(chrome->trace, id));
+        mt_buf_puts(&chrome->scratch, " (state)");
+        put_name(chrome, lane->pid, lane->tid, mt_buf_str(&chrome->scratch));
+        put_sort_index(chrome, &chrome->lanes.items[id], 2 * (uint64_t)id);
+        put_sort_index(chrome, lane, 2 * (uint64_t)id + 1);
+    }
+    return mt_buf_error(&chrome->scratch);
+}
+
+static struct mt_error *put_findings(struct mt_export_file *file)
+{
+    struct chrome *chrome = file->state;
+    for (size_t i = 0; i < mt_waits_finding_count(file->job); i++) {
+        struct mt_drawn_item item = mt_waits_draw_finding(file->job, i);
+        MT_TRY(put_item(chrome, &item));
+    }
+    if (chrome->findings.tid) {
+        put_name(chrome, chrome->findings.pid, 0, MT_STR(MT_FINDINGS_NAME));
+        put_name(chrome, chrome->findings.pid, chrome->findings.tid, MT_STR(MT_FINDINGS_NAME));
+    }
+    return NULL;
 }
 
 /* Names even the CPUs without events, so that a reader can tell a loss on some from one on all. */
 static struct mt_error *open_other_cpus(struct chrome *chrome)
 {
     for (mt_track_id id = 1; chrome->cpu_pid && id < chrome->trace->tracks.count; id++)
-        if (mt_trace_track(chrome->trace, id)->kind == MT_TRACK_CPU &&
-            (id >= chrome->lanes.count || !chrome->lanes.items[id].place.size))
-            MT_TRY(open_lane(chrome, id));
+        if (mt_trace_track(chrome->trace, id)->kind == MT_TRACK_CPU)
+            MT_TRY(need_lane(chrome, id));
     return NULL;
 }
 
@@ -476,6 +629,8 @@ static struct mt_str process_name(const struct mt_export_file *file, mt_track_id
     const struct mt_track *track = mt_trace_track(chrome->trace, id);
     if (track->kind == MT_TRACK_CPU)
         return MT_STR("CPUs");
+    if (track->kind == MT_TRACK_OBJECT)
+        return MT_STR(MT_OBJECTS_NAME);
     return mt_viewer_process_name(&chrome->ids, file->job, track,
                                   chrome->lanes.items[id].input_pid);
 }
@@ -555,6 +710,8 @@ static struct mt_error *finish(struct mt_export_file *file)
         MT_TRY(mt_output_drain(file->output));
     }
     MT_TRY(put_annotations(file));
+    MT_TRY(put_findings(file));
+    MT_TRY(put_state_names(chrome));
     put_wait_names(chrome);
     mt_buf_printf(chrome->buf,
                   "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mtrace " MT_VERSION
@@ -575,6 +732,7 @@ static struct mt_error *start(struct mt_export_file *file)
     struct chrome *chrome = file->state;
     chrome->trace = file->job->trace;
     chrome->buf = &file->output->buf;
+    chrome->drawing = (struct mt_wait_drawing){.trace = chrome->trace, .arrows = &chrome->flows};
     mt_buf_puts(chrome->buf, "{\"traceEvents\":[");
     return NULL;
 }
@@ -587,6 +745,8 @@ static void release(void *state)
     MT_VEC_FREE(&chrome->quoted);
     MT_VEC_FREE(&chrome->lanes);
     MT_VEC_FREE(&chrome->waits);
+    MT_VEC_FREE(&chrome->states);
+    mt_wait_drawing_deinit(&chrome->drawing);
     MT_VEC_FREE(&chrome->annotation_layout.list);
     MT_VEC_FREE(&chrome->annotation_lanes);
     mt_viewer_ids_deinit(&chrome->ids);
@@ -596,6 +756,7 @@ static void release(void *state)
 const struct mt_writer mt_chrome_writer = {
     .name = "chrome",
     .suffix = "chrome.json",
+    .marks_findings = true,
     .state_size = sizeof(struct chrome),
     .start = start,
     .event = take_event,

@@ -54,7 +54,8 @@ static struct mt_error *start_writer(struct export_run *run, size_t index, const
     file->state = calloc(1, MT_MAX(writer->state_size, 1));
     if (!file->state)
         return mt_error_no_memory();
-    if (writer->needs_report && !run->job.report) {
+    bool needs_report = writer->needs_report || (writer->marks_findings && run->job.has_waits);
+    if (needs_report && !run->job.report) {
         run->report =
             run->options->summary_report ? run->options->summary_report : &run->own_report;
         mt_report_set_options(run->report, &run->options->report);
@@ -207,6 +208,8 @@ struct mt_error *mt_export(struct mt_reader *reader, struct mt_trace *trace,
                 .title = mt_str_base_name(mt_str_of(trace->name)).data,
                 .time = options->time},
     };
+    for (mt_source_id id = 0; id < trace->sources.count; id++)
+        run.job.has_waits |= mt_trace_source(trace, id)->has_waits;
     mt_report_init(&run.own_report, trace, &options->report);
     struct mt_error *error = write_all(&run, reader);
 

@@ -6,6 +6,7 @@
 #include "export/profile.h"
 #include "export/protobuf.h"
 #include "export/viewer.h"
+#include "export/waits.h"
 
 /* Perfetto leaves out slices that nest deeper. */
 enum { DEPTH_LIMIT = 512 };
@@ -74,7 +75,8 @@ struct perfetto {
     struct mt_buf interned;     /* the strings that the open packet must define */
     MT_VEC(uint32_t) tables_of; /* by interned id: a bit for each table that has it */
     MT_VEC(struct lane) lanes;  /* by track */
-    struct row missing, cpus, global, annotations;
+    struct row missing, cpus, global, annotations, objects, findings;
+    struct mt_wait_drawing drawing;
     struct mt_annotation_rows annotation_layout;
     MT_VEC(struct row) annotation_rows;
     struct mt_viewer_ids ids;
@@ -213,6 +215,8 @@ static struct mt_error *open_lane(struct perfetto *out, mt_track_id id)
     const struct mt_track *track = mt_trace_track(out->trace, id);
     if (track->kind == MT_TRACK_CPU)
         lane->parent = plain_row(out, &out->cpus, 0, "CPUs")->uuid;
+    else if (track->kind == MT_TRACK_OBJECT)
+        lane->parent = plain_row(out, &out->objects, 0, MT_OBJECTS_NAME)->uuid;
     else
         MT_TRY(join_process(out, lane, track));
     if (mt_track_runs(track))
@@ -251,16 +255,21 @@ static struct mt_error *open_event(struct perfetto *out, const struct head *head
     return head->category ? put_interned(out, EVENT_CATEGORY, CATEGORIES, head->category) : NULL;
 }
 
-static struct mt_error *put_arg(struct perfetto *out, int64_t key, const struct mt_arg *arg)
+static void put_value(struct perfetto *out, const struct mt_arg *arg)
 {
-    size_t start = mt_protobuf_open(out->buf, EVENT_ARG);
-    MT_TRY(put_interned(out, ARG_NAME, ARG_NAMES, key));
     if (arg->type == MT_ARG_TEXT)
         mt_protobuf_text(out->buf, ARG_TEXT, arg->text);
     else if (arg->type == MT_ARG_REAL)
         mt_protobuf_double(out->buf, ARG_REAL, arg->real);
     else
         mt_protobuf_int(out->buf, arg->type == MT_ARG_INT ? ARG_INT : ARG_BOOL, arg->integer);
+}
+
+static struct mt_error *put_arg(struct perfetto *out, int64_t key, const struct mt_arg *arg)
+{
+    size_t start = mt_protobuf_open(out->buf, EVENT_ARG);
+    MT_TRY(put_interned(out, ARG_NAME, ARG_NAMES, key));
+    put_value(out, arg);
     mt_protobuf_close(out->buf, start);
     return NULL;
 }
@@ -411,11 +420,60 @@ static struct mt_error *put_event(struct perfetto *out, struct lane *lane,
     }
 }
 
+static struct mt_error *find_row(struct perfetto *out, const struct mt_drawn_item *item,
+                                 uint32_t *uuid)
+{
+    MT_TRY(open_lane(out, item->track));
+    struct lane *lane = &out->lanes.items[item->track];
+    *uuid = lane->own.uuid;
+    if (item->row == MT_AMONG_FINDINGS)
+        *uuid = plain_row(out, &out->findings, 0, MT_FINDINGS_NAME)->uuid;
+    if (item->row != MT_BESIDE_TRACK)
+        return NULL;
+    struct mt_buf name = {0};
+    if (!lane->waits.uuid)
+        mt_buf_printf(&name, "%s (state)", mt_trace_track_name(out->trace, item->track).data);
+    *uuid = plain_row(out, &lane->waits, *uuid, name.size ? mt_buf_c_str(&name) : "")->uuid;
+    struct mt_error *error = mt_buf_error(&name);
+    mt_buf_deinit(&name);
+    return error;
+}
+
+static struct mt_error *put_item(struct perfetto *out, const struct mt_drawn_item *item)
+{
+    struct head head = {.type = item->lasts ? BEGIN : INSTANT, .ts_ns = item->from_ns};
+    MT_TRY(find_row(out, item, &head.uuid));
+    MT_TRY(open_event(out, &head));
+    mt_protobuf_text(out->buf, EVENT_NAME_TEXT, item->name);
+    mt_protobuf_text(out->buf, EVENT_CATEGORY_TEXT, mt_str_of(item->category));
+    if (item->arrow)
+        mt_protobuf_fixed64(out->buf, item->lasts ? EVENT_FLOW_IN : EVENT_FLOW_OUT, item->arrow);
+    for (size_t i = 0; i < item->details.count; i++) {
+        size_t start = mt_protobuf_open(out->buf, EVENT_ARG);
+        mt_protobuf_text(out->buf, ARG_NAME_TEXT, mt_str_of(item->details.items[i].key));
+        put_value(out, &item->details.items[i].value);
+        mt_protobuf_close(out->buf, start);
+    }
+    MT_TRY(close_event(out, &(struct mt_event){0}, item->quality));
+    if (item->lasts) {
+        MT_TRY(
+            open_event(out, &(struct head){.type = END, .uuid = head.uuid, .ts_ns = item->to_ns}));
+        close_packet(out);
+    }
+    return NULL;
+}
+
 static struct mt_error *take_event(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
     struct mt_export_file *file = state;
     struct perfetto *out = file->state;
+    if (mt_is_wait_event(out->trace, event)) {
+        MT_TRY(mt_waits_draw(&out->drawing, event, span));
+        for (size_t i = 0; i < out->drawing.count; i++)
+            MT_TRY(put_item(out, &out->drawing.items[i]));
+        return mt_output_drain(file->output);
+    }
     if (!mt_viewer_shows(event, span))
         return NULL;
     MT_TRY(open_lane(out, event->track));
@@ -475,6 +533,10 @@ static struct mt_error *finish(struct mt_export_file *file)
         MT_TRY(put_annotation(out, i));
         MT_TRY(mt_output_drain(file->output));
     }
+    for (size_t i = 0; i < mt_waits_finding_count(file->job); i++) {
+        struct mt_drawn_item item = mt_waits_draw_finding(file->job, i);
+        MT_TRY(put_item(out, &item));
+    }
     if (out->too_deep)
         mt_warn(out->trace->context,
                 "%s: calls nest more than %d deep, and Perfetto will not show the deeper ones; use "
@@ -488,6 +550,7 @@ static struct mt_error *start(struct mt_export_file *file)
     struct perfetto *out = file->state;
     out->trace = file->job->trace;
     out->buf = &file->output->buf;
+    out->drawing = (struct mt_wait_drawing){.trace = out->trace, .arrows = &out->flows};
     open_packet(out);
     mt_protobuf_int(out->buf, PACKET_FLAGS, FLAG_STATE_CLEARED);
     mt_protobuf_close(out->buf, out->packet_start);
@@ -500,6 +563,7 @@ static void release(void *state)
     mt_buf_deinit(&out->interned);
     MT_VEC_FREE(&out->tables_of);
     MT_VEC_FREE(&out->lanes);
+    mt_wait_drawing_deinit(&out->drawing);
     MT_VEC_FREE(&out->annotation_layout.list);
     MT_VEC_FREE(&out->annotation_rows);
     mt_viewer_ids_deinit(&out->ids);
@@ -509,6 +573,7 @@ static void release(void *state)
 
 const struct mt_writer mt_perfetto_writer = {
     .name = "perfetto",
+    .marks_findings = true,
     .state_size = sizeof(struct perfetto),
     .start = start,
     .event = take_event,

@@ -32,6 +32,7 @@ enum {
     EVENT_TRACK = 11,
     EVENT_EXTRA_VALUE = 12,
     EVENT_CATEGORY_TEXT = 22,
+    EVENT_NAME_TEXT = 23,
     EVENT_INT_VALUE = 30,
     EVENT_EXTRA_TRACK = 31,
     EVENT_REAL_VALUE = 44,
@@ -45,6 +46,7 @@ enum {
     ARG_INT = 4,
     ARG_REAL = 5,
     ARG_TEXT = 6,
+    ARG_NAME_TEXT = 10,
     ARG_ITEM = 12,
     ARG_INTERNED_TEXT = 17,
 };

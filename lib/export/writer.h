@@ -17,7 +17,7 @@ enum mt_time_basis {
 /* What the writers of one export share. */
 struct mt_export_job {
     const struct mt_trace *trace;
-    const struct mt_report *report; /* set if a writer has `needs_report`; complete by `finish` */
+    const struct mt_report *report; /* set if a writer needs it; complete by `finish` */
     const char *title;              /* the input's base name */
     enum mt_time_basis time;
     /* For a differential flame graph: each path's total in the old trace, or -1 if it is new. */
@@ -26,6 +26,7 @@ struct mt_export_job {
     /* The file is part of a directory and was not requested by name, so the writer may limit its
      * size. */
     bool in_directory;
+    bool has_waits; /* one of the sources has, as was known when it was opened */
 };
 
 /* Returns whether profiles are weighted by CPU time. The answer is fixed by the first event. */
@@ -49,6 +50,7 @@ struct mt_writer {
      * called again for each of them, with the same state and with `only_track` set in the job. */
     bool per_track;
     bool needs_report;
+    bool marks_findings; /* it needs the report if the job has waits */
     size_t state_size;
 
     /* Only `finish` is required. `start` is called before the first event, and `finish` after the
