@@ -164,7 +164,6 @@ struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_
 
 struct mt_error *mt_ring_kernel_finish(struct mt_ring_kernel *kernel)
 {
-    mt_ring_states_report(&kernel->states);
     if (kernel->states.tasks.count)
         MT_TRY(MT_VEC_COVER(&kernel->tracks->symbols->facts->learned,
                             kernel->tracks->source->trace->tracks.count - 1));

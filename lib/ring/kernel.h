@@ -33,7 +33,7 @@ struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel);
 /* Queues the events of the record at `walk->at`, once the walk has its time, task and interrupt. */
 struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk);
 
-/* Call this after the last dump. It warns of what was unknown, and updates the facts. */
+/* Call this after the last dump. It leaves what has been learned in the facts. */
 struct mt_error *mt_ring_kernel_finish(struct mt_ring_kernel *kernel);
 
 void mt_ring_kernel_deinit(struct mt_ring_kernel *kernel);

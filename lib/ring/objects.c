@@ -91,7 +91,7 @@ static struct mt_error *add(struct mt_ring_objects *self, struct mt_ring_walk *w
     event.level = object->has_level ? object->level : -1;
     MT_TRY(mt_ring_walk_add(walk, event));
     enum mt_object_kind kind = kind_of(self, event.track);
-    if (!object->has_level || is_lock(self, event.track) ||
+    if (!object->has_level || event.kind == MT_EVENT_FULL || is_lock(self, event.track) ||
         (kind != MT_QUEUE && kind != MT_SEMAPHORE))
         return NULL;
     return mt_ring_add_derived(self->tracks, walk, event.track, "level", &object->counter,

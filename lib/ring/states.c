@@ -1,7 +1,5 @@
 #include "ring/states.h"
 
-#include "base/number.h"
-
 static struct mt_error *cover(struct mt_ring_states *self)
 {
     return MT_VEC_COVER(&self->tasks, self->tracks->source->trace->tracks.count);
@@ -137,7 +135,6 @@ static struct mt_error *consult_table(struct mt_ring_states *self)
 static void stop_waiting(struct mt_ring_states *self)
 {
     self->leaves_as = MT_RUNNABLE;
-    self->quality = MT_VALID;
     self->object = 0;
 }
 
@@ -174,14 +171,10 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
 static struct mt_error *switch_out(struct mt_ring_states *self, struct mt_ring_walk *walk)
 {
     struct mt_ring_task_state *task = &self->tasks.items[self->task];
-    struct mt_event event = {.track = self->task,
-                             .quality = self->quality,
-                             .state = self->leaves_as,
-                             .object = self->object};
+    struct mt_event event = {.track = self->task, .state = self->leaves_as, .object = self->object};
     if (is_startup(self, self->task))
         event.state = MT_ABSENT;
-    bool listed = task->outlook.entry && task->outlook.entry->latest;
-    if (!event.state || (event.quality != MT_VALID && listed))
+    if (!event.state)
         return infer(self, walk, self->task);
     task->ended = self->leaves_as == MT_ABSENT;
     return change(self, walk, event);
@@ -194,22 +187,22 @@ static struct mt_error *switch_to(struct mt_ring_states *self, struct mt_ring_wa
         return NULL;
     MT_TRY(switch_out(self, walk));
     enum mt_thread_state state = self->tasks.items[id].state;
-    self->unwoken += state == MT_SLEEPING || state == MT_BLOCKED;
+    if (state == MT_SLEEPING || state == MT_BLOCKED)
+        mt_source_warn(self->tracks->source,
+                       "some waiting tasks ran without ram_trace_task_ready(), so their latency is "
+                       "unknown and counts as waiting; call it wherever a task wakes");
     self->tasks.items[id].outlook = (struct mt_ring_task_outlook){0};
     self->task = id;
     stop_waiting(self);
     return run(self, walk);
 }
 
-/* Kernels report a wait for an object, and then the delay of its timeout or the suspension. */
+/* Kernels report a wait for an object, and then the delay of its timeout or the suspension. So the
+ * latter says nothing if the former may have been lost. */
 static void begin_wait(struct mt_ring_states *self, mt_track_id object)
 {
-    if (self->leaves_as == MT_ABSENT || (!object && self->object))
+    if (self->leaves_as == MT_ABSENT || (!object && self->leaves_as != MT_RUNNABLE))
         return;
-    if (object)
-        self->quality = MT_VALID;
-    else if (!self->leaves_as)
-        self->quality = MT_ESTIMATED;
     self->leaves_as = object ? MT_BLOCKED : MT_SLEEPING;
     self->object = object;
 }
@@ -290,13 +283,4 @@ struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_
     default:
         return NULL;
     }
-}
-
-void mt_ring_states_report(const struct mt_ring_states *states)
-{
-    if (states->unwoken)
-        mt_source_warn(states->tracks->source,
-                       "%s time%s, a waiting task ran without ram_trace_task_ready(), so its "
-                       "latency is unknown and counts as waiting; call it wherever a task wakes",
-                       mt_label_count(states->unwoken).text, mt_plural(states->unwoken));
 }

@@ -31,12 +31,10 @@ struct mt_ring_states {
     MT_VEC(struct mt_ring_task_state) tasks; /* by track */
     bool has_waits;                          /* the survey has found some */
     bool has_wake_ups;
-    int64_t unwoken; /* the times that a waiting task ran without being made ready */
 
     /* These describe the task that has the CPU, or that an interrupt has taken it from. */
     mt_track_id task;
     enum mt_thread_state leaves_as; /* MT_STATE_UNKNOWN if it may have begun to wait unseen */
-    enum mt_quality quality;        /* of `leaves_as` */
     mt_track_id object;
 };
 
@@ -48,8 +46,5 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
                                       const struct mt_ring_stretch *stretch);
 struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_ring_walk *walk,
                                        const struct mt_ring_kernel_record *record);
-
-/* Says how often a task ran without a wake-up. Call it at the end. */
-void mt_ring_states_report(const struct mt_ring_states *states);
 
 #endif
