@@ -27,10 +27,21 @@ static struct mt_error *find_tally(struct mt_budgets *budgets, uint32_t rule, st
     return NULL;
 }
 
-static struct mt_error *link_tallies(struct mt_budgets *budgets, struct mt_str name,
-                                     uint32_t *first)
+/* Finds the rules for a name of the trace, and for its alias. */
+static struct mt_error *match_name(struct mt_budget_rules *rules, enum mt_subject_kind kind,
+                                   const struct mt_trace *trace, struct mt_aliases *aliases,
+                                   mt_name_id name)
 {
-    MT_TRY(mt_budget_rules_match(&budgets->rules, MT_SUBJECT_SPAN, name));
+    mt_name_id alias;
+    MT_TRY(mt_aliases_find(aliases, trace, name, &alias));
+    MT_TRY(mt_budget_rules_match(rules, kind, mt_trace_name(trace, name)));
+    return alias ? mt_budget_rules_match_also(rules, kind, mt_trace_name(trace, alias)) : NULL;
+}
+
+static struct mt_error *link_tallies(struct mt_budgets *budgets, mt_name_id id, uint32_t *first)
+{
+    struct mt_str name = mt_trace_name(budgets->live, id);
+    MT_TRY(match_name(&budgets->rules, MT_SUBJECT_SPAN, budgets->live, &budgets->live_aliases, id));
     for (size_t i = 0; i < budgets->rules.matches.count; i++) {
         struct mt_budget_tally *tally;
         MT_TRY(find_tally(budgets, budgets->rules.matches.items[i].rule, name, &tally));
@@ -49,12 +60,13 @@ static struct mt_error *count_call(void *state, const struct mt_event *event,
     MT_TRY(MT_VEC_COVER(&budgets->of_live, span->name));
     uint32_t *known = &budgets->of_live.items[span->name];
     if (!*known) {
-        MT_TRY(link_tallies(budgets, mt_trace_name(budgets->live, span->name), known));
+        MT_TRY(link_tallies(budgets, span->name, known));
         ++*known;
     }
     for (uint32_t number = *known - 1; number;) {
         struct mt_budget_tally *tally = &budgets->tallies.items[number - 1];
         int64_t last_low = mt_limit_last_low(&budgets->rules.list.items[tally->rule].limit);
+        tally->calls++;
         if (span->total_ns > last_low)
             ++*(span->whole ? &tally->high_calls.valid : &tally->high_calls.others);
         else if (span->quality == MT_DEGRADED && event->ts_ns - span->begin_ns > last_low)
@@ -68,42 +80,32 @@ struct mt_sink mt_budgets_sink(struct mt_budgets *budgets, const struct mt_trace
 {
     budgets->live = trace;
     budgets->of_live.count = 0;
+    mt_aliases_deinit(&budgets->live_aliases);
     return (struct mt_sink){count_call, budgets};
 }
 
-/* Counts the calls of each row if `input` is NULL, and otherwise records its slowest call. */
-static struct mt_error *tally_rows(struct mt_budgets *budgets, const struct mt_report *report,
-                                   const char *input)
+static struct mt_error *count_row(struct mt_budgets *budgets, const struct mt_trace *trace,
+                                  struct mt_aliases *aliases, const struct mt_report_row *row)
 {
     struct mt_budget_rules *rules = &budgets->rules;
-    for (size_t i = 0; rules->list.count && i < report->spans.rows.count; i++) {
-        const struct mt_report_row *row = &report->spans.rows.items[i];
-        MT_TRY(mt_budget_rules_match(rules, MT_SUBJECT_SPAN, row->text));
-        for (size_t k = 0; k < rules->matches.count; k++) {
-            struct mt_budget_tally *tally;
-            MT_TRY(find_tally(budgets, rules->matches.items[k].rule, row->text, &tally));
-            if (input) {
-                tally->slowest_input = input;
-                tally->slowest_ns = row->slowest.total_ns;
-            } else {
-                mt_high_calls_add_row(&tally->high_calls, &rules->list.items[tally->rule].limit,
-                                      row);
-            }
-        }
+    MT_TRY(match_name(rules, MT_SUBJECT_SPAN, trace, aliases, row->name));
+    for (size_t k = 0; k < rules->matches.count; k++) {
+        struct mt_budget_tally *tally;
+        MT_TRY(find_tally(budgets, rules->matches.items[k].rule, row->text, &tally));
+        tally->calls = mt_add_clamped(tally->calls, row->calls);
+        mt_high_calls_add_row(&tally->high_calls, &rules->list.items[tally->rule].limit, row);
     }
     return NULL;
 }
 
 struct mt_error *mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved)
 {
-    return tally_rows(budgets, saved, NULL);
-}
-
-struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report,
-                                      const char *name)
-{
-    assert(name);
-    return tally_rows(part, report, name);
+    struct mt_aliases aliases = {0};
+    struct mt_error *error = NULL;
+    for (size_t i = 0; budgets->rules.list.count && i < saved->spans.rows.count && !error; i++)
+        error = count_row(budgets, saved->trace, &aliases, &saved->spans.rows.items[i]);
+    mt_aliases_deinit(&aliases);
+    return error;
 }
 
 static void add_tally(struct mt_budget_tally *total, const struct mt_budget_tally *part)
@@ -113,8 +115,9 @@ static void add_tally(struct mt_budget_tally *total, const struct mt_budget_tall
     sum->others = mt_add_clamped(sum->others, part->high_calls.others);
     sum->valid_unsure = mt_add_clamped(sum->valid_unsure, part->high_calls.valid_unsure);
     sum->others_unsure = mt_add_clamped(sum->others_unsure, part->high_calls.others_unsure);
-    if (part->slowest_ns > total->slowest_ns) {
-        total->slowest_ns = part->slowest_ns;
+    total->calls = mt_add_clamped(total->calls, part->calls);
+    if (part->slowest_rank > total->slowest_rank) {
+        total->slowest_rank = part->slowest_rank;
         total->slowest_input = part->slowest_input;
     }
 }
@@ -142,7 +145,7 @@ struct mt_error *mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_b
 /* All tracks, or all counters, that have one name. */
 struct namesakes {
     mt_name_id name;
-    struct mt_report_track task;
+    struct mt_budget_task task;
     struct mt_counter counter;
 };
 
@@ -152,32 +155,51 @@ struct judge {
     MT_VEC(struct namesakes) groups;
     struct mt_map group_of;            /* name to index + 1 */
     MT_VEC(enum mt_rule_fit) best_fit; /* by rule */
+    struct mt_aliases aliases;
 };
 
+/* In a sum, the rule may fit the name in only some inputs, because merging has changed it. */
 static void read_tally(const struct mt_budgets *budgets, uint32_t rule, struct mt_budget *budget,
                        struct mt_metric_input *input)
 {
     uint32_t name = mt_intern_find(&budgets->tallied_names, budget->name);
     uint32_t number = mt_map_get(&budgets->tally_of, mt_map_key(rule, name));
-    if (!number) { /* merging has changed the name, and only now does it fit */
-        mt_high_calls_add_row(&input->high_calls, input->limit, input->row);
+    struct mt_budget_tally tally =
+        number ? budgets->tallies.items[number - 1] : (struct mt_budget_tally){0};
+    const struct mt_report_row *row = input->row;
+    if (row && (!tally.calls ||
+                tally.calls < row->calls - (input->unmatched ? input->unmatched->calls : 0))) {
+        mt_high_calls_add_row(&input->high_calls, input->limit, row);
         return;
     }
-    input->high_calls = budgets->tallies.items[number - 1].high_calls;
-    budget->slowest_input = budgets->tallies.items[number - 1].slowest_input;
+    input->high_calls = tally.high_calls;
+    budget->slowest_input = tally.slowest_input;
+}
+
+static enum mt_verdict verdict_on(const struct mt_figure *figure, const struct mt_limit *limit,
+                                  enum mt_doubt *doubt)
+{
+    bool is_high = figure->known && mt_limit_is_high(limit, figure->value);
+    *doubt = is_high ? figure->may_be_lower : figure->may_be_higher;
+    return *doubt ? MT_UNPROVEN : is_high == limit->is_lower ? MT_MET : MT_BROKEN;
 }
 
 static void give_verdict(const struct mt_budgets *budgets, uint32_t rule, struct mt_budget *budget,
                          struct mt_metric_input input)
 {
+    const struct mt_budget_metric *metric = budget->rule->metric;
     const struct mt_limit *limit = input.limit = &budget->rule->limit;
     budget->row = input.row;
-    if (input.row)
-        read_tally(budgets, rule, budget, &input);
-    struct mt_figure figure = budget->figure = mt_budget_metric_read(budget->rule->metric, &input);
-    bool is_high = figure.known && mt_limit_is_high(limit, figure.value);
-    budget->doubt = is_high ? figure.may_be_lower : figure.may_be_higher;
-    budget->verdict = budget->doubt ? MT_UNPROVEN : is_high == limit->is_lower ? MT_MET : MT_BROKEN;
+    read_tally(budgets, rule, budget, &input);
+    budget->figure = mt_budget_metric_read(metric, &input);
+    budget->verdict = verdict_on(&budget->figure, limit, &budget->doubt);
+    if (budget->verdict != MT_MET || limit->is_lower ||
+        strcmp(metric->name, mt_delay_key(MT_RESPONSE)) != 0)
+        return;
+    enum mt_doubt doubt;
+    budget->job =
+        mt_budget_metric_read(mt_budget_metric_named(mt_str_of(mt_delay_key(MT_JOB))), &input);
+    budget->job_verdict = verdict_on(&budget->job, limit, &doubt);
 }
 
 static struct mt_error *add_verdict(struct judge *self, struct mt_rule_match match,
@@ -194,18 +216,57 @@ static struct mt_error *add_verdict(struct judge *self, struct mt_rule_match mat
                                                           .verdict = MT_NEVER_RAN});
 }
 
-static struct mt_error *judge_subject(struct judge *self, enum mt_subject_kind kind,
-                                      struct mt_str name, struct mt_metric_input input)
+/* Gives a verdict on the subject for each of the rules' `matches`. */
+static struct mt_error *judge_matches(struct judge *self, struct mt_str name,
+                                      struct mt_metric_input input)
 {
     struct mt_budgets *budgets = self->budgets;
     input.report = self->report;
-    MT_TRY(mt_budget_rules_match(&budgets->rules, kind, name));
     for (size_t i = 0; i < budgets->rules.matches.count; i++) {
         struct mt_rule_match match = budgets->rules.matches.items[i];
+        enum mt_rule_fit best_before = self->best_fit.items[match.rule];
         MT_TRY(add_verdict(self, match, name));
         give_verdict(budgets, match.rule, MT_VEC_LAST(&budgets->list), input);
+        if (match.fit == MT_FITS_GLOB && MT_VEC_LAST(&budgets->list)->figure.not_for_globs) {
+            budgets->list.count--;
+            self->best_fit.items[match.rule] = best_before;
+        }
     }
     return NULL;
+}
+
+static struct mt_error *judge_subject(struct judge *self, enum mt_subject_kind kind,
+                                      mt_name_id name, struct mt_metric_input input)
+{
+    const struct mt_trace *trace = self->report->trace;
+    MT_TRY(match_name(&self->budgets->rules, kind, trace, &self->aliases, name));
+    return judge_matches(self, mt_trace_name(trace, name), input);
+}
+
+/* These subjects have names that are not the trace's. */
+static struct mt_error *judge_heap_and_findings(struct judge *self)
+{
+    struct mt_budget_rules *rules = &self->budgets->rules;
+    MT_TRY(mt_budget_rules_match(rules, MT_SUBJECT_HEAP, MT_STR("heap")));
+    MT_TRY(judge_matches(self, MT_STR("heap"), (struct mt_metric_input){0}));
+    for (enum mt_finding_kind kind = 0; kind <= MT_FINDING_KINDS; kind++) {
+        struct mt_str name = mt_str_of(kind < MT_FINDING_KINDS ? mt_finding_kind_key(kind) : "all");
+        MT_TRY(mt_budget_rules_match(rules, MT_SUBJECT_FINDINGS, name));
+        MT_TRY(judge_matches(self, name, (struct mt_metric_input){.findings = kind}));
+    }
+    return NULL;
+}
+
+static struct mt_error *add_track(struct mt_budget_task *task, const struct mt_track *track,
+                                  const struct mt_report_track *figures)
+{
+    bool is_thread = track->kind == MT_TRACK_THREAD;
+    task->has_thread |= is_thread;
+    task->has_work |= is_thread && track->role != MT_IDLE_THREAD;
+    task->lacks_stack |= !figures->task.stack_used;
+    task->sum.used = true;
+    mt_metrics_merge(mt_track_metrics, &task->sum, figures);
+    return mt_task_figures_merge(&task->sum.task, &figures->task);
 }
 
 static struct mt_error *find_group(struct judge *self, mt_name_id name, struct namesakes **group)
@@ -230,8 +291,7 @@ static struct mt_error *group_by_name(struct judge *self)
         if (!mt_track_runs(track) || !report->tracks.items[id].used)
             continue;
         MT_TRY(find_group(self, track->name, &group));
-        group->task.used = true;
-        mt_metrics_merge(mt_track_metrics, &group->task, &report->tracks.items[id]);
+        MT_TRY(add_track(&group->task, track, &report->tracks.items[id]));
     }
     for (size_t i = 0; i < report->counters.rows.count; i++) {
         MT_TRY(find_group(self, report->counters.rows.items[i].name, &group));
@@ -249,7 +309,7 @@ static struct mt_error *judge_absent_tasks(struct judge *self)
         struct mt_str name = names->strings.items[i];
         uint32_t number =
             mt_map_get(&self->group_of, mt_intern_find(&self->report->trace->names, name));
-        if (number && self->groups.items[number - 1].task.used)
+        if (number && self->groups.items[number - 1].task.sum.used)
             continue;
         MT_TRY(mt_budget_rules_match(rules, MT_SUBJECT_TASK, name));
         for (size_t k = 0; k < rules->matches.count; k++)
@@ -307,7 +367,7 @@ static struct mt_error *judge_span(struct judge *self, const struct mt_report_ro
         *joined = *row;
         mt_budget_row_add_unmatched(joined, input.unmatched);
     }
-    return judge_subject(self, MT_SUBJECT_SPAN, row->text, input);
+    return judge_subject(self, MT_SUBJECT_SPAN, row->name, input);
 }
 
 static struct mt_error *judge_spans(struct judge *self)
@@ -331,20 +391,19 @@ static struct mt_error *judge_spans(struct judge *self)
 
 static struct mt_error *judge_all(struct judge *self)
 {
-    const struct mt_report *report = self->report;
     MT_TRY(MT_VEC_COVER(&self->best_fit, self->budgets->rules.list.count));
     MT_TRY(judge_spans(self));
     MT_TRY(group_by_name(self));
     for (size_t i = 0; i < self->groups.count; i++) {
         const struct namesakes *group = &self->groups.items[i];
-        struct mt_str name = mt_trace_name(report->trace, group->name);
-        if (group->task.used)
-            MT_TRY(judge_subject(self, MT_SUBJECT_TASK, name,
+        if (group->task.sum.used)
+            MT_TRY(judge_subject(self, MT_SUBJECT_TASK, group->name,
                                  (struct mt_metric_input){.task = &group->task}));
         if (group->counter.count)
-            MT_TRY(judge_subject(self, MT_SUBJECT_COUNTER, name,
+            MT_TRY(judge_subject(self, MT_SUBJECT_COUNTER, group->name,
                                  (struct mt_metric_input){.counter = &group->counter}));
     }
+    MT_TRY(judge_heap_and_findings(self));
     MT_TRY(judge_absent_tasks(self));
     MT_TRY(judge_unmatched_rules(self));
     keep_best_fits(self);
@@ -356,10 +415,32 @@ struct mt_error *mt_budgets_judge(struct mt_budgets *budgets, const struct mt_re
     struct judge judge = {.budgets = budgets, .report = report};
     budgets->list.count = 0;
     struct mt_error *error = budgets->rules.list.count ? judge_all(&judge) : NULL;
+    for (size_t i = 0; i < judge.groups.count; i++)
+        mt_task_figures_deinit(&judge.groups.items[i].task.sum.task);
     MT_VEC_FREE(&judge.groups);
+    mt_aliases_deinit(&judge.aliases);
     mt_map_deinit(&judge.group_of);
     MT_VEC_FREE(&judge.best_fit);
     return error;
+}
+
+struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report,
+                                      const char *name)
+{
+    assert(name);
+    MT_TRY(mt_budgets_judge(part, report));
+    for (; part->list.count; part->list.count--) {
+        const struct mt_budget *budget = MT_VEC_LAST(&part->list);
+        const struct mt_report_row *row = budget->row;
+        if (!row && !budget->figure.worst.known)
+            continue;
+        struct mt_budget_tally *tally;
+        MT_TRY(find_tally(part, (uint32_t)(budget->rule - part->rules.list.items), budget->name,
+                          &tally));
+        tally->slowest_input = name;
+        tally->slowest_rank = row ? row->slowest.total_ns : budget->figure.worst.rank;
+    }
+    return NULL;
 }
 
 void mt_budgets_deinit(struct mt_budgets *budgets)
@@ -371,4 +452,5 @@ void mt_budgets_deinit(struct mt_budgets *budgets)
     mt_intern_deinit(&budgets->tallied_names);
     mt_map_deinit(&budgets->tally_of);
     MT_VEC_FREE(&budgets->of_live);
+    mt_aliases_deinit(&budgets->live_aliases);
 }

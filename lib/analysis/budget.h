@@ -5,6 +5,7 @@
 #ifndef MT_ANALYSIS_BUDGET_H
 #define MT_ANALYSIS_BUDGET_H
 
+#include "analysis/aliases.h"
 #include "analysis/budget_rules.h"
 
 enum mt_verdict {
@@ -27,7 +28,10 @@ struct mt_budget {
     enum mt_doubt doubt; /* why it is unproven */
     struct mt_figure figure;
     const struct mt_report_row *row; /* of a span that ran; otherwise NULL */
-    const char *slowest_input; /* of several inputs, the one with the slowest call; or else NULL */
+    const char *slowest_input; /* of several inputs, the one with the worst case; or else NULL */
+    /* If a limit on the response is met: what the same limit on the job gives. Otherwise MT_MET. */
+    enum mt_verdict job_verdict;
+    struct mt_figure job;
 };
 
 /* Tells whether the budget is broken in a way that the span's slowest call helps to explain. */
@@ -37,14 +41,15 @@ static inline bool mt_budget_blames_slowest(const struct mt_budget *budget)
            !budget->rule->limit.is_lower;
 }
 
-/* What is counted for one rule and one span. */
+/* What is counted for one rule and one name. */
 struct mt_budget_tally {
     uint32_t rule;
     uint32_t name; /* in `tallied_names` */
     uint32_t next; /* the index + 1 of another tally of the same name in the live trace, or 0 */
+    int64_t calls;
     struct mt_high_calls high_calls;
     const char *slowest_input;
-    int64_t slowest_ns;
+    int64_t slowest_rank;
 };
 
 /* A zeroed struct is empty. */
@@ -57,6 +62,7 @@ struct mt_budgets {
     struct mt_intern tallied_names;
     struct mt_map tally_of; /* (rule, name) to index + 1 */
     const struct mt_trace *live;
+    struct mt_aliases live_aliases;
     /* For each name of the trace that is being read: 0 until it is looked up, and then 1 plus the
      * index + 1 of its first tally. */
     MT_VEC(uint32_t) of_live;
@@ -68,7 +74,7 @@ struct mt_sink mt_budgets_sink(struct mt_budgets *budgets, const struct mt_trace
 struct mt_error *mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved);
 
 /* To count inputs on separate threads, give each input its own budgets with a copy of the rules.
- * This records the input's name, which it borrows, and its slowest calls. */
+ * This records the input's name, which it borrows, and its worst cases. */
 struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report,
                                       const char *name);
 /* Adds the counts of one input to budgets with the same rules. */

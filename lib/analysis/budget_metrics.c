@@ -1,6 +1,7 @@
 #include "analysis/budget_metrics.h"
 
 #include "analysis/coverage.h"
+#include "analysis/merge.h"
 
 const char *mt_doubt_text(enum mt_doubt doubt)
 {
@@ -20,6 +21,16 @@ const char *mt_doubt_text(enum mt_doubt doubt)
                                "every finished one"),
         [MT_DOUBT_GAP] = "a call spans a gap in the recording, and is too long with that gap",
         [MT_DOUBT_GUESS] = "a call was kept open across a gap in which it may have returned",
+        [MT_DOUBT_NO_STATES] = "the trace does not tell when tasks wait and when they are woken",
+        [MT_DOUBT_NEVER_WOKEN] = "it was never seen to be woken",
+        [MT_DOUBT_UNSEEN_WAKE_UPS] = "some of its wake-ups are not in the trace",
+        [MT_DOUBT_CUT_DELAY] = ("one that was not seen from start to end may be longer than every "
+                                "finished one"),
+        [MT_DOUBT_NO_STACK] = "the trace does not tell how much of its stack it used",
+        [MT_DOUBT_NO_OBJECTS] = "the trace does not tell what tasks wait for",
+        [MT_DOUBT_NO_HEAP] = "the trace has no allocations",
+        [MT_DOUBT_UNSEEN_BLOCKS] = ("blocks that were allocated before the data began, or before a "
+                                    "gap, are not counted"),
     };
     return texts[doubt];
 }
@@ -309,9 +320,9 @@ static struct mt_figure read_load(const struct mt_metric_input *input)
 {
     const struct mt_trace *trace = input->report->trace;
     int64_t seen_ns = mt_trace_seen_ns(trace);
-    if (input->task->cpu_ns < 0 || seen_ns <= 0)
+    if (input->task->sum.cpu_ns < 0 || seen_ns <= 0)
         return unknown(MT_DOUBT_NO_CPU_TIME);
-    double cpu_ns = (double)input->task->cpu_ns;
+    double cpu_ns = (double)input->task->sum.cpu_ns;
     struct mt_figure figure = {.known = true,
                                .value = mt_value_real(100 * cpu_ns / (double)seen_ns)};
     /* While one CPU has no data, the task may have run there. */
@@ -330,21 +341,202 @@ static struct mt_figure read_value(const struct mt_metric_input *input)
     return (struct mt_figure){.known = true, .value = input->counter->max, .may_be_higher = doubt};
 }
 
+/* An older input may be the only reason that a figure is missing. */
+static struct mt_figure unrecorded(const struct mt_metric_input *input, enum mt_doubt reason)
+{
+    return unknown(mt_report_has_old_input(input->report) ? MT_DOUBT_OLD_INPUT : reason);
+}
+
+static enum mt_doubt doubt_of_old_input(const struct mt_metric_input *input)
+{
+    return mt_report_has_old_input(input->report) ? MT_DOUBT_OLD_INPUT : MT_NO_DOUBT;
+}
+
+static struct mt_worst_case longest_of(const struct mt_delay *delay)
+{
+    bool is_cut = delay->cut_count && delay->max_cut_ns > mt_stats_max(&delay->stats);
+    int64_t dur_ns = is_cut ? delay->max_cut_ns : delay->stats.max;
+    return (struct mt_worst_case){.known = true,
+                                  .ts_ns = is_cut ? delay->max_cut_ts_ns : delay->max_ts_ns,
+                                  .dur_ns = dur_ns,
+                                  .quality = is_cut ? MT_ESTIMATED : MT_VALID,
+                                  .rank = dur_ns};
+}
+
+/* Delays are judged as the calls of a saved report are, and those that are cut as unfinished calls.
+ */
+static struct mt_figure read_as_calls(struct mt_metric_input input, const struct mt_delay *delay)
+{
+    struct mt_worst_case longest = longest_of(delay);
+    struct mt_report_row row = {
+        .calls = mt_add_clamped(delay->stats.count, delay->cut_count),
+        .estimated_calls = delay->cut_count,
+        .total_ns = (int64_t)MT_MIN(delay->stats.sum + (uint64_t)delay->max_cut_ns, INT64_MAX),
+        .stats = delay->stats,
+        .slowest = {.total_ns = longest.dur_ns, .quality = longest.quality},
+        .overlong_calls = longest.quality == MT_VALID ? 0 : delay->cut_count,
+    };
+    input.row = &row;
+    add_histogram(&input.high_calls, mt_limit_last_low(input.limit), &delay->stats);
+    if (delay->cut_count && is_high(&input, delay->max_cut_ns)) {
+        input.high_calls.others = 1;
+        input.high_calls.others_unsure = delay->cut_count - 1;
+    }
+    struct mt_figure figure = input.limit->of_mean ? read_mean(&input) : read_percentile(&input);
+    enum mt_doubt *doubts[] = {&figure.may_be_higher, &figure.may_be_lower};
+    for (size_t i = 0; i < MT_COUNT(doubts); i++)
+        if (*doubts[i] == MT_DOUBT_PARTIAL_CALLS || *doubts[i] == MT_DOUBT_OVERLONG)
+            *doubts[i] = MT_DOUBT_CUT_DELAY;
+    figure.worst = longest;
+    return figure;
+}
+
+static struct mt_figure read_delays(const struct mt_metric_input *input, enum mt_delay_kind kind)
+{
+    const struct mt_task_figures *task = &input->task->sum.task;
+    const struct mt_delay *delay = &task->delays[kind];
+    if (input->task->sum.runnable_ns < 0)
+        return unknown(MT_DOUBT_NO_STATES);
+    if (!delay->stats.count && !delay->cut_count)
+        return unrecorded(input, task->unwoken ? MT_DOUBT_UNSEEN_WAKE_UPS : MT_DOUBT_NEVER_WOKEN);
+    struct mt_figure figure = read_as_calls(*input, delay);
+    enum mt_doubt unseen = task->unwoken ? MT_DOUBT_UNSEEN_WAKE_UPS : MT_NO_DOUBT;
+    unseen = mt_report_has_old_input(input->report) ? MT_DOUBT_OLD_INPUT : unseen;
+    /* Those that are missing cannot lower the maximum, but can lower a mean or a percentile. */
+    bool is_max = !input->limit->of_mean && input->limit->per_million == MT_MILLION;
+    if (unseen)
+        figure.may_be_higher = unseen;
+    if (unseen && !is_max && input->limit->is_lower)
+        figure.may_be_lower = unseen;
+    enum mt_doubt *passing = input->limit->is_lower ? &figure.may_be_lower : &figure.may_be_higher;
+    if (!*passing && mt_report_has_corrected_times(input->report))
+        *passing = MT_DOUBT_CORRECTED;
+    return figure;
+}
+
+/* An interrupt does not wait, and an idle thread never stops being ready. */
+static struct mt_figure delays_of(const struct mt_metric_input *input, enum mt_delay_kind kind)
+{
+    struct mt_figure figure = read_delays(input, kind);
+    figure.not_for_globs = !input->task->has_work;
+    return figure;
+}
+
+static struct mt_figure read_latency(const struct mt_metric_input *input)
+{
+    return delays_of(input, MT_LATENCY);
+}
+
+static struct mt_figure read_response(const struct mt_metric_input *input)
+{
+    return delays_of(input, MT_RESPONSE);
+}
+
+static struct mt_figure read_job(const struct mt_metric_input *input)
+{
+    return delays_of(input, MT_JOB);
+}
+
+static struct mt_figure read_stack(const struct mt_metric_input *input)
+{
+    int64_t used = input->task->sum.task.stack_used;
+    enum mt_doubt doubt = input->task->lacks_stack ? MT_DOUBT_NO_STACK : doubt_of_old_input(input);
+    struct mt_figure figure = used ? figure_of(used, doubt) : unrecorded(input, MT_DOUBT_NO_STACK);
+    figure.not_for_globs = !input->task->has_thread;
+    return figure;
+}
+
+static struct mt_figure read_peak(const struct mt_metric_input *input)
+{
+    const struct mt_heap_use *heap = &input->report->heap;
+    if (!heap->allocations)
+        return unrecorded(input, MT_DOUBT_NO_HEAP);
+    struct mt_figure figure = figure_of(heap->peak_bytes, doubt_of_loss(input));
+    if (heap->unmatched_frees || heap->unfollowed_blocks ||
+        mt_coverage_of(input->report->trace).selected)
+        figure.may_be_higher = MT_DOUBT_UNSEEN_BLOCKS;
+    if (mt_report_has_old_input(input->report))
+        figure.may_be_higher = MT_DOUBT_OLD_INPUT;
+    figure.worst = (struct mt_worst_case){.known = true,
+                                          .ts_ns = heap->peak_ts_ns,
+                                          .dur_ns = MT_UNKNOWN_NS,
+                                          .rank = heap->peak_bytes};
+    return figure;
+}
+
+/* Returns what the trace lacks for showing such findings, if anything. */
+static enum mt_doubt blind_spot(const struct mt_report *report, enum mt_finding_kind kind)
+{
+    if (kind == MT_HEAP_GROWTH)
+        return mt_heap_use_is_known(&report->heap) ? MT_NO_DOUBT : MT_DOUBT_NO_HEAP;
+    if (!report->trace->has_states || !report->trace->events)
+        return MT_DOUBT_NO_STATES;
+    return kind == MT_STARVATION || kind == MT_FINDING_KINDS || report->objects.rows.count
+               ? MT_NO_DOUBT
+               : MT_DOUBT_NO_OBJECTS;
+}
+
+static struct mt_worst_case worst_of(const struct mt_finding *finding)
+{
+    const int64_t per_kind = INT64_MAX / MT_FINDING_KINDS;
+    return (struct mt_worst_case){.known = true,
+                                  .ts_ns = finding->ts_ns,
+                                  .dur_ns = finding->dur_ns,
+                                  .quality = finding->quality,
+                                  .rank = (MT_FINDING_KINDS - 1 - finding->kind) * per_kind +
+                                          MT_MIN(finding->dur_ns, per_kind - 1),
+                                  .finding = finding};
+}
+
+static struct mt_figure read_findings(const struct mt_metric_input *input)
+{
+    const struct mt_findings *findings = &input->report->findings;
+    enum mt_doubt blind = blind_spot(input->report, input->findings);
+    struct mt_figure figure = figure_of(0, doubt_of_old_input(input));
+    for (size_t i = 0; i < findings->rows.count; i++) {
+        const struct mt_finding *finding = &findings->rows.items[i];
+        if ((input->findings == MT_FINDING_KINDS || input->findings == finding->kind) &&
+            !figure.value.integer++)
+            figure.worst = worst_of(finding);
+    }
+    if (!figure.may_be_higher)
+        figure.may_be_higher = blind || !input->limit->is_lower ? blind : doubt_of_loss(input);
+    figure.known = figure.value.integer || !figure.may_be_higher;
+    figure.not_for_globs = input->findings == MT_FINDING_KINDS ||
+                           (!figure.known && (figure.may_be_higher == MT_DOUBT_NO_HEAP ||
+                                              figure.may_be_higher == MT_DOUBT_NO_OBJECTS));
+    return figure;
+}
+
 const struct mt_budget_metric mt_budget_metrics[] = {
-    {"max", MT_SUBJECT_SPAN, MT_UNIT_NS, read_percentile, true, false},
-    {"mean", MT_SUBJECT_SPAN, MT_UNIT_NS, read_mean, true, false},
-    {"total", MT_SUBJECT_SPAN, MT_UNIT_NS, read_total, true, false},
-    {"self", MT_SUBJECT_SPAN, MT_UNIT_NS, read_self, true, false},
-    {"cpu", MT_SUBJECT_SPAN, MT_UNIT_NS, read_cpu, true, false},
-    {"self_cpu", MT_SUBJECT_SPAN, MT_UNIT_NS, read_self_cpu, true, false},
-    {"max_cpu", MT_SUBJECT_SPAN, MT_UNIT_NS, read_max_cpu, false, false},
-    {"calls", MT_SUBJECT_SPAN, MT_UNIT_CALLS, read_calls, true, false},
-    {"period", MT_SUBJECT_SPAN, MT_UNIT_NS, read_period, false, true},
-    {"jitter", MT_SUBJECT_SPAN, MT_UNIT_NS, read_jitter, false, true},
-    {"load", MT_SUBJECT_TASK, MT_UNIT_PERCENT, read_load, false, false},
-    {"value", MT_SUBJECT_COUNTER, MT_UNIT_NONE, read_value, false, false},
+    {"max", MT_SUBJECT_SPAN, MT_UNIT_NS, read_percentile, .blames_slowest = true},
+    {"mean", MT_SUBJECT_SPAN, MT_UNIT_NS, read_mean, .blames_slowest = true},
+    {"total", MT_SUBJECT_SPAN, MT_UNIT_NS, read_total, .blames_slowest = true},
+    {"self", MT_SUBJECT_SPAN, MT_UNIT_NS, read_self, .blames_slowest = true},
+    {"cpu", MT_SUBJECT_SPAN, MT_UNIT_NS, read_cpu, .blames_slowest = true},
+    {"self_cpu", MT_SUBJECT_SPAN, MT_UNIT_NS, read_self_cpu, .blames_slowest = true},
+    {"max_cpu", MT_SUBJECT_SPAN, MT_UNIT_NS, .read = read_max_cpu},
+    {"calls", MT_SUBJECT_SPAN, MT_UNIT_CALLS, read_calls, .blames_slowest = true},
+    {"period", MT_SUBJECT_SPAN, MT_UNIT_NS, read_period, .is_about_periods = true},
+    {"jitter", MT_SUBJECT_SPAN, MT_UNIT_NS, read_jitter, .is_about_periods = true},
+    {"load", MT_SUBJECT_TASK, MT_UNIT_PERCENT, .read = read_load},
+    {"latency", MT_SUBJECT_TASK, MT_UNIT_NS, read_latency, .is_about_delays = true},
+    {"response", MT_SUBJECT_TASK, MT_UNIT_NS, read_response, .is_about_delays = true},
+    {"job", MT_SUBJECT_TASK, MT_UNIT_NS, read_job, .is_about_delays = true},
+    {"stack", MT_SUBJECT_TASK, MT_UNIT_BYTES, .read = read_stack},
+    {"peak", MT_SUBJECT_HEAP, MT_UNIT_BYTES, .read = read_peak},
+    {"findings", MT_SUBJECT_FINDINGS, MT_UNIT_COUNT, .read = read_findings},
+    {"value", MT_SUBJECT_COUNTER, MT_UNIT_NONE, .read = read_value},
     {0},
 };
+
+const struct mt_budget_metric *mt_budget_metric_named(struct mt_str name)
+{
+    for (const struct mt_budget_metric *metric = mt_budget_metrics; metric->name; metric++)
+        if (mt_str_is(name, metric->name))
+            return metric;
+    return NULL;
+}
 
 struct mt_figure mt_budget_metric_read(const struct mt_budget_metric *metric,
                                        const struct mt_metric_input *input)

@@ -7,9 +7,22 @@
 
 #define MT_MILLION 1000000
 
-enum mt_subject_kind { MT_SUBJECT_SPAN, MT_SUBJECT_TASK, MT_SUBJECT_COUNTER };
+enum mt_subject_kind {
+    MT_SUBJECT_SPAN,
+    MT_SUBJECT_TASK,
+    MT_SUBJECT_COUNTER,
+    MT_SUBJECT_HEAP,
+    MT_SUBJECT_FINDINGS, /* of one kind, or of all */
+};
 
-enum mt_budget_unit { MT_UNIT_NS, MT_UNIT_CALLS, MT_UNIT_PERCENT, MT_UNIT_NONE };
+enum mt_budget_unit {
+    MT_UNIT_NS,
+    MT_UNIT_CALLS,
+    MT_UNIT_COUNT,
+    MT_UNIT_BYTES,
+    MT_UNIT_PERCENT,
+    MT_UNIT_NONE,
+};
 
 /* Why a figure may not be the true one. */
 enum mt_doubt {
@@ -26,17 +39,37 @@ enum mt_doubt {
     MT_DOUBT_OVERLONG,
     MT_DOUBT_GAP,
     MT_DOUBT_GUESS,
+    MT_DOUBT_NO_STATES,
+    MT_DOUBT_NEVER_WOKEN,
+    MT_DOUBT_UNSEEN_WAKE_UPS,
+    MT_DOUBT_CUT_DELAY,
+    MT_DOUBT_NO_STACK,
+    MT_DOUBT_NO_OBJECTS,
+    MT_DOUBT_NO_HEAP,
+    MT_DOUBT_UNSEEN_BLOCKS,
 };
 
 /* Returns the words that follow "since", or NULL for MT_NO_DOUBT. */
 const char *mt_doubt_text(enum mt_doubt doubt);
 
+/* The longest delay, the gravest finding or the heap's peak. */
+struct mt_worst_case {
+    bool known;
+    int64_t ts_ns;
+    int64_t dur_ns; /* MT_UNKNOWN_NS for the peak */
+    enum mt_quality quality;
+    int64_t rank; /* greater is worse, among the inputs of one budget */
+    const struct mt_finding *finding;
+};
+
 struct mt_figure {
     bool known;
-    bool approximate; /* it comes from a histogram, and may be off by 1% */
+    bool not_for_globs; /* the subject cannot have this figure, or it means nothing there */
+    bool approximate;   /* it comes from a histogram, and may be off by 1% */
     struct mt_value value;
     enum mt_doubt may_be_higher; /* also why it is not known */
     enum mt_doubt may_be_lower;
+    struct mt_worst_case worst;
 };
 
 /* A limit splits all values into low ones and high ones. */
@@ -45,6 +78,7 @@ struct mt_limit {
     bool is_high;        /* the limit itself is among the high values, as with < and >= */
     bool is_lower;       /* the figure must be high, as with >= and > */
     int64_t per_million; /* of a percentile; MT_MILLION is the maximum */
+    bool of_mean;        /* of delays, instead of a percentile */
 };
 
 static inline bool mt_limit_is_high(const struct mt_limit *limit, struct mt_value value)
@@ -77,15 +111,24 @@ void mt_budget_row_add_unmatched(struct mt_report_row *row, const struct mt_repo
 void mt_high_calls_add_row(struct mt_high_calls *calls, const struct mt_limit *limit,
                            const struct mt_report_row *row);
 
-/* What a metric reads. Of the last five, only those of its kind of subject are set. */
+/* The sum of all tracks of one name. */
+struct mt_budget_task {
+    struct mt_report_track sum;
+    bool has_thread;  /* they are not all interrupts */
+    bool has_work;    /* one of those is not an idle thread */
+    bool lacks_stack; /* the use of one's stack is unknown */
+};
+
+/* What a metric reads. After the first two members, only those of its kind of subject are set. */
 struct mt_metric_input {
     const struct mt_report *report;
     const struct mt_limit *limit;
     const struct mt_report_row *row;
     const struct mt_report_row *unmatched; /* what `row` includes of those, or NULL */
     struct mt_high_calls high_calls;
-    const struct mt_report_track *task; /* the sum of all tracks of that name */
-    const struct mt_counter *counter;   /* the sum of all counters of that name */
+    const struct mt_budget_task *task;
+    enum mt_finding_kind findings;    /* MT_FINDING_KINDS for all */
+    const struct mt_counter *counter; /* the sum of all counters of that name */
 };
 
 struct mt_budget_metric {
@@ -95,10 +138,14 @@ struct mt_budget_metric {
     struct mt_figure (*read)(const struct mt_metric_input *input);
     bool blames_slowest; /* the slowest call helps to explain a value that is too high */
     bool is_about_periods;
+    bool is_about_delays; /* it takes the prefixes max_, mean_ and pNN_ */
 };
 
 /* The first row, "max", also stands for every percentile. */
 extern const struct mt_budget_metric mt_budget_metrics[];
+
+/* Returns NULL if there is none of this name. */
+const struct mt_budget_metric *mt_budget_metric_named(struct mt_str name);
 
 /* Returns what the report proves about the metric. */
 struct mt_figure mt_budget_metric_read(const struct mt_budget_metric *metric,

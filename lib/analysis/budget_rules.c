@@ -5,16 +5,29 @@
 
 #include "io/input.h"
 
-static bool parse_metric(struct mt_str text, struct mt_budget_rule *rule)
+static bool parse_percentile(struct mt_str text, int64_t *per_million)
 {
-    int64_t *per_million = &rule->limit.per_million;
-    *per_million = MT_MILLION;
-    for (rule->metric = mt_budget_metrics; rule->metric->name; rule->metric++)
-        if (mt_str_is(text, rule->metric->name))
-            return true;
-    rule->metric = mt_budget_metrics;
     return mt_str_eat(&text, "p") && mt_take_scaled(&text, 4, per_million) && !text.size &&
            *per_million > 0 && *per_million <= MT_MILLION;
+}
+
+static bool parse_metric(struct mt_str text, struct mt_budget_rule *rule)
+{
+    struct mt_limit *limit = &rule->limit;
+    limit->per_million = MT_MILLION;
+    rule->metric = mt_budget_metric_named(text);
+    if (rule->metric)
+        return true;
+    if (parse_percentile(text, &limit->per_million)) {
+        rule->metric = mt_budget_metrics;
+        return true;
+    }
+    struct mt_str prefix = mt_str_split(&text, '_');
+    rule->metric = mt_budget_metric_named(text);
+    limit->of_mean = mt_str_is(prefix, "mean");
+    return rule->metric && rule->metric->is_about_delays &&
+           (limit->of_mean || mt_str_is(prefix, "max") ||
+            parse_percentile(prefix, &limit->per_million));
 }
 
 static bool parse_limit(struct mt_str text, enum mt_budget_unit unit, struct mt_value *value)
@@ -22,7 +35,10 @@ static bool parse_limit(struct mt_str text, enum mt_budget_unit unit, struct mt_
     switch (unit) {
     case MT_UNIT_NS:
         return mt_parse_duration(text, &value->integer) && value->integer >= 0;
+    case MT_UNIT_BYTES:
+        return mt_parse_size(text, &value->integer);
     case MT_UNIT_CALLS:
+    case MT_UNIT_COUNT:
         return mt_parse_int(text, &value->integer) && value->integer >= 0;
     case MT_UNIT_PERCENT:
         text.size -= mt_str_ends(text, "%");
@@ -166,15 +182,22 @@ static bool has_match(const struct mt_budget_rules *rules, size_t among, uint32_
 struct mt_error *mt_budget_rules_match(struct mt_budget_rules *rules, enum mt_subject_kind kind,
                                        struct mt_str name)
 {
-    const struct mt_budget_rule *list = rules->list.items;
     rules->matches.count = 0;
+    return mt_budget_rules_match_also(rules, kind, name);
+}
+
+struct mt_error *mt_budget_rules_match_also(struct mt_budget_rules *rules,
+                                            enum mt_subject_kind kind, struct mt_str name)
+{
+    const struct mt_budget_rule *list = rules->list.items;
+    size_t before = rules->matches.count;
     MT_TRY(spell(rules, name));
     uint32_t spelling = mt_intern_find(&rules->names, mt_buf_str(&rules->spelled));
     for (uint32_t at = spelling ? rules->latest.items[spelling] : 0; at;
          at = list[at - 1].earlier) {
         enum mt_rule_fit fit =
             mt_str_equal(name, list[at - 1].name) ? MT_FITS_EXACTLY : MT_FITS_SPELLING;
-        if (list[at - 1].metric->subject == kind)
+        if (list[at - 1].metric->subject == kind && !has_match(rules, before, at - 1))
             MT_TRY(MT_VEC_PUSH(&rules->matches, (struct mt_rule_match){at - 1, fit}));
     }
     size_t by_spelling = rules->matches.count;

@@ -45,6 +45,9 @@ struct mt_error *mt_budget_rules_copy(struct mt_budget_rules *copy,
 /* Sets `matches` to the rules for this kind of subject that the name fits. A NUL must follow it. */
 struct mt_error *mt_budget_rules_match(struct mt_budget_rules *rules, enum mt_subject_kind kind,
                                        struct mt_str name);
+/* Adds those that another name of the same subject fits. */
+struct mt_error *mt_budget_rules_match_also(struct mt_budget_rules *rules,
+                                            enum mt_subject_kind kind, struct mt_str name);
 
 void mt_budget_rules_deinit(struct mt_budget_rules *rules);
 

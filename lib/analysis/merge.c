@@ -2,9 +2,18 @@
 
 #include <assert.h>
 
+#include "analysis/aliases.h"
 #include "base/utf8.h"
 #include "event/sampling.h"
 #include "ring/facts.h"
+
+bool mt_report_has_corrected_times(const struct mt_report *report)
+{
+    for (mt_source_id id = 0; id < report->trace->sources.count; id++)
+        if (mt_trace_source(report->trace, id)->corrected_times)
+            return true;
+    return false;
+}
 
 struct merger {
     struct mt_report_sum *sum;
@@ -31,7 +40,16 @@ static struct mt_str part_name(struct merger *self, mt_name_id name)
 
 static struct mt_error *copy_name(struct merger *self, mt_name_id name, mt_name_id *copy)
 {
-    return mt_trace_intern(&self->sum->trace, part_name(self, name), copy);
+    MT_TRY(mt_trace_intern(&self->sum->trace, part_name(self, name), copy));
+    mt_name_id proper = mt_map_get(&self->sum->name_of_alias, *copy);
+    *copy = proper ? proper : *copy;
+    return NULL;
+}
+
+static struct mt_error *invalid_count(const struct merger *self, const char *key)
+{
+    return mt_error_new("%s: the value of %s is invalid; make the report again from its trace",
+                        self->part->trace->name, key);
 }
 
 static struct mt_error *merge_row(struct merger *self, const struct mt_report_row *part,
@@ -45,11 +63,7 @@ static struct mt_error *merge_row(struct merger *self, const struct mt_report_ro
     mt_metrics_merge(mt_row_metrics, *row, part);
     mt_stats_merge(&(*row)->stats, &part->stats);
     (*row)->threads = MT_MAX((*row)->threads, part->threads);
-    if ((*row)->calls > MT_MOST_CALLS)
-        return mt_error_new(
-            "%s: the value of calls is invalid; make the report again from its trace",
-            self->part->trace->name);
-    return NULL;
+    return (*row)->calls > MT_MOST_CALLS ? invalid_count(self, "calls") : NULL;
 }
 
 static struct mt_error *merge_slowest(struct merger *self, const struct mt_report_call *part,
@@ -141,7 +155,9 @@ static struct mt_error *find_track(struct merger *self, const struct mt_track *l
                                    mt_track_id *id)
 {
     struct mt_report_sum *sum = self->sum;
-    struct mt_str name = part_name(self, like->name);
+    mt_name_id copy;
+    MT_TRY(copy_name(self, like->name, &copy));
+    struct mt_str name = mt_trace_name(&sum->trace, copy);
     uint64_t key = mt_hash_mix(mt_hash_mix(mt_hash_text(name) + (uint64_t)like->id) +
                                (uint64_t)like->pid * 2 + like->kind);
     *id = mt_map_get(&sum->tracks, key);
@@ -153,6 +169,17 @@ static struct mt_error *find_track(struct merger *self, const struct mt_track *l
     return mt_map_put(&sum->tracks, key, *id);
 }
 
+static struct mt_error *merge_task(struct merger *self, struct mt_task_figures part,
+                                   struct mt_task_figures *sum)
+{
+    MT_TRY(copy_name(self, part.waits_for, &part.waits_for));
+    MT_TRY(mt_task_figures_merge(sum, &part));
+    for (int kind = 0; kind < MT_DELAY_KINDS; kind++)
+        if (MT_MAX(sum->delays[kind].stats.count, sum->delays[kind].cut_count) > MT_MOST_CALLS)
+            return invalid_count(self, mt_delay_key(kind));
+    return NULL;
+}
+
 static struct mt_error *merge_track(struct merger *self, mt_track_id part_id)
 {
     const struct mt_track *track = mt_trace_track(self->part->trace, part_id);
@@ -161,7 +188,7 @@ static struct mt_error *merge_track(struct merger *self, mt_track_id part_id)
         return NULL;
     struct mt_trace *trace = &self->sum->trace;
     trace->has_cpu_time &= self->part->trace->has_cpu_time;
-    trace->has_states &= self->part->trace->has_states;
+    trace->has_states &= track->kind == MT_TRACK_INTERRUPT || self->part->trace->has_states;
     mt_track_id id = 0;
     MT_TRY(find_track(self, track, &id));
     struct mt_report_track *sum = &self->sum->report.tracks.items[id];
@@ -169,7 +196,23 @@ static struct mt_error *merge_track(struct merger *self, mt_track_id part_id)
     mt_metrics_merge(mt_track_metrics, sum, part);
     if (track->kind == MT_TRACK_INTERRUPT)
         mt_metrics_merge(mt_interrupt_metrics, sum, part);
-    return copy_name(self, track->process_name, &mt_trace_track(trace, id)->process_name);
+    MT_TRY(merge_task(self, part->task, &sum->task));
+    struct mt_track *joined = mt_trace_track(trace, id);
+    joined->role = track->role ? track->role : joined->role;
+    if (mt_track_alias(track))
+        MT_TRY(mt_trace_intern(trace, part_name(self, mt_track_alias(track)), &joined->final_name));
+    return copy_name(self, track->process_name, &joined->process_name);
+}
+
+/* Once an input lacks the states, what the others tell of them would pass for the whole. */
+static void drop_delays(struct mt_report *sum)
+{
+    for (size_t i = 0; i < sum->tracks.count; i++) {
+        struct mt_task_figures *task = &sum->tracks.items[i].task;
+        mt_task_figures_deinit(task);
+        memset(task->delays, 0, sizeof task->delays);
+        task->unwoken = task->waits = task->max_wait_ns = 0;
+    }
 }
 
 /* A saved gap has only the name of its track, so it gets a track that stands for that name. */
@@ -192,6 +235,50 @@ static struct mt_error *merge_counters(struct merger *self)
         struct mt_counter counter = part->rows.items[i];
         MT_TRY(copy_name(self, counter.name, &counter.name));
         MT_TRY(mt_counters_add(sum, &counter));
+    }
+    return NULL;
+}
+
+static struct mt_error *merge_finding(struct merger *self, struct mt_finding part)
+{
+    struct mt_buf *text;
+    MT_TRY(copy_name(self, part.thread, &part.thread));
+    MT_TRY(copy_name(self, part.subject, &part.subject));
+    MT_TRY(mt_findings_add(&self->sum->report.findings, part, &text));
+    if (text)
+        mt_buf_add(text, as_saved(self, mt_buf_str(&part.text)));
+    return NULL;
+}
+
+static struct mt_error *copy_names_of_use(struct merger *self, struct mt_object_use *use)
+{
+    mt_name_id *names[] = {&use->thread, &use->function, &use->holder, &use->holder_function};
+    for (size_t i = 0; i < MT_COUNT(names); i++)
+        MT_TRY(copy_name(self, *names[i], names[i]));
+    return NULL;
+}
+
+static struct mt_error *merge_object(struct merger *self, struct mt_object_row part)
+{
+    MT_TRY(copy_name(self, part.name, &part.name));
+    MT_TRY(copy_names_of_use(self, &part.longest_wait));
+    MT_TRY(copy_names_of_use(self, &part.longest_hold));
+    return mt_objects_merge(&self->sum->report.objects, &part);
+}
+
+static struct mt_error *merge_waits(struct merger *self)
+{
+    const struct mt_report *part = self->part;
+    struct mt_report *sum = &self->sum->report;
+    for (size_t i = 0; i < part->findings.rows.count; i++)
+        MT_TRY(merge_finding(self, part->findings.rows.items[i]));
+    for (size_t i = 0; i < part->objects.rows.count; i++)
+        MT_TRY(merge_object(self, part->objects.rows.items[i]));
+    mt_heap_use_merge(&sum->heap, &part->heap);
+    for (size_t i = 0; i < part->heap.rows.count; i++) {
+        struct mt_heap_row row = part->heap.rows.items[i];
+        MT_TRY(copy_name(self, row.function, &row.function));
+        MT_TRY(mt_heap_use_merge_row(&sum->heap, &row));
     }
     return NULL;
 }
@@ -237,6 +324,7 @@ static struct mt_error *merge_descriptions(struct merger *self)
     source->format = first || mt_str_is(mt_trace_name(trace, format), source->format)
                          ? mt_trace_name(trace, format).data
                          : MT_MIXED_FORMATS;
+    source->corrected_times |= mt_report_has_corrected_times(self->part);
     mt_name_id selected = 0;
     MT_TRY(copy_name(self, self->part->trace->selected, &selected));
     if (first)
@@ -275,13 +363,17 @@ static struct mt_error *merge_all(struct merger *self, bool label_notes)
 {
     const struct mt_report *part = self->part;
     MT_TRY(merge_totals(self));
+    bool had_states = self->sum->trace.has_states;
     merge_health(self, label_notes);
     for (mt_track_id id = 1; id < part->trace->tracks.count; id++)
         MT_TRY(merge_track(self, id));
+    if (!self->sum->trace.has_states && (had_states || part->trace->has_states))
+        drop_delays(&self->sum->report);
     for (size_t i = 0; i < part->gaps.count; i++)
         MT_TRY(merge_gap(self, part->gaps.items[i]));
     MT_TRY(merge_rows(self));
     MT_TRY(merge_counters(self));
+    MT_TRY(merge_waits(self));
     MT_TRY(merge_quiet_tasks(self));
     return mt_error_first(mt_buf_error(&self->text), mt_buf_error(&self->stack));
 }
@@ -298,10 +390,31 @@ struct mt_error *mt_report_sum_init(struct mt_report_sum *sum, struct mt_context
     return NULL;
 }
 
-struct mt_error *mt_report_sum_add(struct mt_report_sum *sum, const struct mt_report *part,
-                                   bool label_notes)
+/* From here on, the alias of each interrupt of the trace stands for its name. Sets *late if the sum
+ * has used such an alias as a name already. */
+static struct mt_error *learn_aliases(struct mt_report_sum *sum, const struct mt_trace *trace,
+                                      bool *late)
 {
-    assert(part != &sum->report && part->tracks.count >= part->trace->tracks.count);
+    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
+        const struct mt_track *track = mt_trace_track(trace, id);
+        if (!mt_track_alias(track))
+            continue;
+        struct mt_str text = mt_trace_name(trace, mt_track_alias(track));
+        mt_name_id alias = mt_intern_find(&sum->trace.names, text);
+        if (mt_map_get(&sum->name_of_alias, alias))
+            continue;
+        *late |= alias != 0;
+        mt_name_id name;
+        MT_TRY(mt_trace_intern(&sum->trace, text, &alias));
+        MT_TRY(mt_trace_intern(&sum->trace, mt_trace_name(trace, track->name), &name));
+        MT_TRY(mt_map_put(&sum->name_of_alias, alias, name));
+    }
+    return NULL;
+}
+
+static struct mt_error *add_part(struct mt_report_sum *sum, const struct mt_report *part,
+                                 bool label_notes)
+{
     struct merger merger = {.sum = sum, .part = part};
     struct mt_error *error = merge_all(&merger, label_notes);
     mt_map_deinit(&merger.spans);
@@ -311,9 +424,39 @@ struct mt_error *mt_report_sum_add(struct mt_report_sum *sum, const struct mt_re
     return error;
 }
 
+/* Adds the sum up again, by way of `copy`, under the names that the trace gives its interrupts. */
+static struct mt_error *rename_interrupts(struct mt_report_sum *sum, const struct mt_trace *trace,
+                                          struct mt_report_sum *copy)
+{
+    bool late = false;
+    MT_TRY(mt_report_sum_init(copy, sum->trace.context, sum->trace.name, &sum->report.options));
+    MT_TRY(add_part(copy, &sum->report, false));
+    mt_report_sum_deinit(sum);
+    MT_TRY(mt_report_sum_init(sum, copy->trace.context, copy->trace.name, &copy->report.options));
+    MT_TRY(learn_aliases(sum, &copy->trace, &late));
+    MT_TRY(learn_aliases(sum, trace, &late));
+    return add_part(sum, &copy->report, false);
+}
+
+struct mt_error *mt_report_sum_add(struct mt_report_sum *sum, const struct mt_report *part,
+                                   bool label_notes)
+{
+    assert(part != &sum->report && part->tracks.count >= part->trace->tracks.count);
+    bool late = false;
+    MT_TRY(learn_aliases(sum, part->trace, &late));
+    if (late) {
+        struct mt_report_sum copy = {0};
+        struct mt_error *error = rename_interrupts(sum, part->trace, &copy);
+        mt_report_sum_deinit(&copy);
+        MT_TRY(error);
+    }
+    return add_part(sum, part, label_notes);
+}
+
 void mt_report_sum_deinit(struct mt_report_sum *sum)
 {
     mt_report_deinit(&sum->report);
     mt_trace_deinit(&sum->trace);
     mt_map_deinit(&sum->tracks);
+    mt_map_deinit(&sum->name_of_alias);
 }

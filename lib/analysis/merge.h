@@ -11,8 +11,21 @@
 struct mt_report_sum {
     struct mt_trace trace;
     struct mt_report report; /* call mt_report_finish() after the last part */
-    struct mt_map tracks;    /* private */
+    /* The rest is private. */
+    struct mt_map tracks;
+    struct mt_map name_of_alias; /* see aliases.h */
 };
+
+/* Tells whether an input was stored by a version that kept no findings, task figures, objects or
+ * heap, so that the report has only those of its other inputs. That version kept no counters
+ * either. */
+static inline bool mt_report_has_old_input(const struct mt_report *report)
+{
+    return report->counters.incomplete;
+}
+
+/* Tells whether the times of any input are estimates, because they were corrected. */
+bool mt_report_has_corrected_times(const struct mt_report *report);
 
 /* Borrows the context, the name and the options' lists. Release the sum even after an error. */
 struct mt_error *mt_report_sum_init(struct mt_report_sum *sum, struct mt_context *context,

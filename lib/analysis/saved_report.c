@@ -1,129 +1,35 @@
 #include "analysis/saved_report.h"
 
-#include <math.h>
-
+#include "analysis/saved_waits.h"
 #include "event/sampling.h"
-#include "io/json_value.h"
 #include "ring/facts.h"
 
-/* The report is loaded as it stands. Names that occur twice are joined when it is merged. */
-struct loader {
-    struct mt_trace trace;
-    struct mt_source *source;
-    struct mt_report report;
-    struct mt_map interrupts; /* (name, number) to the track that "tracks" has for it */
-    const char *bad_key;      /* a key whose value is invalid */
-};
-
-/* Some tools rewrite 7 as 7.0, which is accepted. From 2^53 on, such a number may have lost
- * digits. */
-static bool is_whole(const json_t *value)
-{
-    double real = json_real_value(value);
-    return json_is_integer(value) ||
-           (json_is_real(value) && fabs(real) < 0x1p53 && real == floor(real));
-}
-
-/* Returns 0 if the value is not a whole number. */
-static int64_t whole_of(const json_t *value)
-{
-    return json_is_real(value) && is_whole(value) ? (int64_t)json_real_value(value)
-                                                  : json_integer_value(value);
-}
-
-/* Returns a whole number that is not negative, or -1 if the member is null or absent. Any other
- * value is recorded in `bad_key`. */
-static int64_t known_at(struct loader *loader, const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    if (is_whole(value) && whole_of(value) >= 0)
-        return whole_of(value);
-    if (value && !json_is_null(value) && !loader->bad_key)
-        loader->bad_key = key;
-    return -1;
-}
-
-static mt_uint128 wide_at(struct loader *loader, const json_t *object, const char *key)
-{
-    struct mt_str digits = mt_json_text_at(object, key);
-    mt_uint128 value = 0;
-    struct mt_str rest = digits;
-    if (!mt_str_take(&rest, mt_is_digit).size || rest.size)
-        loader->bad_key = key;
-    for (size_t i = 0; i < digits.size; i++)
-        value = value * 10 + (unsigned)(digits.data[i] & 15);
-    return value;
-}
-
-static int64_t amount_at(struct loader *loader, const json_t *object, const char *key)
-{
-    int64_t value = known_at(loader, object, key);
-    return MT_MAX(value, 0);
-}
-
-static struct mt_error *name_at(struct loader *loader, const json_t *object, const char *key,
-                                mt_name_id *name)
-{
-    return mt_trace_intern(&loader->trace, mt_json_text_at(object, key), name);
-}
-
-static struct mt_error *load_stats(struct loader *loader, const json_t *object, int64_t count,
-                                   struct mt_stats *stats)
-{
-    if (count <= 0)
-        return NULL;
-    stats->count = count;
-    stats->min = known_at(loader, object, "min_ns");
-    stats->max = known_at(loader, object, "max_ns");
-    if (stats->min < 0 || stats->max < stats->min)
-        loader->bad_key = "min_ns or max_ns";
-    stats->sum = wide_at(loader, object, "valid_sum");
-    stats->sum_of_squares = wide_at(loader, object, "valid_sum_of_squares");
-    const json_t *histogram = json_object_get(object, "histogram");
-    int64_t uncounted = count;
-    for (size_t i = 0; i < json_array_size(histogram); i++) {
-        const json_t *bucket = json_array_get(histogram, i);
-        int64_t value = whole_of(json_array_get(bucket, 0));
-        int64_t calls = whole_of(json_array_get(bucket, 1));
-        if (value < 0 || calls <= 0 || calls > uncounted) {
-            loader->bad_key = "histogram";
-            return NULL;
-        }
-        uncounted -= calls;
-        MT_TRY(mt_stats_count(stats, value, calls));
-    }
-    if (histogram && uncounted)
-        loader->bad_key = "histogram";
-    return NULL;
-}
-
-static struct mt_error *load_metrics(struct loader *loader, const json_t *object,
+static struct mt_error *load_metrics(struct mt_loader *loader, const json_t *object,
                                      const struct mt_metric *table, void *owner)
 {
     for (const struct mt_metric *metric = table; metric->key; metric++) {
         if (metric->kind == MT_METRIC_STATS) {
             const json_t *stats = json_object_get(object, metric->key);
-            MT_TRY(load_stats(loader, stats, known_at(loader, stats, "count"),
-                              mt_metric_in(metric, owner)));
+            MT_TRY(mt_load_stats(loader, stats, mt_load_known(loader, stats, "count"),
+                                 mt_metric_in(metric, owner)));
         } else {
             int64_t *value = mt_metric_in(metric, owner);
-            *value = (metric->optional ? known_at : amount_at)(loader, object, metric->key);
+            *value =
+                (metric->optional ? mt_load_known : mt_load_amount)(loader, object, metric->key);
         }
     }
     return NULL;
 }
 
-static struct mt_error *load_slowest(struct loader *loader, const json_t *object,
+static struct mt_error *load_slowest(struct mt_loader *loader, const json_t *object,
                                      struct mt_report_call *slowest)
 {
-    int64_t total_ns = known_at(loader, object, "dur_ns");
+    int64_t total_ns = mt_load_known(loader, object, "dur_ns");
     if (total_ns < 0)
         return NULL;
     *slowest = (struct mt_report_call){.total_ns = total_ns,
-                                       .begin_ns = whole_of(json_object_get(object, "ts_ns"))};
-    while (slowest->quality < MT_DEGRADED &&
-           !mt_str_is(mt_json_text_at(object, "quality"), mt_quality_name(slowest->quality)))
-        slowest->quality++;
+                                       .begin_ns = mt_load_whole(json_object_get(object, "ts_ns")),
+                                       .quality = mt_load_quality(object)};
     struct mt_buf stack = {0};
     mt_buf_add(&stack, mt_json_text_at(object, "track"));
     const json_t *frames = json_object_get(object, "stack");
@@ -137,29 +43,30 @@ static struct mt_error *load_slowest(struct loader *loader, const json_t *object
     return error;
 }
 
-static struct mt_error *load_row(struct loader *loader, const json_t *object,
+static struct mt_error *load_row(struct mt_loader *loader, const json_t *object,
                                  struct mt_report_rows *rows, mt_name_id parent)
 {
     MT_TRY(MT_VEC_PUSH(&rows->rows, (struct mt_report_row){.parent = parent}));
     struct mt_report_row *row = MT_VEC_LAST(&rows->rows);
-    MT_TRY(name_at(loader, object, "name", &row->name));
+    MT_TRY(mt_load_name(loader, object, "name", &row->name));
     MT_TRY(load_metrics(loader, object, mt_row_metrics, row));
-    bool lacks_calls = known_at(loader, object, "calls") < 0 || row->estimated_calls > row->calls;
+    bool lacks_calls =
+        mt_load_known(loader, object, "calls") < 0 || row->estimated_calls > row->calls;
     if ((lacks_calls && !loader->trace.sampling.uncounted) || row->calls > MT_MOST_CALLS)
         loader->bad_key = "calls";
-    if (known_at(loader, object, "total_ns") < 0 ||
+    if (mt_load_known(loader, object, "total_ns") < 0 ||
         !json_is_string(json_object_get(object, "name")))
         loader->bad_key = "name or total_ns";
     MT_TRY(load_slowest(loader, json_object_get(object, "slowest"), &row->slowest));
-    int64_t whole_calls = known_at(loader, object, "whole_calls");
+    int64_t whole_calls = mt_load_known(loader, object, "whole_calls");
     if (whole_calls > row->calls)
         loader->bad_key = "whole_calls";
-    if (whole_calls < 0 && known_at(loader, object, "min_ns") >= 0)
+    if (whole_calls < 0 && mt_load_known(loader, object, "min_ns") >= 0)
         whole_calls = row->calls - row->estimated_calls;
-    return load_stats(loader, object, whole_calls, &row->stats);
+    return mt_load_stats(loader, object, whole_calls, &row->stats);
 }
 
-static struct mt_error *load_rows(struct loader *loader, const json_t *array,
+static struct mt_error *load_rows(struct mt_loader *loader, const json_t *array,
                                   struct mt_report_rows *rows, mt_name_id parent)
 {
     for (size_t i = 0; i < json_array_size(array); i++)
@@ -167,11 +74,11 @@ static struct mt_error *load_rows(struct loader *loader, const json_t *array,
     return NULL;
 }
 
-static struct mt_error *load_unmatched(struct loader *loader, const json_t *object)
+static struct mt_error *load_unmatched(struct mt_loader *loader, const json_t *object)
 {
     mt_name_id name = 0;
     struct mt_report_row *row;
-    MT_TRY(name_at(loader, object, "name", &name));
+    MT_TRY(mt_load_name(loader, object, "name", &name));
     MT_TRY(mt_report_find_row(&loader->report.unmatched, 0, name, &row));
     MT_TRY(load_metrics(loader, object, mt_unmatched_metrics, row));
     if (!name || row->calls <= 0 || row->calls > MT_MOST_CALLS)
@@ -179,7 +86,7 @@ static struct mt_error *load_unmatched(struct loader *loader, const json_t *obje
     return NULL;
 }
 
-static struct mt_error *load_span(struct loader *loader, const json_t *span)
+static struct mt_error *load_span(struct mt_loader *loader, const json_t *span)
 {
     struct mt_report *report = &loader->report;
     MT_TRY(load_row(loader, span, &report->spans, 0));
@@ -194,22 +101,22 @@ static struct mt_error *load_span(struct loader *loader, const json_t *span)
     if (!mt_json_text_at(span, "file").size)
         return NULL;
     return mt_trace_set_source_line(&loader->trace, name, mt_json_text_at(span, "file"),
-                                    (uint32_t)whole_of(json_object_get(span, "line")));
+                                    (uint32_t)mt_load_whole(json_object_get(span, "line")));
 }
 
 /* A report that does not count the threads gets the fewest that can have run for so long. */
-static struct mt_error *load_top_level(struct loader *loader, const json_t *object)
+static struct mt_error *load_top_level(struct mt_loader *loader, const json_t *object)
 {
     MT_TRY(load_row(loader, object, &loader->report.top_level, 0));
     struct mt_report_row *row = MT_VEC_LAST(&loader->report.top_level.rows);
     int64_t seen_ns = mt_trace_seen_ns(&loader->trace);
-    row->threads = known_at(loader, object, "threads");
+    row->threads = mt_load_known(loader, object, "threads");
     if (row->threads < 0)
         row->threads = seen_ns > 0 ? MT_MAX(row->total_ns - 1, 0) / seen_ns + 1 : 1;
     return NULL;
 }
 
-static struct mt_error *add_track(struct loader *loader, enum mt_track_kind kind, int64_t number,
+static struct mt_error *add_track(struct mt_loader *loader, enum mt_track_kind kind, int64_t number,
                                   struct mt_str name, mt_track_id *id)
 {
     MT_TRY(mt_trace_add_track(loader->source, kind, number, name, id));
@@ -221,12 +128,12 @@ static uint64_t interrupt_key(struct mt_str name, int64_t number)
     return mt_hash_mix(mt_hash_text(name) + (uint64_t)number);
 }
 
-static struct mt_error *load_track(struct loader *loader, const json_t *object)
+static struct mt_error *load_track(struct mt_loader *loader, const json_t *object)
 {
     bool is_interrupt =
         mt_str_is(mt_json_text_at(object, "kind"), mt_track_kind_name(MT_TRACK_INTERRUPT));
     struct mt_str name = mt_json_text_at(object, "name");
-    int64_t number = whole_of(json_object_get(object, "id"));
+    int64_t number = mt_load_whole(json_object_get(object, "id"));
     mt_track_id id = 0;
     MT_TRY(
         add_track(loader, is_interrupt ? MT_TRACK_INTERRUPT : MT_TRACK_THREAD, number, name, &id));
@@ -236,35 +143,37 @@ static struct mt_error *load_track(struct loader *loader, const json_t *object)
     metrics->used = true;
     MT_TRY(load_metrics(loader, object, mt_track_metrics, metrics));
     loader->trace.has_cpu_time &= metrics->cpu_ns >= 0;
-    loader->trace.has_states &= metrics->runnable_ns >= 0;
+    loader->trace.has_states &= is_interrupt || metrics->runnable_ns >= 0;
+    MT_TRY(mt_load_task(loader, object, id));
     struct mt_track *track = mt_trace_track(&loader->trace, id);
-    track->pid = whole_of(json_object_get(object, "pid"));
-    return name_at(loader, object, "process", &track->process_name);
+    track->pid = mt_load_whole(json_object_get(object, "pid"));
+    return mt_load_name(loader, object, "process", &track->process_name);
 }
 
-static struct mt_error *load_interrupt(struct loader *loader, const json_t *object)
+static struct mt_error *load_interrupt(struct mt_loader *loader, const json_t *object)
 {
     struct mt_str name = mt_json_text_at(object, "name");
-    int64_t number = whole_of(json_object_get(object, "number"));
+    int64_t number = mt_load_whole(json_object_get(object, "number"));
     mt_track_id id = mt_map_get(&loader->interrupts, interrupt_key(name, number));
     mt_map_remove(&loader->interrupts, interrupt_key(name, number));
     if (!id)
         MT_TRY(add_track(loader, MT_TRACK_INTERRUPT, number, name, &id));
     loader->report.tracks.items[id].used = true;
+    MT_TRY(mt_load_name(loader, object, "alias", &mt_trace_track(&loader->trace, id)->final_name));
     return load_metrics(loader, object, mt_interrupt_metrics, &loader->report.tracks.items[id]);
 }
 
-static struct mt_error *load_gap(struct loader *loader, const json_t *object)
+static struct mt_error *load_gap(struct mt_loader *loader, const json_t *object)
 {
-    struct mt_report_gap gap = {.ts_ns = whole_of(json_object_get(object, "ts_ns")),
-                                .dur_ns = known_at(loader, object, "dur_ns")};
+    struct mt_report_gap gap = {.ts_ns = mt_load_whole(json_object_get(object, "ts_ns")),
+                                .dur_ns = mt_load_known(loader, object, "dur_ns")};
     MT_TRY(add_track(loader, MT_TRACK_ASYNC, 0, mt_json_text_at(object, "track"), &gap.track));
-    MT_TRY(name_at(loader, object, "after", &gap.after));
-    MT_TRY(name_at(loader, object, "before", &gap.before));
+    MT_TRY(mt_load_name(loader, object, "after", &gap.after));
+    MT_TRY(mt_load_name(loader, object, "before", &gap.before));
     return MT_VEC_PUSH(&loader->report.gaps, gap);
 }
 
-static struct mt_value value_at(struct loader *loader, const json_t *object, const char *key)
+static struct mt_value value_at(struct mt_loader *loader, const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
     if (!json_is_number(value))
@@ -273,19 +182,19 @@ static struct mt_value value_at(struct loader *loader, const json_t *object, con
                                : mt_value_int(json_integer_value(value));
 }
 
-static struct mt_error *load_counter(struct loader *loader, const json_t *object)
+static struct mt_error *load_counter(struct mt_loader *loader, const json_t *object)
 {
-    int64_t count = known_at(loader, object, "count");
-    struct mt_counter counter = {.pid = whole_of(json_object_get(object, "pid")),
+    int64_t count = mt_load_known(loader, object, "count");
+    struct mt_counter counter = {.pid = mt_load_whole(json_object_get(object, "pid")),
                                  .count = MT_MAX(count, 1),
                                  .min = value_at(loader, object, "min"),
                                  .max = value_at(loader, object, "max"),
                                  .last = value_at(loader, object, "last")};
-    MT_TRY(name_at(loader, object, "name", &counter.name));
+    MT_TRY(mt_load_name(loader, object, "name", &counter.name));
     return mt_counters_add(&loader->report.counters, &counter);
 }
 
-static struct mt_error *load_quiet_tasks(struct loader *loader, const json_t *document)
+static struct mt_error *load_quiet_tasks(struct mt_loader *loader, const json_t *document)
 {
     for (int activity = 0; activity < MT_CALLED; activity++) {
         const json_t *names = json_object_get(document, mt_quiet_tasks_key(activity));
@@ -297,28 +206,19 @@ static struct mt_error *load_quiet_tasks(struct loader *loader, const json_t *do
     return NULL;
 }
 
-static struct mt_error *load_sampled_event(struct loader *loader, const json_t *object)
+static struct mt_error *load_sampled_event(struct mt_loader *loader, const json_t *object)
 {
     return mt_sampling_add(&loader->trace, mt_json_text_at(object, "name"),
-                           amount_at(loader, object, "samples"),
-                           amount_at(loader, object, "weight"));
+                           mt_load_amount(loader, object, "samples"),
+                           mt_load_amount(loader, object, "weight"));
 }
 
-static struct mt_error *load_each(struct loader *loader, const json_t *document, const char *key,
-                                  struct mt_error *(*load)(struct loader *, const json_t *))
-{
-    const json_t *array = json_object_get(document, key);
-    for (size_t i = 0; i < json_array_size(array); i++)
-        MT_TRY(load(loader, json_array_get(array, i)));
-    return NULL;
-}
-
-static void load_health(struct loader *loader, const json_t *document)
+static void load_health(struct mt_loader *loader, const json_t *document)
 {
     struct mt_health *health = &loader->source->health;
     const json_t *counts = json_object_get(document, "health");
     for (int item = 0; item < MT_HEALTH_ITEMS; item++)
-        health->counts[item] = amount_at(loader, counts, mt_health_row(item)->key);
+        health->counts[item] = mt_load_amount(loader, counts, mt_health_row(item)->key);
     for (enum mt_elf_check check = MT_ELF_MATCH; check <= MT_ELF_MISMATCH; check++)
         if (mt_str_is(mt_json_text_at(counts, "elf"), mt_elf_check_name(check)))
             health->elf = check;
@@ -329,39 +229,40 @@ static void load_health(struct loader *loader, const json_t *document)
         mt_warnings_keep(&loader->trace.warnings, mt_json_text_of(json_array_get(notes, i)));
 }
 
-static struct mt_error *load_totals(struct loader *loader, const json_t *document)
+static struct mt_error *load_totals(struct mt_loader *loader, const json_t *document)
 {
     struct mt_trace *trace = &loader->trace;
-    if (known_at(loader, document, "events") < 0 ||
+    if (mt_load_known(loader, document, "events") < 0 ||
         !json_is_array(json_object_get(document, "spans")))
         loader->bad_key = "events or spans";
     loader->source->format = mt_json_text_at(document, "input").data;
     loader->report.weighed = mt_str_is(mt_json_text_at(document, "unit"), "weight");
-    loader->report.weight = amount_at(loader, document, "weight");
-    loader->report.inputs = amount_at(loader, document, "inputs");
-    loader->report.longest_input_ns = known_at(loader, document, "longest_input_ns");
-    trace->events = amount_at(loader, document, "events");
-    trace->end_ns = amount_at(loader, document, "duration_ns");
-    trace->missing_ns = amount_at(loader, document, "missing_ns");
+    loader->report.weight = mt_load_amount(loader, document, "weight");
+    loader->report.inputs = mt_load_amount(loader, document, "inputs");
+    loader->report.longest_input_ns = mt_load_known(loader, document, "longest_input_ns");
+    trace->events = mt_load_amount(loader, document, "events");
+    trace->end_ns = mt_load_amount(loader, document, "duration_ns");
+    trace->missing_ns = mt_load_amount(loader, document, "missing_ns");
     trace->partly_missing_ns =
-        MT_MIN(amount_at(loader, document, "partly_missing_ns"), trace->missing_ns);
+        MT_MIN(mt_load_amount(loader, document, "partly_missing_ns"), trace->missing_ns);
+    loader->source->corrected_times = json_is_true(json_object_get(document, "corrected_times"));
     trace->has_cpu_time = trace->has_states = true; /* until a track lacks them */
     struct mt_ring_facts *ring;
     MT_TRY(mt_ring_facts_of(loader->source, &ring));
-    ring->bytes = amount_at(loader, document, "ring_bytes");
-    return name_at(loader, document, "selection", &trace->selected);
+    ring->bytes = mt_load_amount(loader, document, "ring_bytes");
+    return mt_load_name(loader, document, "selection", &trace->selected);
 }
 
-static struct mt_error *load_sampling(struct loader *loader, const json_t *document)
+static struct mt_error *load_sampling(struct mt_loader *loader, const json_t *document)
 {
     struct mt_sampling *sampling = &loader->trace.sampling;
     sampling->by_interval = mt_str_is(mt_json_text_at(document, "weighted_by"), "interval");
     sampling->uncounted = mt_str_is(mt_json_text_at(document, "weighted_by"), "stack");
-    MT_TRY(name_at(loader, document, "event", &sampling->event));
-    return load_each(loader, document, "sampled_events", load_sampled_event);
+    MT_TRY(mt_load_name(loader, document, "event", &sampling->event));
+    return mt_load_each(loader, document, "sampled_events", load_sampled_event);
 }
 
-static struct mt_error *load_document(struct loader *loader, const json_t *document)
+static struct mt_error *load_document(struct mt_loader *loader, const json_t *document)
 {
     const char *name = loader->trace.name;
     struct mt_str schema = mt_json_text_at(document, "schema");
@@ -373,14 +274,16 @@ static struct mt_error *load_document(struct loader *loader, const json_t *docum
     MT_TRY(load_totals(loader, document));
     MT_TRY(load_sampling(loader, document));
     load_health(loader, document);
-    MT_TRY(load_each(loader, document, "tracks", load_track));
-    MT_TRY(load_each(loader, document, "interrupts", load_interrupt));
-    MT_TRY(load_each(loader, document, "gaps", load_gap));
-    MT_TRY(load_each(loader, document, "spans", load_span));
-    MT_TRY(load_each(loader, document, "top_level", load_top_level));
-    MT_TRY(load_each(loader, document, "unmatched", load_unmatched));
-    MT_TRY(load_each(loader, document, "counters", load_counter));
-    loader->report.counters.incomplete = !json_is_array(json_object_get(document, "counters"));
+    MT_TRY(mt_load_each(loader, document, "tracks", load_track));
+    MT_TRY(mt_load_each(loader, document, "interrupts", load_interrupt));
+    MT_TRY(mt_load_each(loader, document, "gaps", load_gap));
+    MT_TRY(mt_load_each(loader, document, "spans", load_span));
+    MT_TRY(mt_load_each(loader, document, "top_level", load_top_level));
+    MT_TRY(mt_load_each(loader, document, "unmatched", load_unmatched));
+    MT_TRY(mt_load_each(loader, document, "counters", load_counter));
+    loader->report.counters.incomplete = !json_is_array(json_object_get(document, "counters")) ||
+                                         !json_is_array(json_object_get(document, "findings"));
+    MT_TRY(mt_load_waits(loader, document));
     MT_TRY(load_quiet_tasks(loader, document));
     if (loader->bad_key)
         return mt_error_new("%s: the value of %s is invalid; make the report again from its trace",
@@ -398,7 +301,7 @@ struct mt_error *mt_saved_report_add(struct mt_report_sum *sum, struct mt_str js
     if (!document)
         return mt_error_new("%s:%d: the saved report is damaged: %s; make it again from its trace",
                             name, problem.line, problem.text);
-    struct loader loader = {0};
+    struct mt_loader loader = {0};
     mt_trace_init(&loader.trace, sum->trace.context, name);
     mt_report_init(&loader.report, &loader.trace, &sum->report.options);
     struct mt_error *error = load_document(&loader, document);

@@ -20,7 +20,9 @@ static void put_verdict(struct mt_buf *buf, const struct mt_report *report,
     static const char *const absences[] = {
         [MT_SUBJECT_SPAN] = "it never ran",
         [MT_SUBJECT_TASK] = "no task, thread or interrupt of that name ran",
-        [MT_SUBJECT_COUNTER] = "no counter of that name had a value"};
+        [MT_SUBJECT_COUNTER] = "no counter of that name had a value",
+        [MT_SUBJECT_HEAP] = "only 'heap' has a peak",
+        [MT_SUBJECT_FINDINGS] = "that is no kind of finding that the trace can show"};
     if (budget->verdict == MT_UNPROVEN)
         mt_buf_printf(buf, "NOT PROVEN, since %s", mt_doubt_text(budget->doubt));
     else if (budget->verdict == MT_NEVER_RAN)
@@ -39,6 +41,8 @@ static void put_figure(struct mt_buf *buf, const struct mt_figure *figure, enum 
         mt_buf_puts(buf, mt_label_duration(figure->value.integer).text);
     else
         mt_buf_puts(buf, mt_label_value(figure->value).text);
+    if (unit == MT_UNIT_BYTES)
+        mt_buf_printf(buf, " byte%s", mt_plural(figure->value.integer));
 }
 
 static void put_slowest(struct mt_buf *buf, const struct mt_report *report,
@@ -66,6 +70,40 @@ static void put_slowest(struct mt_buf *buf, const struct mt_report *report,
     mt_buf_deinit(&stack);
 }
 
+static void put_worst(struct mt_buf *buf, const struct mt_budget *budget)
+{
+    const struct mt_worst_case *worst = &budget->figure.worst;
+    if (worst->finding)
+        mt_buf_puts(buf, "; the gravest is");
+    else if (worst->dur_ns == MT_UNKNOWN_NS)
+        mt_buf_puts(buf, "; the peak was");
+    else
+        mt_buf_printf(buf, "; the worst one took %s%s",
+                      worst->quality == MT_VALID ? "" : "at least ",
+                      mt_label_duration(worst->dur_ns).text);
+    mt_buf_printf(buf, " at %s s", mt_label_seconds(worst->ts_ns).text);
+    if (budget->slowest_input) {
+        mt_buf_puts(buf, " in ");
+        mt_utf8_add_printable(buf, mt_str_of(budget->slowest_input));
+    }
+    if (worst->finding) {
+        struct mt_str text = mt_buf_str(&worst->finding->text);
+        text.size -= mt_str_ends(text, ".");
+        mt_buf_puts(buf, " (");
+        mt_utf8_add_printable(buf, text);
+        mt_buf_char(buf, ')');
+    }
+}
+
+static void put_job(struct mt_buf *buf, const struct mt_budget *budget)
+{
+    mt_buf_printf(buf,
+                  "; a response ends at a wait for a lock, and the same limit on 'job' would %s",
+                  budget->job_verdict == MT_BROKEN ? "be broken" : "not be proven");
+    if (budget->job.known)
+        put_figure(buf, &budget->job, MT_UNIT_NS);
+}
+
 /* A trace does not tell how long the program went on after its last event. */
 static void put_unseen_end(struct mt_buf *buf, const struct mt_report *report,
                            const struct mt_budget *budget)
@@ -88,6 +126,8 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
     put_verdict(buf, report, budget);
     if (budget->figure.known)
         put_figure(buf, &budget->figure, budget->rule->metric->unit);
+    if (budget->job_verdict != MT_MET)
+        put_job(buf, budget);
     const struct mt_report_row *row = budget->row;
     if (row && row->estimated_calls)
         mt_buf_printf(buf, "; %s of %s calls not valid", mt_label_count(row->estimated_calls).text,
@@ -98,6 +138,8 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
         mt_buf_printf(buf, "; the trace is %s", mt_quality_name(mt_trace_quality(report->trace)));
     if (row && mt_budget_blames_slowest(budget))
         put_slowest(buf, report, budget);
+    if (budget->verdict == MT_BROKEN && !budget->rule->limit.is_lower && budget->figure.worst.known)
+        put_worst(buf, budget);
     struct mt_coverage coverage = mt_coverage_of(report->trace);
     mt_buf_puts(buf, "; covers ");
     mt_coverage_describe(buf, &coverage);

@@ -2,6 +2,7 @@
 
 #include "analysis/budget.h"
 #include "print/coverage_json.h"
+#include "print/stats_json.h"
 
 void mt_report_put_slowest_json(struct mt_json *json, const struct mt_report *report,
                                 const struct mt_report_row *row)
@@ -38,16 +39,37 @@ void mt_value_put_json(struct mt_json *json, const char *key, struct mt_value va
 static void put_figure(struct mt_json *json, const struct mt_figure *figure,
                        enum mt_budget_unit unit)
 {
-    static const char *const keys[] = {[MT_UNIT_NS] = "value_ns",
-                                       [MT_UNIT_CALLS] = "calls",
-                                       [MT_UNIT_PERCENT] = "percent",
-                                       [MT_UNIT_NONE] = "value"};
+    static const char *const keys[] = {
+        [MT_UNIT_NS] = "value_ns", [MT_UNIT_CALLS] = "calls",     [MT_UNIT_COUNT] = "count",
+        [MT_UNIT_BYTES] = "bytes", [MT_UNIT_PERCENT] = "percent", [MT_UNIT_NONE] = "value"};
     if (!figure->known)
         mt_json_text(json, keys[unit], NULL);
     else if (unit == MT_UNIT_PERCENT)
         mt_json_rounded(json, keys[unit], figure->value.real, 3);
     else
         mt_value_put_json(json, keys[unit], figure->value);
+}
+
+static void put_worst(struct mt_json *json, const struct mt_worst_case *worst)
+{
+    if (!worst->known)
+        return;
+    mt_json_open(json, "worst", '{');
+    mt_json_int(json, "ts_ns", worst->ts_ns);
+    mt_json_known(json, "dur_ns", worst->dur_ns);
+    mt_json_text(json, "quality", mt_quality_name(worst->quality));
+    mt_json_close(json, '}');
+}
+
+static void put_job(struct mt_json *json, const struct mt_budget *budget)
+{
+    if (budget->job_verdict == MT_MET)
+        return;
+    mt_json_open(json, "job", '{');
+    mt_json_text(json, "verdict", mt_verdict_name(budget->job_verdict));
+    put_figure(json, &budget->job, MT_UNIT_NS);
+    put_worst(json, &budget->job.worst);
+    mt_json_close(json, '}');
 }
 
 void mt_report_put_budgets_json(struct mt_json *json, const struct mt_report *report)
@@ -67,6 +89,8 @@ void mt_report_put_budgets_json(struct mt_json *json, const struct mt_report *re
         put_figure(json, &budget->figure, budget->rule->metric->unit);
         mt_coverage_put_json(json, "coverage", &coverage);
         mt_report_put_slowest_json(json, report, budget->row);
+        put_worst(json, &budget->figure.worst);
+        put_job(json, budget);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
