@@ -486,7 +486,20 @@ RAM_TRACE_HELPER_ void ram_trace_check_waiter_(const RamTraceWaiter_t *waiter)
 
 #if RAM_TRACE_FREERTOS_HEAP
 #define traceMALLOC(address, size) ram_trace_alloc(RAM_TRACE_ID_(address), (uint32_t)(size))
-#define traceFREE(address, size) ram_trace_free(RAM_TRACE_ID_(address))
+
+/* heap_3.c passes the address after it has called free(). */
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define RAM_TRACE_ALLOW_FREED_ RAM_TRACE_PRAGMA_(GCC diagnostic ignored "-Wuse-after-free")
+#else
+#define RAM_TRACE_ALLOW_FREED_
+#endif
+#define traceFREE(address, size)                                                                   \
+    do {                                                                                           \
+        RAM_TRACE_PRAGMA_(GCC diagnostic push)                                                     \
+        RAM_TRACE_ALLOW_FREED_                                                                     \
+        ram_trace_free(RAM_TRACE_ID_(address));                                                    \
+        RAM_TRACE_PRAGMA_(GCC diagnostic pop)                                                      \
+    } while (0)
 #endif
 
 /* ---- The tick ---- */
@@ -517,8 +530,10 @@ RAM_TRACE_HELPER_ void ram_trace_check_waiter_(const RamTraceWaiter_t *waiter)
 
 #if RAM_TRACE_FREERTOS_TICK
 
-/* The count is recorded at least once in this many ticks. */
-#define RAM_TRACE_CLOCK_INTERVAL_ 64U
+/* The count is recorded once in so many ticks, and at a tick that wakes a task from idle. Sleep can
+ * be restored only between two readings, so they are closer while the processor may sleep. */
+#define RAM_TRACE_BUSY_INTERVAL_ 64U
+#define RAM_TRACE_IDLE_INTERVAL_ 8U
 
 RAM_TRACE_HELPER_ void ram_trace_record_ticks_(uint32_t rate)
 {
@@ -529,9 +544,11 @@ RAM_TRACE_HELPER_ void ram_trace_record_ticks_(uint32_t rate)
 /* Counts a tick, and enters its interrupt. A tick that comes while the scheduler is suspended is
  * replayed later, by a task. That is no interrupt, and is counted only if it is new, as the ticks
  * of xTaskCatchUpTicks() are. On other processors than Cortex-M, the tick is interrupt -1. */
-RAM_TRACE_HELPER_ int ram_trace_tick_(int suspended, int tickless, int ends_idle, uint32_t rate)
+RAM_TRACE_HELPER_ int ram_trace_tick_(int suspended, int tickless, int idle, int wakes,
+                                      uint32_t rate)
 {
     uint32_t exception = RAM_TRACE_CORTEX_M_ ? ram_trace_exception_() : 15U;
+    uint32_t interval = !idle ? RAM_TRACE_BUSY_INTERVAL_ : wakes ? 1U : RAM_TRACE_IDLE_INTERVAL_;
     if (suspended) {
         RAM_TRACE_STATE_.pended++;
     } else if (RAM_TRACE_STATE_.pended) {
@@ -541,8 +558,7 @@ RAM_TRACE_HELPER_ int ram_trace_tick_(int suspended, int tickless, int ends_idle
     RAM_TRACE_STATE_.ticks++;
     /* The tick that ends a tickless sleep comes before the kernel knows how long that was. */
     if (exception && !(suspended && tickless) &&
-        (ends_idle ||
-         RAM_TRACE_STATE_.ticks - RAM_TRACE_STATE_.ticks_recorded >= RAM_TRACE_CLOCK_INTERVAL_))
+        RAM_TRACE_STATE_.ticks - RAM_TRACE_STATE_.ticks_recorded >= interval)
         ram_trace_record_ticks_(rate);
     return ram_trace_enter_(exception);
 }
@@ -568,12 +584,15 @@ RAM_TRACE_HELPER_ int ram_trace_tick_(int suspended, int tickless, int ends_idle
 
 #define traceTASK_INCREMENT_TICK(count)                                                            \
     RAM_TRACE_IN_TICK_(ram_trace_tick_(uxSchedulerSuspended != 0U, configUSE_TICKLESS_IDLE != 0,   \
-                                       pxCurrentTCB->uxPriority == tskIDLE_PRIORITY &&             \
-                                           (TickType_t)((count) + 1U) >= xNextTaskUnblockTime,     \
+                                       pxCurrentTCB->uxPriority == tskIDLE_PRIORITY,               \
+                                       (TickType_t)((count) + 1U) >= xNextTaskUnblockTime,         \
                                        (uint32_t)(configTICK_RATE_HZ)))                            \
     if (RAM_TRACE_FREERTOS_STATES && uxSchedulerSuspended)                                         \
     RAM_TRACE_READY_IF_DUE_()
 
+#ifndef traceLOW_POWER_IDLE_BEGIN
+#define traceLOW_POWER_IDLE_BEGIN() ram_trace_record_ticks_((uint32_t)(configTICK_RATE_HZ))
+#endif
 #define traceINCREASE_TICK_COUNT(slept)                                                            \
     do {                                                                                           \
         RAM_TRACE_STATE_.ticks += (uint32_t)(slept);                                               \

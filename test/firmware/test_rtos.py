@@ -264,11 +264,15 @@ class FreeRtosHooks(unittest.TestCase):
             for (int i = 0; i < 130; i++)
                 AS_SYSTICK(tick);
             pxCurrentTCB = &idle;
+            for (int i = 0; i < 10; i++)
+                AS_SYSTICK(tick);
             xNextTaskUnblockTime = 1;
             AS_SYSTICK(tick);
             uxSchedulerSuspended = 1; /* a tickless sleep of 50 ticks */
+            traceLOW_POWER_IDLE_BEGIN();
             AS_SYSTICK(tick);
-            traceINCREASE_TICK_COUNT(49);""", "clock 64, clock 128, clock 131, clock 181", keep=("clock", "wrong"))
+            traceINCREASE_TICK_COUNT(49);""",
+                   "clock 64, clock 128, clock 136, clock 141, clock 141, clock 191", keep=("clock", "wrong"))
 
     def test_switches_only(self):
         self.check(START + """
@@ -341,6 +345,11 @@ class FreeRtos(unittest.TestCase):
                          [32, 4, 4 * 80])
         preempted_ns = spans["telemetry"]["total_ns"] - spans["telemetry"]["cpu_ns"]
         self.assertGreater(preempted_ns, tracks["tick"]["cpu_ns"])
+        self.assertEqual({finding["kind"] for finding in document["findings"]}, {"full_queue", "heap_growth"})
+        objects = by_name(document["objects"])
+        self.assertEqual((objects["state"]["kind"], tracks["worker-b"]["max_priority"]), ("mutex", 2))
+        self.assertEqual([(row["function"], row["count"] >= objects["samples"]["failed_sends"])
+                          for row in document["heap"]["live"]], [("queue_sample", True)])
         tick, = document["interrupts"]
         self.assertEqual(tick["count"], 32)
         self.assertAlmostEqual(tick["period_ns"], 1e6, delta=1e3)

@@ -17,6 +17,7 @@ extern uint32_t cpu_hz;
 #define configTOTAL_HEAP_SIZE (8 * 1024)
 #define configKERNEL_INTERRUPT_PRIORITY (15 << 4)
 #define configMAX_SYSCALL_INTERRUPT_PRIORITY (5 << 4)
+#define configCHECK_HANDLER_INSTALLATION 0 /* it needs configASSERT() */
 #define configUSE_MUTEXES 1
 #define INCLUDE_vTaskDelay 1
 #define INCLUDE_uxTaskGetStackHighWaterMark 1 /* makes the kernel fill the stacks */
