@@ -90,6 +90,7 @@ VARIABLE TickType_t xTickCount, xNextTaskUnblockTime = UINT16_MAX;
 /* Run a function as SysTick, or as IRQ 0, which can preempt SysTick. */
 static void (*volatile on_systick)(void), (*volatile on_irq)(void);
 #define PEND(address, bit)                                                                         \
+    __asm__ volatile("" ::: "memory");                                                             \
     *(volatile uint32_t *)(address) = 1U << (bit);                                                 \
     __asm__ volatile("dsb; isb" ::: "memory")
 #define AS_SYSTICK(function)                                                                       \
