@@ -29,24 +29,33 @@ static struct mt_error *check_tick_periods(struct mt_ring_clock *clock,
     return NULL;
 }
 
+/* A timestamp that seems too fast is no fault of the trace, because a tick may as well be lost. One
+ * that is too slow is, since its short times would let a budget pass. */
 static void report_wrong_rate(struct mt_ring_clock *clock, const struct mt_ring_dump *dump)
 {
     const struct mt_ring_sleep *sleep = &clock->sleep;
-    bool may_sleep =
-        sleep->verdict == MT_CLOCK_TOO_SLOW && sleep->has_tasks && !sleep->has_idle_task;
-    if (sleep->verdict == MT_CLOCK_OVERFLOWS)
+    bool is_slow = sleep->verdict == MT_CLOCK_TOO_SLOW;
+    if (sleep->verdict == MT_CLOCK_OVERFLOWS) {
         mt_source_count(clock->source, MT_CLOCK_FAULTS, 1,
                         "the second clock gives more time than a trace can hold, so it is not "
                         "used; check the arguments of ram_trace_clock()");
-    else
-        mt_source_count(clock->source, MT_CLOCK_FAULTS, 1,
-                        "timestamp_frequency looks wrong: it is %s Hz, but by the second clock the "
-                        "timestamp runs at %s Hz; no time was changed, so correct it or the "
-                        "frequency given to ram_trace_clock()%s",
-                        mt_label_count(dump->frequency).text,
-                        mt_label_count((int64_t)MT_MIN(sleep->measured_hz + 0.5, 1e18)).text,
-                        may_sleep ? ", or name the task that sleeps with ram_trace_task_role()"
-                                  : "");
+    } else if (sleep->verdict == MT_CLOCK_SECOND_STOPS) {
+        mt_source_warn(clock->source,
+                       "the second clock, such as the kernel's tick, loses counts while the "
+                       "processor is idle; the times are those of the timestamp");
+    } else {
+        clock->source->health.counts[MT_CLOCK_FAULTS] += is_slow;
+        mt_source_warn(clock->source,
+                       "timestamp_frequency looks wrong: it is %s Hz, but by the second clock the "
+                       "timestamp runs at %s Hz; no time was changed, so correct it or the "
+                       "frequency given to ram_trace_clock()%s",
+                       mt_label_count(dump->frequency).text,
+                       mt_label_count((int64_t)MT_MIN(sleep->measured_hz + 0.5, 1e18)).text,
+                       !is_slow ? ", unless that clock loses counts"
+                       : sleep->has_tasks && !sleep->has_idle_task
+                           ? ", or name the task that sleeps with ram_trace_task_role()"
+                           : "");
+    }
 }
 
 static void pass_delays(struct mt_ring_clock *clock, size_t records)

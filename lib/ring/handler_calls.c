@@ -146,6 +146,7 @@ static struct mt_error *note_unmatched_exit(struct finder *self, struct call cal
 {
     self->near_gap &= self->stack.count == 1 && self->switches <= 1;
     MT_TRY(drop_frames(self, false));
+    self->stack.items->busy = false;
     if (self->near_gap)
         return keep_call(self, call, 0);
     disown(self, 0);

@@ -219,6 +219,8 @@ static enum mt_ring_clock_verdict judge(struct comparison *self, bool slept_befo
     if (verdict)
         return verdict;
     verdict = judge_rate(&all);
+    if (verdict == MT_CLOCK_TOO_FAST && awake.intervals > 2 * awake.fast)
+        return MT_CLOCK_SECOND_STOPS;
     if (verdict == MT_CLOCK_TOO_FAST || (verdict && is_slow_everywhere(self, &all)))
         return verdict;
     return slept_before || lacks_sleep(self) ? MT_CLOCK_SLEEPS : MT_CLOCK_AGREES;

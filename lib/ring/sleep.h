@@ -17,11 +17,12 @@ struct mt_ring_delay {
 
 enum mt_ring_clock_verdict {
     MT_CLOCK_AGREES,
-    MT_CLOCK_WRAPPED,   /* whole wraps were restored */
-    MT_CLOCK_SLEEPS,    /* time was restored */
-    MT_CLOCK_TOO_FAST,  /* the timestamp runs faster than its stated frequency */
-    MT_CLOCK_TOO_SLOW,  /* it runs slower, although the processor is awake */
-    MT_CLOCK_OVERFLOWS, /* the readings give more time than a trace can hold */
+    MT_CLOCK_WRAPPED,      /* whole wraps were restored */
+    MT_CLOCK_SLEEPS,       /* time was restored */
+    MT_CLOCK_SECOND_STOPS, /* it is the second clock that loses time in sleep */
+    MT_CLOCK_TOO_FAST,     /* the timestamp runs faster than its stated frequency */
+    MT_CLOCK_TOO_SLOW,     /* it runs slower, although the processor is awake */
+    MT_CLOCK_OVERFLOWS,    /* the readings give more time than a trace can hold */
 };
 
 struct mt_ring_sleep {

@@ -144,7 +144,12 @@ class Faults(unittest.TestCase):
             self.assertIn("timestamp_frequency looks wrong: it is 1,000,000 Hz, but by the second clock the "
                           f"timestamp runs at {rate * 10000:,} Hz", notes(recording))
             self.assertEqual({row["estimated_calls"] for row in spans(recording).values()}, {0})
-            mtrace("report", *recording.args, "--strict", status=3)
+            mtrace("report", *recording.args, "--strict", status=3 if rate < 100 else 0)
+
+    def test_a_tick_that_is_lost_in_sleep_is_not_blamed_on_the_timestamp(self):
+        recording = kernel(self.BUSY + "ram_trace_task_switch(IDLE);"
+                           "for (int i = 1; i <= 40; i++) { SLEEP(TO_TICK + 1000); tick_at(20 + i, 0); }", STOPS=0)
+        self.assertIn("loses counts while the processor is idle", notes(recording, "--strict"))
 
     def test_time_that_is_lost_while_a_task_runs_is_not_given_to_the_idle_task(self):
         recording = kernel(self.BUSY + "now += 40000;" + self.BUSY + "delay(3);", STOPS=0)
