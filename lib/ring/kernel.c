@@ -38,8 +38,12 @@ struct mt_error *mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ri
 
 static const struct mt_ring_record *record_at(const struct mt_ring_kernel *self, size_t at)
 {
-    const struct mt_ring_records *records = &self->tracks->dump->records;
-    return at < records->whole.count ? &records->whole.items[at] : NULL;
+    return &self->tracks->dump->records.whole.items[at];
+}
+
+static bool has_record(const struct mt_ring_kernel *self, size_t at)
+{
+    return at < self->tracks->dump->records.whole.count;
 }
 
 static struct mt_error *find_subject(struct mt_ring_kernel *self, size_t at,
@@ -91,7 +95,7 @@ struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel)
         return NULL;
     mt_ring_priorities_forget(&kernel->priorities);
     struct mt_ring_kernel_record record = {0};
-    for (size_t at = 0; record_at(kernel, at); at++) {
+    for (size_t at = 0; has_record(kernel, at); at++) {
         MT_TRY(scan(kernel, at, &record));
         MT_TRY(mt_ring_priorities_survey(&kernel->priorities, &record));
         MT_TRY(mt_ring_objects_survey(&kernel->objects, &record));
@@ -110,7 +114,7 @@ static bool is_replaced_at_once(const struct mt_ring_kernel *self, struct mt_rin
     while (mt_ring_records_next(&self->tracks->dump->records, &place, &record))
         if (record.kind != MT_RING_PRIORITY && record.kind != MT_RING_INHERIT &&
             record.kind != MT_RING_TASK_END && record.kind != MT_RING_OBJECT_END &&
-            record.kind <= MT_RING_CLOCK)
+            record.kind != MT_RING_DETAIL)
             return record.kind == MT_RING_SWITCH;
     return false;
 }
@@ -137,12 +141,12 @@ static struct mt_error *start_stretch(struct mt_ring_kernel *self, struct mt_rin
         MT_TRY(mt_ring_priorities_foresee(&self->priorities, &record));
         MT_TRY(mt_ring_objects_foresee(&self->objects, &record));
         MT_TRY(mt_ring_states_foresee(&self->states, &record));
-    } while (record_at(self, at) && !mt_ring_is_gap(record_at(self, at)->kind) &&
+    } while (has_record(self, at) && !mt_ring_is_gap(record_at(self, at)->kind) &&
              record_at(self, at)->kind != MT_RING_CONTEXT);
     struct mt_ring_stretch stretch = {
         .at = walk->at,
         .after_loss = follows_loss(self, walk),
-        .has_table = !record_at(self, at) && self->tracks->dump->kernel.current,
+        .has_table = !has_record(self, at) && self->tracks->dump->kernel.current,
     };
     MT_TRY(mt_ring_priorities_start(&self->priorities, walk, &stretch));
     MT_TRY(mt_ring_objects_start(&self->objects, walk, &stretch));

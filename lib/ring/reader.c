@@ -8,7 +8,7 @@
 #include "ring/kernel.h"
 #include "ring/options.h"
 #include "ring/selection.h"
-#include "ring/symbols.h"
+#include "ring/translate.h"
 
 struct ring_reader {
     struct mt_reader reader;
@@ -41,20 +41,6 @@ static inline int64_t to_ns(const struct ring_reader *self, uint64_t ticks)
         return (int64_t)(ticks * second / dump->frequency);
     return (int64_t)(ticks / dump->frequency * second +
                      ticks % dump->frequency * second / dump->frequency);
-}
-
-static struct mt_error *add_switch(struct ring_reader *self, struct mt_ring_walk *walk,
-                                   mt_track_id thread, unsigned flags)
-{
-    if (!self->source->has_cpu_time && flags & MT_EVENT_SYNTHETIC)
-        return NULL;
-    mt_track_id cpu;
-    MT_TRY(mt_ring_cpu_track(&self->tracks, &cpu));
-    if (!self->source->has_cpu_time || thread != mt_ring_walk_running(walk))
-        flags |= MT_EVENT_NO_HANDOVER;
-    return mt_ring_walk_add(
-        walk,
-        (struct mt_event){.kind = MT_EVENT_SWITCH, .flags = flags, .track = cpu, .thread = thread});
 }
 
 static inline void advance(const struct ring_reader *self, struct mt_ring_walk *walk,
@@ -102,126 +88,6 @@ static struct mt_error *add_inner_gap(struct ring_reader *self, struct mt_ring_w
     return add_gap(self, walk, end_ticks, flags);
 }
 
-/* Adds a mark or a span event. A name of the form "NAME::SUBNAME" is split into its two parts,
- * unless the event has a subname of its own. */
-static struct mt_error *add_named(struct ring_reader *self, struct mt_ring_walk *walk,
-                                  enum mt_event_kind kind, const struct mt_ring_record *record)
-{
-    struct mt_event event = {.kind = kind};
-    mt_name_id subname_id;
-    MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
-    MT_TRY(mt_ring_string(&self->symbols, (uint32_t)record->b, &subname_id));
-    struct mt_str name =
-        event.name ? mt_trace_name(self->source->trace, event.name) : MT_STR("[unnamed]");
-    struct mt_str subname = mt_trace_name(self->source->trace, subname_id);
-    size_t split = subname_id ? MT_STR_NOWHERE : mt_str_find(name, MT_STR("::"));
-    if (split && split != MT_STR_NOWHERE) {
-        subname = mt_str_tail(name, split + 2);
-        name.size = split;
-    }
-    MT_TRY(mt_trace_intern(self->source->trace, name, &event.name));
-    struct mt_arg arg = {.key = event.name, .type = MT_ARG_TEXT, .text = subname};
-    return subname.size ? mt_ring_walk_add_with(walk, event, arg) : mt_ring_walk_add(walk, event);
-}
-
-/* Ends the calls that a task has open when it ends. */
-static struct mt_error *end_calls(struct mt_ring_walk *walk, mt_track_id task)
-{
-    walk->task_ends &= task != walk->task;
-    return mt_ring_walk_add(
-        walk, (struct mt_event){.kind = MT_EVENT_END, .flags = MT_EVENT_UNWIND, .track = task});
-}
-
-/* A task that ends while it has the CPU runs on until it is switched out. */
-static struct mt_error *end_task(struct ring_reader *self, struct mt_ring_walk *walk, uint32_t id)
-{
-    mt_track_id task;
-    MT_TRY(mt_ring_task_track(&self->tracks, id, walk->at, &task));
-    walk->task_ends |= task == walk->task;
-    return task == walk->task ? NULL : end_calls(walk, task);
-}
-
-static struct mt_error *add_heap_change(struct ring_reader *self, struct mt_ring_walk *walk,
-                                        const struct mt_ring_record *record)
-{
-    struct mt_event event = {.kind = MT_EVENT_FREE, .address = record->a};
-    if (record->kind == MT_RING_FREE)
-        return mt_ring_walk_add(walk, event);
-    event.kind = MT_EVENT_ALLOC;
-    event.size = mt_ring_first(record->b);
-    uint32_t index = mt_ring_second(record->b);
-    assert(index < self->dump.kernel.allocators.count);
-    MT_TRY(mt_ring_requester_name(&self->symbols, self->dump.kernel.allocators.items[index],
-                                  &event.name));
-    return mt_ring_walk_add(walk, event);
-}
-
-static struct mt_error *add_isr_change(struct ring_reader *self, struct mt_ring_walk *walk,
-                                       const struct mt_ring_record *record)
-{
-    struct mt_event event = {.kind = MT_EVENT_END, .track = walk->isr};
-    if (record->kind == MT_RING_ISR_EXIT && walk->isr) {
-        event.name = mt_trace_track(self->source->trace, walk->isr)->name;
-        MT_TRY(mt_ring_walk_add(walk, event));
-    }
-    MT_TRY(mt_ring_isr_track(&self->tracks, (uint32_t)record->b, &walk->isr));
-    MT_TRY(add_switch(self, walk, mt_ring_walk_running(walk), MT_EVENT_SYNTHETIC));
-    if (record->kind != MT_RING_ISR_ENTER || !walk->isr)
-        return NULL;
-    return mt_ring_walk_add(
-        walk, (struct mt_event){.kind = MT_EVENT_BEGIN,
-                                .name = mt_trace_track(self->source->trace, walk->isr)->name});
-}
-
-static struct mt_error *add_event(struct ring_reader *self, struct mt_ring_walk *walk,
-                                  const struct mt_ring_record *record)
-{
-    struct mt_event event = {.kind = MT_EVENT_INSTANT};
-    switch (record->kind) {
-    case MT_RING_ENTER:
-    case MT_RING_EXIT:
-    case MT_RING_UNWIND:
-        event.kind = record->kind == MT_RING_ENTER ? MT_EVENT_BEGIN : MT_EVENT_END;
-        event.flags = record->kind == MT_RING_UNWIND ? MT_EVENT_UNWIND : 0;
-        MT_TRY(mt_ring_function_name(&self->symbols, record->a, &event.name));
-        return mt_ring_walk_add(walk, event);
-    case MT_RING_SWITCH:
-        if (walk->task_ends)
-            MT_TRY(end_calls(walk, walk->task));
-        MT_TRY(mt_ring_task_track(&self->tracks, (uint32_t)record->b, walk->at, &walk->task));
-        return add_switch(self, walk, walk->task, 0);
-    case MT_RING_CONTEXT:
-        MT_TRY(mt_ring_task_track(&self->tracks, record->a, walk->at, &walk->task));
-        return add_isr_change(self, walk, record);
-    case MT_RING_ISR_ENTER:
-    case MT_RING_ISR_EXIT:
-    case MT_RING_RESUME:
-        return add_isr_change(self, walk, record);
-    case MT_RING_MARK:
-        return add_named(self, walk, MT_EVENT_INSTANT, record);
-    case MT_RING_SPAN_BEGIN:
-        return add_named(self, walk, MT_EVENT_BEGIN, record);
-    case MT_RING_SPAN_END:
-        return add_named(self, walk, MT_EVENT_END, record);
-    case MT_RING_COUNTER:
-        MT_TRY(mt_ring_string(&self->symbols, record->a, &event.name));
-        return mt_ring_add_counter(&self->tracks, walk, event.name, record->b);
-    case MT_RING_TICK:
-    case MT_RING_TRIGGER:
-        MT_TRY(mt_trace_intern(self->source->trace,
-                               record->kind == MT_RING_TICK ? MT_STR("tick") : MT_STR("trigger"),
-                               &event.name));
-        return mt_ring_walk_add(walk, event);
-    case MT_RING_TASK_END:
-        return end_task(self, walk, record->a);
-    case MT_RING_ALLOC:
-    case MT_RING_FREE:
-        return add_heap_change(self, walk, record);
-    default:
-        return NULL;
-    }
-}
-
 static bool has_more(const struct ring_reader *self, const struct mt_ring_walk *walk)
 {
     return walk->place.next < self->dump.records.packed.count;
@@ -250,8 +116,7 @@ static struct mt_error *step(struct ring_reader *self, struct mt_ring_walk *walk
     mt_ring_records_next(&self->dump.records, &walk->place, &record);
     walk->queue.count = 0;
     if (record.kind == MT_RING_LOSS) {
-        if (walk->task_ends)
-            MT_TRY(end_calls(walk, walk->task));
+        MT_TRY(mt_ring_translate(&self->tracks, walk, &record));
         struct mt_ring_record context = mt_ring_records_peek(&self->dump.records, walk->place);
         return add_inner_gap(self, walk, (uint64_t)record.b, (uint32_t)context.b, 0);
     }
@@ -260,7 +125,7 @@ static struct mt_error *step(struct ring_reader *self, struct mt_ring_walk *walk
     if (record.kind == MT_RING_RESUME)
         MT_TRY(add_pause(self, walk, record.ticks, (uint32_t)record.b, true));
     advance(self, walk, record.ticks, true);
-    return add_event(self, walk, &record);
+    return mt_ring_translate(&self->tracks, walk, &record);
 }
 
 /* Queues all events of the next record. */
@@ -309,7 +174,7 @@ static struct mt_error *show_later_ends(struct ring_reader *self, struct mt_ring
         struct mt_ring_record record = end->record;
         if (record.kind == MT_RING_ISR_EXIT)
             record.b = 0; /* The interrupt that it returns to may not have a track yet. */
-        MT_TRY(add_event(self, walk, &record));
+        MT_TRY(mt_ring_translate(&self->tracks, walk, &record));
         struct mt_event *event = mt_ring_walk_event(walk, 0);
         event->flags |= MT_EVENT_ENDS_LATER;
         event->quality = !end->track                                     ? MT_DEGRADED

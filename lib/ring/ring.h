@@ -11,8 +11,9 @@
  *      log.h) into dumps, and decode.c decodes them. For RAM, ram.c finds the ring in memory.
  *   2. selection.h picks the dumps that --dump asks for, and reports their losses. overlap.h
  *      removes the events that a dump repeats, and later_ends.h finds the calls that outlast one.
- *   3. reader.h turns the records into events, with names from the ELF file (symbols.h), on the
- *      tracks that tracks.h finds. kernel.h adds the states of tasks and objects.
+ *   3. reader.h lays the dumps on one timeline. translate.h turns each record into events, with
+ *      names from the ELF file (symbols.h), on the tracks that tracks.h finds. kernel.h adds the
+ *      states of tasks and objects.
  *
  * facts.h holds information that is not an event, such as the space that the events took.
  * scanner.h lets the recorder find where dumps begin and end in a live stream. */

@@ -38,8 +38,8 @@ class Healthy(unittest.TestCase):
         self.assertEqual(self.document["heap"]["peak_bytes"], 48)
 
     def test_the_response_time_is_what_the_firmware_measures(self):
-        count, mean_ns, max_ns = map(int, re.search(r"responses (\d+) mean (\d+) max (\d+)",
-                                           self.args[0].read_text()).groups())
+        measured = re.search(r"responses (\d+) mean (\d+) max (\d+)", self.args[0].read_text())
+        count, mean_ns, max_ns = map(int, measured.groups())
         response = self.tracks["control"]["response"]
         # Its first run, from its creation to its first wait, answers no tick.
         self.assertEqual(response["count"], count + 1)
