@@ -106,6 +106,7 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #endif
 
 #define LOCAL RAM_TRACE_QUIET static
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define INLINE RAM_TRACE_QUIET static inline __attribute__((always_inline))
 
 /* ---- State. ram_trace(5) specifies these numbers and the layout of struct ring. ---- */
@@ -249,6 +250,8 @@ struct snapshot {
     struct notes notes[RAM_TRACE_MAX_NAMES];
 };
 
+struct saver;
+
 /* Only the kernel section names the variable of this type, so a firmware that calls nothing there
  * does not link it. The rest of the tracer reaches it through the ring's `link`. */
 struct kernel {
@@ -264,7 +267,7 @@ struct kernel {
     uint32_t (*context)(void);
     void (*task_switch)(uint32_t id);
     void (*after_start)(void);
-    void (*before_save)(void);
+    void (*send_table)(struct saver *saver);
 };
 
 /* This holds everything that a reader of a RAM dump, or the next boot, needs. Positions in the
@@ -499,7 +502,7 @@ LOCAL void put_switch(void)
     }
 }
 
-LOCAL void poll_context(void)
+LOCAL __attribute__((noinline)) void poll_context(void)
 {
     if ((LIVE.flags & LIVE_POLLED) && LIVE.limit != LIMIT_STOPPED) {
         ask_for_task();
@@ -573,7 +576,7 @@ void __cyg_profile_func_exit(void *function, void *call_site)
     hook(function, 0U);
 }
 
-LOCAL void note_scheduling(void)
+LOCAL __attribute__((noinline)) void note_scheduling(void)
 {
     LIVE.flags |= LIVE_SCHEDULED;
     if (LIVE.limit != LIMIT_STOPPED)
@@ -619,25 +622,51 @@ LOCAL uint16_t current_isr(void)
 }
 
 /* The event holds both the old and the new interrupt, so that the oldest such event in a wrapped
- * ring shows what was running before it. */
-LOCAL void put_isr_change(uint32_t kind)
+ * ring shows what was running before it. `word` has all but the old one. */
+INLINE uint32_t with_old_isr(uint32_t word)
 {
-    uint16_t isr = current_isr();
-    if (begin_event(special_word(kind, (uint32_t)RING.isr << 12 | isr), 1U)) {
-        RING.isr = isr;
+    return word | (uint32_t)RING.isr << 12;
+}
+
+LOCAL __attribute__((noinline)) void put_isr_change(uint32_t word)
+{
+    if (begin_event(with_old_isr(word), 1U)) {
+        RING.isr = word & 0xFFFU;
         end_event();
     }
+}
+
+LOCAL __attribute__((noinline)) void record_isr_slowly(uint32_t word, uint32_t state)
+{
+    note_scheduling();
+    put_isr_change(word);
+    unlock(state);
+}
+
+/* Finishes an interrupt's entry or exit, and releases the lock. */
+LOCAL __attribute__((noinline)) void record_isr(uint32_t word, uint32_t state)
+{
+    volatile RamTraceEvent_t *slot = slot_at(RING.head);
+    PIN(slot);
+    if (UNLIKELY((uintptr_t)slot >= LIVE.limit || !(LIVE.flags & LIVE_SCHEDULED))) {
+        record_isr_slowly(word, state);
+        return;
+    }
+    slot->word = with_old_isr(word);
+    slot->value = now();
+    RING.head = RING.head + SLOT_BYTES;
+    RING.isr = word & 0xFFFU;
+    unlock(state);
 }
 
 RAM_TRACE_QUIET void ram_trace_isr_enter(int32_t number)
 {
     uint32_t state = lock();
-    note_scheduling();
-    if (LIVE.isr_depth < ISR_LEVELS)
-        LIVE.isr[LIVE.isr_depth] = isr_code(number);
-    LIVE.isr_depth++;
-    put_isr_change(KIND_ISR_ENTER);
-    unlock(state);
+    uint32_t depth = LIVE.isr_depth++;
+    uint32_t isr = UNKNOWN_ISR;
+    if (depth < ISR_LEVELS)
+        isr = LIVE.isr[depth] = isr_code(number);
+    record_isr(special_word(KIND_ISR_ENTER, isr), state);
 }
 
 RAM_TRACE_QUIET void ram_trace_isr_exit(void)
@@ -645,9 +674,10 @@ RAM_TRACE_QUIET void ram_trace_isr_exit(void)
     uint32_t state = lock();
     if (LIVE.isr_depth) {
         LIVE.isr_depth--;
-        put_isr_change(KIND_ISR_EXIT);
+        record_isr(special_word(KIND_ISR_EXIT, current_isr()), state);
+    } else {
+        unlock(state);
     }
-    unlock(state);
 }
 
 RAM_TRACE_QUIET uint32_t ram_trace_isr_depth(void)
@@ -708,7 +738,7 @@ LOCAL uint32_t crc_byte(uint32_t crc, uint32_t byte)
 
 #define BUILD_ID_AT 16U /* after the note's three words and "GNU" */
 
-LOCAL uint32_t build_id_length(void)
+LOCAL __attribute__((noinline)) uint32_t build_id_length(void)
 {
     const uint8_t *note = RAM_TRACE_BUILD_ID_NOTE();
     if (!note || note[12] != 'G' || note[13] != 'N' || note[14] != 'U')
@@ -725,7 +755,7 @@ LOCAL uint32_t build_tag(void)
     return crc;
 }
 
-LOCAL void prepare_names(void)
+LOCAL __attribute__((noinline)) void prepare_names(void)
 {
     if (LIVE.flags & LIVE_NAMES)
         return;
@@ -883,7 +913,20 @@ INLINE void recover_table(void)
     LIVE.flags |= LIVE_LINKED;
 }
 
-LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
+/* Returns whether a ring survived a reset, and if so keeps it. */
+LOCAL int keep_survivor(uintptr_t start, uintptr_t size, uint32_t tag)
+{
+    if (!survived(start, size, tag))
+        return 0;
+    recover_table();
+    LIVE.flags |= LIVE_NAMES;
+    set_flags(FLAG_FROZEN, 0U);
+    return 1;
+}
+
+/* `keep` is keep_survivor() or NULL, so that only a firmware that recovers links that function. */
+LOCAL __attribute__((noinline)) RamTraceResult_t
+set_up(const RamTraceConfig_t *config, int (*keep)(uintptr_t start, uintptr_t size, uint32_t tag))
 {
     RamTraceResult_t result = attach(config);
     if (result != RAM_TRACE_OK)
@@ -893,13 +936,9 @@ LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
     uint32_t tag = build_tag();
 
     uint32_t state = lock();
-    LIVE.flags =
-        (uint8_t)((LIVE.flags & ~LIVE_POLLED) | (config->platform.context ? LIVE_POLLED : 0U));
-    if (recovering && survived(start, size, tag)) {
-        recover_table();
-        LIVE.flags |= LIVE_NAMES;
-        set_flags(FLAG_FROZEN, 0U);
-    } else {
+    LIVE.flags = (uint8_t)((LIVE.flags & ~LIVE_POLLED) | LIVE_READY |
+                           (config->platform.context ? LIVE_POLLED : 0U));
+    if (!keep || !keep(start, size, tag)) {
         RING.magic = 0U;
         RING.start = start;
         RING.end = start + size;
@@ -908,24 +947,23 @@ LOCAL RamTraceResult_t set_up(const RamTraceConfig_t *config, int recovering)
         RING.build_tag = tag;
         empty_ring();
         RING.magic = RING_MAGIC;
-        result = recovering ? RAM_TRACE_ERROR_NOT_FOUND : RAM_TRACE_OK;
+        result = keep ? RAM_TRACE_ERROR_NOT_FOUND : RAM_TRACE_OK;
     }
     set_flags(config->mode == RAM_TRACE_MODE_WRAP ? 0U : FLAG_STOP_WHEN_FULL,
               config->mode == RAM_TRACE_MODE_WRAP ? FLAG_STOP_WHEN_FULL : 0U);
     *context_callback() = config->platform.context;
-    LIVE.flags |= LIVE_READY;
     unlock(state);
     return result;
 }
 
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_init(const RamTraceConfig_t *config)
 {
-    return set_up(config, 0);
+    return set_up(config, NULL);
 }
 
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_recover(const RamTraceConfig_t *config)
 {
-    return set_up(config, 1);
+    return set_up(config, keep_survivor);
 }
 
 LOCAL RamTraceResult_t start_locked(void)
@@ -941,7 +979,7 @@ LOCAL RamTraceResult_t start_locked(void)
         RING.task = LIVE.task;
         RING.isr = current_isr();
     } else {
-        put_isr_change(KIND_RESUME);
+        put_isr_change(special_word(KIND_RESUME, current_isr()));
     }
     if (LIVE.flags & LIVE_KERNEL)
         RING.link.kernel->after_start();
@@ -1265,7 +1303,8 @@ LOCAL uint32_t measure_stack(const volatile struct task *task, uint32_t *state)
     return unused == (word - 1U) * 4U ? size : size - unused;
 }
 
-LOCAL void before_save(void)
+/* Prepares the snapshot for a dump. Once that is done, it does not change. */
+LOCAL void complete_snapshot(void)
 {
     uint32_t state = lock();
     keep_snapshot();
@@ -1349,6 +1388,7 @@ LOCAL void after_start(void)
 }
 
 LOCAL void switch_slowly(uint32_t id);
+LOCAL void send_table(struct saver *saver);
 
 LOCAL void set_up_table(void)
 {
@@ -1366,7 +1406,7 @@ LOCAL void set_up_table(void)
     INDEX.object_hash.multiplier = MULTIPLIER_STEP;
     KERNEL.task_switch = switch_slowly;
     KERNEL.after_start = after_start;
-    KERNEL.before_save = before_save;
+    KERNEL.send_table = send_table;
     KERNEL.address = (uint32_t)(uintptr_t)&KERNEL;
     KERNEL.ring_at = (uint32_t)((uintptr_t)&RING - (uintptr_t)&KERNEL);
     KERNEL.link_at = (uint32_t)((uintptr_t)&RING.link - (uintptr_t)&KERNEL);
@@ -1406,7 +1446,9 @@ LOCAL void allow_change(int stored)
  * enough, and otherwise ends in a slow function that releases the lock. */
 
 #define SLOW LOCAL __attribute__((noinline))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* After a call, this lets the quick way return with its pop, which saves an instruction. */
+#define NO_TAIL_CALL() __asm__ volatile("")
 
 /* The place of an event that is stored the quick way. */
 struct room {
@@ -1493,10 +1535,10 @@ SLOW void switch_quickly(uint32_t id)
     if (UNLIKELY(!task || old == id || !find_room(&room, 2U))) {
         unlock(state);
         switch_slowly(id);
+        NO_TAIL_CALL();
         return;
     }
     task->state = STATE_READY;
-    INDEX.has_ended = 0U;
     LIVE.task = id;
     RING.task = id;
     fill_room(&room, KIND_SWITCH, old, id, 0U, 0U);
@@ -1509,9 +1551,10 @@ LOCAL void switch_slowly(uint32_t id)
     volatile struct task *task = find_task(id);
     int same = id == LIVE.task;
     switch_to(id);
-    KERNEL.task_switch = switch_quickly; /* which leaves out note_scheduling() */
-    if (!same)
+    if (!same) {
         INDEX.has_ended = 0U;
+        KERNEL.task_switch = switch_quickly; /* which leaves out this, and note_scheduling() */
+    }
     if (task && task->state != STATE_READY) {
         if (same && task->state) /* No switch event shows that the wait is over. */
             allow_change(put_kernel(KERNEL_READY, 0U, id, 0U));
@@ -1608,6 +1651,7 @@ INLINE void set_priority(uint32_t id, uint32_t priority, uint32_t type)
     volatile struct task *task = glance_at_task(id);
     if (UNLIKELY(!task || !find_room(&room, 3U))) {
         set_priority_slowly(id, priority, type, state);
+        NO_TAIL_CALL();
         return;
     }
     uint32_t old = priority_of(task, type);
@@ -1700,7 +1744,10 @@ RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
         remove_entry(&task_shelf, entry);
     }
     remove_task_name(id);
-    INDEX.has_ended |= id == LIVE.task;
+    if (id == LIVE.task) {
+        INDEX.has_ended = 1U;
+        KERNEL.task_switch = switch_slowly;
+    }
     unlock(state);
 }
 
@@ -2094,7 +2141,7 @@ LOCAL __attribute__((noinline)) void fill_image(struct saver *saver)
     put_number(saver, build_id_length());
     for (uint32_t i = 0U; i < build_id_length(); i++)
         put_byte(saver, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
-    put_byte(saver, LAST_NAME.kind / NAME_REFUSED & 1U);
+    put_number(saver, LAST_NAME.kind / NAME_REFUSED);
 }
 
 /* Returns the first name that did not fit. */
@@ -2113,15 +2160,22 @@ LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_
     return next;
 }
 
-/* Returns the first word that did not fit. */
-LOCAL __attribute__((noinline)) uint32_t fill_snapshot(struct saver *saver, uint32_t next)
+LOCAL void send_snapshot(struct saver *saver)
 {
-    begin_block(saver, BLOCK_TABLE);
-    put_number(saver, next);
-    do
-        put_number(saver, ((const volatile uint32_t *)&RING.link.kernel->saved)[next]);
-    while (++next < WORDS(struct snapshot) && saver->at + 5U <= BLOCK_LIMIT);
-    return next;
+    for (uint32_t next = 0U; next < WORDS(struct snapshot);) {
+        begin_block(saver, BLOCK_TABLE);
+        put_number(saver, next);
+        do
+            put_number(saver, ((const volatile uint32_t *)&RING.link.kernel->saved)[next]);
+        while (++next < WORDS(struct snapshot) && saver->at + 5U <= BLOCK_LIMIT);
+        end_block(saver);
+    }
+}
+
+LOCAL void send_table(struct saver *saver)
+{
+    complete_snapshot();
+    send_snapshot(saver);
 }
 
 LOCAL __attribute__((noinline)) void begin_events(struct saver *saver)
@@ -2171,10 +2225,10 @@ LOCAL __attribute__((noinline)) void send_description(struct saver *saver)
         next = fill_names(saver, next);
         end_block(saver);
     }
-    for (uint32_t next = 0U; (LIVE.flags & LIVE_LINKED) && next < WORDS(struct snapshot);) {
-        next = fill_snapshot(saver, next);
-        end_block(saver);
-    }
+    if (LIVE.flags & LIVE_KERNEL)
+        RING.link.kernel->send_table(saver);
+    else if (RAM_TRACE_NOINIT && (LIVE.flags & LIVE_LINKED))
+        send_snapshot(saver);
 }
 
 /* Inline, so that it and its caller share one frame. */
@@ -2211,8 +2265,6 @@ LOCAL RamTraceResult_t begin_save(void)
     if (result == RAM_TRACE_OK)
         LIVE.flags |= LIVE_SAVING;
     unlock(state);
-    if (result == RAM_TRACE_OK && (LIVE.flags & LIVE_KERNEL))
-        RING.link.kernel->before_save();
     return result;
 }
 

@@ -1,5 +1,6 @@
 """What the pair costs a firmware. share/doc/benchmarks.md describes the method."""
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from measure import Figure
@@ -11,12 +12,16 @@ PROGRAMS = Path(__file__).resolve().parent / "target"
 HOOKS = ("__cyg_profile_func_enter", "__cyg_profile_func_exit")
 NAMES_HEADER_BYTES = 8  # from ram_trace(5)
 M4 = BOARDS["stm32f4"]
+SECTIONS = ("-ffunction-sections", "-fdata-sections")
+PLAIN_OWN_RAM = 32 + 36 + 20  # the buffer, configuration and sink in plain.c
+# linked_size() of plain.c with GCC 12.2 and the tracer of commit e064c47, which has no kernel calls.
+WITHOUT_KERNEL = (7596, 576)
 
 
-def executed(board, flags):
-    """For each instruction that hooks.c runs, the function that it is in."""
+def executed(board, flags, program="hooks.c"):
+    """For each instruction that the program runs, the function that it is in."""
     log = scratch() / "instructions.log"
-    elf = build(board, [PROGRAMS / "hooks.c"], flags=flags)
+    elf = build(board, [PROGRAMS / program], flags=flags)
     # -icount again, since QEMU warns when a processor halts under sleep=off.
     options = ("-icount", "sleep=on", "-singlestep", "-d", "exec,nochain", "-D", str(log))
     with Emulator(board, elf, options) as emulator:
@@ -43,12 +48,38 @@ def hook_figures(label, board, flags, recording=None, stopped=None):
         yield Figure(f"{label}: {what}", count, "instructions", target)
 
 
+def kernel_figures():
+    """The most instructions that each call takes, for any of the tasks and objects."""
+    functions = executed("stm32f4", (*M4.port, *SECTIONS), "kernel.c")
+    counts = defaultdict(list)
+    for at in range(1, len(functions)):
+        if functions[at].startswith("ram_trace_") and functions[at - 1] == "probe":
+            counts[functions[at]].append(functions.index("probe", at) - at)
+    if len(counts) != 14:
+        raise RuntimeError(f"expected 14 different calls, and saw {list(counts)}")
+    for name, each in counts.items():
+        yield Figure(f"Cortex-M4: {name}", max(each), "instructions", 45)
+
+
+def linked_size(program, *flags):
+    """The bytes of flash and of RAM that a program and the pair take, without unused sections."""
+    path = scratch() / "size.elf"
+    run(M4.compiler, *M4.flags, *M4.port, "-O2", "-ffreestanding", "-nostdlib", *SECTIONS, *flags,
+        "-Wl,--gc-sections,--entry=main", "-I", FIRMWARE, FIRMWARE / "ram_trace.c", program, "-o", path)
+    text, data, bss = map(int, run("arm-none-eabi-size", path).stdout.splitlines()[1].split()[:3])
+    return text + data, data + bss
+
+
 def static_ram(names):
-    path = scratch() / "pair.o"
-    run(M4.compiler, *M4.flags, *M4.port, "-O2", "-ffreestanding", f"-DRAM_TRACE_MAX_NAMES={names}",
-        "-c", FIRMWARE / "ram_trace.c", "-o", path)
-    _, data, bss = run("arm-none-eabi-size", path).stdout.splitlines()[1].split()[:3]
-    return int(data) + int(bss)
+    """That of a firmware that makes none of the kernel's calls."""
+    return linked_size(PROGRAMS / "plain.c", f"-DRAM_TRACE_MAX_NAMES={names}")[1] - PLAIN_OWN_RAM
+
+
+def growth_figures():
+    flash, ram = linked_size(PROGRAMS / "plain.c")
+    label = "Cortex-M4: cost of the kernel's calls if none is made"
+    yield Figure(f"{label}, flash", flash - WITHOUT_KERNEL[0], "bytes", 199)
+    yield Figure(f"{label}, RAM", ram - WITHOUT_KERNEL[1], "bytes", 0)
 
 
 def memory_figures():
@@ -66,7 +97,9 @@ def memory_figures():
 
 def figures():
     yield from hook_figures("Cortex-M4", "stm32f4", M4.port, recording=20, stopped=5)
+    yield from kernel_figures()
     yield from memory_figures()
+    yield from growth_figures()
     yield from hook_figures("Cortex-M4, callbacks", "stm32f4", ())
     yield from hook_figures("Cortex-M0", "microbit", BOARDS["microbit"].port)
     yield from hook_figures("RV32", "rv32_virt", BOARDS["rv32_virt"].port)
