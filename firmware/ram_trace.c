@@ -182,6 +182,7 @@ struct name {
 #define WORDS(type) ((uint32_t)(sizeof(type) / sizeof(uint32_t)))
 #define NO_PRIORITY 0x80000000U
 #define NOT_MEASURED UINT32_MAX
+#define NEVER_NAMED 0x100U /* an empty name that a later task with the same id cannot replace */
 
 #define TABLE_VALID 0x01U
 #define TABLE_STALE 0x02U     /* it is not as of the last event */
@@ -1069,7 +1070,9 @@ static struct {
     volatile struct entry *tasks[1U << TASK_BITS];
     struct hash task_hash;
     struct hash object_hash;
-    uint32_t has_ended; /* the running task has ended, and must not get a new entry */
+    uint32_t awaited;   /* what the running task is about to wait for, if it is */
+    uint32_t has_ended; /* the running task has ended, and is this one: */
+    uint32_t ended;
     volatile struct entry *objects[1U << OBJECT_BITS];
 } ram_trace_index;
 
@@ -1207,11 +1210,22 @@ INLINE volatile struct object *find_object(uint32_t id)
     return (volatile struct object *)*find_bucket(&object_shelf, id);
 }
 
+LOCAL int has_name(uint32_t id)
+{
+    return find_name(0U, id) < RING.name_count;
+}
+
+/* Returns whether this is a task that has ended itself, and runs on until the next switch. */
+LOCAL int has_ended(uint32_t id)
+{
+    return INDEX.has_ended && id == INDEX.ended && id == LIVE.task;
+}
+
 /* Returns the task's entry, which is added if need be. Returns NULL if it cannot have one. */
 LOCAL volatile struct task *need_task(uint32_t id)
 {
     volatile struct task *task = find_task(id);
-    if (task || (INDEX.has_ended && id == LIVE.task))
+    if (task || (has_ended(id) && !has_name(id)))
         return task;
     task = (volatile struct task *)add_entry(&task_shelf, id);
     if (task) {
@@ -1414,8 +1428,10 @@ LOCAL void set_up_table(void)
     RING.link.kernel = &KERNEL;
     LIVE.flags |= LIVE_LINKED | LIVE_KERNEL;
     /* This table says nothing about a ring that is being sent, or that is yet to be recovered. */
-    if ((LIVE.flags & (LIVE_READY | LIVE_SAVING)) != LIVE_READY)
+    if ((LIVE.flags & (LIVE_READY | LIVE_SAVING)) != LIVE_READY) {
         keep_snapshot();
+        SAVED.table.flags = SAVED.table.flags | TABLE_STALE;
+    }
 }
 
 /* Prepares for a change of the table. The caller holds the lock. */
@@ -1423,12 +1439,9 @@ LOCAL void open_table(void)
 {
     if (!(LIVE.flags & LIVE_KERNEL))
         set_up_table();
-    uint32_t task = LIVE.task;
     if (LIVE.limit == LIMIT_STOPPED)
         ask_for_task();
     poll_context();
-    if (LIVE.task != task)
-        INDEX.has_ended = 0U;
 }
 
 /* Follows the event of a change, and precedes the change itself. */
@@ -1539,6 +1552,7 @@ SLOW void switch_quickly(uint32_t id)
         return;
     }
     task->state = STATE_READY;
+    INDEX.awaited = (uint32_t)(uintptr_t)task; /* as good as 0, and already in a register */
     LIVE.task = id;
     RING.task = id;
     fill_room(&room, KIND_SWITCH, old, id, 0U, 0U);
@@ -1550,36 +1564,54 @@ LOCAL void switch_slowly(uint32_t id)
     uint32_t state = lock();
     volatile struct task *task = find_task(id);
     int same = id == LIVE.task;
+    int was_recording = is_recording();
     switch_to(id);
+    if (same && has_ended(id) && (task || has_name(id))) { /* a new task has its id */
+        allow_change(put_long(KIND_SWITCH, id, id, 0U, 0U));
+        same = 0;
+    }
     if (!same) {
         INDEX.has_ended = 0U;
+        INDEX.awaited = 0U;
         KERNEL.task_switch = switch_quickly; /* which leaves out this, and note_scheduling() */
     }
     if (task && task->state != STATE_READY) {
         if (same && task->state) /* No switch event shows that the wait is over. */
             allow_change(put_kernel(KERNEL_READY, 0U, id, 0U));
-        else if (same ? !is_recording() : RING.task != id)
+        else if (!was_recording || RING.task != id)
             keep_snapshot();
         task->state = STATE_READY;
     }
     unlock(state);
 }
 
-/* `operand` is the task, or for a wait the object. */
+/* `operand` is the task, or for a wait the object. Kernels report a wait for an object, and then
+ * the delay of its timeout or the task's suspension, which must not hide that object. */
+INLINE void change_state(volatile struct task *task, uint32_t operand, uint32_t new_state)
+{
+    if (new_state == STATE_WAITING && operand) {
+        task->object = operand;
+        INDEX.awaited = operand;
+    } else if (new_state == STATE_WAITING && task->state != STATE_WAITING) {
+        task->object = 0U;
+    } else if (new_state == STATE_SUSPENDED && operand == LIVE.task &&
+               task->state == STATE_WAITING && task->object) {
+        return;
+    }
+    task->state = new_state;
+}
+
 SLOW void set_state_slowly(uint32_t operand, uint32_t new_state, uint32_t state)
 {
     open_table();
     allow_change(put_kernel(new_state * KERNEL_READY, 0U, operand, 0U));
     uint32_t id = new_state == STATE_WAITING ? LIVE.task : operand;
     /* Some kernels suspend a task after they have reported its end. */
-    int known =
-        new_state != STATE_SUSPENDED || id == LIVE.task || find_name(0U, id) < RING.name_count;
+    int known = new_state != STATE_SUSPENDED || id == LIVE.task || has_name(id);
     volatile struct task *task = known ? need_task(id) : find_task(id);
     TABLE.has_states = 1U;
-    if (task) {
-        task->object = operand;
-        task->state = new_state;
-    }
+    if (task)
+        change_state(task, operand, new_state);
     unlock(state);
 }
 
@@ -1590,11 +1622,10 @@ INLINE void set_state(uint32_t operand, uint32_t new_state)
     volatile struct task *task = glance_at_task(new_state == STATE_WAITING ? LIVE.task : operand);
     if (UNLIKELY(!task || !find_room(&room, 2U))) {
         set_state_slowly(operand, new_state, state);
+        NO_TAIL_CALL();
         return;
     }
-    if (new_state == STATE_WAITING)
-        task->object = operand;
-    task->state = new_state;
+    change_state(task, operand, new_state);
     TABLE.has_states = new_state;
     fill_room(&room, KIND_KERNEL, 0U, operand, new_state * KERNEL_READY, 0U);
     unlock(state);
@@ -1741,11 +1772,14 @@ RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
             continue;
         if (is_old(entry) && !(SAVED.table.flags & TABLE_MEASURED))
             SAVED.notes[i].stack_used = stack_used;
+        if (is_old(entry) && !SAVED.notes[i].name[0])
+            SAVED.notes[i].name[0] = NEVER_NAMED;
         remove_entry(&task_shelf, entry);
     }
     remove_task_name(id);
     if (id == LIVE.task) {
         INDEX.has_ended = 1U;
+        INDEX.ended = id;
         KERNEL.task_switch = switch_slowly;
     }
     unlock(state);
@@ -1795,6 +1829,12 @@ SLOW void set_level_slowly(uint32_t id, uint32_t level, uint32_t type, uint32_t 
     volatile struct object *object = find_object(id);
     if (object)
         change_level(object, level, type);
+    /* If a task gets what it was about to wait for, it does not wait after all. */
+    volatile struct task *task = LIVE.isr_depth || !id ? NULL : find_task(LIVE.task);
+    if (task && task->state == STATE_WAITING && task->object == id)
+        task->state = STATE_READY;
+    if (!LIVE.isr_depth && id == INDEX.awaited)
+        INDEX.awaited = 0U;
     unlock(state);
 }
 
@@ -1803,8 +1843,10 @@ INLINE void set_level(uint32_t id, uint32_t level, uint32_t type)
     struct room room;
     uint32_t state = lock();
     volatile struct object *object = glance_at_object(id);
-    if (UNLIKELY((!object && INDEX.object_hash.collisions) || !find_room(&room, 2U))) {
+    if (UNLIKELY((!object && INDEX.object_hash.collisions) || id == INDEX.awaited ||
+                 !find_room(&room, 2U))) {
         set_level_slowly(id, level, type, state);
+        NO_TAIL_CALL();
         return;
     }
     if (object)

@@ -188,8 +188,10 @@ struct mt_error *mt_ring_dump_adopt_names(struct mt_ring_dump *dump)
     for (size_t i = 0; i < dump->kernel.tasks.count; i++) {
         const struct mt_ring_kernel_task *task = &dump->kernel.tasks.items[i];
         size_t at = find_name(dump, false, task->id);
-        if (task->name[0] &&
-            (at == dump->names.count || strcmp(dump->names.items[at].text, task->name) != 0))
+        if (task->nameless && at < dump->names.count)
+            dump->names.items[at] = dump->names.items[--dump->names.count];
+        else if (task->name[0] &&
+                 (at == dump->names.count || strcmp(dump->names.items[at].text, task->name) != 0))
             MT_TRY(mt_ring_dump_set_name(dump, 0, task->id, mt_str_of(task->name)));
     }
     return NULL;

@@ -27,7 +27,13 @@ enum {
     TABLE_NO_OBJECT = 0x20,
 };
 enum { TRAIT_USED = 0x01000000, TRAIT_FRESH = 0x02000000, TRAIT_CAPACITY = 0x04000000 };
-enum { OBJECT_UNTOUCHED = 0x100, GUARD_WORDS = 2, MOST_NAME_WORDS = 12, WORD = 4 };
+enum {
+    OBJECT_UNTOUCHED = 0x100,
+    NEVER_NAMED = 0x100,
+    GUARD_WORDS = 2,
+    MOST_NAME_WORDS = 12,
+    WORD = 4
+};
 
 /* The sizes are in bytes. */
 struct layout {
@@ -98,6 +104,7 @@ static struct mt_ring_kernel_task read_task(struct mt_str entry, struct mt_str n
         .stack_used =
             size && notes.data && used <= size && used != UINT32_MAX ? (int64_t)used : -1};
     task.object = task.latest == MT_RING_WAIT ? word_at(entry, TASK_OBJECT) : 0;
+    task.nameless = word_at(notes, NOTES_NAME) == NEVER_NAMED;
     copy_name(task.name, notes, NOTES_NAME);
     return task;
 }

@@ -10,6 +10,7 @@
 struct mt_ring_kernel_task {
     uint32_t id;
     char name[48];     /* may be empty unless it has ended; the others' are in the dump's `names` */
+    bool nameless;     /* it ended without a name, so any in `names` is of a later task */
     int32_t priority;  /* its own, or MT_RING_NO_PRIORITY */
     int32_t inherited; /* the one at which it runs, which is its own unless another was lent */
     enum mt_thread_role role;

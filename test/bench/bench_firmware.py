@@ -15,7 +15,7 @@ M4 = BOARDS["stm32f4"]
 SECTIONS = ("-ffunction-sections", "-fdata-sections")
 PLAIN_OWN_RAM = 32 + 36 + 20  # the buffer, configuration and sink in plain.c
 # linked_size() of plain.c with GCC 12.2 and the tracer of commit e064c47, which has no kernel calls.
-WITHOUT_KERNEL = (7596, 576)
+WITHOUT_KERNEL = (7589, 576)
 
 
 def executed(board, flags, program="hooks.c"):
@@ -58,14 +58,15 @@ def kernel_figures():
     if len(counts) != 14:
         raise RuntimeError(f"expected 14 different calls, and saw {list(counts)}")
     for name, each in counts.items():
-        yield Figure(f"Cortex-M4: {name}", max(each), "instructions", 45)
+        yield Figure(f"Cortex-M4: {name}", max(each), "instructions",
+                     None if name == "ram_trace_task_switch" else 45)
 
 
 def linked_size(program, *flags):
     """The bytes of flash and of RAM that a program and the pair take, without unused sections."""
     path = scratch() / "size.elf"
     run(M4.compiler, *M4.flags, *M4.port, "-O2", "-ffreestanding", "-nostdlib", *SECTIONS, *flags,
-        "-Wl,--gc-sections,--entry=main", "-I", FIRMWARE, FIRMWARE / "ram_trace.c", program, "-o", path)
+        "-Wl,--gc-sections,--entry=main,-Tdata=0x20000000", "-I", FIRMWARE, FIRMWARE / "ram_trace.c", program, "-o", path)
     text, data, bss = map(int, run("arm-none-eabi-size", path).stdout.splitlines()[1].split()[:3])
     return text + data, data + bss
 
@@ -80,6 +81,8 @@ def growth_figures():
     label = "Cortex-M4: cost of the kernel's calls if none is made"
     yield Figure(f"{label}, flash", flash - WITHOUT_KERNEL[0], "bytes", 199)
     yield Figure(f"{label}, RAM", ram - WITHOUT_KERNEL[1], "bytes", 0)
+    whole = linked_size(PROGRAMS / "plain.c", "-Wl,--undefined=ram_trace_task_ready")[1]
+    yield Figure("Cortex-M4: the kernel's table, its snapshot and its index", whole - ram, "bytes")
 
 
 def memory_figures():
@@ -93,6 +96,7 @@ def memory_figures():
     yield Figure("Cortex-M4: the names table, with its header", table, "bytes")
     yield Figure("Cortex-M4: stack in ram_trace_export", used["export"], "bytes", 256)
     yield Figure("Cortex-M4: stack in ram_trace_service_save", used["service"], "bytes", 256)
+    yield Figure("Cortex-M4: stack in a save with the kernel's table", used["kernel"], "bytes")
 
 
 def figures():

@@ -63,12 +63,14 @@ def ring():
     whole, wrapped = logs()
     ram = data("ring-v1.ram")
     for content in (whole, wrapped + b"boot\r\n" + wrapped, gzip.compress(wrapped), zlib.compress(wrapped),
-                    wrapped.decode().encode("utf-16"), data("ring-v1.log")[:2000], ram, intel_hex((0x20000000, ram))):
+                    wrapped.decode().encode("utf-16"), data("ring-v1.log")[:2000], ram, intel_hex((0x20000000, ram)),
+                    data("ring-v1-kernel.log"), data("ring-v1-kernel.ram")):
         yield (content,)
 
 
 def blocks():
     yield (data("ring-v1.bin"),)
+    yield (data("ring-v1-kernel.bin"),)
     for log in logs():
         yield (b"".join(b"\xb7R" + base64.b64decode(text) for text in re.findall(rb"RTRACE:\d+:(\S+)", log)),)
 

@@ -21,6 +21,7 @@ static __attribute__((noinline)) void probe(uint32_t task, uint32_t object)
     ram_trace_object_take(object + 8U, 0U); /* one without a name */
     ram_trace_object_full(object);
     ram_trace_task_wait(object);
+    ram_trace_task_wait(0U);
     ram_trace_task_suspend(task);
     ram_trace_alloc(object, 24U);
     ram_trace_free(object);

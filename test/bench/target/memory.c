@@ -81,6 +81,8 @@ int main(void)
     ram_trace_stop();
     print_stack("export=", 0);
     print_stack("service=", 1);
+    ram_trace_task_stack(1U, ring, sizeof ring, 0U);
+    print_stack("kernel=", 1);
     console_print("ready\n");
     return 0;
 }
