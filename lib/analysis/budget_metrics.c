@@ -2,6 +2,7 @@
 
 #include "analysis/coverage.h"
 #include "analysis/merge.h"
+#include "ring/facts.h"
 
 const char *mt_doubt_text(enum mt_doubt doubt)
 {
@@ -391,6 +392,15 @@ static struct mt_figure read_as_calls(struct mt_metric_input input, const struct
     return figure;
 }
 
+/* Time that was restored after a sleep of the CPU lies only in waits. */
+static bool has_estimated_delays(const struct mt_metric_input *input, enum mt_delay_kind kind)
+{
+    const struct mt_delay *delays = input->task->sum.task.delays;
+    bool has_waits = kind == MT_JOB && delays[MT_JOB].stats.sum != delays[MT_RESPONSE].stats.sum;
+    return mt_ring_facts(input->report->trace)->overhead_subtracted ||
+           (has_waits && mt_report_has_corrected_times(input->report));
+}
+
 static struct mt_figure read_delays(const struct mt_metric_input *input, enum mt_delay_kind kind)
 {
     const struct mt_task_figures *task = &input->task->sum.task;
@@ -409,7 +419,7 @@ static struct mt_figure read_delays(const struct mt_metric_input *input, enum mt
     if (unseen && !is_max && input->limit->is_lower)
         figure.may_be_lower = unseen;
     enum mt_doubt *passing = input->limit->is_lower ? &figure.may_be_lower : &figure.may_be_higher;
-    if (!*passing && mt_report_has_corrected_times(input->report))
+    if (!*passing && has_estimated_delays(input, kind))
         *passing = MT_DOUBT_CORRECTED;
     return figure;
 }

@@ -356,6 +356,7 @@ static struct mt_error *merge_totals(struct merger *self)
     struct mt_ring_facts *ring;
     MT_TRY(mt_ring_facts_of(mt_trace_source(trace, 0), &ring));
     ring->bytes = mt_add_clamped(ring->bytes, mt_ring_facts(part->trace)->bytes);
+    ring->overhead_subtracted |= mt_ring_facts(part->trace)->overhead_subtracted;
     return NULL;
 }
 

@@ -250,6 +250,7 @@ static struct mt_error *load_totals(struct mt_loader *loader, const json_t *docu
     struct mt_ring_facts *ring;
     MT_TRY(mt_ring_facts_of(loader->source, &ring));
     ring->bytes = mt_load_amount(loader, document, "ring_bytes");
+    ring->overhead_subtracted = json_is_true(json_object_get(document, "overhead_subtracted"));
     return mt_load_name(loader, document, "selection", &trace->selected);
 }
 

@@ -1,92 +1,62 @@
 #include "capture/carry.h"
 
-#include "base/cursor.h"
 #include "base/number.h"
+#include "capture/coder.h"
 #include "event/pairing.h"
 #include "ring/facts.h"
 
 #define MAGIC "mtrace-carry/1\n"
 
-/* The same functions save and load. `out` is NULL when loading. */
-struct coder {
-    struct mt_buf *out;
-    struct mt_cursor in;
-};
-
-static uint32_t code_word(struct coder *coder, uint64_t value)
+static void code_trail(struct mt_coder *coder, struct mt_ring_trail *trail)
 {
-    if (!coder->out)
-        return mt_cursor_varint(&coder->in);
-    mt_buf_varint(coder->out, (uint32_t)value);
-    return (uint32_t)value;
-}
-
-static void code_long(struct coder *coder, int64_t *value)
-{
-    uint64_t low = code_word(coder, (uint64_t)*value);
-    *value = (int64_t)((uint64_t)code_word(coder, (uint64_t)*value >> 32) << 32 | low);
-}
-
-static void code_trail(struct coder *coder, struct mt_ring_trail *trail)
-{
-    uint32_t *words[] = {&trail->id,         &trail->frequency, &trail->image,       &trail->end,
-                         &trail->last_ticks, &trail->dropped,   &trail->sample_count};
+    uint32_t *words[] = {&trail->id,  &trail->frequency,  &trail->image,
+                         &trail->end, &trail->last_ticks, &trail->dropped};
     for (size_t i = 0; i < MT_COUNT(words); i++)
-        *words[i] = code_word(coder, *words[i]);
-    trail->crashed = code_word(coder, trail->crashed);
-    trail->lost_last = code_word(coder, trail->lost_last);
-    coder->in.failed |= trail->sample_count > MT_RING_SAMPLES;
-    for (size_t i = 0; i < trail->sample_count && !coder->in.failed; i++) {
-        trail->samples[i].number = code_word(coder, trail->samples[i].number);
-        trail->samples[i].hash = code_word(coder, trail->samples[i].hash);
+        mt_code_word(coder, words[i]);
+    mt_code_bool(coder, &trail->crashed);
+    mt_code_bool(coder, &trail->lost_last);
+    trail->sample_count = mt_code_below(coder, trail->sample_count, MT_RING_SAMPLES + 1);
+    for (size_t i = 0; i < trail->sample_count; i++) {
+        mt_code_word(coder, &trail->samples[i].number);
+        mt_code_word(coder, &trail->samples[i].hash);
     }
 }
 
-static void code_call(struct coder *coder, struct mt_carried_call *call)
+/* The trace is loaded later, so fits_trace() checks the call. */
+static void code_call(struct mt_coder *coder, struct mt_carried_call *call)
 {
     struct mt_span *span = &call->span;
-    span->path = code_word(coder, span->path);
-    span->subname = code_word(coder, span->subname);
-    span->quality = code_word(coder, span->quality == MT_DEGRADED) ? MT_DEGRADED : MT_ESTIMATED;
+    mt_code_word(coder, &span->path);
+    mt_code_word(coder, &span->subname);
+    span->quality =
+        mt_code_below(coder, span->quality == MT_DEGRADED, 2) ? MT_DEGRADED : MT_ESTIMATED;
     int64_t *longs[] = {&call->begin_number, &span->begin_ns, &span->total_ns,
                         &span->self_ns,      &span->cpu_ns,   &span->self_cpu_ns};
     for (size_t i = 0; i < MT_COUNT(longs); i++)
-        code_long(coder, longs[i]);
+        mt_code_near(coder, longs[i], 0);
 }
 
-struct mt_error *mt_carry_save(const struct mt_carry *carry, const struct mt_trace *trace,
-                               struct mt_buf *out)
+static struct mt_error *code_carry(struct mt_coder *coder, struct mt_carry *carry,
+                                   struct mt_trace *trace)
 {
-    const struct mt_ring_overlap *overlap = &mt_ring_facts(trace)->overlap;
-    struct coder coder = {.out = out};
-    mt_buf_puts(out, MAGIC);
-    code_word(&coder, overlap->core);
-    code_word(&coder, overlap->trails.count);
-    for (size_t i = 0; i < overlap->trails.count; i++) {
-        struct mt_ring_trail trail = overlap->trails.items[i];
-        code_trail(&coder, &trail);
+    struct mt_ring_facts *facts;
+    MT_TRY(mt_ring_facts_of(mt_trace_source(trace, 0), &facts));
+    facts->overlap.core = mt_code_below(coder, facts->overlap.core, MT_RING_CORES);
+    MT_CODE_EACH (coder, &facts->overlap.trails, core) {
+        mt_coder_require(coder, core < MT_RING_CORES);
+        code_trail(coder, &facts->overlap.trails.items[core]);
     }
-    code_word(&coder, carry->calls.count);
-    for (size_t i = 0; i < carry->calls.count; i++) {
-        struct mt_carried_call call = carry->calls.items[i];
-        code_call(&coder, &call);
-    }
-    return mt_buf_error(out);
-}
-
-static struct mt_error *read_carry(struct coder *coder, struct mt_carry *carry,
-                                   struct mt_ring_overlap *overlap)
-{
-    overlap->core = code_word(coder, 0) % MT_RING_CORES;
-    for (size_t i = 0, count = code_word(coder, 0); i < count && !coder->in.failed; i++) {
-        MT_TRY(MT_VEC_COVER(&overlap->trails, i % MT_RING_CORES));
-        code_trail(coder, &overlap->trails.items[i % MT_RING_CORES]);
-    }
-    for (size_t i = 0, count = code_word(coder, 0); i < count && !coder->in.failed; i++) {
-        MT_TRY(MT_VEC_COVER(&carry->calls, i));
+    MT_CODE_EACH (coder, &carry->calls, i) {
         code_call(coder, &carry->calls.items[i]);
     }
-    return NULL;
+    return coder->error;
+}
+
+struct mt_error *mt_carry_save(struct mt_carry *carry, struct mt_trace *trace, struct mt_buf *out)
+{
+    mt_buf_puts(out, MAGIC);
+    MT_TRY(code_carry(&(struct mt_coder){.out = out}, carry, trace));
+    return mt_buf_error(out);
 }
 
 static bool fits_trace(const struct mt_carried_call *call, const struct mt_trace *trace)
@@ -103,10 +73,8 @@ struct mt_error *mt_carry_load(struct mt_carry *carry, struct mt_summary summary
 {
     if (!mt_str_eat(&bytes, MAGIC))
         return mt_summary_load(summary, bytes);
-    struct mt_ring_facts *facts;
-    MT_TRY(mt_ring_facts_of(mt_trace_source(summary.trace, 0), &facts));
-    struct coder coder = {.in = {bytes}};
-    MT_TRY(read_carry(&coder, carry, &facts->overlap));
+    struct mt_coder coder = {.in = {bytes}};
+    MT_TRY(code_carry(&coder, carry, summary.trace));
     MT_TRY(mt_summary_load(summary, coder.in.failed ? MT_STR("") : coder.in.rest));
     for (size_t i = 0; i < carry->calls.count; i++)
         if (!fits_trace(&carry->calls.items[i], summary.trace))

@@ -18,8 +18,7 @@ struct mt_carry {
 };
 
 /* Appends the carry, and the state of the trace's ring, to `out`. */
-struct mt_error *mt_carry_save(const struct mt_carry *carry, const struct mt_trace *trace,
-                               struct mt_buf *out);
+struct mt_error *mt_carry_save(struct mt_carry *carry, struct mt_trace *trace, struct mt_buf *out);
 
 /* Loads a summary, and the carry in front of it if there is one. See mt_summary_load(). */
 struct mt_error *mt_carry_load(struct mt_carry *carry, struct mt_summary summary,

@@ -375,12 +375,17 @@ class Folder(unittest.TestCase):
             self.assertEqual(sorted(row["kind"] for row in figures["annotations"]), ["phase", "picture", "remark"])
 
     def test_the_frozen_sample_of_an_unfinished_summary(self):
-        """Its recorder was killed after 40 dumps of ENDLESS, with a summary of the first ones."""
+        """Its recorder was killed after 40 dumps, with a summary of the first ones. In each, one function that never
+        returns makes 20 steps and saves, and `control` waits 50 us for `bus`, allocates once and fails to send."""
         folder = scratch() / "recovered"
         mtrace("capture", "recover", DATA / "capture-v1-carry-v1", "-o", folder)
-        spans = by_name(report(folder)["spans"])
-        serve, step, saves = (spans[address]["calls"] for address in ("0x080014dc", "0x08001321", "0x08001416"))
-        self.assertEqual((serve, step, saves), (1, 1 + 39 * 20, 39))
+        document = report(folder)
+        spans = by_name(document["spans"])
+        serve, step, saves = (spans[address]["calls"] for address in ("0x0040153c", "0x00401381", "0x00401476"))
+        self.assertEqual((serve, step, saves), (1, 40 * 20, 40))
+        self.assertEqual((by_name(document["objects"])["bus"]["wait_ns"], document["heap"]["allocations"],
+                          by_name(document["tracks"])["control"]["job"]["count"], document["findings"][0]["count"]),
+                         (40 * 50000, 40, 40, 40))
 
     def test_a_capture_without_raw_bytes_has_no_kernel_records(self):
         for command in ("ffrt-agg", "backtrack", "hitrace parse", "hitrace filter"):

@@ -120,11 +120,12 @@ class Losses(unittest.TestCase):
         self.assertIn("threads ran for about 800.000 ms before the first sched_switch", report(stdin=text)["notes"][0])
 
     def test_the_frozen_summary(self):
-        """It holds the text of test_another_cpu_keeps_its_data."""
+        """It holds the text of test_another_cpu_keeps_its_data, and a thread that runs 3 us after its wake-up."""
         mtrace("capture", "verify", DATA / "capture-v1-summary-v2")
         document = report(DATA / "capture-v1-summary-v2")
         self.assertEqual((document["partly_missing_ns"], totals(document), states(document, "t11")),
                          (60000, {"elsewhere": 90}, (40, 0, 0, 0, 60)))
+        self.assertEqual(by_name(document["tracks"])["t13"]["latency"]["max_ns"], 3000)
 
 
 def simulated(seed):
