@@ -196,6 +196,8 @@ static void put_wait_facts(struct mt_json *json, const struct mt_track *track)
         mt_json_text(json, "objectKind", mt_object_kind_name(track->object_kind));
     if (track->has_priority)
         mt_json_int(json, "priority", track->own_priority);
+    if (track->derived)
+        mt_json_bool(json, "derived", true);
     if (track->role == MT_IDLE_THREAD)
         mt_json_bool(json, "idle", true);
 }

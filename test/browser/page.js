@@ -25,6 +25,7 @@ function pageState() {
         table: all("#table tbody tr").map((row) => row.querySelector(".name").title),
         details: Object.fromEntries(all("#details dt").map((term) => [term.textContent, term.nextSibling.textContent])),
         frames: all("#flame .frame").map((frame) => [frame.title.split("\n")[0], frame.getBoundingClientRect().width / flameWidth]),
+        findings: all("#finding-list a").map((link) => link.textContent),
         callers: nodes("caller"),
         callees: nodes("callee"),
         images: all("img").map((image) => image.src),

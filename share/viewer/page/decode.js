@@ -38,13 +38,16 @@
  * @property {{elf: string}} health
  * @property {string[]} notes
  * @property {Row[]} spans
- * @property {Finding[]} [findings]
+ * @property {Finding[]} findings
  *
  * @typedef {object} Finding
- * @property {string} kind
  * @property {string} text
- * @property {number | null} ts_ns  on the trace's own clock
- * @property {number | null} dur_ns
+ * @property {string | null} track
+ * @property {string | null} object
+ * @property {number} count
+ * @property {number} ts_ns  on the trace's own clock
+ * @property {number} dur_ns
+ * @property {string} quality
  *
  * @typedef {object} Annotation
  * @property {"remark" | "phase" | "picture" | "outage"} kind
@@ -66,6 +69,7 @@
  * @property {string} [objectKind]
  * @property {number} [priority]
  * @property {boolean} [idle]
+ * @property {boolean} [derived]  a counter of a level, a priority or the heap
  * @property {(Lane | undefined)[]} lanes  by kind
  *
  * @typedef {object} Head

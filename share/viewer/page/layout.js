@@ -18,6 +18,7 @@ import { covered, runsByThread, trackLabel } from "./lookup.js";
  */
 
 export const LEVEL_HEIGHT = 17;
+export const STATE_HEIGHT = 13;
 const HEADING_HEIGHT = 20;
 const PICTURE_HEIGHT = 52;
 const TRACK_PADDING = 3;
@@ -38,7 +39,8 @@ function stripsOf(trace, id, top) {
     const waits = lanes[LANE.waits];
     const runs = kind === "thread" ? runsByThread(trace)[id] : undefined;
     if (waits && hasWaits) {
-        add(waits, LEVEL_HEIGHT);
+        add(waits, STATE_HEIGHT);
+        top += 2;
     } else {
         if (waits) {
             strips.push({ lane: waits, level: 0, top: top + 2, height: 3 });

@@ -189,6 +189,19 @@ function paintFlows(context, scene) {
             scene.x(to),
             anchorY(scene, band, to),
         ];
+        const states = band.strips[0];
+        if (scene.trace.tracks[band.track].hasWaits && states?.lane.kind === LANE.waits) {
+            // A wakeup takes no time, so it goes straight to the edge of the task's states.
+            const down = y0 < states.top;
+            const [tip, back] = down ? [states.top, -6] : [states.top + states.height, 6];
+            lines.moveTo(x1, y0);
+            lines.lineTo(x1, tip + back);
+            heads.moveTo(x1, tip);
+            heads.lineTo(x1 - 3, tip + back);
+            heads.lineTo(x1 + 3, tip + back);
+            heads.closePath();
+            continue;
+        }
         lines.moveTo(x0, y0);
         lines.bezierCurveTo(x0 + 24, y0, x1 - 28, y1, x1 - 4, y1);
         heads.moveTo(x1, y1);
@@ -262,10 +275,13 @@ function paintName(context, scene, band, remark) {
     );
     const { kind, objectKind, priority } = scene.trace.tracks[band.track] ?? {};
     remark ??= priority === undefined ? objectKind : `priority ${priority}`;
+    const taken = remark ? context.measureText(band.label).width : 0;
+    context.fillStyle = theme.quiet;
+    context.font = theme.font;
     if (band.height > 36 && (remark || kind === "interrupt" || kind === "async")) {
-        context.fillStyle = theme.quiet;
-        context.font = theme.font;
         context.fillText(remark ?? kind, 4, Math.max(y, band.top + 14) + 15, scene.left - 8);
+    } else if (remark && taken + (remark.length + 2) * COLUMN_WIDTH < scene.left) {
+        context.fillText(remark, scene.left - 4 - remark.length * COLUMN_WIDTH, y);
     }
 }
 

@@ -2,7 +2,7 @@
 // the cost depends on the width of the screen and not on the number of rows.
 import { FAILURES, LANE, STATE_BITS } from "./decode.js";
 import { QUALITY_SIGNS, formatValue } from "./format.js";
-import { LEVEL_HEIGHT } from "./layout.js";
+import { LEVEL_HEIGHT, STATE_HEIGHT } from "./layout.js";
 import {
     LOOK_MERGED,
     LOOK_UNSURE,
@@ -193,20 +193,25 @@ function paintBoxes(context, scene, boxes) {
         }
     }
     context.fillStyle = theme.ink;
-    context.font = theme.font;
+    let font = "";
     for (const {
         strip: { lane, top, height },
         index,
         left,
         right,
     } of boxes) {
-        if (height === LEVEL_HEIGHT && right - left >= LEAST_LABEL_WIDTH) {
+        if (height >= STATE_HEIGHT && right - left >= LEAST_LABEL_WIDTH) {
+            // States are set apart, so that they are not taken for calls.
+            const wanted = height === LEVEL_HEIGHT ? theme.font : theme.stateFont;
+            if (font !== wanted) {
+                context.font = font = wanted;
+            }
             const sign = QUALITY_SIGNS[lane.quality[index]];
             const columns = Math.floor((right - left - 6) / COLUMN_WIDTH) - sign.length;
             context.fillText(
                 sign + shortName(scene.trace, itemLabel(scene.trace, { lane, index }), columns),
                 left + 3,
-                top + 12,
+                top + (height + 7) / 2,
                 right - left - 5,
             );
         }
@@ -235,7 +240,10 @@ const extremesOf = remembered((/** @type {Lane} */ lane) => {
  */
 export function paintPlot(context, scene, { lane, top, height }) {
     const { low, high, min, max } = extremesOf(lane);
-    const [floor, ceiling] = min < max ? [min, max] : [Math.min(min, 0), Math.max(max, 0)];
+    const [floor, ceiling] =
+        min < max && !scene.trace.tracks[lane.track].derived
+            ? [min, max]
+            : [Math.min(min, 0), Math.max(max, 0)];
     /** @param {number} value */
     const y = (value) => top + height - 1.5 - ((value - floor) / (ceiling - floor || 1)) * (height - 3);
     const end = Math.min(scene.to, scene.trace.report.duration_ns);

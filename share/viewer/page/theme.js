@@ -87,6 +87,7 @@ function makeTheme(dark) {
         page,
         accent,
         font: `11px ${mono}`,
+        stateFont: "italic 10px system-ui, sans-serif",
         plainFont: "12px system-ui, sans-serif",
         colours: palette.map((rgb) => `rgb(${rgb})`),
         pixels: palette.map((rgb) => pixelOf(rgb)),
