@@ -6,16 +6,21 @@ const modules = await Promise.all(["callers", "decode", "format", "lookup", "ove
     .map((name) => import(`${process.cwd()}/${name}.js`)));
 const page = Object.assign({}, ...modules);
 
-// The total length of the waits on the timeline, by their label.
-function waitsOf(trace) {
+// The total length of the timeline's rows of one kind, by their label.
+function lengthsOf(trace, wanted) {
     const sums = {};
-    for (const lane of trace.lanes.filter(({ kind }) => kind === page.LANE.waits)) {
+    for (const lane of trace.lanes.filter(({ kind }) => kind === wanted)) {
         lane.start.forEach((start, index) => {
             const label = page.itemLabel(trace, { lane, index });
             sums[label] = (sums[label] ?? 0) + lane.end[index] - start;
         });
     }
     return sums;
+}
+
+function peaksOf(trace) {
+    return Object.fromEntries(trace.lanes.filter(({ kind }) => kind === page.LANE.values)
+        .map(({ track, value }) => [trace.tracks[track].name, value.reduce((a, b) => Math.max(a, b))]));
 }
 
 function figuresOf(trace, range) {
@@ -27,7 +32,9 @@ function figuresOf(trace, range) {
         rows: profile.rows,
         neighbours: Object.fromEntries(neighbours),
         byCpu,
-        waits: waitsOf(trace),
+        waits: lengthsOf(trace, page.LANE.waits),
+        holds: lengthsOf(trace, page.LANE.holds),
+        peaks: peaksOf(trace),
         whole: base.whole,
         shares: Object.fromEntries(rows.map(({ name, amount }) => [name, page.formatShare(amount, base.whole)])),
         missing: page.missingTime(trace, ...(range ?? trace.extent)).anywhere,

@@ -106,6 +106,7 @@ void scenario(void) {
     static const char *const names[] = {"", "idle", "logger", "ui", "parser", "control"};
     ram_trace_object_name(BUS, RAM_TRACE_MUTEX, "bus");
     ram_trace_object_name(QUEUE, RAM_TRACE_QUEUE, "rx"); ram_trace_object_capacity(QUEUE, ROOM);
+    ram_trace_object_name(0x300, RAM_TRACE_SEMAPHORE, "unused");
     ram_trace_task_role(IDLE, RAM_TRACE_IDLE_TASK);
     for (int id = IDLE; id <= LAST; id++) {
         ram_trace_task_name(id, names[id]); ram_trace_task_priority(id, tasks[id].priority = id);

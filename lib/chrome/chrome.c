@@ -431,6 +431,15 @@ static struct mt_error *add_cpus(struct mt_chrome_file *file)
     return NULL;
 }
 
+/* The report lists even the objects that were not used. */
+static struct mt_error *add_objects(struct mt_chrome_file *file)
+{
+    for (uint32_t i = 1; i < file->threads.count; i++)
+        if (file->threads.items[i].kind == MT_TRACK_OBJECT)
+            MT_TRY(mt_chrome_track(file, i, &(mt_track_id){0}));
+    return NULL;
+}
+
 static struct mt_error *open_reader(struct mt_input *input, const struct mt_read_options *options,
                                     struct mt_source *source, struct mt_reader **out)
 {
@@ -451,6 +460,8 @@ static struct mt_error *open_reader(struct mt_input *input, const struct mt_read
         error = mt_chrome_prepass(&self->prepass, &self->file);
     if (!error)
         error = add_cpus(&self->file);
+    if (!error)
+        error = add_objects(&self->file);
     if (error)
         close_reader(&self->reader);
     else

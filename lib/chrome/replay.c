@@ -33,6 +33,8 @@ void mt_chrome_replay_track(const struct mt_trace *trace, struct mt_str args,
 {
     struct reading self = {trace, args, false};
     struct mt_str kind = text_of(&self, "kind");
+    thread->has_id = kind.size;
+    thread->id = number_of(&self, "id", INT64_MIN, INT64_MAX);
     if (mt_str_is(kind, mt_track_kind_name(MT_TRACK_INTERRUPT)))
         thread->kind = MT_TRACK_INTERRUPT;
     if (mt_str_is(kind, mt_track_kind_name(MT_TRACK_OBJECT)))

@@ -57,7 +57,7 @@ struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, m
         mt_source_warn(file->source, "names of threads that have more than 4 KiB are shortened");
     char room[MT_SHORT_NAME_SIZE];
     text = mt_shorten_long_name(text, room);
-    int64_t id = self->tid;
+    int64_t id = self->has_id ? self->id : self->tid;
     struct mt_str number = text;
     if (self->kind == MT_TRACK_CPU && mt_str_eat(&number, "CPU "))
         mt_take_int(&number, &id);

@@ -61,6 +61,8 @@ struct mt_chrome_thread {
     mt_track_id track; /* 0 until it has an event */
     uint32_t number;   /* by which the CPU tracks of a file that mtrace wrote refer to it, or 0 */
     /* For its track, in such a file. */
+    bool has_id; /* it is used in place of the tid */
+    int64_t id;
     enum mt_thread_role role;
     enum mt_object_kind object_kind;
     uint32_t capacity;

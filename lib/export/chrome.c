@@ -602,12 +602,15 @@ static struct mt_error *put_findings(struct mt_export_file *file)
     return NULL;
 }
 
-/* Names even the CPUs without events, so that a reader can tell a loss on some from one on all. */
-static struct mt_error *open_other_cpus(struct chrome *chrome)
+/* Names even the CPUs without events, so that a reader can tell a loss on some from one on all.
+ * Likewise, it then knows the objects that were not used. */
+static struct mt_error *open_other_lanes(struct chrome *chrome)
 {
-    for (mt_track_id id = 1; chrome->cpu_pid && id < chrome->trace->tracks.count; id++)
-        if (mt_trace_track(chrome->trace, id)->kind == MT_TRACK_CPU)
+    for (mt_track_id id = 1; id < chrome->trace->tracks.count; id++) {
+        enum mt_track_kind kind = mt_trace_track(chrome->trace, id)->kind;
+        if (kind == MT_TRACK_OBJECT || (kind == MT_TRACK_CPU && chrome->cpu_pid))
             MT_TRY(need_lane(chrome, id));
+    }
     return NULL;
 }
 
@@ -693,7 +696,7 @@ static struct mt_error *finish(struct mt_export_file *file)
 {
     struct chrome *chrome = file->state;
     const struct mt_trace *trace = chrome->trace;
-    MT_TRY(open_other_cpus(chrome));
+    MT_TRY(open_other_lanes(chrome));
     put_flag(chrome, "corrected_times",
              trace->sources.count && mt_trace_source(trace, 0)->corrected_times);
     put_flag(chrome, "uncounted_samples", trace->sampling.uncounted);

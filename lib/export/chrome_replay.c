@@ -51,6 +51,7 @@ void mt_replay_put_event(struct mt_json *json, const struct mt_trace *trace,
 void mt_replay_put_track(struct mt_json *json, const struct mt_track *track)
 {
     mt_json_text(json, "kind", mt_track_kind_name(track->kind));
+    mt_json_int(json, "id", track->id); /* the tid differs if an earlier track had this id */
     if (track->kind == MT_TRACK_OBJECT)
         mt_json_text(json, "object_kind", mt_object_kind_name(track->object_kind));
     if (track->role != MT_ORDINARY_THREAD)

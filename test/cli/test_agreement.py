@@ -25,6 +25,9 @@ ALL_ROWS = "--top=1000000"
 FIGURES = "calls", "estimated_calls", "total_ns", "self_ns", "cpu_ns", "self_cpu_ns", "min_ns", "max_ns", "mean_ns"
 STATES = {"R": "runnable_ns", "S": "sleeping_ns", "D": "blocked_ns"}
 
+TITLES = {"Running": "Running", "R": "Ready", "S": "Sleeping", "D": "Blocked"}
+DELAYS = "latency", "response", "job"
+
 
 def setUpModule():
     need("node")
@@ -64,6 +67,13 @@ def totals_of(stacks, parts):
     totals = Counter()
     for stack, weight in stacks.items():
         totals.update(dict.fromkeys(parts(stack), weight))
+    return +totals
+
+
+def sums(pairs):
+    totals = Counter()
+    for key, amount in pairs:
+        totals[key] += amount
     return +totals
 
 
@@ -130,6 +140,27 @@ class Outputs:
             stacks[key] = (*stacks[parent], name or "")
         return [(track, stacks[key], weight) for track, key, weight in self.db.execute(
             "select track.name, callsite_id, weight from sample join track on track.id = track_id")]
+
+    @cached_property
+    def states(self):
+        """Each row of `thread_state`, with the names of its thread and object, and its name on a timeline."""
+        return [dict(row, title=TITLES[row["state"]] + (f" on {row['object']}" if row["object"] else ""))
+                for row in self.db.execute(
+                    "select thread_state.*, thread.name as thread, object.name as object from thread_state "
+                    "join thread using (utid) left join object on object.id = object_id order by thread_state.id")]
+
+    @cached_property
+    def holds(self):
+        return self.db.execute("select hold.*, thread.name as thread, object.name as object from hold "
+                               "join thread using (utid) join object on object.id = object_id").fetchall()
+
+    @cached_property
+    def allocations(self):
+        return self.db.execute("select * from allocation").fetchall()
+
+    @cached_property
+    def has_waits(self):
+        return self.report["input"] == "ring" and bool(self.states)
 
     @cached_property
     def by_cpu(self):
@@ -215,18 +246,66 @@ class Agreement(unittest.TestCase):
             stretches[utid, state].append((ts, dur))
         tracks = out.report["tracks"]
         has_states = any(track["runnable_ns"] is not None for track in tracks)
-        for utid, tid in out.db.execute("select utid, tid from thread"):
-            if has_states:
+        for utid, tid, kind in out.db.execute("select utid, tid, kind from thread join track using (id)"):
+            if has_states and kind != "interrupt":
                 self.assertEqual(joined(stretches[utid, "Running"]), joined(stretches[utid, "on a CPU"]), tid)
             for state, key in {**STATES, "on a CPU": "cpu_ns"}.items():
                 sums[tid, key] += sum(dur for _, dur in stretches[utid, state])
         reported = Counter()
         for track in tracks:
             reported.update({(track["id"], key): track[key] or 0 for key in ("cpu_ns", *STATES.values())})
-            if has_states:
+            if has_states and track["kind"] != "interrupt":
                 parts = [track[key] for key in ("cpu_ns", "missing_ns", *STATES.values())]
-                self.assertTrue(min(parts) >= 0 and sum(parts) == out.report["duration_ns"], track)
+                absent = out.report["duration_ns"] - sum(parts)  # before a task's creation, and after its end
+                self.assertTrue(min(parts) >= 0 and (absent >= 0 if out.has_waits else absent == 0), track)
         self.same(+reported, +sums)
+
+    def check_objects(self, out):
+        uses = out.db.execute("select name, object_use.kind from object_use join object on object.id = object_id")
+        uses = Counter(map(tuple, uses))
+        names = Counter(row["name"] for row in out.report["objects"])
+        for row in (row for row in out.report["objects"] if names[row["name"]] == 1):
+            name = row["name"]
+            for key, stretches in ("wait", out.states), ("hold", out.holds):
+                own = [stretch for stretch in stretches if stretch["object"] == name]
+                longest = max(own, key=lambda stretch: stretch["dur"], default={"dur": None})
+                self.assertEqual((row[f"{key}s"], row[f"{key}_ns"], row[f"max_{key}_ns"]),
+                                 (len(own), sum(stretch["dur"] for stretch in own), longest["dur"]), (name, key))
+                if own:
+                    self.assertIn([row[f"longest_{key}"][part] for part in ("ts_ns", "dur_ns", "track", "function")],
+                                  [[one[part] for part in ("ts", "dur", "thread", "function")] for one in own])
+            self.assertEqual([row[key] for key in ("takes", "gives", "failed_sends")],
+                             [uses[name, kind] for kind in ("take", "give", "full")], name)
+        if out.report["objects"]:
+            self.same(sums((row["object"], row["wait_ns"]) for row in out.preset("waits") if row["object"]),
+                      sums((row["name"], row["wait_ns"]) for row in out.report["objects"]))
+
+    def check_heap(self, out):
+        heap = out.report["heap"]
+        if not out.allocations:
+            return
+        blocks = [block for block in out.allocations if block["address"]]
+        self.assertEqual((heap["allocations"], heap["failed_allocations"], heap["frees"] - heap["unmatched_frees"]),
+                         (len(blocks), len(out.allocations) - len(blocks),
+                          sum(block["free_ts"] is not None for block in blocks)))
+        peak, = out.db.execute("select total(value) from (select max(value) as value from counter "
+                               "join track on track.id = track_id where name = 'heap bytes')").fetchone()
+        self.assertEqual(heap["peak_bytes"], peak)
+        functions = out.preset("allocations")
+        for key, prefix in ("allocated", ""), ("live", "live_"):
+            self.same({row["function"]: (row["count"], row["bytes"]) for row in heap[key]},
+                      {row["function"]: (row[f"{prefix}blocks"], row[f"{prefix}bytes"])
+                       for row in functions if row[f"{prefix}blocks"]})
+
+    def check_timings_and_findings(self, out):
+        keys = "count", "min_ns", "mean_ns", "p99_ns", "max_ns"
+        self.assertEqual(sorted(map(tuple, out.db.execute(
+                             f"select tid, kind, {', '.join(keys)} from thread_timing join thread using (utid)"))),
+                         sorted((track["id"], kind, *map(track[kind].get, keys)) for track in out.report["tracks"]
+                                for kind in DELAYS if track.get(kind) and track[kind]["count"]))
+        self.assertEqual([dict(row) for row in out.db.execute(
+            "select kind, track, object, function, count, ts as ts_ns, dur as dur_ns, quality, text from finding")],
+            out.report["findings"])
 
     def check_missing_time(self, out):
         lost, reach = 0, None
@@ -345,6 +424,11 @@ class Agreement(unittest.TestCase):
             keys = [key for key in keys if key not in ("min_ns", "max_ns", "mean_ns")]
         self.same_figures(by_name(again["spans"]), out.rows, keys)
         self.assertEqual(again["missing_ns"], out.report["missing_ns"])
+        if out.has_waits:
+            for key in "objects", "heap", "findings":
+                self.assertEqual(again[key], out.report[key], key)
+            self.same_figures(*(by_name(track for track in document["tracks"] if track["kind"] == "thread")
+                                for document in (again, out.report)), (*STATES.values(), *DELAYS, "priority"))
 
     def check_diff_against_itself(self, out):
         saved = out.folder / "trace.report.json"
@@ -386,22 +470,49 @@ class Agreement(unittest.TestCase):
 
     def compare_page_states(self, figures, out):
         """The page draws each wait. What it draws as unknown is in no state."""
-        for state in "runnable", "blocked":
-            self.assertEqual(figures["waits"].get(state, 0),
-                             sum(track[f"{state}_ns"] or 0 for track in out.report["tracks"]))
-        unknown = figures["waits"].get("state unknown", 0)
+        drawn, expected = Counter(figures["waits"]), Counter()
+        unknown = drawn.pop("state unknown", 0)
         self.assertLessEqual(unknown, sum(track["missing_ns"] or 0 for track in out.report["tracks"]))
-        self.assertEqual(unknown > 0, out.report["missing_ns"] > 0 and out.report["input"] == "hitrace")
+        self.assertEqual(unknown > 0, out.report["missing_ns"] > 0 and bool(out.states))
+        for state in out.states:
+            if out.has_waits:
+                expected[state["title"][0].lower() + state["title"][1:]] += state["dur"]
+            elif state["state"] in "RD":
+                expected[STATES[state["state"]].removesuffix("_ns")] += state["dur"]
+        self.same(+drawn, +expected)
+        self.same(+Counter(figures["holds"]), sums((f"held by {hold['thread']}", hold["dur"]) for hold in out.holds))
+        if out.allocations:
+            self.assertEqual(figures["peaks"]["heap bytes"], out.report["heap"]["peak_bytes"])
 
     def compare_perfetto(self, out):
         """Perfetto's own reader finds the same calls. It takes a call that is still open to end with the trace."""
         _, rows = trace_processor.query(
             out.exported("perfetto"), "select coalesce(name, ''), ts, dur from slice where dur > 0 and "
-            "coalesce(category, '') not in ('mtrace.cpu', 'mtrace.state', 'mtrace.missing', 'mtrace.unseen')")
+            "coalesce(category, '') not in ('mtrace.cpu', 'mtrace.state', 'mtrace.hold', 'mtrace.missing', "
+            "'mtrace.unseen')")
         self.same(Counter((name, ts) for name, ts, _ in rows),
                   Counter((call["name"], call["ts"]) for call in out.calls if call["dur"] > 0 or call["total_ns"]))
         self.assertEqual(Counter((call["name"], call["ts"], call["dur"]) for call in out.calls if call["dur"] > 0)
                          - Counter(rows), {})
+
+    def compare_perfetto_waits(self, out):
+        """Perfetto's own reader finds the same states, holds and marks in both of its formats."""
+        expected = Counter(
+            [("state", f"{row['thread']} (state)", row["title"], row["ts"], row["dur"]) for row in out.states] +
+            [("hold", row["object"], row["thread"], row["ts"], row["dur"]) for row in out.holds] +
+            [("finding", "Findings", row["kind"], row["ts_ns"], 0) for row in out.report["findings"]])
+        marks, = out.db.execute("select (select count(*) from object_use where kind = 'full') + "
+                                "(select count(*) from allocation where address is null)").fetchone()
+        for path in out.folder / "trace.chrome.json", out.exported("perfetto"):
+            (_, errors), (_, slices), (_, counts) = trace_processor.queries(path, [
+                trace_processor.ERRORS,
+                "select substr(category, 8), coalesce(track.name, thread.name), slice.name, ts, dur from slice "
+                "join track on track.id = track_id left join thread_track on thread_track.id = track_id "
+                "left join thread using (utid) where category in ('mtrace.state', 'mtrace.hold', 'mtrace.finding')",
+                "select count(*), (select count(*) from flow join slice on slice.id = slice_in where name != 'Ready') "
+                "from slice where category = 'mtrace.failure'"])
+            self.assertEqual((errors, counts), ([], [(marks, 0)]), path)
+            self.same(Counter(slices), expected)
 
     def hold(self, source, *selection):
         out = Outputs(source, selection)
@@ -424,6 +535,8 @@ class Agreement(unittest.TestCase):
                 self.compare_page(figures, out)
                 if out is whole:
                     self.compare_page_states(figures, out)
+                elif out.has_waits:
+                    self.compare_page_states(*page_model.ask("figures", out.folder / "trace.html", []), out)
         if parts and not whole.weighed:  # a sample on the border is in both windows
             with self.subTest("windows add up", arguments=" ".join(map(str, parts[0].arguments))):
                 self.same(parts[0].stacks(whole.by_cpu) + parts[1].stacks(whole.by_cpu), whole.stacks(whole.by_cpu))
@@ -449,6 +562,19 @@ class Agreement(unittest.TestCase):
 
     def test_a_ring_without_its_overhead(self):
         self.hold_seeded(seeded.corrected_ring)
+
+    def hold_kernel(self, make):
+        whole = self.hold_seeded(make)
+        self.assertTrue(whole.holds and whole.allocations and whole.report["findings"])
+        self.compare_perfetto_waits(whole)
+        self.compare_perfetto_waits(self.hold(whole.arguments, "--track=control,logger",
+                                              f"--from=+{whole.report['duration_ns'] // 3}ns"))
+
+    def test_an_rtos(self):
+        self.hold_kernel(seeded.kernel)
+
+    def test_an_rtos_with_a_lost_block(self):
+        self.hold_kernel(seeded.damaged_kernel)
 
     def test_a_capture_of_several_dumps(self):
         self.hold_seeded(seeded.capture)
