@@ -106,7 +106,7 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #endif
 
 #define LOCAL RAM_TRACE_QUIET static
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define INLINE RAM_TRACE_QUIET static inline __attribute__((always_inline))
 
 /* ---- State. ram_trace(5) specifies these numbers and the layout of struct ring. ---- */
@@ -649,7 +649,7 @@ LOCAL __attribute__((noinline)) void record_isr(uint32_t word, uint32_t state)
 {
     volatile RamTraceEvent_t *slot = slot_at(RING.head);
     PIN(slot);
-    if (UNLIKELY((uintptr_t)slot >= LIVE.limit || !(LIVE.flags & LIVE_SCHEDULED))) {
+    if (RARELY((uintptr_t)slot >= LIVE.limit || !(LIVE.flags & LIVE_SCHEDULED))) {
         record_isr_slowly(word, state);
         return;
     }
@@ -1083,9 +1083,9 @@ __attribute__((section(".noinit.ram_trace_kernel")))
 static volatile struct kernel ram_trace_kernel;
 
 #define INDEX ram_trace_index
-#define KERNEL ram_trace_kernel
-#define TABLE KERNEL.now
-#define SAVED KERNEL.saved
+#define TABLES ram_trace_kernel
+#define TABLE TABLES.now
+#define SAVED TABLES.saved
 
 /* Describes the tasks or the objects, for the code that serves both. */
 struct shelf {
@@ -1274,7 +1274,7 @@ LOCAL void keep_snapshot(void)
             need_task(RING.names[i].id);
     age_entries(&task_shelf);
     age_entries(&object_shelf);
-    copy_table(&KERNEL);
+    copy_table(&TABLES);
     add_notes();
 }
 
@@ -1407,8 +1407,8 @@ LOCAL void send_table(struct saver *saver);
 LOCAL void set_up_table(void)
 {
     prepare_names();
-    if (!(LIVE.flags & LIVE_LINKED) || RING.link.kernel != &KERNEL) {
-        KERNEL.context = *context_callback();
+    if (!(LIVE.flags & LIVE_LINKED) || RING.link.kernel != &TABLES) {
+        TABLES.context = *context_callback();
         SAVED.table.flags = 0U;
     } else if (!(SAVED.table.flags & TABLE_NOTES) && !(LIVE.flags & LIVE_SAVING)) {
         add_notes(); /* to the table that ram_trace_recover() kept */
@@ -1418,14 +1418,14 @@ LOCAL void set_up_table(void)
     TABLE.layout = TABLE_LAYOUT;
     INDEX.task_hash.multiplier = MULTIPLIER_STEP;
     INDEX.object_hash.multiplier = MULTIPLIER_STEP;
-    KERNEL.task_switch = switch_slowly;
-    KERNEL.after_start = after_start;
-    KERNEL.send_table = send_table;
-    KERNEL.address = (uint32_t)(uintptr_t)&KERNEL;
-    KERNEL.ring_at = (uint32_t)((uintptr_t)&RING - (uintptr_t)&KERNEL);
-    KERNEL.link_at = (uint32_t)((uintptr_t)&RING.link - (uintptr_t)&KERNEL);
-    KERNEL.magic = KERNEL_MAGIC;
-    RING.link.kernel = &KERNEL;
+    TABLES.task_switch = switch_slowly;
+    TABLES.after_start = after_start;
+    TABLES.send_table = send_table;
+    TABLES.address = (uint32_t)(uintptr_t)&TABLES;
+    TABLES.ring_at = (uint32_t)((uintptr_t)&RING - (uintptr_t)&TABLES);
+    TABLES.link_at = (uint32_t)((uintptr_t)&RING.link - (uintptr_t)&TABLES);
+    TABLES.magic = KERNEL_MAGIC;
+    RING.link.kernel = &TABLES;
     LIVE.flags |= LIVE_LINKED | LIVE_KERNEL;
     /* This table says nothing about a ring that is being sent, or that is yet to be recovered. */
     if ((LIVE.flags & (LIVE_READY | LIVE_SAVING)) != LIVE_READY) {
@@ -1530,7 +1530,7 @@ INLINE void record_kernel(uint32_t type, uint32_t a, uint32_t b)
         return;
     struct room room;
     uint32_t state = lock();
-    if (UNLIKELY(!find_room(&room, 2U))) {
+    if (RARELY(!find_room(&room, 2U))) {
         unlock(state);
         record_long(KIND_KERNEL, a, b, type, 0U);
         return;
@@ -1545,7 +1545,7 @@ SLOW void switch_quickly(uint32_t id)
     uint32_t state = lock();
     uint32_t old = LIVE.task;
     volatile struct task *task = glance_at_task(id);
-    if (UNLIKELY(!task || old == id || !find_room(&room, 2U))) {
+    if (RARELY(!task || old == id || !find_room(&room, 2U))) {
         unlock(state);
         switch_slowly(id);
         NO_TAIL_CALL();
@@ -1573,7 +1573,7 @@ LOCAL void switch_slowly(uint32_t id)
     if (!same) {
         INDEX.has_ended = 0U;
         INDEX.awaited = 0U;
-        KERNEL.task_switch = switch_quickly; /* which leaves out this, and note_scheduling() */
+        TABLES.task_switch = switch_quickly; /* which leaves out this, and note_scheduling() */
     }
     if (task && task->state != STATE_READY) {
         if (same && task->state) /* No switch event shows that the wait is over. */
@@ -1620,7 +1620,7 @@ INLINE void set_state(uint32_t operand, uint32_t new_state)
     struct room room;
     uint32_t state = lock();
     volatile struct task *task = glance_at_task(new_state == STATE_WAITING ? LIVE.task : operand);
-    if (UNLIKELY(!task || !find_room(&room, 2U))) {
+    if (RARELY(!task || !find_room(&room, 2U))) {
         set_state_slowly(operand, new_state, state);
         NO_TAIL_CALL();
         return;
@@ -1680,7 +1680,7 @@ INLINE void set_priority(uint32_t id, uint32_t priority, uint32_t type)
     struct room room;
     uint32_t state = lock();
     volatile struct task *task = glance_at_task(id);
-    if (UNLIKELY(!task || !find_room(&room, 3U))) {
+    if (RARELY(!task || !find_room(&room, 3U))) {
         set_priority_slowly(id, priority, type, state);
         NO_TAIL_CALL();
         return;
@@ -1780,7 +1780,7 @@ RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
     if (id == LIVE.task) {
         INDEX.has_ended = 1U;
         INDEX.ended = id;
-        KERNEL.task_switch = switch_slowly;
+        TABLES.task_switch = switch_slowly;
     }
     unlock(state);
 }
@@ -1843,8 +1843,8 @@ INLINE void set_level(uint32_t id, uint32_t level, uint32_t type)
     struct room room;
     uint32_t state = lock();
     volatile struct object *object = glance_at_object(id);
-    if (UNLIKELY((!object && INDEX.object_hash.collisions) || id == INDEX.awaited ||
-                 !find_room(&room, 2U))) {
+    if (RARELY((!object && INDEX.object_hash.collisions) || id == INDEX.awaited ||
+               !find_room(&room, 2U))) {
         set_level_slowly(id, level, type, state);
         NO_TAIL_CALL();
         return;
@@ -1913,7 +1913,7 @@ RAM_TRACE_QUIET __attribute__((noinline)) void ram_trace_alloc_from(uint32_t add
     uint32_t from = return_word(caller);
     struct room room;
     uint32_t state = lock();
-    if (UNLIKELY(!find_room(&room, 3U))) {
+    if (RARELY(!find_room(&room, 3U))) {
         unlock(state);
         put_alloc_slowly(address, size, from, site);
         return;
