@@ -1,0 +1,4 @@
+name: ram_trace
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
