@@ -126,7 +126,7 @@ class Healthy(unittest.TestCase):
             self.untouched("for (int i = 0; i < 300; i++) { compute(TO_TICK); TICK(0); }" + PERIODIC, RATE=rate)
 
     def test_ticks_that_were_pended(self):
-        locked = "{ uint64_t count = now / 1000; for (int i = 0; i < 30; i++) { compute(TO_TICK); tick_at(count, 0); } }"
+        locked = "{ uint64_t held = now / 1000; for (int i = 0; i < 30; i++) { compute(TO_TICK); tick_at(held, 0); } }"
         self.untouched(f"delay(3); {locked} delay(3); {locked}")
         self.untouched(f"compute(30000); ram_trace_start(1); tick_at(0, 0); delay(3); {PERIODIC}")
 

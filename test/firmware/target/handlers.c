@@ -37,10 +37,16 @@ __attribute__((noinline)) static void compute(uint32_t rounds)
 __attribute__((noinline)) static void count_tick(void)
 {
     ticks++;
-    if (READINGS == FROM_TICKS)
+    switch (READINGS) {
+    case FROM_TICKS:
         ram_trace_clock(ticks, TICK_HZ);
-    if (READINGS == FROM_TIMER)
+        break;
+    case FROM_TIMER:
         ram_trace_clock(board_timestamp() / (config.timestamp_frequency / TIMER_HZ), TIMER_HZ);
+        break;
+    default:
+        break;
+    }
 }
 
 __attribute__((noinline)) static void yield_from_isr(void)
