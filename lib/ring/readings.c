@@ -25,7 +25,7 @@ uint32_t mt_ring_second_frequency(const struct mt_ring_dump *dump)
     return frequency;
 }
 
-/* Of the unlikely naps, only the longest is kept. */
+/* An unlikely nap is kept only if it is the longest one and there is no likelier one. */
 static struct mt_error *note_step(struct collector *self)
 {
     const struct mt_ring_idle_pass *pass = &self->pass;
@@ -37,13 +37,12 @@ static struct mt_error *note_step(struct collector *self)
     }
     if (!pass->rest)
         return NULL;
-    enum mt_ring_rest best = self->open.idled ? MT_VEC_LAST(&readings->naps)->rest : MT_REST_NONE;
+    enum mt_ring_rest last = self->open.idled ? MT_VEC_LAST(&readings->naps)->rest : MT_REST_NONE;
     self->open.idled = true;
-    if (pass->rest < best ||
-        (pass->rest == best && best == MT_REST_UNLIKELY && pass->ticks <= self->longest_nap_ticks))
+    if (pass->rest == MT_REST_UNLIKELY &&
+        (last > MT_REST_UNLIKELY || (last && pass->ticks <= self->longest_nap_ticks)))
         return NULL;
-    if (pass->rest > best || best == MT_REST_UNLIKELY)
-        readings->naps.count = self->open.first_nap;
+    readings->naps.count -= last == MT_REST_UNLIKELY;
     self->longest_nap_ticks = pass->ticks;
     return MT_VEC_PUSH(&readings->naps, (struct mt_ring_nap){pass->index, pass->site, pass->rest});
 }

@@ -20,7 +20,7 @@ struct mt_ring_interval {
     bool may_start_late; /* it starts with a first reading, taken while a task was at work */
     bool idled;
     size_t longest_step; /* the index of the record that ends it */
-    size_t first_nap;    /* it has only its likeliest naps */
+    size_t first_nap;
     size_t nap_count;
 };
 

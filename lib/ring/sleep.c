@@ -21,9 +21,10 @@ struct comparison {
     struct mt_ring_readings readings;
     MT_VEC(struct lack) lacks; /* by interval */
     int64_t margin;            /* the most that a healthy first reading is late */
-    /* These count, for each site, the intervals that end with a nap there and lack time, and the
-     * naps there in intervals that lack none. */
+    /* These count, for each site, the intervals that lack time and have their likeliest nap or
+     * their only one there, and the naps there in intervals that lack none. */
     struct mt_map slept_at;
+    struct mt_map slept_only_at;
     struct mt_map awake_at;
     struct mt_ring_sleep *result;
 };
@@ -47,6 +48,16 @@ static const struct mt_ring_interval *interval_at(const struct comparison *self,
 static const struct mt_ring_nap *naps_of(const struct comparison *self, size_t i)
 {
     return &self->readings.naps.items[interval_at(self, i)->first_nap];
+}
+
+/* Returns the last of the likeliest naps of an interval that has some. */
+static struct mt_ring_nap likeliest_nap(const struct comparison *self, size_t i)
+{
+    const struct mt_ring_nap *naps = naps_of(self, i);
+    struct mt_ring_nap best = naps[0];
+    for (size_t nap = 1; nap < interval_at(self, i)->nap_count; nap++)
+        best = naps[nap].rest >= best.rest ? naps[nap] : best;
+    return best;
 }
 
 static int64_t missed_wraps(const struct comparison *self, const struct mt_ring_interval *interval,
@@ -171,11 +182,13 @@ static struct mt_error *count_sites(struct comparison *self)
         if (!interval->measured || !interval->idled)
             continue;
         const struct mt_ring_nap *naps = naps_of(self, i);
-        if (self->lacks.items[i].sleep > interval->clock / DRIFT)
-            MT_TRY(mt_map_count_up(&self->slept_at, naps[interval->nap_count - 1].site));
-        else
-            for (size_t nap = 0; nap < interval->nap_count; nap++)
-                MT_TRY(mt_map_count_up(&self->awake_at, naps[nap].site));
+        bool lacks = self->lacks.items[i].sleep > interval->clock / DRIFT;
+        if (lacks)
+            MT_TRY(mt_map_count_up(&self->slept_at, likeliest_nap(self, i).site));
+        if (lacks && interval->nap_count == 1)
+            MT_TRY(mt_map_count_up(&self->slept_only_at, naps->site));
+        for (size_t nap = 0; nap < interval->nap_count && !lacks; nap++)
+            MT_TRY(mt_map_count_up(&self->awake_at, naps[nap].site));
     }
     return NULL;
 }
@@ -193,15 +206,21 @@ static bool is_slow_everywhere(const struct comparison *self, const struct rate 
         return false;
     int64_t steady = 0;
     int64_t at_one_site = 0;
+    int64_t single_naps = 0;
+    int64_t single_at_one_site = 0;
     for (size_t i = 0; i < self->lacks.count; i++) {
         const struct mt_ring_interval *interval = interval_at(self, i);
         if (!interval->measured || !interval->idled)
             continue;
         double expected = (double)interval->clock * (double)all->ticks / (double)all->clock;
         steady += fabs((double)interval->ticks - expected) <= expected / DRIFT;
-        uint32_t site = naps_of(self, i)[interval->nap_count - 1].site;
+        uint32_t site = likeliest_nap(self, i).site;
         at_one_site = MT_MAX(at_one_site, mt_map_get(&self->slept_at, site));
+        single_naps += interval->nap_count == 1;
+        single_at_one_site = MT_MAX(single_at_one_site, mt_map_get(&self->slept_only_at, site));
     }
+    if (single_naps >= ENOUGH_INTERVALS / 2 && single_at_one_site * 3 > single_naps * 2)
+        return false;
     return steady * 10 >= all->intervals * 9 && at_one_site * 3 <= all->intervals * 2;
 }
 
@@ -232,18 +251,31 @@ static struct mt_error *add_delay(struct comparison *self, size_t index, int64_t
     return ticks ? MT_VEC_PUSH(&self->result->delays, (struct mt_ring_delay){index, ticks}) : NULL;
 }
 
-/* Nothing tells how the time was divided among an interval's naps, so each gets an equal share. */
+/* Without an idle task, the surest sign of sleep is that time has been missing when the processor
+ * could have slept nowhere else. */
+static int rank_of(const struct comparison *self, struct mt_ring_nap nap)
+{
+    if (self->readings.has_idle_task)
+        return (int)nap.rest;
+    bool proved =
+        mt_map_get(&self->slept_only_at, nap.site) > mt_map_get(&self->awake_at, nap.site);
+    return 2 * (int)(proved * MT_REST_LIKELY + nap.rest) + is_sleeping_site(self, nap.site);
+}
+
+/* Nothing tells how the time was divided among an interval's likeliest naps, so each gets an equal
+ * share. */
 static struct mt_error *share_out(struct comparison *self, size_t i, int64_t ticks)
 {
     const struct mt_ring_nap *naps = naps_of(self, i);
-    size_t count = interval_at(self, i)->nap_count;
+    int best = 0;
     int64_t shares = 0;
-    for (size_t nap = 0; nap < count; nap++)
-        shares += is_sleeping_site(self, naps[nap].site);
-    bool all = !shares || self->readings.has_idle_task;
-    shares = all ? (int64_t)count : shares;
-    for (size_t nap = 0; nap < count && shares; nap++) {
-        if (!all && !is_sleeping_site(self, naps[nap].site))
+    for (size_t nap = 0; nap < interval_at(self, i)->nap_count; nap++) {
+        int rank = rank_of(self, naps[nap]);
+        shares = rank > best ? 1 : shares + (rank == best);
+        best = MT_MAX(best, rank);
+    }
+    for (size_t nap = 0; shares; nap++) {
+        if (rank_of(self, naps[nap]) < best)
             continue;
         int64_t share = ticks / shares--;
         MT_TRY(add_delay(self, naps[nap].index, share));
@@ -273,8 +305,7 @@ static struct mt_error *place_lack(struct comparison *self, size_t i, bool sleep
     if (interval->idled && sleeps)
         return share_out(self, i, lack.wraps + lack.sleep);
     self->result->unexplained_ticks += lack.unexplained;
-    size_t index =
-        interval->idled ? naps_of(self, i)[interval->nap_count - 1].index : interval->longest_step;
+    size_t index = interval->idled ? likeliest_nap(self, i).index : interval->longest_step;
     return add_delay(self, index, lack.unexplained ? -1 : lack.wraps);
 }
 
@@ -325,6 +356,7 @@ struct mt_error *mt_ring_restore_sleep(struct mt_ring_dump *dump, bool slept_bef
     mt_ring_readings_deinit(&self.readings);
     MT_VEC_FREE(&self.lacks);
     mt_map_deinit(&self.slept_at);
+    mt_map_deinit(&self.slept_only_at);
     mt_map_deinit(&self.awake_at);
     return error || !sleep->restored_ticks ? error : apply_delays(dump, sleep);
 }

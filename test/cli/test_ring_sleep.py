@@ -95,6 +95,27 @@ class Restoring(unittest.TestCase):
         self.assertEqual((rows["compute"]["total_ns"], rows["compute"]["estimated_calls"]), (50 * 200_000, 0))
         self.assertAlmostEqual(rows["nap"]["total_ns"], 50 * 9_800_000, delta=31_000)
 
+    def test_the_tick_need_not_be_traced_as_an_interrupt(self):
+        rows = spans(record("""
+            static uint32_t count;
+            RAM_TRACE_QUIET void uart(void) { ram_trace_isr_enter(3); ram_trace_isr_exit(); }
+            void compute(int i) { WORK(100); if (i % 3 == 0) uart(); WORK(100); }
+            void nap(void) { WORK(20); ram_trace_clock(++count, 1000); }
+            void scenario(void) { ram_trace_clock(0, 1000); for (int i = 0; i < 9; i++) { compute(i); nap(); } SAVE(); }
+            """))
+        self.assertEqual((rows["compute"]["total_ns"], rows["nap"]["total_ns"]), (9 * 200_000, 9 * 800_000))
+
+    def test_a_busy_program_with_a_wrong_frequency_does_not_sleep(self):
+        recording = record("""
+            static uint32_t count;
+            RAM_TRACE_QUIET void tick(void) {
+                WORK(500); ram_trace_isr_enter(-1); ram_trace_clock(++count, 1000); ram_trace_isr_exit();
+            }
+            void f(void) { tick(); }
+            void g(void) { tick(); f(); tick(); }
+            void scenario(void) { for (int i = 0; i < 9; i++) g(); SAVE(); }""")
+        self.assertIn("timestamp runs at 500,000 Hz", notes(recording))
+
     def test_sleep_that_no_readings_enclose_is_degraded(self):
         recording = kernel("""delay(9); delay(9);
             ram_trace_span_begin("last", NULL); ram_trace_task_switch(IDLE);
