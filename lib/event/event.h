@@ -137,6 +137,9 @@ enum mt_event_flag {
     MT_EVENT_WOKEN = 1 << 10,
     /* The event stands at the start of a time window for one that came before it. */
     MT_EVENT_CARRIED_IN = 1 << 11,
+    /* INSTANT: it stands for a record that has no event of its own, so that the trace's time range
+     * and a window's count of events include that record. No sink gets it. */
+    MT_EVENT_ONLY_COUNTED = 1 << 12,
 };
 
 struct mt_span;

@@ -431,6 +431,9 @@ struct mt_error *mt_measure_event(void *state, const struct mt_event *event)
     case MT_EVENT_END:
         return event->flags & MT_EVENT_UNMATCHED ? mt_measure_deliver(measure, event, NULL)
                                                  : end(measure, event);
+    case MT_EVENT_INSTANT:
+        return event->flags & MT_EVENT_ONLY_COUNTED ? NULL
+                                                    : mt_measure_deliver(measure, event, NULL);
     case MT_EVENT_SAMPLE:
         return sample(measure, event);
     case MT_EVENT_SWITCH:

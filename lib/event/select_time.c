@@ -203,7 +203,8 @@ static bool is_recorded(const struct mt_event *event)
 static struct mt_error *pass_on(struct mt_select_window *select, const struct mt_event *event)
 {
     select->sources.items[event->source].kept += is_recorded(event);
-    if (event->kind == MT_EVENT_FLOW && event->from_ns < select->from_ns)
+    if (event->flags & MT_EVENT_ONLY_COUNTED ||
+        (event->kind == MT_EVENT_FLOW && event->from_ns < select->from_ns))
         return NULL;
     return emit_at_edge(select, *event, event->ts_ns);
 }
