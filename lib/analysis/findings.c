@@ -10,9 +10,12 @@ const char *mt_finding_kind_key(enum mt_finding_kind kind)
     return keys[kind];
 }
 
-/* A thread has at most one long wait, whatever it waits for. */
+/* A thread has at most one long wait, whatever it waits for. A failed send takes no time, and is
+ * kept apart from the waits for the same queue, which would hide it. */
 static uint64_t key_of(const struct mt_finding *finding)
 {
+    if (finding->kind == MT_FULL_QUEUE && !finding->dur_ns)
+        return mt_map_key(finding->thread, ~finding->subject);
     return mt_map_key(finding->thread, finding->kind == MT_LONG_WAIT ? 0 : finding->subject);
 }
 

@@ -148,9 +148,11 @@ static struct mt_error *change_state(struct mt_schedule *schedule, const struct 
         return MT_VEC_PUSH(&schedule->running, event->track);
 
     enum mt_object_kind kind = kind_of(schedule, event->object);
-    if (kind == MT_QUEUE) /* whoever receives waits only while it is empty */
-        thread->for_room = mt_schedule_track(schedule, event->object)->items >=
-                           MT_MAX(mt_trace_track(schedule->trace, event->object)->capacity, 1);
+    /* Whoever receives waits only while the queue is empty. A buffer of messages that differ in
+     * size can lack room before it reaches its capacity. */
+    if (kind == MT_QUEUE)
+        thread->for_room = mt_schedule_track(schedule, event->object)->items >
+                           mt_trace_track(schedule->trace, event->object)->capacity / 2;
     if (kind != MT_MUTEX && kind != MT_SEMAPHORE)
         return NULL;
     note_first_holder(schedule, event->track);

@@ -206,16 +206,16 @@ static void say_full(struct mt_buf *text, const struct mt_wait_judge *judge, mt_
     quote(text, judge, queue);
     mt_buf_puts(text, " had no room");
     if (capacity)
-        mt_buf_printf(text, " beyond its %s item%s", mt_label_count(capacity).text,
-                      mt_plural(capacity));
+        mt_buf_printf(text, " in its capacity of %s", mt_label_count(capacity).text);
     mt_buf_puts(text, ", so ");
 }
 
 static struct mt_error *judge_full_queue(const struct mt_wait_judge *judge,
                                          const struct mt_span *wait)
 {
-    struct mt_buf *text;
-    MT_TRY(add_wait(judge, MT_FULL_QUEUE, wait, &text));
+    struct mt_buf *text = NULL;
+    if (wait->total_ns)
+        MT_TRY(add_wait(judge, MT_FULL_QUEUE, wait, &text));
     if (!text)
         return NULL;
     say_full(text, judge, wait->object);

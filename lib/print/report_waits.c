@@ -21,8 +21,8 @@ void mt_report_put_findings(struct mt_buf *buf, const struct mt_report *report)
         mt_buf_puts(buf, "  - ");
         mt_utf8_add_printable(buf, mt_buf_str(&finding->text));
         if (finding->count > 1)
-            mt_buf_printf(buf, " This was seen %s times, and never for longer.",
-                          mt_label_count(finding->count).text);
+            mt_buf_printf(buf, " This was seen %s times%s.", mt_label_count(finding->count).text,
+                          finding->dur_ns ? ", and never for longer" : "");
         mt_buf_printf(buf, "\n    At %s s", mt_label_seconds(finding->ts_ns).text);
         if (finding->dur_ns)
             mt_buf_printf(buf, ", until %s s",

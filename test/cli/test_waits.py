@@ -223,9 +223,11 @@ class Queues(unittest.TestCase):
                                          "START_TASK(HIGH);")
         self.assertEqual(findings(recording), [("full_queue", "control", "jobs", 10, 70)])
 
-    def test_sends_that_fail(self):
-        document = report(*schedule(self.FILL + rounds(4, "ram_trace_object_full(JOBS);")).args)
-        self.assertEqual([(row["kind"], row["count"]) for row in document["findings"]], [("full_queue", 4)])
+    def test_sends_that_fail_are_not_hidden_by_a_wait(self):
+        document = report(*schedule(self.FILL + rounds(4, "ram_trace_object_full(JOBS);")
+                                    + "WAIT(JOBS, IDLE); WORK(2); START_TASK(HIGH);").args)
+        self.assertEqual([(row["kind"], row["count"]) for row in document["findings"]],
+                         [("full_queue", 1), ("full_queue", 4)])
         self.assertEqual(by_name(document["objects"])["jobs"]["failed_sends"], 4)
 
 
