@@ -34,14 +34,15 @@
     ram_trace_task_switch(RAM_TRACE_ID_(RAM_TRACE_FREERTOS_MUST_HAVE_ONE_CORE[0]))
 #define traceTASK_SWITCHED_IN() RAM_TRACE_ON_SWITCH_()
 
-/* Older kernels call no hook for the first task. They create "IDLE" as the scheduler starts, and
- * at most the timer task after it, so from then on pxCurrentTCB is the task that will run. */
+/* Kernels before 10.1 call no hook for the first task. They create "IDLE" as the scheduler starts,
+ * and at most the timer task after it, so from then on pxCurrentTCB is the task that will run. */
 #define traceTASK_CREATE(task)                                                                     \
     do {                                                                                           \
         static int ram_trace_starting;                                                             \
         ram_trace_task_name(RAM_TRACE_ID_(task), (task)->pcTaskName);                              \
         RAM_TRACE_ON_CREATE_(task);                                                                \
-        if (tskKERNEL_VERSION_MAJOR < 11 && !xSchedulerRunning) {                                  \
+        if (tskKERNEL_VERSION_MAJOR * 100 + tskKERNEL_VERSION_MINOR < 1001 &&                      \
+            !xSchedulerRunning) {                                                                  \
             ram_trace_starting |= !__builtin_strcmp((task)->pcTaskName, "IDLE");                   \
             if (ram_trace_starting)                                                                \
                 RAM_TRACE_SWITCH_();                                                               \
@@ -151,6 +152,16 @@
             RAM_TRACE_HEAP_TAKEN_ RAM_TRACE_TICK_TAKEN_)
 #else
 #define RAM_TRACE_SAY_WHAT_IS_LEFT_OUT_
+#endif
+
+/* Without this, a name alone would link the tracer's table of objects. */
+#if !RAM_TRACE_FREERTOS_STATES && !RAM_TRACE_FREERTOS_OBJECTS
+#undef ram_trace_freertos_name
+#define ram_trace_freertos_name(handle, name)                                                      \
+    __extension__({                                                                                \
+        (void)(handle), (void)(name);                                                              \
+        RAM_TRACE_OK;                                                                              \
+    })
 #endif
 
 /* ---- What the groups share ---- */

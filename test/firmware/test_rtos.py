@@ -277,6 +277,7 @@ class FreeRtosHooks(unittest.TestCase):
     def test_switches_only(self):
         self.check(START + """
             traceTASK_SWITCHED_IN();
+            ram_trace_freertos_name(&lock, "bus");
             AS_SYSTICK(tick);
             #if defined(traceMALLOC) || defined(traceQUEUE_SEND) || defined(traceTASK_DELAY)
             #error
@@ -317,6 +318,7 @@ class FreeRtos(unittest.TestCase):
             "user.cpp": '#include "FreeRTOSConfig.h"\n',
             "tasks.c": """#include "FreeRTOSConfig.h"
                 #define tskKERNEL_VERSION_MAJOR 11
+                #define tskKERNEL_VERSION_MINOR 0
                 #if defined(traceMALLOC) || defined(traceMOVED_TASK_TO_READY_STATE)
                 #error half a group
                 #endif

@@ -12,6 +12,7 @@
 #ifndef configUSE_TIMERS
 #define configUSE_TIMERS 0
 #endif
+#define tskKERNEL_VERSION_MINOR 0
 #define configUSE_TICKLESS_IDLE 1
 #define configTICK_RATE_HZ 1000
 #define portUSING_MPU_WRAPPERS 0
