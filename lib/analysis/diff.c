@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "analysis/aliases.h"
 #include "event/sampling.h"
 
 enum { PARTIAL_PERCENT = 10, FEWEST_RUNS_WITH_SPREAD = 3 };
@@ -147,6 +148,25 @@ static struct mt_str narrowing_of(const struct mt_report *report)
     return words;
 }
 
+/* Returns a row's name. That of an interrupt is the one in the first run, which may have been read
+ * with a vector table that this one lacks, or without one. */
+static struct mt_str name_of_row(const struct mt_diff *diff, const struct mt_trace *trace,
+                                 const struct mt_map *interrupt_of, const struct mt_report_row *row)
+{
+    mt_track_id id = mt_map_get(interrupt_of, row->name);
+    const struct mt_trace *first = diff->sides[MT_OLD].first->trace;
+    for (mt_track_id other = 1; id && other < first->tracks.count; other++) {
+        const struct mt_track *ours = mt_trace_track(trace, id);
+        const struct mt_track *theirs = mt_trace_track(first, other);
+        struct mt_str name = mt_trace_name(first, theirs->name);
+        if (theirs->kind == MT_TRACK_INTERRUPT && theirs->id == ours->id &&
+            (mt_str_equal(name, mt_trace_name(trace, mt_track_alias(ours))) ||
+             mt_str_equal(row->text, mt_trace_name(first, mt_track_alias(theirs)))))
+            return name;
+    }
+    return row->text;
+}
+
 struct mt_error *mt_diff_add_run(struct mt_diff *diff, enum mt_diff_which which,
                                  const struct mt_report *report, const struct mt_renaming *renaming)
 {
@@ -160,14 +180,19 @@ struct mt_error *mt_diff_add_run(struct mt_diff *diff, enum mt_diff_which which,
     bool renamed = narrowing.size < mt_trace_name(report->trace, report->trace->selected).size;
     struct mt_renamer renamer = {0};
     struct mt_error *error = mt_renamer_init(&renamer, renaming ? renaming : &unchanged);
+    struct mt_map interrupt_of = {0};
+    for (mt_track_id id = 1; !error && id < report->trace->tracks.count; id++)
+        if (mt_trace_track(report->trace, id)->kind == MT_TRACK_INTERRUPT)
+            error = mt_map_put(&interrupt_of, mt_trace_track(report->trace, id)->name, id);
     for (size_t i = 0; !error && i < report->spans.rows.count; i++) {
         const struct mt_report_row *row = &report->spans.rows.items[i];
-        struct mt_str text;
+        struct mt_str text = name_of_row(diff, report->trace, &interrupt_of, row);
         uint32_t name;
-        if (!(error = mt_renamer_apply(&renamer, row->text, &text)) &&
+        if (!(error = mt_renamer_apply(&renamer, text, &text)) &&
             !(error = mt_intern_add(&diff->names, text, &name)))
             error = add_measure(diff, which, name, row, renamed);
     }
+    mt_map_deinit(&interrupt_of);
     mt_renamer_deinit(&renamer);
     return error;
 }

@@ -13,7 +13,7 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
                                      MT_INCOMPLETE},
         [MT_SKIPPED_LINES] = {"skipped_lines", "unreadable lines", MT_DAMAGE},
         [MT_DAMAGED_INPUTS] = {"damaged_inputs", "inputs cut off or corrupt", MT_DAMAGE},
-        [MT_CLOCK_FAULTS] = {"clock_faults", "clocks that do not count up", MT_DAMAGE},
+        [MT_CLOCK_FAULTS] = {"clock_faults", "faulty clocks", MT_DAMAGE},
         [MT_DROPPED_EVENTS] = {"dropped_events", "events after the ring was full", MT_HARMLESS},
         [MT_UNKNOWN_EVENTS] = {"unknown_events", "events of an unknown kind", MT_HARMLESS},
         [MT_TORN_EVENTS] = {"torn_events", "events caught half written", MT_HARMLESS},

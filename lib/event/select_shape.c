@@ -83,6 +83,12 @@ static struct mt_error *begin(struct mt_select_shape *select, struct mt_event *e
 {
     unsigned lists = 0;
     MT_TRY(lists_of(select, event->name, &lists));
+    /* The runs of an interrupt have the name of its track, and answer to its other name too. */
+    const struct mt_track *own = mt_trace_track(select->step.trace, event->track);
+    unsigned alias_lists = 0;
+    if (own->kind == MT_TRACK_INTERRUPT && own->name == event->name && own->final_name)
+        MT_TRY(lists_of(select, own->final_name, &alias_lists));
+    lists |= alias_lists;
     struct mt_shape_track *track = &select->tracks.items[event->track];
     lists = enter(select->step.selection, track, lists);
     *kept = lists & KEPT;

@@ -3,7 +3,7 @@ import functools
 import unittest
 
 from scripted import FIRMWARE
-from support import by_name, mtrace, report, scratch
+from support import by_name, mtrace, report, saved, scratch
 from target import SOURCES, Emulator, build
 
 WAITS = 12
@@ -36,6 +36,16 @@ class Handlers(unittest.TestCase):
 
     def test_the_number_still_selects_the_track(self):
         self.assertEqual({stack.split(";")[0] for stack in stacks(*recorded(), "--track=irq -1")}, {"SysTick"})
+
+    def test_the_number_still_selects_the_runs(self):
+        self.assertEqual({stack.split(";")[0] for stack in stacks(*recorded(), "--focus=irq -1")}, {"SysTick"})
+
+    def test_a_report_without_the_name_is_compared_with_one_that_has_it(self):
+        named, unnamed = recorded()[0], saved(mtrace("report", recorded()[0], "--format=json").stdout)
+        for old, new, name, other in ((unnamed, named, "irq 0", "IRQ0"), (named, unnamed, "IRQ0", "irq 0")):
+            text = mtrace("diff", old, new, *recorded()[1:], "--format=json").stdout
+            self.assertIn(f'"{name}"', text)
+            self.assertNotIn(f'"{other}"', text)
 
     def test_without_the_elf_file_only_the_calls_of_the_tracer_tell(self):
         self.assertEqual(interrupts(recorded()[0]), {"irq 0": (0, WAITS)})
