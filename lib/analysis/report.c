@@ -128,16 +128,6 @@ struct mt_error *mt_report_add_gap(struct mt_report *report, struct mt_report_ga
     return MT_VEC_PUSH(&report->gaps, gap);
 }
 
-int64_t mt_report_data_since_ns(const struct mt_report *report)
-{
-    const struct mt_trace *trace = report->trace;
-    int64_t since_ns = trace->begin_ns;
-    /* The trace's own range is narrowed only after its last event. */
-    if (trace->selection.from.given && !trace->windowed)
-        since_ns = MT_MAX(since_ns, mt_time_bound_ns(trace->selection.from, since_ns));
-    return report->losses ? MT_MAX(since_ns, report->lost_until_ns) : since_ns;
-}
-
 /* A time without a gap. */
 struct stretch {
     int64_t begin_ns;

@@ -211,8 +211,18 @@ void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
 /* Replaces the options of a report that is not finished yet. */
 void mt_report_set_options(struct mt_report *report, const struct mt_report_options *options);
 struct mt_sink mt_report_sink(struct mt_report *report);
+
 /* Returns where the data starts: at the start of the trace or window, or after the latest loss. */
-int64_t mt_report_data_since_ns(const struct mt_report *report);
+static inline int64_t mt_report_data_since_ns(const struct mt_report *report)
+{
+    const struct mt_trace *trace = report->trace;
+    int64_t since_ns = trace->begin_ns;
+    /* The trace's own range is narrowed only after its last event. */
+    if (trace->selection.from.given && !trace->windowed)
+        since_ns = MT_MAX(since_ns, mt_time_bound_ns(trace->selection.from, since_ns));
+    return report->losses ? MT_MAX(since_ns, report->lost_until_ns) : since_ns;
+}
+
 /* Moves the periods into the rows, because the data ends or has a gap at this time. `everywhere` is
  * false for a gap on one track. */
 struct mt_error *mt_report_end_periods(struct mt_report *report, int64_t end_ns, bool everywhere);
