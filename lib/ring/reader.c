@@ -136,9 +136,12 @@ static struct mt_error *read_record(struct ring_reader *self)
     MT_TRY(step(self, walk));
     if (kind == MT_RING_ENTER || kind == MT_RING_EXIT)
         return NULL;
-    if (kind >= MT_RING_PRIORITY)
-        mt_trace_cover_record(self->source, walk->ts_ns);
-    return mt_ring_kernel_follow(&self->kernel, walk);
+    MT_TRY(mt_ring_kernel_follow(&self->kernel, walk));
+    bool counted = kind < MT_RING_PRIORITY;
+    for (size_t i = 0; i < walk->queue.count; i++)
+        counted |= !(walk->queue.items[i].event.flags & (MT_EVENT_SYNTHETIC | MT_EVENT_UNWIND));
+    struct mt_event placeholder = {.kind = MT_EVENT_INSTANT, .flags = MT_EVENT_ONLY_COUNTED};
+    return counted ? NULL : mt_ring_walk_add(walk, placeholder);
 }
 
 /* This is the fast path for the usual record, the entry or exit of a function whose name is already

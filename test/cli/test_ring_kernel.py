@@ -152,6 +152,11 @@ class States(unittest.TestCase):
         args = scripted("PRIORITY(A, 1); SWITCH(A); WORK(1); SWITCH(B); WORK(1);", set_up="").args
         self.assertEqual(rows(args, "SELECT * FROM thread_state"), [])
 
+    def test_a_window_counts_the_records_in_it(self):
+        args = scripted("WORK(2); READY(B); WAIT(SEM); SWITCH(B); TAKE(BUS, 0); WORK(2); END(C); WORK(2);").args
+        self.assertEqual(report(*args, "--to=+1s")["events"], report(*args)["events"])
+        self.assertEqual(report(*args, "--from=+1us", "--to=+3us")["events"], 4)
+
 
 class AfterALoss(unittest.TestCase):
     DEADLOCK = """TAKE(BUS, 0); SWITCH(B); GIVE(QUEUE, 1); GIVE(QUEUE, 2); INHERIT(A, 2); WAIT(BUS); SWITCH(A);
