@@ -1,6 +1,7 @@
 #include "event/measure_resources.h"
 
 #include "base/number.h"
+#include "event/words.h"
 
 /* Returns the innermost call that two paths of one track share, or 0. */
 static mt_path_id common_path(const struct mt_trace *trace, mt_path_id a, mt_path_id b)
@@ -41,7 +42,7 @@ static struct mt_error *find_heap_counter(struct mt_measure *measure,
 {
     struct mt_trace *trace = measure->trace;
     mt_name_id name;
-    MT_TRY(mt_trace_intern(trace, MT_STR("heap bytes"), &name));
+    MT_TRY(mt_trace_intern(trace, MT_STR(MT_HEAP_COUNTER_NAME), &name));
     MT_TRY(mt_trace_intern(trace, MT_STR("value"), &source->value_key));
     for (mt_track_id id = 1; id < trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(trace, id);
