@@ -151,11 +151,13 @@ static int compare_bytes(const void *left, const void *right)
         return MT_COMPARE(b->live_bytes, a->live_bytes);
     return a->allocated_bytes != b->allocated_bytes
                ? MT_COMPARE(b->allocated_bytes, a->allocated_bytes)
-               : MT_COMPARE(a->function, b->function);
+               : mt_str_compare(a->text, b->text);
 }
 
-void mt_heap_use_finish(struct mt_heap_use *heap)
+void mt_heap_use_finish(struct mt_heap_use *heap, const struct mt_trace *trace)
 {
+    for (size_t i = 0; i < heap->rows.count; i++)
+        heap->rows.items[i].text = mt_trace_name(trace, heap->rows.items[i].function);
     MT_VEC_SORT(&heap->rows, compare_bytes);
     mt_map_deinit(&heap->index);
 }

@@ -20,6 +20,7 @@ struct mt_heap_growth {
 
 struct mt_heap_row {
     mt_name_id function; /* 0 if it is unknown */
+    struct mt_str text;  /* of `function`, once the rows are sorted */
     int64_t allocations;
     int64_t allocated_bytes;
     int64_t max_life_ns; /* of a block that was freed */
@@ -70,7 +71,7 @@ void mt_heap_use_merge(struct mt_heap_use *sum, const struct mt_heap_use *part);
 struct mt_error *mt_heap_use_merge_row(struct mt_heap_use *sum, const struct mt_heap_row *part);
 
 /* Sorts the rows by live bytes. */
-void mt_heap_use_finish(struct mt_heap_use *heap);
+void mt_heap_use_finish(struct mt_heap_use *heap, const struct mt_trace *trace);
 
 void mt_heap_use_deinit(struct mt_heap_use *heap);
 

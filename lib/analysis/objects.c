@@ -105,7 +105,7 @@ static int compare_waits(const void *left, const void *right)
         return a->holds ? -1 : 1;
     if (a->wait_ns != b->wait_ns)
         return MT_COMPARE(b->wait_ns, a->wait_ns);
-    return a->id != b->id ? MT_COMPARE(a->id, b->id) : MT_COMPARE(a->name, b->name);
+    return a->id != b->id ? MT_COMPARE(a->id, b->id) : mt_str_compare(a->text, b->text);
 }
 
 struct mt_error *mt_objects_finish(struct mt_objects *objects, const struct mt_trace *trace)
@@ -114,6 +114,8 @@ struct mt_error *mt_objects_finish(struct mt_objects *objects, const struct mt_t
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
         if (mt_trace_track(trace, id)->kind == MT_TRACK_OBJECT)
             MT_TRY(row_of_track(objects, mt_trace_track(trace, id), &row));
+    for (size_t i = 0; i < objects->rows.count; i++)
+        objects->rows.items[i].text = mt_trace_name(trace, objects->rows.items[i].name);
     MT_VEC_SORT(&objects->rows, compare_waits);
     mt_map_deinit(&objects->index);
     return NULL;

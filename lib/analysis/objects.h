@@ -17,6 +17,7 @@ struct mt_object_use {
 
 struct mt_object_row {
     mt_name_id name;
+    struct mt_str text; /* of `name`, once the rows are sorted */
     enum mt_object_kind kind;
     int64_t id;
     int64_t capacity; /* 0 if it is unknown */

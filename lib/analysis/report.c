@@ -427,7 +427,7 @@ struct mt_error *mt_report_finish(struct mt_report *report)
     keep_longest_gaps(report);
     MT_TRY(mt_findings_finish(&report->findings));
     MT_TRY(mt_objects_finish(&report->objects, report->trace));
-    mt_heap_use_finish(&report->heap);
+    mt_heap_use_finish(&report->heap, report->trace);
     MT_TRY(MT_VEC_COVER(&report->tracks, report->trace->tracks.count));
     for (mt_track_id id = 1; id < report->trace->tracks.count; id++)
         finish_track(report, id);

@@ -99,7 +99,8 @@ struct mt_error *mt_task_figures_merge(struct mt_task_figures *sum,
         sum->priority = later->priority;
         sum->has_priority = true;
     }
-    if (later->stack_used > sum->stack_used || !sum->stack_size) {
+    if (later->stack_used > sum->stack_used ||
+        (later->stack_used == sum->stack_used && later->stack_size > sum->stack_size)) {
         sum->stack_used = later->stack_used;
         sum->stack_size = later->stack_size;
     }

@@ -383,9 +383,12 @@ static struct mt_error *source_gap(struct mt_measure *measure, const struct mt_e
     assert(event->source < measure->sources.count);
     struct mt_measure_source *source = &measure->sources.items[event->source];
     enum mt_quality quality = event->flags & MT_EVENT_RESTART ? MT_ESTIMATED : MT_DEGRADED;
+    /* A pause cuts a wait or a hold as the end of the data does, and so as the end of a piece of a
+     * capture does. */
+    enum mt_quality cut = event->flags & MT_EVENT_SAME_RUN ? MT_ESTIMATED : quality;
     if (measure->trace->has_states)
-        MT_TRY(end_states(measure, source, event->ts_ns, quality));
-    MT_TRY(mt_measure_end_resources(measure, source, event->ts_ns, quality));
+        MT_TRY(end_states(measure, source, event->ts_ns, cut));
+    MT_TRY(mt_measure_end_resources(measure, source, event->ts_ns, cut));
     MT_TRY(vacate_all(measure, source, event->ts_ns, quality));
     add_missing(measure, source, event);
     source->gaps++;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/advice.h"
+#include "analysis/aliases.h"
 #include "analysis/saved_report.h"
 #include "io/json_writer.h"
 #include "print/annotations.h"
@@ -188,6 +189,8 @@ static void put_tracks(struct mt_json *json, const struct mt_report *report)
         mt_json_text(json, "process",
                      track->process_name ? mt_trace_name(trace, track->process_name).data : NULL);
         mt_json_text(json, "kind", mt_track_kind_name(track->kind));
+        if (track->role)
+            mt_json_text(json, "role", track->role == MT_IDLE_THREAD ? "idle" : "standby");
         put_metrics(json, mt_track_metrics, metrics);
         put_percent(json, "cpu_percent", metrics->cpu_ns, mt_trace_seen_ns(trace));
         mt_report_put_task_json(json, report, metrics);
@@ -251,6 +254,8 @@ static void put_interrupts(struct mt_json *json, const struct mt_report *report)
         mt_json_open(json, NULL, '{');
         mt_json_str(json, "name", mt_trace_name(trace, track->name));
         mt_json_int(json, "number", track->id);
+        if (mt_track_alias(track))
+            mt_json_str(json, "alias", mt_trace_name(trace, mt_track_alias(track)));
         mt_json_int(json, "count", metrics->runs);
         mt_json_known(json, "cpu_ns", metrics->cpu_ns);
         mt_stats_put_spread(json, &metrics->durations);
@@ -344,6 +349,7 @@ static void put_advice(struct mt_json *json, const struct mt_report *report)
     double overhead = mt_advice_overhead_percent(report);
     mt_json_rounded(json, "overhead_percent", overhead < 0 ? NAN : overhead, 3);
     mt_json_bool(json, "overhead_subtracted", mt_ring_facts(trace)->overhead_subtracted);
+    mt_json_bool(json, "corrected_times", mt_report_has_corrected_times(report));
 
     if (!mt_ring_facts(trace)->bench.count) {
         mt_json_text(json, "bench", NULL);

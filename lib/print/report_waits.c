@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/merge.h"
 #include "base/utf8.h"
 #include "io/table.h"
 #include "print/report.h"
@@ -281,4 +282,8 @@ void mt_report_put_waits(struct mt_buf *buf, const struct mt_report *report)
     put_tasks(buf, report);
     put_objects(buf, report);
     put_heap(buf, report);
+    if (mt_report_has_old_input(report) && (report->inputs > 1 || report->trace->has_states))
+        mt_buf_puts(buf,
+                    "\nIncomplete figures\n  Inputs that an older mtrace stored add no findings, "
+                    "latencies, responses, objects or heap.\n");
 }

@@ -1,3 +1,4 @@
+#include "analysis/merge.h"
 #include "print/report_waits.h"
 #include "print/stats_json.h"
 
@@ -7,8 +8,21 @@ static void put_name(struct mt_json *json, const char *key, const struct mt_repo
     mt_json_text(json, key, name ? mt_trace_name(report->trace, name).data : NULL);
 }
 
+/* Writes null if the member would be empty only because an older input lacks it. */
+static bool put_if_unknown(struct mt_json *json, const char *key, const struct mt_report *report,
+                           bool is_empty)
+{
+    bool unknown = is_empty && mt_report_has_old_input(report);
+    if (unknown)
+        mt_json_text(json, key, NULL);
+    return unknown;
+}
+
 void mt_report_put_findings_json(struct mt_json *json, const struct mt_report *report)
 {
+    mt_json_bool(json, "has_old_input", mt_report_has_old_input(report));
+    if (put_if_unknown(json, "findings", report, !report->findings.rows.count))
+        return;
     mt_json_open(json, "findings", '[');
     for (size_t i = 0; i < report->findings.rows.count; i++) {
         const struct mt_finding *finding = &report->findings.rows.items[i];
@@ -46,7 +60,9 @@ void mt_report_put_task_json(struct mt_json *json, const struct mt_report *repor
                              const struct mt_report_track *track)
 {
     const struct mt_task_figures *task = &track->task;
-    bool has_states = track->runnable_ns >= 0;
+    bool has_data = task->waits || task->delays[MT_RESPONSE].stats.count ||
+                    task->delays[MT_RESPONSE].cut_count || task->delays[MT_JOB].cut_count;
+    bool has_states = track->runnable_ns >= 0 && (has_data || !mt_report_has_old_input(report));
     mt_json_int_if(json, "priority", task->has_priority, task->priority);
     mt_json_int_if(json, "max_priority", task->has_priority, task->max_priority);
     mt_json_int_if(json, "stack_size", task->stack_size, task->stack_size);
@@ -134,13 +150,19 @@ static void put_heap_rows(struct mt_json *json, const struct mt_report *report)
     mt_json_close(json, ']');
 }
 
-void mt_report_put_resources_json(struct mt_json *json, const struct mt_report *report)
+static void put_objects(struct mt_json *json, const struct mt_report *report)
 {
+    if (put_if_unknown(json, "objects", report, !report->objects.rows.count))
+        return;
     mt_json_open(json, "objects", '[');
     for (size_t i = 0; i < report->objects.rows.count; i++)
         put_object(json, report, &report->objects.rows.items[i]);
     mt_json_close(json, ']');
+}
 
+void mt_report_put_resources_json(struct mt_json *json, const struct mt_report *report)
+{
+    put_objects(json, report);
     const struct mt_heap_use *heap = &report->heap;
     if (!mt_heap_use_is_known(heap)) {
         mt_json_text(json, "heap", NULL);

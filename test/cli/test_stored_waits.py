@@ -137,7 +137,7 @@ class Saved(unittest.TestCase):
 
 class Summaries(unittest.TestCase):
     def test_pieces_give_the_report_of_the_raw_bytes(self):
-        for reset, slots in ((1, 2048), (1, 256)):
+        for reset, slots in ((1, 2048), (1, 256), (0, 2048)):
             with self.subTest(reset=reset, slots=slots):
                 recording = scheduled(7, dumps=150, reset=reset, slots=slots)
                 room = 30000 + 30 * slots

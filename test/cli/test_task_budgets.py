@@ -112,6 +112,7 @@ class Delays(Case):
                          {"control": "met", "logger": "met", "spare": "unproven"})
         self.assertEqual([row["verdict"] for row in results(traced(LOCKED), "irq 5:job<1s", "i*:job<1s")],
                          ["unproven", "never_ran"])
+        self.verdicts(traced(LOCKED), never_ran="i*:job<1s")
 
     def test_a_response_that_passes_only_without_its_wait_for_a_lock(self):
         self.assertIn("met, at 30.000 us; a response ends at a wait for a lock, and the same limit on 'job' would be "
@@ -171,3 +172,10 @@ class OlderInputs(Case):
         self.verdicts([old, new], unproven=loose, broken="control:latency<50us heap:peak<1K")
         self.verdicts([DATA / "capture-v1-derived", new], unproven="control:stack<1K heap:peak<1M all:findings<=0")
         self.assertEqual({row["reason"][:15] for row in results([new, old], *loose.split())}, {"an older mtrace"})
+
+    def test_the_report_says_what_they_lack(self):
+        old, new = DATA / "report-v1.json", saved(json.dumps(report(*traced(DEADLOCKED))))
+        self.assertEqual([report(old)[key] for key in ("has_old_input", "findings", "objects")], [True, None, None])
+        total = report(saved(json.dumps(report(old, new))), new)
+        self.assertEqual((total["has_old_input"], total["findings"][0]["count"]), (True, 2))
+        self.assertIn("an older mtrace stored add no findings", mtrace("report", old, new).stdout)
