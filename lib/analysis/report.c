@@ -1,7 +1,6 @@
 #include "analysis/report.h"
 
 #include "analysis/edges.h"
-#include "analysis/report_waits.h"
 #include "base/long_name.h"
 
 enum { DEFAULT_TOP = 20 };
@@ -402,7 +401,7 @@ struct mt_error *mt_report_finish(struct mt_report *report)
 {
     if (!report->inputs) {
         MT_TRY(mt_report_end_periods(report, report->trace->end_ns, true));
-        MT_TRY(mt_report_judge_data(report, report->trace->end_ns));
+        MT_TRY(mt_judge_data(mt_report_judge(report, report->trace->end_ns), &report->heap));
         MT_TRY(mt_quiet_tasks_finish(&report->quiet, report->trace));
         finish_spans(report);
     }

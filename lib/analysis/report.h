@@ -13,7 +13,7 @@
 #include "analysis/objects.h"
 #include "analysis/periods.h"
 #include "analysis/quiet_tasks.h"
-#include "analysis/schedule.h"
+#include "analysis/wait_findings.h"
 #include "base/buf.h"
 #include "event/sink.h"
 
@@ -221,6 +221,19 @@ static inline int64_t mt_report_data_since_ns(const struct mt_report *report)
     if (trace->selection.from.given && !trace->windowed)
         since_ns = MT_MAX(since_ns, mt_time_bound_ns(trace->selection.from, since_ns));
     return report->losses ? MT_MAX(since_ns, report->lost_until_ns) : since_ns;
+}
+
+/* Returns what the rules for findings need at this time. */
+static inline struct mt_wait_judge mt_report_judge(struct mt_report *report, int64_t ts_ns)
+{
+    return (struct mt_wait_judge){
+        .schedule = &report->schedule,
+        .findings = &report->findings,
+        .now_ns = ts_ns,
+        .data_ns = MT_MAX(ts_ns - mt_report_data_since_ns(report), 0),
+        .mid_run =
+            report->follows_wrap || report->losses > 1 || report->trace->selection.from.given,
+    };
 }
 
 /* Moves the periods into the rows, because the data ends or has a gap at this time. `everywhere` is

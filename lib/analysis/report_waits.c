@@ -1,18 +1,5 @@
 #include "analysis/report_waits.h"
 
-#include "analysis/wait_findings.h"
-
-static struct mt_wait_judge judge_at(struct mt_report *report, int64_t ts_ns)
-{
-    return (struct mt_wait_judge){
-        .schedule = &report->schedule,
-        .findings = &report->findings,
-        .data_ns = MT_MAX(ts_ns - mt_report_data_since_ns(report), 0),
-        .mid_run =
-            report->follows_wrap || report->losses > 1 || report->trace->selection.from.given,
-    };
-}
-
 static struct mt_error *add_wait(struct mt_report *report, const struct mt_span *wait)
 {
     const struct mt_trace *trace = report->trace;
@@ -64,7 +51,7 @@ struct mt_error *mt_report_add_scheduling(struct mt_report *report, const struct
 {
     MT_TRY(MT_VEC_COVER(&report->tracks, event->track));
     MT_TRY(mt_schedule_advance(&report->schedule, event->ts_ns));
-    struct mt_wait_judge judge = judge_at(report, event->ts_ns);
+    struct mt_wait_judge judge = mt_report_judge(report, event->ts_ns);
     if (event->kind == MT_EVENT_STATE)
         return add_state(report, &judge, event, span);
     if (event->kind == MT_EVENT_PRIORITY) {
@@ -74,23 +61,6 @@ struct mt_error *mt_report_add_scheduling(struct mt_report *report, const struct
         MT_TRY(mt_objects_add_event(&report->objects, report->trace, event, span));
     }
     return mt_schedule_apply(&report->schedule, event);
-}
-
-struct mt_error *mt_report_judge_data(struct mt_report *report, int64_t end_ns)
-{
-    const struct mt_schedule *schedule = &report->schedule;
-    struct mt_wait_judge judge = judge_at(report, end_ns);
-    for (mt_track_id id = 1; id < schedule->tracks.count; id++)
-        MT_TRY(mt_judge_longest_ready(&judge, id));
-    for (size_t i = 0; i < report->heap.rows.count; i++) {
-        struct mt_heap_row *row = &report->heap.rows.items[i];
-        mt_track_id thread = row->growth.last.track;
-        int64_t ran_until_ns =
-            thread < schedule->tracks.count ? mt_schedule_track(schedule, thread)->ran_until_ns : 0;
-        MT_TRY(mt_heap_use_judge(row, report->trace, end_ns - judge.data_ns,
-                                 ran_until_ns ? ran_until_ns : end_ns, &report->findings));
-    }
-    return NULL;
 }
 
 void mt_report_lose_waits(struct mt_report *report)

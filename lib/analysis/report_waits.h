@@ -8,10 +8,6 @@
 struct mt_error *mt_report_add_scheduling(struct mt_report *report, const struct mt_event *event,
                                           const struct mt_span *span);
 
-/* Adds the findings that depend on how long the data is. Call it when the data ends at this time,
- * or has a gap. */
-struct mt_error *mt_report_judge_data(struct mt_report *report, int64_t end_ns);
-
 /* Forgets what may change unseen in a gap. */
 void mt_report_lose_waits(struct mt_report *report);
 

@@ -277,11 +277,24 @@ static struct mt_error *judge_ready(const struct mt_wait_judge *judge,
     return NULL;
 }
 
-struct mt_error *mt_judge_longest_ready(const struct mt_wait_judge *judge, mt_track_id thread)
+struct mt_error *mt_judge_data(struct mt_wait_judge judge, struct mt_heap_use *heap)
 {
-    struct mt_ready_stretch ready = mt_schedule_track(judge->schedule, thread)->longest_ready;
-    mt_schedule_track(judge->schedule, thread)->longest_ready.dur_ns = 0;
-    return ready.dur_ns > judge->data_ns / 2 ? add_starvation(judge, thread, &ready) : NULL;
+    const struct mt_schedule *schedule = judge.schedule;
+    for (mt_track_id id = 1; id < schedule->tracks.count; id++) {
+        struct mt_ready_stretch *ready = &mt_schedule_track(schedule, id)->longest_ready;
+        if (ready->dur_ns > judge.data_ns / 2)
+            MT_TRY(add_starvation(&judge, id, ready));
+        ready->dur_ns = 0;
+    }
+    for (size_t i = 0; i < heap->rows.count; i++) {
+        struct mt_heap_row *row = &heap->rows.items[i];
+        mt_track_id thread = row->growth.last.track;
+        int64_t ran_until_ns =
+            thread < schedule->tracks.count ? mt_schedule_track(schedule, thread)->ran_until_ns : 0;
+        MT_TRY(mt_heap_use_judge(row, schedule->trace, judge.now_ns - judge.data_ns,
+                                 ran_until_ns ? ran_until_ns : judge.now_ns, judge.findings));
+    }
+    return NULL;
 }
 
 struct mt_error *mt_judge_stretch(const struct mt_wait_judge *judge, const struct mt_event *event,

@@ -3,12 +3,13 @@
 #ifndef MT_ANALYSIS_WAIT_FINDINGS_H
 #define MT_ANALYSIS_WAIT_FINDINGS_H
 
-#include "analysis/findings.h"
+#include "analysis/heap_use.h"
 #include "analysis/schedule.h"
 
 struct mt_wait_judge {
     struct mt_schedule *schedule;
     struct mt_findings *findings;
+    int64_t now_ns;
     int64_t data_ns; /* the time since the data began, or since its latest gap */
     bool mid_run;    /* the program was running before that time, unseen */
 };
@@ -21,7 +22,8 @@ struct mt_error *mt_judge_stretch(const struct mt_wait_judge *judge, const struc
 /* Takes a TAKE, GIVE or FULL. */
 struct mt_error *mt_judge_object(const struct mt_wait_judge *judge, const struct mt_event *event);
 
-/* Call it for each thread when the data ends or has a gap. */
-struct mt_error *mt_judge_longest_ready(const struct mt_wait_judge *judge, mt_track_id thread);
+/* Adds the findings that depend on how long the data is. Call it when the data ends or has a gap.
+ */
+struct mt_error *mt_judge_data(struct mt_wait_judge judge, struct mt_heap_use *heap);
 
 #endif
