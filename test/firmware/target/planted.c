@@ -8,6 +8,9 @@
 enum { NONE, INVERSION, INHERITANCE, DEADLOCK, LEAK, STARVATION, STUCK, FULL_QUEUE };
 enum { PERIOD = 20, ROUNDS = 50, FAULTY_ROUND = 8 };
 
+#ifndef FAULT
+#define FAULT NONE
+#endif
 #ifndef SLOTS
 #define SLOTS 12000
 #endif
