@@ -389,6 +389,8 @@ static struct mt_figure read_as_calls(struct mt_metric_input input, const struct
         if (*doubts[i] == MT_DOUBT_PARTIAL_CALLS || *doubts[i] == MT_DOUBT_OVERLONG)
             *doubts[i] = MT_DOUBT_CUT_DELAY;
     figure.worst = longest;
+    figure.delays = row.calls;
+    figure.cut_delays = delay->cut_count;
     return figure;
 }
 

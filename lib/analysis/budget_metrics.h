@@ -70,6 +70,8 @@ struct mt_figure {
     enum mt_doubt may_be_higher; /* also why it is not known */
     enum mt_doubt may_be_lower;
     struct mt_worst_case worst;
+    int64_t delays; /* how many it is about, and how many of them were not seen from start to end */
+    int64_t cut_delays;
 };
 
 /* A limit splits all values into low ones and high ones. */

@@ -6,11 +6,11 @@
  *     can verify it (verify.h), describe it (describe.h), recover it (recover.h) or edit its notes
  *     (notes.h). Only regular files directly inside the directory are ever opened.
  *   - To write one, call mt_store_create(), append to its files with a checkpoint now and then, and
- *     call mt_store_seal() (store.h). journal.h records host times, and summarize.h replaces the
- * raw bytes with a summary for --keep derived.
+ *     call mt_store_seal() (store.h). journal.h records host times, and summarize.h replaces
+ *     the raw bytes with a summary for --keep derived.
  *
  * manifest.h lists a capture's files and counts. summary.h and summary_reader.h store a summary and
- * read it back. */
+ * read it back. carry.h joins its pieces, and coder.h has the values that both are made of. */
 #ifndef MT_CAPTURE_CAPTURE_H
 #define MT_CAPTURE_CAPTURE_H
 

@@ -128,8 +128,8 @@ static void code_schedule(struct mt_coder *coder, struct mt_schedule *schedule)
             continue;
         mt_code_time(coder, &run->end_ns);
         mt_code_count(coder, &run->dur_ns);
-        mt_coder_require(coder, mt_coder_is_intact(coder) &&
-                                    run->dur_ns <= run->end_ns - coder->trace->begin_ns);
+        if (mt_coder_is_intact(coder))
+            run->dur_ns = MT_MIN(run->dur_ns, run->end_ns - coder->trace->begin_ns);
     }
 }
 

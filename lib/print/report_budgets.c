@@ -126,6 +126,10 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
     put_verdict(buf, report, budget);
     if (budget->figure.known)
         put_figure(buf, &budget->figure, budget->rule->metric->unit);
+    if (budget->figure.cut_delays)
+        mt_buf_printf(buf, "; %s of %s not seen from start to end",
+                      mt_label_count(budget->figure.cut_delays).text,
+                      mt_label_count(budget->figure.delays).text);
     if (budget->job_verdict != MT_MET)
         put_job(buf, budget);
     const struct mt_report_row *row = budget->row;

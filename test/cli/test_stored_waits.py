@@ -1,4 +1,5 @@
 """Findings, figures of tasks, objects and the heap in saved reports, sums and summaries."""
+import functools
 import json
 import unittest
 
@@ -75,6 +76,7 @@ def waits(document):
     return {key: document[key] for key in WAITS}
 
 
+@functools.cache
 def parts():
     return [saved_report(*scheduled(seed, dumps=4).args, "--dump=all") for seed in (1, 2, 3)]
 

@@ -95,7 +95,7 @@ class Delays(Case):
         self.verdicts(traced(cut % 70), broken="control:latency<70us control:mean_latency<19us",
                       unproven="control:latency<=1s control:mean_latency<=1s control:p99_latency<1s",
                       met="control:p50_latency<=11us")
-        self.assertIn("the worst one took at least 70.000 us at 0.001550000 s",
+        self.assertIn("1 of 11 not seen from start to end; the worst one took at least 70.000 us at 0.001550000 s",
                       self.said(traced(cut % 70), "control:latency<=60us"))
 
     def test_what_is_not_seen_proves_nothing(self):
