@@ -2,7 +2,6 @@
 
 #include <assert.h>
 
-#include "analysis/report_waits.h"
 #include "capture/summary_parts.h"
 
 #define MAGIC "mtrace-summary/" /* The version and a line feed follow. */
@@ -75,7 +74,8 @@ static struct mt_error *code_summary(struct mt_coder *coder, struct mt_summary s
 struct mt_error *mt_summary_save(struct mt_summary summary, struct mt_buf *out)
 {
     MT_TRY(mt_report_end_periods(summary.report, summary.trace->end_ns, true));
-    MT_TRY(mt_report_judge_data(summary.report, summary.trace->end_ns));
+    MT_TRY(mt_judge_data(mt_report_judge(summary.report, summary.trace->end_ns),
+                         &summary.report->heap));
     mt_buf_printf(out, MAGIC "%u\n", current_version());
     MT_TRY(code_summary(&(struct mt_coder){.out = out, .version = current_version()}, summary));
     return mt_buf_error(out);

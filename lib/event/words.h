@@ -4,6 +4,9 @@
 
 #include "event/event.h"
 
+/* The pairing's counter of the bytes in use. */
+#define MT_HEAP_COUNTER_NAME "heap bytes"
+
 const char *mt_thread_state_name(enum mt_thread_state state);
 const char *mt_thread_role_name(enum mt_thread_role role);
 
