@@ -1,0 +1,3 @@
+/* A mock of RT-Thread's interface to the processor. */
+long rt_hw_interrupt_disable(void);
+void rt_hw_interrupt_enable(long state);
