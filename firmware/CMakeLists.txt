@@ -17,6 +17,12 @@ if(RAM_TRACE_PORT)
     target_compile_definitions(ram_trace PRIVATE RAM_TRACE_PORT="ports/${RAM_TRACE_PORT}.h")
 endif()
 
+# Zephyr keeps the processor's compiler options in a target. Without them the library still links,
+# but the firmware does not boot.
+if(TARGET zephyr_interface)
+    target_link_libraries(ram_trace PRIVATE zephyr_interface)
+endif()
+
 # The hooks reach every target that links ram_trace, and the targets of the kernel's own CMake files.
 function(ram_trace_hook_freertos)
     if(TARGET freertos_config)
