@@ -905,7 +905,7 @@ INLINE void recover_table(void)
 {
     volatile struct kernel *kernel = RING.link.kernel;
     uintptr_t distance = (uintptr_t)kernel - (uintptr_t)&RING + LINK_REACH;
-    if (!RAM_TRACE_NOINIT || (LIVE.flags & LIVE_LINKED) || (distance & ~(2U * LINK_REACH - 4UL)) ||
+    if ((LIVE.flags & LIVE_LINKED) || (distance & ~(2U * LINK_REACH - 4UL)) ||
         kernel->magic != KERNEL_MAGIC || kernel->now.layout != TABLE_LAYOUT)
         return;
     if (!kernel->saved.table.flags)
@@ -919,7 +919,8 @@ LOCAL int keep_survivor(uintptr_t start, uintptr_t size, uint32_t tag)
 {
     if (!survived(start, size, tag))
         return 0;
-    recover_table();
+    if (RAM_TRACE_NOINIT)
+        recover_table();
     LIVE.flags |= LIVE_NAMES;
     set_flags(FLAG_FROZEN, 0U);
     return 1;
@@ -1149,7 +1150,7 @@ LOCAL void rebuild_index(const struct shelf *shelf)
 
 LOCAL int separates_entries(const struct shelf *shelf, uint32_t multiplier)
 {
-    uint32_t taken[(1U << (TASK_BITS > OBJECT_BITS ? TASK_BITS : OBJECT_BITS)) / 32U];
+    uint32_t taken[(1U << BUCKET_BITS(RAM_TRACE_MAX_NAMES | RAM_TRACE_MAX_OBJECTS)) / 32U];
     clear_words(taken, WORDS(taken));
     for (uint32_t i = 0U; i < shelf->count; i++) {
         if (!entry_at(shelf, i)->traits)

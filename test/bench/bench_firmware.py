@@ -66,7 +66,8 @@ def linked_size(program, *flags):
     """The bytes of flash and of RAM that a program and the pair take, without unused sections."""
     path = scratch() / "size.elf"
     run(M4.compiler, *M4.flags, *M4.port, "-O2", "-ffreestanding", "-nostdlib", *SECTIONS, *flags,
-        "-Wl,--gc-sections,--entry=main,-Tdata=0x20000000", "-I", FIRMWARE, FIRMWARE / "ram_trace.c", program, "-o", path)
+        "-Wl,--gc-sections,--entry=main,-Tdata=0x20000000", "-I", FIRMWARE, FIRMWARE / "ram_trace.c", program,
+        "-o", path)
     text, data, bss = map(int, run("arm-none-eabi-size", path).stdout.splitlines()[1].split()[:3])
     return text + data, data + bss
 

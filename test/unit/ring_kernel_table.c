@@ -569,11 +569,11 @@ UNIT_TEST(only_named_objects_fill_the_table_and_each_is_found)
 
 UNIT_TEST(a_name_is_not_read_beyond_its_limit)
 {
-    char *name = memset(malloc(RAM_TRACE_NAME_LENGTH), 'x', RAM_TRACE_NAME_LENGTH);
+    char name[RAM_TRACE_NAME_LENGTH];
+    memset(name, 'x', sizeof name);
     boot(64, RAM_TRACE_MODE_WRAP, NULL);
     ram_trace_task_name(1, name);
     ram_trace_object_name(BUS, RAM_TRACE_MUTEX, name);
-    free(name);
     struct mt_ring_dump dump = save();
     ck_assert_uint_eq(strlen(name_in(&dump, 1)), RAM_TRACE_NAME_LENGTH);
     ck_assert_uint_eq(strlen(object_in(&dump.kernel, BUS)->name), RAM_TRACE_NAME_LENGTH);
