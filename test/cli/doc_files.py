@@ -8,6 +8,7 @@ import zlib
 
 import hiperf
 import kernel
+import schedules
 import scripted
 import sysfile
 from support import DATA, mtrace, run, scratch
@@ -95,7 +96,8 @@ def one_pixel():
 
 def add_firmware(folder):
     old, new = firmware(), firmware(filter_us=52)
-    for recording, log, elf in (old, "serial.log", "fw.elf"), (old, "old.log", "old.elf"), (new, "new.log", "new.elf"):
+    for recording, log, elf in ((old, "serial.log", "fw.elf"), (old, "old.log", "old.elf"), (new, "new.log", "new.elf"),
+                                (schedules.contended(), "rtos.log", "rtos.elf")):
         shutil.copy(recording.log, folder / log)
         shutil.copy(recording.elf, folder / elf)
     for recording, name in (old, "old.json"), (new, "new.json"):
