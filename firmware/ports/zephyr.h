@@ -95,9 +95,15 @@ RAM_TRACE_Z_LOCAL void ram_trace_zephyr_describe(struct k_thread *thread)
     ram_trace_task_priority(RAM_TRACE_Z_ID(thread), -thread->base.prio);
 #if defined(CONFIG_INIT_STACKS) && defined(CONFIG_THREAD_STACK_INFO) &&                            \
     !defined(CONFIG_STACK_GROWS_UP)
-    uint32_t sentinel = IS_ENABLED(CONFIG_STACK_SENTINEL) ? 4U : 0U;
-    ram_trace_task_stack(RAM_TRACE_Z_ID(thread), (const char *)thread->stack_info.start + sentinel,
-                         (uint32_t)thread->stack_info.size - sentinel, 0xAAU);
+    uint32_t reserved = IS_ENABLED(CONFIG_STACK_SENTINEL) ? 4U : 0U;
+#if defined(CONFIG_MPU_STACK_GUARD) && defined(CONFIG_FPU_SHARING)
+    /* The guard grows into the stack when a thread uses the FPU, and reading it would fault. */
+    reserved += MPU_GUARD_ALIGN_AND_SIZE_FLOAT - MPU_GUARD_ALIGN_AND_SIZE;
+#endif
+    if (thread->stack_info.size > reserved)
+        ram_trace_task_stack(RAM_TRACE_Z_ID(thread),
+                             (const char *)thread->stack_info.start + reserved,
+                             (uint32_t)thread->stack_info.size - reserved, 0xAAU);
 #endif
 }
 
