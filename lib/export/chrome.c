@@ -6,49 +6,11 @@
 
 #include "base/number.h"
 #include "base/version.h"
-#include "export/annotations.h"
+#include "event/words.h"
 #include "export/chrome_replay.h"
+#include "export/chrome_waits.h"
 #include "export/profile.h"
-#include "export/viewer.h"
-#include "export/waits.h"
 #include "print/args.h"
-
-/* The process and thread to which a track's events are written. They are fixed at the track's first
- * event, so that every end matches its beginning. */
-struct lane {
-    struct mt_str place; /* the JSON from "pid" up to the value of "ts"; empty until used */
-    uint32_t pid;
-    uint32_t tid;      /* 0 for async and counter tracks, which belong to a process */
-    int64_t input_pid; /* the track's pid at its first event */
-    int64_t end_ns;    /* the end of the last interval that put_interval() wrote */
-};
-
-struct chrome {
-    const struct mt_trace *trace;
-    struct mt_buf *buf;
-    struct mt_arena arena;
-    struct mt_buf scratch;
-    MT_VEC(struct mt_str) quoted; /* by name; empty until used */
-    MT_VEC(struct lane) lanes;    /* by track; lane 0 has the gaps of the whole trace */
-    MT_VEC(struct lane) waits;    /* by track */
-    MT_VEC(struct lane) states;   /* by track; where the source has waits, in place of `waits` */
-    struct lane findings;
-    struct mt_wait_drawing drawing;
-    uint32_t wait_pid;
-    uint32_t object_pid;
-    uint64_t flows;
-    struct mt_viewer_ids ids;
-    struct mt_map named_pids;
-    uint32_t cpu_pid;
-    struct mt_annotation_rows annotation_layout;
-    MT_VEC(struct lane) annotation_lanes; /* by row */
-    bool has_event;
-    bool has_runs;
-    /* The start of the 0.1 s period of the last event; `period` caches its digits. */
-    uint64_t period_ns;
-    size_t period_size;
-    char period[MT_NUMBER_SIZE];
-};
 
 /* One event of the file, except for its arguments. */
 struct record {
@@ -60,72 +22,20 @@ struct record {
     mt_track_id runner; /* on a CPU's track, the thread that ran */
 };
 
-static struct mt_error *keep_scratch(struct chrome *chrome, struct mt_str *kept)
-{
-    MT_TRY(mt_buf_error(&chrome->scratch));
-    const char *copy = mt_arena_copy(&chrome->arena, mt_buf_str(&chrome->scratch));
-    if (!copy)
-        return mt_error_no_memory();
-    *kept = (struct mt_str){copy, chrome->scratch.size};
-    chrome->scratch.size = 0;
-    return NULL;
-}
-
-static struct mt_error *quote_new(struct chrome *chrome, mt_name_id name)
+static struct mt_error *quote_new(struct mt_chrome_output *chrome, mt_name_id name)
 {
     MT_TRY(MT_VEC_COVER(&chrome->quoted, name));
     mt_json_quote(&chrome->scratch, mt_trace_name(chrome->trace, name));
-    return keep_scratch(chrome, &chrome->quoted.items[name]);
+    return mt_chrome_keep_scratch(chrome, &chrome->quoted.items[name]);
 }
 
-static inline struct mt_error *quote(struct chrome *chrome, mt_name_id name, struct mt_str *text)
+static inline struct mt_error *quote(struct mt_chrome_output *chrome, mt_name_id name,
+                                     struct mt_str *text)
 {
     if (name >= chrome->quoted.count || !chrome->quoted.items[name].size)
         MT_TRY(quote_new(chrome, name));
     *text = chrome->quoted.items[name];
     return NULL;
-}
-
-static struct mt_error *choose_pid(struct chrome *chrome, mt_track_id id, struct lane *lane)
-{
-    if (!id)
-        return mt_viewer_claim_id(&chrome->ids, 0, 0, &lane->pid);
-    const struct mt_track *track = mt_trace_track(chrome->trace, id);
-    if (track->kind == MT_TRACK_CPU || track->kind == MT_TRACK_OBJECT) {
-        uint32_t *pid = track->kind == MT_TRACK_CPU ? &chrome->cpu_pid : &chrome->object_pid;
-        if (!*pid)
-            MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, pid));
-        lane->pid = *pid;
-        return NULL;
-    }
-    lane->input_pid = track->pid;
-    return mt_viewer_pid(&chrome->ids, track, &lane->pid);
-}
-
-static struct mt_error *open_lane(struct chrome *chrome, mt_track_id id)
-{
-    MT_TRY(MT_VEC_COVER(&chrome->lanes, id));
-    struct lane *lane = &chrome->lanes.items[id];
-    const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
-    enum mt_track_kind kind = track ? track->kind : MT_TRACK_CPU;
-    lane->end_ns = INT64_MIN;
-    MT_TRY(choose_pid(chrome, id, lane));
-    mt_buf_printf(&chrome->scratch, ",\"pid\":%" PRIu32, lane->pid);
-    if (kind == MT_TRACK_ASYNC) {
-        mt_buf_printf(&chrome->scratch, ",\"id2\":{\"local\":\"0x%" PRIx32 "\"}", id);
-    } else if (kind != MT_TRACK_COUNTER) {
-        bool keeps_id = kind == MT_TRACK_THREAD || kind == MT_TRACK_OBJECT;
-        MT_TRY(mt_viewer_claim_id(&chrome->ids, lane->pid, keeps_id ? track->id : 0, &lane->tid));
-        mt_buf_printf(&chrome->scratch, ",\"tid\":%" PRIu32, lane->tid);
-    }
-    mt_buf_puts(&chrome->scratch, ",\"ts\":");
-    return keep_scratch(chrome, &lane->place);
-}
-
-static inline struct mt_error *need_lane(struct chrome *chrome, mt_track_id id)
-{
-    bool is_open = id < chrome->lanes.count && chrome->lanes.items[id].place.size;
-    return is_open ? NULL : open_lane(chrome, id);
 }
 
 static inline char *put(char *out, struct mt_str text)
@@ -134,15 +44,9 @@ static inline char *put(char *out, struct mt_str text)
     return out + text.size;
 }
 
-static inline void start_line(struct chrome *chrome)
-{
-    mt_buf_add(chrome->buf, mt_str_tail(MT_STR(",\n"), !chrome->has_event));
-    chrome->has_event = true;
-}
-
 /* Writes a time in microseconds. Neighbouring events usually share all but the last five digits
  * before the decimal point, so the leading digits are cached. */
-static inline char *put_time(struct chrome *chrome, char *out, int64_t ts_ns)
+static inline char *put_time(struct mt_chrome_output *chrome, char *out, int64_t ts_ns)
 {
     uint64_t within = (uint64_t)ts_ns - chrome->period_ns;
     if (ts_ns < MT_DIGIT_GROUP)
@@ -163,12 +67,13 @@ static inline char *put_time(struct chrome *chrome, char *out, int64_t ts_ns)
 }
 
 /* Writes an event's fixed members, and leaves its JSON object open. */
-static inline struct mt_error *put_record(struct chrome *chrome, const struct lane *lane,
+static inline struct mt_error *put_record(struct mt_chrome_output *chrome,
+                                          const struct mt_chrome_lane *lane,
                                           const struct record *record)
 {
     enum { FIXED_TEXT_SIZE = 40 + 2 * MT_NUMBER_SIZE };
     struct mt_buf *buf = chrome->buf;
-    start_line(chrome);
+    mt_chrome_start_line(chrome);
     if (!mt_buf_reserve(buf, FIXED_TEXT_SIZE + record->name.size + record->category.size +
                                  lane->place.size))
         return mt_error_no_memory();
@@ -187,19 +92,13 @@ static inline struct mt_error *put_record(struct chrome *chrome, const struct la
     return NULL;
 }
 
-static struct mt_json open_args(struct chrome *chrome)
-{
-    mt_buf_puts(chrome->buf, ",\"args\":{");
-    return (struct mt_json){.buf = chrome->buf};
-}
-
 /* Writes the arguments, if there are any, and closes the event's object. `partial` marks a call
  * that was not seen whole, in a trace in which every call is estimated. */
-static inline void end_record(struct chrome *chrome, const struct mt_event *event,
+static inline void end_record(struct mt_chrome_output *chrome, const struct mt_event *event,
                               enum mt_quality quality, bool partial)
 {
     if (event->arg_count || quality != MT_VALID) {
-        struct mt_json json = open_args(chrome);
+        struct mt_json json = mt_chrome_open_args(chrome);
         mt_args_put_json(&json, chrome->trace, event);
         if (partial)
             mt_json_bool(&json, "mtrace.partial", true);
@@ -213,7 +112,7 @@ static inline void end_record(struct chrome *chrome, const struct mt_event *even
     mt_buf_char(chrome->buf, '}');
 }
 
-static struct mt_error *choose_category(struct chrome *chrome, enum mt_track_kind kind,
+static struct mt_error *choose_category(struct mt_chrome_output *chrome, enum mt_track_kind kind,
                                         mt_name_id category, struct mt_str *text)
 {
     if (kind == MT_TRACK_INTERRUPT)
@@ -225,7 +124,8 @@ static struct mt_error *choose_category(struct chrome *chrome, enum mt_track_kin
     return NULL;
 }
 
-static struct mt_error *put_begin_or_end(struct chrome *chrome, const struct lane *lane,
+static struct mt_error *put_begin_or_end(struct mt_chrome_output *chrome,
+                                         const struct mt_chrome_lane *lane,
                                          const struct mt_event *event, const struct mt_span *span)
 {
     enum mt_track_kind kind = mt_trace_track(chrome->trace, event->track)->kind;
@@ -243,8 +143,8 @@ static struct mt_error *put_begin_or_end(struct chrome *chrome, const struct lan
 }
 
 /* Writes an instant or a counter's value. */
-static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane,
-                                  const struct mt_event *event)
+static struct mt_error *put_point(struct mt_chrome_output *chrome,
+                                  const struct mt_chrome_lane *lane, const struct mt_event *event)
 {
     static const struct mt_track no_track;
     const struct mt_track *track =
@@ -256,7 +156,7 @@ static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane
     MT_TRY(quote(chrome, counter && !event->name ? track->name : event->name, &record.name));
     MT_TRY(choose_category(chrome, track->kind, event->category, &record.category));
     if (track->derived) /* the pairing makes the heap's counter again when the file is read */
-        record.category = mt_str_is(mt_trace_name(chrome->trace, track->name), "heap bytes")
+        record.category = mt_str_is(mt_trace_name(chrome->trace, track->name), MT_HEAP_COUNTER_NAME)
                               ? MT_STR("\"mtrace.heap\"")
                               : MT_STR("\"mtrace.derived\"");
     MT_TRY(put_record(chrome, lane, &record));
@@ -269,8 +169,9 @@ static struct mt_error *put_point(struct chrome *chrome, const struct lane *lane
 }
 
 /* A sample is an instant, named after its innermost frame. */
-static struct mt_error *put_sample(struct chrome *chrome, const struct lane *lane,
-                                   const struct mt_event *event, const struct mt_span *span)
+static struct mt_error *put_sample(struct mt_chrome_output *chrome,
+                                   const struct mt_chrome_lane *lane, const struct mt_event *event,
+                                   const struct mt_span *span)
 {
     struct record record = {.phase = 'i',
                             .category = MT_STR("\"mtrace.sample\""),
@@ -278,7 +179,7 @@ static struct mt_error *put_sample(struct chrome *chrome, const struct lane *lan
                             .cpu_clock_ns = MT_UNKNOWN_NS};
     MT_TRY(quote(chrome, span->name, &record.name));
     MT_TRY(put_record(chrome, lane, &record));
-    struct mt_json json = open_args(chrome);
+    struct mt_json json = mt_chrome_open_args(chrome);
     mt_json_int(&json, "weight", event->weight);
     if (event->quality != MT_VALID)
         mt_json_text(&json, "quality", mt_quality_name(event->quality));
@@ -294,9 +195,10 @@ static struct mt_error *put_sample(struct chrome *chrome, const struct lane *lan
 
 /* Neither names nor ids are unique, so the track's number ties a run to the thread's name record.
  */
-static void end_run_record(struct chrome *chrome, mt_track_id runner, enum mt_quality quality)
+static void end_run_record(struct mt_chrome_output *chrome, mt_track_id runner,
+                           enum mt_quality quality)
 {
-    struct mt_json json = open_args(chrome);
+    struct mt_json json = mt_chrome_open_args(chrome);
     mt_json_int(&json, "tid", mt_trace_track(chrome->trace, runner)->id);
     mt_json_int(&json, "track", runner);
     if (quality != MT_VALID)
@@ -307,8 +209,8 @@ static void end_run_record(struct chrome *chrome, mt_track_id runner, enum mt_qu
 
 /* Writes the begin and the end of an interval, clipped so that it does not overlap the lane's
  * previous one. */
-static struct mt_error *put_interval(struct chrome *chrome, struct lane *lane, struct record record,
-                                     int64_t end_ns, enum mt_quality quality)
+static struct mt_error *put_interval(struct mt_chrome_output *chrome, struct mt_chrome_lane *lane,
+                                     struct record record, int64_t end_ns, enum mt_quality quality)
 {
     record.cpu_clock_ns = MT_UNKNOWN_NS;
     record.phase = 'B';
@@ -325,7 +227,7 @@ static struct mt_error *put_interval(struct chrome *chrome, struct lane *lane, s
     return NULL;
 }
 
-static struct mt_error *put_event(struct chrome *chrome, struct lane *lane,
+static struct mt_error *put_event(struct mt_chrome_output *chrome, struct mt_chrome_lane *lane,
                                   const struct mt_event *event, const struct mt_span *span)
 {
     switch (event->kind) {
@@ -355,28 +257,14 @@ static struct mt_error *put_event(struct chrome *chrome, struct lane *lane,
     }
 }
 
-/* Opens a lane for something that is drawn as a thread but is not one. If *pid is 0, it also
- * creates a process. */
-static struct mt_error *open_synthetic_lane(struct chrome *chrome, uint32_t *pid, struct lane *lane)
-{
-    lane->end_ns = INT64_MIN;
-    if (!*pid)
-        MT_TRY(mt_viewer_claim_id(&chrome->ids, 0, 0, pid));
-    lane->pid = *pid;
-    MT_TRY(mt_viewer_claim_id(&chrome->ids, *pid, 0, &lane->tid));
-    mt_buf_printf(&chrome->scratch, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", *pid,
-                  lane->tid);
-    return keep_scratch(chrome, &lane->place);
-}
-
 /* Waits get a thread of their own, since they do not nest with calls. */
-static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *event,
+static struct mt_error *put_wait(struct mt_chrome_output *chrome, const struct mt_event *event,
                                  const struct mt_span *span)
 {
     MT_TRY(MT_VEC_COVER(&chrome->waits, event->track));
-    struct lane *lane = &chrome->waits.items[event->track];
+    struct mt_chrome_lane *lane = &chrome->waits.items[event->track];
     if (!lane->place.size)
-        MT_TRY(open_synthetic_lane(chrome, &chrome->wait_pid, lane));
+        MT_TRY(mt_chrome_open_synthetic_lane(chrome, &chrome->wait_pid, lane));
     struct record wait = {.name = span->state == MT_RUNNABLE ? MT_STR("\"runnable\"")
                                                              : MT_STR("\"blocked\""),
                           .category = MT_STR("\"mtrace.state\""),
@@ -386,12 +274,12 @@ static struct mt_error *put_wait(struct chrome *chrome, const struct mt_event *e
 
 /* Viewers attach flows only to threads, so a flow on an overflow track moves to that track's
  * thread. */
-static struct mt_error *put_flow_end(struct chrome *chrome, mt_track_id track,
+static struct mt_error *put_flow_end(struct mt_chrome_output *chrome, mt_track_id track,
                                      const struct record *record)
 {
     mt_track_id home = mt_trace_track(chrome->trace, track)->home;
     track = home ? home : track;
-    MT_TRY(need_lane(chrome, track));
+    MT_TRY(mt_chrome_need_lane(chrome, track));
     MT_TRY(put_record(chrome, &chrome->lanes.items[track], record));
     if (record->phase == 's' || record->phase == 'f')
         mt_buf_printf(chrome->buf, ",\"id\":%" PRIu64 "%s", chrome->flows,
@@ -402,7 +290,7 @@ static struct mt_error *put_flow_end(struct chrome *chrome, mt_track_id track,
 
 /* A flow must start inside a span, but its origin may be an instant, so an empty span is written
  * around its start. */
-static struct mt_error *put_flow(struct chrome *chrome, const struct mt_event *event)
+static struct mt_error *put_flow(struct mt_chrome_output *chrome, const struct mt_event *event)
 {
     struct record record = {.category = MT_STR("\"mtrace.flow\""),
                             .ts_ns = event->from_ns,
@@ -418,135 +306,30 @@ static struct mt_error *put_flow(struct chrome *chrome, const struct mt_event *e
     return put_flow_end(chrome, event->track, &record);
 }
 
-static struct mt_error *find_row(struct chrome *chrome, const struct mt_drawn_item *item,
-                                 struct lane **lane)
-{
-    *lane = &chrome->findings;
-    if (item->row != MT_AMONG_FINDINGS) {
-        MT_TRY(need_lane(chrome, item->track));
-        *lane = &chrome->lanes.items[item->track];
-    }
-    uint32_t pid = (*lane)->pid;
-    if (item->row == MT_BESIDE_TRACK) {
-        MT_TRY(MT_VEC_COVER(&chrome->states, item->track));
-        *lane = &chrome->states.items[item->track];
-    }
-    return (*lane)->place.size ? NULL : open_synthetic_lane(chrome, &pid, *lane);
-}
-
-/* Writes one of the events that make up an item, and leaves its JSON object open. */
-static void open_part(struct chrome *chrome, const struct lane *lane,
-                      const struct mt_drawn_item *item, char phase)
-{
-    bool is_arrow = phase == 's' || phase == 'f';
-    start_line(chrome);
-    mt_buf_printf(chrome->buf, "{\"ph\":\"%c\",\"name\":", phase);
-    mt_json_quote(chrome->buf, is_arrow ? MT_STR(MT_WAKEUP_NAME) : item->name);
-    char time[MT_NUMBER_SIZE];
-    int size = (int)mt_format_fixed(time, phase == 'E' ? item->to_ns : item->from_ns, 3);
-    mt_buf_printf(chrome->buf, ",\"cat\":\"%s\"%.*s%.*s",
-                  is_arrow ? MT_WAKEUP_CATEGORY : item->category, MT_STR_ARG(lane->place), size,
-                  time);
-}
-
-/* As in put_flow(), a mark at which an arrow starts is an empty span. */
-static struct mt_error *put_item(struct chrome *chrome, const struct mt_drawn_item *item)
-{
-    struct lane *lane;
-    MT_TRY(find_row(chrome, item, &lane));
-    bool is_span = item->lasts || item->arrow;
-    open_part(chrome, lane, item, is_span ? 'B' : 'i');
-    mt_buf_puts(chrome->buf, is_span ? "" : ",\"s\":\"t\"");
-    struct mt_json json = open_args(chrome);
-    mt_details_put_json(&json, &item->details);
-    if (item->quality != MT_VALID)
-        mt_json_text(&json, "quality", mt_quality_name(item->quality));
-    mt_buf_puts(chrome->buf, "}}");
-    if (item->arrow) {
-        open_part(chrome, lane, item, item->lasts ? 'f' : 's');
-        mt_buf_printf(chrome->buf, ",\"id\":%" PRIu64 "%s}", item->arrow,
-                      item->lasts ? ",\"bp\":\"e\"" : "");
-    }
-    if (is_span) {
-        open_part(chrome, lane, item, 'E');
-        mt_buf_char(chrome->buf, '}');
-    }
-    return NULL;
-}
-
-static struct mt_error *put_replay(struct chrome *chrome, const struct mt_event *event)
-{
-    mt_track_id others[2];
-    mt_replay_other_tracks(event, others);
-    MT_TRY(need_lane(chrome, event->track));
-    for (size_t i = 0; i < MT_COUNT(others); i++)
-        if (others[i])
-            MT_TRY(need_lane(chrome, others[i]));
-    MT_TRY(put_record(chrome, &chrome->lanes.items[event->track],
-                      &(struct record){.phase = 'M',
-                                       .name = MT_STR("\"mtrace.event\""),
-                                       .ts_ns = event->ts_ns,
-                                       .cpu_clock_ns = MT_UNKNOWN_NS}));
-    struct mt_json json = open_args(chrome);
-    mt_replay_put_event(&json, chrome->trace, event);
-    mt_buf_puts(chrome->buf, "}}");
-    return NULL;
-}
-
-static struct mt_error *put_wait_event(struct mt_export_file *file, const struct mt_event *event,
-                                       const struct mt_span *span)
-{
-    struct chrome *chrome = file->state;
-    MT_TRY(mt_waits_draw(&chrome->drawing, event, span));
-    for (size_t i = 0; i < chrome->drawing.count; i++)
-        MT_TRY(put_item(chrome, &chrome->drawing.items[i]));
-    /* The blocks that are left end again by themselves, at the gap or the end that follows. */
-    if (event->kind != MT_EVENT_FREE || !(event->flags & MT_EVENT_TRUNCATED))
-        MT_TRY(put_replay(chrome, event));
-    return mt_output_drain(file->output);
-}
-
 static struct mt_error *take_event(void *state, const struct mt_event *event,
                                    const struct mt_span *span)
 {
     struct mt_export_file *file = state;
-    struct chrome *chrome = file->state;
+    struct mt_chrome_output *chrome = file->state;
     if (mt_is_wait_event(chrome->trace, event))
-        return put_wait_event(file, event, span);
+        return mt_chrome_put_wait_event(file, event, span);
     if (event->kind == MT_EVENT_GAP && !event->track && !event->dur_ns &&
         mt_trace_source(chrome->trace, event->source)->has_waits)
-        return put_replay(chrome, event);
+        return mt_chrome_put_replay(chrome, event);
     if (!mt_viewer_shows(event, span))
         return NULL;
     if (event->kind == MT_EVENT_STATE)
         return put_wait(chrome, event, span);
-    MT_TRY(need_lane(chrome, event->track));
+    MT_TRY(mt_chrome_need_lane(chrome, event->track));
     MT_TRY(event->kind == MT_EVENT_FLOW
                ? put_flow(chrome, event)
                : put_event(chrome, &chrome->lanes.items[event->track], event, span));
     return mt_output_drain(file->output);
 }
 
-/* Leaves the arguments open. */
-static void open_name(struct chrome *chrome, uint32_t pid, uint32_t tid, struct mt_str name)
+static void put_thread_name(struct mt_chrome_output *chrome, mt_track_id id)
 {
-    start_line(chrome);
-    mt_buf_printf(chrome->buf,
-                  "{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32
-                  ",\"args\":{\"name\":",
-                  tid ? "thread" : "process", pid, tid);
-    mt_json_quote(chrome->buf, name);
-}
-
-static void put_name(struct chrome *chrome, uint32_t pid, uint32_t tid, struct mt_str name)
-{
-    open_name(chrome, pid, tid, name);
-    mt_buf_puts(chrome->buf, "}}");
-}
-
-static void put_thread_name(struct chrome *chrome, mt_track_id id)
-{
-    const struct lane *lane = &chrome->lanes.items[id];
+    const struct mt_chrome_lane *lane = &chrome->lanes.items[id];
     struct mt_str name = id ? mt_trace_track_name(chrome->trace, id) : MT_STR(MT_MISSING_NAME);
     const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
     bool replayed = id && mt_trace_source(chrome->trace, track->source)->has_waits &&
@@ -554,7 +337,7 @@ static void put_thread_name(struct chrome *chrome, mt_track_id id)
     bool numbered = replayed || (id && chrome->has_runs && mt_track_runs(track));
     if (!lane->tid || (!name.size && !numbered))
         return;
-    open_name(chrome, lane->pid, lane->tid, name);
+    mt_chrome_open_name(chrome, lane->pid, lane->tid, name);
     if (numbered)
         mt_buf_printf(chrome->buf, ",\"track\":%" PRIu32, id);
     if (replayed)
@@ -562,71 +345,31 @@ static void put_thread_name(struct chrome *chrome, mt_track_id id)
     mt_buf_puts(chrome->buf, "}}");
 }
 
-static void put_sort_index(struct chrome *chrome, const struct lane *lane, uint64_t index)
-{
-    start_line(chrome);
-    mt_buf_printf(chrome->buf,
-                  "{\"ph\":\"M\",\"name\":\"thread_sort_index\",\"pid\":%" PRIu32
-                  ",\"tid\":%" PRIu32 ",\"args\":{\"sort_index\":%" PRIu64 "}}",
-                  lane->pid, lane->tid, index);
-}
-
-/* Viewers sort threads by this index or by name. Either way, a task's states follow its calls. */
-static struct mt_error *put_state_names(struct chrome *chrome)
-{
-    for (mt_track_id id = 0; id < chrome->states.count; id++) {
-        const struct lane *lane = &chrome->states.items[id];
-        if (!lane->tid)
-            continue;
-        chrome->scratch.size = 0;
-        mt_buf_add(&chrome->scratch, mt_trace_track_name(chrome->trace, id));
-        mt_buf_puts(&chrome->scratch, " (state)");
-        put_name(chrome, lane->pid, lane->tid, mt_buf_str(&chrome->scratch));
-        put_sort_index(chrome, &chrome->lanes.items[id], 2 * (uint64_t)id);
-        put_sort_index(chrome, lane, 2 * (uint64_t)id + 1);
-    }
-    return mt_buf_error(&chrome->scratch);
-}
-
-static struct mt_error *put_findings(struct mt_export_file *file)
-{
-    struct chrome *chrome = file->state;
-    for (size_t i = 0; i < mt_waits_finding_count(file->job); i++) {
-        struct mt_drawn_item item = mt_waits_draw_finding(file->job, i);
-        MT_TRY(put_item(chrome, &item));
-    }
-    if (chrome->findings.tid) {
-        put_name(chrome, chrome->findings.pid, 0, MT_STR(MT_FINDINGS_NAME));
-        put_name(chrome, chrome->findings.pid, chrome->findings.tid, MT_STR(MT_FINDINGS_NAME));
-    }
-    return NULL;
-}
-
 /* Names even the CPUs without events, so that a reader can tell a loss on some from one on all.
  * Likewise, it then knows the objects that were not used. */
-static struct mt_error *open_other_lanes(struct chrome *chrome)
+static struct mt_error *open_other_lanes(struct mt_chrome_output *chrome)
 {
     for (mt_track_id id = 1; id < chrome->trace->tracks.count; id++) {
         enum mt_track_kind kind = mt_trace_track(chrome->trace, id)->kind;
         if (kind == MT_TRACK_OBJECT || (kind == MT_TRACK_CPU && chrome->cpu_pid))
-            MT_TRY(need_lane(chrome, id));
+            MT_TRY(mt_chrome_need_lane(chrome, id));
     }
     return NULL;
 }
 
 /* Writes a metadata event that says something about the whole trace, if that is so. */
-static void put_flag(struct chrome *chrome, const char *name, bool is_set)
+static void put_flag(struct mt_chrome_output *chrome, const char *name, bool is_set)
 {
     if (!is_set)
         return;
-    start_line(chrome);
+    mt_chrome_start_line(chrome);
     mt_buf_printf(chrome->buf, "{\"ph\":\"M\",\"name\":\"mtrace.%s\",\"pid\":0,\"tid\":0}", name);
 }
 
 /* Returns the name of the track's process, or an empty string if this track cannot tell. */
 static struct mt_str process_name(const struct mt_export_file *file, mt_track_id id)
 {
-    const struct chrome *chrome = file->state;
+    const struct mt_chrome_output *chrome = file->state;
     if (!id)
         return MT_STR("Missing data");
     const struct mt_track *track = mt_trace_track(chrome->trace, id);
@@ -638,22 +381,22 @@ static struct mt_str process_name(const struct mt_export_file *file, mt_track_id
                                   chrome->lanes.items[id].input_pid);
 }
 
-static void put_wait_names(struct chrome *chrome)
+static void put_wait_names(struct mt_chrome_output *chrome)
 {
     if (chrome->wait_pid)
-        put_name(chrome, chrome->wait_pid, 0, MT_STR("Waiting threads"));
+        mt_chrome_put_name(chrome, chrome->wait_pid, 0, MT_STR("Waiting threads"));
     for (mt_track_id id = 0; id < chrome->waits.count; id++) {
         if (!chrome->waits.items[id].tid)
             continue;
         chrome->scratch.size = 0;
         mt_buf_printf(&chrome->scratch, "%s %" PRId64, mt_trace_track_name(chrome->trace, id).data,
                       mt_trace_track(chrome->trace, id)->id);
-        put_name(chrome, chrome->wait_pid, chrome->waits.items[id].tid,
-                 mt_buf_str(&chrome->scratch));
+        mt_chrome_put_name(chrome, chrome->wait_pid, chrome->waits.items[id].tid,
+                           mt_buf_str(&chrome->scratch));
     }
 }
 
-static struct mt_error *put_annotation(struct chrome *chrome, struct lane *lane,
+static struct mt_error *put_annotation(struct mt_chrome_output *chrome, struct mt_chrome_lane *lane,
                                        const struct mt_drawn_annotation *drawn)
 {
     char category[sizeof drawn->category.text + 2];
@@ -673,48 +416,47 @@ static struct mt_error *put_annotation(struct chrome *chrome, struct lane *lane,
 
 static struct mt_error *put_annotations(struct mt_export_file *file)
 {
-    struct chrome *chrome = file->state;
+    struct mt_chrome_output *chrome = file->state;
     uint32_t pid = 0;
     for (size_t i = 0; i < chrome->trace->annotations.count; i++) {
         struct mt_drawn_annotation drawn;
         MT_TRY(mt_annotation_draw(&chrome->annotation_layout, chrome->trace, i, &drawn));
         MT_TRY(MT_VEC_COVER(&chrome->annotation_lanes, drawn.row));
-        struct lane *lane = &chrome->annotation_lanes.items[drawn.row];
+        struct mt_chrome_lane *lane = &chrome->annotation_lanes.items[drawn.row];
         if (!lane->place.size) {
-            MT_TRY(open_synthetic_lane(chrome, &pid, lane));
-            put_name(chrome, pid, lane->tid, mt_str_of(drawn.row_name.text));
+            MT_TRY(mt_chrome_open_synthetic_lane(chrome, &pid, lane));
+            mt_chrome_put_name(chrome, pid, lane->tid, mt_str_of(drawn.row_name.text));
         }
         MT_TRY(put_annotation(chrome, lane, &drawn));
         MT_TRY(mt_output_drain(file->output));
     }
     if (pid)
-        put_name(chrome, pid, 0, MT_STR(MT_ANNOTATIONS_NAME));
+        mt_chrome_put_name(chrome, pid, 0, MT_STR(MT_ANNOTATIONS_NAME));
     return NULL;
 }
 
 static struct mt_error *finish(struct mt_export_file *file)
 {
-    struct chrome *chrome = file->state;
+    struct mt_chrome_output *chrome = file->state;
     const struct mt_trace *trace = chrome->trace;
     MT_TRY(open_other_lanes(chrome));
     put_flag(chrome, "corrected_times",
              trace->sources.count && mt_trace_source(trace, 0)->corrected_times);
     put_flag(chrome, "uncounted_samples", trace->sampling.uncounted);
     for (mt_track_id id = 0; id < chrome->lanes.count; id++) {
-        const struct lane *lane = &chrome->lanes.items[id];
+        const struct mt_chrome_lane *lane = &chrome->lanes.items[id];
         if (!lane->place.size)
             continue;
         struct mt_str process = process_name(file, id);
         if (process.size && !mt_map_get(&chrome->named_pids, lane->pid)) {
             MT_TRY(mt_map_put(&chrome->named_pids, lane->pid, 1));
-            put_name(chrome, lane->pid, 0, process);
+            mt_chrome_put_name(chrome, lane->pid, 0, process);
         }
         put_thread_name(chrome, id);
         MT_TRY(mt_output_drain(file->output));
     }
     MT_TRY(put_annotations(file));
-    MT_TRY(put_findings(file));
-    MT_TRY(put_state_names(chrome));
+    MT_TRY(mt_chrome_finish_waits(file));
     put_wait_names(chrome);
     mt_buf_printf(chrome->buf,
                   "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mtrace " MT_VERSION
@@ -732,7 +474,7 @@ static struct mt_error *finish(struct mt_export_file *file)
 
 static struct mt_error *start(struct mt_export_file *file)
 {
-    struct chrome *chrome = file->state;
+    struct mt_chrome_output *chrome = file->state;
     chrome->trace = file->job->trace;
     chrome->buf = &file->output->buf;
     chrome->drawing = (struct mt_wait_drawing){.trace = chrome->trace, .arrows = &chrome->flows};
@@ -742,7 +484,7 @@ static struct mt_error *start(struct mt_export_file *file)
 
 static void release(void *state)
 {
-    struct chrome *chrome = state;
+    struct mt_chrome_output *chrome = state;
     mt_arena_deinit(&chrome->arena);
     mt_buf_deinit(&chrome->scratch);
     MT_VEC_FREE(&chrome->quoted);
@@ -760,7 +502,7 @@ const struct mt_writer mt_chrome_writer = {
     .name = "chrome",
     .suffix = "chrome.json",
     .marks_findings = true,
-    .state_size = sizeof(struct chrome),
+    .state_size = sizeof(struct mt_chrome_output),
     .start = start,
     .event = take_event,
     .finish = finish,

@@ -68,7 +68,8 @@ class Tables(unittest.TestCase):
         self.check("select name, priority, stack_size, stack_used from task join thread using (utid) order by name",
                    [("control", 3, 256, 56), ("logger", 1, None, None), ("ui", 2, None, None)])
         self.check("select kind, count, min_ns, max_ns from thread_timing join thread using (utid) where name = 'ui' "
-                   "and kind != 'job' order by kind", [("latency", 1, 2 * US, 2 * US), ("response", 1, 6002 * US, 6002 * US)])
+                   "and kind != 'job' order by kind",
+                   [("latency", 1, 2 * US, 2 * US), ("response", 1, 6002 * US, 6002 * US)])
 
     def test_objects(self):
         self.check("select name, kind, handle, capacity from object order by name",
@@ -142,7 +143,8 @@ class Timelines(unittest.TestCase):
                    sorted((finding["ts_ns"], finding["text"], "Findings") for finding in findings))
 
     def test_a_kernel_trace_gets_only_its_waits(self):
-        trace = saved(switch(0, 0, "R", 11) + switch(10, 11, "S", 12) + switch(20, 12, "D", 11) + switch(30, 11, "R", 0))
+        trace = saved(switch(0, 0, "R", 11) + switch(10, 11, "S", 12) + switch(20, 12, "D", 11) +
+                      switch(30, 11, "R", 0))
         events = json.loads(exported("chrome", trace).read_text())["traceEvents"]
         self.assertEqual({event["name"] for event in events if event.get("cat") == "mtrace.state"},
                          {"blocked", "runnable"})
