@@ -189,13 +189,14 @@ static void put_name_parts(struct encoder *encoder)
     mt_buf_deinit(&offsets);
 }
 
-static void put_wait_facts(struct mt_json *json, const struct mt_track *track)
+static void put_wait_facts(struct mt_json *json, const struct mt_track *track,
+                           const struct mt_task_figures *task)
 {
     mt_json_bool(json, "hasWaits", true);
     if (track->kind == MT_TRACK_OBJECT)
         mt_json_text(json, "objectKind", mt_object_kind_name(track->object_kind));
-    if (track->has_priority)
-        mt_json_int(json, "priority", track->own_priority);
+    if (task->has_priority)
+        mt_json_int(json, "priority", task->priority);
     if (track->derived)
         mt_json_bool(json, "derived", true);
     if (track->role == MT_IDLE_THREAD)
@@ -221,7 +222,7 @@ static void put_names(struct encoder *encoder)
         mt_json_int(json, "pid", track->pid);
         mt_json_int(json, "home", track->home);
         if (id && mt_trace_track_source(trace, id)->has_waits)
-            put_wait_facts(json, track);
+            put_wait_facts(json, track, &encoder->job->report->tracks.items[id].task);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
