@@ -4,6 +4,7 @@ zephyr_include_directories(${firmware})
 if(NOT CONFIG_RAM_TRACE)
     if(NOT CONFIG_TRACING_USER) # with that, the application may build the tracer itself
         zephyr_compile_definitions(RAM_TRACE_ENABLED=0)
+        zephyr_sources(${firmware}/ram_trace.c) # only empty hooks, for -finstrument-functions
     endif()
     return()
 endif()
