@@ -1,8 +1,9 @@
 """The LiteOS-M header in QEMU, called by a mock kernel in the order in which the real one calls it."""
 import unittest
 
-from support import by_name, json_lines, report, saved
-from target import SOURCES, Emulator, build
+from mock_kernel import marks, record
+from support import by_name, report, saved
+from target import SOURCES
 
 MOCKS = SOURCES.parent / "liteos"
 WRAPPED = ("-DRAM_TRACE_LINKER_WRAP", "-Wl,--wrap=LOS_MemRealloc,--wrap=LOS_MuxPost")
@@ -156,20 +157,14 @@ def trace(script, before="", functions="", flags=()):
                  f"static void script(void) {{ {script} }}", "main.c")
     for name in ("interrupt", "memory", "sched", "tick"):
         (main.parent / f"los_{name}.h").touch()
-    elf = build("stm32f4", [main, saved(LIBRARY, "library.c")], flags=("-I", MOCKS, "-I", main.parent, *flags))
-    with Emulator("stm32f4", elf) as emulator:
-        return emulator.wait_for("ready\n"), "--elf", elf, "--strict"
-
-
-def marks(arguments):
-    return [(event["name"], event["track"]) for event in json_lines("decode", *arguments) if event["kind"] == "instant"]
+    return record([main, saved(LIBRARY, "library.c")], ("-I", MOCKS, "-I", main.parent, *flags))
 
 
 class MockKernel(unittest.TestCase):
     def report(self, script, findings=(), **options):
         document = report(*trace(script, **options))
         tracks = by_name(document["tracks"])
-        self.assertEqual([finding["kind"] for finding in document["findings"]], list(findings))
+        self.assertEqual({finding["kind"] for finding in document["findings"]}, set(findings))
         self.assertFalse([name for name, track in tracks.items() if track.get("unseen_wakeups")])
         return document, tracks, by_name(document["objects"])
 

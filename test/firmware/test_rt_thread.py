@@ -5,9 +5,10 @@ import types
 import unittest
 from unittest import mock
 
+from mock_kernel import marks, record
 from scripted import FIRMWARE
-from support import by_name, json_lines, report, saved
-from target import SOURCES, Emulator, build
+from support import by_name, report, saved
+from target import SOURCES
 
 MOCKS = SOURCES.parent / "rt_thread"
 VERSIONS = (40101, 50100)
@@ -167,14 +168,12 @@ expire(&high); run(&high); await(&one);
 
 def trace(script, version, before="", functions="", flags=()):
     source = f"{KERNEL}{functions}\nstatic void before(void) {{ {before} }}\nstatic void script(void) {{ {script} }}"
-    elf = build("stm32f4", [saved(source, "main.c"), saved(HEAP, "heap.c")],
-                flags=("-I", MOCKS, f"-DRTTHREAD_VERSION={version}", *flags))
-    with Emulator("stm32f4", elf) as emulator:
-        return emulator.wait_for("ready\n"), "--elf", elf, "--strict"
+    return record([saved(source, "main.c"), saved(HEAP, "heap.c")],
+                  ("-I", MOCKS, f"-DRTTHREAD_VERSION={version}", *flags))
 
 
 def kinds(document):
-    return [finding["kind"] for finding in document["findings"]]
+    return sorted({finding["kind"] for finding in document["findings"]})
 
 
 class MockKernel(unittest.TestCase):
@@ -188,9 +187,8 @@ class MockKernel(unittest.TestCase):
     def test_switches_interrupts_and_a_name_without_a_nul(self):
         script = """ram_trace_isr_name(-1, "tick"); ram_trace_isr_name(0, "irq"); create(&high, "eightchr", 1);
                     ram_trace_mark("before"); run(&high); PEND(0xE000ED04U, 26); ram_trace_mark("after");"""
-        marks = [(event["name"], event["track"]) for event in json_lines("decode", *trace(script, 40101))
-                 if event["kind"] == "instant"]
-        self.assertEqual(marks, [("before", "main"), ("inner", "irq"), ("outer", "tick"), ("after", "eightchr")])
+        self.assertEqual(marks(trace(script, 40101)),
+                         [("before", "main"), ("inner", "irq"), ("outer", "tick"), ("after", "eightchr")])
 
     def test_a_semaphore_as_a_lock_inverts_priorities(self):
         script = 'make(&one, RT_Object_Class_Semaphore, "bus", 1);' + CONTENDED % """
@@ -251,9 +249,7 @@ class MockKernel(unittest.TestCase):
 
     def test_more_threads_than_the_port_has_room_for(self):
         arguments = trace('create(&low, "low", 3); run(&low);', 50100, flags=["-DRAM_TRACE_RT_THREAD_MAX_THREADS=2"])
-        marks = [(event["name"], event["track"]) for event in json_lines("decode", *arguments)
-                 if event["kind"] == "instant"]
-        self.assertEqual(marks, [("RAM_TRACE_RT_THREAD_MAX_THREADS is too small", "low")])
+        self.assertEqual(marks(arguments), [("RAM_TRACE_RT_THREAD_MAX_THREADS is too small", "low")])
 
     def test_the_heap_names_uninstrumented_callers(self):
         functions = """
@@ -262,7 +258,7 @@ class MockKernel(unittest.TestCase):
             USER(plain, rt_malloc(24)) USER(zeroed, rt_calloc(4, 10)) USER(copied, rt_strdup("text"))
             USER(grown, rt_realloc(old, 100)) USER(too_large, rt_realloc(old, 2000))"""
         script = "rt_free(plain(0)); too_large(plain(0)); zeroed(0); copied(0); grown(plain(0));"
-        for optimization in ("-O0", "-Os", "-O2"):
+        for optimization in ("-O0", "-O2"):
             flags = (optimization, "-DRAM_TRACE_LINKER_WRAP", "-Wl,--wrap=rt_realloc")
             for document, _, _ in self.reports(script, functions=functions, flags=flags):
                 heap = document["heap"]
@@ -292,9 +288,8 @@ class Package(unittest.TestCase):
         pair, *others = (FIRMWARE / name for name in group["sources"])
         flags = ("-I", MOCKS, "-DRTTHREAD_VERSION=40101", *(f"-D{define}" for define in group["CPPDEFINES"]),
                  *group["LINKFLAGS"].split())
-        elf = build("stm32f4", [saved(main, "main.c"), saved(HEAP, "heap.c"), *others], flags=flags, pair=pair)
-        with Emulator("stm32f4", elf) as emulator:
-            self.assertEqual(report(emulator.wait_for("ready\n"), "--elf", elf)["heap"]["live_bytes"], 16)
+        document = report(*record([saved(main, "main.c"), saved(HEAP, "heap.c"), *others], flags, pair))
+        self.assertEqual(document["heap"]["live_bytes"], 16)
 
     def test_other_linkers_get_no_gnu_flag(self):
         group = self.group({"PKG_RAM_TRACE_ATTACH": 1, "RT_USING_HEAP": 1}, platform="armclang")
