@@ -680,9 +680,9 @@ RAM_TRACE_LOS_LOCAL UINT32 ram_trace_los_attach_heap(void)
     return failed;
 }
 
-/* The hooks tell neither the result of LOS_MemRealloc(), nor the time of every LOS_MuxPost(). To
- * record these, define RAM_TRACE_LINKER_WRAP and link with
- * -Wl,--wrap=LOS_MemRealloc,--wrap=LOS_MuxPost. */
+/* The hooks tell neither the result of LOS_MemRealloc() nor the time of every LOS_MuxPost(), and
+ * older kernels have none for LOS_QueueReadCopy() and LOS_QueueWriteCopy(). To record these, define
+ * RAM_TRACE_LINKER_WRAP and link with -Wl,--wrap=NAME for each of the four. */
 #ifdef RAM_TRACE_LINKER_WRAP
 #ifdef __cplusplus
 extern "C" {
@@ -707,6 +707,36 @@ __attribute__((used)) VOID *__wrap_LOS_MemRealloc(VOID *pool, VOID *old, UINT32 
     LOS_IntRestore(state);
     return block;
 }
+
+#if LOSCFG_BASE_IPC_QUEUE == 1
+UINT32 __real_LOS_QueueReadCopy(UINT32 handle, VOID *item, UINT32 *size, UINT32 timeout);
+UINT32 __real_LOS_QueueWriteCopy(UINT32 handle, VOID *item, UINT32 size, UINT32 timeout);
+RAM_TRACE_QUIET UINT32 __wrap_LOS_QueueReadCopy(UINT32, VOID *, UINT32 *, UINT32);
+RAM_TRACE_QUIET UINT32 __wrap_LOS_QueueWriteCopy(UINT32, VOID *, UINT32, UINT32);
+
+/* Stands in for a missing hook, which would run only once the arguments have been accepted. */
+RAM_TRACE_LOS_LOCAL void ram_trace_los_copy(UINT32 handle, UINT32 operation, UINT32 size,
+                                            UINT32 timeout)
+{
+    if (ram_trace_los.attached && !LOS_HOOK_TYPE_QUEUE_READ_COPY_RegHook &&
+        handle < RAM_TRACE_LOS_QUEUES && size && (timeout == LOS_NO_WAIT || !ram_trace_isr_depth()))
+        ram_trace_los_on_queue(GET_QUEUE_HANDLE(handle), operation, size, timeout);
+}
+
+__attribute__((used)) UINT32 __wrap_LOS_QueueReadCopy(UINT32 handle, VOID *item, UINT32 *size,
+                                                      UINT32 timeout)
+{
+    ram_trace_los_copy(handle, OS_QUEUE_READ, item && size ? *size : 0U, timeout);
+    return __real_LOS_QueueReadCopy(handle, item, size, timeout);
+}
+
+__attribute__((used)) UINT32 __wrap_LOS_QueueWriteCopy(UINT32 handle, VOID *item, UINT32 size,
+                                                       UINT32 timeout)
+{
+    ram_trace_los_copy(handle, OS_QUEUE_WRITE, item ? size : 0U, timeout);
+    return __real_LOS_QueueWriteCopy(handle, item, size, timeout);
+}
+#endif
 
 #if LOSCFG_BASE_IPC_MUX == 1
 UINT32 __real_LOS_MuxPost(UINT32 handle);

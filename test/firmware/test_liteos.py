@@ -6,7 +6,8 @@ from support import by_name, report, saved
 from target import SOURCES
 
 MOCKS = SOURCES.parent / "liteos"
-WRAPPED = ("-DRAM_TRACE_LINKER_WRAP", "-Wl,--wrap=LOS_MemRealloc,--wrap=LOS_MuxPost")
+WRAPPED = ("-DRAM_TRACE_LINKER_WRAP",
+           *(f"-Wl,--wrap=LOS_{name}" for name in ("MemRealloc", "MuxPost", "QueueReadCopy", "QueueWriteCopy")))
 
 # These are in a file of their own, so that the linker can wrap them.
 LIBRARY = """
@@ -30,6 +31,15 @@ void *LOS_MemRealloc(void *pool, void *block, UINT32 size)
     return block ? cut(size) : LOS_MemAlloc(pool, size);
 }
 UINT32 LOS_MemFree(void *pool, void *block) { MEM_FREE(pool, block); return 0; }
+static UINT32 move(uint16_t *counts, int from) { return counts[from] ? counts[from]--, counts[!from]++, 0 : 1; }
+UINT32 LOS_QueueReadCopy(UINT32 handle, void *item, UINT32 *size, UINT32 timeout)
+{
+    return item && size && !timeout ? move(GET_QUEUE_HANDLE(handle)->readWriteableCnt, OS_QUEUE_READ) : 1;
+}
+UINT32 LOS_QueueWriteCopy(UINT32 handle, void *item, UINT32 size, UINT32 timeout)
+{
+    return item && size && !timeout ? move(GET_QUEUE_HANDLE(handle)->readWriteableCnt, OS_QUEUE_WRITE) : 1;
+}
 void wake(LosTaskCB *task);
 UINT32 LOS_MuxPost(UINT32 handle)
 {
@@ -221,6 +231,15 @@ class MockKernel(unittest.TestCase):
         _, _, objects = self.report(script, ["full_queue"])
         keys = ("gives", "takes", "failed_sends", "waits", "capacity", "last_level")
         self.assertEqual([objects["mail"][key] for key in keys], [3, 1, 2, 2, 2, 2])
+
+    def test_copies_in_a_kernel_without_their_hooks(self):
+        script = """LosQueueCB *queue = GET_QUEUE_HANDLE(1); UINT32 item, size = 4; queue->queueID = 1;
+            queue->queueState = 1; queue->queueSize = 8; queue->queueLen = queue->readWriteableCnt[1] = 2;
+            QUEUE_CREATE(queue); LOS_QueueWriteCopy(1, NULL, 4, 0);
+            for (int i = 0; i < 3; i++) LOS_QueueWriteCopy(1, &item, 4, 0);
+            LOS_QueueReadCopy(1, &item, &size, 0);"""
+        _, _, objects = self.report(script, ["full_queue"], flags=WRAPPED)
+        self.assertEqual([objects["queue-1"][key] for key in ("gives", "takes", "failed_sends")], [2, 1, 1])
 
     def test_an_event_and_a_task_in_the_place_of_one_that_ended(self):
         script = """static EVENT_CB_S event; empty(&event.stEventList);

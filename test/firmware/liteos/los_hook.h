@@ -122,6 +122,8 @@ UINT32 LOS_IntLock(void);
 void LOS_IntRestore(UINT32 state);
 uint64_t LOS_SysCycleGet(void);
 UINT32 LOS_MuxPost(UINT32 handle);
+UINT32 LOS_QueueReadCopy(UINT32 handle, void *item, UINT32 *size, UINT32 timeout);
+UINT32 LOS_QueueWriteCopy(UINT32 handle, void *item, UINT32 size, UINT32 timeout);
 void *LOS_MemAlloc(void *pool, UINT32 size);
 void *LOS_MemAllocAlign(void *pool, UINT32 size, UINT32 boundary);
 void *LOS_MemRealloc(void *pool, void *block, UINT32 size);
