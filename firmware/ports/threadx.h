@@ -1,5 +1,6 @@
 /* Hooks for ThreadX 6, on one core. Include this at the end of tx_user.h, and build the kernel, its
- * assembly files and the application with TX_INCLUDE_USER_DEFINE_FILE.
+ * assembly files and the application with TX_INCLUDE_USER_DEFINE_FILE. Also define
+ * TX_ENABLE_EXECUTION_CHANGE_NOTIFY for the assembler: not every assembly file reads tx_user.h.
  *
  * tx_user.h is read before the kernel's types, so whatever needs them is a macro. A priority is
  * recorded negated, because 0 is the most urgent one in ThreadX. */
@@ -27,7 +28,7 @@ extern "C" {
 
 #define RAM_TRACE_TX_ID(pointer) ((uint32_t)(uintptr_t)(pointer))
 
-/* Call these first and last in an interrupt handler, as the kernel's SysTick handler does. */
+/* Call these first and last in an interrupt handler, to record all of its time. */
 void _tx_execution_isr_enter(void);
 void _tx_execution_isr_exit(void);
 
@@ -59,6 +60,8 @@ RAM_TRACE_TX_ALLOCATOR(ram_trace_tx_byte_allocate, _txe_byte_allocate)
 
 #else /* TX_SOURCE_CODE */
 
+#include "irq_number.h"
+
 /* The address of this is also the id of the task "idle". */
 extern struct ram_trace_threadx {
     uint32_t tick_offset; /* undoes tx_time_set() */
@@ -82,8 +85,8 @@ extern struct ram_trace_threadx {
 #define RAM_TRACE_TX_PICK(arguments, first, handler, ...) handler arguments
 #define RAM_TRACE_TX_IGNORE(...)
 
-#define RAM_TRACE_ON_TX_TRACE_OBJECT_TYPE_THREAD ~, RAM_TRACE_TX_THREAD
-#define RAM_TRACE_ON_TX_TRACE_THREAD_RESET ~, RAM_TRACE_TX_THREAD
+#define RAM_TRACE_ON_TX_TRACE_OBJECT_TYPE_THREAD ~, RAM_TRACE_TX_CREATE
+#define RAM_TRACE_ON_TX_TRACE_THREAD_RESET ~, RAM_TRACE_TX_RESET
 #define RAM_TRACE_ON_TX_TRACE_THREAD_PRIORITY_CHANGE ~, RAM_TRACE_TX_PRIORITY
 #define RAM_TRACE_ON_TX_TRACE_THREAD_SUSPEND ~, RAM_TRACE_TX_SUSPEND
 #define RAM_TRACE_ON_TX_TRACE_THREAD_RESUME ~, RAM_TRACE_TX_RESUME
@@ -135,11 +138,15 @@ extern struct ram_trace_threadx {
                          (thread)->tx_thread_stack_size, (uint8_t)TX_STACK_FILL);
 #endif
 
-#define RAM_TRACE_TX_THREAD(thread, ...)                                                           \
+#define RAM_TRACE_TX_THREAD(thread, starts)                                                        \
     ram_trace_task_name(RAM_TRACE_TX_ID(thread), (thread)->tx_thread_name);                        \
     ram_trace_task_priority(RAM_TRACE_TX_ID(thread), -(int32_t)(thread)->tx_thread_user_priority); \
     RAM_TRACE_TX_STACK(thread)                                                                     \
-    ram_trace_task_suspend(RAM_TRACE_TX_ID(thread));
+    if (!(starts))                                                                                 \
+        ram_trace_task_suspend(RAM_TRACE_TX_ID(thread));
+
+#define RAM_TRACE_TX_CREATE(thread, ...) RAM_TRACE_TX_THREAD(thread, auto_start == TX_AUTO_START)
+#define RAM_TRACE_TX_RESET(thread, ...) RAM_TRACE_TX_THREAD(thread, 0)
 
 #define RAM_TRACE_TX_INHERIT(thread, priority)                                                     \
     ram_trace_task_inherit(RAM_TRACE_TX_ID(thread), -(int32_t)(priority));
@@ -156,7 +163,7 @@ extern struct ram_trace_threadx {
 
 #define TX_THREAD_STATE_CHANGE(thread, state)                                                      \
     if ((state) == TX_READY)                                                                       \
-        ram_trace_task_ready(RAM_TRACE_TX_ID(thread));
+        RAM_TRACE_ANYWHERE_(ram_trace_task_ready(RAM_TRACE_TX_ID(thread)));
 
 #define RAM_TRACE_TX_SUSPEND(thread, state, ...)                                                   \
     if ((state) == TX_MUTEX_SUSP) {                                                                \
@@ -169,7 +176,7 @@ extern struct ram_trace_threadx {
     if ((state) == TX_COMPLETED)                                                                   \
         ram_trace_task_end(RAM_TRACE_TX_ID(thread));                                               \
     else if ((state) == TX_SUSPENDED)                                                              \
-        ram_trace_task_suspend(RAM_TRACE_TX_ID(thread));                                           \
+        RAM_TRACE_ANYWHERE_(ram_trace_task_suspend(RAM_TRACE_TX_ID(thread)));                      \
     else if ((state) == TX_SLEEP)                                                                  \
         ram_trace_task_wait(0U);                                                                   \
     else if ((state) >= TX_QUEUE_SUSP && (state) <= TX_MUTEX_SUSP)                                 \
@@ -178,7 +185,7 @@ extern struct ram_trace_threadx {
 /* A thread that was suspended during a wait does not become ready when the wait ends. */
 #define RAM_TRACE_TX_RESUME(thread, ...)                                                           \
     if ((thread)->tx_thread_delayed_suspend)                                                       \
-        ram_trace_task_suspend(RAM_TRACE_TX_ID(thread));
+        RAM_TRACE_ANYWHERE_(ram_trace_task_suspend(RAM_TRACE_TX_ID(thread)));
 
 #define RAM_TRACE_TX_TERMINATE(thread, state, ...)                                                 \
     if ((state) != TX_COMPLETED && (state) != TX_TERMINATED)                                       \
@@ -186,6 +193,10 @@ extern struct ram_trace_threadx {
 
 /* ---- Objects. A trace point comes before the call changes anything, with interrupts masked. ----
  */
+
+/* Attributes the rest of the kernel's function, with its wake-ups, to the handler that called it.
+ */
+#define RAM_TRACE_TX_CALLER RAM_TRACE_INTERRUPT_(ram_trace_exception_());
 
 /* A call that does not succeed at once is recorded when it returns, because the kernel hands the
  * object to a waiter and has no trace point after the wait. */
@@ -212,6 +223,7 @@ RAM_TRACE_QUIET static inline void ram_trace_threadx_return(const RamTraceThread
 }
 
 #define RAM_TRACE_TX_ON_RETURN(condition, object, level, sending)                                  \
+    RAM_TRACE_TX_CALLER                                                                            \
     const RamTraceThreadxCall_t ram_trace_call_                                                    \
         __attribute__((cleanup(ram_trace_threadx_return), unused)) = {                             \
             (condition) ? RAM_TRACE_TX_ID(object) : 0U, &status, level, sending};
@@ -245,13 +257,18 @@ RAM_TRACE_QUIET static inline void ram_trace_threadx_return(const RamTraceThread
 #define RAM_TRACE_TX_SEMAPHORE_GET(semaphore, ...)                                                 \
     RAM_TRACE_TX_TAKE(semaphore, (semaphore)->tx_semaphore_count)
 
-#define RAM_TRACE_TX_SEMAPHORE_PUT(semaphore, count, ...)                                          \
+#define RAM_TRACE_TX_SEMAPHORE_GIVE(semaphore, count)                                              \
     ram_trace_object_give(RAM_TRACE_TX_ID(semaphore),                                              \
                           (semaphore)->tx_semaphore_suspended_count ? 0U : (count) + 1U);
 
+#define RAM_TRACE_TX_SEMAPHORE_PUT(semaphore, count, ...)                                          \
+    RAM_TRACE_TX_CALLER                                                                            \
+    RAM_TRACE_TX_SEMAPHORE_GIVE(semaphore, count)
+
 #define RAM_TRACE_TX_CEILING_PUT(semaphore, count, ceiling)                                        \
+    RAM_TRACE_TX_CALLER                                                                            \
     if ((semaphore)->tx_semaphore_suspended_count || (count) < (ceiling))                          \
-    RAM_TRACE_TX_SEMAPHORE_PUT(semaphore, count, ceiling)
+    RAM_TRACE_TX_SEMAPHORE_GIVE(semaphore, count)
 
 #define RAM_TRACE_TX_QUEUE(queue, name)                                                            \
     ram_trace_object_name(RAM_TRACE_TX_ID(queue), RAM_TRACE_QUEUE, name);                          \
@@ -269,6 +286,7 @@ RAM_TRACE_QUIET static inline void ram_trace_threadx_return(const RamTraceThread
 #define RAM_TRACE_TX_RECEIVE(queue, ...) RAM_TRACE_TX_TAKE(queue, (queue)->tx_queue_enqueued)
 
 #define RAM_TRACE_TX_FLUSH(queue, ...)                                                             \
+    RAM_TRACE_TX_CALLER                                                                            \
     if ((queue)->tx_queue_enqueued)                                                                \
         ram_trace_object_take(RAM_TRACE_TX_ID(queue), 0U);
 
@@ -278,6 +296,7 @@ RAM_TRACE_QUIET static inline void ram_trace_threadx_return(const RamTraceThread
 #define RAM_TRACE_TX_FLAGS_GET(group, ...) RAM_TRACE_TX_ON_RETURN(1, group, NULL, 0)
 
 #define RAM_TRACE_TX_FLAGS_SET(group, ...)                                                         \
+    RAM_TRACE_TX_CALLER                                                                            \
     if (set_option != TX_AND) /* which only clears flags */                                        \
         ram_trace_object_give(RAM_TRACE_TX_ID(group), 0U);
 
@@ -289,8 +308,6 @@ RAM_TRACE_QUIET static inline void ram_trace_threadx_return(const RamTraceThread
 /* ---- Switches and interrupts. Exactly one of the kernel's files defines TX_THREAD_INIT. ---- */
 
 #ifdef TX_THREAD_INIT
-
-#include "irq_number.h"
 
 struct ram_trace_threadx ram_trace_threadx;
 extern struct TX_THREAD_STRUCT *_tx_thread_current_ptr, *_tx_thread_execute_ptr;

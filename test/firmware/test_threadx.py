@@ -1,9 +1,9 @@
 """The ThreadX header in QEMU, called by a mock kernel in the order in which the real one calls its hooks."""
 import unittest
 
+from mock_kernel import record
 from scripted import FIRMWARE
 from support import by_name, need, report, run, saved
-from target import Emulator, build
 
 TYPES = """
 #include "ports/threadx.h"
@@ -11,7 +11,8 @@ typedef unsigned int UINT;
 typedef unsigned long ULONG;
 enum { TX_READY, TX_COMPLETED, TX_TERMINATED, TX_SUSPENDED, TX_SLEEP, TX_QUEUE_SUSP, TX_SEMAPHORE_SUSP,
        TX_MUTEX_SUSP = 13, TX_PRIORITY_CHANGE };
-enum { TX_CLEAR_ID = 0, TX_AND = 2, TX_QUEUE_FULL = 11, TX_NO_INSTANCE = 13, TX_MAX_PRIORITIES = 32 };
+enum { TX_CLEAR_ID = 0, TX_AUTO_START = 1, TX_AND = 2, TX_QUEUE_FULL = 11, TX_NO_INSTANCE = 13,
+       TX_MAX_PRIORITIES = 32 };
 #define TX_STACK_FILL 0xEFEFEFEFUL
 typedef struct TX_THREAD_STRUCT {
     const char *tx_thread_name;
@@ -50,7 +51,7 @@ volatile ULONG _tx_timer_system_clock;
 static UINT _tx_thread_preempt_disable;
 static TX_THREAD high, low;
 static TX_MUTEX bus = {.tx_mutex_id = 1};
-static TX_SEMAPHORE signal;
+static TX_SEMAPHORE signal, ticks;
 static TX_QUEUE samples = {.tx_queue_capacity = 1, .tx_queue_available_storage = 1};
 static uint8_t stack[256];
 static RamTraceEvent_t events[512];
@@ -89,6 +90,7 @@ static void resume(TX_THREAD *thread)
 }
 static void create(TX_THREAD *thread, const char *name, UINT priority)
 {
+    UINT auto_start = TX_AUTO_START;
     thread->tx_thread_name = name;
     thread->tx_thread_priority = thread->tx_thread_user_priority = priority;
     thread->tx_thread_inherit_priority = TX_MAX_PRIORITIES;
@@ -144,9 +146,16 @@ static void low_receives(void)
 static TX_THREAD *due;
 void SysTick_Handler(void)
 {
-    _tx_execution_isr_enter();
-    resume(_tx_thread_execute_ptr = due);
-    _tx_execution_isr_exit();
+    if (HANDLER_TELLS)
+        _tx_execution_isr_enter();
+    if (due == &low) {
+        resume(_tx_thread_execute_ptr = due);
+    } else {
+        TX_TRACE_IN_LINE_INSERT(TX_TRACE_SEMAPHORE_PUT, &ticks, 0U, 0, 0, 0)
+        resume(_tx_thread_execute_ptr = due);
+    }
+    if (HANDLER_TELLS)
+        _tx_execution_isr_exit();
 }
 static void idle_until(TX_THREAD *thread)
 {
@@ -232,11 +241,12 @@ int main(void)
 
 
 class MockKernel(unittest.TestCase):
+    handler_tells = 1
+
     @classmethod
     def setUpClass(cls):
-        elf = build("stm32f4", [saved(KERNEL, "kernel.c"), saved(APPLICATION, "application.c")])
-        with Emulator("stm32f4", elf) as emulator:
-            cls.document = report(emulator.wait_for("ready\n"), "--elf", elf, "--strict")
+        sources = [saved(KERNEL, "kernel.c"), saved(APPLICATION, "application.c")]
+        cls.document = report(*record(sources, [f"-DHANDLER_TELLS={cls.handler_tells}"]))
         cls.tracks, cls.objects = by_name(cls.document["tracks"]), by_name(cls.document["objects"])
 
     def figures(self, name, *keys):
@@ -261,6 +271,9 @@ class MockKernel(unittest.TestCase):
         self.assertGreater(self.tracks["idle"]["cpu_ns"], 0.8 * self.document["duration_ns"])
         self.assertEqual([row["count"] for row in self.document["interrupts"]], [2])
 
+    def test_a_thread_that_starts_at_once_has_not_waited(self):
+        self.assertEqual([self.tracks["next"][key] for key in ("waits", "sleeping_ns")], [0, 0])
+
     def test_every_wake_up_is_seen(self):
         self.assertEqual([self.tracks[name]["unseen_wakeups"] for name in ("high", "low", "next")], [0, 0, 0])
 
@@ -271,6 +284,11 @@ class MockKernel(unittest.TestCase):
 
     def test_two_threads_at_one_address_have_their_own_stack_use(self):
         self.assertEqual([self.tracks[name]["stack_used"] for name in ("low", "next")], [256 - 56, 256 - 200])
+
+
+class HandlerWithoutHooks(MockKernel):
+    """Each of the two interrupts is still seen once, although the second both gives and wakes."""
+    handler_tells = 0
 
 
 class Preprocessing(unittest.TestCase):
