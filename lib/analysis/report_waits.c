@@ -24,6 +24,10 @@ static struct mt_error *add_state(struct mt_report *report, const struct mt_wait
     MT_TRY(mt_judge_stretch(judge, event, stretch, figures));
     if (stretch && stretch->object)
         MT_TRY(add_wait(report, stretch));
+    /* A task that runs and then waits again does not hang in a call. */
+    if (stretch && (event->state == MT_SLEEPING || event->state == MT_BLOCKED) &&
+        stretch->state == MT_RUNNING)
+        MT_TRY(mt_quiet_tasks_note(&report->quiet, event->track, MT_CALLED));
     MT_TRY(mt_schedule_apply(schedule, event));
     if (!(event->flags & MT_EVENT_TRUNCATED))
         figures->waits_for = event->object ? mt_trace_track(report->trace, event->object)->name : 0;
@@ -68,6 +72,5 @@ void mt_report_lose_waits(struct mt_report *report)
     mt_heap_use_lose(&report->heap);
     for (size_t i = 0; i < report->tracks.count; i++)
         report->tracks.items[i].task.waits_for = 0;
-    for (mt_track_id id = 1; id < report->schedule.tracks.count; id++)
-        mt_schedule_track(&report->schedule, id)->items = 0;
+    mt_schedule_forget_objects(&report->schedule);
 }

@@ -126,6 +126,35 @@ static void note_first_holder(struct mt_schedule *schedule, mt_track_id id)
     waiter->first_holder_path = mt_schedule_track(schedule, waiter->first_holder)->path;
 }
 
+/* A wait does not say whether it is to send or to receive. A buffer of messages that differ in size
+ * can lack room before it reaches its capacity, and a receiver can wait for a batch. */
+static bool seems_full(const struct mt_schedule *schedule, const struct mt_schedule_track *waiter)
+{
+    const struct mt_schedule_track *queue = mt_schedule_track(schedule, waiter->object);
+    int64_t capacity = mt_trace_track(schedule->trace, waiter->object)->capacity;
+    if (capacity && queue->items >= capacity)
+        return true;
+    return waiter->receives_from != waiter->object && queue->items > capacity / 2 &&
+           (capacity || queue->items == queue->most_items);
+}
+
+bool mt_schedule_waited_for_room(const struct mt_schedule *schedule, const struct mt_event *event)
+{
+    const struct mt_schedule_track *thread = mt_schedule_track(schedule, event->track);
+    return thread->for_room &&
+           (!event->from_track ||
+            event->from_track != mt_schedule_track(schedule, thread->object)->giver);
+}
+
+void mt_schedule_forget_objects(struct mt_schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->tracks.count; i++) {
+        struct mt_schedule_track *track = &schedule->tracks.items[i];
+        track->items = track->most_items = track->max_wait_ns = 0;
+        track->giver = track->receives_from = 0;
+    }
+}
+
 static struct mt_error *change_state(struct mt_schedule *schedule, const struct mt_event *event)
 {
     struct mt_schedule_track *thread = mt_schedule_track(schedule, event->track);
@@ -133,8 +162,12 @@ static struct mt_error *change_state(struct mt_schedule *schedule, const struct 
         unlist(schedule->running.items, &schedule->running.count, event->track);
         thread->ran_until_ns = event->ts_ns;
     }
-    if (thread->object)
+    if (thread->object) {
+        struct mt_schedule_track *object = mt_schedule_track(schedule, thread->object);
         unlist(schedule->waiters.items, &schedule->waiters.count, event->track);
+        if (event->state != MT_STATE_UNKNOWN)
+            object->max_wait_ns = MT_MAX(object->max_wait_ns, event->ts_ns - thread->since_ns);
+    }
     thread->state = event->state;
     thread->object = event->object;
     thread->since_ns = event->ts_ns;
@@ -148,11 +181,7 @@ static struct mt_error *change_state(struct mt_schedule *schedule, const struct 
         return MT_VEC_PUSH(&schedule->running, event->track);
 
     enum mt_object_kind kind = kind_of(schedule, event->object);
-    /* Whoever receives waits only while the queue is empty. A buffer of messages that differ in
-     * size can lack room before it reaches its capacity. */
-    if (kind == MT_QUEUE)
-        thread->for_room = mt_schedule_track(schedule, event->object)->items >
-                           mt_trace_track(schedule->trace, event->object)->capacity / 2;
+    thread->for_room = kind == MT_QUEUE && seems_full(schedule, thread);
     if (kind != MT_MUTEX && kind != MT_SEMAPHORE)
         return NULL;
     note_first_holder(schedule, event->track);
@@ -165,6 +194,14 @@ static void change_object(struct mt_schedule *schedule, const struct mt_event *e
     if (event->kind == MT_EVENT_FULL)
         return;
     object->items = MT_MAX(event->level, 0);
+    object->most_items = MT_MAX(object->most_items, object->items);
+    if (kind_of(schedule, event->track) == MT_QUEUE) {
+        /* Some kernels move a waiting sender's item into the queue as part of a receive. */
+        struct mt_schedule_track *actor = mt_schedule_track(schedule, event->from_track);
+        bool takes = event->kind == MT_EVENT_TAKE;
+        object->giver = takes || actor->receives_from == event->track ? 0 : event->from_track;
+        actor->receives_from = takes ? event->track : 0;
+    }
     if (event->holder == object->holder)
         return;
     mt_schedule_track(schedule, object->holder)->held -= object->holder != 0;

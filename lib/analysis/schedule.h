@@ -33,8 +33,9 @@ struct mt_schedule_track {
     int64_t ran_until_ns;
     struct mt_open_delays delays;
     struct mt_ready_stretch longest_ready; /* since the latest gap */
-    bool explained; /* a finding about another thread covers its present state */
-    size_t held;    /* how many objects it holds */
+    bool explained;            /* a finding about another thread covers its present state */
+    size_t held;               /* how many objects it holds */
+    mt_track_id receives_from; /* the queue that it used last, if that was to take an item */
     /* Of a blocked thread. */
     mt_track_id object;
     bool for_room;            /* the object is a full queue */
@@ -47,6 +48,10 @@ struct mt_schedule_track {
     int64_t holder_since_ns;
     enum mt_quality holder_quality;
     int64_t items; /* its level, or 0 if that is unknown */
+    int64_t most_items;
+    mt_track_id
+        giver; /* of its latest event, if that was a give that a sender would not wait for */
+    int64_t max_wait_ns; /* of the waits that ended since the latest gap */
 };
 
 enum { MT_RECENT_RUNS = 64 };
@@ -85,6 +90,12 @@ mt_track_id mt_schedule_blocker(const struct mt_schedule *schedule, mt_track_id 
 
 /* Tells whether the thread waits for a mutex, or for a semaphore that serves as one. */
 bool mt_schedule_waits_for_lock(const struct mt_schedule *schedule, mt_track_id thread);
+
+/* Tells whether the wait that this STATE ends was one for room in a queue. */
+bool mt_schedule_waited_for_room(const struct mt_schedule *schedule, const struct mt_event *event);
+
+/* Forgets what it knew of the objects, because the data has a gap. */
+void mt_schedule_forget_objects(struct mt_schedule *schedule);
 
 /* Tells whether the chain of waits for locks leads from this thread back to it. */
 bool mt_schedule_is_deadlocked(const struct mt_schedule *schedule, mt_track_id thread);

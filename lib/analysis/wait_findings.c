@@ -7,6 +7,7 @@ enum {
     STARVED_IN_SHORT_DATA_NS = 20 * MILLISECOND,
     STARVED_AT_END_NS = 5 * MILLISECOND,
     LONG_WAIT_NS = 1000 * MILLISECOND,
+    FIRST_LONG_WAIT_NS = 100 * MILLISECOND,
     ENOUGH_EARLIER_WAITS = 3,
     LONG_WAIT_FACTOR = 10,
     LEAST_INVERSION_SHARE = 20, /* one part in so many of the wait */
@@ -152,15 +153,22 @@ static struct mt_error *judge_inversion(const struct mt_wait_judge *judge,
     return NULL;
 }
 
+/* A short piece of a running program shows too little of what is usual. */
 static bool is_long_wait(const struct mt_wait_judge *judge, const struct mt_span *wait,
                          const struct mt_task_figures *history)
 {
-    const struct mt_trace *trace = judge->schedule->trace;
+    const struct mt_schedule *schedule = judge->schedule;
+    const struct mt_trace *trace = schedule->trace;
     int64_t dur_ns = wait->total_ns;
-    bool most_of_data = dur_ns > judge->data_ns / 2;
-    if (mt_schedule_waits_for_lock(judge->schedule, wait->track) ||
-        mt_schedule_track(judge->schedule, wait->track)->for_room)
-        return most_of_data || dur_ns >= LONG_WAIT_NS;
+    if (trace->selection.to.given && dur_ns < LONG_WAIT_NS)
+        return false;
+    bool fills_data = judge->mid_run ? dur_ns >= judge->data_ns : dur_ns > judge->data_ns / 4 * 3;
+    if (mt_schedule_waits_for_lock(schedule, wait->track) ||
+        mt_schedule_track(schedule, wait->track)->for_room) {
+        int64_t usual_ns = mt_schedule_track(schedule, wait->object)->max_wait_ns;
+        return dur_ns >= LONG_WAIT_NS || (fills_data && dur_ns) ||
+               (usual_ns && dur_ns / LONG_WAIT_FACTOR >= usual_ns && dur_ns > judge->data_ns / 4);
+    }
     if (mt_trace_track(trace, wait->track)->role != MT_ORDINARY_THREAD ||
         dur_ns / LONG_WAIT_FACTOR < history->max_wait_ns)
         return false;
@@ -168,8 +176,8 @@ static bool is_long_wait(const struct mt_wait_judge *judge, const struct mt_span
         return dur_ns > judge->data_ns / 4 || dur_ns >= LONG_WAIT_NS;
     if (mt_trace_track(trace, wait->object)->object_kind == MT_QUEUE)
         return false; /* a server that has had no work yet */
-    return dur_ns >= LONG_WAIT_NS ? most_of_data
-                                  : !judge->mid_run && dur_ns > judge->data_ns / 4 * 3;
+    return dur_ns >= LONG_WAIT_NS ? dur_ns > judge->data_ns / 2
+                                  : !judge->mid_run && fills_data && dur_ns >= FIRST_LONG_WAIT_NS;
 }
 
 static struct mt_error *judge_long_wait(const struct mt_wait_judge *judge,
@@ -310,7 +318,8 @@ struct mt_error *mt_judge_stretch(const struct mt_wait_judge *judge, const struc
     if (!stretch || !stretch->object)
         return NULL;
     const struct mt_schedule_track *thread = mt_schedule_track(judge->schedule, event->track);
-    MT_TRY(thread->for_room ? judge_full_queue(judge, stretch) : judge_inversion(judge, stretch));
+    MT_TRY(mt_schedule_waited_for_room(judge->schedule, event) ? judge_full_queue(judge, stretch)
+                                                               : judge_inversion(judge, stretch));
     bool explained = thread->explained || thread->inversion.total_ns > stretch->total_ns / 2;
     return lasts && !explained ? judge_long_wait(judge, stretch, history) : NULL;
 }

@@ -114,8 +114,9 @@ class LongWait(unittest.TestCase):
         self.assertEqual(findings(schedule(SERVED + "WORK(809);")), [])
 
     def test_a_task_that_was_never_woken(self):
-        body = "START_TASK(LOW); WAIT(%s, IDLE); WORK(5000);"
+        body = "START_TASK(LOW); WAIT(%s, IDLE); WORK(100000);"
         self.assertEqual(kinds(schedule(body % "DONE")), ["long_wait"])
+        self.assertEqual(kinds(schedule(body.replace("100000", "99999") % "DONE")), [])
         self.assertEqual(kinds(schedule(body % "JOBS")), [])
         self.assertEqual(kinds(schedule(body % "0")), [])
         self.assertEqual(kinds(schedule("ram_trace_task_role(LOW, RAM_TRACE_STANDBY_TASK);" + body % "DONE")), [])
@@ -124,6 +125,13 @@ class LongWait(unittest.TestCase):
         recording = schedule("START_TASK(LOW); TAKE(BUS); WAIT(0, IDLE); START_TASK(HIGH); WAIT(BUS, IDLE); WORK(50);")
         self.assertIn("'control' has waited at least 50.000 us for 'bus' when the data ends, and 'logger' holds it",
                       report(*recording.args)["findings"][0]["text"])
+
+    def test_the_edge_of_a_window_or_a_ring_makes_no_wait_long(self):
+        turn = """START_TASK(LOW); TAKE(BUS); WAIT(0, IDLE); START_TASK(HIGH); WAIT(BUS, IDLE);
+            WORK(900); ram_trace_tick(); if (i == 19) break;
+            START_TASK(LOW); GIVE(BUS); WAIT(0, IDLE); START_TASK(HIGH); WAIT(0, IDLE); WORK(100);"""
+        self.assertEqual(kinds(schedule(rounds(20, turn)), "--from=1100us", "--to=1800us"), [])
+        self.assertEqual(kinds(schedule(rounds(20, turn), SLOTS=40)), [])
 
     def test_a_later_dump_withdraws_it(self):
         recording = schedule(SERVED + "WORK(810); ram_trace_tick(); SAVE(); ram_trace_start(1);" + SERVED)
@@ -167,6 +175,12 @@ class Queues(unittest.TestCase):
         recording = schedule(self.FILL + "WAKE(LOW); WAIT(JOBS, LOW); WORK(70); ram_trace_object_take(JOBS, 2);"
                                          "START_TASK(HIGH);")
         self.assertEqual(findings(recording), [("full_queue", "control", "jobs", 10, 70)])
+
+    def test_a_receiver_that_waits_while_an_item_is_there(self):
+        send = "ram_trace_isr_enter(1); ram_trace_object_give(JOBS, %d); %s ram_trace_isr_exit();"
+        self.assertEqual(findings(schedule(
+            send % (1, "") + "START_TASK(HIGH); WAIT(JOBS, IDLE); WORK(50);" + send % (2, "WAKE(HIGH);")
+            + "RUN(HIGH); ram_trace_object_take(JOBS, 1);" + send % (2, "") + "WAIT(JOBS, IDLE); WORK(5);")), [])
 
     def test_sends_that_fail_are_not_hidden_by_a_wait(self):
         document = report(*schedule(self.FILL + rounds(4, "ram_trace_object_full(JOBS);")
