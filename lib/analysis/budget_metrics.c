@@ -29,6 +29,7 @@ const char *mt_doubt_text(enum mt_doubt doubt)
                                 "finished one"),
         [MT_DOUBT_NO_STACK] = "the trace does not tell how much of its stack it used",
         [MT_DOUBT_NO_OBJECTS] = "the trace does not tell what tasks wait for",
+        [MT_DOUBT_HIDDEN_TRACKS] = "--track hides the findings that involve other tasks",
         [MT_DOUBT_NO_HEAP] = "the trace has no allocations",
         [MT_DOUBT_UNSEEN_BLOCKS] = ("blocks that were allocated before the data began, or before a "
                                     "gap, are not counted"),
@@ -479,6 +480,9 @@ static struct mt_figure read_peak(const struct mt_metric_input *input)
 /* Returns what the trace lacks for showing such findings, if anything. */
 static enum mt_doubt blind_spot(const struct mt_report *report, enum mt_finding_kind kind)
 {
+    /* A saved report has its selection only in words. */
+    if (mt_str_has(mt_trace_name(report->trace, report->trace->selected), "--track"))
+        return MT_DOUBT_HIDDEN_TRACKS;
     if (kind == MT_HEAP_GROWTH)
         return mt_heap_use_is_known(&report->heap) ? MT_NO_DOUBT : MT_DOUBT_NO_HEAP;
     if (!report->trace->has_states || !report->trace->events)

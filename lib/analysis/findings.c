@@ -30,11 +30,13 @@ struct mt_error *mt_findings_add(struct mt_findings *findings, struct mt_finding
         MT_TRY(mt_map_put(index, key_of(&finding), (uint32_t)number));
     }
     struct mt_finding *row = &findings->rows.items[number - 1];
-    int64_t count = mt_add_clamped(row->count, finding.count);
+    int64_t count =
+        finding.goes_on && row->count ? row->count : mt_add_clamped(row->count, finding.count);
     *text = NULL;
     if (!row->count || finding.dur_ns > row->dur_ns) {
         finding.text = row->text;
         *row = finding;
+        row->goes_on = false;
         row->text.size = 0;
         *text = &row->text;
     }

@@ -29,6 +29,7 @@ struct mt_finding {
     int64_t ts_ns;
     int64_t dur_ns;
     enum mt_quality quality; /* not valid if an edge of the data cuts it */
+    bool goes_on;            /* it began before a gap, so it may have been counted then */
     struct mt_buf text;
 };
 

@@ -25,14 +25,26 @@ static bool paused_between(const struct mt_span *first, const struct mt_span *se
            (second->begin_ns - first->begin_ns) / 2 > second->cpu_clock_ns - first->cpu_clock_ns;
 }
 
+/* Threads of one name count as one, since a worker may be created anew for each job. */
+static struct mt_error *find_growth(struct mt_heap_use *heap, const struct mt_trace *trace,
+                                    const struct mt_span *block, struct mt_heap_growth **growth)
+{
+    uint64_t key = mt_map_key(block->name, mt_trace_track(trace, block->track)->name);
+    size_t number = mt_map_get(&heap->growth_index, key);
+    if (!number) {
+        MT_TRY(MT_VEC_COVER(&heap->growths, heap->growths.count));
+        number = heap->growths.count;
+        MT_TRY(mt_map_put(&heap->growth_index, key, (uint32_t)number));
+    }
+    *growth = &heap->growths.items[number - 1];
+    return NULL;
+}
+
 /* The live blocks come oldest first. */
-static void add_live(struct mt_heap_row *row, const struct mt_event *event,
+static void add_live(struct mt_heap_growth *growth, const struct mt_event *event,
                      const struct mt_span *block, int64_t since_ns)
 {
-    struct mt_heap_growth *growth = &row->growth;
-    row->live_count++;
-    row->live_bytes += event->size;
-    if (block->total_ns / LIFE_FACTOR < row->max_life_ns) /* it may yet be freed */
+    if (block->total_ns / LIFE_FACTOR < growth->max_life_ns) /* it may yet be freed */
         return;
     if (!growth->count || paused_between(&growth->last, block) ||
         block->begin_ns - growth->occasion_ns > (event->ts_ns - since_ns) / OCCASIONS_IN_DATA) {
@@ -45,8 +57,9 @@ static void add_live(struct mt_heap_row *row, const struct mt_event *event,
     growth->last = *block;
 }
 
-struct mt_error *mt_heap_use_add(struct mt_heap_use *heap, const struct mt_event *event,
-                                 const struct mt_span *block, int64_t since_ns)
+struct mt_error *mt_heap_use_add(struct mt_heap_use *heap, const struct mt_trace *trace,
+                                 const struct mt_event *event, const struct mt_span *block,
+                                 int64_t since_ns)
 {
     if (!event->address) {
         heap->failed_allocations += event->kind == MT_EVENT_ALLOC;
@@ -59,10 +72,14 @@ struct mt_error *mt_heap_use_add(struct mt_heap_use *heap, const struct mt_event
     }
     struct mt_heap_row *row;
     MT_TRY(mt_heap_use_find(heap, block->name, &row));
+    struct mt_heap_growth *growth;
+    MT_TRY(find_growth(heap, trace, block, &growth));
     if (event->flags & MT_EVENT_TRUNCATED) {
-        add_live(row, event, block, since_ns);
+        row->live_count++;
+        row->live_bytes += event->size;
+        add_live(growth, event, block, since_ns);
     } else if (event->kind == MT_EVENT_FREE) {
-        row->max_life_ns = MT_MAX(row->max_life_ns, block->total_ns);
+        growth->max_life_ns = MT_MAX(growth->max_life_ns, block->total_ns);
         heap->live_bytes -= event->size;
     } else {
         row->allocations++;
@@ -76,32 +93,33 @@ struct mt_error *mt_heap_use_add(struct mt_heap_use *heap, const struct mt_event
     return NULL;
 }
 
-struct mt_error *mt_heap_use_judge(struct mt_heap_row *row, const struct mt_trace *trace,
-                                   int64_t since_ns, int64_t active_until_ns,
-                                   struct mt_findings *findings)
+struct mt_error *mt_heap_use_judge(const struct mt_heap_growth *growth,
+                                   const struct mt_trace *trace, int64_t since_ns,
+                                   int64_t active_until_ns, struct mt_findings *findings)
 {
-    struct mt_heap_growth growth = row->growth;
-    row->growth = (struct mt_heap_growth){0};
+    if (growth->occasions < LEAST_OCCASIONS)
+        return NULL;
     /* A cache that fills up and then stays as it is does not grow. */
-    int64_t settled_ns = active_until_ns - growth.last.begin_ns;
-    if (growth.occasions < LEAST_OCCASIONS || settled_ns / LIFE_FACTOR - row->max_life_ns >
-                                                  (growth.last.begin_ns - since_ns) / LIFE_FACTOR)
+    int64_t settled_ns = active_until_ns - growth->last.begin_ns;
+    if (settled_ns / LIFE_FACTOR - growth->max_life_ns >
+        (growth->last.begin_ns - since_ns) / LIFE_FACTOR)
         return NULL;
     struct mt_finding finding = {.kind = MT_HEAP_GROWTH,
-                                 .subject = row->function,
+                                 .thread = mt_trace_track(trace, growth->last.track)->name,
+                                 .subject = growth->last.name,
                                  .count = 1,
-                                 .ts_ns = growth.first_ns,
-                                 .dur_ns = growth.last.begin_ns - growth.first_ns};
+                                 .ts_ns = growth->first_ns,
+                                 .dur_ns = growth->last.begin_ns - growth->first_ns};
     struct mt_buf *text;
     MT_TRY(mt_findings_add(findings, finding, &text));
     if (!text)
         return NULL;
     mt_buf_puts(text, "The heap only grows: ");
-    mt_findings_quote(text, trace, mt_trace_track(trace, growth.last.track)->name);
-    mt_buf_printf(text, " allocated %s blocks", mt_label_count(growth.count).text);
-    mt_findings_say_where(text, trace, row->function);
+    mt_findings_quote(text, trace, finding.thread);
+    mt_buf_printf(text, " allocated %s blocks", mt_label_count(growth->count).text);
+    mt_findings_say_where(text, trace, growth->last.name);
     mt_buf_printf(text, ", %s bytes over %s, that were never freed.",
-                  mt_label_count(growth.bytes).text, mt_label_duration(finding.dur_ns).text);
+                  mt_label_count(growth->bytes).text, mt_label_duration(finding.dur_ns).text);
     return NULL;
 }
 
@@ -114,6 +132,8 @@ void mt_heap_use_lose(struct mt_heap_use *heap)
         heap->live_bytes -= row->live_bytes;
         row->live_count = row->live_bytes = 0;
     }
+    heap->growths.count = 0;
+    mt_map_deinit(&heap->growth_index);
 }
 
 void mt_heap_use_merge(struct mt_heap_use *sum, const struct mt_heap_use *part)
@@ -137,7 +157,6 @@ struct mt_error *mt_heap_use_merge_row(struct mt_heap_use *sum, const struct mt_
     MT_TRY(mt_heap_use_find(sum, part->function, &row));
     row->allocations = mt_add_clamped(row->allocations, part->allocations);
     row->allocated_bytes = mt_add_clamped(row->allocated_bytes, part->allocated_bytes);
-    row->max_life_ns = MT_MAX(row->max_life_ns, part->max_life_ns);
     row->live_count = mt_add_clamped(row->live_count, part->live_count);
     row->live_bytes = mt_add_clamped(row->live_bytes, part->live_bytes);
     return NULL;
@@ -165,5 +184,7 @@ void mt_heap_use_finish(struct mt_heap_use *heap, const struct mt_trace *trace)
 void mt_heap_use_deinit(struct mt_heap_use *heap)
 {
     MT_VEC_FREE(&heap->rows);
+    MT_VEC_FREE(&heap->growths);
+    mt_map_deinit(&heap->growth_index);
     mt_map_deinit(&heap->index);
 }

@@ -8,8 +8,11 @@
 
 #include "analysis/findings.h"
 
-/* The live blocks of one function that have outlasted its freed ones by far. */
+/* The blocks that one function allocated in one thread, since the latest gap. */
 struct mt_heap_growth {
+    int64_t max_life_ns; /* of those that were freed */
+    /* The rest is set when the data ends or has a gap. It describes the live blocks that have
+     * outlasted the freed ones by far. */
     int64_t count;
     int64_t bytes;
     int64_t occasions;   /* blocks that are allocated together count as one */
@@ -23,10 +26,8 @@ struct mt_heap_row {
     struct mt_str text;  /* of `function`, once the rows are sorted */
     int64_t allocations;
     int64_t allocated_bytes;
-    int64_t max_life_ns; /* of a block that was freed */
-    int64_t live_count;  /* at the end */
+    int64_t live_count; /* at the end */
     int64_t live_bytes;
-    struct mt_heap_growth growth; /* only between the end of the blocks and the gap that follows */
 };
 
 /* A zeroed struct is empty. */
@@ -42,6 +43,8 @@ struct mt_heap_use {
     int64_t live_bytes;
     MT_VEC(struct mt_heap_row) rows;
     struct mt_map index; /* function to row + 1, until the rows are sorted */
+    MT_VEC(struct mt_heap_growth) growths;
+    struct mt_map growth_index; /* (function, name of the thread) to index + 1 */
 };
 
 static inline bool mt_heap_use_is_known(const struct mt_heap_use *heap)
@@ -54,14 +57,15 @@ struct mt_error *mt_heap_use_find(struct mt_heap_use *heap, mt_name_id function,
                                   struct mt_heap_row **row);
 
 /* Adds an ALLOC or a FREE. The data has had no gap since `since_ns`. */
-struct mt_error *mt_heap_use_add(struct mt_heap_use *heap, const struct mt_event *event,
-                                 const struct mt_span *block, int64_t since_ns);
+struct mt_error *mt_heap_use_add(struct mt_heap_use *heap, const struct mt_trace *trace,
+                                 const struct mt_event *event, const struct mt_span *block,
+                                 int64_t since_ns);
 
 /* Adds a finding if a function's blocks kept piling up until `active_until_ns`, when their thread
- * last ran. Call it for each row when the data ends or has a gap. */
-struct mt_error *mt_heap_use_judge(struct mt_heap_row *row, const struct mt_trace *trace,
-                                   int64_t since_ns, int64_t active_until_ns,
-                                   struct mt_findings *findings);
+ * last ran. Call it for each of `growths` when the data ends or has a gap. */
+struct mt_error *mt_heap_use_judge(const struct mt_heap_growth *growth,
+                                   const struct mt_trace *trace, int64_t since_ns,
+                                   int64_t active_until_ns, struct mt_findings *findings);
 
 /* Stops following the live blocks, because the data has a gap. */
 void mt_heap_use_lose(struct mt_heap_use *heap);

@@ -11,7 +11,7 @@ struct mt_object_use {
     enum mt_quality quality; /* not valid if an edge of the data cuts it */
     mt_name_id thread;
     mt_name_id function;
-    mt_name_id holder; /* of a wait: who held the object as the wait began, and where it was */
+    mt_name_id holder; /* of a wait: who held the object for most of it, and where it was */
     mt_name_id holder_function;
 };
 

@@ -214,7 +214,8 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
         return mt_report_add_scheduling(report, event, span);
     case MT_EVENT_ALLOC:
     case MT_EVENT_FREE:
-        return mt_heap_use_add(&report->heap, event, span, mt_report_data_since_ns(report));
+        return mt_heap_use_add(&report->heap, report->trace, event, span,
+                               mt_report_data_since_ns(report));
     case MT_EVENT_SWITCH:
         return mt_quiet_tasks_note(&report->quiet, event->thread, MT_RAN);
     case MT_EVENT_INSTANT:

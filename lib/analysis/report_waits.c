@@ -9,9 +9,9 @@ static struct mt_error *add_wait(struct mt_report *report, const struct mt_span 
                                 .quality = wait->quality,
                                 .thread = mt_trace_track(trace, wait->track)->name,
                                 .function = mt_trace_path_name(trace, wait->path)};
-    if (thread->first_holder) {
-        use.holder = mt_trace_track(trace, thread->first_holder)->name;
-        use.holder_function = mt_trace_path_name(trace, thread->first_holder_path);
+    if (thread->holders.leader) {
+        use.holder = mt_trace_track(trace, thread->holders.leader)->name;
+        use.holder_function = mt_trace_path_name(trace, thread->holder_path);
     }
     return mt_objects_add_wait(&report->objects, trace, wait->object, &use);
 }

@@ -73,6 +73,17 @@ static void add_inversion(struct mt_schedule *schedule, mt_track_id id, int64_t 
     }
 }
 
+static void add_holder(struct mt_schedule *schedule, mt_track_id id, int64_t dur_ns)
+{
+    struct mt_schedule_track *waiter = mt_schedule_track(schedule, id);
+    mt_track_id holder = mt_schedule_blocker(schedule, id);
+    mt_track_id leader = waiter->holders.leader;
+    if (holder)
+        add_rival(&waiter->holders, holder, dur_ns);
+    if (waiter->holders.leader != leader)
+        waiter->holder_path = mt_schedule_track(schedule, holder)->path;
+}
+
 static void remember_run(struct mt_schedule *schedule, int64_t end_ns, int64_t dur_ns)
 {
     mt_track_id thread = schedule->running.items[0];
@@ -95,6 +106,8 @@ struct mt_error *mt_schedule_advance(struct mt_schedule *schedule, int64_t ts_ns
         for (size_t i = 0; i < schedule->waiters.count; i++)
             add_inversion(schedule, schedule->waiters.items[i], dur_ns);
     }
+    for (size_t i = 0; ts_ns > schedule->now_ns && i < schedule->waiters.count; i++)
+        add_holder(schedule, schedule->waiters.items[i], ts_ns - schedule->now_ns);
     schedule->now_ns = ts_ns;
     return NULL;
 }
@@ -115,15 +128,6 @@ static void unlist(mt_track_id *items, size_t *count, mt_track_id id)
     for (size_t i = 0; i < *count; i++)
         if (items[i] == id)
             items[i] = items[--*count];
-}
-
-static void note_first_holder(struct mt_schedule *schedule, mt_track_id id)
-{
-    struct mt_schedule_track *waiter = mt_schedule_track(schedule, id);
-    if (waiter->first_holder)
-        return;
-    waiter->first_holder = mt_schedule_blocker(schedule, id);
-    waiter->first_holder_path = mt_schedule_track(schedule, waiter->first_holder)->path;
 }
 
 /* A wait does not say whether it is to send or to receive. A buffer of messages that differ in size
@@ -173,10 +177,11 @@ static struct mt_error *change_state(struct mt_schedule *schedule, const struct 
     thread->since_ns = event->ts_ns;
     thread->quality = event->quality;
     thread->explained = thread->for_room = false;
-    thread->first_holder = 0;
-    thread->inversion = (struct mt_rivals){0};
-    if (event->state != MT_STATE_UNKNOWN)
+    thread->holders = thread->inversion = (struct mt_rivals){0};
+    if (event->state != MT_STATE_UNKNOWN) {
         thread->path = mt_trace_track(schedule->trace, event->track)->state_path;
+        thread->ended = event->state == MT_ABSENT;
+    }
     if (event->state == MT_RUNNING)
         return MT_VEC_PUSH(&schedule->running, event->track);
 
@@ -184,7 +189,7 @@ static struct mt_error *change_state(struct mt_schedule *schedule, const struct 
     thread->for_room = kind == MT_QUEUE && seems_full(schedule, thread);
     if (kind != MT_MUTEX && kind != MT_SEMAPHORE)
         return NULL;
-    note_first_holder(schedule, event->track);
+    add_holder(schedule, event->track, 0);
     return MT_VEC_PUSH(&schedule->waiters, event->track);
 }
 
@@ -209,8 +214,6 @@ static void change_object(struct mt_schedule *schedule, const struct mt_event *e
     object->holder = event->holder;
     object->holder_since_ns = event->ts_ns;
     object->holder_quality = event->quality;
-    for (size_t i = 0; i < schedule->waiters.count; i++)
-        note_first_holder(schedule, schedule->waiters.items[i]);
 }
 
 struct mt_error *mt_schedule_apply(struct mt_schedule *schedule, const struct mt_event *event)

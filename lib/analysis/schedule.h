@@ -5,7 +5,7 @@
 
 #include "analysis/task_figures.h"
 
-/* The threads that had the CPU in place of another. A zeroed struct has none. */
+/* The threads that had the CPU, or a lock, in place of another. A zeroed struct has none. */
 struct mt_rivals {
     int64_t total_ns;
     mt_track_id leader; /* the one that had most of that time, if any had more than half */
@@ -33,14 +33,15 @@ struct mt_schedule_track {
     int64_t ran_until_ns;
     struct mt_open_delays delays;
     struct mt_ready_stretch longest_ready; /* since the latest gap */
-    bool explained;            /* a finding about another thread covers its present state */
+    bool explained; /* a finding about another thread covers its present state */
+    bool ended;
     size_t held;               /* how many objects it holds */
     mt_track_id receives_from; /* the queue that it used last, if that was to take an item */
     /* Of a blocked thread. */
     mt_track_id object;
-    bool for_room;            /* the object is a full queue */
-    mt_track_id first_holder; /* the first that was known during this wait, and where it was */
-    mt_path_id first_holder_path;
+    bool for_room;              /* the object is a full queue */
+    struct mt_rivals holders;   /* of its lock, during this wait */
+    mt_path_id holder_path;     /* where their leader was when it took the lead */
     struct mt_rivals inversion; /* less urgent threads that ran while the holder was ready */
     mt_track_id preempted;      /* that holder, which may be further along a chain of waits */
     /* Of an object. */

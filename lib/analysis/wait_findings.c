@@ -42,18 +42,26 @@ static void say_rivals(struct mt_buf *text, const struct mt_wait_judge *judge,
     mt_buf_puts(text, rivals->several ? " and others" : "");
 }
 
+static struct mt_error *add(const struct mt_wait_judge *judge, struct mt_finding finding,
+                            struct mt_buf **text)
+{
+    finding.count = 1;
+    finding.goes_on =
+        finding.quality != MT_VALID && finding.ts_ns <= judge->now_ns - judge->data_ns;
+    return mt_findings_add(judge->findings, finding, text);
+}
+
 static struct mt_error *add_wait(const struct mt_wait_judge *judge, enum mt_finding_kind kind,
                                  const struct mt_span *wait, struct mt_buf **text)
 {
-    return mt_findings_add(judge->findings,
-                           (struct mt_finding){.kind = kind,
-                                               .thread = name_of(judge, wait->track),
-                                               .subject = name_of(judge, wait->object),
-                                               .count = 1,
-                                               .ts_ns = wait->begin_ns,
-                                               .dur_ns = wait->total_ns,
-                                               .quality = wait->quality},
-                           text);
+    return add(judge,
+               (struct mt_finding){.kind = kind,
+                                   .thread = name_of(judge, wait->track),
+                                   .subject = name_of(judge, wait->object),
+                                   .ts_ns = wait->begin_ns,
+                                   .dur_ns = wait->total_ns,
+                                   .quality = wait->quality},
+               text);
 }
 
 static void say_wait(struct mt_buf *text, const struct mt_wait_judge *judge,
@@ -93,7 +101,7 @@ static struct mt_error *judge_deadlock(const struct mt_wait_judge *judge,
     struct mt_schedule *schedule = judge->schedule;
     if (!mt_schedule_is_deadlocked(schedule, member))
         return NULL;
-    struct mt_finding finding = {.kind = MT_DEADLOCK, .count = 1, .ts_ns = INT64_MIN};
+    struct mt_finding finding = {.kind = MT_DEADLOCK, .ts_ns = INT64_MIN};
     mt_track_id first = member;
     mt_track_id id = member;
     do {
@@ -116,7 +124,7 @@ static struct mt_error *judge_deadlock(const struct mt_wait_judge *judge,
     finding.quality = MT_MAX(finding.quality, event->quality);
     struct mt_buf *text = NULL;
     if (lasts || finding.dur_ns)
-        MT_TRY(mt_findings_add(judge->findings, finding, &text));
+        MT_TRY(add(judge, finding, &text));
     if (!text)
         return NULL;
     describe_cycle(text, judge, first);
@@ -139,18 +147,24 @@ static struct mt_error *judge_inversion(const struct mt_wait_judge *judge,
     mt_buf_puts(text, "Priority inversion: ");
     say_wait(text, judge, wait, " waited ");
     mt_buf_puts(text, ", while ");
-    quote(text, judge, waiter->first_holder);
+    quote(text, judge, waiter->holders.leader);
     mt_buf_puts(text, " held it");
-    say_where(text, judge, waiter->first_holder_path);
+    say_where(text, judge, waiter->holder_path);
     mt_buf_printf(text, ". For %s of that, the less urgent ",
                   mt_label_duration(waiter->inversion.total_ns).text);
     say_rivals(text, judge, &waiter->inversion);
     mt_buf_puts(text, " kept ");
     quote(text, judge, waiter->preempted);
-    mt_buf_puts(text, waiter->preempted == waiter->first_holder
+    mt_buf_puts(text, waiter->preempted == waiter->holders.leader
                           ? " from running."
                           : ", which it depended on, from running.");
     return NULL;
+}
+
+static bool holder_has_ended(const struct mt_wait_judge *judge, const struct mt_span *wait)
+{
+    return mt_schedule_track(judge->schedule, mt_schedule_blocker(judge->schedule, wait->track))
+        ->ended;
 }
 
 /* A short piece of a running program shows too little of what is usual. */
@@ -162,11 +176,12 @@ static bool is_long_wait(const struct mt_wait_judge *judge, const struct mt_span
     int64_t dur_ns = wait->total_ns;
     if (trace->selection.to.given && dur_ns < LONG_WAIT_NS)
         return false;
-    bool fills_data = judge->mid_run ? dur_ns >= judge->data_ns : dur_ns > judge->data_ns / 4 * 3;
+    bool fills_data = judge->mid_run ? dur_ns >= MT_MAX(judge->data_ns, FIRST_LONG_WAIT_NS)
+                                     : dur_ns > judge->data_ns / 4 * 3;
     if (mt_schedule_waits_for_lock(schedule, wait->track) ||
         mt_schedule_track(schedule, wait->track)->for_room) {
         int64_t usual_ns = mt_schedule_track(schedule, wait->object)->max_wait_ns;
-        return dur_ns >= LONG_WAIT_NS || (fills_data && dur_ns) ||
+        return dur_ns >= LONG_WAIT_NS || (fills_data && dur_ns) || holder_has_ended(judge, wait) ||
                (usual_ns && dur_ns / LONG_WAIT_FACTOR >= usual_ns && dur_ns > judge->data_ns / 4);
     }
     if (mt_trace_track(trace, wait->track)->role != MT_ORDINARY_THREAD ||
@@ -196,11 +211,12 @@ static struct mt_error *judge_long_wait(const struct mt_wait_judge *judge,
     if (holder) {
         mt_buf_puts(text, ", and ");
         quote(text, judge, holder);
-        mt_buf_puts(text, " holds it");
+        mt_buf_puts(text,
+                    holder_has_ended(judge, wait) ? " has ended without giving it" : " holds it");
         say_where(text, judge, mt_schedule_track(judge->schedule, holder)->path);
     }
-    if (history->waits)
-        mt_buf_printf(text, ". Its longest wait before that was %s.",
+    if (history->waits && !holder)
+        mt_buf_printf(text, ". Its longest wait or delay before that was %s.",
                       mt_label_duration(history->max_wait_ns).text);
     else
         mt_buf_puts(text, holder ? "." : ". It was never seen to be woken.");
@@ -240,14 +256,13 @@ static struct mt_error *add_starvation(const struct mt_wait_judge *judge, mt_tra
                                        const struct mt_ready_stretch *ready)
 {
     struct mt_buf *text;
-    MT_TRY(mt_findings_add(judge->findings,
-                           (struct mt_finding){.kind = MT_STARVATION,
-                                               .thread = name_of(judge, id),
-                                               .count = 1,
-                                               .ts_ns = ready->ts_ns,
-                                               .dur_ns = ready->dur_ns,
-                                               .quality = ready->quality},
-                           &text));
+    MT_TRY(add(judge,
+               (struct mt_finding){.kind = MT_STARVATION,
+                                   .thread = name_of(judge, id),
+                                   .ts_ns = ready->ts_ns,
+                                   .dur_ns = ready->dur_ns,
+                                   .quality = ready->quality},
+               &text));
     if (!text)
         return NULL;
     mt_buf_puts(text, "Starvation: ");
@@ -285,21 +300,23 @@ static struct mt_error *judge_ready(const struct mt_wait_judge *judge,
     return NULL;
 }
 
-struct mt_error *mt_judge_data(struct mt_wait_judge judge, struct mt_heap_use *heap)
+struct mt_error *mt_judge_data(struct mt_wait_judge judge, const struct mt_heap_use *heap)
 {
     const struct mt_schedule *schedule = judge.schedule;
     for (mt_track_id id = 1; id < schedule->tracks.count; id++) {
         struct mt_ready_stretch *ready = &mt_schedule_track(schedule, id)->longest_ready;
-        if (ready->dur_ns > judge.data_ns / 2)
+        bool is_piece = judge.mid_run || schedule->trace->selection.to.given;
+        if (is_piece ? ready->dur_ns >= MT_MAX(judge.data_ns, STARVED_IN_SHORT_DATA_NS)
+                     : ready->dur_ns > judge.data_ns / 2)
             MT_TRY(add_starvation(&judge, id, ready));
         ready->dur_ns = 0;
     }
-    for (size_t i = 0; i < heap->rows.count; i++) {
-        struct mt_heap_row *row = &heap->rows.items[i];
-        mt_track_id thread = row->growth.last.track;
+    for (size_t i = 0; i < heap->growths.count; i++) {
+        const struct mt_heap_growth *growth = &heap->growths.items[i];
+        mt_track_id thread = growth->last.track;
         int64_t ran_until_ns =
             thread < schedule->tracks.count ? mt_schedule_track(schedule, thread)->ran_until_ns : 0;
-        MT_TRY(mt_heap_use_judge(row, schedule->trace, judge.now_ns - judge.data_ns,
+        MT_TRY(mt_heap_use_judge(growth, schedule->trace, judge.now_ns - judge.data_ns,
                                  ran_until_ns ? ran_until_ns : judge.now_ns, judge.findings));
     }
     return NULL;

@@ -24,6 +24,6 @@ struct mt_error *mt_judge_object(const struct mt_wait_judge *judge, const struct
 
 /* Adds the findings that depend on how long the data is. Call it when the data ends or has a gap.
  */
-struct mt_error *mt_judge_data(struct mt_wait_judge judge, struct mt_heap_use *heap);
+struct mt_error *mt_judge_data(struct mt_wait_judge judge, const struct mt_heap_use *heap);
 
 #endif

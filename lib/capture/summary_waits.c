@@ -102,7 +102,6 @@ static void code_heap(struct mt_coder *coder, struct mt_heap_use *heap)
         mt_code_name(coder, &row->function);
         mt_code_calls(coder, &row->allocations, 0);
         mt_code_calls(coder, &row->allocated_bytes, 0);
-        mt_code_count(coder, &row->max_life_ns);
         mt_code_calls(coder, &row->live_count, 0);
         mt_code_calls(coder, &row->live_bytes, 0);
         mt_coder_attempt(coder, mt_map_put(&heap->index, row->function, (uint32_t)i + 1));

@@ -125,6 +125,15 @@ static struct mt_error *enter_window(struct mt_select_window *select)
     for (size_t id = 0; id < select->sources.count; id++)
         if (is_gap_into_window(select, &select->sources.items[id].gap))
             MT_TRY(emit_at_edge(select, select->sources.items[id].gap, select->from_ns));
+    /* What a wait means depends on how its object stands. */
+    for (size_t id = 0; id < select->tracks.count; id++) {
+        struct mt_window_track *track = &select->tracks.items[id];
+        if (track->has_standing &&
+            (track->standing.kind == MT_EVENT_TAKE || track->standing.kind == MT_EVENT_GIVE)) {
+            MT_TRY(emit_at_edge(select, track->standing, select->from_ns));
+            track->has_standing = false;
+        }
+    }
     for (size_t id = 0; id < select->tracks.count; id++) {
         const struct mt_window_track *track = &select->tracks.items[id];
         struct mt_event standing = track->standing;

@@ -256,7 +256,12 @@ static void put_heap(struct mt_buf *buf, const struct mt_report *report)
                                             : MT_STR("[unknown]"));
     }
     mt_table_finish_as(&table, report->options.markdown, buf);
-    if (heap->allocations)
+    if (heap->allocations && report->inputs > 1)
+        mt_buf_printf(buf,
+                      "  The highest peak of an input was %s bytes. The live bytes are summed over "
+                      "the inputs.\n",
+                      mt_label_count(heap->peak_bytes).text);
+    else if (heap->allocations)
         mt_buf_printf(buf, "  The peak was %s bytes, at %s s, and %s are live at the end.\n",
                       mt_label_count(heap->peak_bytes).text,
                       mt_label_seconds(heap->peak_ts_ns).text,

@@ -204,6 +204,7 @@ static struct mt_error *collect_table(const struct mt_block_set *set, struct tab
             if (cursor.failed)
                 break;
             MT_TRY(MT_VEC_COVER(&table->words, at));
+            assert(table->words.items);
             table->words.items[at] = (struct table_word){value, true};
         }
     }

@@ -10,7 +10,7 @@ US = 1000
 
 
 def findings(recording, *options):
-    return [(row["kind"], row["track"] or row["function"], row["object"], row["ts_ns"] // US, row["dur_ns"] // US)
+    return [(row["kind"], row["function"] or row["track"], row["object"], row["ts_ns"] // US, row["dur_ns"] // US)
             for row in report(*recording.args, *options)["findings"]]
 
 
@@ -40,6 +40,11 @@ class Inversion(unittest.TestCase):
                          ["mutex", 1, 6500 * US, 2, 7020 * US, 6820 * US, 2])
         self.assertEqual(bus["longest_hold"], {"ts_ns": 10 * US, "dur_ns": 6820 * US, "quality": "valid",
                                                "track": "logger", "function": "store"})
+
+    def test_the_holder_is_the_one_that_held_longest(self):
+        recording = schedule("""START_TASK(LOW); TAKE(BUS); START_TASK(HIGH); WAIT(BUS, LOW); WORK(5); GIVE(BUS);
+            START_TASK(MIDDLE); TAKE(BUS); WORK(50); GIVE(BUS); START_TASK(HIGH);""")
+        self.assertEqual(by_name(report(*recording.args)["objects"])["bus"]["longest_wait"]["holder"], "ui")
 
     def test_a_job_goes_on_through_the_wait(self):
         control = by_name(report(*contended().args)["tracks"])["control"]
@@ -82,6 +87,14 @@ class Deadlock(unittest.TestCase):
         self.assertEqual(findings(recording), [("deadlock", "logger", "bus", 40, 500)])
         self.assertIn("'logger' waits for 'bus', which 'control' holds; 'control' waits for 'log', which 'logger'",
                       report(*recording.args)["findings"][0]["text"])
+
+    def test_it_counts_once_in_several_dumps(self):
+        recording = schedule(CROSSED + rounds(3, "WORK(9); ram_trace_tick(); SAVE(); ram_trace_start(1);"))
+        self.assertEqual([row["count"] for row in report(*recording.args, "--dump=all")["findings"]], [1])
+
+    def test_hiding_a_task_proves_nothing(self):
+        document = report(*schedule(CROSSED).args, "--track=logger", "--budget=deadlock:findings<=0", status=3)
+        self.assertEqual(document["budgets"][0]["verdict"], "unproven")
 
     def test_as_the_last_event(self):
         self.assertEqual(kinds(schedule(CROSSED)), ["deadlock"])
@@ -133,6 +146,11 @@ class LongWait(unittest.TestCase):
         self.assertEqual(kinds(schedule(rounds(20, turn)), "--from=1100us", "--to=1800us"), [])
         self.assertEqual(kinds(schedule(rounds(20, turn), SLOTS=40)), [])
 
+    def test_a_holder_that_has_ended(self):
+        recording = schedule("WORK(900); START_TASK(LOW); TAKE(BUS); START_TASK(HIGH); ram_trace_task_end(LOW);"
+                             "WAIT(BUS, IDLE); WORK(5);")
+        self.assertIn("'logger' has ended without giving it", report(*recording.args)["findings"][0]["text"])
+
     def test_a_later_dump_withdraws_it(self):
         recording = schedule(SERVED + "WORK(810); ram_trace_tick(); SAVE(); ram_trace_start(1);" + SERVED)
         self.assertEqual(kinds(recording, "--dump=1"), ["long_wait"])
@@ -175,6 +193,7 @@ class Queues(unittest.TestCase):
         recording = schedule(self.FILL + "WAKE(LOW); WAIT(JOBS, LOW); WORK(70); ram_trace_object_take(JOBS, 2);"
                                          "START_TASK(HIGH);")
         self.assertEqual(findings(recording), [("full_queue", "control", "jobs", 10, 70)])
+        self.assertEqual(kinds(recording, "--from=20us", "--to=30us"), ["full_queue"])
 
     def test_a_receiver_that_waits_while_an_item_is_there(self):
         send = "ram_trace_isr_enter(1); ram_trace_object_give(JOBS, %d); %s ram_trace_isr_exit();"
@@ -220,6 +239,13 @@ class Heap(unittest.TestCase):
 
     def test_a_leak_among_blocks_that_are_freed(self):
         self.assertEqual(kinds(heap_run(50, "parse(i); if (i % 5) ram_trace_free(1000 + i);")), ["heap_growth"])
+
+    def test_each_task_is_judged_alone(self):
+        tasks = "LOW", "MIDDLE", "HIGH"
+        once = "".join(f"START_TASK({task}); parse({k}); WAIT(0, IDLE); WORK(100);" for k, task in enumerate(tasks * 2))
+        self.assertEqual(kinds(schedule(once, HEAP)), [])
+        lasting = "if (!i) { RUN(HIGH); parse(99); WAIT(0, LOW); } parse(i);"
+        self.assertEqual(kinds(heap_run(9, lasting, "ram_trace_free(1099);")), ["heap_growth"])
 
     def test_a_leak_whose_task_then_stops(self):
         self.assertEqual(kinds(heap_run(6, "parse(i);", "WORK(90000);")), ["heap_growth"])

@@ -576,7 +576,8 @@ UNIT_TEST(a_name_is_not_read_beyond_its_limit)
     ram_trace_object_name(BUS, RAM_TRACE_MUTEX, name);
     struct mt_ring_dump dump = save();
     ck_assert_uint_eq(strlen(name_in(&dump, 1)), RAM_TRACE_NAME_LENGTH);
-    ck_assert_uint_eq(strlen(object_in(&dump.kernel, BUS)->name), RAM_TRACE_NAME_LENGTH);
+    const struct mt_ring_kernel_object *bus = object_in(&dump.kernel, BUS);
+    ck_assert_uint_eq(bus ? strlen(bus->name) : 0, RAM_TRACE_NAME_LENGTH);
     mt_ring_dump_deinit(&dump);
 }
 
