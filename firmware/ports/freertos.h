@@ -20,6 +20,7 @@
 #define RAM_TRACE_PORT_FREERTOS_H
 
 #include "../ram_trace.h"
+#include "irq_number.h"
 
 #define RAM_TRACE_ID_(pointer) ((uint32_t)(uintptr_t)(pointer))
 
@@ -193,46 +194,6 @@ __attribute__((common)) RamTraceFreeRtos_t ram_trace_freertos_;
 #define RAM_TRACE_STATE_ ram_trace_freertos_
 #endif
 #endif
-
-/* Returns the number of the active exception, or 0 in a task and on other processors. */
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-#define RAM_TRACE_CORTEX_M_ 1
-RAM_TRACE_HELPER_ uint32_t ram_trace_exception_(void)
-{
-    uint32_t exception;
-    __asm__ volatile("mrs %0, ipsr" : "=r"(exception));
-    return exception;
-}
-#else
-#define RAM_TRACE_CORTEX_M_ 0
-#define ram_trace_exception_() 0U
-#endif
-
-/* Enters the interrupt that has this exception number, unless its handler has done so already.
- * Otherwise, what the handler does would be put down to the task that it interrupted. */
-RAM_TRACE_HELPER_ int ram_trace_enter_(uint32_t exception)
-{
-    if (!exception || ram_trace_isr_depth())
-        return 0;
-    ram_trace_isr_enter((int32_t)exception - 16);
-    return 1;
-}
-
-RAM_TRACE_HELPER_ void ram_trace_leave_(const int *entered)
-{
-    if (*entered)
-        ram_trace_isr_exit();
-}
-
-/* Declares a variable that stays in the interrupt until the end of the enclosing block. */
-#define RAM_TRACE_INTERRUPT_(exception)                                                            \
-    const int ram_trace_entered __attribute__((cleanup(ram_trace_leave_), unused)) =               \
-        ram_trace_enter_(exception)
-#define RAM_TRACE_ANYWHERE_(call)                                                                  \
-    do {                                                                                           \
-        RAM_TRACE_INTERRUPT_(ram_trace_exception_());                                              \
-        call;                                                                                      \
-    } while (0)
 
 /* ---- States ---- */
 
