@@ -149,6 +149,7 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #define KERNEL_FREE 0x0B0000U
 #define KERNEL_CLOCK 0x0C0000U
 #define KERNEL_DETAIL (0x0D0000U | MORE)
+#define KERNEL_STOP 0x0E0000U
 
 #define FLAG_RELATIVE 0x01U
 #define FLAG_SCHEDULED 0x02U /* the firmware calls the task or interrupt hooks */
@@ -190,6 +191,7 @@ struct name {
 #define TABLE_MEASURED 0x08U  /* the stacks have been measured, or are gone */
 #define TABLE_NO_TASK 0x10U   /* there was no room for a task */
 #define TABLE_NO_OBJECT 0x20U /* there was no room for an object */
+#define TABLE_OBJECT_0 0x40U  /* the firmware tried to name an object with the id 0 */
 
 /* The low byte of an entry's traits is a task's role or an object's kind. */
 #define TRAIT_FILL_SHIFT 8U
@@ -268,6 +270,7 @@ struct kernel {
     uint32_t (*context)(void);
     void (*task_switch)(uint32_t id);
     void (*after_start)(void);
+    void (*before_stop)(void);
     void (*send_table)(struct saver *saver);
 };
 
@@ -999,10 +1002,13 @@ LOCAL RamTraceResult_t control(int reset, int start)
     if (result == RAM_TRACE_OK) {
         if (reset)
             empty_ring();
-        if (start)
+        if (start) {
             result = start_locked();
-        else
+        } else {
+            if (LIVE.flags & LIVE_KERNEL)
+                RING.link.kernel->before_stop();
             close_gate();
+        }
     }
     unlock(state);
     return result;
@@ -1402,6 +1408,15 @@ LOCAL void after_start(void)
     SAVED.table.flags = is_recording() ? 0U : SAVED.table.flags | TABLE_STALE;
 }
 
+/* A system that hangs makes no events, so only this one shows for how long. It is not worth
+ * marking a ring as full. */
+LOCAL void before_stop(void)
+{
+    if (is_recording() && !is_empty() &&
+        (!(RING.flags & FLAG_STOP_WHEN_FULL) || RING.end - RING.head >= 2U * SLOT_BYTES))
+        put_kernel(KERNEL_STOP, 0U, 0U, 0U);
+}
+
 LOCAL void switch_slowly(uint32_t id);
 LOCAL void send_table(struct saver *saver);
 
@@ -1421,6 +1436,7 @@ LOCAL void set_up_table(void)
     INDEX.object_hash.multiplier = MULTIPLIER_STEP;
     TABLES.task_switch = switch_slowly;
     TABLES.after_start = after_start;
+    TABLES.before_stop = before_stop;
     TABLES.send_table = send_table;
     TABLES.address = (uint32_t)(uintptr_t)&TABLES;
     TABLES.ring_at = (uint32_t)((uintptr_t)&RING - (uintptr_t)&TABLES);
@@ -1789,10 +1805,15 @@ RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_object_name(uint32_t object, RamTraceObjectKind_t kind,
                                                        const char *name)
 {
-    if (!object || (uint32_t)kind > RAM_TRACE_EVENT)
+    if ((uint32_t)kind > RAM_TRACE_EVENT)
         return RAM_TRACE_ERROR_ARGUMENT;
     uint32_t state = lock();
     open_table();
+    if (!object) {
+        TABLE.flags = TABLE.flags | TABLE_OBJECT_0;
+        unlock(state);
+        return RAM_TRACE_ERROR_ARGUMENT;
+    }
     volatile struct object *found = find_object(object);
     if (!found && (found = (volatile struct object *)add_entry(&object_shelf, object)) != NULL)
         found->latest = OBJECT_UNTOUCHED;

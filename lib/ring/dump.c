@@ -12,7 +12,7 @@ static enum mt_ring_kind kind_of(const struct mt_ring_slots *slots)
     static const enum mt_ring_kind kernel_kinds[] = {
         MT_RING_SKIPPED,    MT_RING_READY,    MT_RING_WAIT,  MT_RING_SUSPEND, MT_RING_PRIORITY,
         MT_RING_INHERIT,    MT_RING_TASK_END, MT_RING_TAKE,  MT_RING_GIVE,    MT_RING_FULL,
-        MT_RING_OBJECT_END, MT_RING_FREE,     MT_RING_CLOCK, MT_RING_DETAIL};
+        MT_RING_OBJECT_END, MT_RING_FREE,     MT_RING_CLOCK, MT_RING_DETAIL,  MT_RING_STOP};
     unsigned kind = slots->words[0] >> 24 & 15;
     if (kind <= MT_RING_TRIGGER)
         return kind;
@@ -86,8 +86,10 @@ static struct mt_error *read_end(struct mt_ring_dump *dump, struct mt_ring_recor
 static struct mt_error *read_alloc(struct mt_ring_dump *dump, const struct mt_ring_slots *slots,
                                    struct mt_ring_record *record)
 {
-    struct mt_ring_allocator allocator = {
-        .site = record->a & ~1U, .caller = slots->words[2] << 8 | (slots->words[1] >> 16 & 0xFE)};
+    struct mt_ring_allocator allocator = {.site = record->a & ~1U,
+                                          .caller =
+                                              slots->words[2] << 8 | (slots->words[1] >> 16 & 0xFE),
+                                          .least_size = UINT32_MAX};
     uint64_t key = mt_map_key(allocator.site, allocator.caller);
     uint32_t number = (uint32_t)mt_map_get(&dump->pending.allocator_index, key);
     if (!number) {
@@ -95,6 +97,9 @@ static struct mt_error *read_alloc(struct mt_ring_dump *dump, const struct mt_ri
         number = (uint32_t)dump->kernel.allocators.count;
         MT_TRY(mt_map_put(&dump->pending.allocator_index, key, number));
     }
+    struct mt_ring_allocator *kept = &dump->kernel.allocators.items[number - 1];
+    kept->least_size = MT_MIN(kept->least_size, slots->values[2]);
+    kept->most_size = MT_MAX(kept->most_size, slots->values[2]);
     record->a = slots->values[1];
     record->b = mt_ring_pair(slots->values[2], number - 1);
     return NULL;
@@ -115,6 +120,10 @@ static struct mt_error *read_kernel_event(struct mt_ring_dump *dump,
         dump->kernel.has_states |= record->kind <= MT_RING_SUSPEND;
         record->a = b;
         record->b = 0;
+        return NULL;
+    case MT_RING_TAKE:
+    case MT_RING_GIVE:
+        dump->kernel.uses_object_0 |= !record->a;
         return NULL;
     case MT_RING_PRIORITY:
     case MT_RING_INHERIT:

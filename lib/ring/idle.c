@@ -2,7 +2,9 @@
 
 #include <strings.h>
 
-bool mt_ring_is_idle_name(const char *name)
+#include "ring/name_words.h"
+
+static bool is_usual_name(const char *name)
 {
     static const char *const stems[] = {"idle",     "tidle",     "idlecore",
                                         "idletask", "idle task", "idle thread"};
@@ -15,6 +17,27 @@ bool mt_ring_is_idle_name(const char *name)
     return false;
 }
 
+static bool has_idle_word(const char *name)
+{
+    return mt_ring_has_word(mt_str_of(name), "idle tidle idletask idlecore");
+}
+
+static bool has_role_or_usual_name(const struct mt_ring_dump *dump)
+{
+    for (size_t i = 0; i < dump->kernel.tasks.count; i++)
+        if (dump->kernel.tasks.items[i].role == MT_IDLE_THREAD)
+            return true;
+    for (size_t i = 0; i < dump->names.count; i++)
+        if (!dump->names.items[i].is_isr && is_usual_name(dump->names.items[i].text))
+            return true;
+    return false;
+}
+
+bool mt_ring_is_idle_name(const struct mt_ring_dump *dump, const char *name)
+{
+    return is_usual_name(name) || (has_idle_word(name) && !has_role_or_usual_name(dump));
+}
+
 static struct mt_error *find_idle_tasks(struct mt_ring_idle_pass *pass)
 {
     const struct mt_ring_dump *dump = pass->dump;
@@ -23,7 +46,7 @@ static struct mt_error *find_idle_tasks(struct mt_ring_idle_pass *pass)
             MT_TRY(mt_map_put(&pass->idle_tasks, dump->kernel.tasks.items[i].id, 1));
     bool has_roles = pass->idle_tasks.count;
     for (size_t i = 0; i < dump->names.count && !has_roles; i++)
-        if (!dump->names.items[i].is_isr && mt_ring_is_idle_name(dump->names.items[i].text))
+        if (!dump->names.items[i].is_isr && mt_ring_is_idle_name(dump, dump->names.items[i].text))
             MT_TRY(mt_map_put(&pass->idle_tasks, dump->names.items[i].id, 1));
     pass->has_idle_task = pass->idle_tasks.count;
     return pass->has_idle_task ? NULL : mt_map_put(&pass->idle_tasks, 0, 1);
@@ -38,6 +61,20 @@ struct mt_error *mt_ring_idle_start(struct mt_ring_idle_pass *pass, const struct
             record->kind == MT_RING_SWITCH || (record->kind == MT_RING_CONTEXT && record->a);
     }
     return find_idle_tasks(pass);
+}
+
+bool mt_ring_uses_idle_task(const struct mt_ring_idle_pass *pass)
+{
+    const struct mt_ring_dump *dump = pass->dump;
+    bool uses = false;
+    for (size_t i = 0; i < dump->kernel.tasks.count; i++)
+        uses |= dump->kernel.tasks.items[i].latest &&
+                mt_map_get(&pass->idle_tasks, dump->kernel.tasks.items[i].id);
+    for (size_t i = 0; i < dump->records.whole.count && !uses; i++) {
+        const struct mt_ring_record *record = &dump->records.whole.items[i];
+        uses = record->kind == MT_RING_SWITCH && mt_map_get(&pass->idle_tasks, (uint32_t)record->b);
+    }
+    return uses && pass->has_idle_task;
 }
 
 /* A tick's handler may read the second clock before it enters its interrupt. An idle task that
@@ -77,6 +114,9 @@ bool mt_ring_idle_next(struct mt_ring_idle_pass *pass)
     mt_ring_follow_context(&pass->context, &pass->record);
     if (kind == MT_RING_SWITCH || kind == MT_RING_CONTEXT) {
         pass->idle = mt_map_get(&pass->idle_tasks, pass->context.a);
+        pass->woken = false;
+    } else if (kind == MT_RING_HALT || kind == MT_RING_PROCEED) {
+        pass->idle = kind == MT_RING_HALT;
         pass->woken = false;
     } else if (kind == MT_RING_READY) {
         pass->woken = true;

@@ -34,12 +34,16 @@ struct mt_ring_idle_pass {
     bool woken;     /* a task became ready since the latest switch or reading of the second clock */
 };
 
-/* Matches the names that kernels give their idle tasks, with or without a core's number. */
-bool mt_ring_is_idle_name(const char *name);
+/* Matches the names that kernels give their idle tasks, with or without a core's number. If the
+ * dump has no such task and marks none as idle, it matches any name with the word "idle". */
+bool mt_ring_is_idle_name(const struct mt_ring_dump *dump, const char *name);
 
 /* Borrows the dump. */
 struct mt_error *mt_ring_idle_start(struct mt_ring_idle_pass *pass,
                                     const struct mt_ring_dump *dump);
+
+/* Tells whether the firmware has an idle task that has ever been ready or run. */
+bool mt_ring_uses_idle_task(const struct mt_ring_idle_pass *pass);
 
 /* Moves on by one step. Returns false at the end. */
 bool mt_ring_idle_next(struct mt_ring_idle_pass *pass);

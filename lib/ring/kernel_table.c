@@ -25,6 +25,7 @@ enum {
     TABLE_MEASURED = 0x08,
     TABLE_NO_TASK = 0x10,
     TABLE_NO_OBJECT = 0x20,
+    TABLE_OBJECT_0 = 0x40,
 };
 enum { TRAIT_USED = 0x01000000, TRAIT_FRESH = 0x02000000, TRAIT_CAPACITY = 0x04000000 };
 enum {
@@ -166,6 +167,7 @@ static struct mt_error *read_table(struct mt_ring_kernel_table *table, struct mt
     table->has_states |= word_at(words, HEADER_HAS_STATES) != 0;
     table->current = !(flags & TABLE_STALE);
     table->too_many_tasks |= (flags & TABLE_NO_TASK) != 0;
+    table->uses_object_0 |= (flags & TABLE_OBJECT_0) != 0;
     table->too_many_objects |= (flags & TABLE_NO_OBJECT) != 0;
     for (size_t i = 0; i < layout.tasks; i++) {
         struct mt_str entry = task_at(words, i);

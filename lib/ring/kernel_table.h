@@ -34,8 +34,10 @@ struct mt_ring_kernel_object {
 
 /* The return addresses of an allocation, each stored like the address of a function. */
 struct mt_ring_allocator {
-    uint32_t site;   /* in the function that reported it */
-    uint32_t caller; /* in that function's caller, or 0 */
+    uint32_t site;       /* in the function that reported it */
+    uint32_t caller;     /* in that function's caller, or 0 */
+    uint32_t least_size; /* of the blocks with these addresses */
+    uint32_t most_size;
 };
 
 /* A zeroed struct is that of a firmware that reports none of this. */
@@ -53,6 +55,7 @@ struct mt_ring_kernel_table {
     /* The firmware had more than it has room for. */
     bool too_many_tasks;
     bool too_many_objects;
+    bool uses_object_0; /* it named, took or gave an object with that id, which means none */
 };
 
 /* Says where the tasks' stacks are in a RAM dump. */

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "ring/clock.h"
 #include "ring/facts.h"
+#include "ring/halts.h"
 #include "ring/kernel.h"
 #include "ring/options.h"
 #include "ring/selection.h"
@@ -137,7 +138,7 @@ static struct mt_error *read_record(struct ring_reader *self)
     if (kind == MT_RING_ENTER || kind == MT_RING_EXIT)
         return NULL;
     MT_TRY(mt_ring_kernel_follow(&self->kernel, walk));
-    bool counted = kind < MT_RING_PRIORITY;
+    bool counted = kind < MT_RING_PRIORITY || kind >= MT_RING_HALT;
     for (size_t i = 0; i < walk->queue.count; i++)
         counted |= !(walk->queue.items[i].event.flags & (MT_EVENT_SYNTHETIC | MT_EVENT_UNWIND));
     struct mt_event placeholder = {.kind = MT_EVENT_INSTANT, .flags = MT_EVENT_ONLY_COUNTED};
@@ -319,6 +320,7 @@ static struct mt_error *load_dump(struct ring_reader *self)
             mt_ring_symbols_report_unresolved(&self->symbols);
         return mt_ring_kernel_finish(&self->kernel);
     }
+    MT_TRY(mt_ring_add_halts(&self->dump));
     MT_TRY(mt_ring_clock_correct(&self->clock, &self->dump));
     MT_TRY(describe_dump(self));
     if (!has_more(self, walk))

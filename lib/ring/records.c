@@ -43,6 +43,7 @@ int64_t mt_ring_record_slots(const struct mt_ring_record *record)
     case MT_RING_OBJECT_END:
     case MT_RING_FREE:
     case MT_RING_CLOCK:
+    case MT_RING_STOP:
         return 2;
     case MT_RING_PRIORITY:
     case MT_RING_INHERIT:

@@ -43,6 +43,10 @@ enum mt_ring_kind {
     MT_RING_ALLOC,      /* a: address; b: the size and the index in `allocators`, as a pair */
     MT_RING_CLOCK,      /* a: the count of the second clock; b: its frequency */
     MT_RING_DETAIL,     /* carried a part of what an end event refers to; only its time is left */
+    MT_RING_STOP,       /* ram_trace_stop() was called */
+    /* halts.h adds these, which are no events of the firmware. */
+    MT_RING_HALT,    /* the task waits, and no other runs in its place */
+    MT_RING_PROCEED, /* it runs again; a switch or a gap also ends a halt */
 };
 
 /* Marks a priority that the firmware had not given. */

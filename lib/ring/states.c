@@ -32,7 +32,10 @@ static void foresee_task(const struct mt_ring_states *self, struct mt_ring_task_
 {
     bool of_priority = record->kind == MT_RING_PRIORITY || record->kind == MT_RING_INHERIT;
     if (outlook->first) {
-        outlook->next = outlook->next ? outlook->next : record->kind;
+        bool just_ready = outlook->first == MT_RING_READY && !outlook->next;
+        outlook->created |= just_ready && !outlook->requeued && is_creation(self, record);
+        if (!outlook->next && !(just_ready && record->kind == MT_RING_READY))
+            outlook->next = record->kind;
     } else if (of_priority) {
         outlook->created |= !outlook->latest && is_creation(self, record);
     } else {
@@ -140,6 +143,8 @@ static void stop_waiting(struct mt_ring_states *self)
 
 static struct mt_error *run(struct mt_ring_states *self, struct mt_ring_walk *walk)
 {
+    if (self->halted)
+        return NULL;
     return change(
         self, walk,
         (struct mt_event){.track = self->task, .state = walk->isr ? MT_RUNNABLE : MT_RUNNING});
@@ -152,6 +157,7 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
     if (stretch->has_table)
         MT_TRY(consult_table(states));
     states->task = walk->task;
+    states->halted = false;
     stop_waiting(states);
     if (stretch->after_loss)
         states->leaves_as = MT_STATE_UNKNOWN;
@@ -183,9 +189,11 @@ static struct mt_error *switch_out(struct mt_ring_states *self, struct mt_ring_w
 static struct mt_error *switch_to(struct mt_ring_states *self, struct mt_ring_walk *walk,
                                   mt_track_id id)
 {
-    if (id == self->task && self->leaves_as != MT_ABSENT)
+    if (id == self->task && self->leaves_as != MT_ABSENT && !self->halted)
         return NULL;
-    MT_TRY(switch_out(self, walk));
+    if (!self->halted)
+        MT_TRY(switch_out(self, walk));
+    self->halted = false;
     enum mt_thread_state state = self->tasks.items[id].state;
     if (state == MT_SLEEPING || state == MT_BLOCKED)
         mt_source_warn(self->tracks->source,
@@ -224,7 +232,8 @@ static struct mt_error *change_other(struct mt_ring_states *self, struct mt_ring
         event.flags = MT_EVENT_WOKEN;
         event.quality = is_surely_woken(task) ? MT_VALID : MT_ESTIMATED;
         /* A tickless kernel handles the tick that ends a sleep in its idle task. */
-        if (mt_ring_track(self->tracks, mt_ring_actor(record))->role != MT_IDLE_THREAD)
+        if ((record->isr || !self->halted) &&
+            mt_ring_track(self->tracks, mt_ring_actor(record))->role != MT_IDLE_THREAD)
             event.from_track = mt_ring_actor(record);
     } else {
         event.state = record->kind == MT_RING_SUSPEND ? MT_SLEEPING : MT_ABSENT;
@@ -258,7 +267,13 @@ struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_
 {
     MT_TRY(cover(states));
     switch (record->kind) {
+    case MT_RING_HALT:
+        if (states->leaves_as == MT_RUNNABLE) /* Only the table knows of the wait. */
+            states->leaves_as = MT_STATE_UNKNOWN;
+        states->halted = true;
+        return switch_out(states, walk);
     case MT_RING_SWITCH:
+    case MT_RING_PROCEED:
         return switch_to(states, walk, record->task);
     case MT_RING_ISR_ENTER:
     case MT_RING_ISR_EXIT:
@@ -271,7 +286,7 @@ struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_
     case MT_RING_READY:
     case MT_RING_SUSPEND:
     case MT_RING_TASK_END:
-        if (record->subject != states->task)
+        if (record->subject != states->task || states->halted)
             return change_other(states, walk, record);
         change_own(states, record->kind);
         return NULL;

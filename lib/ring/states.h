@@ -36,6 +36,7 @@ struct mt_ring_states {
     mt_track_id task;
     enum mt_thread_state leaves_as; /* MT_STATE_UNKNOWN if it may have begun to wait unseen */
     mt_track_id object;
+    bool halted; /* it has left the CPU, and no task has taken its place */
 };
 
 struct mt_error *mt_ring_states_survey(struct mt_ring_states *states,

@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "event/heap.h"
+#include "ring/name_words.h"
 
 #define ANCHOR_SYMBOL "__cyg_profile_func_enter"
 
@@ -209,6 +210,18 @@ struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, 
     return *name ? mt_map_put(&symbols->strings, word, *name) : NULL;
 }
 
+static bool speaks_of_memory(struct mt_str function)
+{
+    return mt_ring_has_word(function, "mem memory heap pool buf buffer slab arena");
+}
+
+static bool is_named_like_a_wrapper(struct mt_str function)
+{
+    return mt_ring_has_word(function, "getmem memget getbuf") ||
+           (speaks_of_memory(function) &&
+            mt_ring_has_word(function, "get take new acquire obtain request reserve allocate"));
+}
+
 static bool is_allocator(struct mt_str function)
 {
     char name[128];
@@ -232,7 +245,7 @@ static struct mt_error *look_up_call(struct mt_ring_symbols *symbols, uint32_t w
     struct mt_str text = function.name;
     for (size_t i = locations.list.count; i > 1; i--) {
         struct mt_str inlined = locations.list.items[i - 2].function;
-        if (is_allocator(inlined))
+        if (is_allocator(inlined) || is_named_like_a_wrapper(inlined))
             break;
         text = inlined.size ? inlined : text;
     }
@@ -244,16 +257,51 @@ static struct mt_error *look_up_call(struct mt_ring_symbols *symbols, uint32_t w
     return error;
 }
 
-struct mt_error *mt_ring_requester_name(struct mt_ring_symbols *symbols,
-                                        struct mt_ring_allocator allocator, mt_name_id *name)
+/* Sets *wraps if the function that has this site is a wrapper. One passes on the size that its
+ * caller asks for, so the sizes differ by caller. */
+static struct mt_error *check_wrapper(struct mt_ring_symbols *symbols,
+                                      const struct mt_ring_kernel_table *table, uint32_t site,
+                                      mt_name_id name, bool *wraps)
 {
+    mt_name_id first = 0;
+    bool shared = false;
+    uint32_t highest_least = 0;
+    uint32_t lowest_most = UINT32_MAX;
+    for (size_t i = 0; i < table->allocators.count; i++) {
+        const struct mt_ring_allocator *one = &table->allocators.items[i];
+        if (one->site != site)
+            continue;
+        mt_name_id caller = 0;
+        bool found;
+        if (!shared)
+            MT_TRY(look_up_call(symbols, one->caller, &caller, &found));
+        first = first ? first : caller;
+        shared |= caller && caller != first;
+        highest_least = MT_MAX(highest_least, one->least_size);
+        lowest_most = MT_MIN(lowest_most, one->most_size);
+    }
+    struct mt_str function = mt_trace_name(symbols->source->trace, name);
+    *wraps = is_named_like_a_wrapper(function) ||
+             (shared && (highest_least > lowest_most || speaks_of_memory(function) ||
+                         mt_ring_has_word(function, "new")));
+    return NULL;
+}
+
+struct mt_error *mt_ring_requester_name(struct mt_ring_symbols *symbols,
+                                        const struct mt_ring_kernel_table *table, size_t index,
+                                        mt_name_id *name)
+{
+    struct mt_ring_allocator allocator = table->allocators.items[index];
     uint64_t key = mt_map_key(allocator.site, allocator.caller);
     *name = mt_map_get(&symbols->requesters, key);
     if (*name)
         return NULL;
     bool found = false;
     MT_TRY(look_up_call(symbols, allocator.site, name, &found));
-    if (!found)
+    bool wraps = !found;
+    if (found)
+        MT_TRY(check_wrapper(symbols, table, allocator.site, *name, &wraps));
+    if (wraps)
         MT_TRY(look_up_call(symbols, allocator.caller, name, &found));
     /* The first address is nearly always the same one, in the kernel's allocator. */
     uint32_t word = allocator.caller ? allocator.caller : allocator.site;

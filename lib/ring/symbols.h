@@ -42,9 +42,11 @@ struct mt_error *mt_ring_function_name(struct mt_ring_symbols *symbols, uint32_t
 struct mt_error *mt_ring_string(struct mt_ring_symbols *symbols, uint32_t word, mt_name_id *name);
 
 /* Looks up the function that asked for a block of the heap: the innermost one at the two return
- * addresses that is not part of an allocator. */
+ * addresses that is not part of an allocator or a wrapper. `index` is one of `table->allocators`.
+ */
 struct mt_error *mt_ring_requester_name(struct mt_ring_symbols *symbols,
-                                        struct mt_ring_allocator allocator, mt_name_id *name);
+                                        const struct mt_ring_kernel_table *table, size_t index,
+                                        mt_name_id *name);
 
 /* Appends the name of the variable at a run-time address, with the offset in it if that is not 0.
  * Appends nothing if the ELF file has none there. */

@@ -7,6 +7,9 @@
 #include "base/number.h"
 #include "ring/idle.h"
 
+/* A lower id is a number, and may be that of a task and of an object at once. */
+enum { LOWEST_ADDRESS = 0x10000 };
+
 static const struct mt_ring_name *find_name(const struct mt_ring_dump *dump, bool is_isr,
                                             uint32_t id)
 {
@@ -53,8 +56,8 @@ static struct mt_label default_task_name(uint32_t id)
 {
     struct mt_label label = {"main"};
     if (id)
-        snprintf(label.text, sizeof label.text, id < 0x10000 ? "task-%" PRIu32 : "task-0x%" PRIx32,
-                 id);
+        snprintf(label.text, sizeof label.text,
+                 id < LOWEST_ADDRESS ? "task-%" PRIu32 : "task-0x%" PRIx32, id);
     return label;
 }
 
@@ -129,10 +132,10 @@ mt_track_id mt_ring_ending_object(const struct mt_ring_tracks *tracks, uint32_t 
     return life ? life->track : 0;
 }
 
-static void describe_task(struct mt_track *track, const char *name,
+static void describe_task(const struct mt_ring_dump *dump, struct mt_track *track, const char *name,
                           const struct mt_ring_kernel_task *task)
 {
-    if (mt_ring_is_idle_name(name))
+    if (mt_ring_is_idle_name(dump, name))
         track->role = MT_IDLE_THREAD;
     if (!task)
         return;
@@ -153,7 +156,8 @@ struct mt_error *mt_ring_task_track(struct mt_ring_tracks *tracks, uint32_t id, 
         name = default_task_name(id);
     MT_TRY(find_named(tracks, MT_TRACK_THREAD, id, mt_str_of(name.text), track));
     if (tracks->has_kernel)
-        describe_task(mt_ring_track(tracks, *track), name.text, life ? life->task : NULL);
+        describe_task(tracks->dump, mt_ring_track(tracks, *track), name.text,
+                      life ? life->task : NULL);
     if (!life)
         return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_THREAD, id), *track);
     life->track = *track;
@@ -165,14 +169,17 @@ static bool is_declared(const struct mt_ring_life *life)
     return life && life->object && (life->object->kind || life->object->name[0]);
 }
 
-/* An id stands for a task's notification, unless the firmware has declared an object there. If it
- * belongs to both in turn, it is that of the one that ends first. */
+/* An id stands for a task's notification, unless the firmware has declared an object there, or
+ * another task uses it as one. An address that belongs to both does so in turn, and is that of the
+ * one that ends first. */
 static bool is_notification(const struct mt_ring_tracks *self, uint32_t id, size_t at,
                             const struct mt_ring_life *object)
 {
     const struct mt_ring_life *task = find_life(self, MT_TRACK_THREAD, id, at);
     if (is_declared(object))
-        return task && task->until < object->until;
+        return id >= LOWEST_ADDRESS && task && task->until < object->until;
+    if (mt_map_get(&self->foreign, id))
+        return false;
     return task || mt_map_get(&self->by_id, mt_map_key(MT_TRACK_THREAD, id));
 }
 
@@ -334,6 +341,9 @@ static struct mt_error *find_ends(struct mt_ring_tracks *self)
             own_end = NULL;
         }
         mt_ring_follow_context(&context, record);
+        if ((record->kind == MT_RING_TAKE || record->kind == MT_RING_WAIT) && !context.b &&
+            record->a != context.a && record->a < LOWEST_ADDRESS)
+            MT_TRY(mt_map_put(&self->foreign, record->a, 1));
         if (record->kind == MT_RING_TASK_END && record->a == context.a)
             own_end = own_end ? own_end : record;
         else if (record->kind == MT_RING_TASK_END || record->kind == MT_RING_OBJECT_END)
@@ -408,6 +418,7 @@ struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct
 {
     tracks->dump = dump;
     mt_map_deinit(&tracks->by_id);
+    mt_map_deinit(&tracks->foreign);
     MT_TRY(list_lives(tracks));
     MT_TRY(note_tasks(tracks));
     if (dump->kernel.too_many_tasks)
@@ -418,6 +429,10 @@ struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct
         mt_source_warn(tracks->source,
                        "the tracer had no room for some objects, which lack their names, kinds "
                        "and holders; raise RAM_TRACE_MAX_OBJECTS");
+    if (dump->kernel.uses_object_0)
+        mt_source_warn(tracks->source,
+                       "an object has the id 0, which stands for none, so it is left out and waits "
+                       "for it count as sleep; number the objects from 1, or use their addresses");
     return tracks->has_kernel ? add_listed_tracks(tracks) : NULL;
 }
 
@@ -425,5 +440,6 @@ void mt_ring_tracks_deinit(struct mt_ring_tracks *tracks)
 {
     mt_map_deinit(&tracks->by_name);
     mt_map_deinit(&tracks->by_id);
+    mt_map_deinit(&tracks->foreign);
     MT_VEC_FREE(&tracks->lives);
 }

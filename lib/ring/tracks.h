@@ -33,6 +33,7 @@ struct mt_ring_tracks {
     bool has_kernel;                   /* the firmware reports more than who runs */
     MT_VEC(struct mt_ring_life) lives; /* in order of key and end */
     struct mt_map by_id;               /* maps kind and id to a track, for all other ids */
+    struct mt_map foreign; /* the small ids that a task with another id has taken or waited for */
 };
 
 static inline bool mt_ring_has_kernel_table(const struct mt_ring_dump *dump)

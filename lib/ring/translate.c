@@ -9,7 +9,7 @@ static struct mt_error *add_switch(struct mt_ring_tracks *tracks, struct mt_ring
         return NULL;
     mt_track_id cpu;
     MT_TRY(mt_ring_cpu_track(tracks, &cpu));
-    if (!tracks->source->has_cpu_time || thread != mt_ring_walk_running(walk))
+    if (!tracks->source->has_cpu_time || thread != mt_ring_walk_on_cpu(walk))
         flags |= MT_EVENT_NO_HANDOVER;
     return mt_ring_walk_add(
         walk,
@@ -66,8 +66,7 @@ static struct mt_error *add_heap_change(struct mt_ring_tracks *tracks, struct mt
     event.size = mt_ring_first(record->b);
     uint32_t index = mt_ring_second(record->b);
     assert(index < tracks->dump->kernel.allocators.count);
-    MT_TRY(mt_ring_requester_name(tracks->symbols, tracks->dump->kernel.allocators.items[index],
-                                  &event.name));
+    MT_TRY(mt_ring_requester_name(tracks->symbols, &tracks->dump->kernel, index, &event.name));
     return mt_ring_walk_add(walk, event);
 }
 
@@ -75,12 +74,13 @@ static struct mt_error *add_isr_change(struct mt_ring_tracks *tracks, struct mt_
                                        const struct mt_ring_record *record)
 {
     struct mt_event event = {.kind = MT_EVENT_END, .track = walk->isr};
+    walk->halted &= record->kind == MT_RING_ISR_ENTER || record->kind == MT_RING_ISR_EXIT;
     if (record->kind == MT_RING_ISR_EXIT && walk->isr) {
         event.name = mt_trace_track(tracks->source->trace, walk->isr)->name;
         MT_TRY(mt_ring_walk_add(walk, event));
     }
     MT_TRY(mt_ring_isr_track(tracks, (uint32_t)record->b, &walk->isr));
-    MT_TRY(add_switch(tracks, walk, mt_ring_walk_running(walk), MT_EVENT_SYNTHETIC));
+    MT_TRY(add_switch(tracks, walk, mt_ring_walk_on_cpu(walk), MT_EVENT_SYNTHETIC));
     if (record->kind != MT_RING_ISR_ENTER || !walk->isr)
         return NULL;
     return mt_ring_walk_add(
@@ -102,7 +102,13 @@ struct mt_error *mt_ring_translate(struct mt_ring_tracks *tracks, struct mt_ring
         return mt_ring_walk_add(walk, event);
     case MT_RING_LOSS:
         return walk->task_ends ? end_calls(walk, walk->task) : NULL;
+    case MT_RING_HALT:
+    case MT_RING_PROCEED:
+        walk->halted = record->kind == MT_RING_HALT;
+        return walk->isr ? NULL
+                         : add_switch(tracks, walk, mt_ring_walk_on_cpu(walk), MT_EVENT_SYNTHETIC);
     case MT_RING_SWITCH:
+        walk->halted = false;
         if (walk->task_ends)
             MT_TRY(end_calls(walk, walk->task));
         MT_TRY(mt_ring_task_track(tracks, (uint32_t)record->b, walk->at, &walk->task));

@@ -17,6 +17,7 @@ struct mt_ring_walk {
     mt_track_id task;
     mt_track_id isr;   /* 0 outside interrupts */
     bool task_ends;    /* the task has ended, but has not been switched out yet */
+    bool halted;       /* the task waits, and the CPU is idle outside interrupts */
     int64_t raw_ns;    /* the latest record's time on the device's clock */
     double removed_ns; /* overhead subtracted so far */
     int64_t ts_ns;     /* the latest record's time on the trace's timeline */
@@ -28,6 +29,12 @@ struct mt_ring_walk {
 static inline mt_track_id mt_ring_walk_running(const struct mt_ring_walk *walk)
 {
     return walk->isr ? walk->isr : walk->task;
+}
+
+/* Returns 0 if the CPU is idle. */
+static inline mt_track_id mt_ring_walk_on_cpu(const struct mt_ring_walk *walk)
+{
+    return walk->halted ? walk->isr : mt_ring_walk_running(walk);
 }
 
 /* Queues an event at the walk's current time. An event without a track goes on the track of the
