@@ -285,15 +285,14 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_task_end(id) RAM_TRACE_VOID_(id, 0)
 #define ram_trace_task_role(id, role) RAM_TRACE_VOID_(id, role)
 #define ram_trace_task_stack(id, lowest, size, fill)                                               \
-    RAM_TRACE_VOID_(RAM_TRACE_VOID_(id, lowest), RAM_TRACE_VOID_(size, fill))
-#define ram_trace_object_name(object, kind, name) RAM_TRACE_OK_(object, RAM_TRACE_VOID_(kind, name))
+    RAM_TRACE_VOID_(((void)(id), lowest), ((void)(size), fill))
+#define ram_trace_object_name(object, kind, name) RAM_TRACE_OK_(object, ((void)(kind), name))
 #define ram_trace_object_capacity(object, capacity) RAM_TRACE_VOID_(object, capacity)
 #define ram_trace_object_take(object, level) RAM_TRACE_VOID_(object, level)
 #define ram_trace_object_give(object, level) RAM_TRACE_VOID_(object, level)
 #define ram_trace_object_full(object) RAM_TRACE_VOID_(object, 0)
 #define ram_trace_object_end(object) RAM_TRACE_VOID_(object, 0)
-#define ram_trace_alloc_from(address, size, caller)                                                \
-    RAM_TRACE_VOID_(address, RAM_TRACE_VOID_(size, caller))
+#define ram_trace_alloc_from(address, size, caller) RAM_TRACE_VOID_(address, ((void)(size), caller))
 #define ram_trace_alloc(address, size) RAM_TRACE_VOID_(address, size)
 #define ram_trace_free(address) RAM_TRACE_VOID_(address, 0)
 #define ram_trace_clock(count, frequency) RAM_TRACE_VOID_(count, frequency)
@@ -309,9 +308,9 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_service_stop() RAM_TRACE_OK_(0, 0)
 #define ram_trace_service_save(sink) RAM_TRACE_OK_(sink, 0)
 #define ram_trace_service_save_as(sink, target, encoding)                                          \
-    RAM_TRACE_OK_(sink, RAM_TRACE_VOID_(target, encoding))
+    RAM_TRACE_OK_(sink, ((void)(target), encoding))
 #define ram_trace_command_execute(argc, argv, write, context)                                      \
-    RAM_TRACE_OK_(RAM_TRACE_VOID_(argc, argv), RAM_TRACE_VOID_(write, context))
+    RAM_TRACE_OK_(((void)(argc), argv), ((void)(write), context))
 #define RAM_TRACE_SPAN(name, subname) RAM_TRACE_VOID_(name, subname)
 
 #endif
