@@ -38,7 +38,7 @@
  * @property {{elf: string}} health
  * @property {string[]} notes
  * @property {Row[]} spans
- * @property {Finding[]} findings
+ * @property {Finding[] | null} findings null if an older mtrace stored the input
  *
  * @typedef {object} Finding
  * @property {string} text

@@ -60,7 +60,7 @@ function findingItem(model, finding) {
 
 /** @param {Model} model */
 export function startFindings(model) {
-    const { findings } = model.trace.report;
+    const findings = model.trace.report.findings ?? [];
     byId("findings").hidden = !findings.length;
     byId("finding-count").textContent = `${formatCount(findings.length)}; click one to zoom to it`;
     refill(
