@@ -45,8 +45,9 @@ typedef enum {
 } RamTraceResult_t;
 
 typedef enum {
-    RAM_TRACE_MODE_WRAP = 0,          /* when full, overwrites the oldest events */
-    RAM_TRACE_MODE_STOP_WHEN_FULL = 1 /* when full, drops new events and counts them */
+    RAM_TRACE_MODE_WRAP = 0,           /* when full, overwrites the oldest events */
+    RAM_TRACE_MODE_STOP_WHEN_FULL = 1, /* when full, drops new events and counts them */
+    RAM_TRACE_MODE_STREAM = 2          /* likewise, until ram_trace_stream() has made room */
 } RamTraceMode_t;
 
 typedef enum { RAM_TRACE_TEXT = 0, RAM_TRACE_BINARY = 1 } RamTraceEncoding_t;
@@ -133,6 +134,13 @@ RamTraceResult_t ram_trace_recover(const RamTraceConfig_t *config);
  * the ring, so a dump can be repeated. */
 RamTraceResult_t ram_trace_export(RamTraceWrite_t write, void *context);
 RamTraceResult_t ram_trace_export_binary(RamTraceWrite_t write, void *context);
+
+/* In RAM_TRACE_MODE_STREAM, sends the events that are new while recording goes on. Call it often,
+ * from an idle hook or a task of low priority. After ram_trace_stop(), it sends the rest and the
+ * end. If `write` refuses a block, the call returns that result, and the block's events stay for
+ * the next call. */
+RamTraceResult_t ram_trace_stream(RamTraceWrite_t write, void *context,
+                                  RamTraceEncoding_t encoding);
 
 /* Measures the cost of the hooks and writes it as an RTRACE:BENCH line. Stop recording first. The
  * measurement empties the ring. */
@@ -270,6 +278,8 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_recover(config) RAM_TRACE_RESULT_(config, 0, RAM_TRACE_ERROR_NOT_FOUND)
 #define ram_trace_export(write, context) RAM_TRACE_OK_(write, context)
 #define ram_trace_export_binary(write, context) RAM_TRACE_OK_(write, context)
+#define ram_trace_stream(write, context, encoding)                                                 \
+    RAM_TRACE_OK_(write, RAM_TRACE_VOID_(context, encoding))
 #define ram_trace_bench(write, context) RAM_TRACE_OK_(write, context)
 #define ram_trace_task_name(id, name) RAM_TRACE_OK_(id, name)
 #define ram_trace_isr_name(number, name) RAM_TRACE_OK_(number, name)

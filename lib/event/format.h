@@ -13,6 +13,9 @@ struct mt_read_options {
     const char *elf_path;
     bool ignore_build_id;
     bool all_recordings; /* if the input holds several, read them all unless an option picks one */
+    /* Each event is wanted as soon as its bytes have arrived, so the reader infers nothing from
+     * later ones. */
+    bool live;
 
     struct mt_option_values of_formats; /* the options that formats declare in their rows */
 };

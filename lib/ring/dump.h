@@ -42,6 +42,7 @@ enum mt_ring_link {
     MT_RING_AFTER_LOSS,  /* events between the two are known to be lost */
     MT_RING_AFTER_RESET, /* the ring was reset, and only the pause for that is missing */
     MT_RING_CONTINUES,   /* the ring was not reset, and only a pause is missing */
+    MT_RING_SEAMLESS,    /* it is the next piece of a stream, and nothing lies between the two */
 };
 
 /* What the decoder remembers from one kernel event to the next. */
@@ -60,6 +61,10 @@ struct mt_ring_dump {
     unsigned bits; /* the width of a timestamp, or 0 if that is unknown */
     unsigned flags;
     unsigned core;
+    /* A stream is read as a series of pieces, each of which is one of these structs with the latest
+     * names and tables. Their ticks count on from piece to piece, and a loss is a record. */
+    bool streamed;
+    int64_t sent_bytes; /* of a piece: what its blocks took on the link */
 
     bool has_anchor;
     uint64_t anchor; /* the run-time address of the function entry hook */

@@ -48,6 +48,7 @@ struct mt_ring_task {
 
 struct mt_ring_facts {
     int64_t bytes;              /* the space that the events took in the ring */
+    int64_t streamed_bytes;     /* what they took on the link, if they were streamed */
     int64_t dumps;              /* the number read so far */
     struct mt_intern functions; /* every function in the ELF file, traced or not */
     struct mt_map unresolved;   /* the set of names that are only addresses */
