@@ -69,7 +69,7 @@ static uint32_t find_block(const struct mt_block_set *set, uint32_t number)
 
 bool mt_block_set_accepts(const struct mt_block_set *set, const struct mt_ring_block *block)
 {
-    if (!set->blocks.count || block->id != set->id ||
+    if (!set->blocks.count || block->id != set->id || mt_ring_block_core(block) != set->core ||
         (set->length == set->blocks.count && block->number == 0))
         return false;
     uint32_t existing = find_block(set, block->number);
@@ -84,6 +84,7 @@ struct mt_error *mt_block_set_add(struct mt_block_set *set, const struct mt_ring
         return NULL;
     }
     set->id = block->id;
+    set->core = mt_ring_block_core(block);
     if (block->type == MT_RING_BLOCK_END)
         set->length = (uint64_t)block->number + 1;
     set->repaired_lines += block->repaired;

@@ -36,6 +36,11 @@ struct mt_ring_block {
     bool repaired; /* its line was interrupted or wrapped, and has been rejoined */
 };
 
+static inline unsigned mt_ring_block_core(const struct mt_ring_block *block)
+{
+    return block->flags >> 8 & 63;
+}
+
 /* Reads a block from the front of `bytes`. Returns false if its length, CRC or common fields are
  * invalid. If the block has a later format version, only `bytes` and `version` are meaningful. */
 bool mt_ring_block_parse(struct mt_str bytes, struct mt_ring_block *block);
@@ -66,8 +71,10 @@ struct mt_block_set {
     size_t in_order;         /* the count of leading blocks whose number equals their index */
     struct mt_map by_number; /* maps the number of any other block to its index + 1 */
     uint32_t id;
-    uint64_t offset; /* as in struct mt_ring_dump */
-    uint64_t length; /* the dump's length in blocks, or 0 until its end block has arrived */
+    unsigned core;
+    uint64_t offset;        /* as in struct mt_ring_dump */
+    uint64_t latest_offset; /* likewise, for the block that arrived last */
+    uint64_t length;        /* the dump's length in blocks, or 0 until its end block has arrived */
     int64_t repeated_lines;
     int64_t repaired_lines;
 };

@@ -10,8 +10,8 @@
 
 enum { FRAME_MAX = 2 + MT_RING_BLOCK_MAX, PROBE_BYTES = 64 * 1024 };
 
-/* Two dumps are kept open, so that the dumps of two cores may interleave, and so that a late line
- * can still join its dump. */
+/* Two dumps of each core are kept open, so that a late line can still join its dump, and so that
+ * the dumps of two rings that state the same core may interleave. */
 enum { DUMPS_KEPT_OPEN = 2, MIN_UNREADABLE_LINES = 2 };
 
 struct block_reader {
@@ -22,7 +22,7 @@ struct block_reader {
     bool seen_block;
     MT_VEC(struct mt_block_set) open; /* oldest first */
     int64_t dumps;
-    uint32_t previous_id;
+    uint32_t previous_ids[MT_RING_CORES]; /* each is the id + 1, or 0 */
     unsigned later_version;
 };
 
@@ -86,7 +86,10 @@ static struct mt_error *add_unreadable_dump(struct block_reader *self,
     int64_t lines = self->log.unreadable_lines - next->number;
     if (lines < MIN_UNREADABLE_LINES || (self->open.count && !MT_VEC_LAST(&self->open)->length))
         return NULL;
-    return MT_VEC_PUSH(&self->open, (struct mt_block_set){.length = (uint64_t)lines});
+    return MT_VEC_PUSH(
+        &self->open,
+        (struct mt_block_set){.length = (uint64_t)lines,
+                              .core = self->open.count ? MT_VEC_LAST(&self->open)->core : 0});
 }
 
 static struct mt_error *take_block(struct block_reader *self, const struct mt_ring_block *block)
@@ -108,28 +111,54 @@ static struct mt_error *take_block(struct block_reader *self, const struct mt_ri
         at = self->open.count;
     }
     self->log.unreadable_lines = 0;
+    self->open.items[at - 1].latest_offset = mt_input_offset(self->log.input);
     return mt_block_set_add(&self->open.items[at - 1], block);
 }
 
-static struct mt_error *finish_oldest(struct block_reader *self, struct mt_ring_dump *dump,
-                                      bool *found)
+/* Returns the dump to finish now, or NULL. When a core has too many open, its oldest is due, but
+ * older dumps of other cores go first unless they are still arriving. */
+static struct mt_block_set *find_due(const struct block_reader *self)
 {
-    struct mt_block_set *set = self->open.items;
+    struct mt_block_set *sets = self->open.items;
+    if (self->ended || !self->open.count)
+        return self->open.count ? sets : NULL;
+    size_t count = 0;
+    size_t oldest = 0;
+    for (size_t i = self->open.count; i--;) {
+        if (sets[i].core == MT_VEC_LAST(&self->open)->core) {
+            count++;
+            oldest = i;
+        }
+    }
+    if (count <= DUMPS_KEPT_OPEN)
+        return NULL;
+    size_t due = 0;
+    while (due < oldest && !sets[due].length &&
+           sets[due].latest_offset > sets[oldest].latest_offset)
+        due++;
+    return &sets[due];
+}
+
+static struct mt_error *finish_dump(struct block_reader *self, struct mt_block_set *set,
+                                    struct mt_ring_dump *dump, bool *found)
+{
     /* A single block with the previous dump's id is a repeated line, not a new dump. */
-    *found = set->blocks.count != 1 || !self->dumps || set->id != self->previous_id;
+    *found = set->blocks.count != 1 || set->id + 1 != self->previous_ids[set->core];
     struct mt_error *error = NULL;
     if (*found && set->blocks.count) {
         error = mt_block_set_decode(set, dump);
     } else if (*found) {
         dump->frequency = 1;
+        dump->core = set->core;
         error = MT_VEC_PUSH(&dump->holes, (struct mt_ring_hole){.count = (uint32_t)set->length});
     }
     self->dumps += *found;
     dump->number = self->log.facts->dumps = self->dumps;
     dump->offset = set->offset;
-    self->previous_id = set->id;
+    self->previous_ids[set->core] = set->id + 1;
     mt_block_set_deinit(set);
-    memmove(set, set + 1, --self->open.count * sizeof *set);
+    self->open.count--;
+    memmove(set, set + 1, (self->open.count - (size_t)(set - self->open.items)) * sizeof *set);
     return error;
 }
 
@@ -138,8 +167,9 @@ static struct mt_error *next_dump(struct mt_dump_reader *dump_reader, struct mt_
 {
     struct block_reader *self = (struct block_reader *)dump_reader;
     for (*found = false; !*found && (!self->ended || self->open.count);) {
-        if (self->ended || self->open.count > DUMPS_KEPT_OPEN) {
-            MT_TRY(finish_oldest(self, dump, found));
+        struct mt_block_set *due = find_due(self);
+        if (due) {
+            MT_TRY(finish_dump(self, due, dump, found));
             continue;
         }
         struct mt_ring_block block;

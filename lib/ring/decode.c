@@ -243,7 +243,7 @@ struct mt_error *mt_block_set_decode(struct mt_block_set *set, struct mt_ring_du
     *dump = (struct mt_ring_dump){.id = block.id,
                                   .frequency = block.frequency,
                                   .flags = block.flags & 0xFF,
-                                  .core = block.flags >> 8 & 63,
+                                  .core = set->core,
                                   .repeated_lines = set->repeated_lines,
                                   .repaired_lines = set->repaired_lines};
     struct progress progress = {.dump = dump};
