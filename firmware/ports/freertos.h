@@ -359,9 +359,22 @@ RAM_TRACE_HELPER_ uint32_t ram_trace_awaited_by_(uint32_t task)
 #define traceQUEUE_REGISTRY_ADD(queue, name) ram_trace_freertos_name(queue, name)
 #define traceQUEUE_DELETE(queue) ram_trace_object_end(RAM_TRACE_ID_(queue))
 
+/* The kernel gives a mutex as it creates it. That is left out, because it ends no hold. */
+RAM_TRACE_HELPER_ uint32_t *ram_trace_new_mutex_(void)
+{
+    static uint32_t id;
+    return &id;
+}
+#ifndef traceCREATE_MUTEX
+#define traceCREATE_MUTEX(queue) (*ram_trace_new_mutex_() = RAM_TRACE_ID_(queue))
+#endif
+
 /* These run before the count changes. xQueueOverwrite() sends to a queue that is full. A recursive
  * mutex gets here only for its outermost take and give. */
 #define traceQUEUE_SEND(queue)                                                                     \
+    (*ram_trace_new_mutex_() == RAM_TRACE_ID_(queue) ? (void)(*ram_trace_new_mutex_() = 0U)        \
+                                                     : RAM_TRACE_GIVE_(queue))
+#define RAM_TRACE_GIVE_(queue)                                                                     \
     ram_trace_object_give(RAM_TRACE_ID_(queue),                                                    \
                           (uint32_t)((queue)->uxMessagesWaiting < (queue)->uxLength                \
                                          ? (queue)->uxMessagesWaiting + 1U                         \
@@ -407,7 +420,7 @@ RAM_TRACE_HELPER_ void ram_trace_check_waiter_(const RamTraceWaiter_t *waiter)
 
 #define traceQUEUE_SET_SEND(queue)                                                                 \
     RAM_TRACE_WATCH_(&(queue)->xTasksWaitingToReceive);                                            \
-    traceQUEUE_SEND(queue)
+    RAM_TRACE_GIVE_(queue)
 #define traceQUEUE_SEND_FROM_ISR(queue)                                                            \
     RAM_TRACE_INTERRUPT_(ram_trace_exception_());                                                  \
     traceQUEUE_SET_SEND(queue)

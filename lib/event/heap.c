@@ -24,6 +24,19 @@ bool mt_is_allocator(const char *name)
         "ram_trace_*",
         "*alloc_helper*",
         "*allocator<*>::allocate(*",
+        /* These kernel functions allocate a task or an object for their caller. */
+        "xQueueGenericCreate*",
+        "xQueueCreate*",
+        "xTaskCreate*",
+        "prvCreateTask*",
+        "xTimerCreate*",
+        "xEventGroupCreate*",
+        "xStreamBufferGenericCreate*",
+        "os[A-Z]*New",
+        "rt_object_allocate",
+        "rt_*_create",
+        "LOS_*Create",
+        "LOS_TaskCreateOnly",
     };
     for (size_t i = 0; i < MT_COUNT(patterns); i++)
         if (mt_name_matches(patterns[i], name))

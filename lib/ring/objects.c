@@ -130,12 +130,38 @@ static struct mt_error *consult_entry(struct mt_ring_objects *self, struct mt_ri
     return object->holder || object->has_level ? add_standing(self, walk, id) : NULL;
 }
 
+/* A scheduler may give a mutex as it creates it. Tells whether the first give of this one in the
+ * stretch is known to be of that sort. */
+static struct mt_error *is_new(struct mt_ring_objects *self, mt_track_id id,
+                               const struct mt_ring_stretch *stretch, bool *result)
+{
+    const struct mt_ring_records *records = &self->tracks->dump->records;
+    uint32_t address = (uint32_t)mt_ring_track(self->tracks, id)->id;
+    *result = !stretch->after_loss &&
+              !mt_ring_track(self->tracks, self->objects.items[id].outlook.giver)->id &&
+              !mt_ring_task_entry(self->tracks, 0, stretch->at);
+    mt_track_id given = 0;
+    for (size_t at = stretch->at; at < records->whole.count && given != id && !*result; at++) {
+        const struct mt_ring_record *record = &records->whole.items[at];
+        if (record->kind == MT_RING_GIVE && record->a == address)
+            MT_TRY(mt_ring_object_track(self->tracks, address, at, &given));
+        *result = (record->kind == MT_RING_OBJECT_END && record->a == address) ||
+                  (record->kind == MT_RING_ALLOC && record->a && record->a <= address &&
+                   address - record->a < mt_ring_first(record->b));
+    }
+    return NULL;
+}
+
 struct mt_error *mt_ring_objects_start(struct mt_ring_objects *objects, struct mt_ring_walk *walk,
                                        const struct mt_ring_stretch *stretch)
 {
     for (mt_track_id id = 1; id < objects->objects.count; id++) {
         struct mt_ring_object *object = &objects->objects.items[id];
         bool held = object->outlook.giver && kind_of(objects, id) == MT_MUTEX;
+        bool created = false;
+        if (held)
+            MT_TRY(is_new(objects, id, stretch, &created));
+        held &= !created;
         object->holder = held ? object->outlook.giver : 0;
         object->depth = held ? object->outlook.gives : 0;
         object->has_level = false;
@@ -165,11 +191,16 @@ static struct mt_error *end_object(struct mt_ring_objects *self, struct mt_ring_
 {
     struct mt_ring_object *object = &self->objects.items[event.track];
     bool held = object->holder;
+    bool filled = object->has_level && object->level && !is_lock(self, event.track);
     object->holder = object->depth = 0;
-    object->has_level = false;
+    /* The next object at this address may share the track, and must not inherit the items. */
+    set_level(object, filled ? 0 : -1);
     event.kind = MT_EVENT_GIVE;
     event.flags = MT_EVENT_SYNTHETIC;
-    return held ? add(self, walk, event) : NULL;
+    if (held || filled)
+        MT_TRY(add(self, walk, event));
+    object->has_level = false;
+    return NULL;
 }
 
 struct mt_error *mt_ring_objects_follow(struct mt_ring_objects *objects, struct mt_ring_walk *walk,

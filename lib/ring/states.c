@@ -123,6 +123,23 @@ static struct mt_error *infer(struct mt_ring_states *self, struct mt_ring_walk *
     return change(self, walk, event);
 }
 
+/* A table that has room for every task lists all that have a priority. So if the firmware reports
+ * priorities, a holder that is not listed has ended. */
+static void find_ended_holders(struct mt_ring_states *self)
+{
+    const struct mt_ring_kernel_table *table = &self->tracks->dump->kernel;
+    bool has_priorities = false;
+    for (size_t i = 0; i < table->tasks.count; i++)
+        has_priorities |= table->tasks.items[i].priority != MT_RING_NO_PRIORITY;
+    for (size_t i = 0; has_priorities && !table->too_many_tasks && i < table->objects.count; i++) {
+        const struct mt_ring_kernel_object *object = &table->objects.items[i];
+        mt_track_id id =
+            object->taken && object->taker ? mt_ring_unlisted_task(self->tracks, object->taker) : 0;
+        if (id && id != self->task && !self->tasks.items[id].outlook.first)
+            self->tasks.items[id].ended = true;
+    }
+}
+
 static struct mt_error *consult_table(struct mt_ring_states *self)
 {
     const struct mt_ring_kernel_table *table = &self->tracks->dump->kernel;
@@ -141,22 +158,26 @@ static void stop_waiting(struct mt_ring_states *self)
     self->object = 0;
 }
 
-static struct mt_error *run(struct mt_ring_states *self, struct mt_ring_walk *walk)
+static struct mt_error *run(struct mt_ring_states *self, struct mt_ring_walk *walk,
+                            enum mt_quality quality)
 {
     if (self->halted)
         return NULL;
-    return change(
-        self, walk,
-        (struct mt_event){.track = self->task, .state = walk->isr ? MT_RUNNABLE : MT_RUNNING});
+    return change(self, walk,
+                  (struct mt_event){.track = self->task,
+                                    .quality = quality,
+                                    .state = walk->isr ? MT_RUNNABLE : MT_RUNNING});
 }
 
 struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_ring_walk *walk,
                                       const struct mt_ring_stretch *stretch)
 {
     MT_TRY(cover(states));
-    if (stretch->has_table)
-        MT_TRY(consult_table(states));
     states->task = walk->task;
+    if (stretch->has_table) {
+        MT_TRY(consult_table(states));
+        find_ended_holders(states);
+    }
     states->halted = false;
     stop_waiting(states);
     if (stretch->after_loss)
@@ -171,7 +192,7 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
         else
             MT_TRY(infer(states, walk, id));
     }
-    return run(states, walk);
+    return run(states, walk, MT_VALID);
 }
 
 static struct mt_error *switch_out(struct mt_ring_states *self, struct mt_ring_walk *walk)
@@ -184,6 +205,14 @@ static struct mt_error *switch_out(struct mt_ring_states *self, struct mt_ring_w
         return infer(self, walk, self->task);
     task->ended = self->leaves_as == MT_ABSENT;
     return change(self, walk, event);
+}
+
+/* Nothing shows that a task runs as soon as the interrupt that woke it returns. */
+static bool is_guess(const struct mt_ring_states *self, const struct mt_ring_walk *walk)
+{
+    const struct mt_ring_record *record = &self->tracks->dump->records.whole.items[walk->at];
+    return record->kind == MT_RING_PROCEED && record[-1].kind == MT_RING_ISR_EXIT &&
+           record[-1].ticks == record->ticks;
 }
 
 static struct mt_error *switch_to(struct mt_ring_states *self, struct mt_ring_walk *walk,
@@ -202,7 +231,7 @@ static struct mt_error *switch_to(struct mt_ring_states *self, struct mt_ring_wa
     self->tasks.items[id].outlook = (struct mt_ring_task_outlook){0};
     self->task = id;
     stop_waiting(self);
-    return run(self, walk);
+    return run(self, walk, is_guess(self, walk) ? MT_ESTIMATED : MT_VALID);
 }
 
 /* Kernels report a wait for an object, and then the delay of its timeout or the suspension. So the
@@ -277,7 +306,7 @@ struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_
         return switch_to(states, walk, record->task);
     case MT_RING_ISR_ENTER:
     case MT_RING_ISR_EXIT:
-        return run(states, walk);
+        return run(states, walk, MT_VALID);
     case MT_RING_PRIORITY:
         return create(states, walk, record->subject);
     case MT_RING_WAIT:

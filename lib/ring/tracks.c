@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/buf.h"
+#include "base/list.h"
 #include "base/number.h"
 #include "ring/idle.h"
 
@@ -126,6 +127,13 @@ const struct mt_ring_kernel_task *mt_ring_task_entry(const struct mt_ring_tracks
     return life ? life->task : NULL;
 }
 
+mt_track_id mt_ring_unlisted_task(const struct mt_ring_tracks *tracks, uint32_t id)
+{
+    return find_name(tracks->dump, false, id)
+               ? 0
+               : mt_map_get(&tracks->by_id, mt_map_key(MT_TRACK_THREAD, id));
+}
+
 mt_track_id mt_ring_ending_object(const struct mt_ring_tracks *tracks, uint32_t id, size_t at)
 {
     const struct mt_ring_life *life = find_life(tracks, MT_TRACK_OBJECT, id, at);
@@ -199,23 +207,58 @@ static struct mt_error *find_notification(struct mt_ring_tracks *self, uint32_t 
     return mt_map_put(&self->by_id, mt_map_key(MT_TRACK_CPU, task), *track);
 }
 
+static bool is_alike(const struct mt_track *track, enum mt_object_kind kind, int64_t capacity)
+{
+    return (!kind || !track->object_kind || kind == track->object_kind) &&
+           (capacity <= 0 || track->capacity <= 0 || capacity == track->capacity);
+}
+
+/* Objects that have an id and a name in turn share a track only if they are alike. The later ones
+ * are told apart by their kind, and then by their capacity. */
+static struct mt_error *find_alike(struct mt_ring_tracks *self, uint32_t id, const char *name,
+                                   bool names_kind, enum mt_object_kind kind, int64_t capacity,
+                                   mt_track_id *track)
+{
+    const char *word = kind ? mt_object_kind_name(kind) : "object";
+    for (int detail = names_kind; detail <= 2; detail++) {
+        struct mt_buf text = {0};
+        if (detail)
+            mt_buf_printf(&text, "%s ", word);
+        mt_buf_puts(&text, name);
+        if (detail == 2)
+            mt_buf_printf(&text, " (capacity %" PRId64 ")", capacity);
+        MT_TRY(find_built(self, MT_TRACK_OBJECT, id, &text, track));
+        if (is_alike(mt_ring_track(self, *track), kind, capacity))
+            break;
+    }
+    struct mt_track *found = mt_ring_track(self, *track);
+    found->object_kind = kind ? kind : found->object_kind;
+    found->capacity = capacity > 0 ? capacity : found->capacity;
+    return NULL;
+}
+
 /* `object` may be NULL. */
 static struct mt_error *find_object(struct mt_ring_tracks *self, uint32_t id,
                                     const struct mt_ring_kernel_object *object, mt_track_id *track)
 {
     enum mt_object_kind kind = object ? object->kind : MT_OBJECT_UNKNOWN;
-    struct mt_buf name = {0};
+    int64_t capacity = object ? object->capacity : -1;
     if (object && object->name[0])
-        mt_buf_puts(&name, object->name);
-    else
-        MT_TRY(mt_ring_variable_name(self->symbols, id, &name));
-    if (!name.size)
-        mt_buf_printf(&name, "%s 0x%" PRIx32, kind ? mt_object_kind_name(kind) : "object", id);
-    MT_TRY(find_built(self, MT_TRACK_OBJECT, id, &name, track));
-    struct mt_track *found = mt_ring_track(self, *track);
-    found->object_kind = kind ? kind : found->object_kind;
-    found->capacity = object && object->capacity > 0 ? object->capacity : found->capacity;
-    return NULL;
+        return find_alike(self, id, object->name, false, kind, capacity, track);
+    struct mt_buf name = {0};
+    struct mt_error *error = mt_ring_variable_name(self->symbols, id, &name);
+    bool is_number = !name.size;
+    if (is_number)
+        mt_buf_printf(&name, "0x%" PRIx32, id);
+    if (!error)
+        error = mt_buf_error(&name);
+    if (!error) {
+        const char *text = mt_buf_str(&name).data;
+        bool names_kind = is_number || (kind && mt_name_matches("*[Hh]eap*+0x*", text));
+        error = find_alike(self, id, text, names_kind, kind, capacity, track);
+    }
+    mt_buf_deinit(&name);
+    return error;
 }
 
 struct mt_error *mt_ring_object_track(struct mt_ring_tracks *tracks, uint32_t id, size_t at,

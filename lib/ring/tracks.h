@@ -63,6 +63,9 @@ struct mt_error *mt_ring_cpu_track(struct mt_ring_tracks *tracks, mt_track_id *t
 /* Returns the track of an object that ends at this record, or 0 if it has needed none so far. */
 mt_track_id mt_ring_ending_object(const struct mt_ring_tracks *tracks, uint32_t id, size_t at);
 
+/* Returns the track of a task that the dump neither lists nor names, or else 0. */
+mt_track_id mt_ring_unlisted_task(const struct mt_ring_tracks *tracks, uint32_t id);
+
 /* Returns what the dump says of the task that has this id, or NULL. */
 const struct mt_ring_kernel_task *mt_ring_task_entry(const struct mt_ring_tracks *tracks,
                                                      uint32_t id, size_t at);

@@ -49,7 +49,7 @@ class OwnScheduler(unittest.TestCase):
         document = analyze('TASK(JOB, "idle");'  # which never runs
                            "for (int i = 0; i < 4; i++) { WORK(100); WAIT(0); WORK(900); IRQ(WAKE(LOW)); RUN(LOW); }")
         low = by_name(document["tracks"])["low"]
-        self.assertEqual((low["cpu_ns"], low["sleeping_ns"], low["latency"]["count"]), (400000, 3600000, 4))
+        self.assertEqual((low["cpu_ns"], low["sleeping_ns"], low["latency"]["count"]), (400000, 3600000, 0))
 
     def test_a_trace_lasts_until_the_first_stop(self):
         document = analyze(DEADLOCK + "WORK(5000); ram_trace_stop(); WORK(70);")

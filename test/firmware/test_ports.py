@@ -153,6 +153,17 @@ class Disabled(unittest.TestCase):
             self.assertIn(b"secret", path.read_bytes())
         self.assertGreater(len(declared), 25)
 
+    def test_plain_arguments_cause_no_warning(self):
+        source = scratch() / "plain.c"
+        source.write_text("""#include "ram_trace.h"
+            void f(int n, char *p) {
+                ram_trace_task_stack(n, p, 4, 0); ram_trace_object_name(1, RAM_TRACE_MUTEX, "a");
+                ram_trace_alloc_from(n, n, p); ram_trace_service_save_as(p, p, 0);
+                ram_trace_command_execute(n, p, 0, 0);
+            }""")
+        run("gcc", "-Wall", "-Wextra", "-Werror", "-DRAM_TRACE_ENABLED=0", f"-I{FIRMWARE}", "-fsyntax-only", source,
+            status=0)
+
     def test_nothing_is_left(self):
         def one(case):
             compiler, language, level = case

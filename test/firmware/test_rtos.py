@@ -185,6 +185,13 @@ class FreeRtosHooks(unittest.TestCase):
             traceCREATE_COUNTING_SEMAPHORE();""",
                    "give queue 1, give queue 2, give queue 2, full queue, take queue 1, take queue 0, give lock 5")
 
+    def test_the_give_that_creates_a_mutex_is_left_out(self):
+        self.check("""
+            traceCREATE_MUTEX(&lock);
+            traceQUEUE_SEND(&queue);
+            traceQUEUE_SEND(&lock);
+            traceQUEUE_SEND(&lock);""", "give queue 1, give lock 1")
+
     def test_bytes_in_a_stream_buffer(self):
         self.check("""
             size_t xDataLengthBytes = 10;

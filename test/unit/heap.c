@@ -43,8 +43,13 @@ UNIT_TEST(allocators_are_told_from_their_users)
                                              "_tx_byte_allocate",
                                              "operator new(unsigned int)",
                                              "strdup",
+                                             "xQueueGenericCreate",
+                                             "prvCreateTask",
+                                             "rt_mutex_create",
+                                             "osThreadNew",
                                              "pool_alloc.constprop.0"};
-    static const char *const users[] = {"parse", "alloc_frame", "leaky_allocator", "local_clock"};
+    static const char *const users[] = {"parse", "alloc_frame", "leaky_allocator", "local_clock",
+                                        "vCreateTasks"};
     for (size_t i = 0; i < sizeof allocators / sizeof *allocators; i++)
         ck_assert_msg(mt_is_allocator(allocators[i]), "%s", allocators[i]);
     for (size_t i = 0; i < sizeof users / sizeof *users; i++)
