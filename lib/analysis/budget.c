@@ -260,7 +260,11 @@ static struct mt_error *judge_heap_and_findings(struct judge *self)
 static struct mt_error *add_track(struct mt_budget_task *task, const struct mt_track *track,
                                   const struct mt_report_track *figures)
 {
-    bool is_thread = track->kind == MT_TRACK_THREAD;
+    /* A task that ended before the data began is known only as the holder of a lock. */
+    bool is_gone = track->state_ns[MT_ABSENT] && !figures->task.stack_used &&
+                   !(figures->cpu_ns | figures->runnable_ns | figures->sleeping_ns |
+                     figures->blocked_ns | figures->missing_ns);
+    bool is_thread = track->kind == MT_TRACK_THREAD && !is_gone;
     task->has_thread |= is_thread;
     task->has_work |= is_thread && track->role != MT_IDLE_THREAD;
     task->lacks_stack |= !figures->task.stack_used;
