@@ -57,9 +57,10 @@ static struct mt_error *list_tasks(struct lister *self, const struct mt_ring_fac
     const struct mt_trace *trace = self->source->trace;
     for (mt_track_id id = 1; id < MT_MIN(self->quiet->activity.count, trace->tracks.count); id++) {
         const struct mt_track *track = mt_trace_track(trace, id);
-        uint8_t activity = track->role == MT_IDLE_THREAD && self->source->has_waits
-                               ? MT_CALLED
-                               : self->quiet->activity.items[id];
+        uint8_t activity =
+            self->source->has_waits && (track->role == MT_IDLE_THREAD || track->state_ns[MT_ABSENT])
+                ? MT_CALLED
+                : self->quiet->activity.items[id];
         if (is_task_of(track, self->source) &&
             activity > mt_map_get(&self->activity_of, (uint32_t)track->id))
             MT_TRY(mt_map_put(&self->activity_of, (uint32_t)track->id, activity));
