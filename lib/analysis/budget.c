@@ -27,21 +27,11 @@ static struct mt_error *find_tally(struct mt_budgets *budgets, uint32_t rule, st
     return NULL;
 }
 
-/* Finds the rules for a name of the trace, and for its alias. */
-static struct mt_error *match_name(struct mt_budget_rules *rules, enum mt_subject_kind kind,
-                                   const struct mt_trace *trace, struct mt_aliases *aliases,
-                                   mt_name_id name)
-{
-    mt_name_id alias;
-    MT_TRY(mt_aliases_find(aliases, trace, name, &alias));
-    MT_TRY(mt_budget_rules_match(rules, kind, mt_trace_name(trace, name)));
-    return alias ? mt_budget_rules_match_also(rules, kind, mt_trace_name(trace, alias)) : NULL;
-}
-
 static struct mt_error *link_tallies(struct mt_budgets *budgets, mt_name_id id, uint32_t *first)
 {
     struct mt_str name = mt_trace_name(budgets->live, id);
-    MT_TRY(match_name(&budgets->rules, MT_SUBJECT_SPAN, budgets->live, &budgets->live_aliases, id));
+    MT_TRY(mt_budget_rules_match_name(&budgets->rules, MT_SUBJECT_SPAN, budgets->live,
+                                      &budgets->live_aliases, id));
     for (size_t i = 0; i < budgets->rules.matches.count; i++) {
         struct mt_budget_tally *tally;
         MT_TRY(find_tally(budgets, budgets->rules.matches.items[i].rule, name, &tally));
@@ -88,7 +78,7 @@ static struct mt_error *count_row(struct mt_budgets *budgets, const struct mt_tr
                                   struct mt_aliases *aliases, const struct mt_report_row *row)
 {
     struct mt_budget_rules *rules = &budgets->rules;
-    MT_TRY(match_name(rules, MT_SUBJECT_SPAN, trace, aliases, row->name));
+    MT_TRY(mt_budget_rules_match_name(rules, MT_SUBJECT_SPAN, trace, aliases, row->name));
     for (size_t k = 0; k < rules->matches.count; k++) {
         struct mt_budget_tally *tally;
         MT_TRY(find_tally(budgets, rules->matches.items[k].rule, row->text, &tally));
@@ -239,7 +229,7 @@ static struct mt_error *judge_subject(struct judge *self, enum mt_subject_kind k
                                       mt_name_id name, struct mt_metric_input input)
 {
     const struct mt_trace *trace = self->report->trace;
-    MT_TRY(match_name(&self->budgets->rules, kind, trace, &self->aliases, name));
+    MT_TRY(mt_budget_rules_match_name(&self->budgets->rules, kind, trace, &self->aliases, name));
     return judge_matches(self, mt_trace_name(trace, name), input);
 }
 

@@ -134,6 +134,19 @@ struct mt_metric_input {
     const struct mt_counter *counter; /* the sum of all counters of that name */
 };
 
+/* What a metric is the maximum of, if one such case can break a limit; see budget_watch.h. */
+enum mt_single_case {
+    MT_SINGLE_NONE,
+    MT_SINGLE_CALL,
+    MT_SINGLE_CALL_CPU,
+    MT_SINGLE_PERIOD,
+    MT_SINGLE_LATENCY, /* these three are in the order of enum mt_delay_kind */
+    MT_SINGLE_RESPONSE,
+    MT_SINGLE_JOB,
+    MT_SINGLE_STACK,
+    MT_SINGLE_VALUE,
+};
+
 struct mt_budget_metric {
     const char *name; /* NULL ends the table */
     enum mt_subject_kind subject;
@@ -142,6 +155,7 @@ struct mt_budget_metric {
     bool blames_slowest; /* the slowest call helps to explain a value that is too high */
     bool is_about_periods;
     bool is_about_delays; /* it takes the prefixes max_, mean_ and pNN_ */
+    enum mt_single_case single;
 };
 
 /* The first row, "max", also stands for every percentile. */

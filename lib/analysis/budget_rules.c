@@ -211,6 +211,16 @@ struct mt_error *mt_budget_rules_match_also(struct mt_budget_rules *rules,
     return NULL;
 }
 
+struct mt_error *mt_budget_rules_match_name(struct mt_budget_rules *rules,
+                                            enum mt_subject_kind kind, const struct mt_trace *trace,
+                                            struct mt_aliases *aliases, mt_name_id name)
+{
+    mt_name_id alias;
+    MT_TRY(mt_aliases_find(aliases, trace, name, &alias));
+    MT_TRY(mt_budget_rules_match(rules, kind, mt_trace_name(trace, name)));
+    return alias ? mt_budget_rules_match_also(rules, kind, mt_trace_name(trace, alias)) : NULL;
+}
+
 void mt_budget_rules_deinit(struct mt_budget_rules *rules)
 {
     MT_VEC_FREE(&rules->list);

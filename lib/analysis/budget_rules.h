@@ -2,6 +2,7 @@
 #ifndef MT_ANALYSIS_BUDGET_RULES_H
 #define MT_ANALYSIS_BUDGET_RULES_H
 
+#include "analysis/aliases.h"
 #include "analysis/budget_metrics.h"
 
 struct mt_budget_rule {
@@ -48,6 +49,10 @@ struct mt_error *mt_budget_rules_match(struct mt_budget_rules *rules, enum mt_su
 /* Adds those that another name of the same subject fits. */
 struct mt_error *mt_budget_rules_match_also(struct mt_budget_rules *rules,
                                             enum mt_subject_kind kind, struct mt_str name);
+/* Sets `matches` to the rules that a name of the trace, or its alias, fits. */
+struct mt_error *mt_budget_rules_match_name(struct mt_budget_rules *rules,
+                                            enum mt_subject_kind kind, const struct mt_trace *trace,
+                                            struct mt_aliases *aliases, mt_name_id name);
 
 void mt_budget_rules_deinit(struct mt_budget_rules *rules);
 
