@@ -89,24 +89,6 @@ static struct mt_error *scan(struct mt_ring_kernel *self, size_t at,
     return find_subject(self, at, out);
 }
 
-struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel)
-{
-    if (!kernel->tracks->has_kernel)
-        return NULL;
-    mt_ring_priorities_forget(&kernel->priorities);
-    struct mt_ring_kernel_record record = {0};
-    for (size_t at = 0; has_record(kernel, at); at++) {
-        MT_TRY(scan(kernel, at, &record));
-        MT_TRY(mt_ring_priorities_survey(&kernel->priorities, &record));
-        MT_TRY(mt_ring_objects_survey(&kernel->objects, &record));
-        MT_TRY(mt_ring_states_survey(&kernel->states, &record));
-    }
-    kernel->has_states = kernel->tracks->source->has_cpu_time &&
-                         (kernel->tracks->dump->kernel.has_states || kernel->states.has_waits ||
-                          kernel->states.has_wake_ups);
-    return NULL;
-}
-
 /* When recording resumes, the firmware first records the ends and priorities that it has missed. */
 static bool is_replaced_at_once(const struct mt_ring_kernel *self, struct mt_ring_place place)
 {
@@ -128,29 +110,75 @@ static bool follows_loss(const struct mt_ring_kernel *self, const struct mt_ring
         return true;
     if (record_at(self, walk->at)->kind == MT_RING_RESUME)
         return false;
-    return walk->at || (dump->link == MT_RING_CONTINUES ? dump->resume_lost
-                                                        : dump->overwritten || dump->first_event);
+    return walk->at || dump->link == MT_RING_SEAMLESS ||
+           (dump->link == MT_RING_CONTINUES ? dump->resume_lost
+                                            : dump->overwritten || dump->first_event);
 }
 
-static struct mt_error *start_stretch(struct mt_ring_kernel *self, struct mt_ring_walk *walk)
+static struct mt_error *foresee(struct mt_ring_kernel *self,
+                                const struct mt_ring_kernel_record *record)
 {
-    struct mt_ring_kernel_record record = {.task = walk->task, .isr = walk->isr};
-    size_t at = walk->at;
-    do {
-        MT_TRY(scan(self, at++, &record));
-        MT_TRY(mt_ring_priorities_foresee(&self->priorities, &record));
-        MT_TRY(mt_ring_objects_foresee(&self->objects, &record));
-        MT_TRY(mt_ring_states_foresee(&self->states, &record));
-    } while (has_record(self, at) && !mt_ring_is_gap(record_at(self, at)->kind) &&
-             record_at(self, at)->kind != MT_RING_CONTEXT);
+    MT_TRY(mt_ring_priorities_foresee(&self->priorities, record));
+    MT_TRY(mt_ring_objects_foresee(&self->objects, record));
+    return mt_ring_states_foresee(&self->states, record);
+}
+
+static bool ends_stretch(const struct mt_ring_kernel *self, size_t at)
+{
+    return !has_record(self, at) || mt_ring_is_gap(record_at(self, at)->kind) ||
+           record_at(self, at)->kind == MT_RING_CONTEXT;
+}
+
+/* Starts at the walk's record, or with `continues`, before the first record of a piece. */
+static struct mt_error *start_stretch(struct mt_ring_kernel *self, struct mt_ring_walk *walk,
+                                      bool continues)
+{
+    struct mt_ring_kernel_record record = {
+        .kind = MT_RING_CONTEXT, .task = walk->task, .isr = walk->isr};
+    MT_TRY(foresee(self, &record));
+    size_t at = continues ? 0 : walk->at + 1;
+    for (; !ends_stretch(self, at); at++) {
+        MT_TRY(scan(self, at, &record));
+        MT_TRY(foresee(self, &record));
+    }
     struct mt_ring_stretch stretch = {
         .at = walk->at,
-        .after_loss = follows_loss(self, walk),
+        .after_loss = !continues && follows_loss(self, walk),
         .has_table = !has_record(self, at) && self->tracks->dump->kernel.current,
+        .continues = continues,
     };
     MT_TRY(mt_ring_priorities_start(&self->priorities, walk, &stretch));
     MT_TRY(mt_ring_objects_start(&self->objects, walk, &stretch));
     return self->has_states ? mt_ring_states_start(&self->states, walk, &stretch) : NULL;
+}
+
+struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk)
+{
+    const struct mt_ring_dump *dump = kernel->tracks->dump;
+    bool seamless = dump->link == MT_RING_SEAMLESS;
+    if (!seamless)
+        mt_ring_priorities_forget(&kernel->priorities);
+    bool had_states = seamless && kernel->has_states;
+    kernel->has_states = false;
+    if (!kernel->tracks->has_kernel)
+        return NULL;
+    struct mt_ring_kernel_record record = {0};
+    if (seamless)
+        record = (struct mt_ring_kernel_record){.task = walk->task, .isr = walk->isr};
+    for (size_t at = 0; has_record(kernel, at); at++) {
+        MT_TRY(scan(kernel, at, &record));
+        MT_TRY(mt_ring_priorities_survey(&kernel->priorities, &record));
+        MT_TRY(mt_ring_objects_survey(&kernel->objects, &record));
+        MT_TRY(mt_ring_states_survey(&kernel->states, &record));
+    }
+    kernel->has_states = kernel->tracks->source->has_cpu_time &&
+                         (had_states || dump->kernel.has_states || kernel->states.has_waits ||
+                          kernel->states.has_wake_ups);
+    if (!seamless || !walk->task)
+        return NULL;
+    if (!had_states)
+        mt_ring_states_forget(&kernel->states);
+    return start_stretch(kernel, walk, true);
 }
 
 struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk)
@@ -160,7 +188,7 @@ struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_
     struct mt_ring_kernel_record record = {.task = walk->task, .isr = walk->isr};
     MT_TRY(find_subject(kernel, walk->at, &record));
     if (record.kind == MT_RING_CONTEXT || record.kind == MT_RING_RESUME)
-        return start_stretch(kernel, walk);
+        return start_stretch(kernel, walk, false);
     MT_TRY(mt_ring_priorities_follow(&kernel->priorities, walk, &record));
     MT_TRY(mt_ring_objects_follow(&kernel->objects, walk, &record));
     return kernel->has_states ? mt_ring_states_follow(&kernel->states, walk, &record) : NULL;

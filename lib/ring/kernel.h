@@ -27,8 +27,9 @@ struct mt_ring_kernel {
 /* Borrows the tracks, and continues from what the facts have learned in earlier inputs. */
 struct mt_error *mt_ring_kernel_init(struct mt_ring_kernel *kernel, struct mt_ring_tracks *tracks);
 
-/* Call this for each dump, after mt_ring_tracks_bind(). */
-struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel);
+/* Call this for each dump, after mt_ring_tracks_bind(). For the next piece of a stream, it queues
+ * what that piece tells about tasks and objects of which nothing was known. */
+struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk);
 
 /* Queues the events of the record at `walk->at`, once the walk has its time, task and interrupt. */
 struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk);

@@ -21,6 +21,8 @@ struct mt_ring_stretch {
     size_t at;       /* the index in the dump's `whole` of its first record */
     bool after_loss; /* its first task may have begun to wait just before it */
     bool has_table;  /* the states, levels and takers in the kernel table hold at its end */
+    /* It is the next piece of a stream. Nothing is lost, so `start` only adds what was unknown. */
+    bool continues;
 };
 
 static inline mt_track_id mt_ring_actor(const struct mt_ring_kernel_record *record)

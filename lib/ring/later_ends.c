@@ -152,17 +152,31 @@ static struct mt_error *note_record(struct mt_ring_later_ends *ends,
                                                         : NULL;
 }
 
+static void start_dump(struct mt_ring_later_ends *ends, const struct mt_ring_dump *dump)
+{
+    struct mt_ring_record first = mt_ring_records_peek(&dump->records, (struct mt_ring_place){0});
+    note_gap(ends, mt_ring_dump_follows_pause(dump), first.kind == MT_RING_CONTEXT ? first.b : 0);
+    ends->ignores_calls = dump->streamed;
+    if (dump->link == MT_RING_UNRELATED) {
+        ends->starts_with_loss = dump->overwritten || dump->streamed;
+        mt_map_deinit(&ends->begun);
+        ends->first = ends->scanned;
+    }
+}
+
 struct mt_error *mt_ring_later_ends_scan(struct mt_ring_later_ends *ends,
-                                         const struct mt_ring_dump *dump)
+                                         const struct mt_ring_dump *dump, bool has_gap)
 {
     if (!dump->records.packed.count)
         return NULL;
-    struct mt_ring_record record = mt_ring_records_peek(&dump->records, (struct mt_ring_place){0});
-    note_gap(ends, mt_ring_dump_follows_pause(dump), record.kind == MT_RING_CONTEXT ? record.b : 0);
-    if (dump->link == MT_RING_UNRELATED) {
-        ends->starts_with_loss = dump->overwritten;
-        mt_map_deinit(&ends->begun);
-        ends->first = ends->scanned;
+    struct mt_ring_record record;
+    if (dump->link != MT_RING_SEAMLESS)
+        start_dump(ends, dump);
+    ends->ignores_calls &= !has_gap;
+    if (ends->ignores_calls) {
+        for (size_t i = 0; i < dump->records.whole.count; i++)
+            mt_ring_follow_context(&ends->context, &dump->records.whole.items[i]);
+        return NULL;
     }
     for (struct mt_ring_place place = {0}; mt_ring_records_next(&dump->records, &place, &record);)
         MT_TRY(note_record(ends, &record));

@@ -37,13 +37,15 @@ struct mt_ring_later_ends {
     uint32_t isr_since;                    /* one interrupt was running in all pauses after this */
     struct mt_ring_record context;         /* after the last record that was scanned */
     uint32_t running; /* the track of `context`, or 0 if it must be looked up */
+    bool ignores_calls;
     uint32_t scanned;
     uint32_t reached;
 };
 
-/* Takes note of a dump that will be read later. Call it for each dump, in order. */
+/* Takes note of a dump that will be read later. Call it for each dump, in order. To save
+ * time, the calls in a stream are ignored up to its first piece with a gap. */
 struct mt_error *mt_ring_later_ends_scan(struct mt_ring_later_ends *ends,
-                                         const struct mt_ring_dump *dump);
+                                         const struct mt_ring_dump *dump, bool has_gap);
 
 /* Moves on to the next stretch, and sets `current` to the ends of the calls that outlast it. */
 struct mt_error *mt_ring_later_ends_advance(struct mt_ring_later_ends *ends);

@@ -87,6 +87,7 @@ static struct mt_error *add(struct mt_ring_objects *self, struct mt_ring_walk *w
 {
     struct mt_ring_object *object = &self->objects.items[event.track];
     event.name = mt_ring_track(self->tracks, event.track)->name;
+    object->is_known = true;
     event.holder = object->holder;
     event.level = object->has_level ? object->level : -1;
     MT_TRY(mt_ring_walk_add(walk, event));
@@ -120,7 +121,7 @@ static struct mt_error *consult_entry(struct mt_ring_objects *self, struct mt_ri
     MT_TRY(mt_ring_object_track(self->tracks, entry->id, MT_RING_AT_END, &id));
     MT_TRY(MT_VEC_COVER(&self->objects, id));
     struct mt_ring_object *object = &self->objects.items[id];
-    if (!id || object->outlook.changes)
+    if (!id || object->outlook.changes || object->is_known)
         return NULL;
     set_level(object, entry->level);
     if (entry->taken && is_lock(self, id) && (entry->kind == MT_MUTEX || object->use.given_back)) {
@@ -157,6 +158,9 @@ struct mt_error *mt_ring_objects_start(struct mt_ring_objects *objects, struct m
 {
     for (mt_track_id id = 1; id < objects->objects.count; id++) {
         struct mt_ring_object *object = &objects->objects.items[id];
+        object->is_known &= stretch->continues;
+        if (object->is_known)
+            continue;
         bool held = object->outlook.giver && kind_of(objects, id) == MT_MUTEX;
         bool created = false;
         if (held)
@@ -223,6 +227,8 @@ struct mt_error *mt_ring_objects_follow(struct mt_ring_objects *objects, struct 
     set_level(object, record->b);
     if (is_lock(objects, event.track))
         change_holder(object, record);
+    else /* An earlier piece of a stream may have made it look like a lock. */
+        object->holder = object->depth = 0;
     event.kind = record->kind == MT_RING_TAKE ? MT_EVENT_TAKE : MT_EVENT_GIVE;
     return add(objects, walk, event);
 }

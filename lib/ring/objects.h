@@ -31,6 +31,7 @@ struct mt_ring_object {
     struct mt_ring_object_outlook outlook;
     mt_track_id holder;
     uint32_t depth; /* the holder's takes that it has not given back */
+    bool is_known;  /* it has had an event since the last gap */
     bool has_level;
     int32_t level;
     mt_track_id counter;

@@ -54,8 +54,10 @@ static void look_back(struct mt_ring_priority_pair *pair,
 
 void mt_ring_priorities_forget(struct mt_ring_priorities *priorities)
 {
-    for (size_t i = 0; i < priorities->tasks.count; i++)
+    for (size_t i = 0; i < priorities->tasks.count; i++) {
         priorities->tasks.items[i].now = (struct mt_ring_priority_pair){0};
+        priorities->tasks.items[i].is_shown = false;
+    }
 }
 
 struct mt_error *mt_ring_priorities_survey(struct mt_ring_priorities *priorities,
@@ -63,7 +65,8 @@ struct mt_error *mt_ring_priorities_survey(struct mt_ring_priorities *priorities
 {
     MT_TRY(MT_VEC_COVER(&priorities->tasks, record->subject));
     struct mt_ring_task_priority *task = &priorities->tasks.items[record->subject];
-    look_back(&task->now, record);
+    if (!task->is_shown)
+        look_back(&task->now, record);
     task->changes |= is_change(record) && mt_ring_old_priority(record) != MT_RING_NO_PRIORITY &&
                      mt_ring_old_priority(record) != mt_ring_new_priority(record);
     return NULL;
@@ -84,6 +87,7 @@ static struct mt_error *add(struct mt_ring_priorities *self, struct mt_ring_walk
     struct mt_ring_priority_pair now = task->now;
     if (!is_given(now.own) && !is_given(now.current))
         return NULL;
+    task->is_shown = true;
     event.kind = MT_EVENT_PRIORITY;
     event.priority = is_given(now.current) ? now.current.value : now.own.value;
     event.own_priority = is_given(now.own) ? now.own.value : now.current.value;
@@ -115,6 +119,10 @@ struct mt_error *mt_ring_priorities_start(struct mt_ring_priorities *priorities,
     MT_TRY(consult_table(priorities, stretch->has_table));
     for (mt_track_id id = 1; id < priorities->tasks.count; id++) {
         struct mt_ring_task_priority *task = &priorities->tasks.items[id];
+        if (stretch->continues && task->is_shown) {
+            task->first = (struct mt_ring_priority_pair){0};
+            continue;
+        }
         bool proven = task->first.current.known;
         if (task->first.own.known && !proven)
             task->first.current = task->first.own;

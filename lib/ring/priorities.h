@@ -18,6 +18,7 @@ struct mt_ring_priority_pair {
 struct mt_ring_task_priority {
     struct mt_ring_priority_pair now;   /* before a dump's first stretch: as the survey found it */
     struct mt_ring_priority_pair first; /* as the first changes in this stretch found it */
+    bool is_shown;                      /* an event of this recording has given its priority */
     bool changes;
     mt_track_id counter;
 };

@@ -20,6 +20,7 @@ struct ring_reader {
     struct mt_ring_symbols symbols;
     struct mt_ring_interrupts interrupts;
     struct mt_ring_clock clock;
+    struct mt_ring_halts halts;
     struct mt_ring_dump dump;
     bool ended;
     bool started;      /* an earlier dump had records */
@@ -218,9 +219,12 @@ static struct mt_error *describe_dump(struct ring_reader *self)
     struct mt_trace *trace = self->source->trace;
     trace->events += dump->events;
     self->facts->bytes += dump->slots * MT_RING_SLOT_BYTES;
+    self->facts->streamed_bytes += dump->sent_bytes;
     self->source->post_mortem = dump->flags & (MT_RING_RUNNING | MT_RING_FROZEN);
     self->source->cut_stacks = dump->overwritten || dump->holes.count ||
-                               (dump->link == MT_RING_CONTINUES && self->source->cut_stacks);
+                               (dump->streamed && (dump->dropped || dump->first_event) &&
+                                dump->link != MT_RING_SEAMLESS) ||
+                               (dump->link >= MT_RING_CONTINUES && self->source->cut_stacks);
     if (!self->started) {
         mt_trace_set_cpu_time(self->source, (dump->flags & (MT_RING_SCHEDULED | MT_RING_POLLED)) ==
                                                 MT_RING_SCHEDULED);
@@ -243,7 +247,9 @@ static struct mt_error *describe_dump(struct ring_reader *self)
         MT_NS_PER_SECOND % dump->frequency ? 0 : (uint64_t)MT_NS_PER_SECOND / dump->frequency;
     MT_TRY(mt_ring_symbols_bind(&self->symbols, dump));
     MT_TRY(mt_ring_tracks_bind(&self->tracks, dump));
-    return mt_ring_kernel_survey(&self->kernel);
+    self->source->has_waits |= dump->streamed && self->tracks.has_kernel;
+    self->walk.at = 0;
+    return mt_ring_kernel_survey(&self->kernel, &self->walk);
 }
 
 /* Returns the time at which the dump's first byte reached the host, or -1 if that is unknown. */
@@ -259,12 +265,14 @@ static int64_t arrival_ns(struct ring_reader *self)
 }
 
 /* Returns the time at which the dump begins on the timeline. A device sends a dump right after it
- * stops recording, so in a capture, the dump's events end when its first byte arrived. */
+ * stops recording, so in a capture, the dump's events end when its first byte arrived. A stream
+ * begins at that time. */
 static int64_t place_dump(struct ring_reader *self)
 {
     struct mt_source *source = self->source;
     struct mt_ring_record last = mt_ring_records_last(&self->dump.records);
-    int64_t length_ns = to_ns(self, mt_ring_record_end(last)) - self->walk.raw_ns;
+    int64_t length_ns =
+        self->dump.streamed ? 0 : to_ns(self, mt_ring_record_end(last)) - self->walk.raw_ns;
     int64_t host_ns = arrival_ns(self);
     if (!self->started)
         return host_ns < 0 ? self->walk.raw_ns : MT_MAX(host_ns - length_ns, 0);
@@ -308,10 +316,13 @@ static struct mt_error *load_dump(struct ring_reader *self)
     mt_ring_dump_deinit(&self->dump);
     walk->place = (struct mt_ring_place){0};
     walk->queue.count = self->delivered = 0;
-    self->facts->subtracted_ns += (int64_t)walk->removed_ns;
-    walk->removed_ns = 0;
     bool found;
     MT_TRY(mt_dump_selection_next(&self->selection, &self->dump, &found));
+    bool seamless = self->dump.link == MT_RING_SEAMLESS;
+    if (!seamless) {
+        self->facts->subtracted_ns += (int64_t)walk->removed_ns;
+        walk->removed_ns = 0;
+    }
     self->ended = !found;
     if (self->ended) {
         self->source->last_running = mt_ring_walk_running(walk);
@@ -320,10 +331,10 @@ static struct mt_error *load_dump(struct ring_reader *self)
             mt_ring_symbols_report_unresolved(&self->symbols);
         return mt_ring_kernel_finish(&self->kernel);
     }
-    MT_TRY(mt_ring_add_halts(&self->dump));
+    MT_TRY(mt_ring_add_halts(&self->halts, &self->dump));
     MT_TRY(mt_ring_clock_correct(&self->clock, &self->dump));
     MT_TRY(describe_dump(self));
-    if (!has_more(self, walk))
+    if (!has_more(self, walk) || seamless)
         return NULL;
 
     struct mt_ring_record first = mt_ring_records_peek(&self->dump.records, walk->place);
@@ -334,7 +345,6 @@ static struct mt_error *load_dump(struct ring_reader *self)
     self->offset_ns = begin_ns - walk->raw_ns;
     MT_TRY(add_gap_before_dump(self, first));
     walk->isr = 0;
-    walk->at = 0;
     walk->task_ends = false;
     self->started = true;
     return NULL;
@@ -428,7 +438,10 @@ struct mt_error *mt_ring_reader_open(struct mt_dump_reader *dump_reader,
         .source = source,
         .options = ring_options,
         .clock = {.source = source},
-        .selection = {.dump_reader = dump_reader, .source = source, .wanted = ring_options.dump},
+        .selection = {.dump_reader = dump_reader,
+                      .source = source,
+                      .wanted = ring_options.dump,
+                      .live = options->live},
         .symbols = {.source = source, .ignore_build_id = options->ignore_build_id},
     };
     struct mt_error *error = start(self);

@@ -13,11 +13,12 @@
 enum { READ_AHEAD_BYTES = 4 * 1024 * 1024 };
 
 static void report_hole(struct mt_source *source, const char *where,
-                        const struct mt_ring_hole *hole)
+                        const struct mt_ring_hole *hole, bool streamed)
 {
     char blocks[96];
     if (hole->open_ended)
-        snprintf(blocks, sizeof blocks, "the save stops before block %" PRIu32, hole->first);
+        snprintf(blocks, sizeof blocks, "the %s stops before block %" PRIu32,
+                 streamed ? "stream" : "save", hole->first);
     else if (hole->count == 1)
         snprintf(blocks, sizeof blocks, "block %" PRIu32 " is damaged or missing", hole->first);
     else
@@ -25,9 +26,9 @@ static void report_hole(struct mt_source *source, const char *where,
                  hole->first, hole->first + hole->count - 1);
     source->health.counts[MT_LOST_EVENTS] += hole->events;
     if (hole->events)
-        mt_source_count(source, MT_BAD_BLOCKS, hole->count,
-                        "%s%s: %s event%s lost; save the ring again to get them", where, blocks,
-                        mt_label_count(hole->events).text, mt_plural(hole->events));
+        mt_source_count(source, MT_BAD_BLOCKS, hole->count, "%s%s: %s event%s lost%s", where,
+                        blocks, mt_label_count(hole->events).text, mt_plural(hole->events),
+                        streamed ? "" : "; save the ring again to get them");
     else
         mt_source_count(source, MT_BAD_BLOCKS, hole->count, "%s%s", where, blocks);
 }
@@ -62,11 +63,11 @@ static void report_faults(struct mt_source *source, const struct mt_ring_dump *d
     if (among_others)
         snprintf(where, sizeof where, "dump %" PRId64 ": ", dump->number);
     for (size_t i = 0; i < dump->holes.count; i++)
-        report_hole(source, where, &dump->holes.items[i]);
+        report_hole(source, where, &dump->holes.items[i], dump->streamed);
     mt_source_count(source, MT_BAD_BLOCKS, dump->stream_crc_differs,
                     "%sthe CRC of the whole save is wrong, so it may mix two saves; save again",
                     where);
-    const char *fault = clock_fault(dump);
+    const char *fault = dump->link == MT_RING_SEAMLESS ? NULL : clock_fault(dump);
     if (fault)
         mt_source_count(source, MT_CLOCK_FAULTS, 1, "%sthe timestamp %s", where, fault);
     for (size_t i = 0; i < dump->names.count; i++)
@@ -81,8 +82,9 @@ static void report_faults(struct mt_source *source, const struct mt_ring_dump *d
                     "%sthe ring wrapped and overwrote %s older event%s", where,
                     mt_label_count(dump->overwritten).text, mt_plural(dump->overwritten));
     mt_source_count(source, MT_DROPPED_EVENTS, dump->dropped,
-                    "%sthe ring was full and did not store %s later event%s", where,
-                    mt_label_count(dump->dropped).text, mt_plural(dump->dropped));
+                    "%sthe ring was full and did not store %s %sevent%s", where,
+                    mt_label_count(dump->dropped).text, dump->streamed ? "" : "later ",
+                    mt_plural(dump->dropped));
     mt_source_count(source, MT_UNKNOWN_EVENTS, dump->unknown,
                     "%sskipped %s event%s of a newer kind; a newer mtrace reads them", where,
                     mt_label_count(dump->unknown).text, mt_plural(dump->unknown));
@@ -111,65 +113,136 @@ static bool has_gap(const struct mt_ring_dump *dump)
     return false;
 }
 
-static struct mt_error *choose_one(struct mt_dump_selection *selection, struct mt_ring_dump *chosen)
-{
-    int64_t total = 0;
-    for (bool found = true; found;) {
-        struct mt_ring_dump dump = {0};
-        struct mt_error *error =
-            selection->dump_reader->next(selection->dump_reader, &dump, &found);
-        total += !error && found;
-        if (!error && found &&
-            (selection->wanted ? dump.number == selection->wanted : rank(&dump) >= rank(chosen))) {
-            struct mt_ring_dump older = *chosen;
-            *chosen = dump;
-            dump = older;
-        }
-        mt_ring_dump_deinit(&dump);
-        MT_TRY(error);
-    }
-    if (!chosen->number)
-        return mt_error_new("%s: there is no dump %" PRId64 ", only %" PRId64
-                            "; give --dump a lower number, or 'all'",
-                            selection->source->name, selection->wanted, total);
-    if (total > 1 && !selection->wanted)
-        mt_source_warn(selection->source,
-                       "there are %" PRId64 " dumps, and this is dump %" PRId64
-                       ", the last%s; choose with --dump N or --dump all",
-                       total, chosen->number,
-                       chosen->number == total ? ""
-                       : rank(chosen) == 2     ? " whole one with events"
-                                               : " with events");
-    report_faults(selection->source, chosen, total > 1);
-    chosen->overhead_ns =
-        mt_ring_overhead_ns(selection->source, selection->facts, chosen->frequency);
-    MT_TRY(mt_ring_interrupts_move_handlers(selection->interrupts, chosen));
-    return has_gap(chosen) ? mt_ring_later_ends_scan(&selection->later_ends, chosen) : NULL;
-}
-
 static size_t bytes_of(const struct mt_ring_dump *dump)
 {
     return sizeof *dump + dump->names.count * sizeof *dump->names.items +
+           dump->kernel.tasks.count * sizeof *dump->kernel.tasks.items +
+           dump->kernel.objects.count * sizeof *dump->kernel.objects.items +
            dump->records.packed.count * sizeof *dump->records.packed.items +
            dump->records.whole.count * sizeof *dump->records.whole.items;
 }
 
-static struct mt_error *queue_dump(struct mt_dump_selection *selection)
+/* Prepares the dump that has just been added to the queue. */
+static struct mt_error *prepare(struct mt_dump_selection *selection, struct mt_ring_dump *dump)
 {
-    MT_TRY(MT_VEC_COVER(&selection->queue, selection->queue.count));
-    struct mt_ring_dump *dump = MT_VEC_LAST(&selection->queue);
-    bool found;
-    MT_TRY(selection->dump_reader->next(selection->dump_reader, dump, &found));
-    if (!found) {
-        selection->ended = true;
-        mt_ring_dump_deinit(&selection->queue.items[--selection->queue.count]);
-        return NULL;
-    }
+    dump->core %= MT_RING_CORES;
     dump->overhead_ns = mt_ring_overhead_ns(selection->source, selection->facts, dump->frequency);
-    MT_TRY(mt_ring_overlap_remove(&selection->facts->overlap, dump));
+    if (!dump->streamed && (selection->wanted == MT_DUMP_ALL || selection->streams))
+        MT_TRY(mt_ring_overlap_remove(&selection->facts->overlap, dump));
+    if (dump->streamed) {
+        /* The first piece that has records starts the recording. */
+        uint64_t core = UINT64_C(1) << dump->core;
+        if (dump->link != MT_RING_SEAMLESS)
+            selection->running &= ~core;
+        else if (!(selection->running & core))
+            dump->link = MT_RING_UNRELATED;
+        selection->running |= dump->records.packed.count ? core : 0;
+    }
     MT_TRY(mt_ring_interrupts_move_handlers(selection->interrupts, dump));
     selection->queued_bytes += bytes_of(dump);
     return NULL;
+}
+
+/* Adds the next dump of the input to the queue, or sets `ended`. */
+static struct mt_error *read_dump(struct mt_dump_selection *selection)
+{
+    MT_TRY(MT_VEC_COVER(&selection->queue, selection->queue.count));
+    struct mt_ring_dump *dump = MT_VEC_LAST(&selection->queue);
+    *dump = (struct mt_ring_dump){0};
+    bool found;
+    MT_TRY(selection->dump_reader->next(selection->dump_reader, dump, &found));
+    selection->ended = !found;
+    if (!found)
+        mt_ring_dump_deinit(&selection->queue.items[--selection->queue.count]);
+    return NULL;
+}
+
+/* Removes a dump from the queue, and puts the last one in its place. */
+static void discard(struct mt_dump_selection *selection, size_t index)
+{
+    mt_ring_dump_deinit(&selection->queue.items[index]);
+    selection->queue.items[index] = selection->queue.items[--selection->queue.count];
+}
+
+/* Of the dump that was just read and the one that was chosen before, keeps the better. */
+static void keep_better(struct mt_dump_selection *selection)
+{
+    size_t last = selection->queue.count - 1;
+    const struct mt_ring_dump *dumps = selection->queue.items;
+    if (selection->wanted && dumps[last].number != selection->wanted)
+        discard(selection, last);
+    else if (last)
+        discard(selection, rank(&dumps[last]) >= rank(&dumps[0]) ? 0 : last);
+}
+
+static struct mt_error *start_stream(struct mt_dump_selection *selection)
+{
+    selection->streams = true;
+    if (selection->queue.count > 1)
+        mt_source_warn(selection->source,
+                       "the dumps before the stream are left out; read them with --dump all");
+    while (selection->queue.count > 1) {
+        selection->queue.count--;
+        mt_ring_dump_deinit(&selection->queue.items[selection->queue.count - 1]);
+        *MT_VEC_LAST(&selection->queue) = selection->queue.items[selection->queue.count];
+    }
+    return prepare(selection, selection->queue.items);
+}
+
+static void report_choice(struct mt_dump_selection *selection, int64_t total)
+{
+    const struct mt_ring_dump *chosen = selection->queue.items;
+    mt_source_warn(selection->source,
+                   "there are %" PRId64 " dumps, and this is dump %" PRId64
+                   ", the last%s; choose with --dump N or --dump all",
+                   total, chosen->number,
+                   chosen->number == total ? ""
+                   : rank(chosen) == 2     ? " whole one with events"
+                                           : " with events");
+}
+
+/* Leaves the wanted dump in the queue, or the first piece of a stream. */
+static struct mt_error *choose(struct mt_dump_selection *selection)
+{
+    int64_t total = 0;
+    for (;;) {
+        MT_TRY(read_dump(selection));
+        if (selection->ended)
+            break;
+        const struct mt_ring_dump *dump = MT_VEC_LAST(&selection->queue);
+        total = MT_MAX(total + !dump->streamed, dump->streamed ? dump->number : 0);
+        if (dump->streamed && (!selection->wanted || dump->number == selection->wanted))
+            return start_stream(selection);
+        keep_better(selection);
+    }
+    if (!selection->queue.count)
+        return mt_error_new("%s: there is no dump %" PRId64 ", only %" PRId64
+                            "; give --dump a lower number, or 'all'",
+                            selection->source->name, selection->wanted, total);
+    if (total > 1 && !selection->wanted)
+        report_choice(selection, total);
+    selection->among_others = total > 1;
+    for (size_t i = 0; i < selection->queue.count; i++)
+        MT_TRY(prepare(selection, &selection->queue.items[i]));
+    return NULL;
+}
+
+static struct mt_error *queue_dump(struct mt_dump_selection *selection)
+{
+    MT_TRY(read_dump(selection));
+    if (selection->ended)
+        return NULL;
+    struct mt_ring_dump *dump = MT_VEC_LAST(&selection->queue);
+    if (selection->wanted <= 0 || dump->number == selection->wanted)
+        return prepare(selection, dump);
+    discard(selection, selection->queue.count - 1);
+    return NULL;
+}
+
+static bool wants_more(const struct mt_dump_selection *selection)
+{
+    return !selection->ended && (selection->live ? !selection->queue.count
+                                                 : selection->queued_bytes < 2 * READ_AHEAD_BYTES);
 }
 
 static struct mt_error *fill_queue(struct mt_dump_selection *selection)
@@ -179,20 +252,39 @@ static struct mt_error *fill_queue(struct mt_dump_selection *selection)
         memmove(selection->queue.items, selection->queue.items + selection->next,
                 scanned * sizeof *selection->queue.items);
     selection->next = 0;
-    while (!selection->ended && selection->queued_bytes < 2 * READ_AHEAD_BYTES)
+    bool is_first = !selection->started;
+    selection->started = true;
+    if (is_first && selection->wanted != MT_DUMP_ALL)
+        MT_TRY(choose(selection));
+    while (wants_more(selection))
         MT_TRY(queue_dump(selection));
     /* The usual input is one dump without a gap, which no call can outlast. */
-    if (!selection->given && selection->ended && selection->queue.count == 1 &&
+    if (is_first && !selection->given && selection->ended && selection->queue.count == 1 &&
         !has_gap(selection->queue.items))
         return NULL;
-    for (; scanned < selection->queue.count; scanned++)
-        MT_TRY(mt_ring_later_ends_scan(&selection->later_ends, &selection->queue.items[scanned]));
+    for (; scanned < selection->queue.count; scanned++) {
+        const struct mt_ring_dump *dump = &selection->queue.items[scanned];
+        MT_TRY(mt_ring_later_ends_scan(&selection->later_ends, dump, has_gap(dump)));
+    }
     return NULL;
 }
 
-static struct mt_error *choose_next(struct mt_dump_selection *selection, struct mt_ring_dump *dump,
-                                    bool *found)
+static void report_repeats(struct mt_source *source, const struct mt_ring_dump *dump)
 {
+    if (dump->repeated_events && !dump->records.packed.count)
+        mt_source_warn(source,
+                       "some dumps only repeat the one before, as when a ring is saved again or "
+                       "two runs give the same dump; each event is counted once");
+    else if (dump->repeated_events)
+        mt_source_warn(source,
+                       "some dumps repeat events of the one before, as when the ring is not reset "
+                       "in between; each event is counted once");
+}
+
+struct mt_error *mt_dump_selection_next(struct mt_dump_selection *selection,
+                                        struct mt_ring_dump *dump, bool *found)
+{
+    assert(selection->wanted >= MT_DUMP_ALL && !dump->number);
     if (!selection->ended && selection->queued_bytes < READ_AHEAD_BYTES)
         MT_TRY(fill_queue(selection));
     *found = selection->next < selection->queue.count;
@@ -200,29 +292,9 @@ static struct mt_error *choose_next(struct mt_dump_selection *selection, struct 
         return NULL;
     *dump = selection->queue.items[selection->next++];
     selection->queued_bytes -= bytes_of(dump);
-
-    if (dump->repeated_events && !dump->records.packed.count)
-        mt_source_warn(selection->source,
-                       "some dumps only repeat the one before, as when a ring is saved again or "
-                       "two runs give the same dump; each event is counted once");
-    else if (dump->repeated_events)
-        mt_source_warn(selection->source,
-                       "some dumps repeat events of the one before, as when the ring is not reset "
-                       "in between; each event is counted once");
-    report_faults(selection->source, dump, selection->given > 0);
-    return NULL;
-}
-
-struct mt_error *mt_dump_selection_next(struct mt_dump_selection *selection,
-                                        struct mt_ring_dump *dump, bool *found)
-{
-    assert(selection->wanted >= MT_DUMP_ALL && !dump->number);
-    *found = !selection->given;
-    if (selection->wanted == MT_DUMP_ALL)
-        MT_TRY(choose_next(selection, dump, found));
-    else if (*found)
-        MT_TRY(choose_one(selection, dump));
-    selection->given++;
+    report_repeats(selection->source, dump);
+    report_faults(selection->source, dump,
+                  !dump->streamed && (selection->given++ > 0 || selection->among_others));
     return NULL;
 }
 

@@ -8,20 +8,25 @@
 #include "ring/interrupts.h"
 #include "ring/later_ends.h"
 
-/* The caller sets the first five members and zeroes the rest. */
+/* The caller sets the first six members and zeroes the rest. */
 struct mt_dump_selection {
     struct mt_dump_reader *dump_reader; /* owned */
     struct mt_source *source;
     struct mt_ring_facts *facts;
     struct mt_ring_interrupts *interrupts;
     int64_t wanted; /* as in struct mt_ring_options */
-    int64_t given;  /* counts the calls so far, starting from the dumps of earlier inputs */
+    bool live;      /* nothing is read ahead */
+    int64_t given;  /* counts the dumps so far, starting from the dumps of earlier inputs */
     struct mt_ring_later_ends later_ends; /* covers the dumps that were given or are queued */
 
     MT_VEC(struct mt_ring_dump) queue; /* the dumps that were read ahead, from `next` on */
     size_t next;
     size_t queued_bytes;
     bool ended;
+    bool streams;     /* a stream is being read, so `wanted` no longer picks a single dump */
+    uint64_t running; /* a bit for each core whose stream has had records */
+    bool started;
+    bool among_others; /* some dumps of the input were not chosen */
 };
 
 /* Reads the next selected dump. The contract is that of next() in struct mt_dump_reader. */

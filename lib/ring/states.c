@@ -55,12 +55,12 @@ struct mt_error *mt_ring_states_foresee(struct mt_ring_states *states,
     case MT_RING_RESUME:
         for (size_t i = 0; i < states->tasks.count; i++)
             states->tasks.items[i].outlook = (struct mt_ring_task_outlook){0};
-        states->task = record->task;
+        states->foreseen_task = record->task;
         break;
     case MT_RING_SWITCH:
-        if (record->task != states->task)
+        if (record->task != states->foreseen_task)
             foresee_task(states, &states->tasks.items[record->task].outlook, record);
-        states->task = record->task;
+        states->foreseen_task = record->task;
         break;
     case MT_RING_PRIORITY:
     case MT_RING_INHERIT:
@@ -169,6 +169,14 @@ static struct mt_error *run(struct mt_ring_states *self, struct mt_ring_walk *wa
                                     .state = walk->isr ? MT_RUNNABLE : MT_RUNNING});
 }
 
+void mt_ring_states_forget(struct mt_ring_states *states)
+{
+    for (size_t id = 0; id < states->tasks.count; id++)
+        states->tasks.items[id].state = MT_STATE_UNKNOWN;
+    states->halted = false;
+    stop_waiting(states);
+}
+
 struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_ring_walk *walk,
                                       const struct mt_ring_stretch *stretch)
 {
@@ -178,14 +186,17 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
         MT_TRY(consult_table(states));
         find_ended_holders(states);
     }
-    states->halted = false;
-    stop_waiting(states);
+    if (!stretch->continues) {
+        states->halted = false;
+        stop_waiting(states);
+    }
     if (stretch->after_loss)
         states->leaves_as = MT_STATE_UNKNOWN;
     for (mt_track_id id = 1; id < states->tasks.count; id++) {
         struct mt_ring_task_state *task = &states->tasks.items[id];
-        task->state = MT_STATE_UNKNOWN;
-        if (id == states->task)
+        if (!stretch->continues)
+            task->state = MT_STATE_UNKNOWN;
+        if ((id == states->task && !states->halted) || task->state != MT_STATE_UNKNOWN)
             continue;
         if (task->outlook.created || (task->ended && !task->outlook.first && !task->outlook.entry))
             MT_TRY(change(states, walk, (struct mt_event){.track = id, .state = MT_ABSENT}));
@@ -211,7 +222,7 @@ static struct mt_error *switch_out(struct mt_ring_states *self, struct mt_ring_w
 static bool is_guess(const struct mt_ring_states *self, const struct mt_ring_walk *walk)
 {
     const struct mt_ring_record *record = &self->tracks->dump->records.whole.items[walk->at];
-    return record->kind == MT_RING_PROCEED && record[-1].kind == MT_RING_ISR_EXIT &&
+    return record->kind == MT_RING_PROCEED && walk->at && record[-1].kind == MT_RING_ISR_EXIT &&
            record[-1].ticks == record->ticks;
 }
 

@@ -31,6 +31,7 @@ struct mt_ring_states {
     MT_VEC(struct mt_ring_task_state) tasks; /* by track */
     bool has_waits;                          /* the survey has found some */
     bool has_wake_ups;
+    mt_track_id foreseen_task;
 
     /* These describe the task that has the CPU, or that an interrupt has taken it from. */
     mt_track_id task;
@@ -39,6 +40,8 @@ struct mt_ring_states {
     bool halted; /* it has left the CPU, and no task has taken its place */
 };
 
+/* Call this if states begin in the middle of a stream. */
+void mt_ring_states_forget(struct mt_ring_states *states);
 struct mt_error *mt_ring_states_survey(struct mt_ring_states *states,
                                        const struct mt_ring_kernel_record *record);
 struct mt_error *mt_ring_states_foresee(struct mt_ring_states *states,

@@ -126,10 +126,23 @@ static struct mt_error *check_addresses(struct mt_ring_symbols *symbols,
     return NULL;
 }
 
+uint64_t mt_ring_firmware_of(const struct mt_ring_dump *dump)
+{
+    uint64_t tag = dump->build_id_size
+                       ? crc32(0, (const Bytef *)dump->build_id, (uInt)dump->build_id_size)
+                       : dump->build_tag;
+    return mt_hash_mix(dump->anchor) ^ (tag << 1 | (dump->flags & MT_RING_RELATIVE));
+}
+
 struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
                                       const struct mt_ring_dump *dump)
 {
     struct mt_source *source = symbols->source;
+    uint64_t firmware = mt_ring_firmware_of(dump);
+    if (dump->link == MT_RING_SEAMLESS && symbols->settled && firmware == symbols->firmware)
+        return NULL;
+    symbols->firmware = firmware;
+    symbols->settled = true;
     mt_map_deinit(&symbols->functions);
     mt_map_deinit(&symbols->strings);
     mt_map_deinit(&symbols->requesters);
@@ -149,6 +162,7 @@ struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
     if (check == MT_ELF_UNCHECKED && mt_image_has_functions(symbols->image))
         error = check_addresses(symbols, dump, &why, &check);
 
+    symbols->settled = check != MT_ELF_UNCHECKED || !mt_image_has_functions(symbols->image);
     symbols->trusted =
         (anchored || !symbols->relative) && (check != MT_ELF_MISMATCH || symbols->ignore_build_id);
     if (check == MT_ELF_MISMATCH)

@@ -16,6 +16,8 @@ struct mt_ring_symbols {
     struct mt_image *image;
     /* The remaining members describe the current dump. */
     bool trusted; /* the ELF file's names may be used */
+    bool settled; /* the check needs no further piece of a stream */
+    uint64_t firmware;
     bool relative;
     uint64_t run_anchor;
     uint64_t file_anchor;
@@ -24,6 +26,9 @@ struct mt_ring_symbols {
     struct mt_map strings;
     struct mt_map requesters;
 };
+
+/* Returns a hash of what identifies the firmware that made a dump. */
+uint64_t mt_ring_firmware_of(const struct mt_ring_dump *dump);
 
 /* Opens the source's ELF file, if it has one, and lists its functions in the facts. */
 struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols);

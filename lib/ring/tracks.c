@@ -374,7 +374,7 @@ static bool frees_id(const struct mt_ring_record *record, uint32_t id)
 static struct mt_error *find_ends(struct mt_ring_tracks *self)
 {
     const struct mt_ring_records *records = &self->dump->records;
-    struct mt_ring_record context = {0};
+    struct mt_ring_record context = self->context;
     const struct mt_ring_record *own_end = NULL;
     for (size_t at = 0; at < records->whole.count; at++) {
         const struct mt_ring_record *record = &records->whole.items[at];
@@ -392,6 +392,7 @@ static struct mt_error *find_ends(struct mt_ring_tracks *self)
         else if (record->kind == MT_RING_TASK_END || record->kind == MT_RING_OBJECT_END)
             MT_TRY(add_end(self, record, at + 1));
     }
+    self->context = context;
     return own_end ? add_end(self, own_end, records->whole.count) : NULL;
 }
 
@@ -406,7 +407,7 @@ static struct mt_error *list_lives(struct mt_ring_tracks *self)
 {
     const struct mt_ring_kernel_table *table = &self->dump->kernel;
     self->lives.count = 0;
-    self->has_kernel = mt_ring_has_kernel_table(self->dump);
+    self->has_kernel |= mt_ring_has_kernel_table(self->dump);
     MT_TRY(find_ends(self));
     for (size_t i = 0; i < table->tasks.count; i++) {
         struct mt_ring_life life = {.until = MT_RING_AT_END, .task = &table->tasks.items[i]};
@@ -419,6 +420,127 @@ static struct mt_error *list_lives(struct mt_ring_tracks *self)
         MT_TRY(MT_VEC_PUSH(&self->lives, life));
     }
     MT_VEC_SORT(&self->lives, compare_lives);
+    return NULL;
+}
+
+static struct mt_error *set_name(struct mt_ring_tracks *self, mt_track_id id, struct mt_str text)
+{
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->source->trace, text, &name));
+    struct mt_track *track = mt_ring_track(self, id);
+    uint64_t key = name_key(track->kind, track->name, track->id);
+    if (mt_map_get(&self->by_name, key) == id)
+        mt_map_remove(&self->by_name, key);
+    track->name = name;
+    key = name_key(track->kind, name, track->id);
+    return mt_map_get(&self->by_name, key) ? NULL : mt_map_put(&self->by_name, key, id);
+}
+
+/* Renames a track that is named after another, whose name was `old`. */
+static struct mt_error *pass_name_on(struct mt_ring_tracks *self, mt_track_id id, struct mt_str old,
+                                     const char *name)
+{
+    const struct mt_track *track = mt_ring_track(self, id);
+    struct mt_str text = mt_trace_track_name(self->source->trace, id);
+    struct mt_str prefix = MT_STR("notification of ");
+    struct mt_buf built = {0};
+    if (track->derived && mt_str_starts(text, old.data))
+        mt_buf_printf(&built, "%s%s", name, text.data + old.size);
+    else if (track->object_kind == MT_SIGNAL && mt_str_starts(text, prefix.data) &&
+             mt_str_equal(mt_str_tail(text, prefix.size), old))
+        mt_buf_printf(&built, "%s%s", prefix.data, name);
+    struct mt_error *error = mt_buf_error(&built);
+    if (!error && built.size)
+        error = set_name(self, id, mt_buf_str(&built));
+    mt_buf_deinit(&built);
+    return error;
+}
+
+/* Gives a track the name that a later piece has for it. The track keeps the name of an earlier task
+ * or object that has used it. */
+static struct mt_error *rename_track(struct mt_ring_tracks *self, mt_track_id id, const char *name)
+{
+    struct mt_trace *trace = self->source->trace;
+    mt_name_id old = mt_ring_track(self, id)->name;
+    if (!name[0] || mt_str_is(mt_trace_name(trace, old), name))
+        return NULL;
+    if (mt_map_get(&self->ended, id)) {
+        if (mt_ring_track(self, id)->kind == MT_TRACK_THREAD)
+            mt_source_warn(self->source,
+                           "the name '%s' came too late, so that task shares the track of '%s', "
+                           "which had its id before",
+                           name, mt_trace_name(trace, old).data);
+        return NULL;
+    }
+    for (mt_track_id other = 1; other < trace->tracks.count; other++)
+        if (mt_ring_track(self, other)->source == self->source->id &&
+            mt_ring_track(self, other)->id == mt_ring_track(self, id)->id)
+            MT_TRY(pass_name_on(self, other, mt_trace_name(trace, old), name));
+    return set_name(self, id, mt_str_of(name));
+}
+
+/* Leaves in `by_id` the tracks of the ids that are still in use at the end of a piece. */
+static struct mt_error *keep_lives(struct mt_ring_tracks *self)
+{
+    for (size_t i = 0; i < self->lives.count; i++) {
+        const struct mt_ring_life *life = &self->lives.items[i];
+        if (life->track)
+            MT_TRY(has_ended(life) ? mt_map_put(&self->ended, life->track, 1)
+                                   : mt_map_put(&self->by_id, life->key, life->track));
+    }
+    return NULL;
+}
+
+static struct mt_error *update_task(struct mt_ring_tracks *self, mt_track_id track, uint32_t id,
+                                    const struct mt_ring_life *life)
+{
+    struct mt_label name = task_name(self->dump, id, life);
+    if (self->has_kernel)
+        describe_task(self->dump, mt_ring_track(self, track), name.text, life ? life->task : NULL);
+    return rename_track(self, track, name.text);
+}
+
+static struct mt_error *update_object(struct mt_ring_tracks *self, mt_track_id id,
+                                      const struct mt_ring_kernel_object *object)
+{
+    struct mt_track *track = mt_ring_track(self, id);
+    bool had_kind = track->object_kind;
+    track->object_kind = had_kind ? track->object_kind : object->kind;
+    track->capacity = track->capacity > 0 ? track->capacity : MT_MAX(object->capacity, 0);
+    if (object->name[0] || had_kind || !object->kind ||
+        !mt_str_starts(mt_trace_track_name(self->source->trace, id), "object 0x"))
+        return rename_track(self, id, object->name);
+    struct mt_label name;
+    snprintf(name.text, sizeof name.text, "%s 0x%" PRIx32, mt_object_kind_name(object->kind),
+             (uint32_t)track->id);
+    return rename_track(self, id, name.text);
+}
+
+/* Hands each id's track on to its first life in this piece, and brings the tracks up to date. The
+ * span of an interrupt has its name, so that must not change while one is active. */
+static struct mt_error *continue_lives(struct mt_ring_tracks *self, bool in_interrupt)
+{
+    for (size_t i = 0; i < self->lives.count; i++) {
+        struct mt_ring_life *life = &self->lives.items[i];
+        life->track = mt_map_get(&self->by_id, life->key);
+        if (!life->track)
+            continue;
+        mt_map_remove(&self->by_id, life->key);
+        if (life->task)
+            MT_TRY(update_task(self, life->track, (uint32_t)life->key, life));
+        else if (life->object)
+            MT_TRY(update_object(self, life->track, life->object));
+    }
+    for (size_t i = 0; i < self->dump->names.count; i++) {
+        const struct mt_ring_name *name = &self->dump->names.items[i];
+        mt_track_id track =
+            mt_map_get(&self->by_id,
+                       mt_map_key(name->is_isr ? MT_TRACK_INTERRUPT : MT_TRACK_THREAD, name->id));
+        if (track && !name->is_isr)
+            MT_TRY(update_task(self, track, name->id, NULL));
+        else if (track && !in_interrupt && name->text[0])
+            MT_TRY(rename_track(self, track, given_name(name).text));
+    }
     return NULL;
 }
 
@@ -460,9 +582,17 @@ static struct mt_error *add_listed_tracks(struct mt_ring_tracks *self)
 struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct mt_ring_dump *dump)
 {
     tracks->dump = dump;
-    mt_map_deinit(&tracks->by_id);
-    mt_map_deinit(&tracks->foreign);
+    MT_TRY(keep_lives(tracks));
+    if (dump->link != MT_RING_SEAMLESS) {
+        mt_map_deinit(&tracks->by_id);
+        mt_map_deinit(&tracks->foreign);
+        tracks->context = (struct mt_ring_record){0};
+        tracks->has_kernel = false;
+    }
+    bool in_interrupt = tracks->context.b;
     MT_TRY(list_lives(tracks));
+    if (dump->link == MT_RING_SEAMLESS)
+        MT_TRY(continue_lives(tracks, in_interrupt));
     MT_TRY(note_tasks(tracks));
     if (dump->kernel.too_many_tasks)
         mt_source_warn(tracks->source,
@@ -482,6 +612,7 @@ struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct
 void mt_ring_tracks_deinit(struct mt_ring_tracks *tracks)
 {
     mt_map_deinit(&tracks->by_name);
+    mt_map_deinit(&tracks->ended);
     mt_map_deinit(&tracks->by_id);
     mt_map_deinit(&tracks->foreign);
     MT_VEC_FREE(&tracks->lives);

@@ -28,12 +28,14 @@ struct mt_ring_tracks {
     const struct mt_ring_interrupts *interrupts;
     struct mt_map by_name; /* maps kind, name and id to a track, for all dumps */
     mt_track_id cpu;
+    struct mt_map ended; /* the set of tracks whose task or object has ended at some time */
     /* The remaining members describe the current dump. */
     const struct mt_ring_dump *dump;
     bool has_kernel;                   /* the firmware reports more than who runs */
     MT_VEC(struct mt_ring_life) lives; /* in order of key and end */
     struct mt_map by_id;               /* maps kind and id to a track, for all other ids */
     struct mt_map foreign; /* the small ids that a task with another id has taken or waited for */
+    struct mt_ring_record context; /* at its end */
 };
 
 static inline bool mt_ring_has_kernel_table(const struct mt_ring_dump *dump)
@@ -47,7 +49,8 @@ static inline bool mt_ring_has_kernel_table(const struct mt_ring_dump *dump)
 struct mt_error *mt_ring_tracks_resume(struct mt_ring_tracks *tracks);
 
 /* Borrows a dump and makes it the current one, after mt_ring_symbols_bind(). Notes its tasks in the
- * facts, and adds the tracks of the tasks and the named objects in its kernel table. */
+ * facts, and adds the tracks of the tasks and the named objects in its kernel table. In the next
+ * piece of a stream, each id keeps its track, and a track takes a name that has come late. */
 struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks,
                                      const struct mt_ring_dump *dump);
 

@@ -84,7 +84,7 @@ static unsigned outlasted(const uint32_t *words, size_t count, size_t unrelated)
         struct mt_ring_dump dump = {.link =
                                         i == unrelated ? MT_RING_UNRELATED : MT_RING_AFTER_RESET};
         assert_ok(mt_ring_records_add_call(&dump.records, words[i], 0));
-        assert_ok(mt_ring_later_ends_scan(&ends, &dump));
+        assert_ok(mt_ring_later_ends_scan(&ends, &dump, false));
         mt_ring_dump_deinit(&dump);
     }
     unsigned bits = 0;
