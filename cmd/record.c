@@ -10,8 +10,18 @@
 static const struct mt_option options[] = {
     {"output", "DIR", mt_option_text, FIELD(directory), "the capture's directory, new or empty",
      NULL, 'o'},
-    {"baud", "N", mt_option_count, FIELD(source.baud),
+    {"baud", "N", mt_option_count, FIELD(source.serial.baud),
      "the serial port's baud rate (default: 115200)", NULL, 0},
+    {"dtr", "STATE", mt_option_choice, FIELD(source.serial.dtr), "set the serial port's DTR line",
+     mt_serial_line_name, 0},
+    {"rts", "STATE", mt_option_choice, FIELD(source.serial.rts), "set the serial port's RTS line",
+     mt_serial_line_name, 0},
+    {"no-hangup", NULL, mt_option_flag, FIELD(source.serial.no_hangup),
+     "leave DTR and RTS as they are when the port is closed", NULL, 0},
+    {"exclusive", NULL, mt_option_flag, FIELD(source.serial.exclusive),
+     "keep other programs from opening the port", NULL, 0},
+    {"wait", "DURATION", mt_option_duration, FIELD(source.wait),
+     "how long to wait for a TCP server to start (default: 10s)", NULL, 0},
     {"elf", "FILE", mt_option_text, FIELD(elf_path),
      "the firmware's ELF file; the capture keeps the parts that it needs", NULL, 0},
     {"send", "LINE", mt_option_whole_texts, FIELD(lines),
@@ -73,13 +83,14 @@ const struct cli_command cli_record_command = {
     .name = "record",
     .operands = "[SOURCE] -o DIR [-- COMMAND...]",
     .max_operands = SIZE_MAX,
-    .summary = "record from a serial port, a command or a pipe",
+    .summary = "record from a serial port, TCP, a command or a pipe",
     .description =
         "Records into a capture directory, which every other command takes as its input. It "
         "stops on Ctrl-C, a limit or the end of input, and says when the directory is ready.",
     .examples = "  mtrace record /dev/ttyUSB0 --baud 921600 --elf fw.elf -o run1\n"
                 "  mtrace record /dev/ttyUSB0 --elf fw.elf -o night --keep derived --every 10s \\\n"
                 "      --send 'trace stop' --send 'trace save uart' --send 'trace start'\n"
+                "  mtrace record tcp://localhost:9090 --elf fw.elf -o rtt\n"
                 "  mtrace record -o run2 -- hdc shell hitrace -t 10 sched\n",
     .options = options,
     .args_size = sizeof(struct mt_recorder_options),

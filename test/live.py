@@ -4,6 +4,7 @@ import json
 import os
 import select
 import signal
+import socket
 import subprocess
 import time
 import tty
@@ -42,13 +43,13 @@ def info(folder):
 class Recorder:
     """`mtrace record` for the length of a `with` block, in a process group as a shell's job is."""
 
-    def __init__(self, *arguments, stdin=subprocess.DEVNULL):
+    def __init__(self, *arguments, stdin=subprocess.DEVNULL, program=MTRACE, env=ENVIRONMENT):
         self.folder = scratch() / "capture"
         self.log = scratch() / "stderr"
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [str(word) for word in (MTRACE, "record", "-o", self.folder, *arguments)],
-                stdin=stdin, stdout=log, stderr=log, env=ENVIRONMENT, start_new_session=True,
+                [str(word) for word in (program, "record", "-o", self.folder, *arguments)],
+                stdin=stdin, stdout=log, stderr=log, env=env, start_new_session=True,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
     def __enter__(self):
@@ -132,4 +133,58 @@ class Device:
         while not line.endswith(b"\n"):
             assert self.has_input(PATIENCE_SECONDS), f"nothing follows {line}"
             line += os.read(self.far, 1)
+        return line
+
+
+class Server:
+    """A TCP port on loopback. It is ours from the start, but refuses connections until `listen`."""
+
+    def __init__(self, host="127.0.0.1", listening=True):
+        self.socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        self.socket.settimeout(PATIENCE_SECONDS)
+        self.socket.bind((host, 0))
+        self.port = self.socket.getsockname()[1]
+        self.path = f"tcp://[{host}]:{self.port}" if ":" in host else f"tcp://{host}:{self.port}"
+        if listening:
+            self.listen()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
+
+    def listen(self):
+        self.socket.listen()
+
+    def accept(self):
+        connection = self.socket.accept()[0]
+        connection.settimeout(PATIENCE_SECONDS)
+        return Connection(connection)
+
+
+class Connection:
+    """The server's end of a connection, with the methods of a Device."""
+
+    def __init__(self, connected):
+        self.socket = connected
+        self.write = connected.sendall
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
+
+    def read(self, size):
+        content = b""
+        while len(content) < size:
+            content += (part := self.socket.recv(size - len(content)))
+            assert part, f"nothing follows {content}"
+        return content
+
+    def read_line(self):
+        line = b""
+        while not line.endswith(b"\n"):
+            line += self.read(1)
         return line

@@ -55,6 +55,10 @@ static const char *remedy_for(int number)
 
 struct mt_error *mt_error_system(int number, const char *action, const char *path)
 {
+    if (number == ENOENT && strncmp(path, "tcp://", strlen("tcp://")) == 0)
+        return mt_error_usage("%s: only 'mtrace record' reads from a server; run 'mtrace record "
+                              "%s -o DIR', and then name DIR",
+                              path, path);
     return mt_error_of(number == EPIPE ? MT_ERROR_CLOSED_PIPE : MT_ERROR_FAILED,
                        "%s: cannot %s: %s%s", path, action, strerror(number), remedy_for(number));
 }

@@ -1,31 +1,21 @@
-/* live_source.h: the source of a recording's bytes: a serial port, a command, a pipe or a file. No
- * call waits for data. The caller polls mt_live_source_fd() and calls mt_live_source_read() in a
- * loop, until that reports MT_LIVE_SOURCE_ENDED. */
+/* live_source.h: the source of a recording's bytes: a serial port, a TCP server, a command, a pipe
+ * or a file. No call waits for data. The caller polls mt_live_source_fd() and calls
+ * mt_live_source_read() in a loop, until that reports MT_LIVE_SOURCE_ENDED. */
 #ifndef MT_RECORD_LIVE_SOURCE_H
 #define MT_RECORD_LIVE_SOURCE_H
 
-#include "base/buf.h"
-#include "base/context.h"
-#include "base/list.h"
-
-struct mt_live_source_options {
-    const char *path;            /* NULL or "-" is standard input */
-    struct mt_text_list command; /* in place of a path: a program and its arguments */
-    size_t baud;                 /* 0 for the default rate */
-    bool sends;                  /* mt_live_source_send() will be called */
-};
+#include "record/source_kind.h"
 
 enum mt_live_source_change {
     MT_LIVE_SOURCE_QUIET, /* nothing for now */
     MT_LIVE_SOURCE_DATA,
-    MT_LIVE_SOURCE_LOST, /* the serial port has disappeared */
-    MT_LIVE_SOURCE_BACK, /* the lost port has been reopened */
+    MT_LIVE_SOURCE_LOST, /* the serial port or the server has disappeared */
+    MT_LIVE_SOURCE_BACK, /* it has been reopened */
     MT_LIVE_SOURCE_ENDED,
 };
 
-struct mt_live_source;
-
-/* Opens the source. The context and the options must outlive it. On failure, *out is NULL. */
+/* Opens the source, and waits for a TCP server to answer. The context and the options must outlive
+ * it. On failure, *out is NULL. */
 struct mt_error *mt_live_source_open(struct mt_context *context,
                                      const struct mt_live_source_options *options,
                                      struct mt_live_source **out);
@@ -33,6 +23,10 @@ struct mt_error *mt_live_source_open(struct mt_context *context,
 /* Returns a description for messages, such as "/dev/ttyUSB0 at 921600 baud". */
 const char *mt_live_source_name(const struct mt_live_source *source);
 bool mt_live_source_is_port(const struct mt_live_source *source);
+
+/* After MT_LIVE_SOURCE_LOST, returns how long ago the source was last known to work. That is 0
+ * except for a server that stopped responding. */
+int64_t mt_live_source_unnoticed_ns(const struct mt_live_source *source);
 
 /* Returns the descriptor to poll for reading, or -1 while a port is disconnected. */
 int mt_live_source_fd(const struct mt_live_source *source);

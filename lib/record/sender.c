@@ -14,7 +14,8 @@ enum { PORT_QUEUE_BYTES = 4096, PIPE_QUEUE_BYTES = 1 << 20, BITS_PER_BYTE = 10 }
 
 void mt_sender_reset(struct mt_sender *sender, int64_t now_ns)
 {
-    *sender = (struct mt_sender){.baud = sender->baud, .queue = sender->queue, .wrote_ns = now_ns};
+    *sender = (struct mt_sender){
+        .baud = sender->baud, .telnet = sender->telnet, .queue = sender->queue, .wrote_ns = now_ns};
     sender->queue.size = 0;
 }
 
@@ -62,12 +63,20 @@ int64_t mt_sender_due_ns(const struct mt_sender *sender)
                            : answer_end_ns(sender);
 }
 
+static ssize_t write_escaped(int fd)
+{
+    ssize_t size = write(fd, "\xff\xff", 2);
+    return MT_MIN(size, 1);
+}
+
 bool mt_sender_write(struct mt_sender *sender, int fd, int64_t now_ns)
 {
     struct mt_buf *queue = &sender->queue;
     if (now_ns < mt_sender_due_ns(sender))
         return true;
-    ssize_t size = write(fd, queue->data, sender->baud ? 1 : queue->size);
+    ssize_t size = sender->telnet && queue->data[0] == '\xff'
+                       ? write_escaped(fd)
+                       : write(fd, queue->data, sender->baud ? 1 : queue->size);
     sender->wrote_ns = now_ns;
     sender->received_bytes = 0;
     if (size <= 0)

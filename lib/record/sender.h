@@ -9,6 +9,7 @@
 
 struct mt_sender {
     size_t baud; /* 0 for a pipe, which takes lines as fast as they come */
+    bool telnet; /* a byte 255 is sent twice */
     struct mt_buf queue;
     bool overflowed; /* nothing is queued until the queue has emptied */
     bool in_line;

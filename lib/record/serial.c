@@ -34,6 +34,27 @@ typedef struct termios port_settings;
  * time. */
 enum { TOLERANCE_PERCENT = 3 };
 
+const char *mt_serial_line_name(size_t index)
+{
+    static const char *const names[] = {"default", "on", "off"};
+    return index < MT_COUNT(names) ? names[index] : NULL;
+}
+
+size_t mt_serial_baud(const struct mt_serial_options *options)
+{
+    return options->baud ? options->baud : MT_SERIAL_DEFAULT_BAUD;
+}
+
+const char *mt_serial_given_option(const struct mt_serial_options *options)
+{
+    return options->baud        ? "--baud"
+           : options->dtr       ? "--dtr"
+           : options->rts       ? "--rts"
+           : options->no_hangup ? "--no-hangup"
+           : options->exclusive ? "--exclusive"
+                                : NULL;
+}
+
 struct mt_error *mt_serial_open(const char *path, bool writes, int *fd)
 {
     *fd = open(path, (writes ? O_RDWR : O_RDONLY) | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
@@ -92,14 +113,14 @@ static int set_settings(int fd, const port_settings *settings)
     return result;
 }
 
-static struct mt_error *set_up(int fd, const char *path, size_t baud)
+static struct mt_error *set_up(int fd, const char *path, size_t baud, bool no_hangup)
 {
     port_settings settings = {0};
     if (get_settings(fd, &settings) != 0)
         return mt_error_system(errno, "read the port's settings", path);
     settings.c_iflag = IGNBRK;
     settings.c_oflag = settings.c_lflag = 0;
-    settings.c_cflag = (settings.c_cflag & HUPCL) | CS8 | CREAD | CLOCAL;
+    settings.c_cflag = (no_hangup ? 0 : settings.c_cflag & HUPCL) | CS8 | CREAD | CLOCAL;
     settings.c_cc[VMIN] = 1; /* a read of 0 bytes then means a hang-up */
     settings.c_cc[VTIME] = 0;
     set_rate(&settings, (speed_t)baud);
@@ -114,9 +135,33 @@ static struct mt_error *set_up(int fd, const char *path, size_t baud)
     return NULL;
 }
 
-struct mt_error *mt_serial_claim(int fd, const char *path, size_t baud)
+/* The usual circuit of an ESP32 board resets the chip while RTS is on and DTR is off. The lines are
+ * changed one at a time, in an order that never passes through that state. */
+static struct mt_error *set_lines(int fd, const char *path, const struct mt_serial_options *options)
 {
-    assert(fd >= 0 && baud > 0);
+    static const struct {
+        int line;
+        enum mt_serial_line state;
+    } steps[] = {{TIOCM_RTS, MT_SERIAL_LINE_OFF},
+                 {TIOCM_DTR, MT_SERIAL_LINE_ON},
+                 {TIOCM_DTR, MT_SERIAL_LINE_OFF},
+                 {TIOCM_RTS, MT_SERIAL_LINE_ON}};
+    for (size_t i = 0; i < MT_COUNT(steps); i++) {
+        bool is_dtr = steps[i].line == TIOCM_DTR;
+        if (steps[i].state != (is_dtr ? options->dtr : options->rts))
+            continue;
+        if (ioctl(fd, steps[i].state == MT_SERIAL_LINE_ON ? TIOCMBIS : TIOCMBIC, &steps[i].line))
+            return mt_error_new("%s: cannot set %s: %s; leave out %s", path, is_dtr ? "DTR" : "RTS",
+                                errno == ENOTTY ? "the port has no such line" : strerror(errno),
+                                is_dtr ? "--dtr" : "--rts");
+    }
+    return NULL;
+}
+
+struct mt_error *mt_serial_claim(int fd, const char *path, const struct mt_serial_options *options)
+{
+    assert(fd >= 0);
+    size_t baud = mt_serial_baud(options);
     if (baud > INT32_MAX)
         return mt_error_usage("%s: no port runs at %zu baud; check --baud", path, baud);
     /* In raw mode, Ctrl-C would no longer stop the recording. */
@@ -129,7 +174,18 @@ struct mt_error *mt_serial_claim(int fd, const char *path, size_t baud)
         return mt_error_new("%s: another program has locked the port, and each would get only some "
                             "of the bytes; close that one first",
                             path);
-    return set_up(fd, path, baud);
+    MT_TRY(set_up(fd, path, baud, options->no_hangup));
+    /* This comes after the rate, because a driver turns both lines on when the rate was 0. */
+    MT_TRY(set_lines(fd, path, options));
+    if (options->exclusive && ioctl(fd, TIOCEXCL) != 0)
+        return mt_error_system(errno, "reserve the port", path);
+    return NULL;
+}
+
+void mt_serial_release(int fd, const struct mt_serial_options *options)
+{
+    if (options->exclusive)
+        ioctl(fd, TIOCNXCL);
 }
 
 bool mt_serial_is_pseudo(int fd)

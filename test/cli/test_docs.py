@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import doc_commands
 import doc_files
 import support
-from live import PATIENCE_SECONDS, Device, wait_until
+from live import PATIENCE_SECONDS, Device, Server, wait_until
 from support import DATA, EMULATED, ENVIRONMENT, MTRACE, ROOT, mtrace, need, report, run, scratch
 
 PAGES_NOT_RUN = {
@@ -52,6 +52,7 @@ STAND_INS = {
     "fswebcam": f"cat {shlex.quote(str(DATA / 'picture.jpg'))}",
 }
 PORT = "/dev/ttyUSB0"
+SERVER = r"tcp://\S+"  # every address in an example is replaced by that of the test's own server
 SEND_PICTURES = ROOT / "share" / "examples" / "send-pictures"
 
 
@@ -142,10 +143,15 @@ def execute(text, words, folder):
     capture = folder / words[words.index("-o") + 1] if words[:2] == ["mtrace", "record"] else None
     if capture:
         shutil.rmtree(capture, ignore_errors=True)
-    with Device(raw=True) as device, shell(text.replace(PORT, device.path), folder) as process:
+    with (Device(raw=True) as device, Server() as server,
+          shell(re.sub(SERVER, server.path, text).replace(PORT, device.path), folder) as process):
         try:
             if PORT in words:
                 play_board(device, process, words, capture)
+            elif capture and re.search(SERVER, text):
+                with server.accept() as connection:
+                    play_board(connection, process, words, capture)
+                    process.wait(PATIENCE_SECONDS)
             printed = process.communicate(timeout=PATIENCE_SECONDS)[0].replace(device.path, PORT)
         finally:
             if process.poll() is None:

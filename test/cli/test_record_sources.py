@@ -120,8 +120,8 @@ class Ports(unittest.TestCase):
         for arguments, status, text in (
                 ((file, "--baud", 9600), 2, "--baud is for a serial port"),
                 (("--baud", 9600, "--", "true"), 2, "--baud is for a serial port"),
-                ((file, "--send", "a"), 2, "--send needs a serial port or a command"),
-                (("--send", "a"), 2, "standard input is neither"),
+                ((file, "--send", "a"), 2, "--send needs a serial port, a TCP server or a command"),
+                (("--send", "a"), 2, "standard input is none of these"),
                 ((file.parent,), 1, "name a file"),
                 ((file.parent / "ttyUSB9",), 1, "ttyUSB9: cannot open"),
                 (("--", file.parent / "absent"), 1, "absent: cannot run it: No such file"),
