@@ -266,6 +266,11 @@ void mt_live_source_send(struct mt_live_source *source, const char *line)
             mt_live_source_name(source));
 }
 
+void mt_live_source_note_stream(struct mt_live_source *source)
+{
+    source->sender.streams = true;
+}
+
 bool mt_live_source_is_sending(const struct mt_live_source *source)
 {
     return sending_fd(source) >= 0 && mt_sender_due_ns(&source->sender) != MT_NEVER;

@@ -45,6 +45,9 @@ struct mt_error *mt_live_source_read(struct mt_live_source *source, char *out, s
  * queue is full. The source must have been opened with `sends`. */
 void mt_live_source_send(struct mt_live_source *source, const char *line);
 
+/* Says that the device is streaming, so that lines do not wait for it to fall silent. */
+void mt_live_source_note_stream(struct mt_live_source *source);
+
 /* Returns whether queued lines are still being sent. */
 bool mt_live_source_is_sending(const struct mt_live_source *source);
 

@@ -14,8 +14,11 @@ enum { PORT_QUEUE_BYTES = 4096, PIPE_QUEUE_BYTES = 1 << 20, BITS_PER_BYTE = 10 }
 
 void mt_sender_reset(struct mt_sender *sender, int64_t now_ns)
 {
-    *sender = (struct mt_sender){
-        .baud = sender->baud, .telnet = sender->telnet, .queue = sender->queue, .wrote_ns = now_ns};
+    *sender = (struct mt_sender){.baud = sender->baud,
+                                 .streams = sender->streams,
+                                 .telnet = sender->telnet,
+                                 .queue = sender->queue,
+                                 .wrote_ns = now_ns};
     sender->queue.size = 0;
 }
 
@@ -47,6 +50,8 @@ static int64_t byte_ns(const struct mt_sender *sender)
  * dump that saturates the line is not interrupted. */
 static int64_t answer_end_ns(const struct mt_sender *sender)
 {
+    if (sender->streams)
+        return sender->wrote_ns + QUIET_NS;
     int64_t step_ns = 2 * byte_ns(sender);
     int64_t earned_ns = MT_MIN(sender->received_bytes, ANSWER_LIMIT_NS / step_ns) * step_ns;
     int64_t limit_ns = sender->wrote_ns + MT_MAX(earned_ns, CHATTER_LIMIT_NS);

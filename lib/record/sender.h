@@ -8,8 +8,9 @@
 #include "base/buf.h"
 
 struct mt_sender {
-    size_t baud; /* 0 for a pipe, which takes lines as fast as they come */
-    bool telnet; /* a byte 255 is sent twice */
+    size_t baud;  /* 0 for a pipe, which takes lines as fast as they come */
+    bool telnet;  /* a byte 255 is sent twice */
+    bool streams; /* the device never falls silent, so a reply gets a fixed time */
     struct mt_buf queue;
     bool overflowed; /* nothing is queued until the queue has emptied */
     bool in_line;
