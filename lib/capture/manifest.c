@@ -19,7 +19,8 @@ static const struct {
 } count_keys[] = {
     COUNT(duration_ns),      COUNT(received_bytes), COUNT(dumps),          COUNT(damaged_dumps),
     COUNT(outages),          COUNT(clock_resets),   COUNT(pictures),       COUNT(pictures_bad),
-    COUNT(pictures_dropped), COUNT(helper_deaths),  COUNT(left_out_bytes),
+    COUNT(pictures_dropped), COUNT(helper_deaths),  COUNT(left_out_bytes), COUNT(streams),
+    COUNT(streamed_events),  COUNT(dropped_events), COUNT(lost_blocks),
 };
 
 const char *mt_keep_name(size_t index)
@@ -40,6 +41,10 @@ void mt_capture_counts_describe(struct mt_buf *buf, const struct mt_capture_coun
     add_count(buf, counts->dumps, "dump", "");
     if (counts->damaged_dumps)
         mt_buf_printf(buf, " (%s damaged)", mt_label_count(counts->damaged_dumps).text);
+    add_count(buf, counts->streams, "stream", "");
+    add_count(buf, counts->streamed_events, "event", "");
+    add_count(buf, counts->dropped_events, "dropped event", "");
+    add_count(buf, counts->lost_blocks, "lost block", "");
     add_count(buf, counts->outages, "outage", "");
     add_count(buf, counts->clock_resets, "clock reset", "");
     add_count(buf, counts->pictures, "picture", "");

@@ -47,6 +47,10 @@ struct mt_capture_counts {
     int64_t received_bytes;
     int64_t dumps;
     int64_t damaged_dumps;
+    int64_t streams;
+    int64_t streamed_events;
+    int64_t dropped_events; /* The firmware had no room for these. */
+    int64_t lost_blocks;    /* These are blocks of streams. */
     int64_t outages;
     int64_t clock_resets; /* These are resets of a kernel's clock. */
     int64_t pictures;

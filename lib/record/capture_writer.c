@@ -40,6 +40,7 @@ static struct mt_error *store_raw(struct mt_capture_writer *writer, struct mt_st
         if (room)
             writer->mid_line = bytes.data[room - 1] != '\n';
         MT_TRY(mt_store_pack(writer->store, mt_str_head(bytes, (size_t)room)));
+        mt_live_analysis_put(writer->analysis, mt_str_head(bytes, (size_t)room));
         bytes = mt_str_tail(bytes, (size_t)room);
         writer->raw_bytes += room;
         writer->store->manifest.counts.received_bytes += room;
@@ -55,27 +56,63 @@ static struct mt_error *summarize(struct mt_capture_writer *writer)
     return mt_store_checkpoint(writer->store);
 }
 
+/* Arrivals are offsets into the stored bytes, which a reader of UTF-16 does not see. */
+static bool is_on_host_clock(const struct mt_capture_writer *writer)
+{
+    return !writer->from_file && !writer->scanner.utf16;
+}
+
+static void note_format(struct mt_capture_writer *writer)
+{
+    struct mt_manifest *manifest = &writer->store->manifest;
+    if (manifest->keep == MT_KEEP_DERIVED && !*manifest->input_format &&
+        !*manifest->files[MT_ROLE_ELF].name)
+        mt_warn(writer->context, "--keep derived discards the raw data, so functions cannot be "
+                                 "named later; give --elf to store names instead of addresses");
+    snprintf(manifest->input_format, sizeof manifest->input_format, "%s",
+             writer->scanner.binary ? "ring-binary" : "ring");
+    manifest->has_clock_offset = is_on_host_clock(writer);
+    manifest->clock_offset_ns = 0;
+}
+
+static struct mt_error *note_arrival(struct mt_capture_writer *writer, int64_t host_ns)
+{
+    if (!is_on_host_clock(writer))
+        return NULL;
+    mt_live_analysis_put_arrival(writer->analysis, writer->pending_stored, host_ns);
+    return mt_journal_add_arrival(
+        writer->store,
+        (struct mt_arrival){writer->raw_bytes - (int64_t)writer->pending_stored, host_ns});
+}
+
+/* A stream has the device's clock throughout, so it needs only one arrival for each core. */
+static struct mt_error *begin_stream_block(struct mt_capture_writer *writer,
+                                           struct mt_scanned_piece piece, int64_t host_ns)
+{
+    if (!*writer->store->manifest.input_format)
+        note_format(writer);
+    int64_t wanted = (int64_t)piece.size + 3 * LAST_LINE_BYTES;
+    int64_t room = 0;
+    MT_TRY(find_room(writer, wanted, &room));
+    if (room < wanted && !writer->pending_stored) { /* stop between two blocks */
+        writer->stopped_by = "--max-size";
+        return NULL;
+    }
+    return piece.first_sync ? note_arrival(writer, host_ns) : NULL;
+}
+
 static struct mt_error *begin_dump(struct mt_capture_writer *writer, struct mt_scanned_piece piece,
                                    int64_t host_ns)
 {
     struct mt_manifest *manifest = &writer->store->manifest;
-    snprintf(manifest->input_format, sizeof manifest->input_format, "%s",
-             writer->scanner.binary ? "ring-binary" : "ring");
-    /* Arrivals are offsets into the stored bytes, which a reader of UTF-16 does not see. */
-    bool on_host_clock = !writer->from_file && !writer->scanner.utf16;
-    manifest->has_clock_offset = on_host_clock;
-    manifest->clock_offset_ns = 0;
+    note_format(writer);
     if (piece.repeats && !writer->warned_repeat)
         mt_warn(
             writer->context,
             "the device sent the same events in two dumps, and they are counted once; to get new "
             "ones, have it run 'trace start' after each 'trace save'");
     writer->warned_repeat |= piece.repeats;
-    if (manifest->keep == MT_KEEP_DERIVED && !writer->scanner.saves[1].seen &&
-        !*manifest->files[MT_ROLE_ELF].name)
-        mt_warn(writer->context, "--keep derived discards the raw data, so functions cannot be "
-                                 "named later; give --elf to store names instead of addresses");
-    writer->joined_late |= piece.lacks_start && !writer->scanner.saves[1].seen;
+    writer->joined_late |= piece.lacks_start && writer->scanner.begun_dumps == 1;
 
     int64_t wanted =
         writer->largest_dump + writer->largest_dump / 8 + JOURNAL_LINE_BYTES + 2 * LAST_LINE_BYTES;
@@ -95,11 +132,7 @@ static struct mt_error *begin_dump(struct mt_capture_writer *writer, struct mt_s
         return NULL;
     }
     writer->dump_start = manifest->counts.received_bytes;
-    if (!on_host_clock)
-        return NULL;
-    return mt_journal_add_arrival(
-        writer->store,
-        (struct mt_arrival){writer->raw_bytes - (int64_t)writer->pending_stored, host_ns});
+    return note_arrival(writer, host_ns);
 }
 
 static void count_dumps(struct mt_capture_writer *writer)
@@ -107,6 +140,12 @@ static void count_dumps(struct mt_capture_writer *writer)
     struct mt_capture_counts *counts = &writer->store->manifest.counts;
     counts->dumps = writer->scanner.dumps;
     counts->damaged_dumps = writer->scanner.damaged_dumps;
+    if (writer->stopped_by) /* the latest block may not have been stored */
+        return;
+    counts->streams = writer->scanner.streams;
+    counts->streamed_events = writer->scanner.streamed_events;
+    counts->dropped_events = writer->scanner.dropped_events;
+    counts->lost_blocks = writer->scanner.lost_blocks;
 }
 
 static struct mt_error *take_piece(struct mt_capture_writer *writer, struct mt_str bytes,
@@ -114,20 +153,23 @@ static struct mt_error *take_piece(struct mt_capture_writer *writer, struct mt_s
 {
     if (piece.begins)
         MT_TRY(begin_dump(writer, piece, host_ns));
-    if (writer->stopped_by) { /* no part of this dump was stored */
-        writer->scanner.saves[0].seen = false;
+    if (piece.streamed)
+        MT_TRY(begin_stream_block(writer, piece, host_ns));
+    if (writer->stopped_by) { /* no part of this piece was stored */
+        if (piece.begins)
+            mt_dump_scanner_forget_dump(&writer->scanner);
         return NULL;
     }
     MT_TRY(store_raw(writer, mt_str_tail(bytes, writer->pending_stored)));
     writer->pending_stored -= MT_MIN(writer->pending_stored, bytes.size);
-    writer->scanner.damaged_dumps += writer->stopped_by && piece.ends;
+    writer->scanner.damaged_dumps += writer->stopped_by && piece.ends && !piece.streamed;
     count_dumps(writer);
     if (!piece.ends || writer->stopped_by)
         return NULL;
-    writer->largest_dump = MT_MAX(
-        writer->largest_dump, writer->store->manifest.counts.received_bytes - writer->dump_start);
-    if (writer->limits.dumps &&
-        (size_t)writer->scanner.dumps - writer->joined_late >= writer->limits.dumps)
+    int64_t size = writer->store->manifest.counts.received_bytes - writer->dump_start;
+    writer->largest_dump = MT_MAX(writer->largest_dump, piece.streamed ? 0 : size);
+    int64_t ended = writer->scanner.dumps + writer->scanner.ended_streams - writer->joined_late;
+    if (writer->limits.dumps && (size_t)ended >= writer->limits.dumps)
         writer->stopped_by = "--dumps";
     return NULL;
 }

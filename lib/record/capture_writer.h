@@ -5,21 +5,23 @@
 #define MT_RECORD_CAPTURE_WRITER_H
 
 #include "capture/journal.h"
+#include "record/live_analysis.h"
 #include "ring/scanner.h"
 
 struct mt_capture_writer_limits {
-    size_t dumps;      /* the number of dumps to record; 0 for no limit */
+    size_t dumps;      /* the number of dumps and streams to record; 0 for no limit */
     size_t size_bytes; /* the size of the capture directory; 0 for no limit */
     size_t images_bytes;
     int64_t checkpoint_ns; /* the interval between checkpoints; 0 for none */
 };
 
-/* The caller sets the first four members and zeroes the rest. */
+/* The caller sets the first five members and zeroes the rest. */
 struct mt_capture_writer {
     struct mt_context *context;
     struct mt_store *store; /* must already have a raw file */
     struct mt_capture_writer_limits limits;
-    bool from_file;         /* the source is a file, so arrival times are meaningless */
+    bool from_file;                    /* the source is a file, so arrival times are meaningless */
+    struct mt_live_analysis *analysis; /* gets the stored bytes; may be NULL */
     const char *stopped_by; /* the limit that was reached, after which no bytes are stored */
     struct mt_dump_scanner scanner;
 

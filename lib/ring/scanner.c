@@ -1,6 +1,7 @@
 #include "ring/scanner.h"
 
 #include "base/base64.h"
+#include "ring/stream_block.h"
 
 enum { NUMBER_DIGITS = 10 };
 
@@ -82,31 +83,54 @@ static void end_dump(struct mt_dump_scanner *scanner, struct mt_scanned_dump *du
 static struct mt_scanned_dump *find_dump(struct mt_dump_scanner *scanner,
                                          const struct mt_ring_block *block)
 {
-    for (size_t i = 0; i < MT_COUNT(scanner->saves); i++) {
-        struct mt_scanned_dump *dump = &scanner->saves[i];
+    for (size_t i = 0; i < MT_COUNT(scanner->cores->dumps); i++) {
+        struct mt_scanned_dump *dump = &scanner->cores[mt_ring_block_core(block)].dumps[i];
         if (dump->seen && dump->id == block->id)
             return block->number || dump->next_block == 1 ? dump : NULL;
     }
     return NULL;
 }
 
+bool mt_dump_scanner_in_dump(const struct mt_dump_scanner *scanner)
+{
+    return scanner->begun_dumps > scanner->dumps;
+}
+
+/* Ends the dumps that have had no block since the scanner's count was `at`. */
+static void end_silent_dumps(struct mt_dump_scanner *scanner, int64_t at)
+{
+    for (size_t core = 0; core < MT_RING_CORES; core++)
+        if (scanner->cores[core].dumps->latest_at < at)
+            end_dump(scanner, scanner->cores[core].dumps, true);
+}
+
+/* Cores may send their dumps at once. Another core's dump has lost its end if it was silent
+ * throughout this core's previous one. */
 static void begin_dump(struct mt_dump_scanner *scanner, const struct mt_ring_block *block,
                        struct mt_scanned_piece *piece)
 {
-    struct mt_scanned_dump *recent = scanner->saves;
-    uint32_t core = block->flags >> 8;
+    scanner->latest_core = mt_ring_block_core(block);
+    struct mt_scanned_dump *recent = scanner->cores[scanner->latest_core].dumps;
     piece->begins = true;
     piece->lacks_start = block->number > 0;
     piece->repeats = recent[0].seen && recent[0].id == block->id && !recent[0].damaged;
-    if (recent[0].core == core)
-        end_dump(scanner, &recent[0], true);
-    end_dump(scanner, &recent[1], true);
+    end_dump(scanner, &recent[0], true);
+    end_silent_dumps(scanner, recent[0].first_at);
     piece->independent = !block->number && !mt_dump_scanner_in_dump(scanner);
     /* If a ring is sent again, its blocks replace the ones that were lost the first time. */
-    for (size_t i = 0; i < MT_COUNT(scanner->saves); i++)
+    for (size_t i = 0; i < MT_COUNT(scanner->cores->dumps); i++)
         piece->independent &= !recent[i].damaged || recent[i].id != block->id;
     recent[1] = recent[0];
-    recent[0] = (struct mt_scanned_dump){.seen = true, .id = block->id, .core = core};
+    recent[0] =
+        (struct mt_scanned_dump){.seen = true, .id = block->id, .first_at = scanner->blocks};
+    scanner->begun_dumps++;
+}
+
+void mt_dump_scanner_forget_dump(struct mt_dump_scanner *scanner)
+{
+    struct mt_scanned_dump *dump = scanner->cores[scanner->latest_core].dumps;
+    scanner->begun_dumps -= dump->seen && !dump->ended;
+    dump->seen = false;
 }
 
 static void note_block(struct mt_dump_scanner *scanner, const struct mt_ring_block *block,
@@ -115,8 +139,9 @@ static void note_block(struct mt_dump_scanner *scanner, const struct mt_ring_blo
     struct mt_scanned_dump *dump = find_dump(scanner, block);
     if (!dump) {
         begin_dump(scanner, block, piece);
-        dump = &scanner->saves[0];
+        dump = scanner->cores[scanner->latest_core].dumps;
     }
+    dump->latest_at = scanner->blocks;
     dump->damaged |= block->number > dump->next_block;
     dump->next_block = MT_MAX(dump->next_block, block->number + 1);
     piece->ends = block->type == MT_RING_BLOCK_END && !dump->ended;
@@ -124,10 +149,82 @@ static void note_block(struct mt_dump_scanner *scanner, const struct mt_ring_blo
         end_dump(scanner, dump, false);
 }
 
+/* A device that restarts may use the same id again. */
+static bool begins_stream(const struct mt_scanned_stream *stream,
+                          const struct mt_stream_block *block)
+{
+    return !stream->seen || stream->id != block->id ||
+           (!block->number && !block->events && stream->next_block > 1);
+}
+
+static bool is_first_sync(const struct mt_dump_scanner *scanner,
+                          const struct mt_stream_block *block)
+{
+    const struct mt_scanned_stream *stream = &scanner->cores[block->core].stream;
+    return block->type == MT_STREAM_SYNC && (!stream->synced || begins_stream(stream, block));
+}
+
+static void begin_stream(struct mt_dump_scanner *scanner, const struct mt_stream_block *block)
+{
+    struct mt_scanned_core *core = &scanner->cores[block->core];
+    end_dump(scanner, core->dumps, true);
+    bool joins = scanner->streams && scanner->stream_id == block->id &&
+                 !(core->stream.seen && core->stream.id == block->id);
+    if (!joins) {
+        /* Cores that do not share a clock have ids of their own, and go on. */
+        for (size_t i = 0; i < MT_RING_CORES; i++) {
+            struct mt_scanned_stream *other = &scanner->cores[i].stream;
+            if (!core->stream.seen || !other->seen || other->id != core->stream.id ||
+                other == &core->stream)
+                continue;
+            scanner->open_cores -= !other->ended;
+            other->seen = false;
+        }
+        scanner->streams++;
+        scanner->stream_id = block->id;
+    }
+    scanner->open_cores += !core->stream.seen || core->stream.ended;
+    core->stream = (struct mt_scanned_stream){
+        .seen = true, .id = block->id, .next_block = block->number, .events = block->events};
+}
+
+/* Adds how far a count of the firmware has grown to the scanner's sum. */
+static void follow_count(int64_t *sum, uint64_t *latest, uint64_t count)
+{
+    if (count <= *latest)
+        return;
+    *sum = mt_add_clamped(*sum, (int64_t)(count - *latest));
+    *latest = count;
+}
+
+static void note_stream_block(struct mt_dump_scanner *scanner, const struct mt_stream_block *block,
+                              struct mt_scanned_piece *piece)
+{
+    struct mt_scanned_stream *stream = &scanner->cores[block->core].stream;
+    piece->streamed = true;
+    piece->first_sync = is_first_sync(scanner, block);
+    if (begins_stream(stream, block))
+        begin_stream(scanner, block);
+    if (piece->first_sync && block->number) /* earlier drops are not of this recording */
+        stream->dropped = block->sync.dropped;
+    stream->synced |= piece->first_sync;
+    uint32_t skipped = block->number - stream->next_block;
+    if (skipped > INT32_MAX || stream->ended) /* the block is late or repeated */
+        return;
+    scanner->lost_blocks += skipped;
+    stream->next_block = block->number + 1;
+    follow_count(&scanner->streamed_events, &stream->events, block->events);
+    if (stream->synced)
+        follow_count(&scanner->dropped_events, &stream->dropped, block->sync.dropped);
+    stream->ended = block->type == MT_STREAM_END;
+    piece->ends = stream->ended && !--scanner->open_cores;
+    scanner->ended_streams += piece->ends;
+}
+
 struct mt_scanned_piece mt_dump_scanner_next(struct mt_dump_scanner *scanner, struct mt_str bytes)
 {
     struct mt_scanned_piece piece = {0};
-    while (piece.size < bytes.size && !piece.begins && !piece.ends) {
+    while (piece.size < bytes.size && !piece.begins && !piece.ends && !piece.streamed) {
         char first = bytes.data[piece.size];
         bool binary = first == MT_RING_FRAME_MARKER[0];
         struct mt_str rest = mt_str_tail(bytes, piece.size);
@@ -140,15 +237,23 @@ struct mt_scanned_piece mt_dump_scanner_next(struct mt_dump_scanner *scanner, st
                                   : first == MT_RING_LINE_MARKER[0]
                                       ? take_line(&rest, decoded, &block)
                                       : NO_BLOCK;
-        if (result == NO_BLOCK || (result == BLOCK && block.version != MT_RING_VERSION)) {
+        struct mt_stream_block streamed;
+        bool of_dump = block.version == MT_RING_VERSION;
+        if (result == NO_BLOCK ||
+            (result == BLOCK && !of_dump && !mt_stream_block_read(block.bytes, &streamed))) {
             piece.size++;
             continue;
         }
-        if (result == CUT_SHORT || (piece.size && !find_dump(scanner, &block)))
+        if (result == CUT_SHORT || (piece.size && (of_dump ? !find_dump(scanner, &block)
+                                                           : is_first_sync(scanner, &streamed))))
             break;
-        scanner->binary |= binary && !scanner->saves[0].seen;
+        scanner->binary |= binary && !scanner->blocks;
         scanner->utf16 |= wide;
-        note_block(scanner, &block, &piece);
+        scanner->blocks++;
+        if (of_dump)
+            note_block(scanner, &block, &piece);
+        else
+            note_stream_block(scanner, &streamed, &piece);
         piece.size = bytes.size - rest.size;
     }
     scanner->odd ^= piece.size % 2;
@@ -157,6 +262,5 @@ struct mt_scanned_piece mt_dump_scanner_next(struct mt_dump_scanner *scanner, st
 
 void mt_dump_scanner_finish(struct mt_dump_scanner *scanner)
 {
-    for (size_t i = 0; i < MT_COUNT(scanner->saves); i++)
-        end_dump(scanner, &scanner->saves[i], true);
+    end_silent_dumps(scanner, INT64_MAX);
 }
