@@ -15,14 +15,24 @@ static const struct mt_option options[] = {
     {0},
 };
 
+static struct mt_error *flush(void *output)
+{
+    return mt_output_flush(output);
+}
+
 static struct mt_error *list_events(struct cli *cli, struct cli_input *input, void *state)
 {
     const struct args *args = state;
     struct mt_listing listing = {.trace = &input->trace, .format = args->format};
     MT_TRY(mt_output_open(&cli->context, args->output, &listing.output));
     struct mt_sink sink = mt_listing_start(&listing);
+    struct mt_input *bytes = input->opened.input; /* A summarized capture has none. */
+    if (bytes)
+        mt_input_before_waiting(bytes, flush, listing.output);
     struct mt_error *error = mt_pair_events(&input->opened.reader, &input->trace, &sink, 1);
 
+    if (bytes)
+        mt_input_before_waiting(bytes, NULL, NULL);
     mt_listing_deinit(&listing);
     return mt_output_end(listing.output, error);
 }
@@ -41,8 +51,9 @@ static struct mt_error *list_records(struct cli *cli, struct cli_input *input, v
 
 static struct mt_error *run(struct cli *cli, void *args)
 {
-    return cli_with_trace(cli, &((struct args *)args)->trace,
-                          (struct cli_work){list_events, list_records}, args);
+    struct cli_trace_args *trace = &((struct args *)args)->trace;
+    trace->read.live = true;
+    return cli_with_trace(cli, trace, (struct cli_work){list_events, list_records}, args);
 }
 
 const struct cli_command cli_decode_command = {

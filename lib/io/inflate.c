@@ -19,6 +19,12 @@ static bool is_gzip(struct mt_str head)
     return mt_str_starts(head, "\x1F\x8B\x08");
 }
 
+static bool has_zlib_header(struct mt_str head)
+{
+    const Bytef *bytes = (const Bytef *)head.data;
+    return head.size >= 2 && bytes[0] == 0x78 && (bytes[0] << 8 | bytes[1]) % 31 == 0;
+}
+
 static bool is_text(char c)
 {
     return (unsigned char)c >= ' ' || mt_is_space(c);
@@ -28,7 +34,7 @@ static bool is_text(char c)
 bool mt_is_zlib(struct mt_str head)
 {
     const Bytef *bytes = (const Bytef *)head.data;
-    if (head.size < 8 || bytes[0] != 0x78 || (bytes[0] << 8 | bytes[1]) % 31)
+    if (head.size < 8 || !has_zlib_header(head))
         return false;
     z_stream trial = {.next_in = bytes, .avail_in = (uInt)MT_MIN(head.size, MT_ZLIB_TRIAL_BYTES)};
     if (inflateInit(&trial) != Z_OK)
@@ -118,6 +124,9 @@ struct mt_error *mt_stream_inflate(struct mt_stream **stream, mt_trailer_fn *tra
     MT_TRY(mt_stream_fill(*stream, 1));
     struct mt_str head = mt_stream_view(*stream);
     if (mt_str_starts(head, "\x1F") || mt_str_starts(head, "\x78"))
+        MT_TRY(mt_stream_fill(*stream, 2));
+    head = mt_stream_view(*stream);
+    if (mt_str_starts(head, "\x1F\x8B") || has_zlib_header(head))
         MT_TRY(mt_stream_fill(*stream, MT_ZLIB_TRIAL_BYTES));
     head = mt_stream_view(*stream);
     if (!is_gzip(head) && !mt_is_zlib(head))

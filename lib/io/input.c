@@ -178,6 +178,18 @@ const char *mt_input_name(const struct mt_input *input)
     return input->name;
 }
 
+bool mt_input_is_regular_file(const struct mt_input *input)
+{
+    return input->is_regular_file;
+}
+
+void mt_input_before_waiting(struct mt_input *input, struct mt_error *(*call)(void *state),
+                             void *state)
+{
+    if (!input->is_regular_file)
+        mt_stream_before_waiting(input->stream, call, state);
+}
+
 void mt_input_rename(struct mt_input *input, const char *name)
 {
     input->name = name;
@@ -198,15 +210,16 @@ void mt_input_skip(struct mt_input *input, size_t size)
 /* Lines end in a lone CR only in a file where that is the rule, not the exception. */
 static struct mt_error *choose_line_end(struct mt_input *input)
 {
-    struct mt_str head;
-    MT_TRY(mt_input_peek(input, LINE_END_SAMPLE_BYTES, &head));
-    size_t returns = 0;
-    size_t feeds = 0;
-    for (size_t i = 0; i < MT_MIN(head.size, LINE_END_SAMPLE_BYTES); i++) {
-        returns += head.data[i] == '\r';
-        feeds += head.data[i] == '\n';
+    struct mt_str head = {0};
+    bool has_feed = false;
+    for (size_t searched = 0; !has_feed && searched < LINE_END_SAMPLE_BYTES; searched = head.size) {
+        MT_TRY(mt_input_peek(input, searched + 1, &head));
+        head = mt_str_head(head, LINE_END_SAMPLE_BYTES);
+        if (head.size == searched)
+            break;
+        has_feed = mt_str_find_char(mt_str_tail(head, searched), '\n') != MT_STR_NOWHERE;
     }
-    input->line_end = returns && !feeds ? '\r' : '\n';
+    input->line_end = !has_feed && mt_str_find_char(head, '\r') != MT_STR_NOWHERE ? '\r' : '\n';
     return NULL;
 }
 

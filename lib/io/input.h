@@ -35,6 +35,14 @@ const char *mt_input_name_of(const char *path);
 const char *mt_input_name(const struct mt_input *input);
 void mt_input_rename(struct mt_input *input, const char *name); /* borrows the name */
 
+/* Tells whether reading never has to wait for another program or a device. */
+bool mt_input_is_regular_file(const struct mt_input *input);
+
+/* Has `call` called whenever a read is about to wait for more bytes. Its error ends the read. A
+ * `call` of NULL ends this. */
+void mt_input_before_waiting(struct mt_input *input, struct mt_error *(*call)(void *state),
+                             void *state);
+
 /* Shows at least the next `wanted` bytes without consuming them, or all that are left. */
 struct mt_error *mt_input_peek(struct mt_input *input, size_t wanted, struct mt_str *bytes);
 

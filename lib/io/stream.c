@@ -1,6 +1,7 @@
 #include "io/stream.h"
 #include "io/file.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@ struct fd_stream {
     int fd;
     uint64_t size;
     uint64_t done;
+    struct mt_error *(*before_waiting)(void *state);
+    void *waiting_state;
 };
 
 struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted)
@@ -44,6 +47,8 @@ struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted)
 static struct mt_error *read_fd(struct mt_stream *stream, char *out, size_t room, size_t *size)
 {
     struct fd_stream *self = (struct fd_stream *)stream;
+    if (self->before_waiting && poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, 0) <= 0)
+        MT_TRY(self->before_waiting(self->waiting_state));
     for (;;) {
         MT_TRY(mt_context_check(self->context));
         ssize_t got = read(self->fd, out, room);
@@ -65,9 +70,19 @@ struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const cha
     struct fd_stream *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct fd_stream){{.read = read_fd}, context, name, fd, size, 0};
+    *self = (struct fd_stream){{.read = read_fd}, context, name, fd, size, 0, NULL, NULL};
     *out = &self->stream;
     return NULL;
+}
+
+void mt_stream_before_waiting(struct mt_stream *stream, struct mt_error *(*call)(void *state),
+                              void *state)
+{
+    while (stream->below)
+        stream = stream->below;
+    assert(stream->read == read_fd);
+    ((struct fd_stream *)stream)->before_waiting = call;
+    ((struct fd_stream *)stream)->waiting_state = state;
 }
 
 struct mt_error *mt_stream_jump(struct mt_stream *stream, uint64_t size)

@@ -30,6 +30,10 @@ struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted);
 struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const char *name,
                                    uint64_t size, struct mt_stream **out);
 
+/* Does the work of mt_input_before_waiting(), for the descriptor at the bottom of the stream. */
+void mt_stream_before_waiting(struct mt_stream *stream, struct mt_error *(*call)(void *state),
+                              void *state);
+
 /* Skips bytes without reading them. The stream must be that of a regular file, with no decoder. */
 struct mt_error *mt_stream_jump(struct mt_stream *stream, uint64_t size);
 

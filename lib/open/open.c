@@ -6,6 +6,7 @@
 #include "open/foreign.h"
 #include "open/formats.h"
 #include "open/unknown.h"
+#include "ring/ring.h"
 
 /* Sets opened->format to the first format that recognizes the input, if any does. With
  * --input-format, the formats that have another name are not asked. */
@@ -37,9 +38,38 @@ static const struct mt_format *searching_format(bool for_records)
     return format;
 }
 
+static struct mt_error *keep_head(struct mt_source_input *opened, size_t size)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(opened->input, size, &head));
+    mt_buf_add(&opened->head, mt_str_head(head, size));
+    return mt_buf_error(&opened->head);
+}
+
+/* A device's stream may come slowly, so it is recognized before any probe waits for its share. */
+static struct mt_error *find_stream(struct mt_source_input *opened)
+{
+    const char *wanted = opened->options->format;
+    if (wanted && strcmp(wanted, mt_ring_log_format.name) != 0 &&
+        strcmp(wanted, mt_ring_binary_format.name) != 0)
+        return NULL;
+    struct mt_stream_start start;
+    MT_TRY(mt_ring_find_stream(opened->input, &start));
+    if (!start.format || (wanted && strcmp(wanted, start.format->name) != 0))
+        return NULL;
+    if (start.follows_zeros && !wanted)
+        MT_TRY(mt_refuse_foreign(opened->input));
+    opened->format = start.format;
+    MT_TRY(mt_input_start(opened->input, false));
+    return start.format->binary ? NULL : keep_head(opened, start.size);
+}
+
 static struct mt_error *find_format(struct mt_source_input *opened)
 {
     struct mt_input *input = opened->input;
+    MT_TRY(find_stream(opened));
+    if (opened->format)
+        return NULL;
     for (size_t i = 0; mt_format_at(i); i++)
         if (mt_format_at(i)->unwrap)
             MT_TRY(mt_format_at(i)->unwrap(input));
@@ -59,10 +89,7 @@ static struct mt_error *find_format(struct mt_source_input *opened)
         opened->format = searching_format(false);
     if (opened->format->binary && !opened->format->searches)
         return NULL;
-    struct mt_str head;
-    MT_TRY(mt_input_peek(input, MT_UNKNOWN_HEAD_SIZE, &head));
-    mt_buf_add(&opened->head, mt_str_head(head, MT_UNKNOWN_HEAD_SIZE));
-    return mt_buf_error(&opened->head);
+    return keep_head(opened, MT_UNKNOWN_HEAD_SIZE);
 }
 
 struct mt_error *mt_open_source_file(struct mt_source_input *opened, const char *path)

@@ -15,6 +15,10 @@ bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block)
         .bytes = bytes, .version = version_and_type >> 4, .type = version_and_type & 15};
     block->id = (uint32_t)mt_cursor_uint(&cursor, 3);
     block->number = mt_cursor_varint(&cursor);
+    if (mt_ring_block_is_streamed(block)) {
+        block->flags = (uint32_t)mt_cursor_u8(&cursor) << 8;
+        return !cursor.failed;
+    }
     block->flags = mt_cursor_varint(&cursor);
     block->frequency = mt_cursor_varint(&cursor);
     block->body = cursor.rest;

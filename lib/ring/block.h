@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "base/map.h"
-#include "ring/dump.h"
+#include "ring/stream_block.h"
 
 #define MT_RING_LINE_MARKER "RTRACE:"
 #define MT_RING_FRAME_MARKER "\xB7R"
@@ -36,13 +36,20 @@ struct mt_ring_block {
     bool repaired; /* its line was interrupted or wrapped, and has been rejoined */
 };
 
+/* Of a stream's block, only the version, the type, the id, the number and the core are read. */
+static inline bool mt_ring_block_is_streamed(const struct mt_ring_block *block)
+{
+    return block->version == MT_STREAM_VERSION;
+}
+
 static inline unsigned mt_ring_block_core(const struct mt_ring_block *block)
 {
     return block->flags >> 8 & 63;
 }
 
 /* Reads a block from the front of `bytes`. Returns false if its length, CRC or common fields are
- * invalid. If the block has a later format version, only `bytes` and `version` are meaningful. */
+ * invalid. If the block has an unknown format version, only `bytes` and `version` are meaningful.
+ */
 bool mt_ring_block_parse(struct mt_str bytes, struct mt_ring_block *block);
 
 /* Like mt_ring_block_parse(), but `bytes` must be exactly one block whose CRC has been checked. */

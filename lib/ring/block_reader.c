@@ -7,8 +7,9 @@
 #include "ring/options.h"
 #include "ring/reader.h"
 #include "ring/ring.h"
+#include "ring/streams.h"
 
-enum { FRAME_MAX = 2 + MT_RING_BLOCK_MAX, PROBE_BYTES = 64 * 1024 };
+enum { PROBE_BYTES = 64 * 1024 };
 
 /* Two dumps of each core are kept open, so that a late line can still join its dump, and so that
  * the dumps of two rings that state the same core may interleave. */
@@ -24,6 +25,9 @@ struct block_reader {
     int64_t dumps;
     uint32_t previous_ids[MT_RING_CORES]; /* each is the id + 1, or 0 */
     unsigned later_version;
+    struct mt_streams streams;
+    bool streaming; /* the latest block was a stream's */
+    int64_t stream_numbers[MT_RING_CORES];
 };
 
 /* Returns the offset of the first intact frame, or MT_STR_NOWHERE. */
@@ -39,25 +43,46 @@ static size_t find_frame(struct mt_str bytes, struct mt_ring_block *block)
     }
 }
 
+/* Skips to the next frame marker, or to the end of the input. */
+static struct mt_error *skip_to_marker(struct block_reader *self, struct mt_str *bytes)
+{
+    const struct mt_str text_start = MT_STR(MT_RING_LINE_MARKER "0:");
+    for (size_t wanted = 2;;) {
+        MT_TRY(mt_input_peek(self->log.input, wanted, bytes));
+        if (mt_str_starts(*bytes, MT_RING_FRAME_MARKER))
+            return NULL;
+        size_t at = mt_str_find(*bytes, MT_STR(MT_RING_FRAME_MARKER));
+        if (mt_str_find(mt_str_head(*bytes, at), text_start) != MT_STR_NOWHERE)
+            mt_source_warn(self->log.source,
+                           "it holds a text save too; read that with --input-format ring");
+        size_t kept = at != MT_STR_NOWHERE   ? bytes->size - at
+                      : bytes->size < wanted ? 0
+                                             : MT_MIN(bytes->size, text_start.size - 1);
+        mt_input_skip(self->log.input, bytes->size - kept);
+        *bytes = mt_str_tail(*bytes, bytes->size - kept);
+        if (at != MT_STR_NOWHERE || !kept)
+            return NULL;
+        wanted = kept + 1;
+    }
+}
+
+/* Waits for no more bytes than the frame at the next marker states. */
 static struct mt_error *next_frame(struct block_reader *self, struct mt_ring_block *block)
 {
     struct mt_input *input = self->log.input;
-    for (;;) {
+    for (;; mt_input_skip(input, 2)) {
         struct mt_str bytes;
-        MT_TRY(mt_input_peek(input, 2 * FRAME_MAX, &bytes));
-        bytes = mt_str_head(bytes, 2 * FRAME_MAX);
-        size_t at = find_frame(bytes, block);
-        if (mt_str_has(mt_str_head(bytes, at), MT_RING_LINE_MARKER "0:"))
-            mt_source_warn(self->log.source,
-                           "it holds a text save too; read that with --input-format ring");
-        if (at != MT_STR_NOWHERE) {
-            mt_input_skip(input, at + 2 + block->bytes.size);
+        MT_TRY(skip_to_marker(self, &bytes));
+        *block = (struct mt_ring_block){0};
+        if (!bytes.size)
+            return NULL;
+        MT_TRY(mt_input_peek(input, 3, &bytes));
+        if (bytes.size > 2)
+            MT_TRY(mt_input_peek(input, 2 + (size_t)(unsigned char)bytes.data[2], &bytes));
+        if (mt_ring_block_parse(mt_str_tail(bytes, 2), block)) {
+            mt_input_skip(input, 2 + block->bytes.size);
             return NULL;
         }
-        *block = (struct mt_ring_block){0};
-        if (bytes.size < 2 * FRAME_MAX)
-            return NULL;
-        mt_input_skip(input, FRAME_MAX);
     }
 }
 
@@ -84,6 +109,13 @@ static struct mt_error *add_unreadable_dump(struct block_reader *self,
                                             const struct mt_ring_block *next)
 {
     int64_t lines = self->log.unreadable_lines - next->number;
+    if (lines >= MIN_UNREADABLE_LINES && self->streaming) {
+        mt_source_count(self->log.source, MT_BAD_BLOCKS, lines,
+                        "%s lines after the stream's last intact block are damaged, so events may "
+                        "be missing there",
+                        mt_label_count(lines).text);
+        return NULL;
+    }
     if (lines < MIN_UNREADABLE_LINES || (self->open.count && !MT_VEC_LAST(&self->open)->length))
         return NULL;
     return MT_VEC_PUSH(
@@ -94,6 +126,11 @@ static struct mt_error *add_unreadable_dump(struct block_reader *self,
 
 static struct mt_error *take_block(struct block_reader *self, const struct mt_ring_block *block)
 {
+    if (mt_ring_block_is_streamed(block)) {
+        self->seen_block = self->streaming = true;
+        self->log.unreadable_lines = 0;
+        return mt_streams_add(&self->streams, block, mt_input_offset(self->log.input));
+    }
     if (block->version > MT_RING_VERSION) {
         self->later_version = block->version;
         mt_source_count(self->log.source, MT_SKIPPED_LINES, 1,
@@ -105,21 +142,30 @@ static struct mt_error *take_block(struct block_reader *self, const struct mt_ri
     while (at && !mt_block_set_accepts(&self->open.items[at - 1], block))
         at--;
     if (!at) {
+        MT_TRY(mt_streams_end(&self->streams, mt_ring_block_core(block)));
         MT_TRY(add_unreadable_dump(self, block));
         MT_TRY(MT_VEC_PUSH(&self->open,
                            (struct mt_block_set){.offset = mt_input_offset(self->log.input)}));
         at = self->open.count;
     }
     self->log.unreadable_lines = 0;
+    self->streaming = false;
     self->open.items[at - 1].latest_offset = mt_input_offset(self->log.input);
     return mt_block_set_add(&self->open.items[at - 1], block);
 }
 
 /* Returns the dump to finish now, or NULL. When a core has too many open, its oldest is due, but
- * older dumps of other cores go first unless they are still arriving. */
+ * older dumps of other cores go first unless they are still arriving. A piece of a stream waits
+ * for the dumps that came before it. */
 static struct mt_block_set *find_due(const struct block_reader *self)
 {
     struct mt_block_set *sets = self->open.items;
+    const struct mt_ring_dump *piece = mt_streams_peek(&self->streams);
+    for (size_t i = 0; piece && i < self->open.count; i++)
+        if (sets[i].latest_offset < piece->offset)
+            return &sets[i];
+    if (piece)
+        return NULL;
     if (self->ended || !self->open.count)
         return self->open.count ? sets : NULL;
     size_t count = 0;
@@ -162,22 +208,46 @@ static struct mt_error *finish_dump(struct block_reader *self, struct mt_block_s
     return error;
 }
 
+static void take_piece(struct block_reader *self, struct mt_ring_dump *piece)
+{
+    *piece = mt_streams_take(&self->streams);
+    if (piece->link != MT_RING_SEAMLESS)
+        self->stream_numbers[piece->core] = self->log.facts->dumps = ++self->dumps;
+    piece->number = self->stream_numbers[piece->core];
+}
+
+static struct mt_error *end_input(struct block_reader *self)
+{
+    self->ended = true;
+    if (!self->seen_block)
+        return nothing_found(self);
+    for (unsigned core = 0; core < MT_RING_CORES; core++)
+        MT_TRY(mt_streams_end(&self->streams, core));
+    int64_t ignored = self->streams.ignored_blocks;
+    mt_source_count(self->log.source, MT_REPEATED_LINES, ignored,
+                    "ignored %s block%s after the end of a stream", mt_label_count(ignored).text,
+                    mt_plural(ignored));
+    return add_unreadable_dump(self, &(struct mt_ring_block){0});
+}
+
 static struct mt_error *next_dump(struct mt_dump_reader *dump_reader, struct mt_ring_dump *dump,
                                   bool *found)
 {
     struct block_reader *self = (struct block_reader *)dump_reader;
-    for (*found = false; !*found && (!self->ended || self->open.count);) {
+    for (*found = false; !*found;) {
         struct mt_block_set *due = find_due(self);
         if (due) {
             MT_TRY(finish_dump(self, due, dump, found));
             continue;
         }
+        *found = mt_streams_peek(&self->streams);
+        if (*found)
+            take_piece(self, dump);
+        if (*found || self->ended)
+            break;
         struct mt_ring_block block;
         MT_TRY(self->binary ? next_frame(self, &block) : mt_ring_log_next(&self->log, &block));
-        self->ended = !block.bytes.data;
-        if (self->ended && !self->seen_block)
-            return nothing_found(self);
-        MT_TRY(self->ended ? add_unreadable_dump(self, &block) : take_block(self, &block));
+        MT_TRY(block.bytes.data ? take_block(self, &block) : end_input(self));
     }
     return NULL;
 }
@@ -189,6 +259,7 @@ static void close_block_reader(struct mt_dump_reader *dump_reader)
     for (size_t i = 0; i < self->open.count; i++)
         mt_block_set_deinit(&self->open.items[i]);
     MT_VEC_FREE(&self->open);
+    mt_streams_deinit(&self->streams);
     free(self);
 }
 
@@ -204,6 +275,7 @@ static struct mt_error *open_block_reader(struct mt_input *input, bool binary,
     *self = (struct block_reader){.dump_reader = {next_dump, close_block_reader},
                                   .log = {.input = input, .source = source, .facts = facts},
                                   .binary = binary,
+                                  .streams = {.live = options->live, .binary = binary},
                                   .seen_block = facts->dumps > 0,
                                   .dumps = facts->dumps};
     return mt_ring_reader_open(&self->dump_reader, options, source, out);

@@ -63,32 +63,6 @@ static uint32_t read_totals(struct progress *progress, struct mt_str body)
     return stream_crc;
 }
 
-static void read_image(struct mt_ring_dump *dump, struct mt_str body)
-{
-    struct mt_cursor cursor = {.rest = body};
-    uint64_t anchor = read_wide(&cursor);
-    struct mt_str build_id = mt_cursor_bytes(&cursor, mt_cursor_varint(&cursor));
-    if (cursor.failed)
-        return;
-    dump->has_anchor = true;
-    dump->anchor = anchor;
-    dump->build_id_size = MT_MIN(build_id.size, sizeof dump->build_id);
-    memcpy(dump->build_id, build_id.data, dump->build_id_size);
-    dump->kernel.too_many_tasks |= mt_cursor_varint(&cursor) & 1;
-}
-
-static struct mt_error *read_names(struct mt_ring_dump *dump, struct mt_str body)
-{
-    for (struct mt_cursor cursor = {.rest = body}; cursor.rest.size;) {
-        uint8_t kind = mt_cursor_u8(&cursor);
-        uint32_t id = mt_cursor_varint(&cursor);
-        struct mt_str text = mt_str_split(&cursor.rest, '\0');
-        if (!cursor.failed && kind <= 3)
-            MT_TRY(mt_ring_dump_set_name(dump, kind, id, text));
-    }
-    return NULL;
-}
-
 static struct mt_error *add_hole(struct progress *progress, uint64_t up_to, bool open_ended)
 {
     struct mt_ring_hole hole = {.first = (uint32_t)progress->next_block,
@@ -176,9 +150,9 @@ static struct mt_error *read_block(struct progress *progress, const struct mt_ri
     if (block->type == MT_RING_BLOCK_EVENTS)
         MT_TRY(read_events(progress, block->body, &usable));
     else if (block->type == MT_RING_BLOCK_NAMES)
-        MT_TRY(read_names(dump, block->body));
+        MT_TRY(mt_ring_dump_read_names(dump, block->body));
     else if (block->type == MT_RING_BLOCK_IMAGE)
-        read_image(dump, block->body);
+        mt_ring_dump_read_image(dump, block->body);
     else if (block->type == MT_RING_BLOCK_END && !dump->holes.count)
         dump->stream_crc_differs = read_totals(progress, block->body) != progress->stream_crc;
     progress->has_table |= block->type == MT_RING_BLOCK_TABLE;

@@ -192,6 +192,43 @@ struct mt_error *mt_ring_dump_set_name(struct mt_ring_dump *dump, unsigned kind,
     return NULL;
 }
 
+void mt_ring_dump_read_image(struct mt_ring_dump *dump, struct mt_str body)
+{
+    struct mt_cursor cursor = {.rest = body};
+    uint64_t anchor = mt_cursor_varint(&cursor);
+    anchor |= (uint64_t)mt_cursor_varint(&cursor) << 32;
+    struct mt_str build_id = mt_cursor_bytes(&cursor, mt_cursor_varint(&cursor));
+    if (cursor.failed)
+        return;
+    dump->has_anchor = true;
+    dump->anchor = anchor;
+    dump->build_id_size = MT_MIN(build_id.size, sizeof dump->build_id);
+    memcpy(dump->build_id, build_id.data, dump->build_id_size);
+    dump->kernel.too_many_tasks |= mt_cursor_varint(&cursor) & 1;
+}
+
+struct mt_error *mt_ring_dump_read_names(struct mt_ring_dump *dump, struct mt_str body)
+{
+    for (struct mt_cursor cursor = {.rest = body}; cursor.rest.size;) {
+        uint8_t kind = mt_cursor_u8(&cursor);
+        uint32_t id = mt_cursor_varint(&cursor);
+        struct mt_str text = mt_str_split(&cursor.rest, '\0');
+        if (!cursor.failed && kind <= 3)
+            MT_TRY(mt_ring_dump_set_name(dump, kind, id, text));
+    }
+    return NULL;
+}
+
+void mt_ring_dump_make_room_for_names(struct mt_ring_dump *dump)
+{
+    enum { ROOM = 96 }; /* A name takes at least three bytes of a block. */
+    if (dump->names.count <= NAMES_KEPT - ROOM)
+        return;
+    dump->names.count -= ROOM;
+    memmove(dump->names.items, dump->names.items + ROOM,
+            dump->names.count * sizeof *dump->names.items);
+}
+
 struct mt_error *mt_ring_dump_adopt_names(struct mt_ring_dump *dump)
 {
     for (size_t i = 0; i < dump->kernel.tasks.count; i++) {

@@ -65,6 +65,11 @@ struct mt_ring_dump {
      * names and tables. Their ticks count on from piece to piece, and a loss is a record. */
     bool streamed;
     int64_t sent_bytes; /* of a piece: what its blocks took on the link */
+    unsigned cores;     /* how many stream with this id, on one clock */
+    uint64_t end_ticks; /* the latest event or heartbeat; no later record of the core is earlier */
+    bool last_piece;
+    bool lacks_end;       /* it is the last piece, but no end block has arrived */
+    int64_t stray_blocks; /* that fit nowhere in the stream */
 
     bool has_anchor;
     uint64_t anchor; /* the run-time address of the function entry hook */
@@ -147,6 +152,13 @@ static inline struct mt_error *mt_ring_dump_add_call(struct mt_ring_dump *dump,
  * name entry. */
 struct mt_error *mt_ring_dump_set_name(struct mt_ring_dump *dump, unsigned kind, uint32_t id,
                                        struct mt_str text);
+
+/* These read the body of a names block and of an image block. */
+struct mt_error *mt_ring_dump_read_names(struct mt_ring_dump *dump, struct mt_str body);
+void mt_ring_dump_read_image(struct mt_ring_dump *dump, struct mt_str body);
+
+/* Forgets the oldest names if a further block's might not fit. A stream repeats those in use. */
+void mt_ring_dump_make_room_for_names(struct mt_ring_dump *dump);
 
 /* Call this after the names and the kernel's table have been read. The table has the name that each
  * task had at the last event, whereas its id may have passed to another task since. */

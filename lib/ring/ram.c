@@ -298,12 +298,20 @@ static bool looks_binary(struct mt_str head)
     return controls * 50 > head.size;
 }
 
-static struct mt_error *probe_ram(struct mt_input *input, bool *matches)
+struct mt_error *mt_ring_probe_ram_start(struct mt_input *input, bool *matches)
 {
     struct mt_str bytes;
     MT_TRY(mt_input_peek(input, ALWAYS_SEARCHED, &bytes));
     *matches = mt_memory_is_core(bytes) || mt_memory_is_hex(mt_str_head(bytes, SAMPLE_BYTES)) ||
                find_ring(bytes, 0) != MT_STR_NOWHERE;
+    return NULL;
+}
+
+static struct mt_error *probe_ram(struct mt_input *input, bool *matches)
+{
+    MT_TRY(mt_ring_probe_ram_start(input, matches));
+    struct mt_str bytes;
+    MT_TRY(mt_input_peek(input, ALWAYS_SEARCHED, &bytes));
     if (!*matches && looks_binary(bytes)) {
         MT_TRY(mt_input_peek(input, MOST_SEARCHED, &bytes));
         *matches = find_ring(bytes, 0) != MT_STR_NOWHERE;

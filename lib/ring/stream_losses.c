@@ -1,0 +1,45 @@
+#include "ring/stream_losses.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/number.h"
+
+static void report_hole(struct mt_source *source, const char *where,
+                        const struct mt_ring_hole *hole)
+{
+    source->health.counts[MT_LOST_EVENTS] =
+        mt_add_clamped(source->health.counts[MT_LOST_EVENTS], hole->events);
+    char lost[96] = "no event lost";
+    if (hole->events || hole->open_ended)
+        snprintf(lost, sizeof lost, "%s%s event%s lost", hole->open_ended ? "at least " : "",
+                 mt_label_count(hole->events).text, mt_plural(hole->events));
+    uint32_t count = MT_MAX(hole->count, 1);
+    mt_source_count(source, MT_BAD_BLOCKS, count,
+                    "%s%s block%s of the stream %s damaged or missing, %s block %" PRIu32
+                    ": %s; check the link, and that no other output interrupts a block",
+                    where, mt_label_count(count).text, mt_plural(count), count == 1 ? "is" : "are",
+                    count == 1 ? "namely" : "from", hole->first, lost);
+}
+
+void mt_stream_report_losses(struct mt_source *source, const struct mt_ring_dump *piece)
+{
+    char where[MT_NUMBER_SIZE] = "";
+    if (piece->cores > 1 || piece->core)
+        snprintf(where, sizeof where, "core %u: ", piece->core);
+    mt_source_count(source, MT_OVERWRITTEN_EVENTS, piece->overwritten,
+                    "%sthe stream was joined after its start, so it lacks %s earlier event%s",
+                    where, mt_label_count(piece->overwritten).text, mt_plural(piece->overwritten));
+    for (size_t i = 0; i < piece->holes.count; i++)
+        report_hole(source, where, &piece->holes.items[i]);
+    mt_source_count(source, MT_DROPPED_EVENTS, piece->dropped,
+                    "%sthe ring was full, so the device dropped %s event%s; call "
+                    "ram_trace_stream() more often, use a faster link, or trace fewer functions",
+                    where, mt_label_count(piece->dropped).text, mt_plural(piece->dropped));
+    mt_source_count(source, MT_BAD_BLOCKS, piece->stray_blocks,
+                    "%signored %s block%s that came far out of order, or from another stream",
+                    where, mt_label_count(piece->stray_blocks).text,
+                    mt_plural(piece->stray_blocks));
+    if (piece->lacks_end)
+        mt_source_warn(source, "the stream has no end block, so the device may have recorded more");
+}

@@ -1,0 +1,12 @@
+/* stream_losses.h: tells the user what a piece of a stream lacks. */
+#ifndef MT_RING_STREAM_LOSSES_H
+#define MT_RING_STREAM_LOSSES_H
+
+#include "event/source.h"
+#include "ring/dump.h"
+
+/* Counts and reports the piece's holes, stray blocks, overwritten and dropped events, and a missing
+ * end. The number of messages is bounded, however many pieces there are. */
+void mt_stream_report_losses(struct mt_source *source, const struct mt_ring_dump *piece);
+
+#endif
