@@ -93,6 +93,13 @@ struct mt_error *mt_input_inflate(struct mt_input *input, mt_trailer_fn *trailer
     return mt_stream_inflate(&input->stream, trailer);
 }
 
+struct mt_error *mt_input_filter(struct mt_input *input, mt_filter_fn *filter, const void *state,
+                                 size_t state_size)
+{
+    assert(!input->started);
+    return mt_stream_filter(&input->stream, filter, state, state_size);
+}
+
 enum bom { NO_BOM, UTF8_BOM, UTF16_LE_BOM, UTF16_BE_BOM };
 
 static struct mt_error *find_bom(struct mt_input *input, enum bom *bom)

@@ -7,6 +7,7 @@
 
 #include "base/utf8.h"
 #include "io/blocks.h"
+#include "io/filter.h"
 #include "io/inflate.h"
 
 enum { MT_INPUT_LINE_LIMIT = 64 * 1024 * 1024 };
@@ -23,6 +24,10 @@ struct mt_error *mt_input_open_bytes(struct mt_context *context, const char *pat
 
 /* If the next bytes are gzip or zlib data, decompresses the rest. `trailer` may be NULL. */
 struct mt_error *mt_input_inflate(struct mt_input *input, mt_trailer_fn *trailer);
+
+/* Passes the rest through the filter, with a copy of its state. Call it before mt_input_start(). */
+struct mt_error *mt_input_filter(struct mt_input *input, mt_filter_fn *filter, const void *state,
+                                 size_t state_size);
 
 /* Tells whether the next bytes look like a byte order mark of UTF-8 or UTF-16. */
 struct mt_error *mt_input_peek_bom(struct mt_input *input, bool *found);

@@ -67,11 +67,12 @@ static struct mt_error *find_stream(struct mt_source_input *opened)
 static struct mt_error *find_format(struct mt_source_input *opened)
 {
     struct mt_input *input = opened->input;
+    MT_TRY(mt_ring_binary_format.unwrap(input)); /* The others would wait for more bytes. */
     MT_TRY(find_stream(opened));
     if (opened->format)
         return NULL;
     for (size_t i = 0; mt_format_at(i); i++)
-        if (mt_format_at(i)->unwrap)
+        if (mt_format_at(i)->unwrap && mt_format_at(i) != &mt_ring_binary_format)
             MT_TRY(mt_format_at(i)->unwrap(input));
     bool has_bom = false;
     MT_TRY(mt_input_peek_bom(input, &has_bom));

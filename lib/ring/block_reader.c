@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "ring/itm_input.h"
 #include "ring/log.h"
 #include "ring/options.h"
 #include "ring/reader.h"
@@ -314,6 +315,7 @@ const struct mt_format mt_ring_binary_format = {
     .family = "ring",
     .binary = true,
     .options = {&mt_ring_option_group},
+    .unwrap = mt_itm_unwrap,
     .probe = probe_binary,
     .open = open_binary,
 };

@@ -134,8 +134,8 @@ class Format(unittest.TestCase):
         self.assertEqual((document["events"], document["health"]["unknown_events"]), (4, 1))
 
     def test_a_newer_version_is_refused_by_name(self):
-        lines = [as_line(bytes([block[1] + 0x10]) + block[2:-4]) for block in blocks_of(workload())]
-        self.assertIn("format version 2",
+        lines = [as_line(bytes([block[1] + 0x20]) + block[2:-4]) for block in blocks_of(workload())]
+        self.assertIn("format version 3",
                       mtrace("report", edited(workload(), lines).log, status=1).stderr)
 
     def test_long_events_torn_by_the_wrap(self):

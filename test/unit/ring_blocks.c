@@ -176,8 +176,8 @@ UNIT_TEST(version_0_and_frequency_0_are_rejected)
 
 UNIT_TEST(a_later_version_needs_only_its_length_and_crc)
 {
-    struct bytes bytes = seal(MT_STR("\x20\xFF\xFF\xFF\xFF\xFF\xFF"));
-    ck_assert_uint_eq(parse(&bytes).version, 2);
+    struct bytes bytes = seal(MT_STR("\x30\xFF\xFF\xFF\xFF\xFF\xFF"));
+    ck_assert_uint_eq(parse(&bytes).version, 3);
 }
 
 UNIT_TEST(base64_text_is_read_up_to_the_stated_length)
