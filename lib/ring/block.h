@@ -82,6 +82,7 @@ struct mt_block_set {
     uint64_t offset;        /* as in struct mt_ring_dump */
     uint64_t latest_offset; /* likewise, for the block that arrived last */
     uint64_t length;        /* the dump's length in blocks, or 0 until its end block has arrived */
+    bool given;             /* it has been decoded, and is kept only to recognize repeated lines */
     int64_t repeated_lines;
     int64_t repaired_lines;
 };
@@ -98,7 +99,7 @@ struct mt_error *mt_block_set_add(struct mt_block_set *set, const struct mt_ring
 struct mt_str mt_block_set_at(const struct mt_block_set *set, size_t index);
 
 /* Decodes a set, which must not be empty, into a zeroed dump. Afterwards the set may only be
- * released. */
+ * released, unless all its blocks came in order. */
 struct mt_error *mt_block_set_decode(struct mt_block_set *set, struct mt_ring_dump *dump);
 
 /* Frees the set's memory and zeroes it. */

@@ -155,6 +155,26 @@ static struct mt_error *take_block(struct block_reader *self, const struct mt_ri
     return mt_block_set_add(&self->open.items[at - 1], block);
 }
 
+static bool is_whole(const struct mt_block_set *set)
+{
+    return set->length && set->in_order == set->length && set->blocks.count == set->length;
+}
+
+/* A live reader gives a dump as soon as all of it has arrived, after the older ones of its core. */
+static struct mt_block_set *find_whole(const struct block_reader *self)
+{
+    struct mt_block_set *sets = self->open.items;
+    for (size_t i = 0; i < self->open.count; i++) {
+        if (sets[i].given || !is_whole(&sets[i]))
+            continue;
+        size_t first = 0;
+        while (sets[first].core != sets[i].core || sets[first].given)
+            first++;
+        return &sets[first];
+    }
+    return NULL;
+}
+
 /* Returns the dump to finish now, or NULL. When a core has too many open, its oldest is due, but
  * older dumps of other cores go first unless they are still arriving. A piece of a stream waits
  * for the dumps that came before it. */
@@ -169,6 +189,9 @@ static struct mt_block_set *find_due(const struct block_reader *self)
         return NULL;
     if (self->ended || !self->open.count)
         return self->open.count ? sets : NULL;
+    struct mt_block_set *whole = self->streams.live ? find_whole(self) : NULL;
+    if (whole)
+        return whole;
     size_t count = 0;
     size_t oldest = 0;
     for (size_t i = self->open.count; i--;) {
@@ -190,7 +213,8 @@ static struct mt_error *finish_dump(struct block_reader *self, struct mt_block_s
                                     struct mt_ring_dump *dump, bool *found)
 {
     /* A single block with the previous dump's id is a repeated line, not a new dump. */
-    *found = set->blocks.count != 1 || set->id + 1 != self->previous_ids[set->core];
+    *found =
+        !set->given && (set->blocks.count != 1 || set->id + 1 != self->previous_ids[set->core]);
     struct mt_error *error = NULL;
     if (*found && set->blocks.count) {
         error = mt_block_set_decode(set, dump);
@@ -202,7 +226,17 @@ static struct mt_error *finish_dump(struct block_reader *self, struct mt_block_s
     self->dumps += *found;
     dump->number = self->log.facts->dumps = self->dumps;
     dump->offset = set->offset;
-    self->previous_ids[set->core] = set->id + 1;
+    if (set->given)
+        mt_source_count(self->log.source, MT_REPEATED_LINES, set->repeated_lines,
+                        "ignored %s repeated line%s", mt_label_count(set->repeated_lines).text,
+                        mt_plural(set->repeated_lines));
+    else
+        self->previous_ids[set->core] = set->id + 1;
+    if (*found && self->streams.live && is_whole(set)) {
+        set->given = true;
+        set->repeated_lines = 0;
+        return error;
+    }
     mt_block_set_deinit(set);
     self->open.count--;
     memmove(set, set + 1, (self->open.count - (size_t)(set - self->open.items)) * sizeof *set);

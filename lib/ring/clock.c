@@ -75,10 +75,15 @@ struct mt_error *mt_ring_clock_correct(struct mt_ring_clock *clock, struct mt_ri
     MT_VEC_FREE(&sleep->delays);
     clock->next_delay = 0;
     clock->sleeps &= dump->link != MT_RING_UNRELATED;
-    if (!clock->sleeps && !mt_ring_second_frequency(dump))
+    if (dump->link != MT_RING_SEAMLESS)
+        clock->carry = (struct mt_ring_sleep_carry){0};
+    if (!clock->sleeps && !clock->carry.readings.frequency && !mt_ring_second_frequency(dump)) {
+        if (dump->streamed)
+            mt_ring_idle_skip(&clock->carry.readings.pass, &dump->records);
         return check_tick_periods(clock, dump);
+    }
 
-    MT_TRY(mt_ring_restore_sleep(dump, clock->sleeps, sleep));
+    MT_TRY(mt_ring_restore_sleep(dump, clock->sleeps, &clock->carry, sleep));
     if (sleep->verdict > MT_CLOCK_SLEEPS && !clock->has_wrong_rate)
         report_wrong_rate(clock, dump);
     clock->has_wrong_rate |= sleep->verdict > MT_CLOCK_SLEEPS;

@@ -28,6 +28,7 @@ struct mt_ring_clock {
     bool marks; /* some dump had delays, so every event must go through mt_ring_clock_mark() */
 
     struct mt_ring_sleep sleep; /* of the current dump */
+    struct mt_ring_sleep_carry carry;
     size_t next_delay;
     struct mt_ring_clock_passed passed;
     MT_VEC(struct mt_ring_clock_track) tracks;

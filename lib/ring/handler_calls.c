@@ -23,6 +23,7 @@ struct function {
     bool several_codes;
     bool passes_vector; /* some call claims the interrupt of its vector */
     bool left;
+    unsigned remarked; /* a bit for each kind of remark that has been made */
 };
 
 struct claim {
@@ -56,7 +57,7 @@ struct interrupt {
     bool foreign; /* it is entered somewhere that is not the start of a handler */
 };
 
-struct finder {
+struct mt_handler_finder {
     const struct mt_handler_program *program;
     MT_VEC(struct function) functions; /* from 1 */
     struct mt_map function_of;
@@ -65,6 +66,9 @@ struct finder {
     MT_VEC(struct interrupt) interrupts; /* by code */
     uint64_t shortest_step;
     bool enters_twice;
+    bool continues; /* a further piece may follow these records */
+    struct mt_ring_record context;
+    uint64_t ticks; /* of the latest record */
 
     /* Handlers nest strictly, whichever task runs, so one stack serves for all. Its first frame
      * stands for the calls that were open at the latest gap. */
@@ -75,7 +79,8 @@ struct finder {
     bool near_gap;     /* the records since the gap may all be those of handlers */
 };
 
-static struct mt_error *add_function(struct finder *self, uint32_t word, uint32_t *number)
+static struct mt_error *add_function(struct mt_handler_finder *self, uint32_t word,
+                                     uint32_t *number)
 {
     *number = (uint32_t)MT_MAX(self->functions.count, 1);
     MT_TRY(MT_VEC_COVER(&self->functions, *number));
@@ -84,13 +89,15 @@ static struct mt_error *add_function(struct finder *self, uint32_t word, uint32_
     return mt_map_put(&self->function_of, word, *number);
 }
 
-static inline struct mt_error *find_function(struct finder *self, uint32_t word, uint32_t *number)
+static inline struct mt_error *find_function(struct mt_handler_finder *self, uint32_t word,
+                                             uint32_t *number)
 {
     *number = mt_map_get(&self->function_of, word);
     return *number ? NULL : add_function(self, word, number);
 }
 
-static struct mt_error *keep_call(struct finder *self, struct call call, size_t first_pending)
+static struct mt_error *keep_call(struct mt_handler_finder *self, struct call call,
+                                  size_t first_pending)
 {
     call.first_claim = self->claims.count;
     call.claim_count = self->pending.count - first_pending;
@@ -100,20 +107,20 @@ static struct mt_error *keep_call(struct finder *self, struct call call, size_t 
     return MT_VEC_PUSH(&self->calls, call);
 }
 
-static void disown(struct finder *self, size_t first_pending)
+static void disown(struct mt_handler_finder *self, size_t first_pending)
 {
     while (self->pending.count > first_pending)
         self->interrupts.items[self->pending.items[--self->pending.count].code].foreign = true;
 }
 
-static bool claims_first(const struct finder *self, const struct frame *frame)
+static bool claims_first(const struct mt_handler_finder *self, const struct frame *frame)
 {
     return self->pending.count > frame->first_claim &&
            self->pending.items[frame->first_claim].first;
 }
 
 /* Ends all open calls, at a gap or because an exit does not fit them. */
-static struct mt_error *drop_frames(struct finder *self, bool at_gap)
+static struct mt_error *drop_frames(struct mt_handler_finder *self, bool at_gap)
 {
     for (; self->stack.count > 1; self->stack.count--) {
         const struct frame *frame = MT_VEC_LAST(&self->stack);
@@ -131,7 +138,7 @@ static struct mt_error *drop_frames(struct finder *self, bool at_gap)
     return NULL;
 }
 
-static struct mt_error *start_stretch(struct finder *self)
+static struct mt_error *start_stretch(struct mt_handler_finder *self)
 {
     MT_TRY(drop_frames(self, true));
     disown(self, 0);
@@ -142,7 +149,20 @@ static struct mt_error *start_stretch(struct finder *self)
     return MT_VEC_PUSH(&self->stack, (struct frame){.entry = NO_RECORD});
 }
 
-static struct mt_error *note_unmatched_exit(struct finder *self, struct call call)
+/* Like a gap, but the next piece goes on with the open calls, so what they have not done yet tells
+ * nothing, and a claim of the first frame may be that of a handler from the piece before. */
+static struct mt_error *end_piece(struct mt_handler_finder *self)
+{
+    for (size_t i = 1; i < self->stack.count; i++)
+        self->stack.items[i].busy = false;
+    bool may_be_in_handler = self->near_gap && !self->switches;
+    MT_TRY(drop_frames(self, true));
+    if (may_be_in_handler && self->pending.count <= 2)
+        self->pending.count = 0;
+    return start_stretch(self);
+}
+
+static struct mt_error *note_unmatched_exit(struct mt_handler_finder *self, struct call call)
 {
     self->near_gap &= self->stack.count == 1 && self->switches <= 1;
     MT_TRY(drop_frames(self, false));
@@ -153,7 +173,8 @@ static struct mt_error *note_unmatched_exit(struct finder *self, struct call cal
     return NULL;
 }
 
-static struct mt_error *note_exit(struct finder *self, uint32_t word, size_t index, uint64_t step)
+static struct mt_error *note_exit(struct mt_handler_finder *self, uint32_t word, size_t index,
+                                  uint64_t step)
 {
     struct call call = {.entry = NO_RECORD, .exit = index, .last_step = step};
     MT_TRY(find_function(self, word, &call.function));
@@ -182,8 +203,8 @@ static struct mt_error *note_exit(struct finder *self, uint32_t word, size_t ind
                : NULL;
 }
 
-static struct mt_error *note_interrupt(struct finder *self, const struct mt_ring_record *record,
-                                       uint64_t step)
+static struct mt_error *note_interrupt(struct mt_handler_finder *self,
+                                       const struct mt_ring_record *record, uint64_t step)
 {
     struct frame *frame = MT_VEC_LAST(&self->stack);
     bool enters = record->kind == MT_RING_ISR_ENTER;
@@ -211,25 +232,23 @@ static struct mt_error *note_interrupt(struct finder *self, const struct mt_ring
     return MT_VEC_PUSH(&self->pending, (struct claim){code, !frame->busy && !repeats, step});
 }
 
-static void note_switch(struct finder *self)
+static void note_switch(struct mt_handler_finder *self)
 {
     self->switches++;
     MT_VEC_LAST(&self->stack)->busy = true;
 }
 
-static struct mt_error *scan(struct finder *self, const struct mt_ring_records *records)
+static struct mt_error *scan(struct mt_handler_finder *self, const struct mt_ring_records *records)
 {
     MT_TRY(start_stretch(self));
-    struct mt_ring_record context = {0};
     struct mt_ring_record record;
-    uint64_t before = 0;
     bool follows_event = false;
     for (struct mt_ring_place place = {0}; mt_ring_records_next(records, &place, &record);) {
-        uint64_t step = record.ticks - before;
+        uint64_t step = record.ticks - self->ticks;
         bool is_event = record.kind != MT_RING_CONTEXT && record.kind != MT_RING_LOSS;
         if (is_event && follows_event)
             self->shortest_step = MT_MIN(self->shortest_step, step);
-        before = record.ticks;
+        self->ticks = record.ticks;
         follows_event = is_event;
         if (record.kind == MT_RING_ENTER)
             MT_TRY(MT_VEC_PUSH(&self->stack,
@@ -239,16 +258,16 @@ static struct mt_error *scan(struct finder *self, const struct mt_ring_records *
             MT_TRY(note_exit(self, record.a, place.next - 1, step));
         else if (record.kind == MT_RING_ISR_ENTER || record.kind == MT_RING_ISR_EXIT)
             MT_TRY(note_interrupt(self, &record, step));
-        else if (record.kind == MT_RING_SWITCH && !context.b)
+        else if (record.kind == MT_RING_SWITCH && !self->context.b)
             note_switch(self);
         else if (mt_ring_is_gap(record.kind))
             MT_TRY(start_stretch(self));
-        mt_ring_follow_context(&context, &record);
+        mt_ring_follow_context(&self->context, &record);
     }
-    return start_stretch(self);
+    return self->continues ? end_piece(self) : start_stretch(self);
 }
 
-static struct function *function_of(const struct finder *self, const struct call *call)
+static struct function *function_of(const struct mt_handler_finder *self, const struct call *call)
 {
     return &self->functions.items[call->function];
 }
@@ -262,7 +281,7 @@ static bool may_be_handler(const struct function *function)
 }
 
 /* Finds the interrupts that only handlers claim. */
-static struct mt_error *weigh_claims(struct finder *self, const struct call *call)
+static struct mt_error *weigh_claims(struct mt_handler_finder *self, const struct call *call)
 {
     struct function *function = function_of(self, call);
     if (!function->asked && call->claim_count)
@@ -279,13 +298,13 @@ static struct mt_error *weigh_claims(struct finder *self, const struct call *cal
     return NULL;
 }
 
-static bool is_short(const struct finder *self, uint64_t step)
+static bool is_short(const struct mt_handler_finder *self, uint64_t step)
 {
     return step / SHORT_STEP <= self->shortest_step;
 }
 
 /* A handler's own interrupt comes with each of its calls, and one that interrupts it does not. */
-static void choose_own_claim(struct finder *self, struct call *call)
+static void choose_own_claim(struct mt_handler_finder *self, struct call *call)
 {
     struct function *function = function_of(self, call);
     if (function->vector.code && (function->passes_vector || function->sign != MT_HANDLER_BY_CODE))
@@ -323,7 +342,8 @@ static bool is_handler(const struct function *function)
                                                     (function->runs > 1 || function->is_tight));
 }
 
-static bool claims_code(const struct finder *self, const struct call *call, uint32_t code)
+static bool claims_code(const struct mt_handler_finder *self, const struct call *call,
+                        uint32_t code)
 {
     for (size_t i = 0; i < call->claim_count; i++)
         if (self->claims.items[call->first_claim + i].code == code)
@@ -332,7 +352,7 @@ static bool claims_code(const struct finder *self, const struct call *call, uint
 }
 
 /* Returns the interrupt of which the call is a run, or 0. */
-static uint32_t interrupt_of(const struct finder *self, const struct call *call)
+static uint32_t interrupt_of(const struct mt_handler_finder *self, const struct call *call)
 {
     const struct function *function = function_of(self, call);
     struct mt_handler_vector vector = function->vector;
@@ -353,7 +373,7 @@ static int compare_edges(const void *a, const void *b)
                       ((const struct mt_handler_edge *)b)->index);
 }
 
-static struct mt_error *add_edges(struct finder *self, struct mt_handler_calls *out)
+static struct mt_error *add_edges(struct mt_handler_finder *self, struct mt_handler_calls *out)
 {
     for (size_t i = 0; i < self->calls.count; i++) {
         const struct call *call = &self->calls.items[i];
@@ -370,8 +390,7 @@ static struct mt_error *add_edges(struct finder *self, struct mt_handler_calls *
     return NULL;
 }
 
-static struct mt_error *add_remark(const struct function *function,
-                                   struct mt_handler_remarks *remarks)
+static struct mt_error *add_remark(struct function *function, struct mt_handler_remarks *remarks)
 {
     struct mt_handler_remark remark = {.word = function->word, .code = function->code};
     if (function->vector.code && function->code) {
@@ -384,10 +403,12 @@ static struct mt_error *add_remark(const struct function *function,
     } else {
         return NULL;
     }
-    return MT_VEC_PUSH(&remarks->list, remark);
+    bool is_new = !(function->remarked >> remark.kind & 1);
+    function->remarked |= 1U << remark.kind;
+    return is_new ? MT_VEC_PUSH(&remarks->list, remark) : NULL;
 }
 
-static struct mt_error *find(struct finder *self, const struct mt_ring_records *records,
+static struct mt_error *find(struct mt_handler_finder *self, const struct mt_ring_records *records,
                              struct mt_handler_calls *calls, struct mt_handler_remarks *remarks)
 {
     MT_TRY(scan(self, records));
@@ -401,19 +422,35 @@ static struct mt_error *find(struct finder *self, const struct mt_ring_records *
     return NULL;
 }
 
-struct mt_error *mt_ring_find_handler_calls(const struct mt_ring_records *records,
+struct mt_error *mt_ring_find_handler_calls(struct mt_handler_finder **finder,
+                                            const struct mt_ring_dump *dump,
                                             const struct mt_handler_program *program,
                                             struct mt_handler_calls *calls,
                                             struct mt_handler_remarks *remarks)
 {
-    struct finder self = {.program = program, .shortest_step = UINT64_MAX};
-    struct mt_error *error = find(&self, records, calls, remarks);
-    MT_VEC_FREE(&self.functions);
-    mt_map_deinit(&self.function_of);
-    MT_VEC_FREE(&self.calls);
-    MT_VEC_FREE(&self.claims);
-    MT_VEC_FREE(&self.interrupts);
-    MT_VEC_FREE(&self.stack);
-    MT_VEC_FREE(&self.pending);
-    return error;
+    bool follows = *finder;
+    struct mt_handler_finder *self = follows ? *finder : malloc(sizeof *self);
+    if (!self)
+        return mt_error_no_memory();
+    if (!follows)
+        *self = (struct mt_handler_finder){.shortest_step = UINT64_MAX};
+    *finder = self;
+    self->program = program;
+    self->calls.count = self->claims.count = 0;
+    self->continues = dump->streamed && !dump->last_piece;
+    return find(self, &dump->records, calls, remarks);
+}
+
+void mt_handler_finder_destroy(struct mt_handler_finder *finder)
+{
+    if (!finder)
+        return;
+    MT_VEC_FREE(&finder->functions);
+    mt_map_deinit(&finder->function_of);
+    MT_VEC_FREE(&finder->calls);
+    MT_VEC_FREE(&finder->claims);
+    MT_VEC_FREE(&finder->interrupts);
+    MT_VEC_FREE(&finder->stack);
+    MT_VEC_FREE(&finder->pending);
+    free(finder);
 }

@@ -51,7 +51,7 @@ struct mt_handler_remarks {
 struct mt_handler_edge {
     size_t index; /* of the record */
     uint32_t code;
-    bool unmatched; /* it is an exit whose entry is before the latest gap */
+    bool unmatched; /* it is an exit whose entry is before the latest gap, or in an earlier piece */
 };
 
 struct mt_handler_calls {
@@ -59,10 +59,19 @@ struct mt_handler_calls {
     bool enters_twice;                    /* some interrupt is entered or left inside itself */
 };
 
-/* Fills `calls`, which starts zeroed and which the caller frees, and appends to `remarks`. */
-struct mt_error *mt_ring_find_handler_calls(const struct mt_ring_records *records,
+/* Keeps what the pieces of a stream have shown about its functions. */
+struct mt_handler_finder;
+
+/* Fills `calls`, which starts zeroed and which the caller frees, and appends to `remarks`. Creates
+ * `*finder` if it is NULL, and otherwise takes the dump for the piece after that of the previous
+ * call. */
+struct mt_error *mt_ring_find_handler_calls(struct mt_handler_finder **finder,
+                                            const struct mt_ring_dump *dump,
                                             const struct mt_handler_program *program,
                                             struct mt_handler_calls *calls,
                                             struct mt_handler_remarks *remarks);
+
+/* Accepts NULL. */
+void mt_handler_finder_destroy(struct mt_handler_finder *finder);
 
 #endif

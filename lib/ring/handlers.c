@@ -1,10 +1,7 @@
 #include "ring/handlers.h"
 
-/* One reason why an interrupt is active. Neighbors with the same code are one run of it. */
-struct level {
-    uint32_t code;
-    bool is_call; /* a handler's call, and not a ram_trace_isr_enter() */
-};
+/* A handler that has not returned after so many records of later pieces is taken to have left. */
+enum { LONGEST_CARRIED_CALL = 4096, MOST_LEVELS = 256 };
 
 struct rewriter {
     const struct mt_ring_records *from;
@@ -12,12 +9,13 @@ struct rewriter {
     struct mt_ring_records to;
     struct mt_ring_place place;
     size_t next_edge;
-    MT_VEC(struct level) levels; /* outermost first */
+    struct mt_handler_carry *carry;
+    bool carried; /* the levels are from the piece before, since there has been no gap */
 };
 
 static uint32_t running(const struct rewriter *self)
 {
-    return self->levels.count ? MT_VEC_LAST(&self->levels)->code : 0;
+    return self->carry->levels.count ? MT_VEC_LAST(&self->carry->levels)->code : 0;
 }
 
 /* Returns edge number *next and advances, if that edge is the record before `place`. */
@@ -33,7 +31,7 @@ static const struct mt_handler_edge *take_edge(const struct rewriter *self, size
  * is that of the innermost interrupt, as the device knew it. */
 static struct mt_error *find_open_levels(struct rewriter *self, uint32_t code)
 {
-    self->levels.count = 0;
+    self->carry->levels.count = 0;
     struct mt_ring_place place = self->place;
     struct mt_ring_record record;
     size_t next_edge = self->next_edge;
@@ -41,22 +39,24 @@ static struct mt_error *find_open_levels(struct rewriter *self, uint32_t code)
     while (mt_ring_records_next(self->from, &place, &record) && !mt_ring_is_gap(record.kind)) {
         const struct mt_handler_edge *edge = take_edge(self, &next_edge, place);
         if (edge && edge->unmatched) {
-            MT_TRY(MT_VEC_PUSH(&self->levels, (struct level){edge->code, true}));
+            MT_TRY(MT_VEC_PUSH(&self->carry->levels,
+                               (struct mt_handler_level){.code = edge->code, .is_call = true}));
         } else if (record.kind == MT_RING_ISR_ENTER) {
             depth++;
         } else if (record.kind == MT_RING_ISR_EXIT && depth) {
             depth--;
         } else if (record.kind == MT_RING_ISR_EXIT) {
-            MT_TRY(MT_VEC_PUSH(&self->levels, (struct level){code, false}));
+            MT_TRY(MT_VEC_PUSH(&self->carry->levels, (struct mt_handler_level){.code = code}));
             code = (uint32_t)record.b;
         }
     }
     if (code)
-        MT_TRY(MT_VEC_PUSH(&self->levels, (struct level){code, false}));
-    for (size_t i = 0, last = self->levels.count - 1; i < self->levels.count / 2; i++) {
-        struct level inner = self->levels.items[i];
-        self->levels.items[i] = self->levels.items[last - i];
-        self->levels.items[last - i] = inner;
+        MT_TRY(MT_VEC_PUSH(&self->carry->levels, (struct mt_handler_level){.code = code}));
+    for (size_t i = 0, last = self->carry->levels.count - 1; i < self->carry->levels.count / 2;
+         i++) {
+        struct mt_handler_level inner = self->carry->levels.items[i];
+        self->carry->levels.items[i] = self->carry->levels.items[last - i];
+        self->carry->levels.items[last - i] = inner;
     }
     return NULL;
 }
@@ -69,10 +69,10 @@ static struct mt_error *add_change(struct rewriter *self, enum mt_ring_kind kind
         (struct mt_ring_record){.kind = kind, .ticks = ticks, .a = before, .b = running(self)});
 }
 
-static struct mt_error *enter(struct rewriter *self, struct level level, uint64_t ticks)
+static struct mt_error *enter(struct rewriter *self, struct mt_handler_level level, uint64_t ticks)
 {
     uint32_t before = running(self);
-    MT_TRY(MT_VEC_PUSH(&self->levels, level));
+    MT_TRY(MT_VEC_PUSH(&self->carry->levels, level));
     return mt_ring_is_same_interrupt(before, level.code)
                ? NULL
                : add_change(self, MT_RING_ISR_ENTER, before, ticks);
@@ -82,29 +82,64 @@ static struct mt_error *enter(struct rewriter *self, struct level level, uint64_
 static struct mt_error *leave(struct rewriter *self, bool is_call, uint64_t ticks)
 {
     uint32_t before = running(self);
-    size_t above = self->levels.count;
-    while (above && self->levels.items[above - 1].is_call != is_call)
+    size_t above = self->carry->levels.count;
+    while (above && self->carry->levels.items[above - 1].is_call != is_call)
         above--;
     if (!above)
         return NULL;
-    bool innermost = above == self->levels.count;
-    memmove(&self->levels.items[above - 1], &self->levels.items[above],
-            (self->levels.count - above) * sizeof *self->levels.items);
-    self->levels.count--;
+    bool innermost = above == self->carry->levels.count;
+    memmove(&self->carry->levels.items[above - 1], &self->carry->levels.items[above],
+            (self->carry->levels.count - above) * sizeof *self->carry->levels.items);
+    self->carry->levels.count--;
     return !innermost || mt_ring_is_same_interrupt(before, running(self))
                ? NULL
                : add_change(self, MT_RING_ISR_EXIT, before, ticks);
+}
+
+/* The piece that began in nested interrupts may have ended before it showed the outer one. */
+static struct mt_error *add_outer_level(struct mt_handler_carry *carry, uint32_t code)
+{
+    size_t count = carry->levels.count;
+    size_t entered = 0;
+    for (size_t i = 0; i < count; i++)
+        entered += !carry->levels.items[i].is_call;
+    if (entered != 1)
+        return NULL;
+    MT_TRY(MT_VEC_COVER(&carry->levels, count));
+    memmove(carry->levels.items + 1, carry->levels.items, count * sizeof *carry->levels.items);
+    carry->levels.items[0] = (struct mt_handler_level){.code = code};
+    return NULL;
 }
 
 /* A record that changes nothing is kept as an empty one, since recording it took time. */
 static struct mt_error *change_interrupt(struct rewriter *self, struct mt_ring_record record)
 {
     size_t count = self->to.packed.count;
+    if (self->carried && record.kind == MT_RING_ISR_EXIT && record.b)
+        MT_TRY(add_outer_level(self->carry, (uint32_t)record.b));
     MT_TRY(record.kind == MT_RING_ISR_ENTER
-               ? enter(self, (struct level){(uint32_t)record.b, false}, record.ticks)
+               ? enter(self, (struct mt_handler_level){.code = (uint32_t)record.b}, record.ticks)
                : leave(self, false, record.ticks));
     struct mt_ring_record empty = {.kind = MT_RING_DETAIL, .ticks = record.ticks};
     return self->to.packed.count > count ? NULL : mt_ring_records_add(&self->to, empty);
+}
+
+static struct mt_handler_level *innermost_call(const struct mt_handler_carry *carry)
+{
+    for (size_t i = carry->levels.count; i--;)
+        if (carry->levels.items[i].is_call)
+            return &carry->levels.items[i];
+    return NULL;
+}
+
+/* A call that began in an earlier piece is a handler's if it was taken for one there. */
+static bool ends_handler(const struct rewriter *self, const struct mt_handler_edge *edge,
+                         uint32_t word)
+{
+    if (!self->carried || (edge && !edge->unmatched))
+        return edge;
+    const struct mt_handler_level *call = innermost_call(self->carry);
+    return call && call->age && call->word == word;
 }
 
 static struct mt_error *rewrite(struct rewriter *self, struct mt_ring_record record)
@@ -115,11 +150,16 @@ static struct mt_error *rewrite(struct rewriter *self, struct mt_ring_record rec
     if (record.kind == MT_RING_CONTEXT || record.kind == MT_RING_RESUME) {
         MT_TRY(find_open_levels(self, (uint32_t)record.b));
         record.b = running(self);
+        self->carried = false;
     }
     if (edge && record.kind == MT_RING_ENTER)
-        MT_TRY(enter(self, (struct level){edge->code, true}, record.ticks));
+        MT_TRY(enter(
+            self, (struct mt_handler_level){.code = edge->code, .is_call = true, .word = record.a},
+            record.ticks));
     MT_TRY(mt_ring_records_append(&self->to, record));
-    return edge && record.kind == MT_RING_EXIT ? leave(self, true, record.ticks) : NULL;
+    return record.kind == MT_RING_EXIT && ends_handler(self, edge, record.a)
+               ? leave(self, true, record.ticks)
+               : NULL;
 }
 
 bool mt_ring_has_interrupts(const struct mt_ring_records *records)
@@ -131,28 +171,87 @@ bool mt_ring_has_interrupts(const struct mt_ring_records *records)
     return false;
 }
 
-static struct mt_error *rewrite_all(struct mt_ring_dump *dump, const struct mt_handler_calls *calls)
+static bool has_exit(const struct mt_ring_records *records, uint32_t word)
 {
-    struct rewriter self = {.from = &dump->records, .calls = calls};
-    struct mt_error *error = NULL;
+    struct mt_ring_record record;
+    for (struct mt_ring_place place = {0};
+         mt_ring_records_next(records, &place, &record) && !mt_ring_is_gap(record.kind);)
+        if (record.kind == MT_RING_EXIT && record.a == word)
+            return true;
+    return false;
+}
+
+static struct mt_error *end_stale_calls(struct rewriter *self)
+{
+    for (struct mt_handler_level *call; (call = innermost_call(self->carry));) {
+        call->age += self->from->packed.count;
+        if (call->age <= LONGEST_CARRIED_CALL || has_exit(self->from, call->word))
+            break;
+        MT_TRY(leave(self, true, mt_ring_records_peek(self->from, self->place).ticks));
+    }
+    return NULL;
+}
+
+static struct mt_error *rewrite_all(struct mt_handler_carry *carry, struct mt_ring_dump *dump,
+                                    const struct mt_handler_calls *calls)
+{
+    struct rewriter self = {.from = &dump->records,
+                            .calls = calls,
+                            .carry = carry,
+                            .carried = dump->link == MT_RING_SEAMLESS};
+    struct mt_error *error = end_stale_calls(&self);
     struct mt_ring_record record;
     while (!error && mt_ring_records_next(self.from, &self.place, &record))
         error = rewrite(&self, record);
-    MT_VEC_FREE(&self.levels);
     mt_ring_records_deinit(&dump->records);
     dump->records = self.to;
-    dump->flags |= MT_RING_SCHEDULED; /* as after the firmware's first ram_trace_isr_enter() */
+    carry->rewritten = true;
     return error;
 }
 
-struct mt_error *mt_ring_move_handlers(struct mt_ring_dump *dump,
+/* Keeps the levels up to date through a piece that needs no rewriting. */
+static struct mt_error *follow_levels(struct mt_handler_carry *carry,
+                                      const struct mt_ring_records *records)
+{
+    for (size_t i = 0; i < records->whole.count; i++) {
+        const struct mt_ring_record *record = &records->whole.items[i];
+        if (record->kind == MT_RING_CONTEXT || record->kind == MT_RING_RESUME)
+            carry->levels.count = 0;
+        else if (record->kind == MT_RING_ISR_EXIT)
+            carry->levels.count -= carry->levels.count > 0;
+        else if (record->kind != MT_RING_ISR_ENTER)
+            continue;
+        if (!record->b)
+            carry->levels.count = 0;
+        else if (carry->levels.count < MOST_LEVELS &&
+                 (record->kind == MT_RING_ISR_ENTER || !carry->levels.count))
+            MT_TRY(MT_VEC_PUSH(&carry->levels,
+                               (struct mt_handler_level){.code = (uint32_t)record->b}));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_ring_move_handlers(struct mt_handler_carry *carry, struct mt_ring_dump *dump,
                                        const struct mt_handler_program *program,
                                        struct mt_handler_remarks *remarks)
 {
     struct mt_handler_calls calls = {0};
-    struct mt_error *error = mt_ring_find_handler_calls(&dump->records, program, &calls, remarks);
-    if (!error && (calls.edges.count || calls.enters_twice))
-        error = rewrite_all(dump, &calls);
+    struct mt_error *error =
+        mt_ring_find_handler_calls(&carry->finder, dump, program, &calls, remarks);
+    if (!error && (calls.edges.count || calls.enters_twice || innermost_call(carry)))
+        error = rewrite_all(carry, dump, &calls);
+    else if (!error && dump->streamed)
+        error = follow_levels(carry, &dump->records);
+    if (carry->rewritten)
+        dump->flags |= MT_RING_SCHEDULED; /* as after the firmware's first ram_trace_isr_enter() */
+    carry->levels.count = MT_MIN(carry->levels.count, MOST_LEVELS);
     MT_VEC_FREE(&calls.edges);
     return error;
+}
+
+void mt_handler_carry_deinit(struct mt_handler_carry *carry)
+{
+    mt_handler_finder_destroy(carry->finder);
+    MT_VEC_FREE(&carry->levels);
+    *carry = (struct mt_handler_carry){0};
 }

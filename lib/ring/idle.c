@@ -63,6 +63,29 @@ struct mt_error *mt_ring_idle_start(struct mt_ring_idle_pass *pass, const struct
     return find_idle_tasks(pass);
 }
 
+void mt_ring_idle_resume(struct mt_ring_idle_pass *pass, const struct mt_ring_idle_pass *before)
+{
+    struct mt_ring_idle_pass started = *pass;
+    *pass = *before;
+    pass->dump = started.dump;
+    pass->place = started.place;
+    pass->idle_tasks = started.idle_tasks;
+    pass->has_idle_task = started.has_idle_task;
+    pass->has_tasks |= started.has_tasks;
+    pass->idle = pass->halted || mt_map_get(&pass->idle_tasks, pass->context.a);
+    pass->resumed = before->record.kind != MT_RING_CONTINUATION;
+}
+
+void mt_ring_idle_skip(struct mt_ring_idle_pass *pass, const struct mt_ring_records *records)
+{
+    for (size_t i = 0; i < records->whole.count; i++) {
+        mt_ring_follow_context(&pass->context, &records->whole.items[i]);
+        pass->has_tasks |= pass->context.a != 0;
+    }
+    if (records->packed.count)
+        pass->record = mt_ring_records_last(records);
+}
+
 bool mt_ring_uses_idle_task(const struct mt_ring_idle_pass *pass)
 {
     const struct mt_ring_dump *dump = pass->dump;
@@ -109,14 +132,14 @@ bool mt_ring_idle_next(struct mt_ring_idle_pass *pass)
     if ((before.kind == MT_RING_ENTER || before.kind == MT_RING_EXIT) && !pass->context.b)
         pass->site = before.a | (before.kind == MT_RING_ENTER);
     enum mt_ring_kind kind = pass->record.kind;
-    pass->ticks = pass->index ? pass->record.ticks - before.ticks : 0;
+    pass->ticks = pass->index || pass->resumed ? pass->record.ticks - before.ticks : 0;
     pass->rest = rest_after(pass, before.kind);
     mt_ring_follow_context(&pass->context, &pass->record);
     if (kind == MT_RING_SWITCH || kind == MT_RING_CONTEXT) {
         pass->idle = mt_map_get(&pass->idle_tasks, pass->context.a);
-        pass->woken = false;
+        pass->woken = pass->halted = false;
     } else if (kind == MT_RING_HALT || kind == MT_RING_PROCEED) {
-        pass->idle = kind == MT_RING_HALT;
+        pass->idle = pass->halted = kind == MT_RING_HALT;
         pass->woken = false;
     } else if (kind == MT_RING_READY) {
         pass->woken = true;

@@ -31,7 +31,9 @@ struct mt_ring_idle_pass {
     struct mt_ring_record context;
     struct mt_map idle_tasks;
     uint32_t count; /* the latest reading of the second clock */
-    bool woken;     /* a task became ready since the latest switch or reading of the second clock */
+    bool resumed;   /* `record` is of the piece before */
+    bool halted;
+    bool woken; /* a task became ready since the latest switch or reading of the second clock */
 };
 
 /* Matches the names that kernels give their idle tasks, with or without a core's number. If the
@@ -41,6 +43,12 @@ bool mt_ring_is_idle_name(const struct mt_ring_dump *dump, const char *name);
 /* Borrows the dump. */
 struct mt_error *mt_ring_idle_start(struct mt_ring_idle_pass *pass,
                                     const struct mt_ring_dump *dump);
+
+/* Call this after mt_ring_idle_start() to go on from the pass over the piece before. */
+void mt_ring_idle_resume(struct mt_ring_idle_pass *pass, const struct mt_ring_idle_pass *before);
+
+/* Brings a released pass to the end of a further piece, faster than by its steps. */
+void mt_ring_idle_skip(struct mt_ring_idle_pass *pass, const struct mt_ring_records *records);
 
 /* Tells whether the firmware has an idle task that has ever been ready or run. */
 bool mt_ring_uses_idle_task(const struct mt_ring_idle_pass *pass);

@@ -131,27 +131,42 @@ static struct mt_error *report(struct mt_ring_interrupts *interrupts, struct pro
     return NULL;
 }
 
+static void forget(struct mt_ring_interrupts *interrupts, size_t core)
+{
+    mt_handler_carry_deinit(&interrupts->carries[core]);
+    interrupts->bound[core].image = NULL;
+    mt_ring_symbols_deinit(&interrupts->bound[core]);
+    interrupts->bound[core] = (struct mt_ring_symbols){0};
+}
+
 struct mt_error *mt_ring_interrupts_move_handlers(struct mt_ring_interrupts *interrupts,
                                                   struct mt_ring_dump *dump)
 {
     const struct mt_ring_symbols *shared = interrupts->symbols;
-    if (!interrupts->exception_of.count && !mt_ring_has_interrupts(&dump->records))
+    size_t core = dump->core % MT_RING_CORES;
+    struct mt_handler_carry *carry = &interrupts->carries[core];
+    if (dump->link != MT_RING_SEAMLESS)
+        forget(interrupts, core);
+    if (!interrupts->exception_of.count && !carry->finder &&
+        !mt_ring_has_interrupts(&dump->records))
         return NULL;
-    struct program state = {interrupts,
-                            {.source = shared->source,
-                             .facts = shared->facts,
-                             .ignore_build_id = shared->ignore_build_id,
-                             .image = shared->image}};
+    struct program state = {interrupts, interrupts->bound[core]};
+    if (!state.symbols.source)
+        state.symbols = (struct mt_ring_symbols){.source = shared->source,
+                                                 .facts = shared->facts,
+                                                 .ignore_build_id = shared->ignore_build_id,
+                                                 .image = shared->image};
     struct mt_handler_program program = {vector_of, sign_of, &state};
     struct mt_handler_remarks remarks = {0};
     struct mt_error *error = mt_ring_symbols_bind(&state.symbols, dump);
     if (!error)
-        error = mt_ring_move_handlers(dump, &program, &remarks);
+        error = mt_ring_move_handlers(carry, dump, &program, &remarks);
     for (size_t i = 0; i < remarks.list.count && !error; i++)
         error = report(interrupts, &state, remarks.list.items[i]);
     MT_VEC_FREE(&remarks.list);
-    state.symbols.image = NULL;
-    mt_ring_symbols_deinit(&state.symbols);
+    interrupts->bound[core] = state.symbols;
+    if (!dump->streamed)
+        forget(interrupts, core);
     return error;
 }
 
@@ -215,4 +230,6 @@ void mt_ring_interrupts_deinit(struct mt_ring_interrupts *interrupts)
 {
     mt_vectors_deinit(&interrupts->vectors);
     mt_map_deinit(&interrupts->exception_of);
+    for (size_t i = 0; i < MT_COUNT(interrupts->carries); i++)
+        forget(interrupts, i);
 }

@@ -19,6 +19,7 @@ struct mt_ring_interval {
     bool measured;
     bool may_start_late; /* it starts with a first reading, taken while a task was at work */
     bool idled;
+    bool continues;      /* it starts with a reading, and the next piece goes on with it */
     size_t longest_step; /* the index of the record that ends it */
     size_t first_nap;
     size_t nap_count;
@@ -33,11 +34,24 @@ struct mt_ring_readings {
     bool has_idle_task;
 };
 
+/* Goes from one piece of a stream to the next. A zeroed struct is the state before a dump. */
+struct mt_ring_reading_carry {
+    struct mt_ring_idle_pass pass;
+    uint32_t frequency;
+    struct mt_ring_interval open;
+    bool chained;     /* `open` starts with a reading, */
+    uint32_t count;   /* which is this one, */
+    bool is_first;    /* and follows no other */
+    uint64_t counted; /* the counts of all measured intervals */
+    int64_t clock;    /* the same in ticks */
+};
+
 /* Returns the frequency of the dump's finest second clock, or 0 if it has no readings. */
 uint32_t mt_ring_second_frequency(const struct mt_ring_dump *dump);
 
 /* Fills `readings`. Release it even on failure. */
 struct mt_error *mt_ring_readings_collect(struct mt_ring_readings *readings,
+                                          struct mt_ring_reading_carry *carry,
                                           const struct mt_ring_dump *dump);
 
 void mt_ring_readings_deinit(struct mt_ring_readings *readings);

@@ -33,8 +33,9 @@ struct mt_stream_start {
 };
 
 /* Looks for a block of a stream in the first 256 KiB, and consumes nothing. Unlike the formats'
- * probes, it waits for no more of a pipe than that block. */
-struct mt_error *mt_ring_find_stream(struct mt_input *input, struct mt_stream_start *start);
+ * probes, it waits for no more of a pipe than that block. With `dumps`, a dump's block will do. */
+struct mt_error *mt_ring_find_stream(struct mt_input *input, bool dumps,
+                                     struct mt_stream_start *start);
 
 /* Like the probe of mt_ring_ram_format, but looks only at the first MiB. */
 struct mt_error *mt_ring_probe_ram_start(struct mt_input *input, bool *matches);

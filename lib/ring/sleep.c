@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "ring/readings.h"
 
 /* Two healthy clocks differ by less than one part in DRIFT, even if one is an RC oscillator. An
  * interrupt may come between reading the second clock and recording the count. */
@@ -27,17 +26,7 @@ struct comparison {
     struct mt_map slept_only_at;
     struct mt_map awake_at;
     struct mt_ring_sleep *result;
-};
-
-/* Adds up some intervals, to measure the timestamp's rate. */
-struct rate {
-    int64_t ticks;
-    int64_t clock;
-    int64_t intervals;
-    int64_t fast;
-    int64_t slow;
-    int64_t rounding; /* a count for each run of neighbors */
-    size_t next;
+    struct mt_ring_sleep_carry *carry;
 };
 
 static const struct mt_ring_interval *interval_at(const struct comparison *self, size_t i)
@@ -96,11 +85,12 @@ static int64_t settle_awake(struct comparison *self, size_t i, int64_t lead)
 
 static void find_lacks(struct comparison *self)
 {
-    int64_t lead = 0; /* of the second clock, over the timestamp and the time restored so far */
+    int64_t lead = self->carry->lead; /* over the timestamp and the time restored so far */
     for (size_t i = 0; i < self->lacks.count; i++) {
         const struct mt_ring_interval *interval = interval_at(self, i);
         struct lack *lack = &self->lacks.items[i];
         if (!interval->measured) {
+            self->carry->lead = interval->continues ? lead : 0;
             lead = 0;
             continue;
         }
@@ -143,9 +133,10 @@ static bool lacks_sleep(const struct comparison *self)
     return first_lacks && (!has_others || others_excess > 0);
 }
 
-static struct rate rate_of(const struct comparison *self, bool only_awake)
+/* Returns `rate` with the intervals added. */
+static struct mt_ring_rate add_rate(const struct comparison *self, struct mt_ring_rate rate,
+                                    bool only_awake)
 {
-    struct rate rate = {.next = SIZE_MAX};
     for (size_t i = 0; i < self->lacks.count; i++) {
         const struct mt_ring_interval *interval = interval_at(self, i);
         if (!interval->measured || (only_awake && interval->idled))
@@ -156,15 +147,16 @@ static struct rate rate_of(const struct comparison *self, bool only_awake)
         rate.intervals++;
         rate.fast += ticks - interval->clock > interval->clock / DRIFT;
         rate.slow += interval->clock - ticks > interval->clock / DRIFT;
-        rate.rounding = mt_add_clamped(rate.rounding, i == rate.next ? 0 : self->margin);
-        rate.next = i + 1;
+        rate.rounding = mt_add_clamped(rate.rounding, i + 1 == rate.next ? 0 : self->margin);
+        rate.next = i + 2;
     }
+    rate.next = rate.next == self->lacks.count; /* The last interval is the next piece's first. */
     return rate;
 }
 
 /* A lost or a late tick spoils the sums, and rounding spoils single intervals, so both must agree.
  */
-static enum mt_ring_clock_verdict judge_rate(const struct rate *rate)
+static enum mt_ring_clock_verdict judge_rate(const struct mt_ring_rate *rate)
 {
     if (rate->intervals < 2 ||
         llabs(rate->ticks - rate->clock) - rate->clock / DRIFT <= rate->rounding)
@@ -200,7 +192,7 @@ static bool is_sleeping_site(const struct comparison *self, uint32_t site)
 
 /* Without an idle task, any code may sleep. But a program sleeps in few places, so a timestamp that
  * is always slow by the same factor, whatever code the tick interrupts, has another frequency. */
-static bool is_slow_everywhere(const struct comparison *self, const struct rate *all)
+static bool is_slow_everywhere(const struct comparison *self, const struct mt_ring_rate *all)
 {
     if (self->readings.has_idle_task || all->intervals < ENOUGH_INTERVALS)
         return false;
@@ -228,19 +220,23 @@ static enum mt_ring_clock_verdict judge(struct comparison *self, bool slept_befo
 {
     if (self->readings.overflows)
         return MT_CLOCK_OVERFLOWS;
-    struct rate awake = rate_of(self, true);
-    struct rate all = rate_of(self, false);
-    enum mt_ring_clock_verdict verdict = judge_rate(&awake);
-    const struct rate *rate = verdict ? &awake : &all;
+    struct mt_ring_rate awake = self->carry->awake = add_rate(self, self->carry->awake, true);
+    struct mt_ring_rate all = self->carry->all = add_rate(self, self->carry->all, false);
+    struct mt_ring_rate here = add_rate(self, (struct mt_ring_rate){0}, false);
+    /* A stream's first few intervals need not decide, since more will come. */
+    bool waits = self->dump->streamed && !self->dump->last_piece;
+    enum mt_ring_clock_verdict verdict =
+        waits && awake.intervals < ENOUGH_INTERVALS ? MT_CLOCK_AGREES : judge_rate(&awake);
+    const struct mt_ring_rate *rate = verdict ? &awake : &all;
     if (rate->clock)
         self->result->measured_hz =
             self->dump->frequency * (double)rate->ticks / (double)rate->clock;
     if (verdict)
         return verdict;
-    verdict = judge_rate(&all);
+    verdict = waits && all.intervals < ENOUGH_INTERVALS ? MT_CLOCK_AGREES : judge_rate(&all);
     if (verdict == MT_CLOCK_TOO_FAST && awake.intervals > 2 * awake.fast)
         return MT_CLOCK_SECOND_STOPS;
-    if (verdict == MT_CLOCK_TOO_FAST || (verdict && is_slow_everywhere(self, &all)))
+    if (verdict == MT_CLOCK_TOO_FAST || (verdict && is_slow_everywhere(self, &here)))
         return verdict;
     return slept_before || lacks_sleep(self) ? MT_CLOCK_SLEEPS : MT_CLOCK_AGREES;
 }
@@ -301,7 +297,7 @@ static struct mt_error *place_lack(struct comparison *self, size_t i, bool sleep
     const struct mt_ring_interval *interval = interval_at(self, i);
     struct lack lack = self->lacks.items[i];
     if (!interval->measured)
-        return sleeps ? doubt_naps(self, i) : NULL;
+        return sleeps && !interval->continues ? doubt_naps(self, i) : NULL;
     if (interval->idled && sleeps)
         return share_out(self, i, lack.wraps + lack.sleep);
     self->result->unexplained_ticks += lack.unexplained;
@@ -309,14 +305,15 @@ static struct mt_error *place_lack(struct comparison *self, size_t i, bool sleep
     return add_delay(self, index, lack.unexplained ? -1 : lack.wraps);
 }
 
-static struct mt_error *apply_delays(struct mt_ring_dump *dump, const struct mt_ring_sleep *sleep)
+static struct mt_error *apply_delays(struct mt_ring_dump *dump, const struct mt_ring_sleep *sleep,
+                                     int64_t earlier)
 {
     struct mt_ring_records delayed = {0};
     struct mt_error *error = NULL;
     struct mt_ring_place place = {0};
     struct mt_ring_record record;
     size_t next = 0;
-    for (int64_t sum = 0; !error && mt_ring_records_next(&dump->records, &place, &record);) {
+    for (int64_t sum = earlier; !error && mt_ring_records_next(&dump->records, &place, &record);) {
         for (; next < sleep->delays.count && sleep->delays.items[next].index < place.next; next++)
             sum += MT_MAX(sleep->delays.items[next].ticks, 0);
         record.ticks += (uint64_t)sum;
@@ -325,13 +322,14 @@ static struct mt_error *apply_delays(struct mt_ring_dump *dump, const struct mt_
     }
     mt_ring_records_deinit(&dump->records);
     dump->records = delayed;
+    dump->end_ticks += dump->streamed ? (uint64_t)(earlier + sleep->restored_ticks) : 0;
     return error;
 }
 
 static struct mt_error *compare(struct comparison *self, bool slept_before)
 {
     struct mt_ring_sleep *result = self->result;
-    MT_TRY(mt_ring_readings_collect(&self->readings, self->dump));
+    MT_TRY(mt_ring_readings_collect(&self->readings, &self->carry->readings, self->dump));
     MT_TRY(MT_VEC_COVER(&self->lacks, self->readings.intervals.count - 1));
     self->margin = self->readings.count_ticks * 3 / 2 + 2 +
                    (int64_t)self->dump->frequency * RECORDING_US / 1000000;
@@ -348,15 +346,18 @@ static struct mt_error *compare(struct comparison *self, bool slept_before)
 }
 
 struct mt_error *mt_ring_restore_sleep(struct mt_ring_dump *dump, bool slept_before,
+                                       struct mt_ring_sleep_carry *carry,
                                        struct mt_ring_sleep *sleep)
 {
     *sleep = (struct mt_ring_sleep){0};
-    struct comparison self = {.dump = dump, .result = sleep};
+    struct comparison self = {.dump = dump, .result = sleep, .carry = carry};
     struct mt_error *error = compare(&self, slept_before);
     mt_ring_readings_deinit(&self.readings);
     MT_VEC_FREE(&self.lacks);
     mt_map_deinit(&self.slept_at);
     mt_map_deinit(&self.slept_only_at);
     mt_map_deinit(&self.awake_at);
-    return error || !sleep->restored_ticks ? error : apply_delays(dump, sleep);
+    int64_t earlier = carry->restored_ticks;
+    carry->restored_ticks += sleep->restored_ticks;
+    return error || !carry->restored_ticks ? error : apply_delays(dump, sleep, earlier);
 }

@@ -7,7 +7,7 @@
 #ifndef MT_RING_SLEEP_H
 #define MT_RING_SLEEP_H
 
-#include "ring/dump.h"
+#include "ring/readings.h"
 
 /* Describes the step from one record to the next. */
 struct mt_ring_delay {
@@ -35,10 +35,31 @@ struct mt_ring_sleep {
     MT_VEC(struct mt_ring_delay) delays; /* in order */
 };
 
+/* Adds up some intervals, to measure the timestamp's rate. */
+struct mt_ring_rate {
+    int64_t ticks;
+    int64_t clock;
+    int64_t intervals;
+    int64_t fast;
+    int64_t slow;
+    int64_t rounding; /* a count for each run of neighbors */
+    size_t next;      /* the interval that would prolong the latest run, + 1 */
+};
+
+/* Goes from one piece of a stream to the next. A zeroed struct is the state before a dump. */
+struct mt_ring_sleep_carry {
+    struct mt_ring_reading_carry readings;
+    int64_t lead;           /* of the second clock */
+    int64_t restored_ticks; /* which every later record gets too */
+    struct mt_ring_rate awake;
+    struct mt_ring_rate all;
+};
+
 /* Compares the two clocks, fills `sleep`, and adds the delays to the times of the dump's records.
  * `slept_before` says that the timestamp has stood still in an earlier dump of the same firmware.
  * The caller frees `sleep->delays`. */
 struct mt_error *mt_ring_restore_sleep(struct mt_ring_dump *dump, bool slept_before,
+                                       struct mt_ring_sleep_carry *carry,
                                        struct mt_ring_sleep *sleep);
 
 #endif

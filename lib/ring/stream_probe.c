@@ -8,7 +8,7 @@ enum { SEARCHED_BYTES = 256 * 1024, MOST_DIGITS = 10 };
 enum finding { NO_BLOCK, NEEDS_MORE, STREAM_BLOCK };
 
 /* These look at the front of `bytes`, and set `size` to that of the frame or line. */
-static enum finding try_frame(struct mt_str bytes, size_t *size)
+static enum finding try_frame(struct mt_str bytes, bool dumps, size_t *size)
 {
     if (bytes.size < 3)
         return NEEDS_MORE;
@@ -18,11 +18,12 @@ static enum finding try_frame(struct mt_str bytes, size_t *size)
     if (2 + bytes.size < *size)
         return NEEDS_MORE;
     struct mt_ring_block block;
-    return mt_ring_block_parse(bytes, &block) && mt_ring_block_is_streamed(&block) ? STREAM_BLOCK
-                                                                                   : NO_BLOCK;
+    return mt_ring_block_parse(bytes, &block) && (dumps || mt_ring_block_is_streamed(&block))
+               ? STREAM_BLOCK
+               : NO_BLOCK;
 }
 
-static enum finding try_line(struct mt_str bytes, size_t *size)
+static enum finding try_line(struct mt_str bytes, bool dumps, size_t *size)
 {
     const struct mt_str marker = MT_STR(MT_RING_LINE_MARKER);
     struct mt_str rest = mt_str_head(bytes, marker.size + MOST_DIGITS + 1 + MT_RING_LINE_CHARS);
@@ -38,7 +39,8 @@ static enum finding try_line(struct mt_str bytes, size_t *size)
     *size = (size_t)(text.data - bytes.data) + mt_ring_stated_length(text.data[0], text.data[1]);
     char decoded[MT_RING_BLOCK_MAX];
     struct mt_ring_block block;
-    return mt_ring_block_decode(text, decoded, &block) && mt_ring_block_is_streamed(&block)
+    return mt_ring_block_decode(text, decoded, &block) &&
+                   (dumps || mt_ring_block_is_streamed(&block))
                ? STREAM_BLOCK
                : NO_BLOCK;
 }
@@ -65,7 +67,8 @@ static struct mt_error *check_for_memory(struct mt_input *input, struct mt_strea
     return NULL;
 }
 
-struct mt_error *mt_ring_find_stream(struct mt_input *input, struct mt_stream_start *start)
+struct mt_error *mt_ring_find_stream(struct mt_input *input, bool dumps,
+                                     struct mt_stream_start *start)
 {
     *start = (struct mt_stream_start){0};
     for (size_t at = 0, wanted = 1; at < SEARCHED_BYTES;) {
@@ -78,7 +81,8 @@ struct mt_error *mt_ring_find_stream(struct mt_input *input, struct mt_stream_st
             break;
         size_t size = 0;
         bool binary = rest.size && rest.data[0] == MT_RING_FRAME_MARKER[0];
-        enum finding finding = binary ? try_frame(rest, &size) : try_line(rest, &size);
+        enum finding finding =
+            binary ? try_frame(rest, dumps, &size) : try_line(rest, dumps, &size);
         if (finding == STREAM_BLOCK) {
             start->format = binary ? &mt_ring_binary_format : &mt_ring_log_format;
             start->size = at + size;

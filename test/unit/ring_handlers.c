@@ -95,8 +95,10 @@ static size_t check(const struct run *run, size_t first)
     for (size_t i = first; i < run->count; i++)
         assert_ok(mt_ring_records_append(&dump.records, run->records[i]));
     struct mt_handler_remarks remarks = {0};
-    assert_ok(mt_ring_move_handlers(&dump, &(struct mt_handler_program){vector_of, no_sign, NULL},
-                                    &remarks));
+    struct mt_handler_carry carry = {0};
+    assert_ok(mt_ring_move_handlers(
+        &carry, &dump, &(struct mt_handler_program){vector_of, no_sign, NULL}, &remarks));
+    mt_handler_carry_deinit(&carry);
     size_t entries = 0;
     struct mt_ring_record record;
     for (struct mt_ring_place at = {0}; mt_ring_records_next(&dump.records, &at, &record);) {

@@ -64,7 +64,7 @@ static void simulate(struct run *run, struct device device, uint32_t seed)
 static enum mt_ring_clock_verdict restore(struct run *run, int64_t *restored_ticks)
 {
     struct mt_ring_sleep sleep;
-    assert_ok(mt_ring_restore_sleep(&run->dump, false, &sleep));
+    assert_ok(mt_ring_restore_sleep(&run->dump, false, &(struct mt_ring_sleep_carry){0}, &sleep));
     ck_assert_int_eq(sleep.unexplained_ticks, 0);
     *restored_ticks = sleep.restored_ticks;
     MT_VEC_FREE(&sleep.delays);
