@@ -1,11 +1,18 @@
 #include "record/record.h"
 #include "input.h"
+#include "screen.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
-#define FIELD(name) offsetof(struct mt_recorder_options, name)
+struct args {
+    struct mt_recorder_options recorder;
+    struct mt_text_list budget_texts;
+    bool no_table;
+};
+
+#define FIELD(name) offsetof(struct args, recorder.name)
 
 static const struct mt_option options[] = {
     {"output", "DIR", mt_option_text, FIELD(directory), "the capture's directory, new or empty",
@@ -32,6 +39,11 @@ static const struct mt_option options[] = {
     {"dumps", "N", mt_option_count, FIELD(dumps), "stop after this many dumps", NULL, 0},
     {"max-size", "SIZE", mt_option_size, FIELD(max_bytes),
      "stop before the directory is larger than this", NULL, 0},
+    {"budget", "BUDGET|@FILE", mt_option_whole_texts, offsetof(struct args, budget_texts),
+     "say at once when this budget of 'mtrace report' is broken, and exit with 3 unless it is met",
+     NULL, 0},
+    {"no-table", NULL, mt_option_flag, offsetof(struct args, no_table),
+     "on a terminal, show only a status line instead of the live table", NULL, 0},
     {"keep", "WHAT", mt_option_choice, FIELD(keep),
      "keep every byte, or only metrics and the slowest calls", mt_keep_name, 0},
     {"checkpoint", "DURATION", mt_option_duration, FIELD(checkpoint),
@@ -66,17 +78,30 @@ static void return_freed_memory(void)
 #endif
 }
 
+static struct mt_error *record(struct cli *cli, const struct args *given,
+                               struct mt_budgets *budgets)
+{
+    struct mt_recorder_options args = given->recorder;
+    if (!args.directory || strcmp(args.directory, "-") == 0)
+        return mt_error_usage("record needs -o DIR, the directory for the capture");
+    if (args.every.given && (!args.lines.count || !args.every.ns))
+        return mt_error_usage("--every needs a duration above 0, and a line to --send");
+    MT_TRY(choose_source(cli, &args.source));
+    args.source.sends = args.lines.count > 0;
+    for (size_t i = 0; i < given->budget_texts.count; i++)
+        MT_TRY(mt_budget_rules_add(&budgets->rules, &cli->context, given->budget_texts.items[i]));
+    args.budgets = budgets->rules.list.count ? budgets : NULL;
+    args.screen = given->no_table ? NULL : cli_screen_open(&cli->context);
+    return_freed_memory();
+    return mt_recorder_run(&cli->context, &args, &cli->gate_failed);
+}
+
 static struct mt_error *run(struct cli *cli, void *state)
 {
-    struct mt_recorder_options *args = state;
-    if (!args->directory || strcmp(args->directory, "-") == 0)
-        return mt_error_usage("record needs -o DIR, the directory for the capture");
-    if (args->every.given && (!args->lines.count || !args->every.ns))
-        return mt_error_usage("--every needs a duration above 0, and a line to --send");
-    MT_TRY(choose_source(cli, &args->source));
-    args->source.sends = args->lines.count > 0;
-    return_freed_memory();
-    return mt_recorder_run(&cli->context, args);
+    struct mt_budgets budgets = {0};
+    struct mt_error *error = record(cli, state, &budgets);
+    mt_budgets_deinit(&budgets);
+    return error;
 }
 
 const struct cli_command cli_record_command = {
@@ -87,12 +112,13 @@ const struct cli_command cli_record_command = {
     .description =
         "Records into a capture directory, which every other command takes as its input. It "
         "stops on Ctrl-C, a limit or the end of input, and says when the directory is ready.",
-    .examples = "  mtrace record /dev/ttyUSB0 --baud 921600 --elf fw.elf -o run1\n"
-                "  mtrace record /dev/ttyUSB0 --elf fw.elf -o night --keep derived --every 10s \\\n"
-                "      --send 'trace stop' --send 'trace save uart' --send 'trace start'\n"
-                "  mtrace record tcp://localhost:9090 --elf fw.elf -o rtt\n"
-                "  mtrace record -o run2 -- hdc shell hitrace -t 10 sched\n",
+    .examples =
+        "  mtrace record /dev/ttyUSB0 --baud 921600 --elf fw.elf -o run1\n"
+        "  mtrace record /dev/ttyUSB0 --elf fw.elf -o night --keep derived --every 10s \\\n"
+        "      --send 'trace stop' --send 'trace save uart' --send 'trace start'\n"
+        "  mtrace record tcp://localhost:9090 --elf fw.elf -o rtt --budget 'step:max<=2ms'\n"
+        "  mtrace record -o run2 -- hdc shell hitrace -t 10 sched\n",
     .options = options,
-    .args_size = sizeof(struct mt_recorder_options),
+    .args_size = sizeof(struct args),
     .run = run,
 };

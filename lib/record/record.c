@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "record/live_budgets.h"
 #include "record/writer_thread.h"
+#include "ring/itm.h"
 #include "symbol/image.h"
 
 enum { READ_BYTES = 64 * 1024, POLL_MS = 20, DEFAULT_IMAGES_BYTES = 256 * 1024 * 1024 };
@@ -18,6 +20,7 @@ enum { READ_BYTES = 64 * 1024, POLL_MS = 20, DEFAULT_IMAGES_BYTES = 256 * 1024 *
  * too long. */
 #define QUIET_DUMP_NS MT_NS_PER_SECOND
 #define LONGEST_WAIT_NS (60 * MT_NS_PER_SECOND)
+#define SILENT_STREAM_NS (3 * MT_NS_PER_SECOND)
 #define LONGEST_ANSWER_NS (3 * MT_NS_PER_SECOND)
 
 struct recorder {
@@ -26,8 +29,12 @@ struct recorder {
     struct mt_store store;
     struct mt_capture_writer writer;
     struct mt_live_source *source;
+    struct mt_itm_filter itm;
     struct mt_image_helper *helper;
     struct mt_writer_thread *writer_thread;
+    struct mt_live_analysis *analysis;
+    struct mt_live_table *table;
+    struct mt_live_budgets *budgets;
     int64_t start_ns;
     /* The following times are host times: they count from start_ns. */
     int64_t now_ns;
@@ -42,6 +49,7 @@ struct recorder {
     bool unplugged;
     int64_t unanswered_ns; /* since when sent lines have waited for any byte, or -1 */
     bool ended;
+    bool warned_silent;
 };
 
 static struct mt_error *copy_elf(struct recorder *self, const char *path)
@@ -68,6 +76,33 @@ static struct mt_capture_writer_limits find_limits(const struct mt_recorder_opti
     if (!limits.images_bytes) /* images must leave room for the trace */
         limits.images_bytes = MT_MIN(DEFAULT_IMAGES_BYTES, (limits.size_bytes - 1) / 2);
     return limits;
+}
+
+/* Starts the live analysis if anything needs it. A file is read too fast for a table. */
+static struct mt_error *start_analysis(struct recorder *self)
+{
+    const struct mt_recorder_options *options = self->options;
+    struct mt_live_analysis_options wanted = {.name = self->store.manifest.source,
+                                              .elf_path = options->elf_path,
+                                              .budgets = options->budgets,
+                                              .waits = self->writer.from_file,
+                                              .only_rings = !options->budgets};
+    if (options->screen && !self->writer.from_file) {
+        size_t baud =
+            mt_live_source_is_port(self->source) ? mt_serial_baud(&options->source.serial) : 0;
+        MT_TRY(mt_live_table_open(self->context, options->screen, baud, &self->table));
+        wanted.clients[0] = mt_live_table_client(self->table);
+    }
+    if (options->budgets) {
+        MT_TRY(mt_live_budgets_open(self->context, options->budgets, &self->budgets));
+        wanted.clients[1] = mt_live_budgets_client(self->budgets);
+        if (!options->elf_path)
+            mt_live_budgets_warn_without_elf(self->budgets);
+    }
+    if (self->table || options->budgets)
+        MT_TRY(mt_live_analysis_open(self->context, &wanted, &self->analysis));
+    self->writer.analysis = self->analysis;
+    return NULL;
 }
 
 static struct mt_error *start(struct recorder *self)
@@ -98,6 +133,7 @@ static struct mt_error *start(struct recorder *self)
         .store = store,
         .limits = find_limits(options),
         .from_file = !fstat(mt_live_source_fd(self->source), &file) && S_ISREG(file.st_mode)};
+    MT_TRY(start_analysis(self));
     return mt_writer_thread_open(&self->writer, self->start_ns, &self->writer_thread);
 }
 
@@ -143,14 +179,18 @@ static struct mt_error *read_source(struct recorder *self)
         self->unplugged = change == MT_LIVE_SOURCE_LOST;
     if (change == MT_LIVE_SOURCE_LOST || change == MT_LIVE_SOURCE_BACK || size) {
         self->unanswered_ns = -1;
-        set_away(self, self->unplugged, self->now_ns, self->unplugged ? "lost" : "back");
+        int64_t late_ns = self->unplugged ? mt_live_source_unnoticed_ns(self->source) : 0;
+        set_away(self, self->unplugged, MT_MAX(self->data_ns, self->now_ns - late_ns),
+                 self->unplugged ? "lost" : "back");
     }
     self->ended = change == MT_LIVE_SOURCE_ENDED;
-    if (size) {
+    struct mt_str data = {bytes, size};
+    MT_TRY(mt_itm_filter_take(&self->itm, &data));
+    if (data.size) {
         self->data_ns = self->now_ns;
         mt_writer_thread_put(
             self->writer_thread,
-            &(struct mt_writer_message){MT_MESSAGE_BYTES, {{bytes, size}, NULL, self->now_ns}});
+            &(struct mt_writer_message){MT_MESSAGE_BYTES, {data, NULL, self->now_ns}});
     }
     return NULL;
 }
@@ -194,6 +234,20 @@ static void consider_stopping(struct recorder *self, const struct mt_writer_thre
     }
 }
 
+/* A hang that also stops the stream gives no event that could break a budget. */
+static void follow_stream(struct recorder *self)
+{
+    mt_live_source_note_stream(self->source);
+    if (!self->budgets || self->warned_silent || self->away || self->stopping ||
+        self->now_ns - self->data_ns < SILENT_STREAM_NS)
+        return;
+    self->warned_silent = true;
+    mt_warn(self->context,
+            "%s: the stream has been silent since %s; if the firmware hangs, the budgets cannot "
+            "see it",
+            mt_live_source_name(self->source), mt_label_duration(self->data_ns).text);
+}
+
 static void show_status(struct recorder *self, const struct mt_writer_thread_status *status)
 {
     if (!self->context->status || self->now_ns < self->status_ns)
@@ -204,13 +258,19 @@ static void show_status(struct recorder *self, const struct mt_writer_thread_sta
     mt_buf_printf(&line, "%s %d:%02d:%02d  ",
                   self->stopping    ? "stopping"
                   : self->asked_by  ? "waiting for the dump's end"
-                  : self->unplugged ? "unplugged"
+                  : self->unplugged ? "disconnected"
                   : self->away      ? "no answer"
                                     : "recording",
                   seconds / 3600, seconds / 60 % 60, seconds % 60);
     mt_capture_counts_describe(&line, &status->counts);
     mt_buf_printf(&line, "; %s stored", mt_label_size(status->stored_bytes).text);
-    self->context->status(mt_buf_c_str(&line));
+    if (self->table)
+        mt_live_table_update(self->table, (struct mt_live_table_news){
+                                              mt_buf_c_str(&line), status->counts.received_bytes,
+                                              mt_live_analysis_skipped(self->analysis),
+                                              mt_live_analysis_has_stopped(self->analysis)});
+    else
+        self->context->status(mt_buf_c_str(&line));
     mt_buf_deinit(&line);
 }
 
@@ -227,6 +287,8 @@ static struct mt_error *run_poll_loop(struct recorder *self)
         struct mt_writer_thread_status status =
             mt_writer_thread_exchange(self->writer_thread, read_images(self));
         consider_stopping(self, &status);
+        if (status.in_stream)
+            follow_stream(self);
         if (!self->stopping)
             send_lines(self, &status);
         show_status(self, &status);
@@ -239,6 +301,7 @@ static struct mt_error *run_poll_loop(struct recorder *self)
 static struct mt_error *finish(struct recorder *self, struct mt_error *source_error)
 {
     struct mt_manifest *manifest = &self->store.manifest;
+    mt_live_table_hide(self->table);
     mt_image_helper_close(self->helper);
     self->helper = NULL;
     struct mt_error *error = mt_writer_thread_close(self->writer_thread);
@@ -285,8 +348,26 @@ static void report_ready(const struct recorder *self, bool from_port)
                                "device runs 'trace save'");
 }
 
+/* The reader cannot see what went wrong with the source, which the verdicts must mention. */
+static struct mt_error *judge_budgets(struct recorder *self, bool source_failed, bool *failed)
+{
+    if (!mt_live_analysis_end(self->analysis)) {
+        struct mt_source *source =
+            mt_trace_source(&mt_live_analysis_state(self->analysis)->trace, 0);
+        source->health.counts[MT_OUTAGES] = self->store.manifest.counts.outages;
+        source->health.counts[MT_DAMAGED_INPUTS] += source_failed;
+    }
+    int64_t skipped = mt_live_analysis_skipped(self->analysis);
+    if (skipped)
+        mt_warn(self->context,
+                "the live analysis skipped %s, so it proves no budget; run 'mtrace report %s' "
+                "with the same budgets",
+                mt_label_size(skipped).text, self->options->directory);
+    return mt_live_budgets_judge(self->budgets, self->analysis, failed);
+}
+
 struct mt_error *mt_recorder_run(struct mt_context *context,
-                                 const struct mt_recorder_options *options)
+                                 const struct mt_recorder_options *options, bool *failed)
 {
     assert(options->directory);
     struct recorder self = {.context = context, .options = options, .unanswered_ns = -1};
@@ -302,6 +383,12 @@ struct mt_error *mt_recorder_run(struct mt_context *context,
     mt_live_source_close(self.source);
     if (self.store.manifest.ready)
         report_ready(&self, from_port);
+    if (self.store.manifest.ready && options->budgets)
+        error = mt_error_first(error, judge_budgets(&self, error != NULL, failed));
+    mt_live_analysis_close(self.analysis);
+    mt_live_table_close(self.table);
+    mt_live_budgets_close(self.budgets);
+    mt_itm_filter_deinit(&self.itm);
     mt_capture_writer_deinit(&self.writer);
     mt_store_close(&self.store);
     return error;

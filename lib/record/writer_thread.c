@@ -41,8 +41,10 @@ static struct mt_error *deliver_all(struct mt_writer_thread *self)
     for (struct mt_str rest = mt_buf_str(&self->taken);;) {
         MT_TRY(mt_capture_writer_tick(self->writer, mt_clock_steady_ns() - self->start_ns));
         MT_TRY(mt_store_poll(self->writer->store));
-        if (!rest.size)
+        if (!rest.size) {
+            mt_live_analysis_flush(self->writer->analysis);
             return NULL;
+        }
         struct mt_writer_message message;
         memcpy(&message, rest.data, sizeof message);
         message.content.bytes.data = rest.data + sizeof message;
@@ -61,6 +63,7 @@ static void post_status(struct mt_writer_thread *self)
     self->status =
         (struct mt_writer_thread_status){.counts = *counts,
                                          .in_dump = mt_dump_scanner_in_dump(&writer->scanner),
+                                         .in_stream = mt_dump_scanner_in_stream(&writer->scanner),
                                          .done = self->error || writer->stopped_by};
     for (size_t role = 0; role < MT_ROLES; role++)
         self->status.stored_bytes += (int64_t)writer->store->files[role].file.size;

@@ -16,6 +16,7 @@ struct mt_writer_thread_status {
     struct mt_capture_counts counts;
     int64_t stored_bytes;
     bool in_dump;
+    bool in_stream;
     bool done; /* a limit or an error has ended the recording */
 };
 
