@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: MIT
  *
  * The tracer is a single C file so that it is easy to copy into a project. Its sections are
- * settings, state, recording, control, the kernel, saving, the benchmark, and the service with its
- * commands. It needs neither libc nor the compiler's runtime library, so it avoids division, 64-bit
- * multiplication and struct assignment. */
+ * settings, state, recording, control, the kernel, saving, streaming, the benchmark, and the
+ * service with its commands. It needs neither libc nor the compiler's runtime library, so it avoids
+ * division, 64-bit multiplication and struct assignment. */
 #if defined(RAM_TRACE_PORT) && defined(__linux__) && defined(__STRICT_ANSI__) &&                   \
     !defined(_POSIX_C_SOURCE)
 #define _POSIX_C_SOURCE                                                                            \
@@ -77,6 +77,19 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 #define RAM_TRACE_CORE 0
 #endif
 
+/* The number of cores that this one copy records, 1 to 16. With more than one, the port or the
+ * build defines RAM_TRACE_CORE_ID() as the number of the running core, from 0. */
+#ifndef RAM_TRACE_CORES
+#define RAM_TRACE_CORES 1
+#endif
+#define MULTICORE (RAM_TRACE_CORES > 1)
+#if RAM_TRACE_CORES < 1 || RAM_TRACE_CORES > 16 || (MULTICORE && RAM_TRACE_CORE)
+#error "RAM_TRACE_CORES is out of range, or is combined with RAM_TRACE_CORE"
+#endif
+#if MULTICORE && !defined(RAM_TRACE_CORE_ID)
+#error "RAM_TRACE_CORES needs RAM_TRACE_CORE_ID()"
+#endif
+
 /* Define as 1 to store addresses as offsets from the entry hook. That is needed if addresses have
  * 64 bits, if a function can start at an odd address, or if code lies at 0xF0000000 or above. */
 #ifndef RAM_TRACE_RELATIVE
@@ -106,6 +119,7 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #endif
 
 #define LOCAL RAM_TRACE_QUIET static
+#define COLD LOCAL __attribute__((cold, noinline)) /* compiled for size */
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define INLINE RAM_TRACE_QUIET static inline __attribute__((always_inline))
 
@@ -255,6 +269,28 @@ struct snapshot {
 
 struct saver;
 
+#define STREAM_NONE 0U /* no stream has begun since the ring was emptied */
+#define STREAM_OPEN 1U
+#define STREAM_FINISHED 2U /* recording has stopped, and the stream has taken every event */
+
+/* The rest of the tracer reaches the streaming section only through this, so a firmware that does
+ * not stream links none of it. */
+struct streamer {
+    uint32_t (*context)(void);
+    int (*make_room)(uint32_t slots);
+    void (*before_empty)(void);
+    void (*answer)(void);
+    RamTraceResult_t (*command)(const char *sink, RamTraceEncoding_t encoding);
+    uint32_t state;
+    uint32_t revision; /* changes with the names and with the list of tasks and objects */
+};
+
+/* LIVE_STREAMER says which member is in use. */
+union callback {
+    uint32_t (*context)(void);
+    volatile struct streamer *streamer;
+};
+
 /* Only the kernel section names the variable of this type, so a firmware that calls nothing there
  * does not link it. The rest of the tracer reaches it through the ring's `link`. */
 struct kernel {
@@ -267,9 +303,10 @@ struct kernel {
      * that a dump has it as of the last event. */
     struct snapshot saved;
     /* These are set anew at every boot, before they are used. */
-    uint32_t (*context)(void);
+    union callback callback;
     void (*task_switch)(uint32_t id);
     void (*after_start)(void);
+    void (*after_gap)(void);
     void (*before_stop)(void);
     void (*send_table)(struct saver *saver);
 };
@@ -301,7 +338,7 @@ struct ring {
 
     /* LIVE_LINKED says which member is in use. Sharing makes the link cost no RAM. */
     union {
-        uint32_t (*context)(void);
+        union callback callback;
         volatile struct kernel *kernel;
     } link;
 };
@@ -313,10 +350,12 @@ struct ring {
 #define LIVE_READY 0x01U
 #define LIVE_SAVING 0x02U
 #define LIVE_SCHEDULED 0x04U
-#define LIVE_NAMES 0x08U  /* the names in struct ring are not left over from before a reset */
-#define LIVE_POLLED 0x10U /* there is a context callback */
-#define LIVE_LINKED 0x20U /* the ring links to a struct kernel, perhaps one from before a reset */
-#define LIVE_KERNEL 0x40U /* that struct has been set up since the last reset */
+#define LIVE_NAMES 0x08U    /* until LIVE_READY: the names are not left over from before a reset */
+#define LIVE_STREAM 0x08U   /* from then on: the mode is RAM_TRACE_MODE_STREAM */
+#define LIVE_POLLED 0x10U   /* there is a context callback */
+#define LIVE_LINKED 0x20U   /* the ring links to a struct kernel, perhaps one from before a reset */
+#define LIVE_KERNEL 0x40U   /* that struct has been set up since the last reset */
+#define LIVE_STREAMER 0x80U /* a struct streamer has the place of the context callback */
 
 /* This state is zeroed at every boot, unlike struct ring. */
 struct live {
@@ -327,7 +366,7 @@ struct live {
     uint16_t isr[ISR_LEVELS];
     uint16_t countdown; /* events left until a trigger stops recording */
     uint8_t isr_depth;
-    uint8_t flags;
+    uint8_t flags; /* with several cores, all but LIVE_SCHEDULED are in struct shared */
 #ifndef RAM_TRACE_TIMESTAMP
     uint32_t (*timestamp)(void);
 #endif
@@ -337,17 +376,81 @@ struct live {
 #endif
 };
 
+#if MULTICORE
+
+/* Only its own core writes a ring while recording runs. Another core that wants something of it
+ * changes its own variables and sets `called`, which the owner notices when it next locks. */
+struct core {
+    struct live live;
+    volatile uint32_t busy;     /* the depth of lock() */
+    volatile uintptr_t written; /* the position after the last whole event */
+    volatile uint32_t changes;  /* odd while this core changes the kernel's table */
+    volatile uint32_t told_task;
+    volatile uint8_t told;
+    volatile uint8_t called;
+    uint32_t acting; /* the XOR of this core's number and that of the ring on which it works */
+    uint32_t starts; /* the latest start that it has noticed */
+    uint32_t first_task;
+    uint16_t first_isr;
+};
+
+#define SNAPSHOT_FRESH 0U
+#define SNAPSHOT_PASSED 1U  /* recording has resumed since, and the changes are yet to be told */
+#define SNAPSHOT_USELESS 2U /* the rings have been emptied since */
+
+struct shared {
+    uint32_t starts;
+    uint32_t started_at;
+    uint8_t flags;
+    uint8_t running;
+    uint8_t controlled; /* one core is working on all rings */
+    uint8_t snapshot;
+};
+
+#define PER_CORE [RAM_TRACE_CORES]
+static struct core ram_trace_cores[RAM_TRACE_CORES];
+static volatile struct shared ram_trace_shared;
+static struct live ram_trace_platform; /* only its callbacks are used */
+
+/* A task can move to another core, so these need the lock. */
+#define OWN ram_trace_cores[RAM_TRACE_CORE_ID()]
+#define THIS_CORE ((uint32_t)RAM_TRACE_CORE_ID() ^ OWN.acting)
+#define LIVE OWN.live
+
+#define RING_OF(core) ram_trace_ring[core]
+#define LIVE_OF(core) ram_trace_cores[core].live
+#define SHARED ram_trace_shared
+#define PLATFORM ram_trace_platform
+#define IS_STOPPED() (!SHARED.running)
+#define FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+
+#else
+
+#define PER_CORE
+static struct live ram_trace_live;
+
+#define THIS_CORE 0U
+#define LIVE ram_trace_live
+#define RING_OF(core) (*((void)(core), &ram_trace_ring))
+#define LIVE_OF(core) (*((void)(core), &ram_trace_live))
+#define SHARED ram_trace_live
+#define PLATFORM ram_trace_live
+#define IS_STOPPED() (LIVE.limit == LIMIT_STOPPED)
+#define FENCE() ((void)0)
+
+#endif
+
 /* The ring is volatile because a debugger or a reset can intervene between any two stores. */
 #if RAM_TRACE_NOINIT
 __attribute__((section(".noinit")))
 #endif
-static volatile struct ring ram_trace_ring;
-static struct live ram_trace_live;
+static volatile struct ring ram_trace_ring PER_CORE;
 static const RamTraceSink_t *ram_trace_sinks[RAM_TRACE_MAX_SINKS];
 
-#define RING ram_trace_ring
-#define LIVE ram_trace_live
-#define LAST_NAME RING.names[RAM_TRACE_MAX_NAMES - 1]
+#define RING RING_OF(THIS_CORE)
+#define FIRST RING_OF(0U) /* has the names and the link, which the cores share */
+#define LAST_NAME FIRST.names[RAM_TRACE_MAX_NAMES - 1]
+#define EACH_CORE(core) for (uint32_t core = 0U; core < RAM_TRACE_CORES; core++)
 #define ANCHOR ((uintptr_t)__cyg_profile_func_enter)
 
 /* ---- Recording ---- */
@@ -357,33 +460,112 @@ INLINE uint32_t now(void)
 #ifdef RAM_TRACE_TIMESTAMP
     return RAM_TRACE_TIMESTAMP();
 #else
-    return LIVE.timestamp();
+    return PLATFORM.timestamp();
 #endif
 }
 
-INLINE uint32_t lock(void)
+INLINE uint32_t mask_interrupts(void)
 {
 #ifdef RAM_TRACE_LOCK
     return RAM_TRACE_LOCK();
 #else
-    return LIVE.lock ? LIVE.lock() : 0U;
+    return PLATFORM.lock ? PLATFORM.lock() : 0U;
 #endif
 }
 
-INLINE void unlock(uint32_t state)
+INLINE void restore_interrupts(uint32_t state)
 {
 #ifdef RAM_TRACE_LOCK
     RAM_TRACE_UNLOCK(state);
 #else
-    if (LIVE.unlock)
-        LIVE.unlock(state);
+    if (PLATFORM.unlock)
+        PLATFORM.unlock(state);
 #endif
+}
+
+INLINE volatile RamTraceEvent_t *slot_in(const volatile struct ring *ring, uintptr_t place)
+{
+    return (volatile RamTraceEvent_t *)((uintptr_t)ring + place);
 }
 
 INLINE volatile RamTraceEvent_t *slot_at(uintptr_t place)
 {
-    return (volatile RamTraceEvent_t *)((uintptr_t)&RING + place);
+    return slot_in(&RING, place);
 }
+
+/* A position is a place, plus 1 in every other lap. That tells a full ring from an empty one. */
+INLINE uintptr_t head_position(const volatile struct ring *ring)
+{
+    return ring->head | (ring->half_laps >> 1 & 1U);
+}
+
+#if MULTICORE
+
+LOCAL void answer_call(void);
+
+/* Lets other cores read the events so far. */
+INLINE void publish(void)
+{
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    ram_trace_cores[THIS_CORE].written = head_position(&RING);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+/* This never waits. With the fence, either a caller sees `busy`, or this core sees the call. */
+INLINE uint32_t lock(void)
+{
+    uint32_t state = mask_interrupts();
+    struct core *own = &OWN;
+    own->busy = own->busy + 1U;
+    FENCE();
+    if (RARELY(own->called) && own->busy == 1U)
+        answer_call();
+    return state;
+}
+
+INLINE void unlock(uint32_t state)
+{
+    uint32_t core = (uint32_t)RAM_TRACE_CORE_ID();
+    struct core *own = &ram_trace_cores[core];
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    if (own->live.limit != LIMIT_STOPPED && own->busy == 1U)
+        own->written = head_position(&RING_OF(core));
+    own->changes = (own->changes + 1U) & ~1U;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    own->busy = own->busy - 1U;
+    restore_interrupts(state);
+}
+
+LOCAL void call_core(uint32_t core)
+{
+    FENCE();
+    ram_trace_cores[core].called = 1U;
+    FENCE();
+}
+
+LOCAL void set_running(uint32_t running)
+{
+    FENCE();
+    SHARED.running = (uint8_t)running;
+    EACH_CORE (core)
+        call_core(core);
+}
+
+#else
+
+#define publish() ((void)0)
+
+INLINE uint32_t lock(void)
+{
+    return mask_interrupts();
+}
+
+INLINE void unlock(uint32_t state)
+{
+    restore_interrupts(state);
+}
+
+#endif
 
 INLINE uint32_t function_word(uintptr_t address, uint32_t entering)
 {
@@ -412,21 +594,52 @@ LOCAL void set_flags(uint32_t on, uint32_t off)
     RING.flags = (uint8_t)((RING.flags | on) & ~off);
 }
 
+INLINE void set_shared(uint32_t on, uint32_t off)
+{
+    SHARED.flags = (uint8_t)((SHARED.flags & ~off) | on);
+}
+
+INLINE volatile union callback *callback(void)
+{
+    return SHARED.flags & LIVE_LINKED ? &FIRST.link.kernel->callback : &FIRST.link.callback;
+}
+
+/* Returns NULL if the firmware has not tried to stream. */
+LOCAL __attribute__((noinline)) volatile struct streamer *streamer(void)
+{
+    return SHARED.flags & LIVE_STREAMER ? callback()->streamer : NULL;
+}
+
+/* Until the first call of ram_trace_stream(), a ring in that mode just stops when it is full. */
+INLINE int is_streaming(void)
+{
+    return (SHARED.flags & (LIVE_STREAM | LIVE_STREAMER)) == (LIVE_STREAM | LIVE_STREAMER);
+}
+
 INLINE uint32_t (*volatile *context_callback(void))(void)
 {
-    return LIVE.flags & LIVE_LINKED ? &RING.link.kernel->context : &RING.link.context;
+    return SHARED.flags & LIVE_STREAMER ? &callback()->streamer->context : &callback()->context;
 }
 
 LOCAL __attribute__((noinline)) void ask_for_task(void)
 {
-    if (LIVE.flags & LIVE_POLLED)
+#if MULTICORE
+    if (OWN.acting)
+        return;
+#endif
+    if (SHARED.flags & LIVE_POLLED)
         LIVE.task = (*context_callback())();
 }
 
+INLINE int needs_every_event(void)
+{
+    return (SHARED.flags & LIVE_POLLED) || LIVE.countdown || (RING.flags & FLAG_FULL);
+}
+
+/* In a stream, the next event finds the limit. */
 LOCAL void open_gate(void)
 {
-    int slow = (LIVE.flags & LIVE_POLLED) || LIVE.countdown || (RING.flags & FLAG_FULL);
-    LIVE.limit = slow ? LIMIT_SLOW : (uintptr_t)slot_at(RING.end);
+    LIVE.limit = needs_every_event() || is_streaming() ? LIMIT_SLOW : (uintptr_t)slot_at(RING.end);
 }
 
 LOCAL void close_gate(void)
@@ -435,6 +648,16 @@ LOCAL void close_gate(void)
     LIVE.countdown = 0;
     if (!(RING.flags & FLAG_FROZEN))
         set_flags(0U, FLAG_RUNNING);
+}
+
+/* Stops recording on every core, without waiting for any. */
+INLINE void end_recording(void)
+{
+    publish();
+    close_gate();
+#if MULTICORE
+    set_running(0U);
+#endif
 }
 
 LOCAL void put_slot(uint32_t value, uint32_t word)
@@ -456,7 +679,10 @@ LOCAL int begin_event(uint32_t word, uint32_t slots)
 {
     if (LIVE.limit == LIMIT_STOPPED)
         return 0;
-    if ((RING.flags & FLAG_STOP_WHEN_FULL) && RING.end - RING.head < slots * SLOT_BYTES) {
+    if (is_streaming()
+            ? !streamer()->make_room(slots)
+            : (RING.flags & FLAG_STOP_WHEN_FULL) && RING.end - RING.head < slots * SLOT_BYTES) {
+        publish();
         set_flags(FLAG_FULL, FLAG_RUNNING);
         LIVE.limit = LIMIT_SLOW;
     }
@@ -477,7 +703,7 @@ LOCAL void put_continuation(uint32_t value, uint32_t bits)
 LOCAL void end_event(void)
 {
     if (LIVE.countdown && --LIVE.countdown == 0U)
-        close_gate();
+        end_recording();
 }
 
 INLINE uint32_t special_word(uint32_t kind, uint32_t payload)
@@ -508,7 +734,7 @@ LOCAL void put_switch(void)
 
 LOCAL __attribute__((noinline)) void poll_context(void)
 {
-    if ((LIVE.flags & LIVE_POLLED) && LIVE.limit != LIMIT_STOPPED) {
+    if ((SHARED.flags & LIVE_POLLED) && LIVE.limit != LIMIT_STOPPED) {
         ask_for_task();
         if (!(RING.flags & FLAG_FULL))
             put_switch();
@@ -526,7 +752,7 @@ LOCAL __attribute__((noinline)) void record(uint32_t word, uint32_t state)
 
 LOCAL void record_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t bits, uint32_t c)
 {
-    if (LIVE.limit == LIMIT_STOPPED)
+    if (IS_STOPPED())
         return;
     uint32_t state = lock();
     poll_context();
@@ -542,7 +768,7 @@ LOCAL void record_long(uint32_t kind, uint32_t a, uint32_t b, uint32_t bits, uin
 
 INLINE void hook(void *function, uint32_t entering)
 {
-    if (LIVE.limit == LIMIT_STOPPED)
+    if (IS_STOPPED())
         return;
     uint32_t word = function_word((uintptr_t)function, entering);
     PIN(word);
@@ -605,10 +831,26 @@ LOCAL __attribute__((noinline)) void switch_without_table(uint32_t id)
 
 RAM_TRACE_QUIET void ram_trace_task_switch(uint32_t id)
 {
-    if (LIVE.flags & LIVE_KERNEL)
-        RING.link.kernel->task_switch(id);
+    if (SHARED.flags & LIVE_KERNEL)
+        FIRST.link.kernel->task_switch(id);
     else
         switch_without_table(id);
+}
+
+RAM_TRACE_QUIET void ram_trace_core_task(uint32_t core, uint32_t id)
+{
+#if MULTICORE
+    if (core >= RAM_TRACE_CORES)
+        return;
+    ram_trace_cores[core].told_task = id;
+    FENCE();
+    ram_trace_cores[core].told = 1U;
+    call_core(core);
+    unlock(lock()); /* in case it is this core */
+#else
+    if (core == RAM_TRACE_CORE)
+        ram_trace_task_switch(id);
+#endif
 }
 
 LOCAL uint16_t isr_code(int32_t number)
@@ -686,7 +928,14 @@ RAM_TRACE_QUIET void ram_trace_isr_exit(void)
 
 RAM_TRACE_QUIET uint32_t ram_trace_isr_depth(void)
 {
+#if MULTICORE
+    uint32_t state = mask_interrupts();
+    uint32_t depth = LIVE.isr_depth;
+    restore_interrupts(state);
+    return depth;
+#else
     return LIVE.isr_depth;
+#endif
 }
 
 RAM_TRACE_QUIET void ram_trace_mark(const char *name)
@@ -718,7 +967,7 @@ RAM_TRACE_QUIET void ram_trace_scope_end_(const RamTraceScope_t *scope)
 
 RAM_TRACE_QUIET void ram_trace_tick(void)
 {
-    if (LIVE.limit != LIMIT_STOPPED)
+    if (!IS_STOPPED())
         record(special_word(KIND_TICK, 0U), lock());
 }
 
@@ -759,17 +1008,20 @@ LOCAL uint32_t build_tag(void)
     return crc;
 }
 
-LOCAL __attribute__((noinline)) void prepare_names(void)
+COLD void prepare_names(void)
 {
-    if (LIVE.flags & LIVE_NAMES)
+    if (SHARED.flags & (LIVE_NAMES | LIVE_READY))
         return;
-    LIVE.flags |= LIVE_NAMES;
-    RING.name_count = 0U;
-    RING.name_length = RAM_TRACE_NAME_LENGTH;
-    RING.name_size = (uint8_t)sizeof(struct name);
-    RING.core = RAM_TRACE_CORE;
-    LAST_NAME.kind = 0U;
-    RING.names_magic = NAMES_MAGIC;
+    set_shared(LIVE_NAMES, 0U);
+    EACH_CORE (core) {
+        volatile struct ring *ring = &RING_OF(core);
+        ring->name_count = 0U;
+        ring->name_length = RAM_TRACE_NAME_LENGTH;
+        ring->name_size = (uint8_t)sizeof(struct name);
+        ring->core = (uint8_t)(RAM_TRACE_CORE + core);
+        ring->names[RAM_TRACE_MAX_NAMES - 1].kind = 0U;
+        ring->names_magic = NAMES_MAGIC;
+    }
 }
 
 LOCAL int is_empty(void)
@@ -777,17 +1029,45 @@ LOCAL int is_empty(void)
     return RING.head == RING.start && RING.half_laps == 0U;
 }
 
+/* Returns whether a reader has seen nothing of this recording. A stream empties its ring after a
+ * drop. */
+COLD int is_new(void)
+{
+    return is_empty() && !(is_streaming() && streamer()->state == STREAM_OPEN);
+}
+
+/* Makes a stream send its description again. */
+COLD void revise(void)
+{
+    volatile struct streamer *stream = streamer();
+    FENCE();
+    if (stream)
+        stream->revision = stream->revision + 1U;
+}
+
+/* Follows a change of a name. Each ring has a copy, for the reader of a RAM dump. */
+INLINE void share_name(uint32_t at)
+{
+    for (uint32_t core = 1U; core < RAM_TRACE_CORES; core++) {
+        for (uint32_t i = 0U; i < sizeof(struct name); i++)
+            ((volatile uint8_t *)&RING_OF(core).names[at])[i] =
+                ((volatile uint8_t *)&FIRST.names[at])[i];
+        RING_OF(core).name_count = FIRST.name_count;
+    }
+    revise();
+}
+
 /* Returns the index of a name, or the number of names if there is no such name. */
 INLINE uint32_t find_name(uint32_t kind, uint32_t id)
 {
     uint32_t at = 0U;
-    while (at < RING.name_count &&
-           (RING.names[at].id != id || (RING.names[at].kind & NAME_ISR) != kind))
+    while (at < FIRST.name_count &&
+           (FIRST.names[at].id != id || (FIRST.names[at].kind & NAME_ISR) != kind))
         at++;
     return at;
 }
 
-LOCAL RamTraceResult_t set_name(uint8_t kind, uint32_t id, const char *text)
+COLD RamTraceResult_t set_name(uint8_t kind, uint32_t id, const char *text)
 {
     if (!text)
         return RAM_TRACE_ERROR_ARGUMENT;
@@ -795,20 +1075,21 @@ LOCAL RamTraceResult_t set_name(uint8_t kind, uint32_t id, const char *text)
     prepare_names();
     uint32_t at = find_name(kind, id);
     if (at < RAM_TRACE_MAX_NAMES) {
-        RING.names[at].id = id;
-        if (at == RING.name_count)
-            RING.names[at].kind = kind;
+        FIRST.names[at].id = id;
+        if (at == FIRST.name_count)
+            FIRST.names[at].kind = kind;
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH; i++) {
-            if (at < RING.name_count && RING.names[at].text[i] != *text && !is_empty())
-                RING.names[at].kind = RING.names[at].kind | NAME_CHANGED;
-            RING.names[at].text[i] = *text;
+            if (at < FIRST.name_count && FIRST.names[at].text[i] != *text && !is_empty())
+                FIRST.names[at].kind = FIRST.names[at].kind | NAME_CHANGED;
+            FIRST.names[at].text[i] = *text;
             text += *text != '\0';
         }
-        if (at == RING.name_count)
-            RING.name_count = (uint8_t)(at + 1U);
+        if (at == FIRST.name_count)
+            FIRST.name_count = (uint8_t)(at + 1U);
     } else {
         LAST_NAME.kind = LAST_NAME.kind | NAME_REFUSED;
     }
+    share_name(at < RAM_TRACE_MAX_NAMES ? at : RAM_TRACE_MAX_NAMES - 1U);
     unlock(state);
     return at < RAM_TRACE_MAX_NAMES ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
 }
@@ -823,9 +1104,19 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_isr_name(int32_t number, const char *
     return set_name(NAME_ISR, isr_code(number), name);
 }
 
-LOCAL void empty_ring(void)
+INLINE void copy_callback(volatile union callback *to)
+{
+    if (SHARED.flags & LIVE_STREAMER)
+        to->streamer = callback()->streamer;
+    else
+        to->context = callback()->context;
+}
+
+COLD void empty_ring(void)
 {
     close_gate();
+    if (SHARED.flags & LIVE_STREAMER)
+        streamer()->before_empty();
     RING.half_laps = 0U;
     RING.head = RING.start;
     RING.continuations = 0U;
@@ -834,13 +1125,15 @@ LOCAL void empty_ring(void)
     for (uint32_t i = 0U; i < RING.name_count; i++)
         RING.names[i].kind = RING.names[i].kind & (NAME_ISR | NAME_REFUSED);
 #if RAM_TRACE_NOINIT
-    if ((LIVE.flags & (LIVE_LINKED | LIVE_KERNEL)) == LIVE_LINKED) { /* to the last boot's table */
-        RING.link.context = RING.link.kernel->context;
-        LIVE.flags &= (uint8_t)~LIVE_LINKED;
+    if ((SHARED.flags & (LIVE_LINKED | LIVE_KERNEL)) ==
+        LIVE_LINKED) { /* to the last boot's table */
+        copy_callback(&FIRST.link.callback);
+        set_shared(0U, LIVE_LINKED);
     }
 #endif
     RING.flags = (uint8_t)((RING.flags & FLAG_STOP_WHEN_FULL) |
-                           (LIVE.flags & LIVE_POLLED ? FLAG_POLLED : 0U) |
+                           (SHARED.flags & LIVE_STREAM ? FLAG_STOP_WHEN_FULL : 0U) |
+                           (SHARED.flags & LIVE_POLLED ? FLAG_POLLED : 0U) |
                            (RAM_TRACE_RELATIVE ? FLAG_RELATIVE : 0U));
 }
 
@@ -849,20 +1142,119 @@ LOCAL int is_recording(void)
     return LIVE.limit != LIMIT_STOPPED && !(RING.flags & FLAG_FULL);
 }
 
-LOCAL RamTraceResult_t check_idle(void)
+/* Returns whether any ring may yet store an event. */
+INLINE int may_store(void)
 {
-    if (!(LIVE.flags & LIVE_READY))
-        return RAM_TRACE_ERROR_STATE;
-    return (LIVE.flags & LIVE_SAVING) || is_recording() ? RAM_TRACE_ERROR_BUSY : RAM_TRACE_OK;
+    uint32_t full = FLAG_FULL;
+    EACH_CORE (core)
+        full &= RING_OF(core).flags;
+    return !IS_STOPPED() && (!full || (SHARED.flags & LIVE_STREAM));
 }
+
+COLD RamTraceResult_t check_idle(void)
+{
+    if (!(SHARED.flags & LIVE_READY))
+        return RAM_TRACE_ERROR_STATE;
+    return (SHARED.flags & LIVE_SAVING) || may_store() ? RAM_TRACE_ERROR_BUSY : RAM_TRACE_OK;
+}
+
+#if MULTICORE
+
+/* Stops recording, and waits until the other cores have left the tracer. From then on they leave
+ * their rings alone. The caller holds the lock. */
+LOCAL void take_control(void)
+{
+    SHARED.controlled = 1U;
+    set_running(0U);
+    EACH_CORE (core) {
+        /* A core may have crashed inside the tracer. */
+        while (core != THIS_CORE && ram_trace_cores[core].busy && !(FIRST.flags & FLAG_FROZEN)) {
+        }
+    }
+    FENCE();
+    LIVE.limit = LIMIT_STOPPED;
+    LIVE.countdown = 0U;
+}
+
+LOCAL void give_up_control(uint32_t running)
+{
+    SHARED.starts = SHARED.starts + 1U;
+    set_running(running);
+    SHARED.controlled = 0U;
+    answer_call();
+}
+
+LOCAL void copy_live(volatile struct live *to, const volatile struct live *from)
+{
+    to->task = from->task;
+    for (uint32_t i = 0U; i < ISR_LEVELS; i++)
+        to->isr[i] = from->isr[i];
+    to->isr_depth = from->isr_depth;
+    to->flags = from->flags;
+}
+
+/* Makes RING another core's ring, and LIVE a copy of its state, until stop_acting(). If that state
+ * changes meanwhile, answer_call() records the difference. */
+LOCAL void act_for(uint32_t core, struct live *own)
+{
+    copy_live(own, &LIVE);
+    copy_live(&LIVE, &LIVE_OF(core));
+    if (ram_trace_cores[core].told) {
+        LIVE.task = ram_trace_cores[core].told_task;
+        LIVE.flags |= LIVE_SCHEDULED;
+    }
+    OWN.acting = core ^ (uint32_t)RAM_TRACE_CORE_ID();
+}
+
+LOCAL void stop_acting(const struct live *own)
+{
+    publish();
+    OWN.acting = 0U;
+    copy_live(&LIVE, own);
+    LIVE.limit = LIMIT_STOPPED;
+}
+
+LOCAL __attribute__((noinline)) void answer_call(void)
+{
+    struct core *own = &OWN;
+    own->called = 0U;
+    FENCE();
+    uint32_t running = SHARED.running;
+    FENCE();
+    int started = running && (own->starts != SHARED.starts || LIVE.limit == LIMIT_STOPPED);
+    own->starts = SHARED.starts;
+    if (started || !running)
+        LIVE.countdown = 0U;
+    if (running)
+        open_gate();
+    else
+        LIVE.limit = LIMIT_STOPPED;
+    if (own->told) {
+        own->told = 0U;
+        FENCE();
+        switch_to(own->told_task);
+    }
+    if (running && is_streaming())
+        streamer()->answer();
+    if (!started || (RING.flags & FLAG_FULL))
+        return;
+    if (LIVE.flags & LIVE_SCHEDULED)
+        set_flags(FLAG_SCHEDULED, 0U);
+    if (RING.isr != current_isr())
+        put_isr_change(special_word(RING.isr ? KIND_ISR_EXIT : KIND_ISR_ENTER, current_isr()));
+    put_switch();
+}
+
+#endif
 
 /* Validates a configuration and installs its callbacks. */
 LOCAL RamTraceResult_t attach(const RamTraceConfig_t *config)
 {
     if (!config || !config->buffer || ((uintptr_t)config->buffer & 3U) ||
-        config->buffer_size < 4U * SLOT_BYTES || config->buffer_size / SLOT_BYTES > 0x0FFFFFFFU ||
-        !config->timestamp_frequency || (uint32_t)config->mode > 1U ||
-        config->timestamp_bits > 32U || (config->timestamp_bits && config->timestamp_bits < 8U) ||
+        config->buffer_size < 4U * SLOT_BYTES * RAM_TRACE_CORES ||
+        config->buffer_size / SLOT_BYTES > 0x0FFFFFFFU || !config->timestamp_frequency ||
+        (uint32_t)config->mode > 2U || config->timestamp_bits > 32U ||
+        (config->timestamp_bits && config->timestamp_bits < 8U) ||
         !config->platform.lock != !config->platform.unlock)
         return RAM_TRACE_ERROR_ARGUMENT;
     if (check_idle() == RAM_TRACE_ERROR_BUSY)
@@ -870,27 +1262,43 @@ LOCAL RamTraceResult_t attach(const RamTraceConfig_t *config)
 #ifndef RAM_TRACE_TIMESTAMP
     if (!config->platform.timestamp)
         return RAM_TRACE_ERROR_ARGUMENT;
-    LIVE.timestamp = config->platform.timestamp;
+    PLATFORM.timestamp = config->platform.timestamp;
 #endif
+#if !MULTICORE
     LIVE.limit = LIMIT_STOPPED;
+#endif
 #ifndef RAM_TRACE_LOCK
     /* Install lock and unlock while holding the new lock, so that a hook in an interrupt never sees
      * one without the other. */
     uint32_t state = config->platform.lock ? config->platform.lock() : 0U;
-    LIVE.lock = config->platform.lock;
-    LIVE.unlock = config->platform.unlock;
-    unlock(state);
+    PLATFORM.lock = config->platform.lock;
+    PLATFORM.unlock = config->platform.unlock;
+    restore_interrupts(state);
 #endif
     return RAM_TRACE_OK;
 }
 
-LOCAL int survived(uintptr_t start, uintptr_t size, uint32_t tag)
+/* Returns the place at which a core's share of the buffer starts. */
+INLINE uintptr_t start_of(uint32_t core, const void *buffer, uintptr_t size)
 {
-    uintptr_t used = RING.head - start;
-    return RING.magic == RING_MAGIC && RING.names_magic == NAMES_MAGIC && RING.build_tag == tag &&
-           RING.start == start && RING.end == start + size && used <= size &&
-           used % SLOT_BYTES == 0U && RING.name_count <= RAM_TRACE_MAX_NAMES && RING.bits >= 8U &&
-           RING.bits <= 32U && !is_empty();
+    return (uintptr_t)buffer + core * size - (uintptr_t)&RING_OF(core);
+}
+
+LOCAL int survived(const void *buffer, uintptr_t size, uint32_t tag)
+{
+    int has_events = 0;
+    EACH_CORE (core) {
+        const volatile struct ring *ring = &RING_OF(core);
+        uintptr_t start = start_of(core, buffer, size);
+        uintptr_t used = ring->head - start;
+        if (ring->magic != RING_MAGIC || ring->names_magic != NAMES_MAGIC ||
+            ring->build_tag != tag || ring->start != start || ring->end != start + size ||
+            used > size || used % SLOT_BYTES || ring->name_count > RAM_TRACE_MAX_NAMES ||
+            ring->bits < 8U || ring->bits > 32U)
+            return 0;
+        has_events |= used || ring->half_laps;
+    }
+    return has_events;
 }
 
 /* Copies the table to the snapshot, whose first word, the flags, is written last. */
@@ -906,59 +1314,114 @@ INLINE void copy_table(volatile struct kernel *kernel)
  * place near the ring, since a stray write may have changed it. */
 INLINE void recover_table(void)
 {
-    volatile struct kernel *kernel = RING.link.kernel;
-    uintptr_t distance = (uintptr_t)kernel - (uintptr_t)&RING + LINK_REACH;
-    if ((LIVE.flags & LIVE_LINKED) || (distance & ~(2U * LINK_REACH - 4UL)) ||
+    volatile struct kernel *kernel = FIRST.link.kernel;
+    uintptr_t distance = (uintptr_t)kernel - (uintptr_t)&FIRST + LINK_REACH;
+    if ((SHARED.flags & (LIVE_LINKED | LIVE_STREAMER)) || (distance & ~(2U * LINK_REACH - 4UL)) ||
         kernel->magic != KERNEL_MAGIC || kernel->now.layout != TABLE_LAYOUT)
         return;
     if (!kernel->saved.table.flags)
         copy_table(kernel);
     kernel->saved.table.flags = kernel->saved.table.flags | TABLE_MEASURED;
-    LIVE.flags |= LIVE_LINKED;
+    set_shared(LIVE_LINKED, 0U);
 }
 
-/* Returns whether a ring survived a reset, and if so keeps it. */
-LOCAL int keep_survivor(uintptr_t start, uintptr_t size, uint32_t tag)
+INLINE void freeze_rings(void)
 {
-    if (!survived(start, size, tag))
+    EACH_CORE (core)
+        RING_OF(core).flags = RING_OF(core).flags | FLAG_FROZEN;
+}
+
+/* Returns whether the rings survived a reset, and if so keeps them. */
+LOCAL int keep_survivor(const void *buffer, uintptr_t size, uint32_t tag)
+{
+    if (!survived(buffer, size, tag))
         return 0;
     if (RAM_TRACE_NOINIT)
         recover_table();
-    LIVE.flags |= LIVE_NAMES;
-    set_flags(FLAG_FROZEN, 0U);
+    freeze_rings();
     return 1;
 }
 
+INLINE RamTraceMode_t current_mode(void)
+{
+    if (SHARED.flags & LIVE_STREAM)
+        return RAM_TRACE_MODE_STREAM;
+    return FIRST.flags & FLAG_STOP_WHEN_FULL ? RAM_TRACE_MODE_STOP_WHEN_FULL : RAM_TRACE_MODE_WRAP;
+}
+
+/* Recording must be stopped, and the caller holds the lock. */
+COLD void apply_mode(RamTraceMode_t mode)
+{
+    set_shared(mode == RAM_TRACE_MODE_STREAM ? LIVE_READY | LIVE_STREAM : LIVE_READY, LIVE_STREAM);
+    EACH_CORE (core) {
+        uint32_t flags = RING_OF(core).flags & ~FLAG_STOP_WHEN_FULL;
+        int stops = mode == RAM_TRACE_MODE_STOP_WHEN_FULL ||
+                    (mode == RAM_TRACE_MODE_STREAM && !RING_OF(core).half_laps);
+        RING_OF(core).flags = (uint8_t)(stops ? flags | FLAG_STOP_WHEN_FULL : flags);
+    }
+}
+
+COLD void set_mode(RamTraceMode_t mode)
+{
+    uint32_t state = lock();
+    apply_mode(mode);
+    unlock(state);
+}
+
+/* Returns the bytes of each core's ring. This divides without the compiler's library. */
+INLINE uintptr_t share_of(uintptr_t size)
+{
+    uintptr_t slots = size / SLOT_BYTES;
+    uintptr_t share = MULTICORE ? 0U : slots;
+    for (uintptr_t bit = 1UL << 27; MULTICORE && bit; bit >>= 1)
+        share |= (share | bit) * RAM_TRACE_CORES <= slots ? bit : 0U;
+    return share * SLOT_BYTES;
+}
+
+INLINE void set_up_ring(const RamTraceConfig_t *config, uintptr_t size, uint32_t tag)
+{
+    RING.magic = 0U;
+    if (SHARED.flags & LIVE_STREAMER)
+        streamer()->before_empty(); /* while the ring still has its old size */
+    RING.start = start_of(THIS_CORE, config->buffer, size);
+    RING.end = RING.start + size;
+    RING.frequency = config->timestamp_frequency;
+    RING.bits = (uint8_t)(config->timestamp_bits ? config->timestamp_bits : 32U);
+    RING.build_tag = tag;
+    empty_ring();
+    RING.magic = RING_MAGIC;
+}
+
 /* `keep` is keep_survivor() or NULL, so that only a firmware that recovers links that function. */
-LOCAL __attribute__((noinline)) RamTraceResult_t
-set_up(const RamTraceConfig_t *config, int (*keep)(uintptr_t start, uintptr_t size, uint32_t tag))
+COLD RamTraceResult_t set_up(const RamTraceConfig_t *config,
+                             int (*keep)(const void *buffer, uintptr_t size, uint32_t tag))
 {
     RamTraceResult_t result = attach(config);
     if (result != RAM_TRACE_OK)
         return result;
-    uintptr_t start = (uintptr_t)config->buffer - (uintptr_t)&RING;
-    uintptr_t size = config->buffer_size - config->buffer_size % SLOT_BYTES;
+    uintptr_t size = share_of(config->buffer_size);
     uint32_t tag = build_tag();
 
     uint32_t state = lock();
-    LIVE.flags = (uint8_t)((LIVE.flags & ~LIVE_POLLED) | LIVE_READY |
-                           (config->platform.context ? LIVE_POLLED : 0U));
-    if (!keep || !keep(start, size, tag)) {
-        RING.magic = 0U;
-        RING.start = start;
-        RING.end = start + size;
-        RING.frequency = config->timestamp_frequency;
-        RING.bits = (uint8_t)(config->timestamp_bits ? config->timestamp_bits : 32U);
-        RING.build_tag = tag;
-        empty_ring();
-        RING.magic = RING_MAGIC;
-        result = keep ? RAM_TRACE_ERROR_NOT_FOUND : RAM_TRACE_OK;
+    set_shared(config->platform.context ? LIVE_POLLED : 0U, LIVE_POLLED);
+    int kept = keep && keep(config->buffer, size, tag);
+#if MULTICORE
+    take_control();
+    for (uint32_t core = 0U; core < RAM_TRACE_CORES && !kept; core++) {
+        struct live own;
+        act_for(core, &own);
+        set_up_ring(config, size, tag);
+        stop_acting(&own);
     }
-    set_flags(config->mode == RAM_TRACE_MODE_WRAP ? 0U : FLAG_STOP_WHEN_FULL,
-              config->mode == RAM_TRACE_MODE_WRAP ? FLAG_STOP_WHEN_FULL : 0U);
+    give_up_control(0U);
+#else
+    if (!kept)
+        set_up_ring(config, size, tag);
+#endif
     *context_callback() = config->platform.context;
+    apply_mode(config->mode);
     unlock(state);
-    return result;
+    return keep && !kept ? RAM_TRACE_ERROR_NOT_FOUND : RAM_TRACE_OK;
 }
 
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_init(const RamTraceConfig_t *config)
@@ -973,43 +1436,105 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_recover(const RamTraceConfig_t *confi
 
 LOCAL RamTraceResult_t start_locked(void)
 {
-    if (RING.flags & (FLAG_FROZEN | FLAG_FULL))
-        return RING.flags & FLAG_FROZEN ? RAM_TRACE_ERROR_STATE : RAM_TRACE_ERROR_FULL;
+    if (RING.flags & FLAG_FROZEN)
+        return RAM_TRACE_ERROR_STATE;
+    if ((RING.flags & FLAG_FULL) && !(SHARED.flags & LIVE_STREAM))
+        return RAM_TRACE_ERROR_FULL;
     if (LIVE.limit != LIMIT_STOPPED)
         return RAM_TRACE_OK;
     ask_for_task();
     set_flags(FLAG_RUNNING | (LIVE.flags & LIVE_SCHEDULED ? FLAG_SCHEDULED : 0U), FLAG_TRIGGERED);
     open_gate();
-    if (is_empty()) {
+    if (RING.flags & FLAG_FULL) /* The pause becomes a part of the stream's drop. */
+        return RAM_TRACE_OK;
+    if (is_new()) {
         RING.task = LIVE.task;
         RING.isr = current_isr();
     } else {
         put_isr_change(special_word(KIND_RESUME, current_isr()));
     }
-    if (LIVE.flags & LIVE_KERNEL)
-        RING.link.kernel->after_start();
-    if (!is_empty())
+    if (!MULTICORE && (SHARED.flags & LIVE_KERNEL))
+        FIRST.link.kernel->after_start();
+    if (is_recording())
         put_switch();
     return RAM_TRACE_OK;
 }
 
-LOCAL RamTraceResult_t control(int reset, int start)
+INLINE RamTraceResult_t control_ring(int reset, int start)
+{
+    if (reset)
+        empty_ring();
+    if (start)
+        return start_locked();
+    if (SHARED.flags & LIVE_KERNEL)
+        FIRST.link.kernel->before_stop();
+    close_gate();
+    return RAM_TRACE_OK;
+}
+
+#if MULTICORE
+
+/* A core may run one task for long and make no event. This shows since when, or until when. */
+LOCAL void put_bound(void)
+{
+    if ((LIVE.flags & LIVE_SCHEDULED) && is_recording())
+        begin_event(special_word(KIND_TICK, 0U), 1U);
+}
+
+LOCAL RamTraceResult_t control_rings(int reset, int start)
+{
+    int was_running = SHARED.running;
+    if (was_running && start && !reset)
+        return may_store() ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
+    take_control();
+    RamTraceResult_t result = RAM_TRACE_OK;
+    uint32_t started = 0U;
+    uint32_t empty = 0U;
+    uint32_t time = now();
+    EACH_CORE (core) {
+        struct live own;
+        act_for(core, &own);
+        LIVE.limit = was_running ? LIMIT_SLOW : LIMIT_STOPPED;
+        if (!start && !(SHARED.flags & LIVE_KERNEL))
+            put_bound();
+        result = control_ring(reset, start);
+        started |= LIVE.limit != LIMIT_STOPPED;
+        if (is_new()) {
+            empty++;
+            ram_trace_cores[core].first_task = RING.task;
+            ram_trace_cores[core].first_isr = RING.isr;
+            put_bound();
+        }
+        stop_acting(&own);
+    }
+    if (empty == RAM_TRACE_CORES) {
+        SHARED.started_at = time;
+        SHARED.snapshot = SNAPSHOT_USELESS;
+    } else if (started && SHARED.snapshot == SNAPSHOT_FRESH) {
+        SHARED.snapshot = SNAPSHOT_PASSED;
+    }
+    give_up_control(started);
+    return started ? RAM_TRACE_OK : result;
+}
+
+#else
+
+#define control_rings control_ring
+
+#endif
+
+COLD RamTraceResult_t control(int reset, int start)
 {
     uint32_t state = lock();
-    RamTraceResult_t result = !(LIVE.flags & LIVE_READY) ? RAM_TRACE_ERROR_STATE
-                              : LIVE.flags & LIVE_SAVING ? RAM_TRACE_ERROR_BUSY
-                                                         : RAM_TRACE_OK;
-    if (result == RAM_TRACE_OK) {
-        if (reset)
-            empty_ring();
-        if (start) {
-            result = start_locked();
-        } else {
-            if (LIVE.flags & LIVE_KERNEL)
-                RING.link.kernel->before_stop();
-            close_gate();
-        }
-    }
+    RamTraceResult_t result = !(SHARED.flags & LIVE_READY) ? RAM_TRACE_ERROR_STATE
+                              : SHARED.flags & LIVE_SAVING ? RAM_TRACE_ERROR_BUSY
+                                                           : RAM_TRACE_OK;
+    /* A stream that has ended cannot be continued, and nothing in its ring is unsent. */
+    if (start && is_streaming() && streamer()->state == STREAM_FINISHED &&
+        !(FIRST.flags & FLAG_FROZEN))
+        reset = 1;
+    if (result == RAM_TRACE_OK)
+        result = control_rings(reset, start);
     unlock(state);
     return result;
 }
@@ -1034,7 +1559,8 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_trigger(uint32_t events)
     if (events > UINT16_MAX)
         return RAM_TRACE_ERROR_ARGUMENT;
     uint32_t state = lock();
-    RamTraceResult_t result = is_recording() ? RAM_TRACE_OK : RAM_TRACE_ERROR_STATE;
+    int counts = LIVE.limit != LIMIT_STOPPED && (SHARED.flags & LIVE_STREAM);
+    RamTraceResult_t result = counts || is_recording() ? RAM_TRACE_OK : RAM_TRACE_ERROR_STATE;
     if (result == RAM_TRACE_OK && !LIVE.countdown) {
         poll_context();
         begin_event(special_word(KIND_TRIGGER, 0U), 1U);
@@ -1043,7 +1569,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_trigger(uint32_t events)
         if (events)
             open_gate();
         else
-            close_gate();
+            end_recording();
     }
     unlock(state);
     return result;
@@ -1051,9 +1577,13 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_trigger(uint32_t events)
 
 RAM_TRACE_QUIET void ram_trace_freeze(void)
 {
+#if MULTICORE
+    set_running(0U);
+#else
     LIVE.limit = LIMIT_STOPPED;
-    if (LIVE.flags & LIVE_READY)
-        set_flags(FLAG_FROZEN, 0U);
+#endif
+    if (SHARED.flags & LIVE_READY)
+        freeze_rings();
 }
 
 /* ---- The kernel: the table of tasks and objects ---- */
@@ -1077,9 +1607,9 @@ static struct {
     volatile struct entry *tasks[1U << TASK_BITS];
     struct hash task_hash;
     struct hash object_hash;
-    uint32_t awaited;   /* what the running task is about to wait for, if it is */
-    uint32_t has_ended; /* the running task has ended, and is this one: */
-    uint32_t ended;
+    uint32_t awaited;                    /* what the running task is about to wait for, if it is */
+    uint32_t has_ended[RAM_TRACE_CORES]; /* the running task has ended, and is this one: */
+    uint32_t ended[RAM_TRACE_CORES];
     volatile struct entry *objects[1U << OBJECT_BITS];
 } ram_trace_index;
 
@@ -1194,6 +1724,7 @@ LOCAL volatile struct entry *add_entry(const struct shelf *shelf, uint32_t id)
         index_entry(shelf, entry);
         if (i < FEW_ENTRIES)
             avoid_collisions(shelf);
+        revise();
         return entry;
     }
     TABLE.flags = TABLE.flags | shelf->no_room;
@@ -1219,13 +1750,17 @@ INLINE volatile struct object *find_object(uint32_t id)
 
 LOCAL int has_name(uint32_t id)
 {
-    return find_name(0U, id) < RING.name_count;
+    return find_name(0U, id) < FIRST.name_count;
 }
 
 /* Returns whether this is a task that has ended itself, and runs on until the next switch. */
 LOCAL int has_ended(uint32_t id)
 {
-    return INDEX.has_ended && id == INDEX.ended && id == LIVE.task;
+    EACH_CORE (core) {
+        if (INDEX.has_ended[core] && id == INDEX.ended[core] && id == LIVE_OF(core).task)
+            return 1;
+    }
+    return 0;
 }
 
 /* Returns the task's entry, which is added if need be. Returns NULL if it cannot have one. */
@@ -1252,9 +1787,9 @@ LOCAL void pack_name(volatile uint32_t *words, const volatile char *text)
 
 LOCAL void note_task(volatile struct notes *notes, const volatile struct entry *entry)
 {
-    uint32_t at = entry->traits ? find_name(0U, entry->id) : RING.name_count;
+    uint32_t at = entry->traits ? find_name(0U, entry->id) : FIRST.name_count;
     notes->stack_used = entry->traits ? NOT_MEASURED : 0U;
-    pack_name(notes->name, at < RING.name_count ? RING.names[at].text : NULL);
+    pack_name(notes->name, at < FIRST.name_count ? FIRST.names[at].text : NULL);
 }
 
 LOCAL void add_notes(void)
@@ -1273,12 +1808,18 @@ LOCAL void age_entries(const struct shelf *shelf)
 /* Call this before a change whose event was not recorded. */
 LOCAL void keep_snapshot(void)
 {
+#if MULTICORE
+    if (SAVED.table.flags && (SHARED.snapshot == SNAPSHOT_FRESH || SHARED.running))
+        return;
+    SHARED.snapshot = SNAPSHOT_FRESH;
+#else
     if (SAVED.table.flags)
         return;
+#endif
     /* A task that has only a name needs an entry too, or its name would be lost if it ended. */
-    for (uint32_t i = 0U; i < RING.name_count; i++)
-        if (!(RING.names[i].kind & NAME_ISR))
-            need_task(RING.names[i].id);
+    for (uint32_t i = 0U; i < FIRST.name_count; i++)
+        if (!(FIRST.names[i].kind & NAME_ISR))
+            need_task(FIRST.names[i].id);
     age_entries(&task_shelf);
     age_entries(&object_shelf);
     copy_table(&TABLES);
@@ -1304,7 +1845,7 @@ LOCAL uint32_t first_filled(const volatile uint8_t *stack, uint32_t size, uint32
 }
 
 /* Returns the bytes of its stack that a task has used. This is slow, so it releases the lock
- * meanwhile. */
+ * meanwhile, unless `state` is NULL. */
 LOCAL uint32_t measure_stack(const volatile struct task *task, uint32_t *state)
 {
     const volatile uint8_t *stack =
@@ -1317,10 +1858,12 @@ LOCAL uint32_t measure_stack(const volatile struct task *task, uint32_t *state)
     if (!word)
         return NOT_MEASURED;
     uint32_t unused = (word - 1U) * 4U;
-    unlock(*state);
+    if (state)
+        unlock(*state);
     while (unused < size && stack[unused] == fill)
         unused++;
-    *state = lock();
+    if (state)
+        *state = lock();
     return unused == (word - 1U) * 4U ? size : size - unused;
 }
 
@@ -1402,17 +1945,25 @@ LOCAL void after_start(void)
 {
     if (!SAVED.table.flags || !is_recording())
         return;
-    if (!is_empty())
+    if (!is_new())
         put_changes();
     /* If the ring filled up, the snapshot has the names of the ends that did not fit. */
     SAVED.table.flags = is_recording() ? 0U : SAVED.table.flags | TABLE_STALE;
+}
+
+/* Follows a drop in a stream. If the changes do not fit either, trying again would not help. */
+LOCAL void after_gap(void)
+{
+    if (SAVED.table.flags)
+        put_changes();
+    SAVED.table.flags = 0U;
 }
 
 /* A system that hangs makes no events, so only this one shows for how long. It is not worth
  * marking a ring as full. */
 LOCAL void before_stop(void)
 {
-    if (is_recording() && !is_empty() &&
+    if (is_recording() && !is_new() &&
         (!(RING.flags & FLAG_STOP_WHEN_FULL) || RING.end - RING.head >= 2U * SLOT_BYTES))
         put_kernel(KERNEL_STOP, 0U, 0U, 0U);
 }
@@ -1423,10 +1974,10 @@ LOCAL void send_table(struct saver *saver);
 LOCAL void set_up_table(void)
 {
     prepare_names();
-    if (!(LIVE.flags & LIVE_LINKED) || RING.link.kernel != &TABLES) {
-        TABLES.context = *context_callback();
+    if (!(SHARED.flags & LIVE_LINKED) || FIRST.link.kernel != &TABLES) {
+        copy_callback(&TABLES.callback);
         SAVED.table.flags = 0U;
-    } else if (!(SAVED.table.flags & TABLE_NOTES) && !(LIVE.flags & LIVE_SAVING)) {
+    } else if (!(SAVED.table.flags & TABLE_NOTES) && !(SHARED.flags & LIVE_SAVING)) {
         add_notes(); /* to the table that ram_trace_recover() kept */
     }
     clear_words(&TABLE, WORDS(struct table));
@@ -1436,26 +1987,55 @@ LOCAL void set_up_table(void)
     INDEX.object_hash.multiplier = MULTIPLIER_STEP;
     TABLES.task_switch = switch_slowly;
     TABLES.after_start = after_start;
+    TABLES.after_gap = after_gap;
     TABLES.before_stop = before_stop;
     TABLES.send_table = send_table;
     TABLES.address = (uint32_t)(uintptr_t)&TABLES;
-    TABLES.ring_at = (uint32_t)((uintptr_t)&RING - (uintptr_t)&TABLES);
-    TABLES.link_at = (uint32_t)((uintptr_t)&RING.link - (uintptr_t)&TABLES);
+    TABLES.ring_at = (uint32_t)((uintptr_t)&FIRST - (uintptr_t)&TABLES);
+    TABLES.link_at = (uint32_t)((uintptr_t)&FIRST.link - (uintptr_t)&TABLES);
     TABLES.magic = KERNEL_MAGIC;
-    RING.link.kernel = &TABLES;
-    LIVE.flags |= LIVE_LINKED | LIVE_KERNEL;
+    FIRST.link.kernel = &TABLES;
+    set_shared(LIVE_LINKED | LIVE_KERNEL, 0U);
     /* This table says nothing about a ring that is being sent, or that is yet to be recovered. */
-    if ((LIVE.flags & (LIVE_READY | LIVE_SAVING)) != LIVE_READY) {
+    if ((SHARED.flags & (LIVE_READY | LIVE_SAVING)) != LIVE_READY) {
         keep_snapshot();
         SAVED.table.flags = SAVED.table.flags | TABLE_STALE;
     }
 }
 
+/* With several cores, only a core that holds the kernel's lock may touch the snapshot. So this does
+ * the work of after_start() and after_gap() at the kernel's next call. */
+INLINE void begin_change(void)
+{
+#if MULTICORE
+    OWN.changes = OWN.changes | 1U;
+    FENCE();
+    if (!SAVED.table.flags || !is_recording())
+        return;
+    uint32_t snapshot = SHARED.snapshot;
+    SHARED.snapshot = SNAPSHOT_FRESH;
+    if (snapshot == SNAPSHOT_PASSED)
+        put_changes();
+    /* A fresh one is of another core's full ring. */
+    SAVED.table.flags = snapshot == SNAPSHOT_FRESH ? SAVED.table.flags | TABLE_STALE : 0U;
+#endif
+}
+
+/* Keeps put_changes() from repeating an end that one core recorded while another's ring was full.
+ */
+INLINE void forget_ended(volatile struct entry *entry, int stored)
+{
+    if (MULTICORE && stored && entry && is_old(entry))
+        ((volatile struct entry *)((uintptr_t)entry - (uintptr_t)&TABLE + (uintptr_t)&SAVED.table))
+            ->traits = 0U;
+}
+
 /* Prepares for a change of the table. The caller holds the lock. */
 LOCAL void open_table(void)
 {
-    if (!(LIVE.flags & LIVE_KERNEL))
+    if (!(SHARED.flags & LIVE_KERNEL))
         set_up_table();
+    begin_change();
     if (LIVE.limit == LIMIT_STOPPED)
         ask_for_task();
     poll_context();
@@ -1491,7 +2071,7 @@ INLINE int find_room(struct room *room, uint32_t slots)
     room->head = RING.head + slots * SLOT_BYTES;
     room->end = slot_at(room->head);
     PIN(room->end);
-    return (uintptr_t)room->end <= LIVE.limit;
+    return !MULTICORE && (uintptr_t)room->end <= LIVE.limit; /* see begin_change() */
 }
 
 /* If the processor is halted before the head has moved, a reader skips the first slot as the
@@ -1543,7 +2123,7 @@ INLINE volatile struct object *glance_at_object(uint32_t id)
 /* Records an event that does not change the table. */
 INLINE void record_kernel(uint32_t type, uint32_t a, uint32_t b)
 {
-    if (LIVE.limit == LIMIT_STOPPED)
+    if (IS_STOPPED())
         return;
     struct room room;
     uint32_t state = lock();
@@ -1579,6 +2159,7 @@ SLOW void switch_quickly(uint32_t id)
 LOCAL void switch_slowly(uint32_t id)
 {
     uint32_t state = lock();
+    begin_change();
     volatile struct task *task = find_task(id);
     int same = id == LIVE.task;
     int was_recording = is_recording();
@@ -1588,7 +2169,7 @@ LOCAL void switch_slowly(uint32_t id)
         same = 0;
     }
     if (!same) {
-        INDEX.has_ended = 0U;
+        INDEX.has_ended[THIS_CORE] = 0U;
         INDEX.awaited = 0U;
         TABLES.task_switch = switch_quickly; /* which leaves out this, and note_scheduling() */
     }
@@ -1727,6 +2308,7 @@ RAM_TRACE_QUIET void ram_trace_task_role(uint32_t id, RamTraceRole_t role)
     volatile struct task *task = need_task(id);
     if (task)
         task->entry.traits = (task->entry.traits & ~0xFFU) | (uint8_t)role;
+    revise();
     unlock(state);
 }
 
@@ -1752,15 +2334,16 @@ RAM_TRACE_QUIET void ram_trace_task_stack(uint32_t id, const void *lowest, uint3
 LOCAL void remove_task_name(uint32_t id)
 {
     uint32_t at = find_name(0U, id);
-    if (at == RING.name_count)
+    if (at == FIRST.name_count)
         return;
     if (LAST_NAME.kind & NAME_REFUSED)
         TABLE.flags = TABLE.flags | TABLE_NO_TASK;
     LAST_NAME.kind = LAST_NAME.kind & (NAME_ISR | NAME_CHANGED);
-    uint32_t last = RING.name_count - 1U;
+    uint32_t last = FIRST.name_count - 1U;
     for (uint32_t i = 0U; i < sizeof(struct name); i++)
-        ((volatile uint8_t *)&RING.names[at])[i] = ((volatile uint8_t *)&RING.names[last])[i];
-    RING.name_count = (uint8_t)last;
+        ((volatile uint8_t *)&FIRST.names[at])[i] = ((volatile uint8_t *)&FIRST.names[last])[i];
+    FIRST.name_count = (uint8_t)last;
+    share_name(at);
 }
 
 RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
@@ -1781,7 +2364,9 @@ RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
     volatile struct notes notes;
     note_task(&notes, entry);
     notes.stack_used = stack_used;
-    allow_change(put_end(KERNEL_TASK_END, id, entry, &notes));
+    int stored = put_end(KERNEL_TASK_END, id, entry, &notes);
+    allow_change(stored);
+    forget_ended(task ? entry : NULL, stored);
 
     for (uint32_t i = 0U; i < RAM_TRACE_MAX_NAMES; i++) {
         entry = &TABLE.tasks[i].entry;
@@ -1794,9 +2379,12 @@ RAM_TRACE_QUIET void ram_trace_task_end(uint32_t id)
         remove_entry(&task_shelf, entry);
     }
     remove_task_name(id);
-    if (id == LIVE.task) {
-        INDEX.has_ended = 1U;
-        INDEX.ended = id;
+    revise();
+    EACH_CORE (core) {
+        if (id != LIVE_OF(core).task)
+            continue;
+        INDEX.has_ended[core] = 1U;
+        INDEX.ended[core] = id;
         TABLES.task_switch = switch_slowly;
     }
     unlock(state);
@@ -1821,6 +2409,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_object_name(uint32_t object, RamTrace
         found->entry.traits = (found->entry.traits & ~0xFFU) | (uint32_t)kind;
     if (found && name)
         pack_name(found->name, name);
+    revise();
     unlock(state);
     return found ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
 }
@@ -1897,7 +2486,9 @@ RAM_TRACE_QUIET void ram_trace_object_end(uint32_t object)
     uint32_t state = lock();
     open_table();
     volatile struct entry *entry = *find_bucket(&object_shelf, object);
-    allow_change(put_end(KERNEL_OBJECT_END, object, entry, NULL));
+    int stored = put_end(KERNEL_OBJECT_END, object, entry, NULL);
+    allow_change(stored);
+    forget_ended(entry, stored);
     if (entry)
         remove_entry(&object_shelf, entry);
     unlock(state);
@@ -1929,7 +2520,7 @@ SLOW void put_alloc_slowly(uint32_t address, uint32_t size, uint32_t caller, uin
 RAM_TRACE_QUIET __attribute__((noinline)) void ram_trace_alloc_from(uint32_t address, uint32_t size,
                                                                     const void *caller)
 {
-    if (LIVE.limit == LIMIT_STOPPED)
+    if (IS_STOPPED())
         return;
     uint32_t site = return_word(__builtin_return_address(0));
     uint32_t from = return_word(caller);
@@ -1983,9 +2574,19 @@ struct saver {
     uint16_t isr;
     uint8_t binary;
     uint8_t at;
+#if MULTICORE
+    uint8_t core;
+#endif
     RamTraceResult_t result;
     uint8_t line[LINE_BYTES];
 };
+
+#if MULTICORE
+#define SAVED_CORE saver->core
+#else
+#define SAVED_CORE 0U
+#endif
+#define SAVING RING_OF(SAVED_CORE)
 
 INLINE int is_continuation(uint32_t word)
 {
@@ -1997,55 +2598,55 @@ INLINE uint32_t kind_of(uint32_t word)
     return word >= SPECIAL ? word >> 24 & 15U : 16U;
 }
 
-INLINE uint32_t capacity(void)
+INLINE uint32_t capacity(const volatile struct ring *ring)
 {
-    return (uint32_t)((RING.end - RING.start) / SLOT_BYTES);
+    return (uint32_t)((ring->end - ring->start) / SLOT_BYTES);
 }
 
-INLINE uint32_t head_index(void)
+INLINE uint32_t head_index(const volatile struct ring *ring)
 {
-    return (uint32_t)((RING.head - RING.start) / SLOT_BYTES);
+    return (uint32_t)((ring->head - ring->start) / SLOT_BYTES);
 }
 
-INLINE uint32_t laps(void)
+INLINE uint32_t laps(const volatile struct ring *ring)
 {
-    return (RING.half_laps + (RING.head != RING.end)) / 2U;
+    return (ring->half_laps + (ring->head != ring->end)) / 2U;
 }
 
 INLINE uint32_t timestamp_mask(void)
 {
-    return UINT32_MAX >> (32U - RING.bits);
+    return UINT32_MAX >> (32U - FIRST.bits);
 }
 
-INLINE uintptr_t place_after(uintptr_t place)
+INLINE uintptr_t place_after(const volatile struct ring *ring, uintptr_t place)
 {
-    return place + SLOT_BYTES == RING.end ? RING.start : place + SLOT_BYTES;
+    return place + SLOT_BYTES == ring->end ? ring->start : place + SLOT_BYTES;
 }
 
 INLINE void step(struct saver *saver)
 {
-    saver->place = place_after(saver->place);
+    saver->place = place_after(&SAVING, saver->place);
     saver->slots_left--;
 }
 
 LOCAL void rewind_walk(struct saver *saver)
 {
-    saver->place = laps() && RING.head != RING.end ? RING.head : RING.start;
-    saver->slots_left = laps() ? capacity() : head_index();
-    if (saver->slots_left == capacity() && (RING.flags & FLAG_RUNNING) &&
-        !(RING.flags & FLAG_STOP_WHEN_FULL))
+    saver->place = laps(&SAVING) && SAVING.head != SAVING.end ? SAVING.head : SAVING.start;
+    saver->slots_left = laps(&SAVING) ? capacity(&SAVING) : head_index(&SAVING);
+    if (saver->slots_left == capacity(&SAVING) && (SAVING.flags & FLAG_RUNNING) &&
+        !(SAVING.flags & FLAG_STOP_WHEN_FULL))
         step(saver);
-    while (saver->slots_left && is_continuation(slot_at(saver->place)->word))
+    while (saver->slots_left && is_continuation(slot_in(&SAVING, saver->place)->word))
         step(saver);
     saver->events = 0U;
     saver->high = 0U;
-    saver->low = saver->slots_left ? slot_at(saver->place)->value & timestamp_mask() : 0U;
+    saver->low = saver->slots_left ? slot_in(&SAVING, saver->place)->value & timestamp_mask() : 0U;
 }
 
 /* Advances the iteration's clock to the current event, and returns the ticks that passed. */
 INLINE uint32_t advance_clock(struct saver *saver)
 {
-    uint32_t ticks = (slot_at(saver->place)->value - saver->low) & timestamp_mask();
+    uint32_t ticks = (slot_in(&SAVING, saver->place)->value - saver->low) & timestamp_mask();
     saver->low += ticks;
     saver->high += saver->low < ticks;
     return ticks;
@@ -2067,19 +2668,20 @@ LOCAL __attribute__((noinline)) void survey(struct saver *saver)
 {
     int task_known = 0;
     int isr_known = 0;
-    saver->task = RING.task;
-    saver->isr = RING.isr;
-    saver->id = RING.half_laps;
+    saver->task = SAVING.task;
+    saver->isr = SAVING.isr;
+    saver->id = SAVING.half_laps + ((uint32_t)SAVED_CORE << 28);
     for (; saver->slots_left; step(saver)) {
-        uint32_t word = slot_at(saver->place)->word;
-        saver->id = (saver->id ^ word ^ slot_at(saver->place)->value) * 0x9E3779B1U;
+        uint32_t word = slot_in(&SAVING, saver->place)->word;
+        saver->id = (saver->id ^ word ^ slot_in(&SAVING, saver->place)->value) * 0x9E3779B1U;
         saver->id ^= saver->id >> 15;
         if (is_continuation(word))
             continue;
         saver->events++;
         advance_clock(saver);
         if (is_whole_switch(saver, word) && !task_known++)
-            saver->task = word << 8 | (slot_at(place_after(saver->place))->word & 0xFFU);
+            saver->task =
+                word << 8 | (slot_in(&SAVING, place_after(&SAVING, saver->place))->word & 0xFFU);
         if (changes_isr(word) && !isr_known++)
             saver->isr = (uint16_t)(word >> 12 & 0xFFFU);
     }
@@ -2120,21 +2722,22 @@ LOCAL void begin_block(struct saver *saver, uint32_t type)
     put_byte(saver, saver->id >> 16);
     put_byte(saver, saver->id >> 24);
     put_number(saver, saver->number);
-    put_number(saver, (uint32_t)RAM_TRACE_CORE << 8 | RING.flags);
-    put_number(saver, RING.frequency);
+    put_number(saver, (uint32_t)(RAM_TRACE_CORE + SAVED_CORE) << 8 | SAVING.flags);
+    put_number(saver, SAVING.frequency);
 }
 
-INLINE uint8_t *put_line(struct saver *saver)
+/* Turns the block that lies from BLOCK_AT up to `end` into a line, and returns the line's end. */
+INLINE uint8_t *put_line(uint8_t *line, uint32_t end, uint32_t number)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    uint8_t *out = saver->line;
+    uint8_t *out = line;
     for (const char *prefix = "RTRACE:"; *prefix; prefix++)
         *(volatile uint8_t *)out++ = (uint8_t)*prefix; /* volatile, or this becomes a memcpy */
-    out = put_decimal(out, saver->number);
+    out = put_decimal(out, number);
     *out++ = ':';
-    for (uint32_t at = BLOCK_AT; at < saver->at; at += 3U) {
-        uint32_t group = (uint32_t)saver->line[at] << 16 | (uint32_t)saver->line[at + 1U] << 8 |
-                         saver->line[at + 2U];
+    for (uint32_t at = BLOCK_AT; at < end; at += 3U) {
+        PIN(at); /* or Clang divides to count the rounds */
+        uint32_t group = (uint32_t)line[at] << 16 | (uint32_t)line[at + 1U] << 8 | line[at + 2U];
         for (uint32_t shift = 24U; shift;) {
             shift -= 6U;
             *out++ = (uint8_t)digits[group >> shift & 63U];
@@ -2168,7 +2771,7 @@ LOCAL __attribute__((noinline)) void end_block(struct saver *saver)
         begin[0] = 0xB7U;
         begin[1] = 'R';
     } else {
-        end = put_line(saver);
+        end = put_line(saver->line, saver->at, saver->number);
     }
     if (saver->result == RAM_TRACE_OK)
         saver->result = saver->write(saver->context, begin, (size_t)(end - begin));
@@ -2184,13 +2787,13 @@ LOCAL __attribute__((noinline)) void fill_info(struct saver *saver, uint32_t typ
     uint32_t last_high = saver->high;
     rewind_walk(saver);
     begin_block(saver, type);
-    put_number(saver, RING.bits);
-    put_number(saver, capacity());
-    put_number(saver, laps());
-    put_number(saver, head_index());
-    put_number(saver, RING.continuations);
+    put_number(saver, SAVING.bits);
+    put_number(saver, capacity(&SAVING));
+    put_number(saver, laps(&SAVING));
+    put_number(saver, head_index(&SAVING));
+    put_number(saver, SAVING.continuations);
     put_number(saver, events);
-    put_number(saver, RING.dropped);
+    put_number(saver, SAVING.dropped);
     put_number(saver, saver->low);
     put_number(saver, last_low);
     put_number(saver, last_high);
@@ -2212,9 +2815,9 @@ LOCAL __attribute__((noinline)) void fill_image(struct saver *saver)
 LOCAL __attribute__((noinline)) uint32_t fill_names(struct saver *saver, uint32_t next)
 {
     begin_block(saver, BLOCK_NAMES);
-    for (; next < RING.name_count && saver->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
+    for (; next < FIRST.name_count && saver->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
          next++) {
-        const volatile struct name *name = &RING.names[next];
+        const volatile struct name *name = &FIRST.names[next];
         put_byte(saver, name->kind & (NAME_ISR | NAME_CHANGED));
         put_number(saver, name->id);
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && name->text[i]; i++)
@@ -2230,7 +2833,7 @@ LOCAL void send_snapshot(struct saver *saver)
         begin_block(saver, BLOCK_TABLE);
         put_number(saver, next);
         do
-            put_number(saver, ((const volatile uint32_t *)&RING.link.kernel->saved)[next]);
+            put_number(saver, ((const volatile uint32_t *)&FIRST.link.kernel->saved)[next]);
         while (++next < WORDS(struct snapshot) && saver->at + 5U <= BLOCK_LIMIT);
         end_block(saver);
     }
@@ -2257,25 +2860,25 @@ LOCAL __attribute__((noinline)) void begin_events(struct saver *saver)
 LOCAL __attribute__((noinline)) void fill_events(struct saver *saver)
 {
     for (uint32_t previous = 0U; saver->slots_left; step(saver)) {
-        uint32_t word = slot_at(saver->place)->word;
+        uint32_t word = slot_in(&SAVING, saver->place)->word;
         uint32_t slots = word < SPECIAL || is_continuation(word) ? 1U : 3U;
         if (saver->at + slots * SLOT_MAX_BYTES > BLOCK_LIMIT)
             break;
         put_number(saver, word ^ previous);
         previous = word < SPECIAL ? word : previous;
         if (is_continuation(word)) {
-            put_number(saver, slot_at(saver->place)->value);
+            put_number(saver, slot_in(&SAVING, saver->place)->value);
             continue;
         }
         put_number(saver, advance_clock(saver));
         saver->events++;
         if (is_whole_switch(saver, word))
-            saver->task = slot_at(place_after(saver->place))->value;
+            saver->task = slot_in(&SAVING, place_after(&SAVING, saver->place))->value;
         if (changes_isr(word))
             saver->isr = (uint16_t)(word & 0xFFFU);
     }
     /* Only memory that something else has overwritten can have a continuation here. */
-    while (saver->slots_left && is_continuation(slot_at(saver->place)->word))
+    while (saver->slots_left && is_continuation(slot_in(&SAVING, saver->place)->word))
         step(saver);
 }
 
@@ -2285,49 +2888,62 @@ LOCAL __attribute__((noinline)) void send_description(struct saver *saver)
 {
     fill_image(saver);
     end_block(saver);
-    for (uint32_t next = 0U; next < RING.name_count;) {
+    for (uint32_t next = 0U; next < FIRST.name_count;) {
         next = fill_names(saver, next);
         end_block(saver);
     }
-    if (LIVE.flags & LIVE_KERNEL)
-        RING.link.kernel->send_table(saver);
-    else if (RAM_TRACE_NOINIT && (LIVE.flags & LIVE_LINKED))
+    if (SHARED.flags & LIVE_KERNEL)
+        FIRST.link.kernel->send_table(saver);
+    else if (RAM_TRACE_NOINIT && (SHARED.flags & LIVE_LINKED))
         send_snapshot(saver);
 }
 
+INLINE void send_ring(struct saver *saver)
+{
+    saver->number = 0U;
+    saver->stream_crc = 0U;
+    rewind_walk(saver);
+    survey(saver);
+    fill_info(saver, BLOCK_INFO);
+    end_block(saver);
+    send_description(saver);
+    while (saver->slots_left && saver->result == RAM_TRACE_OK) {
+        begin_events(saver);
+        fill_events(saver);
+        end_block(saver);
+    }
+    send_description(saver);
+    fill_info(saver, BLOCK_END);
+    end_block(saver);
+}
+
 /* Inline, so that it and its caller share one frame. */
-INLINE RamTraceResult_t send_ring(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
+INLINE RamTraceResult_t send_rings(RamTraceWrite_t write, void *context,
+                                   RamTraceEncoding_t encoding)
 {
     struct saver saver;
     saver.write = write;
     saver.context = context;
     saver.binary = encoding == RAM_TRACE_BINARY;
     saver.result = RAM_TRACE_OK;
-    saver.number = 0U;
-    saver.stream_crc = 0U;
-    rewind_walk(&saver);
-    survey(&saver);
-    fill_info(&saver, BLOCK_INFO);
-    end_block(&saver);
-    send_description(&saver);
-    while (saver.slots_left && saver.result == RAM_TRACE_OK) {
-        begin_events(&saver);
-        fill_events(&saver);
-        end_block(&saver);
-    }
-    send_description(&saver);
-    fill_info(&saver, BLOCK_END);
-    end_block(&saver);
+#if MULTICORE
+    for (saver.core = 0U; saver.core < RAM_TRACE_CORES; saver.core++)
+#endif
+        send_ring(&saver);
     return saver.result;
 }
 
 /* Keeps other tasks from starting or emptying the ring during a dump. */
-LOCAL RamTraceResult_t begin_save(void)
+COLD RamTraceResult_t begin_save(void)
 {
     uint32_t state = lock();
     RamTraceResult_t result = check_idle();
+#if MULTICORE
+    if (result == RAM_TRACE_OK && IS_STOPPED()) /* A trigger has not waited for the other cores. */
+        control_rings(0, 0);
+#endif
     if (result == RAM_TRACE_OK)
-        LIVE.flags |= LIVE_SAVING;
+        set_shared(LIVE_SAVING, 0U);
     unlock(state);
     return result;
 }
@@ -2335,7 +2951,7 @@ LOCAL RamTraceResult_t begin_save(void)
 LOCAL RamTraceResult_t end_save(RamTraceResult_t result)
 {
     uint32_t state = lock();
-    LIVE.flags &= (uint8_t)~LIVE_SAVING;
+    set_shared(0U, LIVE_SAVING);
     unlock(state);
     return result;
 }
@@ -2343,7 +2959,7 @@ LOCAL RamTraceResult_t end_save(RamTraceResult_t result)
 LOCAL RamTraceResult_t export_as(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
 {
     RamTraceResult_t result = write ? begin_save() : RAM_TRACE_ERROR_ARGUMENT;
-    return result == RAM_TRACE_OK ? end_save(send_ring(write, context, encoding)) : result;
+    return result == RAM_TRACE_OK ? end_save(send_rings(write, context, encoding)) : result;
 }
 
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_export(RamTraceWrite_t write, void *context)
@@ -2356,6 +2972,1280 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_export_binary(RamTraceWrite_t write, 
     return export_as(write, context, RAM_TRACE_BINARY);
 }
 
+/* ---- Streaming: state ----
+ *
+ * The hooks write at the head of a ring, and ram_trace_stream() reads at its tail. It codes the
+ * events into a block, and keeps that block until the sink accepts it. When the ring is full, all
+ * events are dropped until it has been drained. It is then emptied, so a gap is never inside it. */
+
+#define STREAM_VERSION 2U
+#define STREAM_SYNC 0U
+#define STREAM_EVENTS 1U
+#define STREAM_ENTRY 5U
+
+#define CODE_RETURN 0U /* the exit that matches the latest entry */
+#define CODE_ENTER 1U
+#define CODE_EXIT 2U
+#define CODE_OTHER 3U
+#define NEW_VALUE 0x80U
+#define A_IS_RECENT 0x40U
+#define B_IS_RECENT 0x80U
+#define SMALL_VALUE 0x4000U /* below this, an operand is not worth remembering */
+#define SHORT_TICKS (1UL << 19)
+#define MOST_TICKS (1UL << 30)
+#define CALL_BYTES 9U /* the longest code of a function event after SHORT_TICKS or less */
+#define EVENT_BYTES 30U
+
+#define RECENT_BITS 7U
+#define OPEN_CALLS 16U
+#define MARKS 5U
+
+#define SYNC_BLOCKS 8U       /* at least every so many blocks of events, one is a sync block */
+#define MOST_CREDIT 8U       /* a block that is not full costs one credit, */
+#define BLOCKS_FOR_CREDIT 4U /* which this many full ones earn, as does some time */
+#define DESCRIPTION_SHARE 32U
+#define LEAST_DESCRIPTION 128U
+
+/* The steps of a description are the image, each name, and each place of the table. */
+#define STEP_NONE 0U
+#define STEP_IMAGE 1U
+#define STEP_NAMES 2U
+#define STEP_TABLE (STEP_NAMES + RAM_TRACE_MAX_NAMES)
+#define TABLE_PLACES (RAM_TRACE_MAX_NAMES + RAM_TRACE_MAX_OBJECTS)
+#define READ_TRIES 4U
+
+#define PHASE_CLOSED 0U
+#define PHASE_OPEN 1U
+#define PHASE_ENDING 2U
+
+/* No event from this position on is earlier than `time`. Marks carry the wraps of the timestamp
+ * that pass between two events. */
+struct mark {
+    uint64_t time;
+    uint64_t since; /* the event before the position is no earlier than this */
+    uintptr_t position;
+};
+
+/* What a ring's own core and the stream tell each other. */
+struct exchange {
+    uintptr_t tail;
+    uint32_t earlier_events; /* those of this stream that the ring has been emptied of */
+    uint32_t gap_dropped;    /* these four are as of the end of a drop */
+    uint32_t gap_time;
+    uint32_t gap_task;
+    uint32_t gap_isr;
+    uint32_t last_events; /* the totals of a stream whose ring was reset */
+    uint32_t last_dropped;
+    uint8_t hold;        /* drop events, as if the ring were full */
+    uint8_t asked;       /* the ring is drained, so end the drop */
+    uint8_t resumed;     /* that has been done */
+    uint8_t has_changes; /* the kernel's changes during the drop are yet to be recorded */
+};
+
+/* The stream of one core. */
+struct lane {
+    volatile struct exchange shared;
+    uint32_t core;
+    uint32_t number; /* from here on, the members are zeroed for each stream */
+
+    uintptr_t position; /* of the next event to code */
+    uintptr_t head;     /* these three are as of the latest look at the ring */
+    uint32_t flags;
+    uint32_t ring_dropped;
+    uint32_t counted; /* how many of those are in `dropped` */
+    uint32_t marks_used;
+    uint64_t looked_at;
+    uint64_t floor;
+    struct mark marks[MARKS];
+
+    uint64_t events;
+    uint64_t dropped;
+    uint64_t time; /* of the latest event or sync block */
+    uint32_t task;
+    uint32_t isr;
+
+    uint64_t synced_at;
+    uint64_t credited_at;
+    uint64_t described_at;
+    uint32_t blocks; /* since the latest sync block */
+    uint32_t credit; /* in full blocks */
+    uint32_t step;
+    uint32_t revision;
+    uint32_t description_bytes;
+    uint32_t bytes_since;
+    uint8_t stopped; /* no event can follow `head` */
+    uint8_t waiting; /* for the end of a drop */
+    uint8_t must_sync;
+    uint8_t ended;
+
+    /* The block is in `line` from `first` up to `at`, which is 0 if there is none. */
+    uint8_t first;
+    uint8_t at;
+    uint8_t sealed; /* the length of the line or frame, once it is complete */
+
+    uint32_t latest_new; /* from here on, they are also zeroed at each sync block */
+    uint32_t depth;
+    uint32_t open[OPEN_CALLS];
+    uint32_t recent[1U << RECENT_BITS];
+    uint8_t line[LINE_BYTES];
+};
+
+static struct {
+    volatile struct streamer link;
+    RamTraceWrite_t write;
+    void *context;
+    uint64_t clock; /* the timestamp, with its wraps */
+    uint64_t idle;  /* the ticks between a call that had sent everything and the next one */
+    uint64_t idle_since; /* UINT64_MAX after a refusal */
+    uint32_t id;
+    uint32_t frequency; /* these three are copies, since the ring may be set up anew */
+    uint32_t bits;
+    uint32_t capacity;
+    uint32_t turn;
+    uint32_t holder;
+    uint8_t binary;
+    uint8_t phase;
+    volatile uint8_t claims[RAM_TRACE_CORES]; /* a call that began on this core is under way */
+    struct lane lanes[RAM_TRACE_CORES];
+} ram_trace_stream_state;
+
+#define STREAM ram_trace_stream_state
+#define LANE_RING RING_OF(lane->core)
+#define PLACE_OF(position) ((position) & ~(uintptr_t)1U)
+
+/* Returns the bytes from one position up to a later one. */
+INLINE uintptr_t distance(const volatile struct ring *ring, uintptr_t from, uintptr_t to)
+{
+    return PLACE_OF(to) - PLACE_OF(from) + ((from ^ to) & 1U ? ring->end - ring->start : 0U);
+}
+
+/* Returns the number of events since the ring was emptied, modulo 2^32. */
+INLINE uint32_t events_written(const volatile struct ring *ring)
+{
+    return ring->half_laps / 2U * capacity(ring) + head_index(ring) - ring->continuations;
+}
+
+/* ---- Streaming: what a ring's own core does, with the lock held ---- */
+
+/* Returns whether an event fits, and lets the hooks write as far as they can after it. */
+LOCAL int make_room(uint32_t slots)
+{
+    volatile struct exchange *shared = &STREAM.lanes[THIS_CORE].shared;
+    if (RARELY(shared->has_changes)) {
+        shared->has_changes = 0U;
+        FIRST.link.kernel->after_gap();
+    }
+    if (RARELY(RING.flags & (FLAG_STOP_WHEN_FULL | FLAG_FULL))) {
+        if (RING.flags & FLAG_FULL)
+            return 0;
+        set_flags(0U, FLAG_STOP_WHEN_FULL);
+    }
+    uintptr_t size = RING.end - RING.start;
+    uintptr_t used = distance(&RING, shared->tail, head_position(&RING)) + slots * SLOT_BYTES;
+    FENCE();
+    if (used > size || shared->hold)
+        return 0;
+    uintptr_t after = RING.head - RING.start + slots * SLOT_BYTES;
+    after -= after > size ? size : 0U;
+    uintptr_t limit = after < used ? after + size - used : size;
+    LIVE.limit = needs_every_event() ? LIMIT_SLOW : (uintptr_t)slot_at(RING.start + limit);
+    return 1;
+}
+
+INLINE void end_drop(volatile struct exchange *shared, uint32_t events)
+{
+    shared->earlier_events = shared->earlier_events + events;
+    shared->gap_dropped = RING.dropped;
+    shared->gap_time = now();
+    shared->gap_task = RING.task = LIVE.task;
+    shared->gap_isr = RING.isr = current_isr();
+    RING.flags = (uint8_t)((RING.flags & ~FLAG_FULL) | FLAG_RUNNING);
+    RING.dropped = 0U;
+}
+
+/* No hook touches these while the ring is full. */
+INLINE void rewind_ring(volatile struct exchange *shared)
+{
+    RING.half_laps = 0U;
+    shared->tail = RING.head = RING.start;
+    RING.continuations = 0U;
+}
+
+#if MULTICORE
+LOCAL void answer_stream(void)
+{
+    volatile struct exchange *shared = &STREAM.lanes[THIS_CORE].shared;
+    if (!shared->asked)
+        return;
+    uint32_t events = events_written(&RING);
+    ask_for_task();
+    rewind_ring(shared);
+    end_drop(shared, events);
+    if (SHARED.snapshot == SNAPSHOT_FRESH)
+        SHARED.snapshot = SNAPSHOT_PASSED;
+    shared->asked = 0U;
+    publish();
+    shared->resumed = 1U;
+}
+#endif
+
+LOCAL void before_empty(void)
+{
+    volatile struct exchange *shared = &STREAM.lanes[THIS_CORE].shared;
+    if (STREAM.link.state == STREAM_OPEN) {
+        EACH_CORE (core) {
+            volatile struct exchange *each = &STREAM.lanes[core].shared;
+            each->last_events = each->earlier_events + events_written(&RING_OF(core));
+            each->last_dropped = RING_OF(core).dropped + (each->resumed ? each->gap_dropped : 0U);
+        }
+    }
+    STREAM.link.state = STREAM_NONE;
+    shared->tail = RING.start;
+    shared->earlier_events = 0U;
+    shared->hold = 0U;
+    shared->asked = 0U;
+    shared->resumed = 0U;
+    shared->has_changes = 0U;
+}
+
+/* ---- Streaming: blocks ---- */
+
+/* A table of 1 KiB makes the CRC twice as fast as crc_byte(). Its entries are linear in the bits of
+ * their index. */
+#define CRC_2(crc) (crc), (crc) ^ 0x77073096U
+#define CRC_4(crc) CRC_2(crc), CRC_2((crc) ^ 0xEE0E612CU)
+#define CRC_8(crc) CRC_4(crc), CRC_4((crc) ^ 0x076DC419U)
+#define CRC_16(crc) CRC_8(crc), CRC_8((crc) ^ 0x0EDB8832U)
+#define CRC_32(crc) CRC_16(crc), CRC_16((crc) ^ 0x1DB71064U)
+#define CRC_64(crc) CRC_32(crc), CRC_32((crc) ^ 0x3B6E20C8U)
+#define CRC_128(crc) CRC_64(crc), CRC_64((crc) ^ 0x76DC4190U)
+
+INLINE uint32_t crc_of(const uint8_t *at, const uint8_t *end)
+{
+    static const uint32_t table[256] = {CRC_128(0U), CRC_128(0xEDB88320U)};
+    uint32_t crc = UINT32_MAX;
+    while (at != end)
+        crc = crc >> 8 ^ table[(crc ^ *at++) & 0xFFU];
+    return ~crc;
+}
+
+INLINE uint8_t *code_number(uint8_t *out, uint32_t number)
+{
+    for (; number >= 0x80U; number >>= 7)
+        *out++ = (uint8_t)(number | 0x80U);
+    *out++ = (uint8_t)number;
+    return out;
+}
+
+LOCAL __attribute__((noinline)) void add_number(struct lane *lane, uint32_t number)
+{
+    lane->at = (uint8_t)(code_number(lane->line + lane->at, number) - lane->line);
+}
+
+LOCAL __attribute__((noinline)) void add_byte(struct lane *lane, uint32_t byte)
+{
+    lane->line[lane->at++] = (uint8_t)byte;
+}
+
+LOCAL void add_wide(struct lane *lane, uint64_t number)
+{
+    uint32_t low = (uint32_t)number;
+    for (uint32_t high = (uint32_t)(number >> 32); high; high >>= 7) {
+        add_byte(lane, low | 0x80U);
+        low = low >> 7 | high << 25;
+    }
+    add_number(lane, low);
+}
+
+LOCAL void open_block(struct lane *lane, uint32_t type)
+{
+    lane->first = STREAM.binary ? 2U : BLOCK_AT;
+    lane->at = (uint8_t)(lane->first + 1U); /* after the length */
+    add_byte(lane, STREAM_VERSION << 4 | type);
+    for (uint32_t shift = 8U; shift < 32U; shift += 8U)
+        add_byte(lane, STREAM.id >> shift);
+    add_number(lane, lane->number);
+    add_byte(lane, RAM_TRACE_CORE + lane->core);
+    add_wide(lane, lane->events);
+}
+
+#define WORDS_FROM(member, end)                                                                    \
+    ((uint32_t)((offsetof(struct lane, end) - offsetof(struct lane, member)) / sizeof(uint32_t)))
+
+LOCAL void open_sync(struct lane *lane, uint32_t type, uint32_t dropping)
+{
+    open_block(lane, type);
+    add_number(lane, (lane->flags & ~(FLAG_FULL | FLAG_STOP_WHEN_FULL)) | dropping);
+    add_number(lane, STREAM.frequency);
+    add_number(lane, STREAM.bits);
+    add_number(lane, RAM_TRACE_CORES);
+    add_number(lane, STREAM.capacity);
+    add_wide(lane, lane->time);
+    add_wide(lane, lane->dropped);
+    add_wide(lane, STREAM.idle);
+    add_number(lane, lane->task);
+    add_number(lane, lane->isr);
+    clear_words((uint8_t *)lane + offsetof(struct lane, latest_new), WORDS_FROM(latest_new, line));
+    lane->synced_at = lane->time;
+    lane->blocks = 0U;
+    lane->must_sync = 0U;
+}
+
+LOCAL void seal(struct lane *lane)
+{
+    uint8_t *line = lane->line;
+    line[lane->first] = (uint8_t)(lane->at + 4U - lane->first);
+    uint32_t crc = crc_of(line + lane->first, line + lane->at);
+    for (uint32_t shift = 0U; shift < 32U; shift += 8U)
+        line[lane->at++] = (uint8_t)(crc >> shift);
+    if (lane->first == BLOCK_AT) {
+        for (uint32_t at = lane->at; at < LINE_BYTES; at++)
+            *(volatile uint8_t *)&line[at] = 0U;
+        lane->sealed = (uint8_t)(put_line(line, lane->at, lane->number) - line);
+    } else {
+        line[0] = 0xB7U;
+        line[1] = 'R';
+        lane->sealed = lane->at;
+    }
+}
+
+/* Sends the block, if there is one. */
+LOCAL RamTraceResult_t flush(struct lane *lane)
+{
+    if (!lane->at)
+        return RAM_TRACE_OK;
+    if (!lane->sealed)
+        seal(lane);
+    RamTraceResult_t result = STREAM.write(STREAM.context, lane->line, lane->sealed);
+    if (result == RAM_TRACE_OK) {
+        lane->bytes_since += lane->sealed;
+        lane->number++;
+        lane->sealed = 0U;
+        lane->at = 0U;
+    }
+    return result;
+}
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        RamTraceResult_t refusal = (call);                                                         \
+        if (refusal != RAM_TRACE_OK)                                                               \
+            return refusal;                                                                        \
+    } while (0)
+
+/* ---- Streaming: time, and looking at a ring ---- */
+
+INLINE uint32_t stream_mask(void)
+{
+    return UINT32_MAX >> (32U - STREAM.bits);
+}
+
+/* Returns the first time from `since` on that has this timestamp. */
+LOCAL uint64_t time_after(uint64_t since, uint32_t timestamp)
+{
+    return since + ((timestamp - (uint32_t)since) & stream_mask());
+}
+
+/* Returns the earliest time that the next event can have. */
+LOCAL uint64_t earliest(const struct lane *lane)
+{
+    return lane->floor > lane->time ? lane->floor : lane->time;
+}
+
+/* The events count wraps too, if they are more frequent than the calls. */
+LOCAL void advance_stream_clock(uint32_t timestamp)
+{
+    EACH_CORE (core) {
+        if (STREAM.clock < STREAM.lanes[core].time)
+            STREAM.clock = STREAM.lanes[core].time;
+    }
+    STREAM.clock = time_after(STREAM.clock, timestamp);
+}
+
+/* Returns whether 2^-shift seconds have passed. */
+LOCAL int has_passed(uint64_t since, uint32_t shift)
+{
+    return STREAM.clock > since + (STREAM.frequency >> shift);
+}
+
+/* Returns whether the rings still hold this stream's events. The caller holds the lock. */
+INLINE int is_current(void)
+{
+#if MULTICORE
+    if (SHARED.controlled)
+        return 0;
+    FENCE();
+#endif
+    return STREAM.link.state == STREAM_OPEN;
+}
+
+LOCAL void set_hold(struct lane *lane, uint32_t hold)
+{
+    uint32_t state = lock();
+    if (is_current())
+        lane->shared.hold = (uint8_t)hold;
+#if MULTICORE
+    call_core(lane->core);
+#else
+    if (!IS_STOPPED())
+        LIVE.limit = LIMIT_SLOW;
+#endif
+    unlock(state);
+}
+
+/* Notes that the events from the head on are no earlier than the clock. An older mark is needed
+ * only if more than a wrap may lie between the events around it. If too many are, events are
+ * dropped, or they would get a wrong time. */
+LOCAL void add_mark(struct lane *lane)
+{
+    struct mark *mark = &lane->marks[lane->marks_used ? lane->marks_used - 1U : 0U];
+    if (!lane->marks_used || mark->position != lane->head) {
+        if (lane->marks_used == MARKS)
+            return;
+        if (!lane->marks_used || STREAM.clock - mark->since > stream_mask())
+            mark = &lane->marks[lane->marks_used++];
+        if (lane->marks_used == MARKS)
+            set_hold(lane, 1U);
+        mark->position = lane->head;
+        mark->since = lane->looked_at;
+    }
+    mark->time = lane->looked_at = STREAM.clock;
+}
+
+LOCAL void pass_marks(struct lane *lane)
+{
+    while (lane->marks_used && lane->marks[0].position == lane->position) {
+        lane->floor = lane->marks[0].time;
+        for (uint32_t i = 1U; i < lane->marks_used; i++) {
+            volatile struct mark *to = &lane->marks[i - 1U]; /* volatile avoids a memmove */
+            to->time = lane->marks[i].time;
+            to->since = lane->marks[i].since;
+            to->position = lane->marks[i].position;
+        }
+        if (lane->marks_used-- == MARKS)
+            set_hold(lane, 0U);
+    }
+}
+
+LOCAL void count_drops(struct lane *lane, uint32_t dropped)
+{
+    lane->dropped += dropped - lane->counted;
+    lane->counted = dropped;
+}
+
+/* Takes over the state in which a drop has ended. */
+LOCAL void pass_gap(struct lane *lane)
+{
+    FENCE();
+    uint32_t dropped = lane->shared.gap_dropped;
+    uint32_t state = lock();
+    int current = is_current();
+    if (current)
+        lane->shared.resumed = 0U;
+    unlock(state);
+    if (!current)
+        return;
+    count_drops(lane, dropped);
+    lane->counted = 0U;
+    lane->ring_dropped = 0U;
+    lane->flags &= ~FLAG_FULL;
+    lane->time = time_after(earliest(lane), lane->shared.gap_time);
+    lane->task = lane->shared.gap_task;
+    lane->isr = lane->shared.gap_isr;
+    lane->position = lane->head = LANE_RING.start;
+    lane->waiting = 0U;
+    lane->must_sync = 1U;
+}
+
+#if MULTICORE
+
+/* Another core's event can have a timestamp before it is published, so the time counts only if that
+ * core is outside the tracer. */
+LOCAL void look(struct lane *lane)
+{
+    const struct core *core = &ram_trace_cores[lane->core];
+    uint32_t state = lock();
+    int current = is_current();
+    int stopped = IS_STOPPED();
+    uint32_t timestamp = now();
+    FENCE();
+    int calm = lane->core == THIS_CORE || !core->busy;
+    FENCE();
+    int resumed = lane->shared.resumed;
+    if (current && stopped && calm && !resumed)
+        lane->waiting = lane->shared.asked = 0U;
+    uint32_t dropped = LANE_RING.dropped;
+    FENCE();
+    uint32_t flags = LANE_RING.flags;
+    FENCE();
+    uintptr_t head = core->written;
+    FENCE();
+    unlock(state);
+    advance_stream_clock(timestamp);
+    lane->stopped = current && stopped && calm && !lane->waiting;
+    if (current && !lane->waiting) {
+        lane->ring_dropped = dropped;
+        lane->flags = flags;
+        lane->head = head;
+    }
+    if (current && calm && !lane->waiting)
+        add_mark(lane);
+    else if (current && calm && !resumed)
+        lane->floor = STREAM.clock;
+}
+
+LOCAL void ask_to_resume(struct lane *lane)
+{
+    uint32_t state = lock();
+    if (is_current()) {
+        lane->waiting = lane->shared.asked = 1U;
+        call_core(lane->core);
+    }
+    unlock(state);
+    unlock(lock()); /* in case it is this core */
+}
+
+#else
+
+LOCAL void look(struct lane *lane)
+{
+    uint32_t flags = RING.flags; /* If it is full, the head stands still. */
+    uint32_t dropped = RING.dropped;
+    uint32_t state = lock();
+    uintptr_t limit = LIVE.limit;
+    uintptr_t head = head_position(&RING);
+    uint32_t timestamp = now();
+    unlock(state);
+    if (limit == LIMIT_STOPPED) {
+        flags = RING.flags;
+        dropped = RING.dropped;
+    }
+    advance_stream_clock(timestamp);
+    lane->stopped = 0U;
+    if (!is_current() || lane->waiting || (limit == LIMIT_STOPPED && head != head_position(&RING)))
+        return;
+    lane->stopped = limit == LIMIT_STOPPED;
+    lane->ring_dropped = dropped;
+    lane->flags = flags;
+    lane->head = head;
+    add_mark(lane);
+}
+
+/* This takes two steps, so that each masks interrupts as briefly as a hook. */
+LOCAL void ask_to_resume(struct lane *lane)
+{
+    volatile struct exchange *shared = &lane->shared;
+    uint32_t events = events_written(&RING);
+    uint32_t state = lock();
+    if (is_current() && !IS_STOPPED()) {
+        shared->earlier_events = shared->earlier_events + events;
+        rewind_ring(shared);
+        lane->position = lane->head = shared->tail;
+    }
+    unlock(state);
+    state = lock();
+    if (is_current() && !IS_STOPPED() && lane->position == RING.start) {
+        if (SHARED.flags & LIVE_POLLED)
+            ask_for_task();
+        end_drop(shared, 0U);
+        shared->has_changes = SHARED.flags & LIVE_KERNEL;
+        lane->waiting = shared->resumed = 1U;
+    }
+    unlock(state);
+}
+
+#endif
+
+/* ---- Streaming: events ---- */
+
+/* Codes a value as its place among the recent ones. It can be in either of two places, and a new
+ * one takes a free place if it can. */
+INLINE uint8_t *code_recent(struct lane *lane, uint8_t *out, uint32_t value)
+{
+    uint32_t place = bucket_of(value, MULTIPLIER_STEP, RECENT_BITS);
+    if (RARELY(lane->recent[place] != value) && lane->recent[place ^= 1U] != value) {
+        place ^= lane->recent[place] && !(lane->recent[place ^ 1U] && (lane->latest_new & 4U));
+        uint32_t step = value - lane->latest_new;
+        lane->recent[place] = lane->latest_new = value;
+        *out++ = (uint8_t)(place | NEW_VALUE);
+        return code_number(out, step << 1 ^ (0U - (step >> 31)));
+    }
+    *out++ = (uint8_t)place;
+    return out;
+}
+
+INLINE uint8_t *code_call(struct lane *lane, uint8_t *out, uint32_t word, uint32_t ticks)
+{
+    if (word & 1U) {
+        word--;
+        lane->open[++lane->depth % OPEN_CALLS] = word;
+        out = code_number(out, ticks << 2 | CODE_ENTER);
+    } else if (lane->open[lane->depth % OPEN_CALLS] == word) {
+        lane->depth--;
+        return code_number(out, ticks << 2 | CODE_RETURN);
+    } else {
+        out = code_number(out, ticks << 2 | CODE_EXIT);
+    }
+    return code_recent(lane, out, word);
+}
+
+/* Codes function events for as long as nothing unusual comes, and returns how many. */
+LOCAL __attribute__((noinline)) uint32_t
+code_calls(struct lane *lane, const volatile RamTraceEvent_t *first, uint32_t count)
+{
+    const volatile RamTraceEvent_t *slot = first;
+    uint8_t *out = lane->line + lane->at;
+    uint32_t mask = stream_mask();
+    uint32_t low = (uint32_t)lane->time;
+    for (; slot != first + count && out <= lane->line + BLOCK_LIMIT - CALL_BYTES; slot++) {
+        uint32_t word = slot->word;
+        uint32_t ticks = (slot->value - low) & mask;
+        if (RARELY(word >= SPECIAL || ticks >= SHORT_TICKS))
+            break;
+        low += ticks;
+        out = code_call(lane, out, word, ticks);
+    }
+    lane->at = (uint8_t)(out - lane->line);
+    lane->time += low - (uint32_t)lane->time;
+    return (uint32_t)(slot - first);
+}
+
+LOCAL __attribute__((noinline)) uint8_t *code_operand(struct lane *lane, uint8_t *out,
+                                                      uint32_t value)
+{
+    return value < SMALL_VALUE ? code_number(out, value) : code_recent(lane, out, value);
+}
+
+/* `slots` is a copy of the event. */
+LOCAL void code_other(struct lane *lane, const RamTraceEvent_t *slots, uint32_t count)
+{
+    uint32_t kind = kind_of(slots[0].word);
+    if (count == 1U) {
+        add_byte(lane, kind);
+        add_number(lane, slots[0].word & 0xFFFFFFU);
+        lane->isr = changes_isr(slots[0].word) ? slots[0].word & 0xFFFU : lane->isr;
+        return;
+    }
+    uint32_t a = slots[0].word << 8 | (slots[1].word & 0xFFU);
+    uint32_t b = slots[1].value;
+    add_byte(lane, kind | (count - 1U) << 4 | (a < SMALL_VALUE ? 0U : A_IS_RECENT) |
+                       (b < SMALL_VALUE ? 0U : B_IS_RECENT));
+    uint8_t *out = code_operand(lane, code_operand(lane, lane->line + lane->at, a), b);
+    lane->at = (uint8_t)(out - lane->line);
+    add_number(lane, (slots[1].word >> 16 & 0xFFU) | (slots[1].word & 0xFF00U));
+    if (count == 3U) {
+        add_number(lane, slots[2].word & 0xFFFFFFU);
+        add_number(lane, slots[2].value);
+    }
+    lane->task = kind == KIND_SWITCH ? b : lane->task;
+}
+
+/* A position at the end of the ring stands for the start of the next lap. */
+INLINE uintptr_t wrapped(const struct lane *lane, uintptr_t position)
+{
+    return PLACE_OF(position) == LANE_RING.end ? LANE_RING.start | (~position & 1U) : position;
+}
+
+/* Codes one event of any kind. Returns 0 if that needs another block. */
+LOCAL int code_event(struct lane *lane, uintptr_t until)
+{
+    RamTraceEvent_t slots[3];
+    uint32_t count = 0U;
+    uintptr_t position = lane->position;
+    do {
+        uintptr_t next = wrapped(lane, position);
+        const volatile RamTraceEvent_t *slot = slot_in(&LANE_RING, PLACE_OF(next));
+        slots[count].word = slot->word;
+        slots[count].value = slot->value;
+        if (count && !is_continuation(slots[count].word))
+            break;
+        position = next + SLOT_BYTES;
+    } while (++count < 3U && position != until && slots[0].word >= SPECIAL);
+
+    uint64_t time = time_after(earliest(lane), slots[0].value);
+    if (is_continuation(slots[0].word)) { /* Something else has overwritten the ring. */
+        lane->position = position;
+        return 1;
+    }
+    if (time - lane->time >= MOST_TICKS) {
+        lane->time = time;
+        lane->must_sync = 1U;
+        return 0;
+    }
+    if (lane->at + (count == 1U ? CALL_BYTES + 2U : EVENT_BYTES - (count == 2U ? 9U : 0U)) >
+        BLOCK_LIMIT)
+        return 0;
+    uint32_t ticks = (uint32_t)(time - lane->time);
+    if (slots[0].word < SPECIAL) {
+        uint8_t *out = code_call(lane, lane->line + lane->at, slots[0].word, ticks);
+        lane->at = (uint8_t)(out - lane->line);
+    } else {
+        add_number(lane, ticks << 2 | CODE_OTHER);
+        code_other(lane, slots, count);
+    }
+    lane->time = time;
+    lane->position = position;
+    lane->events++;
+    return 1;
+}
+
+/* Codes events up to a position. Returns 0 if the block became full. */
+LOCAL int fill_block(struct lane *lane, uintptr_t until)
+{
+    while (lane->position != until) {
+        uintptr_t next = wrapped(lane, lane->position);
+        uintptr_t end = (next ^ until) & 1U ? LANE_RING.end : PLACE_OF(until);
+        uint32_t count = 0U;
+        if (lane->floor <= lane->time)
+            count = code_calls(lane, slot_in(&LANE_RING, PLACE_OF(next)),
+                               (uint32_t)((end - PLACE_OF(next)) / SLOT_BYTES));
+        if (count) {
+            lane->position = next + (uintptr_t)count * SLOT_BYTES;
+            lane->events += count;
+        } else if (STREAM.link.state != STREAM_OPEN || !code_event(lane, until)) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* Does that too, and frees their slots. If the ring was reset meanwhile, it takes them back. */
+LOCAL int take_events(struct lane *lane)
+{
+    if (!lane->at) {
+        if (lane->must_sync || ++lane->blocks >= SYNC_BLOCKS ||
+            lane->time - lane->synced_at > STREAM.frequency / 4U)
+            open_sync(lane, STREAM_SYNC, 0U);
+        else
+            open_block(lane, STREAM_EVENTS);
+    }
+    uint8_t at = lane->at;
+    uint64_t events = lane->events;
+    uint64_t time = lane->time;
+    int has_room = fill_block(lane, lane->marks_used ? lane->marks[0].position : lane->head);
+    FENCE();
+    uint32_t state = lock();
+    int current = is_current();
+    if (current)
+        lane->shared.tail = lane->position;
+    unlock(state);
+    if (!current && STREAM.link.state != STREAM_OPEN) {
+        lane->at = at;
+        lane->events = events;
+        lane->time = time;
+    }
+    return has_room;
+}
+
+/* ---- Streaming: the description ---- */
+
+LOCAL void describe_image(struct lane *lane)
+{
+    open_block(lane, BLOCK_IMAGE);
+    add_number(lane, (uint32_t)ANCHOR);
+    add_number(lane, (uint32_t)((uint64_t)ANCHOR >> 32));
+    add_number(lane, build_id_length());
+    for (uint32_t i = 0U; i < build_id_length(); i++)
+        add_byte(lane, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
+    add_number(lane, LAST_NAME.kind / NAME_REFUSED);
+    lane->step = FIRST.name_count ? STEP_NAMES : STEP_TABLE;
+}
+
+/* The names are read without the lock, and the block is given up if one has changed. */
+LOCAL void describe_names(struct lane *lane)
+{
+    uint32_t revision = STREAM.link.revision;
+    uint32_t next = lane->step - STEP_NAMES;
+    open_block(lane, BLOCK_NAMES);
+    for (; next < FIRST.name_count && lane->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
+         next++) {
+        const volatile struct name *name = &FIRST.names[next];
+        add_byte(lane, name->kind & (NAME_ISR | NAME_CHANGED));
+        add_number(lane, name->id);
+        for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && name->text[i]; i++)
+            add_byte(lane, (uint8_t)name->text[i]);
+        add_byte(lane, 0U);
+    }
+    FENCE();
+    if (revision != STREAM.link.revision)
+        lane->at = 0U;
+    lane->step = next < FIRST.name_count ? STEP_NAMES + next : STEP_TABLE;
+}
+
+/* A copy of an entry of the kernel's table, and the moment at which it held. */
+struct reading {
+    union {
+        struct task task;
+        struct object object;
+        uint32_t words[WORDS(struct task) + WORDS(struct object)];
+    } copy;
+    uint32_t flags;
+    uint32_t events;
+    uint32_t timestamp;
+};
+
+/* Returns a number that changes whenever the table does, and is odd during a change. */
+LOCAL uint32_t table_version(void)
+{
+    uint32_t version = STREAM.link.revision + FIRST.link.kernel->saved.table.flags;
+    uint32_t changing = 0U;
+    FENCE();
+    EACH_CORE (core) {
+#if MULTICORE
+        uint32_t changes = ram_trace_cores[core].changes;
+        version += changes;
+        changing |= changes & 1U;
+#else
+        version += RING_OF(core).continuations + RING_OF(core).dropped;
+#endif
+    }
+    FENCE();
+    return version << 1 | changing;
+}
+
+/* Returns the table as of the last event, or if events are being dropped, as it is now. */
+LOCAL const volatile struct table *table_to_send(void)
+{
+    const volatile struct kernel *kernel = FIRST.link.kernel;
+#if MULTICORE
+    if (SHARED.snapshot != SNAPSHOT_FRESH)
+        return &kernel->now;
+#endif
+    return IS_STOPPED() && kernel->saved.table.flags ? &kernel->saved.table : &kernel->now;
+}
+
+INLINE const volatile struct entry *entry_in(const volatile struct table *table, uint32_t place)
+{
+    return place < RAM_TRACE_MAX_NAMES ? &table->tasks[place].entry
+                                       : &table->objects[place - RAM_TRACE_MAX_NAMES].entry;
+}
+
+/* Copies an entry without the lock. Returns whether nothing changed meanwhile. */
+LOCAL int read_entry(const struct lane *lane, uint32_t place, struct reading *reading)
+{
+    uint32_t version = table_version();
+    const volatile struct table *table = table_to_send();
+    uint32_t words = place < RAM_TRACE_MAX_NAMES ? WORDS(struct task) : WORDS(struct object);
+    for (uint32_t i = 0U; place < TABLE_PLACES && i < words; i++)
+        reading->copy.words[i] = ((const volatile uint32_t *)entry_in(table, place))[i];
+    reading->flags = (table->flags & ~TABLE_VALID) | (table->has_states != 0U);
+    EACH_CORE (core) {
+        if ((RING_OF(core).flags & FLAG_FULL) ||
+            (IS_STOPPED() && STREAM.lanes[core].shared.has_changes))
+            reading->flags |= TABLE_STALE;
+    }
+    uint32_t half_laps = LANE_RING.half_laps;
+    reading->events = lane->shared.earlier_events + events_written(&LANE_RING);
+    reading->timestamp = now();
+    return version == table_version() && !(version & 1U) && half_laps == LANE_RING.half_laps;
+}
+
+LOCAL uint32_t stack_used(uint32_t place, const struct task *task)
+{
+    const volatile struct kernel *kernel = FIRST.link.kernel;
+    const volatile struct task *present = &kernel->now.tasks[place];
+    if (table_to_send() != &kernel->now && !is_old(&present->entry))
+        return kernel->saved.notes[place].stack_used;
+    uint32_t used = present->entry.id == task->entry.id ? measure_stack(task, NULL) : NOT_MEASURED;
+    return present->entry.traits && present->entry.id == task->entry.id ? used : NOT_MEASURED;
+}
+
+/* Describes the next entry that is in use, or else the end of the table. */
+LOCAL void describe_entry(struct lane *lane)
+{
+    uint32_t first = lane->step - STEP_TABLE;
+    uint32_t place = first;
+    while (place < TABLE_PLACES && !entry_in(table_to_send(), place)->traits)
+        place++;
+    struct reading reading;
+    uint32_t tries = 0U;
+    while (tries < READ_TRIES && !read_entry(lane, place, &reading))
+        tries++;
+    lane->step = place < TABLE_PLACES ? STEP_TABLE + place + 1U : STEP_NONE;
+    if (STREAM.link.state == STREAM_NONE ||
+        (place < TABLE_PLACES && !reading.copy.task.entry.traits))
+        return;
+    advance_stream_clock(reading.timestamp);
+    uint32_t ahead = reading.events - (uint32_t)lane->events;
+    open_block(lane, STREAM_ENTRY);
+    add_number(lane, ahead <= STREAM.capacity ? ahead : 0U);
+    add_wide(lane, STREAM.phase == PHASE_ENDING ? lane->time : STREAM.clock);
+    add_number(lane, tries < READ_TRIES ? reading.flags : reading.flags | TABLE_STALE);
+    add_number(lane, first);
+    add_number(lane, place);
+    add_number(lane, place == TABLE_PLACES ? 0U : 1U + (place >= RAM_TRACE_MAX_NAMES));
+    if (place < RAM_TRACE_MAX_NAMES) {
+        for (uint32_t i = 0U; i < WORDS(struct task) - 2U; i++) /* without the stack's address */
+            add_number(lane, reading.copy.words[i]);
+        add_number(lane, stack_used(place, &reading.copy.task));
+    } else if (place < TABLE_PLACES) {
+        for (uint32_t i = 0U; i < WORDS(struct object) - NAME_WORDS; i++)
+            add_number(lane, reading.copy.words[i]);
+        for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && lane->at < BLOCK_LIMIT; i++) {
+            uint32_t character = reading.copy.object.name[i / 4U] >> i % 4U * 8U & 0xFFU;
+            if (character)
+                add_byte(lane, character);
+        }
+    }
+}
+
+LOCAL void begin_description(struct lane *lane)
+{
+    lane->step = STEP_IMAGE;
+    lane->revision = STREAM.link.revision;
+    lane->described_at = STREAM.clock;
+    lane->description_bytes = LEAST_DESCRIPTION;
+    lane->bytes_since = 0U;
+}
+
+/* Sends the next block of the description. */
+LOCAL RamTraceResult_t describe(struct lane *lane)
+{
+    TRY(flush(lane));
+    if (lane->step == STEP_IMAGE)
+        describe_image(lane);
+    else if (lane->step < STEP_TABLE)
+        describe_names(lane);
+    else if (SHARED.flags & LIVE_KERNEL)
+        describe_entry(lane);
+    else
+        lane->step = STEP_NONE;
+    lane->description_bytes += lane->at ? (uint32_t)(lane->at - lane->first) : 0U;
+    return flush(lane);
+}
+
+/* ---- Streaming: what to send when ---- */
+
+LOCAL void earn_credit(struct lane *lane, uint32_t blocks)
+{
+    lane->credit += blocks;
+    if (lane->credit > MOST_CREDIT * BLOCKS_FOR_CREDIT)
+        lane->credit = MOST_CREDIT * BLOCKS_FOR_CREDIT;
+}
+
+LOCAL int spend_credit(struct lane *lane)
+{
+    if (lane->credit < BLOCKS_FOR_CREDIT)
+        return 0;
+    lane->credit -= BLOCKS_FOR_CREDIT;
+    return 1;
+}
+
+/* A description is repeated after a change, after much data, and every two seconds. */
+LOCAL int needs_description(struct lane *lane)
+{
+    if (lane->revision != STREAM.link.revision &&
+        (lane->bytes_since >= 8U * lane->description_bytes || has_passed(lane->described_at, 2U) ||
+         (lane->description_bytes < 2U * LEAST_DESCRIPTION && spend_credit(lane))))
+        return 1;
+    return lane->bytes_since >= DESCRIPTION_SHARE * lane->description_bytes ||
+           has_passed(lane->described_at + STREAM.frequency, 0U);
+}
+
+/* Codes the events up to the head, and sends the blocks that become full. */
+LOCAL RamTraceResult_t drain(struct lane *lane)
+{
+    for (pass_marks(lane); lane->position != lane->head && STREAM.link.state == STREAM_OPEN;
+         pass_marks(lane)) {
+        if (lane->must_sync)
+            TRY(flush(lane));
+        if (take_events(lane))
+            continue;
+        earn_credit(lane, 1U);
+        TRY(flush(lane));
+        if (lane->step)
+            TRY(describe(lane));
+    }
+    return RAM_TRACE_OK;
+}
+
+LOCAL RamTraceResult_t send_sync(struct lane *lane, uint32_t dropping)
+{
+    TRY(flush(lane));
+    open_sync(lane, STREAM_SYNC, dropping);
+    return flush(lane);
+}
+
+/* Sends no more events than the ring held at the latest look. */
+LOCAL RamTraceResult_t serve(struct lane *lane)
+{
+    if (lane->sealed)
+        TRY(flush(lane));
+    if (!lane->number && !lane->at)
+        TRY(send_sync(lane, 0U));
+    for (uint32_t i = 0U; i < MOST_CREDIT && has_passed(lane->credited_at, 5U); i++) {
+        lane->credited_at += STREAM.frequency >> 5;
+        earn_credit(lane, BLOCKS_FOR_CREDIT);
+    }
+    if (has_passed(lane->credited_at, 5U))
+        lane->credited_at = STREAM.clock;
+    if (!lane->step && !lane->stopped && needs_description(lane))
+        begin_description(lane);
+    while (lane->step && lane->step < STEP_TABLE)
+        TRY(describe(lane));
+    TRY(drain(lane));
+    if (STREAM.link.state != STREAM_OPEN || lane->stopped)
+        return RAM_TRACE_OK;
+
+    if ((lane->flags & FLAG_FULL) && !lane->waiting)
+        ask_to_resume(lane);
+    if (lane->waiting && lane->shared.resumed)
+        pass_gap(lane);
+    if (lane->must_sync)
+        TRY(send_sync(lane, 0U));
+    while (lane->step)
+        TRY(describe(lane));
+    if (lane->at && spend_credit(lane))
+        TRY(flush(lane));
+    if (lane->at || earliest(lane) - lane->time <= STREAM.frequency / 8U)
+        return RAM_TRACE_OK;
+    lane->time = lane->floor; /* a heartbeat */
+    if (lane->waiting)
+        count_drops(lane, lane->ring_dropped);
+    return send_sync(lane, lane->waiting ? FLAG_FULL : 0U);
+}
+
+/* Finds the time, the task and the interrupt with which a lane starts. */
+LOCAL void find_beginning(struct lane *lane)
+{
+#if MULTICORE
+    lane->time = SHARED.started_at & stream_mask();
+    lane->task = ram_trace_cores[lane->core].first_task;
+    lane->isr = ram_trace_cores[lane->core].first_isr;
+#else
+    uint32_t state = lock();
+    uintptr_t place = RING.head;
+    uint32_t timestamp = now();
+    lane->task = RING.task;
+    lane->isr = RING.isr;
+    unlock(state);
+    for (uint32_t next = 0U; place - RING.start - SLOT_BYTES < RING.end - RING.start;) {
+        place -= SLOT_BYTES;
+        uint32_t word = slot_at(place)->word;
+        timestamp = slot_at(place)->value;
+        lane->task = kind_of(word) == KIND_SWITCH ? word << 8 | (next & 0xFFU) : lane->task;
+        lane->isr = changes_isr(word) ? word >> 12 & 0xFFFU : lane->isr;
+        next = word;
+    }
+    lane->time = timestamp & stream_mask();
+#endif
+}
+
+/* Begins a stream if there is anything to tell. A ring that has wrapped without one, before a reset
+ * or in another mode, can only be saved. */
+LOCAL void open_stream(void)
+{
+    int has_events = 0;
+    int has_wrapped = 0;
+    uint32_t state = lock();
+    EACH_CORE (core) {
+        has_events |= RING_OF(core).head != RING_OF(core).start;
+        has_wrapped |= RING_OF(core).half_laps != 0U;
+    }
+    int opens = STREAM.link.state == STREAM_NONE && !has_wrapped && (has_events || !IS_STOPPED());
+#if MULTICORE
+    opens &= !SHARED.controlled;
+#endif
+    if (opens)
+        STREAM.link.state = STREAM_OPEN;
+    unlock(state);
+    if (!opens)
+        return;
+    STREAM.phase = PHASE_OPEN;
+    STREAM.idle = 0U;
+    STREAM.frequency = FIRST.frequency;
+    STREAM.bits = FIRST.bits;
+    STREAM.capacity = capacity(&FIRST);
+    STREAM.id = (STREAM.id + 1U + FIRST.build_tag + now() + RAM_TRACE_CORE) * MULTIPLIER_STEP;
+    EACH_CORE (core) {
+        struct lane *lane = &STREAM.lanes[core];
+        for (size_t at = offsetof(struct lane, number); at < offsetof(struct lane, latest_new);
+             at++)
+            ((volatile uint8_t *)lane)[at] = 0U;
+        lane->position = lane->head = LANE_RING.start;
+        lane->flags = LANE_RING.flags;
+        lane->credit = MOST_CREDIT * BLOCKS_FOR_CREDIT;
+        find_beginning(lane);
+        STREAM.clock = STREAM.idle_since = lane->looked_at = lane->time;
+        /* What an earlier run left in the buffer helps to tell two boots apart. */
+        STREAM.id ^= (STREAM.id >> 15) + slot_in(&LANE_RING, LANE_RING.end - SLOT_BYTES)->value;
+        STREAM.id = (STREAM.id + (uint32_t)lane->time) * MULTIPLIER_STEP;
+        begin_description(lane);
+    }
+}
+
+/* Notices that recording has stopped and the rings are drained, or that they were reset. */
+LOCAL void check_for_end(void)
+{
+    int finished = 1;
+    EACH_CORE (core)
+        finished &= STREAM.lanes[core].stopped;
+    if (finished) {
+        uint32_t state = lock();
+        EACH_CORE (core) {
+            const struct lane *lane = &STREAM.lanes[core];
+            finished &= lane->position == head_position(&LANE_RING) &&
+                        lane->ring_dropped == LANE_RING.dropped;
+        }
+        finished = finished && IS_STOPPED() && is_current();
+        if (finished)
+            STREAM.link.state = STREAM_FINISHED;
+        unlock(state);
+    }
+    if (!finished && STREAM.link.state == STREAM_OPEN)
+        return;
+    FENCE();
+    STREAM.phase = PHASE_ENDING;
+    EACH_CORE (core) {
+        struct lane *lane = &STREAM.lanes[core];
+        uint64_t dropped = lane->dropped;
+        count_drops(lane, finished ? lane->ring_dropped : lane->shared.last_dropped);
+        if (!finished) /* What a reset has taken from the ring counts as dropped. */
+            lane->dropped += lane->shared.last_events - (uint32_t)lane->events;
+        if (lane->dropped != dropped)
+            lane->time = STREAM.clock;
+        lane->flags &= finished && (lane->flags & FLAG_FROZEN) ? ~0U : ~FLAG_RUNNING;
+        begin_description(lane);
+    }
+}
+
+LOCAL RamTraceResult_t finish(struct lane *lane)
+{
+    TRY(flush(lane));
+    while (lane->step)
+        TRY(describe(lane));
+    if (!lane->ended)
+        open_sync(lane, BLOCK_END, 0U);
+    lane->ended = 1U;
+    return flush(lane);
+}
+
+/* Serves every lane once. A refused block goes first, and then the next lane has its turn. */
+LOCAL RamTraceResult_t take_turns(RamTraceResult_t (*action)(struct lane *lane))
+{
+    if (STREAM.lanes[STREAM.turn].sealed)
+        TRY(flush(&STREAM.lanes[STREAM.turn]));
+    EACH_CORE (core) {
+        STREAM.turn = STREAM.turn + 1U < RAM_TRACE_CORES ? STREAM.turn + 1U : 0U;
+        TRY(action(&STREAM.lanes[STREAM.turn]));
+    }
+    return RAM_TRACE_OK;
+}
+
+LOCAL RamTraceResult_t advance_stream(void)
+{
+    if (STREAM.phase == PHASE_CLOSED)
+        open_stream();
+    if (STREAM.phase == PHASE_OPEN) {
+        EACH_CORE (core) {
+            struct lane *lane = &STREAM.lanes[core];
+            if (lane->waiting && lane->shared.resumed)
+                pass_gap(lane);
+            look(lane);
+        }
+        STREAM.idle += STREAM.clock > STREAM.idle_since ? STREAM.clock - STREAM.idle_since : 0U;
+        STREAM.idle_since = UINT64_MAX;
+        TRY(take_turns(serve));
+        advance_stream_clock(now());
+        STREAM.idle_since = STREAM.clock;
+        check_for_end();
+    }
+    if (STREAM.phase == PHASE_ENDING) {
+        TRY(take_turns(finish));
+        STREAM.phase = PHASE_CLOSED;
+    }
+    return RAM_TRACE_OK;
+}
+
+LOCAL RamTraceResult_t run_stream(RamTraceWrite_t write, void *context, RamTraceEncoding_t encoding)
+{
+    if (!(SHARED.flags & LIVE_STREAM))
+        return RAM_TRACE_ERROR_STATE;
+    STREAM.write = write;
+    STREAM.context = context;
+    STREAM.binary = encoding == RAM_TRACE_BINARY;
+    TRY(advance_stream());
+    /* If a stream has ended with a reset, the next one follows at once. */
+    return STREAM.phase == PHASE_CLOSED ? advance_stream() : RAM_TRACE_OK;
+}
+
+/* Serves `trace stream` in a firmware that chooses the sink itself. */
+LOCAL RamTraceResult_t restart_stream(const char *sink, RamTraceEncoding_t encoding)
+{
+    (void)encoding;
+    return sink || !is_streaming() ? RAM_TRACE_ERROR_STATE : ram_trace_start(1U);
+}
+
+LOCAL void link_stream(void)
+{
+    STREAM.link.make_room = make_room;
+    STREAM.link.before_empty = before_empty;
+    STREAM.link.command = restart_stream;
+#if MULTICORE
+    STREAM.link.answer = answer_stream;
+#endif
+    EACH_CORE (core)
+        STREAM.lanes[core].core = core;
+    uint32_t state = lock();
+    EACH_CORE (core)
+        STREAM.lanes[core].shared.tail = RING_OF(core).start;
+    STREAM.link.context = callback()->context;
+    FENCE();
+    callback()->streamer = &STREAM.link;
+    FENCE();
+    set_shared(LIVE_STREAMER, 0U);
+    unlock(state);
+}
+
+LOCAL RamTraceResult_t enter_stream(void)
+{
+    if (!(SHARED.flags & LIVE_READY))
+        return RAM_TRACE_ERROR_STATE;
+    uint32_t state = lock();
+#if MULTICORE
+    /* Each core claims the stream before it looks at the others' claims, so at most one gets it. */
+    uint32_t own = THIS_CORE;
+    int busy = STREAM.claims[own];
+    if (!busy) {
+        STREAM.claims[own] = 1U;
+        FENCE();
+        EACH_CORE (core)
+            busy |= core != own && STREAM.claims[core];
+        STREAM.claims[own] = !busy;
+    }
+    if (!busy)
+        STREAM.holder = own;
+#else
+    int busy = STREAM.claims[0];
+    STREAM.claims[0] = 1U;
+#endif
+    unlock(state);
+    if (busy)
+        return RAM_TRACE_ERROR_BUSY;
+    if (!(SHARED.flags & LIVE_STREAMER))
+        link_stream();
+    return RAM_TRACE_OK;
+}
+
+LOCAL RamTraceResult_t leave_stream(RamTraceResult_t result)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    FENCE();
+    STREAM.claims[STREAM.holder] = 0U;
+    return result;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_stream(RamTraceWrite_t write, void *context,
+                                                  RamTraceEncoding_t encoding)
+{
+    if (!write || (uint32_t)encoding > RAM_TRACE_BINARY)
+        return RAM_TRACE_ERROR_ARGUMENT;
+    TRY(enter_stream());
+    /* A dump that is under way may be using the same sink. */
+    return leave_stream(SHARED.flags & LIVE_SAVING ? RAM_TRACE_ERROR_BUSY
+                                                   : run_stream(write, context, encoding));
+}
+
 /* ---- Replies: lines of text for the benchmark and the commands ---- */
 
 struct reply {
@@ -2363,13 +4253,13 @@ struct reply {
     uint8_t text[LINE_BYTES];
 };
 
-LOCAL void say(struct reply *reply, const char *text)
+COLD void say(struct reply *reply, const char *text)
 {
     while (*text && reply->length < LINE_BYTES - 1U)
         reply->text[reply->length++] = (uint8_t)*text++;
 }
 
-LOCAL void say_number(struct reply *reply, const char *label, uint32_t number)
+COLD void say_number(struct reply *reply, const char *label, uint32_t number)
 {
     uint8_t digits[11];
     *put_decimal(digits, number) = 0U;
@@ -2423,7 +4313,7 @@ LOCAL __attribute__((noinline)) uint32_t time_calls(void (*volatile call)(void))
     return fastest;
 }
 
-LOCAL void say_per_call(struct reply *reply, const char *label, uint32_t ticks)
+COLD void say_per_call(struct reply *reply, const char *label, uint32_t ticks)
 {
     uint32_t hundredths = ticks % BENCH_CALLS * 100U / BENCH_CALLS;
     say_number(reply, label, ticks / BENCH_CALLS);
@@ -2438,12 +4328,12 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_bench(RamTraceWrite_t write, void *co
     ram_trace_reset();
     uint32_t plain = time_calls(plain_call);
     uint32_t stopped = time_calls(traced_call);
-    uint32_t mode = RING.flags & FLAG_STOP_WHEN_FULL;
-    set_flags(0U, mode);
+    RamTraceMode_t mode = current_mode();
+    set_mode(RAM_TRACE_MODE_WRAP);
     ram_trace_start(1U);
     uint32_t active = time_calls(traced_call);
     ram_trace_reset();
-    set_flags(mode, 0U);
+    set_mode(mode);
 
     struct reply reply;
     reply.length = 0U;
@@ -2455,13 +4345,13 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_bench(RamTraceWrite_t write, void *co
                  active > stopped ? (active - stopped) / 2U : 0U);
     say_number(&reply, " iterations=", BENCH_CALLS);
     say_number(&reply, " trials=", BENCH_TRIALS);
-    say_number(&reply, " clock_hz=", RING.frequency);
+    say_number(&reply, " clock_hz=", FIRST.frequency);
     return result == RAM_TRACE_OK ? send_reply(&reply, write, context) : result;
 }
 
 /* ---- The service and its commands ---- */
 
-LOCAL int same_text(const char *a, const char *b)
+COLD int same_text(const char *a, const char *b)
 {
     while (*a && *a == *b) {
         a++;
@@ -2524,7 +4414,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_save_as(const char *name, con
     if (sink->begin)
         result = sink->begin(sink->context, target);
     if (result == RAM_TRACE_OK) {
-        result = send_ring(sink->write, sink->context, encoding);
+        result = send_rings(sink->write, sink->context, encoding);
         RamTraceResult_t ended = sink->end ? sink->end(sink->context, result) : RAM_TRACE_OK;
         result = result == RAM_TRACE_OK ? ended : result;
     }
@@ -2536,17 +4426,82 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_save(const char *name)
     return ram_trace_service_save_as(name, NULL, RAM_TRACE_TEXT);
 }
 
+/* The stream that the shell has asked for. */
+static struct {
+    const RamTraceSink_t *volatile sink;
+    RamTraceEncoding_t encoding;
+    RamTraceMode_t mode; /* to go back to at its end */
+} ram_trace_shell_stream;
+
+#define SHELL ram_trace_shell_stream
+
+LOCAL RamTraceResult_t start_shell_stream(const char *name, RamTraceEncoding_t encoding)
+{
+    const RamTraceSink_t **slot = name ? find_sink(name) : ram_trace_sinks;
+    const RamTraceSink_t *sink = slot ? *slot : NULL;
+    if (!sink || SHELL.sink)
+        return sink ? RAM_TRACE_ERROR_BUSY : RAM_TRACE_ERROR_NOT_FOUND;
+    RamTraceResult_t result = SHARED.flags & LIVE_SAVING ? RAM_TRACE_ERROR_BUSY : RAM_TRACE_OK;
+    if (result == RAM_TRACE_OK && sink->begin)
+        result = sink->begin(sink->context, NULL);
+    if (result != RAM_TRACE_OK)
+        return result;
+    ram_trace_reset();
+    SHELL.mode = current_mode();
+    SHELL.encoding = encoding;
+    set_mode(RAM_TRACE_MODE_STREAM);
+    result = ram_trace_start(1U);
+    FENCE();
+    SHELL.sink = sink;
+    return result;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_service_stream(void)
+{
+    RamTraceResult_t result = enter_stream();
+    if (result != RAM_TRACE_OK)
+        return result;
+    STREAM.link.command = start_shell_stream;
+    const RamTraceSink_t *sink = SHELL.sink;
+    if (sink)
+        result = run_stream(sink->write, sink->context, SHELL.encoding);
+    if (sink && STREAM.phase == PHASE_CLOSED) {
+        uint32_t state = lock();
+        int ended = IS_STOPPED() && (STREAM.link.state == STREAM_FINISHED || is_empty());
+        if (ended)
+            apply_mode(SHELL.mode);
+        unlock(state);
+        if (ended) {
+            result = sink->end ? sink->end(sink->context, result) : result;
+            SHELL.sink = NULL;
+        }
+    }
+    return leave_stream(result);
+}
+
 LOCAL void say_status(struct reply *reply)
 {
-    say(reply, RING.flags & FLAG_FROZEN ? "frozen"
-               : RING.flags & FLAG_FULL ? "full"
-               : is_recording()         ? "running"
-                                        : "stopped");
-    say(reply, RING.flags & FLAG_STOP_WHEN_FULL ? " mode=stop-when-full" : " mode=wrap");
-    say_number(reply, " used=", laps() ? capacity() : head_index());
-    say_number(reply, " capacity=", capacity());
-    say_number(reply, " wraps=", laps());
-    say_number(reply, " dropped=", RING.dropped);
+    static const char *const modes[] = {" mode=wrap", " mode=stop-when-full", " mode=stream"};
+    uint32_t full = FLAG_FULL;
+    uint32_t used = 0U;
+    uint32_t wraps = 0U;
+    uint32_t dropped = 0U;
+    EACH_CORE (core) {
+        const volatile struct ring *ring = &RING_OF(core);
+        full &= ring->flags;
+        used += laps(ring) ? capacity(ring) : head_index(ring);
+        wraps += laps(ring);
+        dropped += ring->dropped;
+    }
+    say(reply, FIRST.flags & FLAG_FROZEN ? "frozen"
+               : full                    ? "full"
+               : IS_STOPPED()            ? "stopped"
+                                         : "running");
+    say(reply, modes[current_mode()]);
+    say_number(reply, " used=", used);
+    say_number(reply, " capacity=", capacity(&FIRST) * RAM_TRACE_CORES);
+    say_number(reply, " wraps=", wraps);
+    say_number(reply, " dropped=", dropped);
 }
 
 LOCAL const char *explain(RamTraceResult_t result)
@@ -2554,7 +4509,8 @@ LOCAL const char *explain(RamTraceResult_t result)
     if (result == RAM_TRACE_OK)
         return "ok";
     if (result == RAM_TRACE_ERROR_ARGUMENT)
-        return "error: use status|start|stop|reset|sinks|bench|save[-binary] SINK [TARGET]";
+        return "error: use status|start|stop|reset|sinks|bench|save[-binary] SINK [TARGET]|"
+               "stream[-binary] [SINK]";
     if (result == RAM_TRACE_ERROR_STATE)
         return "error: not initialised";
     if (result == RAM_TRACE_ERROR_BUSY)
@@ -2564,9 +4520,14 @@ LOCAL const char *explain(RamTraceResult_t result)
     return "error: the sink failed; the ring is kept, so try again";
 }
 
+INLINE int is_stream_verb(const char *verb)
+{
+    return same_text(verb, "stream") || same_text(verb, "stream-binary");
+}
+
 /* This is not inline, so that its buffer is not on the stack during a dump. */
-LOCAL __attribute__((noinline)) RamTraceResult_t answer(const char *verb, RamTraceResult_t result,
-                                                        RamTraceWrite_t write, void *context)
+COLD RamTraceResult_t answer(const char *verb, RamTraceResult_t result, RamTraceWrite_t write,
+                             void *context)
 {
     struct reply reply;
     reply.length = 0U;
@@ -2579,6 +4540,9 @@ LOCAL __attribute__((noinline)) RamTraceResult_t answer(const char *verb, RamTra
             say(&reply, " ");
             say(&reply, ram_trace_sinks[i]->name);
         }
+    } else if (result == RAM_TRACE_ERROR_STATE && is_stream_verb(verb) &&
+               (SHARED.flags & LIVE_READY)) {
+        say(&reply, "error: the firmware does not call ram_trace_service_stream()");
     } else {
         say(&reply, explain(result));
     }
@@ -2601,10 +4565,15 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_command_execute(int argc, const char 
         result =
             ram_trace_service_save_as(argv[1], argc == 3 ? argv[2] : NULL,
                                       same_text(verb, "save") ? RAM_TRACE_TEXT : RAM_TRACE_BINARY);
+    else if (argv && argc <= 2 && is_stream_verb(verb))
+        result = !streamer() ? RAM_TRACE_ERROR_STATE
+                             : streamer()->command(argc == 2 ? argv[1] : NULL,
+                                                   same_text(verb, "stream") ? RAM_TRACE_TEXT
+                                                                             : RAM_TRACE_BINARY);
     else if (argc != 1)
         verb = "";
     else if (same_text(verb, "status"))
-        result = LIVE.flags & LIVE_READY ? RAM_TRACE_OK : RAM_TRACE_ERROR_STATE;
+        result = SHARED.flags & LIVE_READY ? RAM_TRACE_OK : RAM_TRACE_ERROR_STATE;
     else if (same_text(verb, "sinks"))
         result = RAM_TRACE_OK;
     else if (same_text(verb, "start"))

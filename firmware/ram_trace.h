@@ -84,7 +84,7 @@ typedef struct {
 
 typedef struct {
     void *buffer;                 /* aligned to 4 bytes; the caller owns it */
-    size_t buffer_size;           /* in bytes, 32 or more; rounded down to whole slots */
+    size_t buffer_size;           /* in bytes, 32 or more a core; rounded down to slots */
     uint32_t timestamp_frequency; /* in Hz */
     RamTraceMode_t mode;
     RamTracePlatform_t platform;
@@ -154,6 +154,10 @@ RamTraceResult_t ram_trace_isr_name(int32_t number, const char *name);
 void ram_trace_task_switch(uint32_t id);
 void ram_trace_isr_enter(int32_t number);
 void ram_trace_isr_exit(void);
+
+/* Says which task runs on a core, for a kernel that starts its cores without a task switch. Call it
+ * before that core makes its first event. */
+void ram_trace_core_task(uint32_t core, uint32_t id);
 
 /* Returns the number of interrupts that have been entered and not yet left. */
 uint32_t ram_trace_isr_depth(void);
@@ -228,11 +232,16 @@ RamTraceResult_t ram_trace_service_save(const char *sink);
 RamTraceResult_t ram_trace_service_save_as(const char *sink, const char *target,
                                            RamTraceEncoding_t encoding);
 
+/* Sends the stream that the command `trace stream` has started, if any. Call it often, as you would
+ * ram_trace_stream(). */
+RamTraceResult_t ram_trace_service_stream(void);
+
 /* Runs one shell command, and sends the reply to `write`, which may be NULL. The commands are:
  *
  *     [trace] status | start | stop | reset | sinks | bench
  *     [trace] save SINK [TARGET]
- *     [trace] save-binary SINK [TARGET] */
+ *     [trace] save-binary SINK [TARGET]
+ *     [trace] stream | stream-binary [SINK] */
 RamTraceResult_t ram_trace_command_execute(int argc, const char *const *argv, RamTraceWrite_t write,
                                            void *context);
 #ifndef __cplusplus
@@ -284,6 +293,7 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_task_name(id, name) RAM_TRACE_OK_(id, name)
 #define ram_trace_isr_name(number, name) RAM_TRACE_OK_(number, name)
 #define ram_trace_task_switch(id) RAM_TRACE_VOID_(id, 0)
+#define ram_trace_core_task(core, id) RAM_TRACE_VOID_(core, id)
 #define ram_trace_isr_enter(number) RAM_TRACE_VOID_(number, 0)
 #define ram_trace_isr_exit() RAM_TRACE_VOID_(0, 0)
 #define ram_trace_isr_depth() 0U
@@ -316,6 +326,7 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_service_register_sink(sink) RAM_TRACE_OK_(sink, 0)
 #define ram_trace_service_start(reset) RAM_TRACE_OK_(reset, 0)
 #define ram_trace_service_stop() RAM_TRACE_OK_(0, 0)
+#define ram_trace_service_stream() RAM_TRACE_OK_(0, 0)
 #define ram_trace_service_save(sink) RAM_TRACE_OK_(sink, 0)
 #define ram_trace_service_save_as(sink, target, encoding)                                          \
     RAM_TRACE_OK_(sink, ((void)(target), encoding))

@@ -43,6 +43,7 @@ static bool read_sync(struct mt_cursor *cursor, struct mt_stream_sync *sync)
     sync->capacity = mt_cursor_varint(cursor);
     sync->ticks = read_wide(cursor);
     sync->dropped = read_wide(cursor);
+    sync->idle = read_wide(cursor);
     sync->task = mt_cursor_varint(cursor);
     sync->isr = mt_cursor_varint(cursor) & 0xFFF;
     return sync->bits >= 8 && sync->bits <= 32 && sync->cores && sync->cores <= MOST_CORES &&

@@ -6,7 +6,7 @@ from pathlib import Path
 from measure import Figure
 from scripted import FIRMWARE
 from support import run, scratch
-from target import BOARDS, Emulator, build
+from target import BOARDS, Emulator, build, port
 
 PROGRAMS = Path(__file__).resolve().parent / "target"
 HOOKS = ("__cyg_profile_func_enter", "__cyg_profile_func_exit")
@@ -62,6 +62,29 @@ def kernel_figures():
                      None if name == "ram_trace_task_switch" else 45)
 
 
+def stream_figures():
+    """Everything between the two marks counts, but the loop that stands for the traced program."""
+    flags = (*port("cortex_m", COUNTER="0x20010000U"), *SECTIONS)
+    functions = executed("stm32f4", flags, "stream.c")
+    measured = functions[functions.index("begin_measuring"):functions.index("end_measuring")]
+    with Emulator("stm32f4", build("stm32f4", [PROGRAMS / "stream.c"], flags=flags)) as emulator:
+        sent = printed_values(emulator)
+    label = "Cortex-M4, streaming"
+    own = measured.count("main") + measured.count("call")
+    yield Figure(f"{label}: recording and sending an event", (len(measured) - own) / sent["events"],
+                 "instructions", 100)
+    yield Figure(f"{label}: an event on the wire", sent["bytes"] / sent["events"], "bytes", 3.5)
+    plain = linked_size(PROGRAMS / "plain.c")
+    streaming = linked_size(PROGRAMS / "plain.c", "-Wl,--undefined=ram_trace_stream")
+    yield Figure(f"{label}: added flash", streaming[0] - plain[0], "bytes")
+    yield Figure(f"{label}: added RAM", streaming[1] - plain[1], "bytes")
+
+
+def printed_values(emulator):
+    text = emulator.wait_for("ready\n").read_text()
+    return {name: int(digits, 16) for name, digits in re.findall(r"(\w+)=(\w{8})", text)}
+
+
 def linked_size(program, *flags):
     """The bytes of flash and of RAM that a program and the pair take, without unused sections."""
     path = scratch() / "size.elf"
@@ -79,7 +102,7 @@ def static_ram(names):
 
 def growth_figures():
     flash, ram = linked_size(PROGRAMS / "plain.c")
-    label = "Cortex-M4: cost of the kernel's calls if none is made"
+    label = "Cortex-M4: cost of the kernel's calls and of streaming if unused"
     yield Figure(f"{label}, flash", flash - WITHOUT_KERNEL[0], "bytes", 199)
     yield Figure(f"{label}, RAM", ram - WITHOUT_KERNEL[1], "bytes", 0)
     whole = linked_size(PROGRAMS / "plain.c", "-Wl,--undefined=ram_trace_task_ready")[1]
@@ -88,8 +111,7 @@ def growth_figures():
 
 def memory_figures():
     with Emulator("stm32f4", build("stm32f4", [PROGRAMS / "memory.c"], flags=M4.port)) as emulator:
-        text = emulator.wait_for("ready\n").read_text()
-    used = {name: int(digits, 16) for name, digits in re.findall(r"(\w+)=(\w{8})", text)}
+        used = printed_values(emulator)
     yield Figure("Cortex-M4: a function event", used["ring"] / used["events"], "bytes", 8)
     whole = static_ram(16)
     table = NAMES_HEADER_BYTES + 16 * (static_ram(17) - whole)
@@ -105,6 +127,7 @@ def figures():
     yield from kernel_figures()
     yield from memory_figures()
     yield from growth_figures()
+    yield from stream_figures()
     yield from hook_figures("Cortex-M4, callbacks", "stm32f4", ())
     yield from hook_figures("Cortex-M0", "microbit", BOARDS["microbit"].port)
     yield from hook_figures("RV32", "rv32_virt", BOARDS["rv32_virt"].port)
