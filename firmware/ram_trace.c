@@ -1151,7 +1151,7 @@ INLINE int may_store(void)
     return !IS_STOPPED() && (!full || (SHARED.flags & LIVE_STREAM));
 }
 
-COLD RamTraceResult_t check_idle(void)
+LOCAL RamTraceResult_t check_idle(void)
 {
     if (!(SHARED.flags & LIVE_READY))
         return RAM_TRACE_ERROR_STATE;
@@ -2934,7 +2934,7 @@ INLINE RamTraceResult_t send_rings(RamTraceWrite_t write, void *context,
 }
 
 /* Keeps other tasks from starting or emptying the ring during a dump. */
-COLD RamTraceResult_t begin_save(void)
+LOCAL RamTraceResult_t begin_save(void)
 {
     uint32_t state = lock();
     RamTraceResult_t result = check_idle();
@@ -3044,6 +3044,12 @@ struct exchange {
 
 /* The stream of one core. */
 struct lane {
+    /* The coder's memory is zeroed at each sync block. */
+    uint32_t open[OPEN_CALLS];
+    uint32_t recent[1U << RECENT_BITS];
+    uint32_t latest_new;
+    uint32_t depth;
+
     volatile struct exchange shared;
     uint32_t core;
     uint32_t number; /* from here on, the members are zeroed for each stream */
@@ -3083,10 +3089,6 @@ struct lane {
     uint8_t at;
     uint8_t sealed; /* the length of the line or frame, once it is complete */
 
-    uint32_t latest_new; /* from here on, they are also zeroed at each sync block */
-    uint32_t depth;
-    uint32_t open[OPEN_CALLS];
-    uint32_t recent[1U << RECENT_BITS];
     uint8_t line[LINE_BYTES];
 };
 
@@ -3094,8 +3096,8 @@ static struct {
     volatile struct streamer link;
     RamTraceWrite_t write;
     void *context;
-    uint64_t clock; /* the timestamp, with its wraps */
-    uint64_t idle;  /* the ticks between a call that had sent everything and the next one */
+    uint64_t clock;      /* the timestamp, with its wraps */
+    uint64_t idle;       /* the ticks between a call that had sent everything and the next one */
     uint64_t idle_since; /* UINT64_MAX after a refusal */
     uint32_t id;
     uint32_t frequency; /* these three are copies, since the ring may be set up anew */
@@ -3224,6 +3226,13 @@ INLINE uint32_t crc_of(const uint8_t *at, const uint8_t *end)
 {
     static const uint32_t table[256] = {CRC_128(0U), CRC_128(0xEDB88320U)};
     uint32_t crc = UINT32_MAX;
+    for (const uint8_t *words_end = end - (size_t)(end - at) % 4U; at != words_end; at += 4) {
+        crc ^= at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+        crc = crc >> 8 ^ table[crc & 0xFFU];
+        crc = crc >> 8 ^ table[crc & 0xFFU];
+        crc = crc >> 8 ^ table[crc & 0xFFU];
+        crc = crc >> 8 ^ table[crc & 0xFFU];
+    }
     while (at != end)
         crc = crc >> 8 ^ table[(crc ^ *at++) & 0xFFU];
     return ~crc;
@@ -3269,9 +3278,6 @@ LOCAL void open_block(struct lane *lane, uint32_t type)
     add_wide(lane, lane->events);
 }
 
-#define WORDS_FROM(member, end)                                                                    \
-    ((uint32_t)((offsetof(struct lane, end) - offsetof(struct lane, member)) / sizeof(uint32_t)))
-
 LOCAL void open_sync(struct lane *lane, uint32_t type, uint32_t dropping)
 {
     open_block(lane, type);
@@ -3285,7 +3291,7 @@ LOCAL void open_sync(struct lane *lane, uint32_t type, uint32_t dropping)
     add_wide(lane, STREAM.idle);
     add_number(lane, lane->task);
     add_number(lane, lane->isr);
-    clear_words((uint8_t *)lane + offsetof(struct lane, latest_new), WORDS_FROM(latest_new, line));
+    clear_words(lane, offsetof(struct lane, shared) / sizeof(uint32_t));
     lane->synced_at = lane->time;
     lane->blocks = 0U;
     lane->must_sync = 0U;
@@ -3574,19 +3580,28 @@ INLINE uint8_t *code_recent(struct lane *lane, uint8_t *out, uint32_t value)
     return out;
 }
 
-INLINE uint8_t *code_call(struct lane *lane, uint8_t *out, uint32_t word, uint32_t ticks)
+/* Codes the first number of an event, which nearly always has two bytes or one. */
+INLINE uint8_t *code_time(uint8_t *out, uint32_t ticks, uint32_t code)
 {
-    if (word & 1U) {
-        word--;
-        lane->open[++lane->depth % OPEN_CALLS] = word;
-        out = code_number(out, ticks << 2 | CODE_ENTER);
-    } else if (lane->open[lane->depth % OPEN_CALLS] == word) {
-        lane->depth--;
-        return code_number(out, ticks << 2 | CODE_RETURN);
-    } else {
-        out = code_number(out, ticks << 2 | CODE_EXIT);
+    if (RARELY(ticks - 0x20U >= 0x1000U - 0x20U))
+        return code_number(out, ticks << 2 | code);
+    out[0] = (uint8_t)(ticks << 2 | code | 0x80U);
+    out[1] = (uint8_t)(ticks >> 5);
+    return out + 2;
+}
+
+INLINE uint8_t *code_call(struct lane *lane, uint32_t *depth, uint8_t *out, uint32_t word,
+                          uint32_t ticks)
+{
+    if (lane->open[*depth] == word) {
+        *depth = (*depth - 1U) % OPEN_CALLS;
+        return code_time(out, ticks, CODE_RETURN);
     }
-    return code_recent(lane, out, word);
+    if (RARELY(!(word & 1U)))
+        return code_recent(lane, code_time(out, ticks, CODE_EXIT), word);
+    *depth = (*depth + 1U) % OPEN_CALLS;
+    lane->open[*depth] = --word;
+    return code_recent(lane, code_time(out, ticks, CODE_ENTER), word);
 }
 
 /* Codes function events for as long as nothing unusual comes, and returns how many. */
@@ -3597,14 +3612,16 @@ code_calls(struct lane *lane, const volatile RamTraceEvent_t *first, uint32_t co
     uint8_t *out = lane->line + lane->at;
     uint32_t mask = stream_mask();
     uint32_t low = (uint32_t)lane->time;
+    uint32_t depth = lane->depth;
     for (; slot != first + count && out <= lane->line + BLOCK_LIMIT - CALL_BYTES; slot++) {
         uint32_t word = slot->word;
         uint32_t ticks = (slot->value - low) & mask;
         if (RARELY(word >= SPECIAL || ticks >= SHORT_TICKS))
             break;
         low += ticks;
-        out = code_call(lane, out, word, ticks);
+        out = code_call(lane, &depth, out, word, ticks);
     }
+    lane->depth = depth;
     lane->at = (uint8_t)(out - lane->line);
     lane->time += low - (uint32_t)lane->time;
     return (uint32_t)(slot - first);
@@ -3677,7 +3694,7 @@ LOCAL int code_event(struct lane *lane, uintptr_t until)
         return 0;
     uint32_t ticks = (uint32_t)(time - lane->time);
     if (slots[0].word < SPECIAL) {
-        uint8_t *out = code_call(lane, lane->line + lane->at, slots[0].word, ticks);
+        uint8_t *out = code_call(lane, &lane->depth, lane->line + lane->at, slots[0].word, ticks);
         lane->at = (uint8_t)(out - lane->line);
     } else {
         add_number(lane, ticks << 2 | CODE_OTHER);
@@ -4059,8 +4076,7 @@ LOCAL void open_stream(void)
     STREAM.id = (STREAM.id + 1U + FIRST.build_tag + now() + RAM_TRACE_CORE) * MULTIPLIER_STEP;
     EACH_CORE (core) {
         struct lane *lane = &STREAM.lanes[core];
-        for (size_t at = offsetof(struct lane, number); at < offsetof(struct lane, latest_new);
-             at++)
+        for (size_t at = offsetof(struct lane, number); at < offsetof(struct lane, line); at++)
             ((volatile uint8_t *)lane)[at] = 0U;
         lane->position = lane->head = LANE_RING.start;
         lane->flags = LANE_RING.flags;
@@ -4351,7 +4367,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_bench(RamTraceWrite_t write, void *co
 
 /* ---- The service and its commands ---- */
 
-COLD int same_text(const char *a, const char *b)
+LOCAL __attribute__((noinline)) int same_text(const char *a, const char *b)
 {
     while (*a && *a == *b) {
         a++;

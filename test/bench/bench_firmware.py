@@ -64,7 +64,7 @@ def kernel_figures():
 
 def stream_figures():
     """Everything between the two marks counts, but the loop that stands for the traced program."""
-    flags = (*port("cortex_m", COUNTER="0x20010000U"), *SECTIONS)
+    flags = (*port("cortex_m", COUNTER=0x20010000), *SECTIONS)
     functions = executed("stm32f4", flags, "stream.c")
     measured = functions[functions.index("begin_measuring"):functions.index("end_measuring")]
     with Emulator("stm32f4", build("stm32f4", [PROGRAMS / "stream.c"], flags=flags)) as emulator:

@@ -44,6 +44,13 @@ static __attribute__((noinline, noclone)) void call(uint32_t function)
     __asm__ volatile("");
 }
 
+static void print_value(const char *label, uint32_t value)
+{
+    console_print(label);
+    for (int shift = 28; shift >= 0; shift -= 4)
+        board_put((uint8_t) "0123456789abcdef"[value >> shift & 15U]);
+}
+
 int main(void)
 {
     config.buffer = events;
@@ -61,10 +68,8 @@ int main(void)
     ram_trace_stop();
     ram_trace_stream(count, NULL, RAM_TRACE_BINARY);
     end_measuring();
-    console_print("events=");
-    console_print_hex(ROUNDS * FUNCTIONS * 2U);
-    console_print(" bytes=");
-    console_print_hex(bytes);
+    print_value("events=", ROUNDS * FUNCTIONS * 2U);
+    print_value(" bytes=", bytes);
     console_print("\nready\n");
     for (;;)
         __asm__ volatile("wfi");

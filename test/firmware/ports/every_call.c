@@ -33,6 +33,7 @@ int main(int argc, char **argv)
     ram_trace_task_name(SEEN(id), SEEN("secret task"));
     ram_trace_isr_name(SEEN(1), SEEN("secret interrupt"));
     ram_trace_task_switch(SEEN(id));
+    ram_trace_core_task(SEEN(id), SEEN(id));
     ram_trace_isr_enter(SEEN(1));
     id += ram_trace_isr_depth();
     ram_trace_isr_exit();
@@ -64,6 +65,8 @@ int main(int argc, char **argv)
     ram_trace_freeze();
     ram_trace_export(SEEN(discard), SEEN(context));
     ram_trace_export_binary(SEEN(discard), NULL);
+    ram_trace_stream(SEEN(discard), SEEN(context), SEEN(RAM_TRACE_TEXT));
+    ram_trace_service_stream();
     ram_trace_bench(SEEN(discard), SEEN(context));
     ram_trace_service_init(SEEN(&config));
     ram_trace_service_register_sink(SEEN(&sink));
