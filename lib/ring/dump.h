@@ -8,6 +8,7 @@
 #include "base/str.h"
 #include "base/vec.h"
 #include "ring/kernel_table.h"
+#include "ring/link_use.h"
 
 enum { MT_RING_VERSION = 1, MT_RING_SLOT_BYTES = 8, MT_RING_BUILD_ID_BYTES = 20 };
 
@@ -70,6 +71,7 @@ struct mt_ring_dump {
     bool last_piece;
     bool lacks_end;       /* it is the last piece, but no end block has arrived */
     int64_t stray_blocks; /* that fit nowhere in the stream */
+    struct mt_link_use link_use;
 
     bool has_anchor;
     uint64_t anchor; /* the run-time address of the function entry hook */

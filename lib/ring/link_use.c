@@ -14,6 +14,12 @@ const struct mt_link_use_member mt_link_use_members[] = {
     MEMBER(ring_bytes),          MEMBER(peak_events_per_second),
     MEMBER(most_dropped_events), {0}};
 
+double mt_link_use_peak(const struct mt_link_use *use)
+{
+    double events = (double)use->sent_events + (double)use->dropped_events;
+    return MT_MAX(events * 1e9 / (double)use->duration_ns, (double)use->peak_events_per_second);
+}
+
 void mt_link_use_add(struct mt_link_use *sum, struct mt_link_use part)
 {
     for (const struct mt_link_use_member *member = mt_link_use_members; member->key; member++) {

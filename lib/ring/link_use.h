@@ -34,6 +34,10 @@ static inline int64_t *mt_link_use_at(struct mt_link_use *use,
     return (int64_t *)(void *)((char *)use + member->offset);
 }
 
+/* Returns the highest rate of events a second, which is the mean if the stream was too short to
+ * have a peak. `duration_ns` must not be 0. */
+double mt_link_use_peak(const struct mt_link_use *use);
+
 void mt_link_use_add(struct mt_link_use *sum, struct mt_link_use part);
 
 #endif

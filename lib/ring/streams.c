@@ -109,6 +109,11 @@ static struct mt_error *decode(struct mt_streams *self, struct mt_core_stream *s
     piece->sent_bytes += (int64_t)size_on_link(self, framed);
     piece->repaired_lines += framed->repaired;
     MT_TRY(mt_stream_pieces_add(pieces, &block));
+    mt_link_meter_add(&self->meter,
+                      (struct mt_link_block){&block, &pieces->decoder, &pieces->sync,
+                                             size_on_link(self, framed),
+                                             strlen(MT_RING_FRAME_MARKER) + framed->bytes.size},
+                      &piece->link_use);
     if (pieces->ended)
         return cut(self, stream, true);
     if (!self->live)

@@ -5,6 +5,7 @@
 
 #include "ring/block.h"
 #include "ring/facts.h"
+#include "ring/link_meter.h"
 
 /* The caller sets the first two members and zeroes the rest. */
 struct mt_streams {
@@ -15,6 +16,7 @@ struct mt_streams {
     struct mt_core_stream *cores[MT_RING_CORES];
     unsigned core_count;
     uint64_t offset;
+    struct mt_link_meter meter;
     MT_VEC(struct mt_ring_dump) ready;
     size_t taken; /* of those */
 };
