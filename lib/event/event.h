@@ -124,7 +124,8 @@ enum mt_event_flag {
      * pause, in which no event is known to be lost. */
     MT_EVENT_SAME_RUN = 1 << 7,
     /* GAP with MT_EVENT_SAME_RUN: events are known to be lost in it, so a function that is open on
-     * both sides may have returned and been called again. */
+     * both sides may have returned and been called again. On a CPU: a block of the heap may have
+     * been freed in it. On another track: it is dropped if no call is open. */
     MT_EVENT_AFTER_LOSS = 1 << 8,
     /* END, only at the close of a look-ahead: it has no time, and its quality rates the evidence
      * that its call is open in the gap. MT_VALID: only pauses lie between, and the track's events
@@ -140,6 +141,11 @@ enum mt_event_flag {
     /* INSTANT: it stands for a record that has no event of its own, so that the trace's time range
      * and a window's count of events include that record. No sink gets it. */
     MT_EVENT_ONLY_COUNTED = 1 << 12,
+    /* GAP on a thread or an interrupt: it may have run unseen, and is seen from here on. The
+     * reader's look-ahead shows its coming events, by which the pairing repairs its calls. No sink
+     * gets it.
+     */
+    MT_EVENT_SEEN_AGAIN = 1 << 13,
 };
 
 struct mt_span;

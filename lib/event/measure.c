@@ -370,6 +370,8 @@ static struct mt_error *track_gap(struct mt_measure *measure, const struct mt_ev
     if (mt_trace_track(measure->trace, event->track)->kind == MT_TRACK_CPU) {
         MT_TRY(vacate(measure, event->track, event->ts_ns, MT_DEGRADED));
         add_missing_on_cpu(measure, event);
+        if (event->flags & MT_EVENT_AFTER_LOSS)
+            MT_TRY(mt_measure_end_blocks(measure, track->source, event->ts_ns, MT_DEGRADED));
     } else if (!track->missing_ns || event->ts_ns >= track->gap_end_ns) {
         measure->has_track_gaps = true;
         track->missing_ns += event->dur_ns;

@@ -169,6 +169,16 @@ struct mt_error *mt_measure_end_resources(struct mt_measure *measure,
             measure->tracks.items[last.track].partner)
             MT_TRY(mt_measure_object(measure, &last));
     }
+    return mt_measure_end_blocks(measure, source, ts_ns, quality);
+}
+
+struct mt_error *mt_measure_end_blocks(struct mt_measure *measure, struct mt_measure_source *source,
+                                       int64_t ts_ns, enum mt_quality quality)
+{
+    struct mt_event last = {.quality = quality,
+                            .flags = MT_EVENT_SYNTHETIC | MT_EVENT_TRUNCATED,
+                            .source = source->source->id,
+                            .ts_ns = ts_ns};
     mt_heap_sort(&source->heap);
     for (struct mt_block block; source->heap.blocks.count;) {
         mt_heap_remove(&source->heap, MT_VEC_LAST(&source->heap.blocks)->address, &block);

@@ -15,4 +15,8 @@ struct mt_error *mt_measure_end_resources(struct mt_measure *measure,
                                           struct mt_measure_source *source, int64_t ts_ns,
                                           enum mt_quality quality);
 
+/* Likewise, for the blocks alone. */
+struct mt_error *mt_measure_end_blocks(struct mt_measure *measure, struct mt_measure_source *source,
+                                       int64_t ts_ns, enum mt_quality quality);
+
 #endif

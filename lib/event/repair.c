@@ -421,6 +421,40 @@ static struct mt_error *cross_gap(struct mt_repair *repair, const struct mt_even
     return NULL;
 }
 
+/* Like cross_gap(), for one track, at the time when it is seen again. */
+static struct mt_error *see_again(struct mt_repair *repair, const struct mt_event *gap)
+{
+    struct mt_repair_track *track = &repair->tracks.items[gap->track];
+    track->ahead.begins_again = track->ahead.ends_later = track->callers.count = 0;
+    repair->upcoming.count = 0;
+    MT_TRY(repair->reader->look_ahead(repair->reader, look_ahead_event, repair));
+    MT_TRY(end_at_loss(repair, gap));
+    struct mt_look_ahead *ahead = &repair->tracks.items[gap->track].ahead;
+    struct mt_event first =
+        synthetic_event(repair, MT_EVENT_BEGIN, gap->track, gap->ts_ns,
+                        gap->flags & MT_EVENT_RESTART ? MT_ESTIMATED : MT_DEGRADED);
+    while (ahead->orphans.count) {
+        first.name = ahead->orphans.items[--ahead->orphans.count];
+        MT_TRY(begin(repair, &first));
+    }
+    ahead->seen = false;
+    mt_name_stack_cut(&ahead->open, 0);
+    ahead->outermost.count = 0;
+    return NULL;
+}
+
+static struct mt_error *take_gap(struct mt_repair *repair, const struct mt_event *gap)
+{
+    if (!gap->track)
+        return cross_gap(repair, gap);
+    if (gap->flags & MT_EVENT_SEEN_AGAIN)
+        return see_again(repair, gap);
+    if (gap->flags & MT_EVENT_AFTER_LOSS && mt_trace_gap_is_in_calls(repair->trace, gap) &&
+        !repair->tracks.items[gap->track].stack.names.count)
+        return NULL;
+    return repair->emit(repair->emit_state, gap);
+}
+
 struct mt_error *mt_repair_event(struct mt_repair *repair, const struct mt_event *event)
 {
     MT_TRY(meet_track(repair, event->track));
@@ -431,8 +465,8 @@ struct mt_error *mt_repair_event(struct mt_repair *repair, const struct mt_event
     if (event->kind == MT_EVENT_END)
         return event->flags & MT_EVENT_UNMATCHED ? unmatched_end(repair, event)
                                                  : end(repair, event);
-    if (event->kind == MT_EVENT_GAP && !event->track)
-        return cross_gap(repair, event);
+    if (event->kind == MT_EVENT_GAP)
+        return take_gap(repair, event);
     repair->trace->has_samples |= event->kind == MT_EVENT_SAMPLE;
     return repair->emit(repair->emit_state, event);
 }

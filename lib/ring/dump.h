@@ -102,6 +102,7 @@ struct mt_ring_dump {
     int64_t repeated_events; /* those that were removed, because an earlier dump had them */
 
     double overhead_ns; /* see overhead.h */
+    bool merged;        /* it holds several cores; see cores.h */
 
     MT_VEC(struct mt_ring_hole) holes;
     bool stream_crc_differs;

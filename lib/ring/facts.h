@@ -50,6 +50,7 @@ struct mt_ring_facts {
     int64_t bytes;              /* the space that the events took in the ring */
     int64_t streamed_bytes;     /* what they took on the link, if they were streamed */
     int64_t dumps;              /* the number read so far */
+    uint64_t cores;             /* a bit for each core that is known to be in the selected dumps */
     struct mt_intern functions; /* every function in the ELF file, traced or not */
     struct mt_map unresolved;   /* the set of names that are only addresses */
     MT_VEC(struct mt_bench_value) bench;
@@ -64,6 +65,11 @@ struct mt_ring_facts {
      */
     MT_VEC(uint8_t) learned;
 };
+
+static inline bool mt_ring_has_several_cores(const struct mt_ring_facts *facts)
+{
+    return facts->cores & (facts->cores - 1);
+}
 
 /* Sets `facts` to the source's ring facts, which start zeroed. */
 struct mt_error *mt_ring_facts_of(struct mt_source *source, struct mt_ring_facts **facts);

@@ -50,8 +50,11 @@ static struct mt_error *find_subject(struct mt_ring_kernel *self, size_t at,
                                      struct mt_ring_kernel_record *out)
 {
     const struct mt_ring_record *record = record_at(self, at);
-    *out = (struct mt_ring_kernel_record){
-        .kind = record->kind, .b = record->b, .task = out->task, .isr = out->isr};
+    *out = (struct mt_ring_kernel_record){.kind = record->kind,
+                                          .b = record->b,
+                                          .task = out->task,
+                                          .isr = out->isr,
+                                          .task_before = out->task_before};
     switch (record->kind) {
     case MT_RING_PRIORITY:
     case MT_RING_INHERIT:
@@ -74,19 +77,42 @@ static struct mt_error *find_subject(struct mt_ring_kernel *self, size_t at,
     }
 }
 
-/* Updates `out`, which holds the record before it, to the record at this index. */
-static struct mt_error *scan(struct mt_ring_kernel *self, size_t at,
-                             struct mt_ring_kernel_record *out)
+/* A pass over the records that runs ahead of the walk. */
+struct pass {
+    struct mt_ring_kernel_record record;
+    struct mt_ring_walk walk; /* only its cores and what they run */
+};
+
+static struct pass start_pass(const struct mt_ring_walk *walk)
 {
+    return (struct pass){{.kind = MT_RING_CONTEXT, .task = walk->task, .isr = walk->isr}, *walk};
+}
+
+/* Moves the pass on to the record at this index. */
+static struct mt_error *scan(struct mt_ring_kernel *self, size_t at, struct pass *pass)
+{
+    struct mt_ring_kernel_record *out = &pass->record;
     const struct mt_ring_record *record = record_at(self, at);
     enum mt_ring_kind kind = record->kind;
+    if (kind == MT_RING_CORE) {
+        pass->walk.task = out->task;
+        pass->walk.isr = out->isr;
+        mt_ring_walk_use_core(&pass->walk, record->a);
+        out->task = pass->walk.task;
+        out->isr = pass->walk.isr;
+    } else if (kind == MT_RING_BLIND) {
+        out->task = out->isr = 0;
+    }
+    out->task_before = out->task;
     if (kind == MT_RING_CONTEXT || kind == MT_RING_SWITCH)
         MT_TRY(mt_ring_task_track(self->tracks,
                                   kind == MT_RING_SWITCH ? (uint32_t)record->b : record->a, at,
                                   &out->task));
     if (kind == MT_RING_CONTEXT || (kind >= MT_RING_ISR_ENTER && kind <= MT_RING_RESUME))
         MT_TRY(mt_ring_isr_track(self->tracks, (uint32_t)record->b, &out->isr));
-    return find_subject(self, at, out);
+    MT_TRY(find_subject(self, at, out));
+    out->runs_elsewhere = out->subject && mt_ring_walk_other_core(&pass->walk, out->subject) >= 0;
+    return NULL;
 }
 
 /* When recording resumes, the firmware first records the ends and priorities that it has missed. */
@@ -108,6 +134,8 @@ static bool follows_loss(const struct mt_ring_kernel *self, const struct mt_ring
     const struct mt_ring_dump *dump = self->tracks->dump;
     if (walk->isr || is_replaced_at_once(self, walk->place))
         return true;
+    if (dump->merged)
+        return walk->lost >> walk->core & 1 || dump->overwritten || dump->first_event;
     if (record_at(self, walk->at)->kind == MT_RING_RESUME)
         return false;
     return walk->at || dump->link == MT_RING_SEAMLESS ||
@@ -126,26 +154,27 @@ static struct mt_error *foresee(struct mt_ring_kernel *self,
 static bool ends_stretch(const struct mt_ring_kernel *self, size_t at)
 {
     return !has_record(self, at) || mt_ring_is_gap(record_at(self, at)->kind) ||
-           record_at(self, at)->kind == MT_RING_CONTEXT;
+           record_at(self, at)->kind == MT_RING_CONTEXT ||
+           (record_at(self, at)->kind == MT_RING_BLIND && record_at(self, at)->a);
 }
 
-/* Starts at the walk's record, or with `continues`, before the first record of a piece. */
+/* Starts after the walk's record, or before the first record of a piece. */
 static struct mt_error *start_stretch(struct mt_ring_kernel *self, struct mt_ring_walk *walk,
-                                      bool continues)
+                                      bool is_piece)
 {
-    struct mt_ring_kernel_record record = {
-        .kind = MT_RING_CONTEXT, .task = walk->task, .isr = walk->isr};
-    MT_TRY(foresee(self, &record));
-    size_t at = continues ? 0 : walk->at + 1;
+    struct pass pass = start_pass(walk);
+    MT_TRY(foresee(self, &pass.record));
+    size_t at = is_piece ? 0 : walk->at + 1;
     for (; !ends_stretch(self, at); at++) {
-        MT_TRY(scan(self, at, &record));
-        MT_TRY(foresee(self, &record));
+        MT_TRY(scan(self, at, &pass));
+        MT_TRY(foresee(self, &pass.record));
     }
     struct mt_ring_stretch stretch = {
         .at = walk->at,
-        .after_loss = !continues && follows_loss(self, walk),
+        .after_loss = !is_piece && follows_loss(self, walk),
         .has_table = !has_record(self, at) && self->tracks->dump->kernel.current,
-        .continues = continues,
+        .continues = is_piece || self->tracks->dump->merged,
+        .has_context = !is_piece,
     };
     MT_TRY(mt_ring_priorities_start(&self->priorities, walk, &stretch));
     MT_TRY(mt_ring_objects_start(&self->objects, walk, &stretch));
@@ -156,29 +185,27 @@ struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel, struct mt_
 {
     const struct mt_ring_dump *dump = kernel->tracks->dump;
     bool seamless = dump->link == MT_RING_SEAMLESS;
-    if (!seamless)
+    if (!seamless) {
         mt_ring_priorities_forget(&kernel->priorities);
+        mt_ring_objects_forget(&kernel->objects);
+    }
     bool had_states = seamless && kernel->has_states;
     kernel->has_states = false;
     if (!kernel->tracks->has_kernel)
         return NULL;
-    struct mt_ring_kernel_record record = {0};
-    if (seamless)
-        record = (struct mt_ring_kernel_record){.task = walk->task, .isr = walk->isr};
+    struct pass pass = start_pass(walk);
     for (size_t at = 0; has_record(kernel, at); at++) {
-        MT_TRY(scan(kernel, at, &record));
-        MT_TRY(mt_ring_priorities_survey(&kernel->priorities, &record));
-        MT_TRY(mt_ring_objects_survey(&kernel->objects, &record));
-        MT_TRY(mt_ring_states_survey(&kernel->states, &record));
+        MT_TRY(scan(kernel, at, &pass));
+        MT_TRY(mt_ring_priorities_survey(&kernel->priorities, &pass.record));
+        MT_TRY(mt_ring_objects_survey(&kernel->objects, &pass.record));
+        MT_TRY(mt_ring_states_survey(&kernel->states, &pass.record));
     }
     kernel->has_states = kernel->tracks->source->has_cpu_time &&
                          (had_states || dump->kernel.has_states || kernel->states.has_waits ||
                           kernel->states.has_wake_ups);
-    if (!seamless || !walk->task)
-        return NULL;
     if (!had_states)
-        mt_ring_states_forget(&kernel->states);
-    return start_stretch(kernel, walk, true);
+        mt_ring_states_forget(&kernel->states, walk);
+    return seamless ? start_stretch(kernel, walk, true) : NULL;
 }
 
 struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk)
@@ -192,6 +219,15 @@ struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_
     MT_TRY(mt_ring_priorities_follow(&kernel->priorities, walk, &record));
     MT_TRY(mt_ring_objects_follow(&kernel->objects, walk, &record));
     return kernel->has_states ? mt_ring_states_follow(&kernel->states, walk, &record) : NULL;
+}
+
+struct mt_error *mt_ring_kernel_hide(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk,
+                                     mt_track_id task)
+{
+    if (task < kernel->priorities.tasks.count)
+        kernel->priorities.tasks.items[task].is_shown = false;
+    MT_TRY(mt_ring_objects_hide(&kernel->objects, walk, task));
+    return kernel->has_states ? mt_ring_states_hide(&kernel->states, walk, task) : NULL;
 }
 
 struct mt_error *mt_ring_kernel_finish(struct mt_ring_kernel *kernel)

@@ -34,6 +34,10 @@ struct mt_error *mt_ring_kernel_survey(struct mt_ring_kernel *kernel, struct mt_
 /* Queues the events of the record at `walk->at`, once the walk has its time, task and interrupt. */
 struct mt_error *mt_ring_kernel_follow(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk);
 
+/* Queues the end of all that is known of a task that may now run unseen. */
+struct mt_error *mt_ring_kernel_hide(struct mt_ring_kernel *kernel, struct mt_ring_walk *walk,
+                                     mt_track_id task);
+
 /* Call this after the last dump. It leaves what has been learned in the facts. */
 struct mt_error *mt_ring_kernel_finish(struct mt_ring_kernel *kernel);
 

@@ -12,6 +12,8 @@ struct mt_ring_kernel_record {
     /* These run after the record. */
     mt_track_id task;
     mt_track_id isr;
+    mt_track_id task_before; /* ran on this core before the record */
+    bool runs_elsewhere;     /* the subject has another core; only set for `foresee` */
     /* For a change of priority or the end of a task: what the dump says of the subject, or NULL. */
     const struct mt_ring_kernel_task *entry;
 };
@@ -21,8 +23,10 @@ struct mt_ring_stretch {
     size_t at;       /* the index in the dump's `whole` of its first record */
     bool after_loss; /* its first task may have begun to wait just before it */
     bool has_table;  /* the states, levels and takers in the kernel table hold at its end */
-    /* It is the next piece of a stream. Nothing is lost, so `start` only adds what was unknown. */
+    /* It is the next piece of a stream, or one of several cores has data again. What is known still
+     * holds, so `start` only adds what was unknown. */
     bool continues;
+    bool has_context; /* its first record says which task runs */
 };
 
 static inline mt_track_id mt_ring_actor(const struct mt_ring_kernel_record *record)

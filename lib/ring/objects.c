@@ -180,6 +180,34 @@ struct mt_error *mt_ring_objects_start(struct mt_ring_objects *objects, struct m
     return NULL;
 }
 
+void mt_ring_objects_forget(struct mt_ring_objects *objects)
+{
+    for (size_t id = 0; id < objects->objects.count; id++) {
+        struct mt_ring_object *object = &objects->objects.items[id];
+        object->is_known = false;
+        object->holder = object->depth = 0;
+    }
+}
+
+struct mt_error *mt_ring_objects_hide(struct mt_ring_objects *objects, struct mt_ring_walk *walk,
+                                      mt_track_id task)
+{
+    for (mt_track_id id = 1; id < objects->objects.count; id++) {
+        struct mt_ring_object *object = &objects->objects.items[id];
+        if (object->holder == task) {
+            object->holder = object->depth = 0;
+            object->has_level = false;
+            MT_TRY(add(objects, walk,
+                       (struct mt_event){.kind = MT_EVENT_GIVE,
+                                         .quality = MT_DEGRADED,
+                                         .flags = MT_EVENT_SYNTHETIC,
+                                         .track = id}));
+        }
+        object->is_known &= object->holder != 0; /* The task may take it unseen. */
+    }
+    return NULL;
+}
+
 static void change_holder(struct mt_ring_object *object, const struct mt_ring_kernel_record *record)
 {
     bool by_holder = object->holder == mt_ring_actor(record);

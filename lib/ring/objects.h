@@ -44,6 +44,9 @@ struct mt_ring_objects {
     uint32_t surveyed;                     /* the number of stretches */
 };
 
+void mt_ring_objects_forget(struct mt_ring_objects *objects);
+struct mt_error *mt_ring_objects_hide(struct mt_ring_objects *objects, struct mt_ring_walk *walk,
+                                      mt_track_id task);
 struct mt_error *mt_ring_objects_survey(struct mt_ring_objects *objects,
                                         const struct mt_ring_kernel_record *record);
 struct mt_error *mt_ring_objects_foresee(struct mt_ring_objects *objects,

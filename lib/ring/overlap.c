@@ -224,8 +224,6 @@ struct mt_error *mt_ring_overlap_remove(struct mt_ring_overlap *overlap, struct 
         dump->link =
             before.lost_last || lost_first(dump) ? MT_RING_AFTER_LOSS : MT_RING_AFTER_RESET;
     }
-    if (dump->core != overlap->core)
-        dump->link = MT_RING_UNRELATED;
     if (dump->records.packed.count)
         overlap->core = dump->core;
     return NULL;

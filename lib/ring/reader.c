@@ -4,11 +4,11 @@
 
 #include "base/number.h"
 #include "ring/clock.h"
+#include "ring/cores.h"
 #include "ring/facts.h"
-#include "ring/halts.h"
 #include "ring/kernel.h"
 #include "ring/options.h"
-#include "ring/selection.h"
+#include "ring/sight.h"
 #include "ring/translate.h"
 
 struct ring_reader {
@@ -20,17 +20,19 @@ struct ring_reader {
     struct mt_ring_symbols symbols;
     struct mt_ring_interrupts interrupts;
     struct mt_ring_clock clock;
-    struct mt_ring_halts halts;
     struct mt_ring_dump dump;
     bool ended;
     bool started;      /* an earlier dump had records */
     int64_t offset_ns; /* converts the dump's clock to the timeline */
     uint64_t tick_ns;  /* the length of a tick, or 0 if that is not a whole number */
-    size_t arrivals_passed;
     struct mt_ring_tracks tracks;
     struct mt_ring_kernel kernel;
     struct mt_ring_walk walk;
     size_t delivered; /* how many of walk.queue have been returned */
+    /* These are for several cores. The symbols share the image of those above. */
+    struct mt_ring_cores cores;
+    struct mt_ring_sight sight;
+    struct mt_ring_symbols core_symbols[MT_RING_CORES];
 };
 
 static inline int64_t to_ns(const struct ring_reader *self, uint64_t ticks)
@@ -130,15 +132,47 @@ static struct mt_error *step(struct ring_reader *self, struct mt_ring_walk *walk
     return mt_ring_translate(&self->tracks, walk, &record);
 }
 
+static struct mt_error *hide_tasks(struct ring_reader *self)
+{
+    for (size_t i = 0; i < self->sight.hidden.count; i++)
+        MT_TRY(mt_ring_kernel_hide(&self->kernel, &self->walk, self->sight.hidden.items[i]));
+    self->sight.hidden.count = 0;
+    return NULL;
+}
+
+/* Follows the cores of a merged dump after step(). `before` is the task that ran until then. */
+static struct mt_error *follow_cores(struct ring_reader *self, mt_track_id before)
+{
+    struct mt_ring_walk *walk = &self->walk;
+    const struct mt_ring_record *record = &self->dump.records.whole.items[walk->at];
+    if (record->kind == MT_RING_CORE) {
+        mt_ring_walk_use_core(walk, record->a);
+        mt_ring_tracks_use_core(&self->tracks, record->a);
+    } else if (record->kind == MT_RING_BLIND) {
+        int64_t dur_ns = to_ns(self, (uint64_t)record->b) - walk->raw_ns;
+        MT_TRY(mt_ring_sight_lose(&self->sight, walk, dur_ns, record->a));
+        return hide_tasks(self);
+    } else if (record->kind == MT_RING_SWITCH || record->kind == MT_RING_CONTEXT) {
+        return mt_ring_sight_follow(&self->sight, walk, before);
+    }
+    return NULL;
+}
+
 /* Queues all events of the next record. */
 static struct mt_error *read_record(struct ring_reader *self)
 {
     struct mt_ring_walk *walk = &self->walk;
     enum mt_ring_kind kind = mt_ring_records_peek(&self->dump.records, walk->place).kind;
+    mt_track_id before = walk->task;
     MT_TRY(step(self, walk));
     if (kind == MT_RING_ENTER || kind == MT_RING_EXIT)
         return NULL;
+    if (self->dump.merged)
+        MT_TRY(follow_cores(self, before));
+    if (kind >= MT_RING_CORE)
+        return NULL;
     MT_TRY(mt_ring_kernel_follow(&self->kernel, walk));
+    MT_TRY(hide_tasks(self));
     bool counted = kind < MT_RING_PRIORITY || kind >= MT_RING_HALT;
     for (size_t i = 0; i < walk->queue.count; i++)
         counted |= !(walk->queue.items[i].event.flags & (MT_EVENT_SYNTHETIC | MT_EVENT_UNWIND));
@@ -154,7 +188,7 @@ static inline bool take_call(const struct ring_reader *self, struct mt_ring_walk
     struct mt_ring_record record;
     if (!mt_ring_records_next_call(&self->dump.records, &after, &record))
         return false;
-    walk->call.name = mt_ring_known_function(&self->symbols, record.a);
+    walk->call.name = mt_ring_known_function(self->tracks.symbols, record.a);
     if (!walk->call.name)
         return false;
     walk->place = after;
@@ -193,6 +227,11 @@ static struct mt_error *show_later_ends(struct ring_reader *self, struct mt_ring
 static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit, void *state)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
+    if (self->dump.merged) { /* Each track is looked at when it is seen again. */
+        mt_track_id track = self->walk.queue.items[self->delivered - 1].event.track;
+        return track ? mt_ring_sight_look_ahead(&self->sight, &self->walk, track, visit, state)
+                     : NULL;
+    }
     struct mt_ring_walk walk = self->walk;
     memset(&walk.queue, 0, sizeof walk.queue);
     struct mt_error *error = NULL;
@@ -213,18 +252,38 @@ static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit,
     return error;
 }
 
+static struct mt_error *bind_symbols(struct ring_reader *self)
+{
+    if (!self->dump.merged)
+        return mt_ring_symbols_bind(&self->symbols, &self->dump);
+    if (self->options.subtract_overhead)
+        return mt_error_new("%s: --subtract-overhead would put the cores out of step; read one "
+                            "core's dump with --dump N",
+                            self->source->name);
+    for (unsigned core = 0; core < self->cores.count; core++) {
+        struct mt_ring_symbols *symbols = &self->core_symbols[core];
+        symbols->source = self->source;
+        symbols->facts = self->facts;
+        symbols->ignore_build_id = self->symbols.ignore_build_id;
+        symbols->image = self->symbols.image;
+        const struct mt_ring_dump *dump = mt_ring_cores_new_dump(&self->cores, core);
+        MT_TRY(dump ? mt_ring_symbols_bind(symbols, dump) : NULL);
+    }
+    return NULL;
+}
+
 static struct mt_error *describe_dump(struct ring_reader *self)
 {
     const struct mt_ring_dump *dump = &self->dump;
     struct mt_trace *trace = self->source->trace;
     trace->events += dump->events;
     self->facts->bytes += dump->slots * MT_RING_SLOT_BYTES;
-    self->facts->streamed_bytes += dump->sent_bytes;
     self->source->post_mortem = dump->flags & (MT_RING_RUNNING | MT_RING_FROZEN);
     self->source->cut_stacks = dump->overwritten || dump->holes.count ||
                                (dump->streamed && (dump->dropped || dump->first_event) &&
                                 dump->link != MT_RING_SEAMLESS) ||
                                (dump->link >= MT_RING_CONTINUES && self->source->cut_stacks);
+    MT_TRY(bind_symbols(self));
     if (!self->started) {
         mt_trace_set_cpu_time(self->source, (dump->flags & (MT_RING_SCHEDULED | MT_RING_POLLED)) ==
                                                 MT_RING_SCHEDULED);
@@ -245,7 +304,6 @@ static struct mt_error *describe_dump(struct ring_reader *self)
     }
     self->tick_ns =
         MT_NS_PER_SECOND % dump->frequency ? 0 : (uint64_t)MT_NS_PER_SECOND / dump->frequency;
-    MT_TRY(mt_ring_symbols_bind(&self->symbols, dump));
     MT_TRY(mt_ring_tracks_bind(&self->tracks, dump));
     self->source->has_waits |= dump->streamed && self->tracks.has_kernel;
     self->walk.at = 0;
@@ -255,12 +313,11 @@ static struct mt_error *describe_dump(struct ring_reader *self)
 /* Returns the time at which the dump's first byte reached the host, or -1 if that is unknown. */
 static int64_t arrival_ns(struct ring_reader *self)
 {
-    const struct mt_source_clock *clock = &self->source->clock;
+    struct mt_source_clock *clock = &self->source->clock;
     int64_t host_ns = -1;
-    for (; self->arrivals_passed < clock->arrival_count &&
-           clock->arrivals[self->arrivals_passed].offset < (int64_t)self->dump.offset;
-         self->arrivals_passed++)
-        host_ns = clock->arrivals[self->arrivals_passed].host_ns;
+    for (; clock->arrival_count && clock->arrivals->offset < (int64_t)self->dump.offset;
+         clock->arrivals++, clock->arrival_count--)
+        host_ns = clock->arrivals->host_ns;
     return host_ns;
 }
 
@@ -279,7 +336,7 @@ static int64_t place_dump(struct ring_reader *self)
     bool continues = self->dump.link == MT_RING_CONTINUES;
     int64_t earliest_ns =
         mt_add_clamped(self->walk.ts_ns, continues ? to_ns(self, self->dump.pause_ticks) : 0);
-    if (host_ns < 0 && continues)
+    if (continues && (host_ns < 0 || self->dump.streamed))
         return earliest_ns;
     if (host_ns < 0)
         mt_source_warn(source,
@@ -295,9 +352,32 @@ static int64_t place_dump(struct ring_reader *self)
     return host_ns < 0 ? earliest_ns : MT_MAX(host_ns - length_ns, earliest_ns);
 }
 
+/* Leaves every core without data. If the program may have run on, the calls of its tasks stay open
+ * until each is seen again. */
+static struct mt_error *add_gap_before_round(struct ring_reader *self, struct mt_ring_record first)
+{
+    struct mt_ring_walk *walk = &self->walk;
+    bool same_run = self->started && self->dump.link != MT_RING_UNRELATED;
+    for (unsigned core = MT_MAX(walk->cores, 1); core--;) {
+        mt_ring_walk_use_core(walk, core);
+        MT_TRY(same_run ? mt_ring_sight_end_interrupts(&self->sight, walk) : NULL);
+        walk->task = walk->isr = 0;
+        walk->task_ends = walk->halted = false;
+    }
+    walk->blind = walk->lost = 0;
+    mt_ring_sight_forget(&self->sight, same_run);
+    unsigned flags = !self->started                          ? MT_EVENT_RESTART | MT_EVENT_SYNTHETIC
+                     : !same_run                             ? MT_EVENT_RESTART
+                     : self->dump.link == MT_RING_AFTER_LOSS ? 0
+                                                             : MT_EVENT_SAME_RUN;
+    return add_gap(self, walk, first.ticks, flags);
+}
+
 static struct mt_error *add_gap_before_dump(struct ring_reader *self, struct mt_ring_record first)
 {
     enum mt_ring_link link = self->dump.link;
+    if (self->dump.merged)
+        return add_gap_before_round(self, first);
     if (self->started && link == MT_RING_CONTINUES)
         return add_pause(self, &self->walk, first.ticks,
                          first.kind == MT_RING_CONTEXT ? (uint32_t)first.b : 0,
@@ -313,11 +393,15 @@ static struct mt_error *add_gap_before_dump(struct ring_reader *self, struct mt_
 static struct mt_error *load_dump(struct ring_reader *self)
 {
     struct mt_ring_walk *walk = &self->walk;
+    if (self->started && self->dump.streamed) { /* A heartbeat may have told the time. */
+        advance(self, walk, self->dump.end_ticks, false);
+        mt_trace_cover_record(self->source, walk->ts_ns);
+    }
     mt_ring_dump_deinit(&self->dump);
     walk->place = (struct mt_ring_place){0};
     walk->queue.count = self->delivered = 0;
     bool found;
-    MT_TRY(mt_dump_selection_next(&self->selection, &self->dump, &found));
+    MT_TRY(mt_ring_cores_next(&self->cores, &self->dump, &found));
     bool seamless = self->dump.link == MT_RING_SEAMLESS;
     if (!seamless) {
         self->facts->subtracted_ns += (int64_t)walk->removed_ns;
@@ -331,8 +415,8 @@ static struct mt_error *load_dump(struct ring_reader *self)
             mt_ring_symbols_report_unresolved(&self->symbols);
         return mt_ring_kernel_finish(&self->kernel);
     }
-    MT_TRY(mt_ring_add_halts(&self->halts, &self->dump));
-    MT_TRY(mt_ring_clock_correct(&self->clock, &self->dump));
+    MT_TRY(self->dump.merged ? NULL : mt_ring_clock_correct(&self->clock, &self->dump));
+    self->clock.marks &= !self->dump.merged;
     MT_TRY(describe_dump(self));
     if (!has_more(self, walk) || seamless)
         return NULL;
@@ -381,6 +465,12 @@ static void close_reader(struct mt_reader *reader)
 {
     struct ring_reader *self = (struct ring_reader *)reader;
     mt_dump_selection_deinit(&self->selection);
+    mt_ring_cores_deinit(&self->cores);
+    mt_ring_sight_deinit(&self->sight);
+    for (size_t core = 0; core < MT_RING_CORES; core++) {
+        self->core_symbols[core].image = NULL;
+        mt_ring_symbols_deinit(&self->core_symbols[core]);
+    }
     mt_ring_clock_deinit(&self->clock);
     mt_ring_interrupts_deinit(&self->interrupts);
     mt_ring_symbols_deinit(&self->symbols);
@@ -408,8 +498,13 @@ static struct mt_error *start(struct ring_reader *self)
 {
     MT_TRY(mt_ring_facts_of(self->source, &self->facts));
     self->symbols.facts = self->selection.facts = self->facts;
-    self->tracks = (struct mt_ring_tracks){
-        .source = self->source, .symbols = &self->symbols, .interrupts = &self->interrupts};
+    self->tracks = (struct mt_ring_tracks){.source = self->source,
+                                           .symbols = &self->symbols,
+                                           .interrupts = &self->interrupts,
+                                           .core_symbols = self->core_symbols,
+                                           .identities = &self->cores.identities};
+    self->cores.selection = &self->selection;
+    self->sight.tracks = &self->tracks;
     self->selection.interrupts = &self->interrupts;
     MT_TRY(mt_ring_kernel_init(&self->kernel, &self->tracks));
     MT_TRY(resume(self));

@@ -47,6 +47,9 @@ enum mt_ring_kind {
     /* halts.h adds these, which are no events of the firmware. */
     MT_RING_HALT,    /* the task waits, and no other runs in its place */
     MT_RING_PROCEED, /* it runs again; a switch or a gap also ends a halt */
+    /* cores.h adds these. */
+    MT_RING_CORE,  /* a: the core whose records follow */
+    MT_RING_BLIND, /* it has no data until b, and then until a context; a: events may be lost */
 };
 
 /* Marks a priority that the firmware had not given. */

@@ -8,17 +8,17 @@
 #include "ring/options.h"
 #include "ring/overhead.h"
 #include "ring/overlap.h"
+#include "ring/stream_losses.h"
 
 /* Dumps are read ahead to find the ends of open calls. The queue is filled to twice this size. */
 enum { READ_AHEAD_BYTES = 4 * 1024 * 1024 };
 
 static void report_hole(struct mt_source *source, const char *where,
-                        const struct mt_ring_hole *hole, bool streamed)
+                        const struct mt_ring_hole *hole)
 {
     char blocks[96];
     if (hole->open_ended)
-        snprintf(blocks, sizeof blocks, "the %s stops before block %" PRIu32,
-                 streamed ? "stream" : "save", hole->first);
+        snprintf(blocks, sizeof blocks, "the save stops before block %" PRIu32, hole->first);
     else if (hole->count == 1)
         snprintf(blocks, sizeof blocks, "block %" PRIu32 " is damaged or missing", hole->first);
     else
@@ -26,11 +26,24 @@ static void report_hole(struct mt_source *source, const char *where,
                  hole->first, hole->first + hole->count - 1);
     source->health.counts[MT_LOST_EVENTS] += hole->events;
     if (hole->events)
-        mt_source_count(source, MT_BAD_BLOCKS, hole->count, "%s%s: %s event%s lost%s", where,
-                        blocks, mt_label_count(hole->events).text, mt_plural(hole->events),
-                        streamed ? "" : "; save the ring again to get them");
+        mt_source_count(source, MT_BAD_BLOCKS, hole->count,
+                        "%s%s: %s event%s lost; save the ring again to get them", where, blocks,
+                        mt_label_count(hole->events).text, mt_plural(hole->events));
     else
         mt_source_count(source, MT_BAD_BLOCKS, hole->count, "%s%s", where, blocks);
+}
+
+static void report_losses(struct mt_source *source, const char *where,
+                          const struct mt_ring_dump *dump)
+{
+    for (size_t i = 0; i < dump->holes.count; i++)
+        report_hole(source, where, &dump->holes.items[i]);
+    mt_source_count(source, MT_OVERWRITTEN_EVENTS, dump->overwritten,
+                    "%sthe ring wrapped and overwrote %s older event%s", where,
+                    mt_label_count(dump->overwritten).text, mt_plural(dump->overwritten));
+    mt_source_count(source, MT_DROPPED_EVENTS, dump->dropped,
+                    "%sthe ring was full and did not store %s later event%s", where,
+                    mt_label_count(dump->dropped).text, mt_plural(dump->dropped));
 }
 
 /* Returns what is wrong with the timestamps, or NULL. A counter that counts down seems to wrap
@@ -62,8 +75,10 @@ static void report_faults(struct mt_source *source, const struct mt_ring_dump *d
     char where[MT_NUMBER_SIZE] = "";
     if (among_others)
         snprintf(where, sizeof where, "dump %" PRId64 ": ", dump->number);
-    for (size_t i = 0; i < dump->holes.count; i++)
-        report_hole(source, where, &dump->holes.items[i], dump->streamed);
+    if (dump->streamed)
+        mt_stream_report_losses(source, dump);
+    else
+        report_losses(source, where, dump);
     mt_source_count(source, MT_BAD_BLOCKS, dump->stream_crc_differs,
                     "%sthe CRC of the whole save is wrong, so it may mix two saves; save again",
                     where);
@@ -78,13 +93,6 @@ static void report_faults(struct mt_source *source, const struct mt_ring_dump *d
                 where, dump->names.items[i].text);
     mt_source_count(source, MT_UNKNOWN_EVENTS, dump->unknown_blocks,
                     "%sskipped blocks of a newer type; a newer mtrace reads them", where);
-    mt_source_count(source, MT_OVERWRITTEN_EVENTS, dump->overwritten,
-                    "%sthe ring wrapped and overwrote %s older event%s", where,
-                    mt_label_count(dump->overwritten).text, mt_plural(dump->overwritten));
-    mt_source_count(source, MT_DROPPED_EVENTS, dump->dropped,
-                    "%sthe ring was full and did not store %s %sevent%s", where,
-                    mt_label_count(dump->dropped).text, dump->streamed ? "" : "later ",
-                    mt_plural(dump->dropped));
     mt_source_count(source, MT_UNKNOWN_EVENTS, dump->unknown,
                     "%sskipped %s event%s of a newer kind; a newer mtrace reads them", where,
                     mt_label_count(dump->unknown).text, mt_plural(dump->unknown));
@@ -113,7 +121,7 @@ static bool has_gap(const struct mt_ring_dump *dump)
     return false;
 }
 
-static size_t bytes_of(const struct mt_ring_dump *dump)
+size_t mt_ring_dump_bytes(const struct mt_ring_dump *dump)
 {
     return sizeof *dump + dump->names.count * sizeof *dump->names.items +
            dump->kernel.tasks.count * sizeof *dump->kernel.tasks.items +
@@ -122,10 +130,18 @@ static size_t bytes_of(const struct mt_ring_dump *dump)
            dump->records.whole.count * sizeof *dump->records.whole.items;
 }
 
+static void note_cores(struct mt_dump_selection *selection, const struct mt_ring_dump *dump)
+{
+    if (dump->records.packed.count)
+        selection->facts->cores |= UINT64_C(1) << dump->core;
+    if (dump->cores > 1 && dump->core < dump->cores && selection->wanted <= 0)
+        selection->facts->cores |= UINT64_MAX >> (MT_RING_CORES - dump->cores);
+}
+
 /* Prepares the dump that has just been added to the queue. */
 static struct mt_error *prepare(struct mt_dump_selection *selection, struct mt_ring_dump *dump)
 {
-    dump->core %= MT_RING_CORES;
+    note_cores(selection, dump);
     dump->overhead_ns = mt_ring_overhead_ns(selection->source, selection->facts, dump->frequency);
     if (!dump->streamed && (selection->wanted == MT_DUMP_ALL || selection->streams))
         MT_TRY(mt_ring_overlap_remove(&selection->facts->overlap, dump));
@@ -139,7 +155,16 @@ static struct mt_error *prepare(struct mt_dump_selection *selection, struct mt_r
         selection->running |= dump->records.packed.count ? core : 0;
     }
     MT_TRY(mt_ring_interrupts_move_handlers(selection->interrupts, dump));
-    selection->queued_bytes += bytes_of(dump);
+    selection->queued_bytes += mt_ring_dump_bytes(dump);
+    return NULL;
+}
+
+static struct mt_error *prepare_chosen(struct mt_dump_selection *selection)
+{
+    for (size_t i = 0; i < selection->queue.count; i++)
+        note_cores(selection, &selection->queue.items[i]);
+    for (size_t i = 0; i < selection->queue.count; i++)
+        MT_TRY(prepare(selection, &selection->queue.items[i]));
     return NULL;
 }
 
@@ -152,6 +177,7 @@ static struct mt_error *read_dump(struct mt_dump_selection *selection)
     bool found;
     MT_TRY(selection->dump_reader->next(selection->dump_reader, dump, &found));
     selection->ended = !found;
+    dump->core %= MT_RING_CORES;
     if (!found)
         mt_ring_dump_deinit(&selection->queue.items[--selection->queue.count]);
     return NULL;
@@ -164,44 +190,62 @@ static void discard(struct mt_dump_selection *selection, size_t index)
     selection->queue.items[index] = selection->queue.items[--selection->queue.count];
 }
 
-/* Of the dump that was just read and the one that was chosen before, keeps the better. */
+/* Of the dump that was just read and the one that was chosen for its core, keeps the better. */
 static void keep_better(struct mt_dump_selection *selection)
 {
     size_t last = selection->queue.count - 1;
     const struct mt_ring_dump *dumps = selection->queue.items;
+    size_t rival = 0;
+    while (dumps[rival].core != dumps[last].core)
+        rival++;
     if (selection->wanted && dumps[last].number != selection->wanted)
         discard(selection, last);
-    else if (last)
-        discard(selection, rank(&dumps[last]) >= rank(&dumps[0]) ? 0 : last);
+    else if (rival != last)
+        discard(selection, rank(&dumps[last]) >= rank(&dumps[rival]) ? rival : last);
 }
 
-static struct mt_error *start_stream(struct mt_dump_selection *selection)
+/* A dump without events says nothing of its core, whose number may even be lost. */
+static void drop_empty(struct mt_dump_selection *selection)
+{
+    for (size_t i = selection->queue.count; i-- && selection->queue.count > 1;)
+        if (!rank(&selection->queue.items[i]))
+            discard(selection, i);
+}
+
+/* The dumps of other cores stay, since they may be of the same time. */
+static struct mt_error *start_stream(struct mt_dump_selection *selection, int64_t dumps_before)
 {
     selection->streams = true;
-    if (selection->queue.count > 1)
+    struct mt_ring_dump piece = selection->queue.items[--selection->queue.count];
+    for (size_t i = selection->queue.count; i--;)
+        if (selection->queue.items[i].core == piece.core || !rank(&selection->queue.items[i]))
+            discard(selection, i);
+    if (!selection->wanted && dumps_before > (int64_t)selection->queue.count)
         mt_source_warn(selection->source,
                        "the dumps before the stream are left out; read them with --dump all");
-    while (selection->queue.count > 1) {
-        selection->queue.count--;
-        mt_ring_dump_deinit(&selection->queue.items[selection->queue.count - 1]);
-        *MT_VEC_LAST(&selection->queue) = selection->queue.items[selection->queue.count];
-    }
-    return prepare(selection, selection->queue.items);
+    selection->queue.items[selection->queue.count++] = piece;
+    return prepare_chosen(selection);
 }
 
 static void report_choice(struct mt_dump_selection *selection, int64_t total)
 {
     const struct mt_ring_dump *chosen = selection->queue.items;
-    mt_source_warn(selection->source,
-                   "there are %" PRId64 " dumps, and this is dump %" PRId64
-                   ", the last%s; choose with --dump N or --dump all",
-                   total, chosen->number,
-                   chosen->number == total ? ""
-                   : rank(chosen) == 2     ? " whole one with events"
-                                           : " with events");
+    if (selection->queue.count > 1)
+        mt_source_warn(selection->source,
+                       "there are %" PRId64 " dumps, and these are the last whole ones of each "
+                       "core; choose with --dump N or --dump all",
+                       total);
+    else
+        mt_source_warn(selection->source,
+                       "there are %" PRId64 " dumps, and this is dump %" PRId64
+                       ", the last%s; choose with --dump N or --dump all",
+                       total, chosen->number,
+                       chosen->number == total ? ""
+                       : rank(chosen) == 2     ? " whole one with events"
+                                               : " with events");
 }
 
-/* Leaves the wanted dump in the queue, or the first piece of a stream. */
+/* Leaves the wanted dump of each core in the queue, or the first piece of a stream. */
 static struct mt_error *choose(struct mt_dump_selection *selection)
 {
     int64_t total = 0;
@@ -212,19 +256,18 @@ static struct mt_error *choose(struct mt_dump_selection *selection)
         const struct mt_ring_dump *dump = MT_VEC_LAST(&selection->queue);
         total = MT_MAX(total + !dump->streamed, dump->streamed ? dump->number : 0);
         if (dump->streamed && (!selection->wanted || dump->number == selection->wanted))
-            return start_stream(selection);
+            return start_stream(selection, total - 1);
         keep_better(selection);
     }
     if (!selection->queue.count)
         return mt_error_new("%s: there is no dump %" PRId64 ", only %" PRId64
                             "; give --dump a lower number, or 'all'",
                             selection->source->name, selection->wanted, total);
-    if (total > 1 && !selection->wanted)
+    drop_empty(selection);
+    if (total > (int64_t)selection->queue.count && !selection->wanted)
         report_choice(selection, total);
     selection->among_others = total > 1;
-    for (size_t i = 0; i < selection->queue.count; i++)
-        MT_TRY(prepare(selection, &selection->queue.items[i]));
-    return NULL;
+    return prepare_chosen(selection);
 }
 
 static struct mt_error *queue_dump(struct mt_dump_selection *selection)
@@ -262,7 +305,8 @@ static struct mt_error *fill_queue(struct mt_dump_selection *selection)
     if (is_first && !selection->given && selection->ended && selection->queue.count == 1 &&
         !has_gap(selection->queue.items))
         return NULL;
-    for (; scanned < selection->queue.count; scanned++) {
+    for (; scanned < selection->queue.count && !mt_ring_has_several_cores(selection->facts);
+         scanned++) {
         const struct mt_ring_dump *dump = &selection->queue.items[scanned];
         MT_TRY(mt_ring_later_ends_scan(&selection->later_ends, dump, has_gap(dump)));
     }
@@ -291,7 +335,8 @@ struct mt_error *mt_dump_selection_next(struct mt_dump_selection *selection,
     if (!*found)
         return NULL;
     *dump = selection->queue.items[selection->next++];
-    selection->queued_bytes -= bytes_of(dump);
+    selection->queued_bytes -= mt_ring_dump_bytes(dump);
+    selection->facts->streamed_bytes += dump->sent_bytes;
     report_repeats(selection->source, dump);
     report_faults(selection->source, dump,
                   !dump->streamed && (selection->given++ > 0 || selection->among_others));

@@ -33,6 +33,9 @@ struct mt_dump_selection {
 struct mt_error *mt_dump_selection_next(struct mt_dump_selection *selection,
                                         struct mt_ring_dump *dump, bool *found);
 
+/* Returns about how much memory a dump takes. */
+size_t mt_ring_dump_bytes(const struct mt_ring_dump *dump);
+
 void mt_dump_selection_deinit(struct mt_dump_selection *selection);
 
 #endif

@@ -1,5 +1,7 @@
 #include "ring/states.h"
 
+#include "ring/sight.h"
+
 static struct mt_error *cover(struct mt_ring_states *self)
 {
     return MT_VEC_COVER(&self->tasks, self->tracks->source->trace->tracks.count);
@@ -55,19 +57,17 @@ struct mt_error *mt_ring_states_foresee(struct mt_ring_states *states,
     case MT_RING_RESUME:
         for (size_t i = 0; i < states->tasks.count; i++)
             states->tasks.items[i].outlook = (struct mt_ring_task_outlook){0};
-        states->foreseen_task = record->task;
         break;
     case MT_RING_SWITCH:
-        if (record->task != states->foreseen_task)
+        if (record->task != record->task_before)
             foresee_task(states, &states->tasks.items[record->task].outlook, record);
-        states->foreseen_task = record->task;
         break;
     case MT_RING_PRIORITY:
     case MT_RING_INHERIT:
     case MT_RING_READY:
     case MT_RING_SUSPEND:
     case MT_RING_TASK_END:
-        if (record->subject != record->task)
+        if (record->subject != record->task && !record->runs_elsewhere)
             foresee_task(states, &states->tasks.items[record->subject].outlook, record);
         break;
     default:
@@ -80,10 +80,12 @@ static struct mt_error *change(struct mt_ring_states *self, struct mt_ring_walk 
                                struct mt_event event)
 {
     struct mt_ring_task_state *task = &self->tasks.items[event.track];
+    if (event.state != MT_ABSENT && mt_ring_is_hidden(self->tracks, walk, event.track))
+        event = (struct mt_event){.track = event.track, .quality = event.quality};
     if (task->state == event.state)
         return NULL;
     task->state = event.state;
-    task->ended &= event.state == MT_ABSENT;
+    task->ended &= event.state == MT_ABSENT || !event.state;
     event.kind = MT_EVENT_STATE;
     event.flags |= MT_EVENT_SYNTHETIC;
     return mt_ring_walk_add(walk, event);
@@ -135,7 +137,7 @@ static void find_ended_holders(struct mt_ring_states *self)
         const struct mt_ring_kernel_object *object = &table->objects.items[i];
         mt_track_id id =
             object->taken && object->taker ? mt_ring_unlisted_task(self->tracks, object->taker) : 0;
-        if (id && id != self->task && !self->tasks.items[id].outlook.first)
+        if (id && id != self->seat->task && !self->tasks.items[id].outlook.first)
             self->tasks.items[id].ended = true;
     }
 }
@@ -154,49 +156,59 @@ static struct mt_error *consult_table(struct mt_ring_states *self)
 
 static void stop_waiting(struct mt_ring_states *self)
 {
-    self->leaves_as = MT_RUNNABLE;
-    self->object = 0;
+    self->seat->leaves_as = MT_RUNNABLE;
+    self->seat->object = 0;
 }
 
 static struct mt_error *run(struct mt_ring_states *self, struct mt_ring_walk *walk,
                             enum mt_quality quality)
 {
-    if (self->halted)
+    if (self->seat->halted || !self->seat->task)
         return NULL;
     return change(self, walk,
-                  (struct mt_event){.track = self->task,
+                  (struct mt_event){.track = self->seat->task,
                                     .quality = quality,
                                     .state = walk->isr ? MT_RUNNABLE : MT_RUNNING});
 }
 
-void mt_ring_states_forget(struct mt_ring_states *states)
+void mt_ring_states_forget(struct mt_ring_states *states, const struct mt_ring_walk *walk)
 {
     for (size_t id = 0; id < states->tasks.count; id++)
         states->tasks.items[id].state = MT_STATE_UNKNOWN;
-    states->halted = false;
-    stop_waiting(states);
+    for (unsigned core = 0; core < MT_RING_CORES; core++)
+        states->seats[core] = (struct mt_ring_seat){
+            .task = core == walk->core ? walk->task : walk->others[core].task};
+}
+
+struct mt_error *mt_ring_states_hide(struct mt_ring_states *states, struct mt_ring_walk *walk,
+                                     mt_track_id task)
+{
+    MT_TRY(cover(states));
+    return change(states, walk, (struct mt_event){.track = task, .quality = MT_DEGRADED});
 }
 
 struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_ring_walk *walk,
                                       const struct mt_ring_stretch *stretch)
 {
     MT_TRY(cover(states));
-    states->task = walk->task;
+    states->seat = &states->seats[walk->core];
+    states->seat->task = walk->task;
     if (stretch->has_table) {
         MT_TRY(consult_table(states));
         find_ended_holders(states);
     }
-    if (!stretch->continues) {
-        states->halted = false;
+    if (stretch->has_context) {
+        states->seat->halted = false;
         stop_waiting(states);
     }
     if (stretch->after_loss)
-        states->leaves_as = MT_STATE_UNKNOWN;
+        states->seat->leaves_as = MT_STATE_UNKNOWN;
     for (mt_track_id id = 1; id < states->tasks.count; id++) {
         struct mt_ring_task_state *task = &states->tasks.items[id];
         if (!stretch->continues)
             task->state = MT_STATE_UNKNOWN;
-        if ((id == states->task && !states->halted) || task->state != MT_STATE_UNKNOWN)
+        if ((id == states->seat->task && !states->seat->halted) ||
+            task->state != MT_STATE_UNKNOWN || mt_ring_walk_other_core(walk, id) >= 0)
             continue;
         if (task->outlook.created || (task->ended && !task->outlook.first && !task->outlook.entry))
             MT_TRY(change(states, walk, (struct mt_event){.track = id, .state = MT_ABSENT}));
@@ -208,13 +220,17 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
 
 static struct mt_error *switch_out(struct mt_ring_states *self, struct mt_ring_walk *walk)
 {
-    struct mt_ring_task_state *task = &self->tasks.items[self->task];
-    struct mt_event event = {.track = self->task, .state = self->leaves_as, .object = self->object};
-    if (is_startup(self, self->task))
+    /* If the cores' timestamps differ a little, the task may have its next core already. */
+    if (mt_ring_walk_other_core(walk, self->seat->task) >= 0)
+        return NULL;
+    struct mt_ring_task_state *task = &self->tasks.items[self->seat->task];
+    struct mt_event event = {
+        .track = self->seat->task, .state = self->seat->leaves_as, .object = self->seat->object};
+    if (is_startup(self, self->seat->task))
         event.state = MT_ABSENT;
     if (!event.state)
-        return infer(self, walk, self->task);
-    task->ended = self->leaves_as == MT_ABSENT;
+        return infer(self, walk, self->seat->task);
+    task->ended = self->seat->leaves_as == MT_ABSENT;
     return change(self, walk, event);
 }
 
@@ -229,18 +245,18 @@ static bool is_guess(const struct mt_ring_states *self, const struct mt_ring_wal
 static struct mt_error *switch_to(struct mt_ring_states *self, struct mt_ring_walk *walk,
                                   mt_track_id id)
 {
-    if (id == self->task && self->leaves_as != MT_ABSENT && !self->halted)
+    if (id == self->seat->task && self->seat->leaves_as != MT_ABSENT && !self->seat->halted)
         return NULL;
-    if (!self->halted)
+    if (!self->seat->halted)
         MT_TRY(switch_out(self, walk));
-    self->halted = false;
+    self->seat->halted = false;
     enum mt_thread_state state = self->tasks.items[id].state;
     if (state == MT_SLEEPING || state == MT_BLOCKED)
         mt_source_warn(self->tracks->source,
                        "some waiting tasks ran without ram_trace_task_ready(), so their latency is "
                        "unknown and counts as waiting; call it wherever a task wakes");
     self->tasks.items[id].outlook = (struct mt_ring_task_outlook){0};
-    self->task = id;
+    self->seat->task = id;
     stop_waiting(self);
     return run(self, walk, is_guess(self, walk) ? MT_ESTIMATED : MT_VALID);
 }
@@ -249,10 +265,10 @@ static struct mt_error *switch_to(struct mt_ring_states *self, struct mt_ring_wa
  * latter says nothing if the former may have been lost. */
 static void begin_wait(struct mt_ring_states *self, mt_track_id object)
 {
-    if (self->leaves_as == MT_ABSENT || (!object && self->leaves_as != MT_RUNNABLE))
+    if (self->seat->leaves_as == MT_ABSENT || (!object && self->seat->leaves_as != MT_RUNNABLE))
         return;
-    self->leaves_as = object ? MT_BLOCKED : MT_SLEEPING;
-    self->object = object;
+    self->seat->leaves_as = object ? MT_BLOCKED : MT_SLEEPING;
+    self->seat->object = object;
 }
 
 /* A kernel also reports a task as ready when it only moves it to the queue of another priority. */
@@ -272,7 +288,7 @@ static struct mt_error *change_other(struct mt_ring_states *self, struct mt_ring
         event.flags = MT_EVENT_WOKEN;
         event.quality = is_surely_woken(task) ? MT_VALID : MT_ESTIMATED;
         /* A tickless kernel handles the tick that ends a sleep in its idle task. */
-        if ((record->isr || !self->halted) &&
+        if ((record->isr || !self->seat->halted) &&
             mt_ring_track(self->tracks, mt_ring_actor(record))->role != MT_IDLE_THREAD)
             event.from_track = mt_ring_actor(record);
     } else {
@@ -287,9 +303,9 @@ static void change_own(struct mt_ring_states *self, enum mt_ring_kind kind)
 {
     if (kind == MT_RING_SUSPEND) {
         begin_wait(self, 0);
-    } else if (self->leaves_as != MT_ABSENT) {
+    } else if (self->seat->leaves_as != MT_ABSENT) {
         stop_waiting(self);
-        self->leaves_as = kind == MT_RING_TASK_END ? MT_ABSENT : MT_RUNNABLE;
+        self->seat->leaves_as = kind == MT_RING_TASK_END ? MT_ABSENT : MT_RUNNABLE;
     }
 }
 
@@ -306,11 +322,13 @@ struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_
                                        const struct mt_ring_kernel_record *record)
 {
     MT_TRY(cover(states));
+    states->seat = &states->seats[walk->core];
+    int other = record->subject ? mt_ring_walk_other_core(walk, record->subject) : -1;
     switch (record->kind) {
     case MT_RING_HALT:
-        if (states->leaves_as == MT_RUNNABLE) /* Only the table knows of the wait. */
-            states->leaves_as = MT_STATE_UNKNOWN;
-        states->halted = true;
+        if (states->seat->leaves_as == MT_RUNNABLE) /* Only the table knows of the wait. */
+            states->seat->leaves_as = MT_STATE_UNKNOWN;
+        states->seat->halted = true;
         return switch_out(states, walk);
     case MT_RING_SWITCH:
     case MT_RING_PROCEED:
@@ -326,13 +344,15 @@ struct mt_error *mt_ring_states_follow(struct mt_ring_states *states, struct mt_
     case MT_RING_READY:
     case MT_RING_SUSPEND:
     case MT_RING_TASK_END:
-        if (record->subject != states->task || states->halted)
+        if (other >= 0)
+            states->seat = &states->seats[other];
+        if (record->subject != states->seat->task || states->seat->halted)
             return change_other(states, walk, record);
         change_own(states, record->kind);
         return NULL;
     case MT_RING_TAKE:
     case MT_RING_GIVE:
-        if (!record->isr && record->subject && record->subject == states->object)
+        if (!record->isr && record->subject && record->subject == states->seat->object)
             stop_waiting(states);
         return NULL;
     default:

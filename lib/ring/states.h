@@ -25,23 +25,28 @@ struct mt_ring_task_state {
     bool ended;
 };
 
-/* The caller sets `tracks` and zeroes the rest. */
-struct mt_ring_states {
-    struct mt_ring_tracks *tracks;
-    MT_VEC(struct mt_ring_task_state) tasks; /* by track */
-    bool has_waits;                          /* the survey has found some */
-    bool has_wake_ups;
-    mt_track_id foreseen_task;
-
-    /* These describe the task that has the CPU, or that an interrupt has taken it from. */
+/* Describes the task that has a CPU, or that an interrupt has taken it from. */
+struct mt_ring_seat {
     mt_track_id task;
     enum mt_thread_state leaves_as; /* MT_STATE_UNKNOWN if it may have begun to wait unseen */
     mt_track_id object;
     bool halted; /* it has left the CPU, and no task has taken its place */
 };
 
-/* Call this if states begin in the middle of a stream. */
-void mt_ring_states_forget(struct mt_ring_states *states);
+/* The caller sets `tracks` and zeroes the rest. */
+struct mt_ring_states {
+    struct mt_ring_tracks *tracks;
+    MT_VEC(struct mt_ring_task_state) tasks; /* by track */
+    bool has_waits;                          /* the survey has found some */
+    bool has_wake_ups;
+    struct mt_ring_seat seats[MT_RING_CORES]; /* by the walk's core */
+    struct mt_ring_seat *seat;                /* that of the current record */
+};
+
+/* Call this before the first record with states in a recording. */
+void mt_ring_states_forget(struct mt_ring_states *states, const struct mt_ring_walk *walk);
+struct mt_error *mt_ring_states_hide(struct mt_ring_states *states, struct mt_ring_walk *walk,
+                                     mt_track_id task);
 struct mt_error *mt_ring_states_survey(struct mt_ring_states *states,
                                        const struct mt_ring_kernel_record *record);
 struct mt_error *mt_ring_states_foresee(struct mt_ring_states *states,

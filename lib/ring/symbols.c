@@ -165,9 +165,12 @@ struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
     symbols->settled = check != MT_ELF_UNCHECKED || !mt_image_has_functions(symbols->image);
     symbols->trusted =
         (anchored || !symbols->relative) && (check != MT_ELF_MISMATCH || symbols->ignore_build_id);
+    char maker[MT_NUMBER_SIZE] = "that made this trace";
+    if (mt_ring_has_several_cores(symbols->facts))
+        snprintf(maker, sizeof maker, "of core %u", dump->core);
     if (check == MT_ELF_MISMATCH)
-        mt_source_warn(source, "%s is not the firmware that made this trace: %s. %s",
-                       symbols->source->elf_path, mt_buf_c_str(&why),
+        mt_source_warn(source, "%s is not the firmware %s: %s. %s", symbols->source->elf_path,
+                       maker, mt_buf_c_str(&why),
                        symbols->trusted ? "Its names are used as asked, and may be wrong"
                                         : "Addresses are shown; give the ELF that was flashed, or "
                                           "--ignore-build-id to use this one anyway");

@@ -91,13 +91,54 @@ static struct mt_error *find_built(struct mt_ring_tracks *self, enum mt_track_ki
     return error;
 }
 
+/* Returns the id that the firmware uses, and on which core. */
+static struct mt_ring_own_id own_id(const struct mt_ring_tracks *self, uint32_t id)
+{
+    const struct mt_ring_own_id *own =
+        self->dump->merged ? mt_ring_alias(self->identities, id) : NULL;
+    return own ? *own : (struct mt_ring_own_id){id, self->dump->core};
+}
+
+static struct mt_label on_core(const char *name, unsigned core)
+{
+    struct mt_label label;
+    snprintf(label.text, sizeof label.text, "%.36s (core %u)", name, core % MT_RING_CORES);
+    return label;
+}
+
+/* A task that only one of the later cores has gets that core's number, unless its name is unique.
+ */
+static struct mt_label full_task_name(const struct mt_ring_tracks *self, uint32_t id,
+                                      struct mt_label given)
+{
+    struct mt_ring_own_id own = own_id(self, id);
+    bool is_unique = given.text[0];
+    for (size_t i = 0; own.id != id && i < self->dump->names.count; i++) {
+        const struct mt_ring_name *other = &self->dump->names.items[i];
+        is_unique &= other->is_isr || other->id == id || strcmp(other->text, given.text) != 0;
+    }
+    struct mt_label name = given.text[0] ? given : default_task_name(own.id);
+    return own.id == id || is_unique ? name : on_core(name.text, own.core);
+}
+
+uint64_t mt_ring_cores_of_track(const struct mt_ring_tracks *tracks, mt_track_id track)
+{
+    const struct mt_track *found = mt_ring_track(tracks, track);
+    uint32_t stored = mt_map_get(&tracks->id_of, track);
+    if (found->kind == MT_TRACK_INTERRUPT)
+        return UINT64_C(1) << (stored ? (stored - 1) >> MT_RING_ISR_CORE_SHIFT
+                                      : tracks->dump->core);
+    return mt_ring_cores_of_task(tracks->identities, stored ? stored - 1 : (uint32_t)found->id);
+}
+
 struct mt_error *mt_ring_tracks_resume(struct mt_ring_tracks *tracks)
 {
     for (mt_track_id id = 1; id < tracks->source->trace->tracks.count; id++) {
         const struct mt_track *track = mt_ring_track(tracks, id);
         if (track->source != tracks->source->id)
             continue;
-        tracks->cpu = track->kind == MT_TRACK_CPU ? id : tracks->cpu;
+        if (track->kind == MT_TRACK_CPU)
+            tracks->cpus[track->id & (MT_RING_CORES - 1)] = id;
         MT_TRY(mt_map_put(&tracks->by_name, name_key(track->kind, track->name, track->id), id));
     }
     return NULL;
@@ -160,9 +201,11 @@ struct mt_error *mt_ring_task_track(struct mt_ring_tracks *tracks, uint32_t id, 
     if (*track)
         return NULL;
     struct mt_label name = task_name(tracks->dump, id, life);
-    if (!name.text[0])
-        name = default_task_name(id);
-    MT_TRY(find_named(tracks, MT_TRACK_THREAD, id, mt_str_of(name.text), track));
+    struct mt_label full_name = full_task_name(tracks, id, name);
+    MT_TRY(find_named(tracks, MT_TRACK_THREAD, own_id(tracks, id).id, mt_str_of(full_name.text),
+                      track));
+    if (own_id(tracks, id).id != id)
+        MT_TRY(mt_map_put(&tracks->id_of, *track, id + 1));
     if (tracks->has_kernel)
         describe_task(tracks->dump, mt_ring_track(tracks, *track), name.text,
                       life ? life->task : NULL);
@@ -185,7 +228,7 @@ static bool is_notification(const struct mt_ring_tracks *self, uint32_t id, size
 {
     const struct mt_ring_life *task = find_life(self, MT_TRACK_THREAD, id, at);
     if (is_declared(object))
-        return id >= LOWEST_ADDRESS && task && task->until < object->until;
+        return own_id(self, id).id >= LOWEST_ADDRESS && task && task->until < object->until;
     if (mt_map_get(&self->foreign, id))
         return false;
     return task || mt_map_get(&self->by_id, mt_map_key(MT_TRACK_THREAD, id));
@@ -202,7 +245,7 @@ static struct mt_error *find_notification(struct mt_ring_tracks *self, uint32_t 
         return NULL;
     struct mt_buf name = {0};
     mt_buf_printf(&name, "notification of %s", mt_trace_track_name(self->source->trace, task).data);
-    MT_TRY(find_built(self, MT_TRACK_OBJECT, id, &name, track));
+    MT_TRY(find_built(self, MT_TRACK_OBJECT, own_id(self, id).id, &name, track));
     mt_ring_track(self, *track)->object_kind = MT_SIGNAL;
     return mt_map_put(&self->by_id, mt_map_key(MT_TRACK_CPU, task), *track);
 }
@@ -227,7 +270,10 @@ static struct mt_error *find_alike(struct mt_ring_tracks *self, uint32_t id, con
         mt_buf_puts(&text, name);
         if (detail == 2)
             mt_buf_printf(&text, " (capacity %" PRId64 ")", capacity);
-        MT_TRY(find_built(self, MT_TRACK_OBJECT, id, &text, track));
+        struct mt_ring_own_id own = own_id(self, id);
+        if (own.id != id)
+            mt_buf_printf(&text, " (core %u)", own.core);
+        MT_TRY(find_built(self, MT_TRACK_OBJECT, own.id, &text, track));
         if (is_alike(mt_ring_track(self, *track), kind, capacity))
             break;
     }
@@ -246,10 +292,12 @@ static struct mt_error *find_object(struct mt_ring_tracks *self, uint32_t id,
     if (object && object->name[0])
         return find_alike(self, id, object->name, false, kind, capacity, track);
     struct mt_buf name = {0};
-    struct mt_error *error = mt_ring_variable_name(self->symbols, id, &name);
+    struct mt_ring_own_id own = own_id(self, id);
+    struct mt_error *error = mt_ring_variable_name(
+        self->dump->merged ? &self->core_symbols[own.core] : self->symbols, own.id, &name);
     bool is_number = !name.size;
     if (is_number)
-        mt_buf_printf(&name, "0x%" PRIx32, id);
+        mt_buf_printf(&name, "0x%" PRIx32, own.id);
     if (!error)
         error = mt_buf_error(&name);
     if (!error) {
@@ -287,27 +335,34 @@ struct mt_error *mt_ring_isr_track(struct mt_ring_tracks *tracks, uint32_t code,
         return NULL;
     struct mt_trace *trace = tracks->source->trace;
     const struct mt_ring_name *given = find_name(tracks->dump, true, code);
+    unsigned core = code >> MT_RING_ISR_CORE_SHIFT;
+    uint32_t own = code - (core << MT_RING_ISR_CORE_SHIFT);
     mt_name_id alias;
     MT_TRY(mt_trace_intern(
-        trace, mt_str_of((given ? given_name(given) : default_isr_name(code)).text), &alias));
+        trace, mt_str_of((given ? given_name(given) : default_isr_name(own)).text), &alias));
     mt_name_id name = alias;
+    struct mt_ring_interrupts interrupts = *tracks->interrupts;
+    interrupts.symbols = tracks->dump->merged ? &tracks->core_symbols[core] : tracks->symbols;
     if (!given)
-        MT_TRY(mt_ring_interrupt_name(tracks->interrupts, code, &name));
-    MT_TRY(find_named(tracks, MT_TRACK_INTERRUPT, (int64_t)code - MT_RING_ISR_BIAS,
-                      mt_trace_name(trace, name), track));
+        MT_TRY(mt_ring_interrupt_name(&interrupts, own, &name));
+    struct mt_label later = on_core(mt_trace_name(trace, name).data, core);
+    MT_TRY(find_named(tracks, MT_TRACK_INTERRUPT, (int64_t)own - MT_RING_ISR_BIAS,
+                      core ? mt_str_of(later.text) : mt_trace_name(trace, name), track));
     mt_ring_track(tracks, *track)->final_name = name == alias ? 0 : alias;
+    MT_TRY(mt_map_put(&tracks->id_of, *track, code + 1));
     return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_INTERRUPT, code), *track);
 }
 
 struct mt_error *mt_ring_cpu_track(struct mt_ring_tracks *tracks, mt_track_id *track)
 {
-    if (!tracks->cpu) {
+    mt_track_id *cpu = &tracks->cpus[tracks->core];
+    if (!*cpu) {
         char name[MT_NUMBER_SIZE];
-        snprintf(name, sizeof name, "CPU %u", tracks->dump->core);
-        MT_TRY(mt_trace_add_track(tracks->source, MT_TRACK_CPU, tracks->dump->core, mt_str_of(name),
-                                  &tracks->cpu));
+        snprintf(name, sizeof name, "CPU %u", tracks->core);
+        MT_TRY(
+            mt_trace_add_track(tracks->source, MT_TRACK_CPU, tracks->core, mt_str_of(name), cpu));
     }
-    *track = tracks->cpu;
+    *track = *cpu;
     return NULL;
 }
 
@@ -362,38 +417,72 @@ static struct mt_error *add_end(struct mt_ring_tracks *self, const struct mt_rin
     return MT_VEC_PUSH(&self->lives, life);
 }
 
-/* A task that ends while it has the CPU keeps its id until it is switched out, or until the next
- * task is created there. */
-static bool frees_id(const struct mt_ring_record *record, uint32_t id)
+/* A task that ends while it has a CPU keeps its id until it is switched out there, or until the
+ * next task is created with it. */
+static bool frees_id(const struct mt_ring_record *record, bool on_its_core, uint32_t id)
 {
-    return record->kind == MT_RING_SWITCH || record->kind == MT_RING_LOSS ||
+    return (on_its_core && (record->kind == MT_RING_SWITCH || record->kind == MT_RING_LOSS ||
+                            record->kind == MT_RING_BLIND)) ||
            (record->kind == MT_RING_PRIORITY && record->a == id &&
             (int32_t)mt_ring_first(record->b) == MT_RING_NO_PRIORITY);
+}
+
+/* The ends of tasks that still have a CPU. */
+struct own_ends {
+    uint64_t cores;
+    const struct mt_ring_record *records[MT_RING_CORES];
+};
+
+static struct mt_error *note_end(struct mt_ring_tracks *self, struct own_ends *ends, size_t at)
+{
+    const struct mt_ring_record *record = &self->dump->records.whole.items[at];
+    for (unsigned core = 0; record->kind == MT_RING_TASK_END && core < MT_RING_CORES; core++) {
+        if (self->contexts[core].kind != MT_RING_CONTEXT || self->contexts[core].a != record->a)
+            continue;
+        ends->records[core] = ends->cores >> core & 1 ? ends->records[core] : record;
+        ends->cores |= UINT64_C(1) << core;
+        return NULL;
+    }
+    return add_end(self, record, at + 1);
+}
+
+/* Adds the ends that take effect at this record of this core, or all if there is no such record. */
+static struct mt_error *add_own_ends(struct mt_ring_tracks *self, struct own_ends *ends, size_t at,
+                                     unsigned core)
+{
+    const struct mt_ring_records *records = &self->dump->records;
+    for (uint64_t rest = ends->cores; rest; rest &= rest - 1) {
+        unsigned own = (unsigned)__builtin_ctzll(rest);
+        if (at < records->whole.count &&
+            !frees_id(&records->whole.items[at], own == core, ends->records[own]->a))
+            continue;
+        MT_TRY(add_end(self, ends->records[own], at));
+        ends->cores &= ~(UINT64_C(1) << own);
+    }
+    return NULL;
 }
 
 static struct mt_error *find_ends(struct mt_ring_tracks *self)
 {
     const struct mt_ring_records *records = &self->dump->records;
-    struct mt_ring_record context = self->context;
-    const struct mt_ring_record *own_end = NULL;
+    struct own_ends ends = {0};
+    unsigned core = 0;
     for (size_t at = 0; at < records->whole.count; at++) {
         const struct mt_ring_record *record = &records->whole.items[at];
+        core = record->kind == MT_RING_CORE ? record->a : core;
         self->has_kernel |= record->kind >= MT_RING_PRIORITY && record->kind <= MT_RING_OBJECT_END;
-        if (own_end && frees_id(record, own_end->a)) {
-            MT_TRY(add_end(self, own_end, at));
-            own_end = NULL;
-        }
-        mt_ring_follow_context(&context, record);
-        if ((record->kind == MT_RING_TAKE || record->kind == MT_RING_WAIT) && !context.b &&
-            record->a != context.a && record->a < LOWEST_ADDRESS)
+        MT_TRY(add_own_ends(self, &ends, at, core));
+        struct mt_ring_record *context = &self->contexts[core];
+        mt_ring_follow_context(context, record);
+        if (record->kind == MT_RING_BLIND)
+            *context = (struct mt_ring_record){0};
+        if ((record->kind == MT_RING_TAKE || record->kind == MT_RING_WAIT) && !context->b &&
+            record->a != context->a && own_id(self, record->a).id < LOWEST_ADDRESS)
             MT_TRY(mt_map_put(&self->foreign, record->a, 1));
-        if (record->kind == MT_RING_TASK_END && record->a == context.a)
-            own_end = own_end ? own_end : record;
-        else if (record->kind == MT_RING_TASK_END || record->kind == MT_RING_OBJECT_END)
-            MT_TRY(add_end(self, record, at + 1));
+        if (record->kind == MT_RING_TASK_END || record->kind == MT_RING_OBJECT_END)
+            MT_TRY(note_end(self, &ends, at));
     }
-    self->context = context;
-    return own_end ? add_end(self, own_end, records->whole.count) : NULL;
+    return add_own_ends(self, &ends, records->whole.count, core);
 }
 
 static int compare_lives(const void *left, const void *right)
@@ -497,7 +586,7 @@ static struct mt_error *update_task(struct mt_ring_tracks *self, mt_track_id tra
     struct mt_label name = task_name(self->dump, id, life);
     if (self->has_kernel)
         describe_task(self->dump, mt_ring_track(self, track), name.text, life ? life->task : NULL);
-    return rename_track(self, track, name.text);
+    return name.text[0] ? rename_track(self, track, full_task_name(self, id, name).text) : NULL;
 }
 
 static struct mt_error *update_object(struct mt_ring_tracks *self, mt_track_id id,
@@ -528,7 +617,7 @@ static struct mt_error *continue_lives(struct mt_ring_tracks *self, bool in_inte
         mt_map_remove(&self->by_id, life->key);
         if (life->task)
             MT_TRY(update_task(self, life->track, (uint32_t)life->key, life));
-        else if (life->object)
+        else if (life->object && own_id(self, (uint32_t)life->key).id == (uint32_t)life->key)
             MT_TRY(update_object(self, life->track, life->object));
     }
     for (size_t i = 0; i < self->dump->names.count; i++) {
@@ -536,10 +625,13 @@ static struct mt_error *continue_lives(struct mt_ring_tracks *self, bool in_inte
         mt_track_id track =
             mt_map_get(&self->by_id,
                        mt_map_key(name->is_isr ? MT_TRACK_INTERRUPT : MT_TRACK_THREAD, name->id));
+        unsigned core = name->id >> MT_RING_ISR_CORE_SHIFT;
         if (track && !name->is_isr)
             MT_TRY(update_task(self, track, name->id, NULL));
         else if (track && !in_interrupt && name->text[0])
-            MT_TRY(rename_track(self, track, given_name(name).text));
+            MT_TRY(rename_track(self, track,
+                                core ? on_core(given_name(name).text, core).text
+                                     : given_name(name).text));
     }
     return NULL;
 }
@@ -556,7 +648,7 @@ static struct mt_error *note_tasks(struct mt_ring_tracks *self)
     for (size_t i = 0; i < dump->names.count; i++) {
         const struct mt_ring_name *name = &dump->names.items[i];
         struct mt_label label = name->text[0] ? given_name(name) : default_task_name(name->id);
-        if (!name->is_isr)
+        if (!name->is_isr && own_id(self, name->id).id == name->id)
             MT_TRY(mt_ring_facts_name_task(facts, name->id, mt_str_of(label.text)));
     }
     return NULL;
@@ -586,10 +678,13 @@ struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct
     if (dump->link != MT_RING_SEAMLESS) {
         mt_map_deinit(&tracks->by_id);
         mt_map_deinit(&tracks->foreign);
-        tracks->context = (struct mt_ring_record){0};
+        memset(tracks->contexts, 0, sizeof tracks->contexts);
         tracks->has_kernel = false;
     }
-    bool in_interrupt = tracks->context.b;
+    tracks->core = dump->merged ? tracks->core : dump->core;
+    bool in_interrupt = false;
+    for (size_t core = 0; core < MT_RING_CORES; core++)
+        in_interrupt |= tracks->contexts[core].b != 0;
     MT_TRY(list_lives(tracks));
     if (dump->link == MT_RING_SEAMLESS)
         MT_TRY(continue_lives(tracks, in_interrupt));
@@ -613,6 +708,7 @@ void mt_ring_tracks_deinit(struct mt_ring_tracks *tracks)
 {
     mt_map_deinit(&tracks->by_name);
     mt_map_deinit(&tracks->ended);
+    mt_map_deinit(&tracks->id_of);
     mt_map_deinit(&tracks->by_id);
     mt_map_deinit(&tracks->foreign);
     MT_VEC_FREE(&tracks->lives);

@@ -5,6 +5,7 @@
 #ifndef MT_RING_TRACKS_H
 #define MT_RING_TRACKS_H
 
+#include "ring/identities.h"
 #include "ring/interrupts.h"
 #include "ring/isr_code.h"
 #include "ring/walk.h"
@@ -21,13 +22,17 @@ struct mt_ring_life {
     mt_track_id track; /* 0 until it is needed */
 };
 
-/* The caller sets the first three members and zeroes the rest. */
+/* The caller sets the first five members and zeroes the rest. */
 struct mt_ring_tracks {
     struct mt_source *source;
-    struct mt_ring_symbols *symbols;
+    struct mt_ring_symbols *symbols;      /* of the current core */
+    struct mt_ring_symbols *core_symbols; /* by core, for merged dumps */
+    const struct mt_ring_identities *identities;
     const struct mt_ring_interrupts *interrupts;
     struct mt_map by_name; /* maps kind, name and id to a track, for all dumps */
-    mt_track_id cpu;
+    mt_track_id cpus[MT_RING_CORES];
+    unsigned core;
+    struct mt_map id_of; /* maps a track to its id in merged dumps, plus 1 */
     struct mt_map ended; /* the set of tracks whose task or object has ended at some time */
     /* The remaining members describe the current dump. */
     const struct mt_ring_dump *dump;
@@ -35,7 +40,7 @@ struct mt_ring_tracks {
     MT_VEC(struct mt_ring_life) lives; /* in order of key and end */
     struct mt_map by_id;               /* maps kind and id to a track, for all other ids */
     struct mt_map foreign; /* the small ids that a task with another id has taken or waited for */
-    struct mt_ring_record context; /* at its end */
+    struct mt_ring_record contexts[MT_RING_CORES]; /* at its end; one core uses only the first */
 };
 
 static inline bool mt_ring_has_kernel_table(const struct mt_ring_dump *dump)
@@ -53,6 +58,16 @@ struct mt_error *mt_ring_tracks_resume(struct mt_ring_tracks *tracks);
  * piece of a stream, each id keeps its track, and a track takes a name that has come late. */
 struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks,
                                      const struct mt_ring_dump *dump);
+
+/* Makes this core of a merged dump the one whose CPU track and symbols are used. */
+static inline void mt_ring_tracks_use_core(struct mt_ring_tracks *tracks, unsigned core)
+{
+    tracks->core = core;
+    tracks->symbols = &tracks->core_symbols[core];
+}
+
+/* Returns a bit for each core of a merged dump on which the task or interrupt may run. */
+uint64_t mt_ring_cores_of_track(const struct mt_ring_tracks *tracks, mt_track_id track);
 
 /* These find a track, and add it if needed. The interrupt code 0 and the object 0 give track 0. */
 struct mt_error *mt_ring_task_track(struct mt_ring_tracks *tracks, uint32_t id, size_t at,

@@ -52,8 +52,11 @@ static struct mt_error *end_task(struct mt_ring_tracks *tracks, struct mt_ring_w
 {
     mt_track_id task;
     MT_TRY(mt_ring_task_track(tracks, id, walk->at, &task));
+    int other = mt_ring_walk_other_core(walk, task);
+    if (other >= 0)
+        walk->others[other].task_ends = true;
     walk->task_ends |= task == walk->task;
-    return task == walk->task ? NULL : end_calls(walk, task);
+    return task == walk->task || other >= 0 ? NULL : end_calls(walk, task);
 }
 
 static struct mt_error *add_heap_change(struct mt_ring_tracks *tracks, struct mt_ring_walk *walk,
@@ -101,6 +104,7 @@ struct mt_error *mt_ring_translate(struct mt_ring_tracks *tracks, struct mt_ring
         MT_TRY(mt_ring_function_name(tracks->symbols, record->a, &event.name));
         return mt_ring_walk_add(walk, event);
     case MT_RING_LOSS:
+    case MT_RING_BLIND:
         return walk->task_ends ? end_calls(walk, walk->task) : NULL;
     case MT_RING_HALT:
     case MT_RING_PROCEED:

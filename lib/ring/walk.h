@@ -3,11 +3,20 @@
 #define MT_RING_WALK_H
 
 #include "event/event.h"
+#include "ring/facts.h"
 #include "ring/records.h"
 
 struct mt_ring_queued {
     struct mt_event event;
     struct mt_arg arg; /* if the event has one */
+};
+
+/* What a walk keeps of a core while it passes over the records of another. */
+struct mt_ring_core_walk {
+    mt_track_id task; /* 0 if the core has no data */
+    mt_track_id isr;
+    bool task_ends;
+    bool halted;
 };
 
 /* To look ahead, the reader advances a copy with a queue of its own. */
@@ -24,11 +33,39 @@ struct mt_ring_walk {
     enum mt_quality quality;
     MT_VEC(struct mt_ring_queued) queue;
     struct mt_event call; /* a function's entry or exit bypasses the queue */
+
+    /* These are for merged dumps. The masks have a bit for each core. */
+    unsigned core;
+    unsigned cores; /* how many of `others` are in use */
+    uint64_t blind; /* it has no data now */
+    uint64_t lost;  /* it may have lost events when it was last without data */
+    struct mt_ring_core_walk others[MT_RING_CORES];
 };
 
 static inline mt_track_id mt_ring_walk_running(const struct mt_ring_walk *walk)
 {
     return walk->isr ? walk->isr : walk->task;
+}
+
+static inline void mt_ring_walk_use_core(struct mt_ring_walk *walk, unsigned core)
+{
+    walk->others[walk->core] =
+        (struct mt_ring_core_walk){walk->task, walk->isr, walk->task_ends, walk->halted};
+    walk->cores = MT_MAX(walk->cores, MT_MAX(walk->core, core) + 1);
+    walk->core = core;
+    walk->task = walk->others[core].task;
+    walk->isr = walk->others[core].isr;
+    walk->task_ends = walk->others[core].task_ends;
+    walk->halted = walk->others[core].halted;
+}
+
+/* Returns the other core that has this task, or -1. */
+static inline int mt_ring_walk_other_core(const struct mt_ring_walk *walk, mt_track_id task)
+{
+    for (unsigned core = 0; core < walk->cores; core++)
+        if (core != walk->core && walk->others[core].task == task && !walk->others[core].halted)
+            return (int)core;
+    return -1;
 }
 
 /* Returns 0 if the CPU is idle. */
