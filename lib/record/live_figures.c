@@ -25,23 +25,22 @@ static struct mt_error *find_function(struct mt_live_figures *self, mt_name_id n
     return NULL;
 }
 
-/* Charges the track's innermost function up to this reading of the track's clock. */
-static struct mt_error *charge_function(struct mt_live_figures *self, const struct mt_span *span)
+/* Charges the track's innermost function up to this CPU time of the track. */
+static void charge_function(struct mt_live_figures *self, mt_track_id track, int64_t cpu_clock_ns)
 {
-    MT_TRY(MT_VEC_COVER(&self->stacks, span->track));
-    struct mt_live_stack *stack = &self->stacks.items[span->track];
-    int64_t clock_ns = self->has_cpu_time ? span->cpu_clock_ns : self->seen_ns.total;
+    struct mt_live_stack *stack = &self->stacks.items[track];
+    int64_t clock_ns = self->has_cpu_time ? cpu_clock_ns : self->seen_ns.total;
     if (stack->function && clock_ns > stack->clock_ns)
         self->functions.items[stack->function - 1].busy_ns.total += clock_ns - stack->clock_ns;
     stack->clock_ns = MT_MAX(stack->clock_ns, clock_ns);
-    return NULL;
 }
 
 static struct mt_error *add_call(struct mt_live_figures *self, const struct mt_event *event,
                                  const struct mt_span *span)
 {
     const struct mt_trace *trace = &self->live->trace;
-    MT_TRY(charge_function(self, span));
+    MT_TRY(MT_VEC_COVER(&self->stacks, span->track));
+    charge_function(self, span->track, span->cpu_clock_ns);
     uint32_t *innermost = &self->stacks.items[span->track].function;
     MT_TRY(find_function(self, span->name, innermost));
     if (event->kind == MT_EVENT_BEGIN || !*innermost)
@@ -55,14 +54,19 @@ static struct mt_error *add_call(struct mt_live_figures *self, const struct mt_e
 
 static void charge_task(struct mt_live_figures *self, struct mt_live_core *core, int64_t ts_ns)
 {
-    if (core->task && ts_ns > core->since_ns)
-        self->tasks.items[core->task - 1].busy_ns.total += ts_ns - core->since_ns;
-    core->since_ns = MT_MAX(core->since_ns, ts_ns);
+    int64_t dur_ns = MT_MAX(ts_ns - core->since_ns, 0);
+    core->since_ns += dur_ns;
+    if (!core->task)
+        return;
+    self->tasks.items[core->task - 1].busy_ns.total += dur_ns;
+    core->cpu_clock_ns += dur_ns;
+    charge_function(self, core->thread, core->cpu_clock_ns);
 }
 
 static struct mt_error *add_switch(struct mt_live_figures *self, const struct mt_event *event)
 {
     const struct mt_trace *trace = &self->live->trace;
+    MT_TRY(MT_VEC_COVER(&self->stacks, event->thread));
     uint32_t index = 0;
     while (index < self->cores.count && self->cores.items[index].track != event->track)
         index++;
@@ -82,6 +86,8 @@ static struct mt_error *add_switch(struct mt_live_figures *self, const struct mt
     }
     const struct mt_track *thread = mt_trace_track(trace, event->thread);
     struct mt_live_row *row = &self->tasks.items[core->task - 1];
+    core->thread = event->thread;
+    core->cpu_clock_ns = thread->cpu_ns;
     row->idle = thread->role == MT_IDLE_THREAD;
     if (row->name_id != thread->name)
         name_row(self, row, thread->name);
@@ -134,16 +140,15 @@ static struct mt_error *add_locked(struct mt_live_figures *self, const struct mt
     self->has_cpu_time = trace->has_cpu_time;
     self->events.total = trace->events;
     self->missing_ns.total = trace->missing_ns;
-    /* A deadlock starts with a wait, and may be the last thing that a device sends. */
+    /* Findings arise at changes of state, and a deadlock may be the last thing that a device sends.
+     */
     if (self->visits % EVENTS_PER_HEALTH_COPY == 1 || event->kind == MT_EVENT_GAP ||
-        (event->kind == MT_EVENT_STATE && event->state == MT_BLOCKED))
+        event->kind == MT_EVENT_STATE)
         copy_health(self);
     if (span && (event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END))
         return add_call(self, event, span);
     if (event->kind != MT_EVENT_SWITCH || event->flags & MT_EVENT_NO_HANDOVER)
         return NULL;
-    if (span)
-        MT_TRY(charge_function(self, span));
     return add_switch(self, event);
 }
 

@@ -32,7 +32,9 @@ struct mt_live_core {
     mt_track_id track;
     int64_t id;
     uint32_t task; /* the index + 1 of the one that runs, or 0 */
-    int64_t since_ns;
+    mt_track_id thread;
+    int64_t since_ns;     /* up to which it has been charged */
+    int64_t cpu_clock_ns; /* its CPU time at that moment */
 };
 
 struct mt_live_stack {

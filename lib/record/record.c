@@ -351,13 +351,13 @@ static void report_ready(const struct recorder *self, bool from_port)
 /* The reader cannot see what went wrong with the source, which the verdicts must mention. */
 static struct mt_error *judge_budgets(struct recorder *self, bool source_failed, bool *failed)
 {
+    int64_t skipped = mt_live_analysis_skipped(self->analysis);
     if (!mt_live_analysis_end(self->analysis)) {
         struct mt_source *source =
             mt_trace_source(&mt_live_analysis_state(self->analysis)->trace, 0);
         source->health.counts[MT_OUTAGES] = self->store.manifest.counts.outages;
-        source->health.counts[MT_DAMAGED_INPUTS] += source_failed;
+        source->health.counts[MT_DAMAGED_INPUTS] += source_failed || skipped;
     }
-    int64_t skipped = mt_live_analysis_skipped(self->analysis);
     if (skipped)
         mt_warn(self->context,
                 "the live analysis skipped %s, so it proves no budget; run 'mtrace report %s' "
