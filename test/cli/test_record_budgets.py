@@ -83,6 +83,12 @@ class Cases(unittest.TestCase):
         self.assertEqual(watch(contended(), "read_sensor:max_cpu<=400us", status=0).alarms, [])
         self.assertIn("a call with 400.000 us of CPU time", watch(contended(), "read_sensor:max_cpu<400us").alarms[0])
 
+    def test_a_stack(self):
+        deep = schedule("""static uint8_t stack[512]; ram_trace_task_stack(HIGH, stack, sizeof stack, 0);
+                           stack[212] = 1; for (int i = 0; i < 3; i++) { START_TASK(HIGH); WORK(5); WAIT(0, IDLE); }""")
+        alarm, = watch(deep, "control:stack<=256").alarms
+        self.assertIn("BROKEN by a stack of 300 bytes", alarm)
+
     def test_a_counter_that_stays_high_is_one_case(self):
         values = "".join(f'ram_trace_counter("duty", {value}); WORK(1);' for value in (5, 11, 12, 3, 20))
         alarms = watch(schedule(values), "duty:value<=10", "duty:value>=4").alarms

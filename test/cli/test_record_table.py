@@ -11,8 +11,9 @@ import unittest
 
 from live import Device, info, wait_until
 from schedules import contended, schedule
-from scripted import WORKLOAD, edited, lines_of, record, workload
-from support import ENVIRONMENT, MTRACE, report, scratch
+from scripted import WORKLOAD, Recording, edited, lines_of, record, workload
+from support import ENVIRONMENT, MTRACE, report, saved, scratch
+from test_ring_cores import STREAM, play, player
 
 
 class Terminal:
@@ -117,6 +118,18 @@ class Table(unittest.TestCase):
             terminal.wait_for(r"the stream has been silent.* 90\.0% +90\.0% +0 +- +stuck$")
             terminal.interrupt()
             self.assertNotIn(b"waiting for the dump", terminal.output)
+
+    def test_each_core(self):
+        actions = [(0, 0, "mode", STREAM), (0, 0, "ring", 512),
+                   (0, 0, "task", 1), (0, 0, "task", 2), (0, 0, "start", 1), (0, 0, "switch", 1), (0, 1, "switch", 2),
+                   (250, 0, "switch", 3), (250, 1, "switch", 1), (1000, 0, "tick", 0), (1000, 1, "tick", 0),
+                   (1000, 0, "stop", 0), (1000, 0, "send", 0)]
+        log = saved(play(player(2), actions))
+        with Terminal(Recording(log, player(2), ())) as terminal:
+            shown = terminal.wait_for(r"25\.0% +1 +t2$")
+            self.assertRegex(shown, r"75\.0% +1 +t1\n")
+            self.assertRegex(shown, r"25\.0% +0 +t1\n")
+            self.assertIn("Busy    100.0% of core 0, 100.0% of core 1", shown)
 
     def test_losses(self):
         stream = record(WORKLOAD + """void scenario(void) {
