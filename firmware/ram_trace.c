@@ -436,7 +436,7 @@ static struct live ram_trace_live;
 #define SHARED ram_trace_live
 #define PLATFORM ram_trace_live
 #define IS_STOPPED() (LIVE.limit == LIMIT_STOPPED)
-#define FENCE() ((void)0)
+#define FENCE() __asm__ volatile("" ::: "memory")
 
 #endif
 
@@ -2983,7 +2983,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_export_binary(RamTraceWrite_t write, 
 #define STREAM_EVENTS 1U
 #define STREAM_ENTRY 5U
 
-#define CODE_RETURN 0U /* the exit that matches the latest entry */
+/* The low two bits of an event's first number are 0 for the exit that matches the latest entry. */
 #define CODE_ENTER 1U
 #define CODE_EXIT 2U
 #define CODE_OTHER 3U
@@ -3291,7 +3291,15 @@ LOCAL void open_sync(struct lane *lane, uint32_t type, uint32_t dropping)
     add_wide(lane, STREAM.idle);
     add_number(lane, lane->task);
     add_number(lane, lane->isr);
-    clear_words(lane, offsetof(struct lane, shared) / sizeof(uint32_t));
+    clear_words(lane->open, OPEN_CALLS);
+    for (volatile uint32_t *at = lane->recent; at != lane->recent + WORDS(lane->recent); at += 4) {
+        at[0] = 0U;
+        at[1] = 0U;
+        at[2] = 0U;
+        at[3] = 0U;
+    }
+    lane->latest_new = 0U;
+    lane->depth = 0U;
     lane->synced_at = lane->time;
     lane->blocks = 0U;
     lane->must_sync = 0U;
@@ -3564,62 +3572,71 @@ LOCAL void ask_to_resume(struct lane *lane)
 
 /* ---- Streaming: events ---- */
 
+LOCAL __attribute__((noinline)) uint8_t *code_new(struct lane *lane, uint8_t *out, uint32_t value,
+                                                  uint32_t place)
+{
+    uint32_t step = value - lane->latest_new;
+    place ^= lane->recent[place] && !(lane->recent[place ^ 1U] && (lane->latest_new & 4U));
+    lane->recent[place] = lane->latest_new = value;
+    *out++ = (uint8_t)(place | NEW_VALUE);
+    return code_number(out, step << 1 ^ (0U - (step >> 31)));
+}
+
 /* Codes a value as its place among the recent ones. It can be in either of two places, and a new
  * one takes a free place if it can. */
 INLINE uint8_t *code_recent(struct lane *lane, uint8_t *out, uint32_t value)
 {
     uint32_t place = bucket_of(value, MULTIPLIER_STEP, RECENT_BITS);
-    if (RARELY(lane->recent[place] != value) && lane->recent[place ^= 1U] != value) {
-        place ^= lane->recent[place] && !(lane->recent[place ^ 1U] && (lane->latest_new & 4U));
-        uint32_t step = value - lane->latest_new;
-        lane->recent[place] = lane->latest_new = value;
-        *out++ = (uint8_t)(place | NEW_VALUE);
-        return code_number(out, step << 1 ^ (0U - (step >> 31)));
-    }
+    if (RARELY(lane->recent[place] != value) && lane->recent[place ^= 1U] != value)
+        return code_new(lane, out, value, place ^ 1U);
     *out++ = (uint8_t)place;
     return out;
 }
 
-/* Codes the first number of an event, which nearly always has two bytes or one. */
-INLINE uint8_t *code_time(uint8_t *out, uint32_t ticks, uint32_t code)
-{
-    if (RARELY(ticks - 0x20U >= 0x1000U - 0x20U))
-        return code_number(out, ticks << 2 | code);
-    out[0] = (uint8_t)(ticks << 2 | code | 0x80U);
-    out[1] = (uint8_t)(ticks >> 5);
-    return out + 2;
-}
-
-INLINE uint8_t *code_call(struct lane *lane, uint32_t *depth, uint8_t *out, uint32_t word,
-                          uint32_t ticks)
+INLINE uint8_t *code_call(struct lane *lane, uint32_t *depth, uint8_t *first, uint8_t *out,
+                          uint32_t word)
 {
     if (lane->open[*depth] == word) {
         *depth = (*depth - 1U) % OPEN_CALLS;
-        return code_time(out, ticks, CODE_RETURN);
+        return out;
     }
-    if (RARELY(!(word & 1U)))
-        return code_recent(lane, code_time(out, ticks, CODE_EXIT), word);
-    *depth = (*depth + 1U) % OPEN_CALLS;
-    lane->open[*depth] = --word;
-    return code_recent(lane, code_time(out, ticks, CODE_ENTER), word);
+    if (RARELY(!(word & 1U))) {
+        *first += CODE_EXIT;
+    } else {
+        *first += CODE_ENTER;
+        *depth = (*depth + 1U) % OPEN_CALLS;
+        lane->open[*depth] = --word;
+    }
+    return code_recent(lane, out, word);
 }
 
 /* Codes function events for as long as nothing unusual comes, and returns how many. */
-LOCAL __attribute__((noinline)) uint32_t
-code_calls(struct lane *lane, const volatile RamTraceEvent_t *first, uint32_t count)
+LOCAL __attribute__((noinline)) uint32_t code_calls(struct lane *lane, const RamTraceEvent_t *first,
+                                                    uint32_t count)
 {
-    const volatile RamTraceEvent_t *slot = first;
+    const RamTraceEvent_t *slot = first;
+    const RamTraceEvent_t *end = first + count;
     uint8_t *out = lane->line + lane->at;
+    const uint8_t *limit = lane->line + BLOCK_LIMIT - CALL_BYTES;
     uint32_t mask = stream_mask();
     uint32_t low = (uint32_t)lane->time;
     uint32_t depth = lane->depth;
-    for (; slot != first + count && out <= lane->line + BLOCK_LIMIT - CALL_BYTES; slot++) {
+    for (; out <= limit && slot != end; slot++) {
         uint32_t word = slot->word;
         uint32_t ticks = (slot->value - low) & mask;
-        if (RARELY(word >= SPECIAL || ticks >= SHORT_TICKS))
+        uint8_t *start = out;
+        if (RARELY(word >= SPECIAL))
             break;
+        if (RARELY(ticks - 0x20U >= 0x1000U - 0x20U)) {
+            if (ticks >= SHORT_TICKS)
+                break;
+            out = code_number(out, ticks << 2);
+        } else {
+            *out++ = (uint8_t)(ticks << 2 | 0x80U);
+            *out++ = (uint8_t)(ticks >> 5);
+        }
         low += ticks;
-        out = code_call(lane, &depth, out, word, ticks);
+        out = code_call(lane, &depth, start, out, word);
     }
     lane->depth = depth;
     lane->at = (uint8_t)(out - lane->line);
@@ -3694,7 +3711,8 @@ LOCAL int code_event(struct lane *lane, uintptr_t until)
         return 0;
     uint32_t ticks = (uint32_t)(time - lane->time);
     if (slots[0].word < SPECIAL) {
-        uint8_t *out = code_call(lane, &lane->depth, lane->line + lane->at, slots[0].word, ticks);
+        uint8_t *out = lane->line + lane->at;
+        out = code_call(lane, &lane->depth, out, code_number(out, ticks << 2), slots[0].word);
         lane->at = (uint8_t)(out - lane->line);
     } else {
         add_number(lane, ticks << 2 | CODE_OTHER);
@@ -3714,8 +3732,9 @@ LOCAL int fill_block(struct lane *lane, uintptr_t until)
         uintptr_t end = (next ^ until) & 1U ? LANE_RING.end : PLACE_OF(until);
         uint32_t count = 0U;
         if (lane->floor <= lane->time)
-            count = code_calls(lane, slot_in(&LANE_RING, PLACE_OF(next)),
-                               (uint32_t)((end - PLACE_OF(next)) / SLOT_BYTES));
+            count =
+                code_calls(lane, (const RamTraceEvent_t *)((uintptr_t)&LANE_RING + PLACE_OF(next)),
+                           (uint32_t)((end - PLACE_OF(next)) / SLOT_BYTES));
         if (count) {
             lane->position = next + (uintptr_t)count * SLOT_BYTES;
             lane->events += count;
@@ -3736,6 +3755,7 @@ LOCAL int take_events(struct lane *lane)
         else
             open_block(lane, STREAM_EVENTS);
     }
+    FENCE();
     uint8_t at = lane->at;
     uint64_t events = lane->events;
     uint64_t time = lane->time;
@@ -4245,7 +4265,6 @@ LOCAL RamTraceResult_t enter_stream(void)
 
 LOCAL RamTraceResult_t leave_stream(RamTraceResult_t result)
 {
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     FENCE();
     STREAM.claims[STREAM.holder] = 0U;
     return result;
@@ -4377,7 +4396,7 @@ LOCAL __attribute__((noinline)) int same_text(const char *a, const char *b)
 }
 
 /* Returns the slot of the sink with this name, or else the first free slot, or else NULL. */
-LOCAL const RamTraceSink_t **find_sink(const char *name)
+LOCAL __attribute__((noinline)) const RamTraceSink_t **find_sink(const char *name)
 {
     for (uint32_t i = 0U; i < RAM_TRACE_MAX_SINKS; i++)
         if (!ram_trace_sinks[i] || same_text(ram_trace_sinks[i]->name, name))
