@@ -3000,9 +3000,10 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_export_binary(RamTraceWrite_t write, 
 #define OPEN_CALLS 16U
 #define MARKS 5U
 
-#define SYNC_BLOCKS 8U       /* at least every so many blocks of events, one is a sync block */
-#define MOST_CREDIT 8U       /* a block that is not full costs one credit, */
-#define BLOCKS_FOR_CREDIT 4U /* which this many full ones earn, as does some time */
+#define SYNC_BLOCKS 8U          /* at least every so many blocks of events, one is a sync block */
+#define MOST_CREDIT 8U          /* a block that is not full costs one credit, */
+#define BLOCKS_FOR_CREDIT 4U    /* which this many full ones earn, as does some time */
+#define FINE_FREQUENCY 1000000U /* a timestamp this fast moves between any two calls */
 #define DESCRIPTION_SHARE 32U
 #define LEAST_DESCRIPTION 128U
 
@@ -3071,6 +3072,7 @@ struct lane {
     uint32_t isr;
 
     uint64_t synced_at;
+    uint64_t served_at;
     uint64_t credited_at;
     uint64_t described_at;
     uint32_t blocks; /* since the latest sync block */
@@ -3323,6 +3325,8 @@ LOCAL void seal(struct lane *lane)
     }
 }
 
+LOCAL void keep_time(void);
+
 /* Sends the block, if there is one. */
 LOCAL RamTraceResult_t flush(struct lane *lane)
 {
@@ -3337,6 +3341,7 @@ LOCAL RamTraceResult_t flush(struct lane *lane)
         lane->sealed = 0U;
         lane->at = 0U;
     }
+    keep_time();
     return result;
 }
 
@@ -3570,6 +3575,26 @@ LOCAL void ask_to_resume(struct lane *lane)
 
 #endif
 
+/* With a slow sink, one call can outlast a wrap of the timestamp. This adds marks meanwhile, but
+ * does not add to what the call has to send. */
+LOCAL void keep_time(void)
+{
+    if (((now() - (uint32_t)STREAM.clock) & stream_mask()) <= stream_mask() / 16U)
+        return;
+    EACH_CORE (core) {
+        struct lane *lane = &STREAM.lanes[core];
+        uintptr_t head = lane->head;
+        uint32_t flags = lane->flags;
+        uint32_t ring_dropped = lane->ring_dropped;
+        uint8_t stopped = lane->stopped;
+        look(lane);
+        lane->head = head;
+        lane->flags = flags;
+        lane->ring_dropped = ring_dropped;
+        lane->stopped &= stopped;
+    }
+}
+
 /* ---- Streaming: events ---- */
 
 LOCAL __attribute__((noinline)) uint8_t *code_new(struct lane *lane, uint8_t *out, uint32_t value,
@@ -3759,7 +3784,10 @@ LOCAL int take_events(struct lane *lane)
     uint8_t at = lane->at;
     uint64_t events = lane->events;
     uint64_t time = lane->time;
-    int has_room = fill_block(lane, lane->marks_used ? lane->marks[0].position : lane->head);
+    uintptr_t mark = lane->marks_used ? lane->marks[0].position : lane->head;
+    int is_nearer = mark != lane->head && distance(&LANE_RING, lane->position, mark) <
+                                              distance(&LANE_RING, lane->position, lane->head);
+    int has_room = fill_block(lane, is_nearer ? mark : lane->head);
     FENCE();
     uint32_t state = lock();
     int current = is_current();
@@ -4020,6 +4048,11 @@ LOCAL RamTraceResult_t serve(struct lane *lane)
         begin_description(lane);
     while (lane->step && lane->step < STEP_TABLE)
         TRY(describe(lane));
+    /* If the timestamp has stopped, time earns no credit. */
+    if (lane->position == lane->head && STREAM.clock == lane->served_at &&
+        STREAM.frequency >= FINE_FREQUENCY)
+        earn_credit(lane, BLOCKS_FOR_CREDIT);
+    lane->served_at = STREAM.clock;
     TRY(drain(lane));
     if (STREAM.link.state != STREAM_OPEN || lane->stopped)
         return RAM_TRACE_OK;
@@ -4078,6 +4111,9 @@ LOCAL void open_stream(void)
     EACH_CORE (core) {
         has_events |= RING_OF(core).head != RING_OF(core).start;
         has_wrapped |= RING_OF(core).half_laps != 0U;
+#if MULTICORE
+        has_wrapped |= !ram_trace_cores[core].written; /* It is from before a reset. */
+#endif
     }
     int opens = STREAM.link.state == STREAM_NONE && !has_wrapped && (has_events || !IS_STOPPED());
 #if MULTICORE

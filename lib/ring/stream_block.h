@@ -5,10 +5,9 @@
  * table. The fields are numbers of up to 64 bits, unless they have a size here:
  *
  *     every block   length:1  0x20+type:1  id:3  index  core:1  events  body  crc:4
- *     sync, end     flags  frequency  bits  cores  capacity  ticks  dropped  idle  task  isr  [codes]
- *     events        codes
- *     names, image  as in a dump
- *     entry         ahead  ticks  flags  first  slot  kind  words  [name]
+ *     sync, end     flags  frequency  bits  cores  capacity  ticks  dropped  idle  task  isr
+ * [codes] events        codes names, image  as in a dump entry         ahead  ticks  flags  first
+ * slot  kind  words  [name]
  *
  * `index` counts a core's blocks from 0, modulo 2^32. `events` is the number of events in the
  * blocks before this one, so it leaves out those that the firmware dropped. Block 0 is a sync
@@ -41,7 +40,7 @@ struct mt_stream_sync {
     uint32_t capacity; /* of the ring, in slots */
     uint64_t ticks;    /* no later event of this core is earlier */
     uint64_t dropped;  /* since the stream began */
-    uint64_t idle; /* the ticks since then in which the link could have taken more */
+    uint64_t idle;     /* the ticks since then in which the link could have taken more */
     uint32_t task;
     uint32_t isr;
 };

@@ -5,7 +5,7 @@ from scripted import EVENTS, EXPECTED, WORKLOAD, record
 from support import DATA, by_name, report
 
 # test/data/ring-v1-stream.log and .bin come from this program, with DROP=1.
-STREAMED = WORKLOAD.replace("WORK(10); }", "WORK(10); pump(i); }").replace("void loop", "void pump(int);\nvoid loop") + r"""
+STREAMED = "void pump(int);" + WORKLOAD.replace("WORK(10); }", "WORK(10); pump(i); }") + r"""
 RAM_TRACE_QUIET void pump(int round) {
     if (!DROP || round < 10 || round >= 20) CHECK(!ram_trace_stream(print, NULL, ENCODING));
 }
@@ -71,7 +71,7 @@ def on_three_cores(**settings):
 
 
 def events_and_drops(document):
-    return document["health"]["events"] + document["health"]["dropped_events"]
+    return document["events"] + document["health"]["dropped_events"]
 
 
 class OneCore(unittest.TestCase):

@@ -64,13 +64,14 @@ def ring():
     ram = data("ring-v1.ram")
     for content in (whole, wrapped + b"boot\r\n" + wrapped, gzip.compress(wrapped), zlib.compress(wrapped),
                     wrapped.decode().encode("utf-16"), data("ring-v1.log")[:2000], ram, intel_hex((0x20000000, ram)),
-                    data("ring-v1-kernel.log"), data("ring-v1-kernel.ram")):
+                    data("ring-v1-kernel.log"), data("ring-v1-kernel.ram"), data("ring-v1-stream.log")):
         yield (content,)
 
 
 def blocks():
     yield (data("ring-v1.bin"),)
     yield (data("ring-v1-kernel.bin"),)
+    yield (data("ring-v1-stream.bin"),)
     for log in logs():
         yield (b"".join(b"\xb7R" + base64.b64decode(text) for text in re.findall(rb"RTRACE:\d+:(\S+)", log)),)
 

@@ -52,8 +52,8 @@ static uint32_t read_clock(void)
 
 static void boot(size_t slots, unsigned bits)
 {
-    RamTraceConfig_t config = {buffer, slots * sizeof *buffer, HZ, RAM_TRACE_MODE_STREAM,
-                               {read_clock}, bits};
+    RamTraceConfig_t config = {
+        buffer, slots * sizeof *buffer, HZ, RAM_TRACE_MODE_STREAM, {read_clock}, bits};
     ck_assert_int_eq(ram_trace_init(&config), RAM_TRACE_OK);
     ck_assert_int_eq(ram_trace_start(1), RAM_TRACE_OK);
     host.dump.frequency = HZ;
@@ -282,6 +282,29 @@ UNIT_TEST(silences_of_many_wraps_keep_their_length_while_the_sink_refuses)
     }
     finish();
     ck_assert_int_ge(host.compared, 10);
+}
+
+static void be_slow(void)
+{
+    static unsigned blocks;
+    ticks += 30000;
+    if (++blocks % 5 == 0)
+        calls(2);
+}
+
+UNIT_TEST(a_call_may_outlast_many_wraps)
+{
+    boot(256, 16);
+    for (uint32_t task = 1; task <= 16; task++)
+        ram_trace_task_name(task, "a name of some size");
+    host.meanwhile = be_slow;
+    for (int i = 0; i < 30; i++) {
+        calls(200);
+        pump();
+    }
+    host.meanwhile = NULL;
+    finish();
+    ck_assert_uint_eq(host.dropped, 0);
 }
 
 UNIT_TEST(a_heartbeat_has_the_time_and_is_no_event)
