@@ -388,8 +388,10 @@ struct core {
     volatile uint32_t told_task;
     volatile uint8_t told;
     volatile uint8_t called;
-    uint32_t acting; /* the XOR of this core's number and that of the ring on which it works */
-    uint32_t starts; /* the latest start that it has noticed */
+    uint32_t acting;   /* the XOR of this core's number and that of the ring on which it works */
+    uint32_t starts;   /* the latest start that it has noticed */
+    uint32_t controls; /* it is starting or stopping all rings, at this time: */
+    uint32_t control_time;
     uint32_t first_task;
     uint16_t first_isr;
 };
@@ -410,7 +412,7 @@ struct shared {
 #define PER_CORE [RAM_TRACE_CORES]
 static struct core ram_trace_cores[RAM_TRACE_CORES];
 static volatile struct shared ram_trace_shared;
-static struct live ram_trace_platform; /* only its callbacks are used */
+__attribute__((unused)) static struct live ram_trace_platform; /* only its callbacks are used */
 
 /* A task can move to another core, so these need the lock. */
 #define OWN ram_trace_cores[RAM_TRACE_CORE_ID()]
@@ -673,6 +675,16 @@ LOCAL void put_slot(uint32_t value, uint32_t word)
     RING.head = head + SLOT_BYTES;
 }
 
+/* A start or a stop has the same time in every ring. */
+INLINE uint32_t event_time(void)
+{
+#if MULTICORE
+    if (OWN.controls)
+        return OWN.control_time;
+#endif
+    return now();
+}
+
 /* Stores the first slot of an event that takes `slots` slots, or drops the event and returns 0. The
  * caller holds the lock. */
 LOCAL int begin_event(uint32_t word, uint32_t slots)
@@ -688,7 +700,7 @@ LOCAL int begin_event(uint32_t word, uint32_t slots)
     }
     int stored = !(RING.flags & FLAG_FULL);
     if (stored)
-        put_slot(now(), word);
+        put_slot(event_time(), word);
     else if (RING.dropped != UINT32_MAX)
         RING.dropped = RING.dropped + 1U;
     return stored;
@@ -1477,7 +1489,7 @@ INLINE RamTraceResult_t control_ring(int reset, int start)
 /* A core may run one task for long and make no event. This shows since when, or until when. */
 LOCAL void put_bound(void)
 {
-    if ((LIVE.flags & LIVE_SCHEDULED) && is_recording())
+    if (is_recording())
         begin_event(special_word(KIND_TICK, 0U), 1U);
 }
 
@@ -1490,7 +1502,8 @@ LOCAL RamTraceResult_t control_rings(int reset, int start)
     RamTraceResult_t result = RAM_TRACE_OK;
     uint32_t started = 0U;
     uint32_t empty = 0U;
-    uint32_t time = now();
+    OWN.control_time = now();
+    OWN.controls = 1U;
     EACH_CORE (core) {
         struct live own;
         act_for(core, &own);
@@ -1508,11 +1521,12 @@ LOCAL RamTraceResult_t control_rings(int reset, int start)
         stop_acting(&own);
     }
     if (empty == RAM_TRACE_CORES) {
-        SHARED.started_at = time;
+        SHARED.started_at = OWN.control_time;
         SHARED.snapshot = SNAPSHOT_USELESS;
     } else if (started && SHARED.snapshot == SNAPSHOT_FRESH) {
         SHARED.snapshot = SNAPSHOT_PASSED;
     }
+    OWN.controls = 0U;
     give_up_control(started);
     return started ? RAM_TRACE_OK : result;
 }

@@ -1,8 +1,9 @@
 """The tracer's streams and its rings for several cores, on this machine. Threads stand for cores."""
 import unittest
 
-from scripted import EVENTS, EXPECTED, WORKLOAD, record
-from support import DATA, by_name, report
+from scripted import EVENTS, EXPECTED, FIRMWARE, WORKLOAD, record
+from support import DATA, by_name, need, report, run, scratch
+from target import BOARDS
 
 # test/data/ring-v1-stream.log and .bin come from this program, with DROP=1.
 STREAMED = "void pump(int);" + WORKLOAD.replace("WORK(10); }", "WORK(10); pump(i); }") + r"""
@@ -96,6 +97,17 @@ class SeveralCores(unittest.TestCase):
     def check_calls(self, document, calls):
         self.assertEqual({name: row["calls"] for name, row in by_name(document["spans"]).items()},
                          {"first": calls, "second": calls, "third": calls, "inner": 3 * calls})
+
+    def test_it_builds_without_warnings_or_libraries(self):
+        for name, board in BOARDS.items():
+            with self.subTest(name):
+                need(board.compiler)
+                path = scratch() / "ram_trace.o"
+                run(board.compiler, *board.flags, *board.port, "-std=c99", "-Os", "-Wall", "-Wextra", "-Werror",
+                    "-ffreestanding", "-DRAM_TRACE_CORES=3", "-DRAM_TRACE_NOINIT=1",
+                    "-DRAM_TRACE_CORE_ID()=(*(volatile uint32_t *)0xD0000000U)", "-c", FIRMWARE / "ram_trace.c",
+                    "-o", path)
+                self.assertEqual(run("nm", "-u", path).stdout.split(), ["w", "__ram_trace_build_id"])
 
     def test_a_save_has_every_ring(self):
         self.check_calls(on_three_cores(CALLS=300), 300)

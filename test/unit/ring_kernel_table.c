@@ -156,7 +156,8 @@ static void assert_every_event(void)
                                               RECORD(FREE, 0xF0001234, 0),
                                               RECORD(CLOCK, 0xDEADBEEF, 32768),
                                               RECORD(OBJECT_END, BUS, 0),
-                                              RECORD(TASK_END, 1, 0)};
+                                              RECORD(TASK_END, 1, 0),
+                                              RECORD(STOP, 0, 0)};
     ram_trace_task_name(1, "a name that is too long");
     ram_trace_task_role(1, RAM_TRACE_STANDBY_TASK);
     ram_trace_object_name(BUS, RAM_TRACE_QUEUE, NULL);
