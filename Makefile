@@ -2,7 +2,7 @@
 #
 #   make                        build build/mtrace
 #   make setup GOAL...          first install the Debian packages that these goals need
-#   make demo                   trace the example firmware in QEMU, and print its report
+#   make demo                   trace and stream the example firmware in QEMU, and print the reports
 #   make install, uninstall     install or remove the program, its manual and the firmware sources
 #   make check                  run all tests; TESTS=word runs only the matching Python tests
 #   make check-unit             run the unit tests; UNIT=name selects a file or a test
@@ -136,6 +136,9 @@ demo: build/mtrace
 	$(srcdir)/firmware/examples/run-in-qemu bare-metal build/demo
 	build/mtrace export build/demo/serial.log --elf build/demo/fw.elf
 	@cat trace-output/trace.report.txt
+	@printf '\nThe same loop, streamed for 500 turns through a ring that holds five:\n'
+	$(srcdir)/firmware/examples/run-in-qemu streaming build/demo-stream
+	build/mtrace report build/demo-stream/serial.log --elf build/demo-stream/fw.elf --top 3
 
 # The unit tests of a variant. They are left out if TESTS selects Python tests, or Check is missing.
 unit_program = $(if $(TESTS),,$(if $(CHECK_LIBS),$1/unit))

@@ -28,6 +28,7 @@ COMMANDS_NOT_RUN = {
     r"cc -DRAM_TRACE_PORT=": "needs a user's cross compiler; the tests of the ports build each one",
     r"firmware/examples/run-in-qemu freertos |mtrace report build/freertos/":
         "needs the FreeRTOS kernel, which is not included; test_rtos runs the example with it",
+    r"(openocd|JLinkRTTLogger|probe-rs) ": "needs a debug probe and a board",
     r"sqlite3 trace\.db \.schema$": "needs SQLite's shell, which make setup does not install",
     r"head = struct|crc = struct|sys\.stdout\.buffer": "is Python, not a command",
 }

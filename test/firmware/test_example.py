@@ -1,4 +1,4 @@
-"""The bare-metal example, compiled for a Cortex-M4 and run in QEMU."""
+"""The examples without an RTOS, compiled for a Cortex-M4 and run in QEMU."""
 import os
 import select
 import subprocess
@@ -12,10 +12,10 @@ CALLS = {"control_step": 48, "read_channel": 96, "telemetry_step": 12, "recalibr
          "flash_write_word": 6, "wait_for_bus": 96 + 48 + 12 + 6, "clamp": 48 * 2 + 3}
 
 
-def build_and_run(*options):
+def build_and_run(*options, example="bare-metal"):
     need("cmake", "arm-none-eabi-gcc", "qemu-system-arm")
     folder = scratch()
-    run(FIRMWARE / "examples" / "run-in-qemu", "bare-metal", folder, *options)
+    run(FIRMWARE / "examples" / "run-in-qemu", example, folder, *options)
     return folder / "serial.log", folder / "fw.elf"
 
 
@@ -58,12 +58,15 @@ class Example(unittest.TestCase):
                                  "-display", "none", "-monitor", "none", "-serial", "stdio",
                                  "-kernel", self.elf], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
+        def more():
+            self.assertTrue(select.select([qemu.stdout], [], [], 60)[0])
+            return os.read(qemu.stdout.fileno(), 65536) or self.fail("QEMU ended")
+
         def answer_to(command):
             os.write(qemu.stdin.fileno(), command)
             text = b""
             while not text.endswith(b"\n> "):
-                self.assertTrue(select.select([qemu.stdout], [], [], 60)[0])
-                text += os.read(qemu.stdout.fileno(), 65536) or self.fail("QEMU ended")
+                text += more()
             return text
 
         with qemu:
@@ -74,9 +77,30 @@ class Example(unittest.TestCase):
                 log = saved(answer_to(b"trace save uart\r"))
                 self.assertIn(b"ok", answer_to(b"trace start\r"))
                 self.assertIn(b"busy", answer_to(b"trace save uart\r"))
+                answer_to(b"trace stop\r")
+                os.write(qemu.stdin.fileno(), b"trace stream uart\r")
+                stream = b""
+                while stream.count(b"RTRACE:") < 50:
+                    stream += more()
             finally:
                 qemu.kill()
+        self.assertGreater(by_name(report("--elf", self.elf, stdin=stream)["spans"])["control_step"]["calls"], 5)
         self.assertEqual(counts(report(log, "--elf", self.elf, "--strict")), CALLS)
+
+
+class StreamingExample(unittest.TestCase):
+    def test_a_ring_of_five_turns_gives_the_profile_of_48(self):
+        log, elf = build_and_run("-DSTREAM_TURNS=48", example="streaming")
+        self.assertEqual(counts(report(log, "--elf", elf, "--strict")), CALLS)
+
+    def test_it_builds_for_each_probe_sink(self):
+        need("cmake", "arm-none-eabi-gcc")
+        folder = scratch()
+        for link in ("rtt", "itm"):
+            run("cmake", "-S", FIRMWARE / "examples" / "streaming", "-B", folder, f"-DSTREAM_OVER={link}",
+                env={"PATH": os.environ["PATH"]})
+            run("cmake", "--build", folder, env={"PATH": os.environ["PATH"]})
+            self.assertIn(f" ram_trace_{link}_write", run("nm", folder / "fw.elf").stdout)
 
 
 class FrozenSample(unittest.TestCase):

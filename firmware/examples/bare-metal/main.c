@@ -1,5 +1,6 @@
 /* Traces 48 iterations of a 1 kHz control loop, dumps them to the UART, and then keeps the loop
- * running under a shell: try `trace start`, `trace stop` and `trace save uart`. */
+ * running under a shell: try `trace start`, `trace stop` and `trace save uart`, or
+ * `trace stream uart`. */
 #include "board.h"
 #include "workload.h"
 
@@ -13,6 +14,7 @@ static void run_one_turn(void)
     control_step();
     if (++turn % 4U == 0U)
         telemetry_step();
+    ram_trace_service_stream();
     do
         console_poll();
     while (board_timestamp() - started < config.timestamp_frequency / 1000U);

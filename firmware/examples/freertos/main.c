@@ -72,6 +72,7 @@ static void shell(void *unused)
     console_print("ready\n> ");
     for (;;) {
         console_poll();
+        ram_trace_service_stream(); /* after `trace stream uart` */
         vTaskDelay(1);
     }
 }
