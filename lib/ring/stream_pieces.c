@@ -217,7 +217,9 @@ struct mt_error *mt_stream_pieces_cut(struct mt_stream_pieces *pieces, bool last
     out->streamed = true;
     out->frequency = MT_MAX(out->frequency, 1);
     out->bits = pieces->sync.bits;
-    out->flags = pieces->sync.flags & (MT_RING_RELATIVE | MT_RING_SCHEDULED | MT_RING_POLLED);
+    /* Only at its end does a stream that is running tell of a crash. */
+    out->flags = pieces->sync.flags & (MT_RING_RELATIVE | MT_RING_SCHEDULED | MT_RING_POLLED |
+                                       (pieces->ended ? MT_RING_RUNNING | MT_RING_FROZEN : 0));
     out->cores = MT_MAX(pieces->sync.cores, 1);
     out->link = pieces->continues ? MT_RING_SEAMLESS : MT_RING_UNRELATED;
     out->end_ticks = pieces->in_gap ? pieces->loss.ticks : pieces->decoder.ticks;
