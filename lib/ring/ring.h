@@ -9,6 +9,7 @@
  *   1. A dump reader (dump_reader.h) decodes each dump in the input into records (dump.h,
  *      records.h). For text and binary input, block_reader.c groups checksummed blocks (block.h,
  *      log.h) into dumps, and decode.c decodes them. For RAM, ram.c finds the ring in memory.
+ *      streams.h turns the blocks of a stream into a series of bounded pieces instead.
  *   2. selection.h picks the dumps that --dump asks for, and reports their losses. overlap.h
  *      removes the events that a dump repeats, and later_ends.h finds the calls that outlast one.
  *   3. reader.h lays the dumps on one timeline. translate.h turns each record into events, with

@@ -34,9 +34,10 @@ static enum finding try_line(struct mt_str bytes, bool dumps, size_t *size)
     if (!mt_str_eat(&rest, ":"))
         return rest.size ? NO_BLOCK : NEEDS_MORE;
     struct mt_str text = mt_str_take(&rest, mt_is_base64);
-    if (text.size < 2 || text.size < mt_ring_stated_length(text.data[0], text.data[1]))
-        return rest.size ? NO_BLOCK : NEEDS_MORE;
-    *size = (size_t)(text.data - bytes.data) + mt_ring_stated_length(text.data[0], text.data[1]);
+    size_t stated = text.size < 2 ? 2 : mt_ring_stated_length(text.data[0], text.data[1]);
+    if (text.size < stated && !rest.size) /* The stated length includes any padding. */
+        return NEEDS_MORE;
+    *size = (size_t)(text.data - bytes.data) + MT_MIN(text.size, stated);
     char decoded[MT_RING_BLOCK_MAX];
     struct mt_ring_block block;
     return mt_ring_block_decode(text, decoded, &block) &&

@@ -10,6 +10,7 @@ import zlib
 import hiperf as perf
 import kernel
 import scripted
+import streamed
 import sysfile
 import test_ffrt
 import test_hiperf
@@ -74,6 +75,35 @@ def blocks():
     yield (data("ring-v1-stream.bin"),)
     for log in logs():
         yield (b"".join(b"\xb7R" + base64.b64decode(text) for text in re.findall(rb"RTRACE:\d+:(\S+)", log)),)
+
+
+STREAM = r"""
+void leaf(void) { WORK(3); }
+void handler(void) { ram_trace_isr_enter(15); ram_trace_clock(ticks / 1000, 1000); leaf(); ram_trace_isr_exit(); }
+void scenario(void)
+{
+    ram_trace_task_name(1, "idle");
+    ram_trace_task_name(2, "another");
+    for (int i = 0; i < 12; i++) {
+        ram_trace_task_priority(2, i);
+        ram_trace_task_ready(1 + i % 2);
+        ram_trace_task_switch(1 + i % 2);
+        leaf(); WORK(70000); handler();
+        ram_trace_task_wait(7);
+        if (i % 4 == 0 || SLOTS > 32) SEND();
+    }
+    ram_trace_task_end(2);
+    FINISH();
+}
+"""
+
+
+def streams():
+    whole, dropping = (streamed.blocks_of(streamed.record(STREAM, SLOTS=slots)) for slots in (256, 32))
+    two_cores = [streamed.changed(block, core=core) for block in whole for core in (0, 1)]
+    for blocks in (whole, dropping, whole[3:] + dropping, whole[:4] + whole[:4:-1], two_cores):
+        yield (b"".join(map(streamed.frame, blocks)),)
+    yield (data("ring-v1.bin") + b"".join(map(streamed.frame, whole)),)
 
 
 RLS = [test_rls.operation(1, "a.db", 7, 0x21), test_rls.revocation(2, "revoke_id:7, reason:21, devid:1, fs:f, index:2")]
