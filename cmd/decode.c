@@ -52,7 +52,7 @@ static struct mt_error *list_records(struct cli *cli, struct cli_input *input, v
 static struct mt_error *run(struct cli *cli, void *args)
 {
     struct cli_trace_args *trace = &((struct args *)args)->trace;
-    trace->read.live = true;
+    trace->read.live = trace->read.only_streams_live = true;
     return cli_with_trace(cli, trace, (struct cli_work){list_events, list_records}, args);
 }
 

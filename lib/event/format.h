@@ -16,6 +16,7 @@ struct mt_read_options {
     /* Each event is wanted as soon as its bytes have arrived, so the reader infers nothing from
      * later ones. */
     bool live;
+    bool only_streams_live; /* `live` does not apply to an input that starts with no stream */
 
     struct mt_option_values of_formats; /* the options that formats declare in their rows */
 };

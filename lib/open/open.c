@@ -54,7 +54,7 @@ static struct mt_error *find_stream(struct mt_source_input *opened)
         strcmp(wanted, mt_ring_binary_format.name) != 0)
         return NULL;
     struct mt_stream_start start;
-    bool dumps = opened->options->live && !mt_input_is_regular_file(opened->input);
+    bool dumps = opened->options->live && !opened->options->only_streams_live;
     MT_TRY(mt_ring_find_stream(opened->input, dumps, &start));
     if (!start.format || (wanted && strcmp(wanted, start.format->name) != 0))
         return NULL;

@@ -304,16 +304,22 @@ static struct mt_error *open_block_reader(struct mt_input *input, bool binary,
 {
     struct mt_ring_facts *facts;
     MT_TRY(mt_ring_facts_of(source, &facts));
+    struct mt_read_options own = *options;
+    if (own.live && own.only_streams_live) {
+        struct mt_stream_start start;
+        MT_TRY(mt_ring_find_stream(input, false, &start));
+        own.live = start.format;
+    }
     struct block_reader *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
     *self = (struct block_reader){.dump_reader = {next_dump, close_block_reader},
                                   .log = {.input = input, .source = source, .facts = facts},
                                   .binary = binary,
-                                  .streams = {.live = options->live, .binary = binary},
+                                  .streams = {.live = own.live, .binary = binary},
                                   .seen_block = facts->dumps > 0,
                                   .dumps = facts->dumps};
-    return mt_ring_reader_open(&self->dump_reader, options, source, out);
+    return mt_ring_reader_open(&self->dump_reader, &own, source, out);
 }
 
 static struct mt_error *open_log(struct mt_input *input, const struct mt_read_options *options,

@@ -127,6 +127,57 @@ UNIT_TEST(every_call_is_in_the_interrupt_that_made_it_wherever_the_ring_starts)
     }
 }
 
+/* Rewrites the records from `first` up to `end` as a piece, and returns how many of its calls are
+ * not in the interrupt that made them. */
+static size_t misplaced_in_piece(const struct run *run, size_t first, size_t end,
+                                 struct mt_handler_carry *carry, struct mt_ring_record *context)
+{
+    struct mt_ring_dump piece = {.streamed = true,
+                                 .link = first ? MT_RING_SEAMLESS : MT_RING_UNRELATED,
+                                 .last_piece = end == run->count};
+    if (!first)
+        assert_ok(mt_ring_records_add(&piece.records, *context));
+    for (size_t i = first; i < end; i++)
+        assert_ok(mt_ring_records_append(&piece.records, run->records[i]));
+    struct mt_handler_remarks remarks = {0};
+    assert_ok(mt_ring_move_handlers(
+        carry, &piece, &(struct mt_handler_program){vector_of, no_sign, NULL}, &remarks));
+    size_t misplaced = 0;
+    struct mt_ring_record record;
+    for (struct mt_ring_place at = {0}; mt_ring_records_next(&piece.records, &at, &record);) {
+        if (record.kind == MT_RING_ISR_ENTER || record.kind == MT_RING_ISR_EXIT)
+            ck_assert_int_eq(record.a, context->b);
+        mt_ring_follow_context(context, &record);
+        misplaced += (record.kind == MT_RING_ENTER || record.kind == MT_RING_EXIT) &&
+                     context->b != run->true_codes[record.ticks];
+    }
+    MT_VEC_FREE(&remarks.list);
+    mt_ring_dump_deinit(&piece);
+    return misplaced;
+}
+
+UNIT_TEST(every_call_is_in_the_interrupt_that_made_it_wherever_a_stream_is_cut)
+{
+    for (uint32_t seed = 0; seed < 20; seed++) {
+        struct run *run = calloc(1, sizeof *run);
+        run->seed = seed;
+        while (run->count < 1000)
+            work(run);
+        struct mt_handler_carry carry = {0};
+        struct mt_ring_record context = {.kind = MT_RING_CONTEXT};
+        /* The first piece is long enough to show which functions are handlers. */
+        for (size_t first = 0, end = 400; first < run->count;
+             first = end, end += 1 + next_random(&run->seed) % 40) {
+            end = MT_MIN(end, run->count);
+            ck_assert_msg(!misplaced_in_piece(run, first, end, &carry, &context),
+                          "seed %u, from %zu to %zu", seed, first, end);
+        }
+        ck_assert_int_eq(context.b, 0);
+        mt_handler_carry_deinit(&carry);
+        free(run);
+    }
+}
+
 UNIT_TEST(an_interrupt_is_named_by_its_handler_without_the_ending)
 {
     const char *const cases[][2] = {{"USART1_IRQHandler", "USART1"},
