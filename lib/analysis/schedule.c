@@ -52,6 +52,12 @@ bool mt_schedule_is_deadlocked(const struct mt_schedule *schedule, mt_track_id t
     return thread && last_blocker(schedule, thread) == thread;
 }
 
+/* A thread is only kept waiting by one that has a CPU on which it is known to run. */
+static bool competes(const struct mt_track *running, const struct mt_track *ready)
+{
+    return running->source == ready->source && (!ready->cpus || running->last_cpu & ready->cpus);
+}
+
 static void add_inversion(struct mt_schedule *schedule, mt_track_id id, int64_t dur_ns)
 {
     struct mt_schedule_track *waiter = mt_schedule_track(schedule, id);
@@ -64,7 +70,7 @@ static void add_inversion(struct mt_schedule *schedule, mt_track_id id, int64_t 
         const struct mt_schedule_track *running = mt_schedule_track(schedule, rival);
         if (running->has_priority && running->priority < waiter->priority &&
             track->role != MT_IDLE_THREAD &&
-            track->source == mt_trace_track(schedule->trace, holder)->source) {
+            competes(track, mt_trace_track(schedule->trace, holder))) {
             add_rival(&waiter->inversion, rival, dur_ns);
             waiter->preempted = holder;
             mt_schedule_track(schedule, holder)->explained = true;

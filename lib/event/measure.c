@@ -212,6 +212,9 @@ static struct mt_error *hand_over(struct mt_measure *measure, const struct mt_ev
     cpu->since_ns = event->ts_ns;
     cpu->quality = event->quality;
     if (event->thread) {
+        struct mt_track *next = mt_trace_track(measure->trace, event->thread);
+        next->last_cpu = UINT64_C(1) << (mt_trace_track(measure->trace, event->track)->id & 63);
+        next->cpus |= next->last_cpu;
         measure->tracks.items[event->thread].partner = event->track;
         measure->tracks.items[event->thread].since_ns = event->ts_ns;
     }

@@ -48,6 +48,10 @@ struct mt_track {
 
     /* The pairing keeps these up to date for the sinks. */
     mt_path_id state_path; /* the thread's innermost call at its latest change of state, or 0 */
+    /* Each has a bit for a CPU's number modulo 64: those that have run the thread, and the latest.
+     */
+    uint64_t cpus;
+    uint64_t last_cpu;
     bool has_priority;
     int32_t priority;
     int32_t own_priority;

@@ -128,37 +128,42 @@ static void take_head(const struct mt_ring_cores *self, struct mt_ring_lane *lan
     peek(self, lane);
 }
 
-/* Takes the lane's next dump if it belongs to the current round. */
-static void continue_lane(struct mt_ring_cores *self, struct mt_ring_lane *lane)
+static bool has_running_stream(const struct mt_ring_cores *self)
 {
-    if (lane->has_head || !lane->dumps.count || !lane->dumps.items[0].streamed)
-        return;
-    const struct mt_ring_dump *dump = lane->dumps.items;
-    if (!lane->in_round) {
-        lane->shift =
-            mt_ring_wraps_to(dump, mt_ring_first_ticks(dump),
-                             mt_ring_convert(self->now, self->frequency, dump->frequency));
-        if (self->selection->live || end_of(self, lane) >= self->now)
-            take_head(self, lane);
-    } else if (dump->link == MT_RING_SEAMLESS) {
-        take_head(self, lane);
-    }
+    bool runs = false;
+    for (const struct mt_ring_lane *lane = self->lanes; lane < self->lanes + self->count; lane++)
+        runs |= lane->in_round && (lane->dumps.count || !lane->ended);
+    return runs;
 }
 
-/* Returns false if the round is over. */
+/* A stream that appears late joins the round, unless it belongs to a time that has long passed. */
+static void join_round(struct mt_ring_cores *self, struct mt_ring_lane *lane)
+{
+    const struct mt_ring_dump *dump = lane->dumps.items;
+    lane->shift = mt_ring_wraps_to(dump, mt_ring_first_ticks(dump),
+                                   mt_ring_convert(self->now, self->frequency, dump->frequency));
+    if (end_of(self, lane) >= self->now || (self->selection->live && has_running_stream(self)))
+        take_head(self, lane);
+    else
+        mt_source_warn(self->selection->source,
+                       "the stream of core %u comes too far behind the others in the input, so it "
+                       "is shown after them; record all cores into one file as they arrive",
+                       dump->core);
+}
+
+/* Takes the next pieces of the round's streams. Returns false if the round is over. */
 static bool continue_round(struct mt_ring_cores *self)
 {
     bool goes_on = false;
-    bool restarts = false;
-    for (unsigned core = 0; core < self->count; core++) {
-        struct mt_ring_lane *lane = &self->lanes[core];
-        restarts |= !lane->has_head && lane->in_round && lane->dumps.count &&
-                    lane->dumps.items[0].link != MT_RING_SEAMLESS && lane->dumps.count > 1 &&
-                    (has_waited_enough(self, lane) || self->bytes > 2 * MOST_BYTES);
-        continue_lane(self, lane);
+    for (struct mt_ring_lane *lane = self->lanes; lane < self->lanes + self->count; lane++) {
+        bool has_piece = !lane->has_head && lane->dumps.count && lane->dumps.items[0].streamed;
+        if (has_piece && !lane->in_round)
+            join_round(self, lane);
+        else if (has_piece && lane->dumps.items[0].link == MT_RING_SEAMLESS)
+            take_head(self, lane);
         goes_on |= lane->has_head;
     }
-    return goes_on && !restarts;
+    return goes_on;
 }
 
 static bool overlap(const struct mt_ring_cores *self, const struct mt_ring_lane *a,
@@ -205,7 +210,7 @@ static void choose_round(struct mt_ring_cores *self, const struct mt_ring_lane *
                            "counted from 0 together; if they did not, the cores are out of step");
         if (dump->streamed || earliest->dumps.items[0].streamed || overlap(self, lane, earliest))
             continue;
-        if (earliest->dumps.count > 1)
+        if (earliest->dumps.count > 1 || (self->selection->live && !self->input_ended))
             lane->has_head = lane->in_round = lane->is_new = false;
         else
             mt_source_warn(source,
@@ -252,6 +257,8 @@ static void take_over(struct mt_ring_cores *self)
     self->merges = true;
     self->in_round = self->has_run && self->streamed;
     self->lanes[self->core].in_round = self->in_round;
+    self->identities.first_core =
+        self->has_run ? self->core : (unsigned)__builtin_ctzll(self->selection->facts->cores);
 }
 
 /* The merged dump that is being made. */
@@ -451,9 +458,11 @@ static struct mt_error *pass_through(struct mt_ring_cores *self, struct mt_ring_
 {
     struct mt_ring_lane *lane = &self->lanes[dump->core];
     MT_TRY(mt_ring_add_halts(&lane->halts, dump));
+    lane->ended = !dump->streamed || dump->last_piece;
     if (!dump->records.packed.count)
         return NULL;
     lane->context = lane->halts.context;
+    self->identities.firmware = mt_ring_firmware_of(dump);
     self->has_run = true;
     self->streamed = dump->streamed;
     self->core = dump->core;

@@ -4,6 +4,7 @@
 #define MT_RING_FACTS_H
 
 #include "event/trace.h"
+#include "ring/link_use.h"
 
 /* Holds one value of an RTRACE:BENCH line, in which the device reports the cost of tracing. */
 struct mt_bench_value {
@@ -48,7 +49,7 @@ struct mt_ring_task {
 
 struct mt_ring_facts {
     int64_t bytes;              /* the space that the events took in the ring */
-    int64_t streamed_bytes;     /* what they took on the link, if they were streamed */
+    struct mt_link_use link;    /* of what was streamed */
     int64_t dumps;              /* the number read so far */
     uint64_t cores;             /* a bit for each core that is known to be in the selected dumps */
     struct mt_intern functions; /* every function in the ELF file, traced or not */

@@ -157,7 +157,7 @@ static struct mt_error *judge(struct mt_ring_identities *self, const struct evid
     if (self->judged & core || dump->core == self->first_core)
         return NULL;
     self->judged |= core;
-    if (mt_ring_firmware_of(dump) != self->firmware && dump->cores <= 1 &&
+    if (self->firmware && mt_ring_firmware_of(dump) != self->firmware && dump->cores <= 1 &&
         (!(evidence->migrations & core) || evidence->clashes & core ||
          (first != dump && name_an_id_differently(dump, first))))
         self->apart |= core;
@@ -338,10 +338,11 @@ struct mt_error *mt_ring_identities_unify(struct mt_ring_identities *identities,
                                           const struct mt_ring_part *parts, size_t count,
                                           struct mt_ring_dump *merged)
 {
-    if (!identities->firmware) {
-        identities->first_core = parts[0].dump->core;
-        identities->firmware = mt_ring_firmware_of(parts[0].dump);
-    }
+    const struct mt_ring_dump *first = parts[0].dump;
+    for (size_t i = 0; i < count; i++)
+        first = parts[i].dump->core == identities->first_core ? parts[i].dump : first;
+    if (first->core == identities->first_core)
+        identities->firmware = mt_ring_firmware_of(first);
     identities->is_started = true;
     struct evidence evidence = {
         .skew = MT_MAX((uint64_t)merged->frequency * MOST_SKEW_US / 1000000, MOST_SKEW_TICKS)};
@@ -349,7 +350,7 @@ struct mt_error *mt_ring_identities_unify(struct mt_ring_identities *identities,
     mt_map_deinit(&evidence.last_core);
     MT_TRY(error);
     for (size_t i = 0; i < count; i++)
-        MT_TRY(judge(identities, &evidence, parts[i].dump, parts[0].dump));
+        MT_TRY(judge(identities, &evidence, parts[i].dump, first));
 
     unsigned core = 0;
     for (size_t i = 0; i < merged->records.whole.count; i++) {

@@ -24,7 +24,7 @@ struct mt_ring_tenure {
     uint64_t since;
 };
 
-/* A zeroed struct is the state before the first merged dump. */
+/* The caller sets `first_core`, which keeps its ids, and zeroes the rest. */
 struct mt_ring_identities {
     bool is_started;
     unsigned first_core;

@@ -336,7 +336,7 @@ struct mt_error *mt_dump_selection_next(struct mt_dump_selection *selection,
         return NULL;
     *dump = selection->queue.items[selection->next++];
     selection->queued_bytes -= mt_ring_dump_bytes(dump);
-    selection->facts->streamed_bytes += dump->sent_bytes;
+    mt_link_use_add(&selection->facts->link, dump->link_use);
     report_repeats(selection->source, dump);
     report_faults(selection->source, dump,
                   !dump->streamed && (selection->given++ > 0 || selection->among_others));

@@ -31,6 +31,7 @@ void scenario(void)
         if IS("save") SAVE();
         if IS("send") CHECK(!ram_trace_stream(print, NULL, RAM_TRACE_TEXT));
         if IS("task") sprintf(name, "t%u", n), ram_trace_task_name(n, name), ram_trace_task_priority(n, 1);
+        if IS("priority") ram_trace_task_priority(n / 100, n % 100);
         if IS("other") sprintf(name, "other%u", n), ram_trace_task_name(n, name);
         if IS("mutex") sprintf(name, "m%u", n), ram_trace_object_name(n, RAM_TRACE_MUTEX, name);
         if IS("switch") ram_trace_task_switch(n);
@@ -217,9 +218,9 @@ class Kernel:
 class Simulated(unittest.TestCase):
     def check(self, kernel, args):
         """Returns the shares of the true calls and states that mtrace gives."""
-        calls = [(row["track"], row["name"], (row["ts_ns"] - row["dur_ns"]) // 1000, row["ts_ns"] // 1000)
-                 for row in json_lines("decode", *args)
-                 if row["kind"] == "end" and row["quality"] == "valid" and row["name"][0] == "f" and row.get("dur_ns")]
+        calls = rows(args, """SELECT thread.name AS task, slice.name, ts / 1000, (ts + dur) / 1000
+                              FROM slice JOIN thread_track ON track_id = thread_track.id JOIN thread USING (utid)
+                              WHERE quality = 'valid' AND dur AND slice.name LIKE 'f_'""")
         self.assertEqual(set(calls) - kernel.calls, set())
         claimed = 0
         for name, begin, length, *state in rows(args, """
@@ -324,6 +325,26 @@ class Rules(unittest.TestCase):
         self.assertEqual(rows(args, "SELECT name, dur, quality FROM slice WHERE dur"),
                          [("f0", 10000, "valid")])
         self.assertEqual(cpu_times(*args), {"task-1": 40, "task-2": 20, "task-3": 20})
+
+    def test_only_a_task_on_the_holders_core_causes_an_inversion(self):
+        def findings(rival):
+            set_up = "0 task 1, 0 task 2, 0 task 3, 0 task 4, 0 priority 202, 0 priority 305, 0 priority 409, 0 mutex 512"
+            args = on_one_tracer(f"{set_up}, 0 switch 1, 1 take 512, 2 ready 3, 2 switch 3, 3 wait 512, 3 switch {rival},"
+                                 "9000 switch 1, 9001 give 512, 9001 ready 3, 9002 switch 3, 9003 take 512, 9010 tick",
+                                 f"0 switch {6 - rival}, 9010 tick")
+            return [finding["kind"] for finding in report(*args)["findings"]]
+        self.assertIn("priority_inversion", findings(rival=2))
+        self.assertNotIn("priority_inversion", findings(rival=4))
+
+    def test_a_load_is_a_share_of_one_core(self):
+        args = on_one_tracer("0 task 1, 0 switch 1, 30 switch 2, 100 tick", "0 switch 3, 70 switch 1, 100 tick")
+        self.assertEqual(by_name(report(*args)["tracks"])["t1"]["cpu_percent"], 60)
+
+    def test_a_stream_that_is_piped_after_another_loses_no_event(self):
+        script = "0 mode 2, 0 ring 64, 0 start 1, 0 switch {}, 0 enter 0, 5 send, 10 exit 0, 10 stop, 10 send"
+        log = "".join(logs_of(actions_of(script.format(1), script.format(2)), 2))
+        ends = [row["track"] for row in json_lines("decode", stdin=log.encode()) if row["kind"] == "end"]
+        self.assertEqual(ends, ["task-1", "task-2"])
 
     def test_timestamps_are_aligned_across_a_wrap(self):
         wrap = 1 << 32
