@@ -410,6 +410,7 @@ static struct mt_error *add_end(struct mt_ring_tracks *self, const struct mt_rin
     bool is_task = record->kind == MT_RING_TASK_END;
     struct mt_ring_life life = {
         .key = mt_map_key(is_task ? MT_TRACK_THREAD : MT_TRACK_OBJECT, record->a), .until = until};
+    MT_TRY(is_task ? mt_map_put(&self->unused, record->a, 1) : NULL);
     if (is_task && (uint64_t)record->b < table->ended_tasks.count)
         life.task = &table->ended_tasks.items[record->b];
     if (!is_task && (uint64_t)record->b < table->ended_objects.count)
@@ -462,6 +463,15 @@ static struct mt_error *add_own_ends(struct mt_ring_tracks *self, struct own_end
     return NULL;
 }
 
+static void note_use(struct mt_ring_tracks *self, const struct mt_ring_record *record)
+{
+    enum mt_ring_kind kind = record->kind;
+    if (self->unused.count &&
+        (kind == MT_RING_SWITCH || kind == MT_RING_CONTEXT ||
+         (kind >= MT_RING_PRIORITY && kind <= MT_RING_SUSPEND && kind != MT_RING_WAIT)))
+        mt_map_remove(&self->unused, kind == MT_RING_SWITCH ? (uint32_t)record->b : record->a);
+}
+
 static struct mt_error *find_ends(struct mt_ring_tracks *self)
 {
     const struct mt_ring_records *records = &self->dump->records;
@@ -472,6 +482,7 @@ static struct mt_error *find_ends(struct mt_ring_tracks *self)
         core = record->kind == MT_RING_CORE ? record->a : core;
         self->has_kernel |= record->kind >= MT_RING_PRIORITY && record->kind <= MT_RING_OBJECT_END;
         MT_TRY(add_own_ends(self, &ends, at, core));
+        note_use(self, record);
         struct mt_ring_record *context = &self->contexts[core];
         mt_ring_follow_context(context, record);
         if (record->kind == MT_RING_BLIND)
@@ -577,6 +588,11 @@ static struct mt_error *keep_lives(struct mt_ring_tracks *self)
             MT_TRY(has_ended(life) ? mt_map_put(&self->ended, life->track, 1)
                                    : mt_map_put(&self->by_id, life->key, life->track));
     }
+    /* A stream's names and table may list a task for a while after its end. */
+    for (size_t i = 0; self->unused.count && i <= self->unused.mask; i++)
+        if (self->unused.slots[i].value)
+            mt_map_remove(&self->by_id,
+                          mt_map_key(MT_TRACK_THREAD, (uint32_t)self->unused.slots[i].key));
     return NULL;
 }
 
@@ -678,6 +694,7 @@ struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct
     if (dump->link != MT_RING_SEAMLESS) {
         mt_map_deinit(&tracks->by_id);
         mt_map_deinit(&tracks->foreign);
+        mt_map_deinit(&tracks->unused);
         memset(tracks->contexts, 0, sizeof tracks->contexts);
         tracks->has_kernel = false;
     }
@@ -708,6 +725,7 @@ void mt_ring_tracks_deinit(struct mt_ring_tracks *tracks)
 {
     mt_map_deinit(&tracks->by_name);
     mt_map_deinit(&tracks->ended);
+    mt_map_deinit(&tracks->unused);
     mt_map_deinit(&tracks->id_of);
     mt_map_deinit(&tracks->by_id);
     mt_map_deinit(&tracks->foreign);

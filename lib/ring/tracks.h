@@ -40,6 +40,7 @@ struct mt_ring_tracks {
     MT_VEC(struct mt_ring_life) lives; /* in order of key and end */
     struct mt_map by_id;               /* maps kind and id to a track, for all other ids */
     struct mt_map foreign; /* the small ids that a task with another id has taken or waited for */
+    struct mt_map unused;  /* the ids whose task has ended, and that no record has had since */
     struct mt_ring_record contexts[MT_RING_CORES]; /* at its end; one core uses only the first */
 };
 

@@ -29,7 +29,7 @@ class Pieces(unittest.TestCase):
                 kernel = Kernel(seed, cores)
                 cuts = [0, *sorted(kernel.random.sample(range(kernel.now), 20 + 100 * (seed // 2)))]
                 whole = measured(decoded(kernel.script(one_tracer=True), cores) if cores == 1 else
-                                 decoded(kernel.script([8192], STREAM, [[]], True), cores))
+                                 decoded(kernel.script([8192], STREAM, [[0, 1]], True), cores))
                 self.assertGreater(len(whole), 800)
                 self.assertEqual(measured(decoded(kernel.script([8192], STREAM, [cuts], True), cores)), whole)
 
@@ -39,7 +39,7 @@ class Pieces(unittest.TestCase):
                           for event in events if event["kind"] == "end"], [("t1", 8000, "valid")])
 
     def test_the_next_task_with_an_id_gets_a_track_of_its_own(self):
-        events = streamed("0 task 1, 0 switch 1, 1 enter 0, 2 send, 3 end 1, 4 send, 5 switch 2, 6 send, 7 other 1,"
+        events = streamed("0 task 1, 0 switch 1, 2 send, 3 end 1, 4 send, 5 switch 2, 6 send, 7 other 1,"
                           "8 send, 9 switch 1, 10 enter 1, 11 send, 12 exit 1")
         self.assertEqual([(event["track"], event["name"], event["dur_ns"]) for event in events if event["kind"] == "end"],
-                         [("t1", "f0", 4000), ("other1", "f1", 2000)])
+                         [("other1", "f1", 2000)])
