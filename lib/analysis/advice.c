@@ -21,8 +21,12 @@ static double device_ns(const struct mt_trace *trace)
 int64_t mt_advice_ring_bytes(const struct mt_report *report, double window_ms)
 {
     const struct mt_trace *trace = report->trace;
+    const struct mt_link_use *link = &mt_ring_facts(trace)->link;
+    double filled_ns = link->duration_ns && link->sent_events
+                           ? (double)trace->events * 1e9 / mt_link_use_peak(link)
+                           : device_ns(trace);
     double bytes = (double)mt_ring_facts(trace)->bytes * window_ms * 1e6 *
-                   report->options.safety_factor / device_ns(trace);
+                   report->options.safety_factor / filled_ns;
     /* The small margin keeps rounding error from adding a slot to an exact result. */
     double slots = ceil(bytes / SLOT_BYTES - 1e-9);
     return (int64_t)fmin(slots, 1e17) * SLOT_BYTES;
@@ -50,7 +54,8 @@ static void rank(struct mt_exclusions *advice, struct mt_exclusion function)
         advice->functions[at] = function;
 }
 
-static void choose_functions(const struct mt_report *report, struct mt_exclusions *advice)
+static void choose_functions(const struct mt_report *report, bool only_cheap,
+                             struct mt_exclusions *advice)
 {
     const struct mt_trace *trace = report->trace;
     const struct mt_report_row *rows = report->spans.rows.items;
@@ -62,8 +67,8 @@ static void choose_functions(const struct mt_report *report, struct mt_exclusion
         int64_t bytes = (rows[i].calls + rows[i].stats.count) * SLOT_BYTES;
         double share = (double)bytes / (double)mt_ring_facts(trace)->bytes;
         int64_t own_ns = trace->has_cpu_time ? rows[i].cpu_ns : rows[i].total_ns;
-        if (rows[i].calls >= MIN_CALLS && share * 100 >= MIN_RING_PERCENT &&
-            (double)own_ns <= share * traced_ns &&
+        bool cheap = share * 100 >= MIN_RING_PERCENT && (double)own_ns <= share * traced_ns;
+        if (rows[i].calls >= MIN_CALLS && (cheap || !only_cheap) &&
             mt_intern_find(&mt_ring_facts(trace)->functions, rows[i].text))
             rank(advice, (struct mt_exclusion){.row = &rows[i],
                                                .bytes = bytes,
@@ -91,12 +96,9 @@ static struct mt_str find_other_match(const struct mt_trace *trace,
     return (struct mt_str){0};
 }
 
-void mt_advice_exclusions(const struct mt_report *report, struct mt_exclusions *advice)
+/* Decides which of the chosen functions go into GCC's option, and works out the factors. */
+static void weigh(const struct mt_report *report, struct mt_exclusions *advice)
 {
-    *advice = (struct mt_exclusions){0};
-    if (!mt_ring_facts(report->trace)->bytes)
-        return;
-    choose_functions(report, advice);
     double bytes = (double)mt_ring_facts(report->trace)->bytes;
     double left_by_flag = bytes;
     double left_by_all = bytes;
@@ -113,6 +115,42 @@ void mt_advice_exclusions(const struct mt_report *report, struct mt_exclusions *
     }
     advice->factor_of_flag = left_by_flag > 0 ? bytes / left_by_flag : INFINITY;
     advice->factor_of_all = left_by_all > 0 ? bytes / left_by_all : INFINITY;
+}
+
+void mt_advice_exclusions(const struct mt_report *report, struct mt_exclusions *advice)
+{
+    *advice = (struct mt_exclusions){0};
+    if (!mt_ring_facts(report->trace)->bytes)
+        return;
+    choose_functions(report, true, advice);
+    weigh(report, advice);
+}
+
+/* Shortens the list to the first functions that reach the factor, if there are such. */
+static bool keep_enough(const struct mt_report *report, double factor, struct mt_exclusions *advice)
+{
+    size_t chosen = advice->count;
+    for (size_t count = 1; count <= chosen; count++) {
+        advice->count = count;
+        weigh(report, advice);
+        if (advice->factor_of_all >= factor)
+            return true;
+    }
+    return false;
+}
+
+bool mt_advice_exclusions_for(const struct mt_report *report, double factor,
+                              struct mt_exclusions *advice)
+{
+    *advice = (struct mt_exclusions){0};
+    if (!mt_ring_facts(report->trace)->bytes)
+        return false;
+    choose_functions(report, true, advice);
+    if (keep_enough(report, factor, advice))
+        return true;
+    advice->count = 0;
+    choose_functions(report, false, advice);
+    return keep_enough(report, factor, advice);
 }
 
 void mt_advice_add_flag(struct mt_buf *buf, const struct mt_exclusions *advice)

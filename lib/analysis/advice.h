@@ -9,8 +9,9 @@
 /* Returns true if the trace came from a ring, and is long enough to have an event rate. */
 bool mt_advice_applies(const struct mt_report *report);
 
-/* Returns the size of a ring that holds `window_ms` of events at the measured rate. The size
- * includes the report's safety factor, and is rounded up to whole slots. */
+/* Returns the size of a ring that holds `window_ms` of events at the measured rate, or at a
+ * stream's peak rate. The size includes the report's safety factor, and is rounded up to whole
+ * slots. */
 int64_t mt_advice_ring_bytes(const struct mt_report *report, double window_ms);
 
 enum { MT_MAX_EXCLUSIONS = 8 };
@@ -40,6 +41,12 @@ struct mt_exclusions {
 /* Fills `advice`, which borrows from the finished report. It is empty for other inputs than
  * rings. */
 void mt_advice_exclusions(const struct mt_report *report, struct mt_exclusions *advice);
+
+/* Likewise, but chooses the fewest functions whose exclusion leaves `factor` times fewer events. It
+ * takes functions that use much of the time only if it must. If none of the sets that it tries is
+ * enough, it returns false and gives the most frequent functions. */
+bool mt_advice_exclusions_for(const struct mt_report *report, double factor,
+                              struct mt_exclusions *advice);
 
 /* Appends GCC's exclusion option, or nothing if none of the functions can be listed in it. */
 void mt_advice_add_flag(struct mt_buf *buf, const struct mt_exclusions *advice);

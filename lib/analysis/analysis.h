@@ -20,6 +20,7 @@
  *   budget_rules.h     reads those limits; budget_metrics.h has what they can be about
  *   diff.h             compares two reports
  *   advice.h           recommends a ring size, and functions to exclude from tracing
+ *   link_advice.h      says why a stream dropped events, and what would end that
  *   calltree.h         the call paths as a tree with inclusive weights
  *   slowest.h          keeps the slowest calls for a capture's summary
  *   level_of_detail.h  reduces a timeline to a bounded number of rows

@@ -357,6 +357,13 @@ static struct mt_error *merge_totals(struct merger *self)
     MT_TRY(mt_ring_facts_of(mt_trace_source(trace, 0), &ring));
     ring->bytes = mt_add_clamped(ring->bytes, mt_ring_facts(part->trace)->bytes);
     ring->overhead_subtracted |= mt_ring_facts(part->trace)->overhead_subtracted;
+    mt_link_use_add(&ring->link, mt_ring_facts(part->trace)->link);
+    /* The advice on a stream's link names functions. */
+    const struct mt_intern *functions = &mt_ring_facts(part->trace)->functions;
+    for (size_t i = 0; ring->link.dropped_events && i < functions->strings.count; i++) {
+        uint32_t number;
+        MT_TRY(mt_intern_add(&ring->functions, functions->strings.items[i], &number));
+    }
     return NULL;
 }
 

@@ -254,6 +254,37 @@ static struct mt_error *load_totals(struct mt_loader *loader, const json_t *docu
     return mt_load_name(loader, document, "selection", &trace->selected);
 }
 
+static struct mt_error *load_advised_function(struct mt_loader *loader, const json_t *item)
+{
+    static const char *const keys[] = {"name", "would_also_match"};
+    struct mt_ring_facts *ring;
+    MT_TRY(mt_ring_facts_of(loader->source, &ring));
+    for (size_t i = 0; i < MT_COUNT(keys); i++) {
+        uint32_t number;
+        struct mt_str name = mt_json_text_at(item, keys[i]);
+        if (name.size)
+            MT_TRY(mt_intern_add(&ring->functions, name, &number));
+    }
+    return NULL;
+}
+
+/* The advice on a stream is worked out again from these figures. Of the firmware's functions, only
+ * those that the saved advice names are known. */
+static struct mt_error *load_stream(struct mt_loader *loader, const json_t *document)
+{
+    struct mt_ring_facts *ring;
+    MT_TRY(mt_ring_facts_of(loader->source, &ring));
+    const json_t *stream = json_object_get(document, "stream");
+    for (const struct mt_link_use_member *member = mt_link_use_members; member->key; member++)
+        *mt_link_use_at(&ring->link, member) = mt_load_amount(loader, stream, member->key);
+    if (!ring->link.dropped_events)
+        return NULL;
+    MT_TRY(mt_load_each(loader, json_object_get(document, "exclude_advice"), "functions",
+                        load_advised_function));
+    return mt_load_each(loader, json_object_get(document, "link_advice"), "functions",
+                        load_advised_function);
+}
+
 static struct mt_error *load_sampling(struct mt_loader *loader, const json_t *document)
 {
     struct mt_sampling *sampling = &loader->trace.sampling;
@@ -274,6 +305,7 @@ static struct mt_error *load_document(struct mt_loader *loader, const json_t *do
     MT_TRY(mt_trace_add_source(&loader->trace, name, &loader->source));
     MT_TRY(load_totals(loader, document));
     MT_TRY(load_sampling(loader, document));
+    MT_TRY(load_stream(loader, document));
     load_health(loader, document);
     MT_TRY(mt_load_each(loader, document, "tracks", load_track));
     MT_TRY(mt_load_each(loader, document, "interrupts", load_interrupt));

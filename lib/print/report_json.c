@@ -1,7 +1,6 @@
 /* Prints the report as JSON, in the format that mtrace-report(5) describes. */
 #include <math.h>
 
-#include "analysis/advice.h"
 #include "analysis/aliases.h"
 #include "analysis/saved_report.h"
 #include "io/json_writer.h"
@@ -12,6 +11,7 @@
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
 #include "print/stats_json.h"
+#include "print/report_advice.h"
 #include "ring/facts.h"
 
 static void put_percent(struct mt_json *json, const char *key, int64_t part, int64_t whole)
@@ -303,66 +303,6 @@ static void put_stacks(struct mt_json *json, const struct mt_report *report)
     mt_json_close(json, ']');
 }
 
-static void put_exclusions(struct mt_json *json, const struct mt_report *report)
-{
-    struct mt_exclusions advice;
-    mt_advice_exclusions(report, &advice);
-    if (!advice.count) {
-        mt_json_text(json, "exclude_advice", NULL);
-        return;
-    }
-    mt_json_open(json, "exclude_advice", '{');
-    mt_json_open(json, "functions", '[');
-    for (size_t i = 0; i < advice.count; i++) {
-        const struct mt_exclusion *function = &advice.functions[i];
-        mt_json_open(json, NULL, '{');
-        mt_json_str(json, "name", function->row->text);
-        mt_json_int(json, "calls", function->row->calls);
-        put_percent(json, "ring_percent", function->bytes, mt_ring_facts(report->trace)->bytes);
-        mt_json_bool(json, "in_flag", function->in_flag);
-        mt_json_text(json, "would_also_match", function->also_matches.data);
-        mt_json_close(json, '}');
-    }
-    mt_json_close(json, ']');
-    struct mt_buf flag = {0};
-    mt_advice_add_flag(&flag, &advice);
-    mt_json_text(json, "flag", flag.size ? mt_buf_c_str(&flag) : NULL);
-    mt_buf_deinit(&flag);
-    mt_json_rounded(json, "window_factor", advice.factor_of_flag, 2);
-    mt_json_rounded(json, "window_factor_of_all", advice.factor_of_all, 2);
-    mt_json_close(json, '}');
-}
-
-static void put_advice(struct mt_json *json, const struct mt_report *report)
-{
-    const struct mt_trace *trace = report->trace;
-    mt_json_open(json, "buffer_advice", '[');
-    for (size_t i = 0; mt_advice_applies(report) && i < report->options.window_count; i++) {
-        mt_json_open(json, NULL, '{');
-        mt_json_double(json, "window_ms", report->options.windows_ms[i]);
-        mt_json_int(json, "bytes", mt_advice_ring_bytes(report, report->options.windows_ms[i]));
-        mt_json_close(json, '}');
-    }
-    mt_json_close(json, ']');
-
-    put_exclusions(json, report);
-    double overhead = mt_advice_overhead_percent(report);
-    mt_json_rounded(json, "overhead_percent", overhead < 0 ? NAN : overhead, 3);
-    mt_json_bool(json, "overhead_subtracted", mt_ring_facts(trace)->overhead_subtracted);
-    mt_json_bool(json, "corrected_times", mt_report_has_corrected_times(report));
-
-    if (!mt_ring_facts(trace)->bench.count) {
-        mt_json_text(json, "bench", NULL);
-        return;
-    }
-    mt_json_open(json, "bench", '{');
-    for (size_t i = 0; i < mt_ring_facts(trace)->bench.count; i++) {
-        mt_json_key(json, mt_trace_name(trace, mt_ring_facts(trace)->bench.items[i].key));
-        mt_json_double(json, NULL, mt_ring_facts(trace)->bench.items[i].value);
-    }
-    mt_json_close(json, '}');
-}
-
 struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_output *output)
 {
     struct mt_json json = {.buf = &output->buf, .broken_depth = 2};
@@ -386,7 +326,7 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     put_counters(&json, report);
     mt_report_put_resources_json(&json, report);
     put_stacks(&json, report);
-    put_advice(&json, report);
+    mt_report_put_advice_json(&json, report);
     mt_json_close(&json, '}');
     return NULL;
 }

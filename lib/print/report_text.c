@@ -1,7 +1,6 @@
 /* Prints the report as text: the findings, the trace's health, and then where the time went. */
 #include <inttypes.h>
 
-#include "analysis/advice.h"
 #include "base/utf8.h"
 #include "io/table.h"
 #include "print/annotations.h"
@@ -9,6 +8,7 @@
 #include "print/report.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
+#include "print/report_advice.h"
 #include "ring/facts.h"
 
 static void put_health(struct mt_buf *buf, const struct mt_report *report)
@@ -325,74 +325,6 @@ static void put_stacks(struct mt_buf *buf, const struct mt_report *report)
                   cut_stacks ? "oldest event that was kept" : "recording began");
 }
 
-static void put_exclusions(struct mt_buf *buf, const struct mt_report *report)
-{
-    struct mt_exclusions advice;
-    mt_advice_exclusions(report, &advice);
-    if (!advice.count)
-        return;
-    mt_buf_puts(buf, "\nFrequent functions that take more of the ring than of the time\n");
-    struct mt_table table;
-    mt_table_init(&table, report->trace->has_cpu_time ? "of ring|calls|mean cpu|<name"
-                                                      : "of ring|calls|mean|<name");
-    bool all_in_flag = true;
-    for (size_t i = 0; i < advice.count; i++) {
-        const struct mt_exclusion *function = &advice.functions[i];
-        const char *name = function->row->text.data;
-        mt_table_percent(&table, function->bytes, mt_ring_facts(report->trace)->bytes);
-        mt_table_count(&table, function->row->calls);
-        mt_table_duration(&table, function->mean_ns);
-        if (function->also_matches.data)
-            mt_table_printf(&table, "%s  [not in the flag: GCC would match %s too]", name,
-                            function->also_matches.data);
-        else
-            mt_table_printf(&table, "%s%s", name, function->in_flag ? "" : "  [not in the flag]");
-        all_in_flag &= function->in_flag;
-    }
-    mt_table_finish_as(&table, report->options.markdown, buf);
-    if (advice.factor_of_flag > 1) {
-        mt_buf_printf(buf, "  With this GCC flag, the ring holds %.2f times as long:\n    ",
-                      advice.factor_of_flag);
-        mt_advice_add_flag(buf, &advice);
-        mt_buf_char(buf, '\n');
-    }
-    if (!all_in_flag)
-        mt_buf_printf(
-            buf, "  With __attribute__((no_instrument_function)) on all of them: %.2f times.\n",
-            advice.factor_of_all);
-}
-
-static void put_advice(struct mt_buf *buf, const struct mt_report *report)
-{
-    const struct mt_trace *trace = report->trace;
-    if (mt_advice_applies(report)) {
-        mt_buf_printf(buf, "\nRing size at this rate, with a safety factor of %g\n",
-                      report->options.safety_factor);
-        struct mt_table table;
-        mt_table_init(&table, "window|bytes");
-        for (size_t i = 0; i < report->options.window_count; i++) {
-            mt_table_printf(&table, "%g ms", report->options.windows_ms[i]);
-            mt_table_count(&table, mt_advice_ring_bytes(report, report->options.windows_ms[i]));
-        }
-        mt_table_finish_as(&table, report->options.markdown, buf);
-    }
-    put_exclusions(buf, report);
-    if (mt_ring_facts(trace)->bench.count)
-        mt_buf_puts(
-            buf,
-            "\nCost of tracing, as the device measured it; its cycles are ticks of its clock\n");
-    if (mt_advice_overhead_percent(report) >= 0)
-        mt_buf_printf(buf, "  Tracing took %.2f%% of the CPU, at %.1f ns an event; %s\n",
-                      mt_advice_overhead_percent(report), mt_ring_facts(trace)->overhead_ns,
-                      mt_ring_facts(trace)->overhead_subtracted
-                          ? "that was subtracted"
-                          : "--subtract-overhead takes it out");
-    for (size_t i = 0; i < mt_ring_facts(trace)->bench.count; i++)
-        mt_buf_printf(buf, "  %s = %s\n",
-                      mt_trace_name(trace, mt_ring_facts(trace)->bench.items[i].key).data,
-                      mt_label_double(mt_ring_facts(trace)->bench.items[i].value).text);
-}
-
 struct mt_error *mt_report_put_text(struct mt_buf *buf, const struct mt_report *report)
 {
     mt_report_put_findings(buf, report);
@@ -413,7 +345,7 @@ struct mt_error *mt_report_put_text(struct mt_buf *buf, const struct mt_report *
     mt_report_put_details(buf, report);
     put_interrupts(buf, report);
     mt_report_put_counters(buf, report);
-    put_advice(buf, report);
+    mt_report_put_advice(buf, report);
     return NULL;
 }
 

@@ -65,7 +65,6 @@ struct mt_ring_dump {
     /* A stream is read as a series of pieces, each of which is one of these structs with the latest
      * names and tables. Their ticks count on from piece to piece, and a loss is a record. */
     bool streamed;
-    int64_t sent_bytes; /* of a piece: what its blocks took on the link */
     unsigned cores;     /* how many stream with this id, on one clock */
     uint64_t end_ticks; /* the latest event or heartbeat; no later record of the core is earlier */
     bool last_piece;

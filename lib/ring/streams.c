@@ -106,7 +106,6 @@ static struct mt_error *decode(struct mt_streams *self, struct mt_core_stream *s
     stream->open = true;
     struct mt_ring_dump *piece = &pieces->piece;
     piece->offset = piece->offset ? piece->offset : self->offset;
-    piece->sent_bytes += (int64_t)size_on_link(self, framed);
     piece->repaired_lines += framed->repaired;
     MT_TRY(mt_stream_pieces_add(pieces, &block));
     mt_link_meter_add(&self->meter,

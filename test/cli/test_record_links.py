@@ -11,7 +11,7 @@ import termios
 import unittest
 
 from live import Device, Recorder, Server, record
-from support import (DATA, ENVIRONMENT, ROOT, SHIPPED, mtrace, need, need_native, report, run, saved, scratch, skip)
+from support import DATA, ENVIRONMENT, ROOT, SHIPPED, mtrace, need, need_native, report, run, saved, scratch, skip
 
 EVERY_BYTE = bytes(range(256)) + b"\r\0\xff\xff\xff\xfb\x01\xff\xfa" + random.Random(1).randbytes(200_000)
 DUMP = (DATA / "ring-v1.log").read_bytes()
