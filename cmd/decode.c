@@ -20,11 +20,21 @@ static struct mt_error *flush(void *output)
     return mt_output_flush(output);
 }
 
+/* A listing has no annotations, but the events of a moment make sense only with its marks. */
+static void show_marks(struct cli *cli, const struct mt_moments *moments)
+{
+    for (size_t i = 0; i < moments->list.count; i++)
+        for (size_t k = 0; k < moments->list.items[i].marks.count; k++)
+            mt_warn(&cli->context, "%.*s",
+                    MT_STR_ARG(mt_buf_str(&moments->list.items[i].marks.items[k].text)));
+}
+
 static struct mt_error *list_events(struct cli *cli, struct cli_input *input, void *state)
 {
     const struct args *args = state;
     struct mt_listing listing = {.trace = &input->trace, .format = args->format};
     MT_TRY(mt_output_open(&cli->context, args->output, &listing.output));
+    show_marks(cli, &input->capture.moments);
     struct mt_sink sink = mt_listing_start(&listing);
     struct mt_input *bytes = input->opened.input; /* A summarized capture has none. */
     if (bytes)

@@ -57,6 +57,14 @@ void mt_map_count_down(struct mt_map *map, uint64_t key)
         mt_map_remove(map, key);
 }
 
+struct mt_error *mt_map_copy(struct mt_map *map, const struct mt_map *from)
+{
+    for (size_t i = 0; from->count && i <= from->mask; i++)
+        if (from->slots[i].value)
+            MT_TRY(mt_map_put(map, from->slots[i].key, from->slots[i].value));
+    return NULL;
+}
+
 void mt_map_deinit(struct mt_map *map)
 {
     free(map->slots);

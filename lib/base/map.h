@@ -54,6 +54,9 @@ struct mt_error *mt_map_count_up(struct mt_map *map, uint64_t key);
 void mt_map_count_down(struct mt_map *map, uint64_t key);
 
 /* Frees the slots, and leaves an empty map that can be used again. */
+/* Puts all entries of another map. */
+struct mt_error *mt_map_copy(struct mt_map *map, const struct mt_map *from);
+
 void mt_map_deinit(struct mt_map *map);
 
 #endif

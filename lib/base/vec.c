@@ -34,3 +34,16 @@ struct mt_error *mt_vec_extend(void *items, size_t *count, size_t *capacity, siz
     *count = wanted;
     return NULL;
 }
+
+struct mt_error *mt_vec_copy(void *items, size_t *count, size_t *capacity, const void *from,
+                             size_t from_count, size_t item_size)
+{
+    *count = 0;
+    if (!from_count)
+        return NULL;
+    MT_TRY(mt_vec_extend(items, count, capacity, from_count, item_size));
+    void *to;
+    memcpy((void *)&to, items, sizeof to);
+    memcpy(to, from, from_count * item_size);
+    return NULL;
+}

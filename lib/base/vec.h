@@ -19,6 +19,8 @@
 struct mt_error *mt_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 struct mt_error *mt_vec_extend(void *items, size_t *count, size_t *capacity, size_t wanted,
                                size_t item_size);
+struct mt_error *mt_vec_copy(void *items, size_t *count, size_t *capacity, const void *from,
+                             size_t from_count, size_t item_size);
 
 /* MT_VEC_RESERVE, MT_VEC_PUSH and MT_VEC_COVER evaluate to an error, or NULL on success. */
 #define MT_VEC_RESERVE(vec, wanted)                                                                \
@@ -37,6 +39,11 @@ struct mt_error *mt_vec_extend(void *items, size_t *count, size_t *capacity, siz
          ? NULL                                                                                    \
          : mt_vec_extend(&(vec)->items, &(vec)->count, &(vec)->capacity, (size_t)(index) + 1,      \
                          sizeof *(vec)->items))
+
+/* Replaces the items with a bytewise copy of another vector's, and evaluates to an error. */
+#define MT_VEC_COPY(vec, from)                                                                     \
+    mt_vec_copy(&(vec)->items, &(vec)->count, &(vec)->capacity, (from)->items, (from)->count,      \
+                sizeof *(vec)->items)
 
 #define MT_VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
 

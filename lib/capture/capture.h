@@ -10,7 +10,9 @@
  *     the raw bytes with a summary for --keep derived.
  *
  * manifest.h lists a capture's files and counts. summary.h and summary_reader.h store a summary and
- * read it back. carry.h joins its pieces, and coder.h has the values that both are made of. */
+ * read it back, and snapshot.h makes one in the middle of a stream. carry.h joins the pieces of a
+ * series of dumps, moments.h has the events around broken budgets, and coder.h has the values that
+ * all of these are made of. */
 #ifndef MT_CAPTURE_CAPTURE_H
 #define MT_CAPTURE_CAPTURE_H
 

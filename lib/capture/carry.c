@@ -73,6 +73,7 @@ struct mt_error *mt_carry_load(struct mt_carry *carry, struct mt_summary summary
 {
     if (!mt_str_eat(&bytes, MAGIC))
         return mt_summary_load(summary, bytes);
+    carry->loaded = true;
     struct mt_coder coder = {.in = {bytes}};
     MT_TRY(code_carry(&coder, carry, summary.trace));
     MT_TRY(mt_summary_load(summary, coder.in.failed ? MT_STR("") : coder.in.rest));

@@ -15,6 +15,7 @@ struct mt_carried_call {
 /* A zeroed struct carries nothing. */
 struct mt_carry {
     MT_VEC(struct mt_carried_call) calls; /* innermost first on each track */
+    bool loaded;                          /* the summary had a carry in front of it */
 };
 
 /* Appends the carry, and the state of the trace's ring, to `out`. */

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "capture/moment_reader.h"
 #include "capture/notes.h"
 #include "capture/summary_reader.h"
 #include "capture/verify.h"
@@ -23,9 +24,10 @@ static struct mt_error *load_summary(struct mt_capture_input *input, struct mt_t
     struct mt_str bytes;
     struct mt_error *error = mt_input_peek(file, SUMMARY_LIMIT, &bytes);
     if (!error)
-        error = mt_carry_load(&input->carry,
-                              (struct mt_summary){trace, &input->report, &input->slowest},
-                              mt_input_damage(file) ? MT_STR("") : bytes);
+        error = mt_carry_load(
+            &input->carry,
+            (struct mt_summary){trace, &input->report, &input->slowest, &input->moments},
+            mt_input_damage(file) ? MT_STR("") : bytes);
     mt_input_close(file);
     return error;
 }
@@ -65,12 +67,37 @@ struct mt_error *mt_open_capture_files(struct mt_capture_input *input, struct mt
 
 static const struct mt_format summary_format = {.name = "summarized"};
 
+static struct mt_error *open_moments(struct mt_capture_input *input, struct mt_source_input *opened)
+{
+    struct mt_source *source = opened->source;
+    const struct mt_moments *moments = &input->moments;
+    int64_t count = mt_moments_count(moments);
+    if (source->summarized)
+        mt_source_warn(source,
+                       "it was recorded with --keep derived: reports and flame graphs have every "
+                       "call, but timelines, Speedscope, decode and SQL only %s moment%s in which "
+                       "a budget broke; select one with --phase 'moment 1'",
+                       mt_label_count(count).text, mt_plural(count));
+    else
+        mt_source_warn(source, "it was recorded with --keep derived, so any time outside its "
+                               "moments is missing from this range");
+    return mt_moment_reader_open(moments, source, &opened->format_reader);
+}
+
 static struct mt_error *open_summary_events(struct mt_capture_input *input,
                                             struct mt_source_input *opened)
 {
     struct mt_source *source = opened->source;
+    const struct mt_selection *selection = &source->trace->selection;
     struct mt_ring_options ring = mt_ring_options_of(&input->options);
-    if (!mt_selection_is_empty(&source->trace->selection) || ring.dump > 0 ||
+    bool has_moments = input->moments.list.count > 0;
+    bool has_range = selection->from.given || selection->to.given || selection->phase;
+    source->summarized = !has_moments || !has_range;
+    if (has_moments && !has_range && !mt_selection_is_empty(selection))
+        return mt_error_new("%s: it was recorded with --keep derived, and has events only in its "
+                            "moments; add --phase 'moment 1', or --from and --to",
+                            source->name);
+    if ((source->summarized && !mt_selection_is_empty(selection)) || ring.dump > 0 ||
         ring.subtract_overhead)
         return mt_capture_lacks_raw(&input->capture,
                                     "a selection, --dump or --subtract-overhead needs");
@@ -81,11 +108,18 @@ static struct mt_error *open_summary_events(struct mt_capture_input *input,
         mt_warn(source->context,
                 "%s: --elf is not used, because the names were resolved when it was recorded",
                 source->name);
+    int64_t unmarked = input->moments.cases - mt_moments_count_marks(&input->moments);
+    if (unmarked > 0)
+        mt_source_warn(source,
+                       "%s of the %s cases that broke a budget are not marked, since only the "
+                       "first and the worst are kept",
+                       mt_label_count(unmarked).text, mt_label_count(input->moments.cases).text);
+    opened->format = &summary_format;
+    if (has_moments)
+        return open_moments(input, opened);
     mt_source_warn(source,
                    "it was recorded with --keep derived: reports and flame graphs have every "
                    "call, but timelines, Speedscope, decode and SQL only the slowest");
-    source->summarized = true;
-    opened->format = &summary_format;
     return mt_summary_reader_open(&input->slowest, &opened->format_reader);
 }
 
@@ -108,6 +142,10 @@ static void report_recording_faults(const struct mt_manifest *manifest, struct m
     mt_source_count(source, MT_CLOCK_FAULTS, counts->clock_resets,
                     "the device's clock jumped back, as after a reboot, so its runs are mixed on "
                     "the timeline; cut the text of raw.gz there");
+    mt_source_count(source, MT_DAMAGED_INPUTS, counts->skipped_bytes > 0,
+                    "its summary lacks %s that came faster than they could be analyzed; record "
+                    "with --keep raw, or send fewer events",
+                    mt_label_size(counts->skipped_bytes).text);
     mt_source_count(source, MT_DAMAGED_INPUTS,
                     strcmp(manifest->stopped_by, MT_STOPPED_BY_FAILURE) == 0,
                     "its source failed, so it may lack data; record again");
@@ -129,6 +167,7 @@ struct mt_error *mt_open_capture(struct mt_capture_input *input, struct mt_trace
                             "capture recover %s -o NEW'",
                             directory, directory);
     MT_TRY(mt_open_capture_files(input, trace, options, opened));
+    MT_TRY(mt_moments_annotate(&input->moments, trace));
     MT_TRY(mt_notes_load(capture, opened->source));
     if (summarized)
         MT_TRY(open_summary_events(input, opened));
@@ -139,6 +178,7 @@ struct mt_error *mt_open_capture(struct mt_capture_input *input, struct mt_trace
 void mt_capture_input_close(struct mt_capture_input *input)
 {
     MT_VEC_FREE(&input->carry.calls);
+    mt_moments_deinit(&input->moments);
     mt_slowest_deinit(&input->slowest);
     mt_report_deinit(&input->report);
     MT_VEC_FREE(&input->arrivals.list);

@@ -15,6 +15,7 @@ struct mt_capture_input {
     struct mt_arrivals arrivals;
     struct mt_report report; /* This holds the summary's unfinished report, if any. */
     struct mt_slowest slowest;
+    struct mt_moments moments;
     struct mt_carry carry;
 };
 
@@ -22,7 +23,8 @@ struct mt_capture_input {
  * files are compared with their checksums.
  *
  * If the capture has only a summary, the source is flagged `summarized`. Its events are then only
- * the slowest calls, so the caller takes input->report instead of making a report from them. */
+ * the moments, or else the slowest calls, so the caller takes input->report instead of making a
+ * report from them. That does not apply to a time range of the moments, which is measured anew. */
 struct mt_error *mt_open_capture(struct mt_capture_input *input, struct mt_trace *trace,
                                  const char *directory, const struct mt_read_options *options,
                                  struct mt_source_input *opened);

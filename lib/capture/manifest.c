@@ -20,7 +20,8 @@ static const struct {
     COUNT(duration_ns),      COUNT(received_bytes), COUNT(dumps),          COUNT(damaged_dumps),
     COUNT(outages),          COUNT(clock_resets),   COUNT(pictures),       COUNT(pictures_bad),
     COUNT(pictures_dropped), COUNT(helper_deaths),  COUNT(left_out_bytes), COUNT(streams),
-    COUNT(streamed_events),  COUNT(dropped_events), COUNT(lost_blocks),
+    COUNT(streamed_events),  COUNT(dropped_events), COUNT(lost_blocks),    COUNT(skipped_bytes),
+    COUNT(broken_limits),    COUNT(moments),
 };
 
 const char *mt_keep_name(size_t index)
@@ -45,6 +46,8 @@ void mt_capture_counts_describe(struct mt_buf *buf, const struct mt_capture_coun
     add_count(buf, counts->streamed_events, "event", "");
     add_count(buf, counts->dropped_events, "dropped event", "");
     add_count(buf, counts->lost_blocks, "lost block", "");
+    add_count(buf, counts->skipped_bytes, "byte", " not summarized");
+    add_count(buf, counts->moments, "moment", " kept");
     add_count(buf, counts->outages, "outage", "");
     add_count(buf, counts->clock_resets, "clock reset", "");
     add_count(buf, counts->pictures, "picture", "");

@@ -51,6 +51,9 @@ struct mt_capture_counts {
     int64_t streamed_events;
     int64_t dropped_events; /* The firmware had no room for these. */
     int64_t lost_blocks;    /* These are blocks of streams. */
+    int64_t skipped_bytes;  /* The analysis that made the summary had no time for these. */
+    int64_t broken_limits;  /* This counts the cases that broke a budget. */
+    int64_t moments;
     int64_t outages;
     int64_t clock_resets; /* These are resets of a kernel's clock. */
     int64_t pictures;

@@ -71,6 +71,19 @@ static struct mt_error *count_unlisted(struct mt_capture *capture, const char *n
     return NULL;
 }
 
+/* The bytes after a snapshot of a stream may be too few to decode. */
+static struct mt_error *summarize_rest(struct mt_context *context, struct mt_store *store)
+{
+    struct mt_error *error = mt_capture_summarize(context, store, false);
+    if (!error || error->kind != MT_ERROR_NO_MATCH)
+        return error;
+    mt_error_destroy(error);
+    store->manifest.counts.left_out_bytes += store->manifest.files[MT_ROLE_RAW].bytes;
+    MT_TRY(mt_store_retire(store, MT_ROLE_ARRIVALS));
+    MT_TRY(mt_store_retire(store, MT_ROLE_RAW));
+    return mt_store_retire(store, MT_ROLE_ELF);
+}
+
 static struct mt_error *fill(struct mt_capture *capture, struct mt_store *store)
 {
     struct mt_manifest *manifest = &store->manifest;
@@ -84,7 +97,7 @@ static struct mt_error *fill(struct mt_capture *capture, struct mt_store *store)
             MT_TRY(copy_prefix(capture, store, role));
     }
     if (manifest->keep == MT_KEEP_DERIVED && *manifest->files[MT_ROLE_RAW].name)
-        MT_TRY(mt_capture_summarize(capture->context, store, false));
+        MT_TRY(summarize_rest(capture->context, store));
     MT_TRY(copy_notes(capture, store));
     MT_TRY(count_unlisted(capture, MT_PICTURES_FILE, &manifest->counts.left_out_bytes));
     MT_TRY(count_unlisted(capture, MT_JOURNAL_FILE, &manifest->counts.left_out_bytes));

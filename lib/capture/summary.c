@@ -68,7 +68,16 @@ static struct mt_error *code_summary(struct mt_coder *coder, struct mt_summary s
     mt_code_report(coder, summary.report);
     mt_code_waits(coder, summary.report);
     code_slowest(coder, summary.slowest);
+    if (coder->version >= MT_STREAMS_SINCE)
+        mt_code_moments(coder, summary.moments);
     return coder->error;
+}
+
+struct mt_error *mt_summary_encode(struct mt_summary summary, struct mt_buf *out)
+{
+    mt_buf_printf(out, MAGIC "%u\n", current_version());
+    MT_TRY(code_summary(&(struct mt_coder){.out = out, .version = current_version()}, summary));
+    return mt_buf_error(out);
 }
 
 struct mt_error *mt_summary_save(struct mt_summary summary, struct mt_buf *out)
@@ -76,9 +85,7 @@ struct mt_error *mt_summary_save(struct mt_summary summary, struct mt_buf *out)
     MT_TRY(mt_report_end_periods(summary.report, summary.trace->end_ns, true));
     MT_TRY(mt_judge_data(mt_report_judge(summary.report, summary.trace->end_ns),
                          &summary.report->heap));
-    mt_buf_printf(out, MAGIC "%u\n", current_version());
-    MT_TRY(code_summary(&(struct mt_coder){.out = out, .version = current_version()}, summary));
-    return mt_buf_error(out);
+    return mt_summary_encode(summary, out);
 }
 
 struct mt_error *mt_summary_load(struct mt_summary summary, struct mt_str bytes)

@@ -118,7 +118,8 @@ static void code_tasks(struct mt_coder *coder, struct mt_quiet_tasks *quiet)
 /* What budgets need to know about the edges of the data. */
 static void code_edges(struct mt_coder *coder, struct mt_report *report)
 {
-    report->periods_since_ns = coder->trace->end_ns;
+    if (!coder->out)
+        report->periods_since_ns = coder->trace->end_ns;
     if (coder->version < mt_unmatched_metrics->stored_since)
         return;
     mt_code_count(coder, &report->longest_stretch_ns);

@@ -97,6 +97,9 @@ static void code_ring(struct mt_coder *coder, struct mt_source *source)
     MT_CODE_EACH (coder, &ring->learned, id) {
         ring->learned.items[id] = (uint8_t)mt_code_below(coder, ring->learned.items[id], 256);
     }
+    for (const struct mt_link_use_member *member = mt_link_use_members; member->key; member++)
+        mt_code_count(coder, mt_link_use_at(&ring->link, member));
+    ring->cores = mt_code_bits(coder, ring->cores);
 }
 
 void mt_code_trace(struct mt_coder *coder, struct mt_trace *trace)

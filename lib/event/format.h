@@ -17,6 +17,9 @@ struct mt_read_options {
      * later ones. */
     bool live;
     bool only_streams_live; /* `live` does not apply to an input that starts with no stream */
+    /* With `live`: the events at the start and after a loss may wait briefly for the description
+     * that follows them, so that they are read as they would be from a file. */
+    bool patient;
 
     struct mt_option_values of_formats; /* the options that formats declare in their rows */
 };

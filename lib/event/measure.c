@@ -477,6 +477,28 @@ struct mt_error *mt_measure_finish(struct mt_measure *measure)
     return vacate_all(measure, NULL, measure->trace->end_ns, MT_ESTIMATED);
 }
 
+struct mt_error *mt_measure_copy_state(struct mt_measure *measure, const struct mt_measure *from)
+{
+    MT_TRY(meet_new_tracks(measure));
+    for (size_t id = 0; id < from->sources.count; id++) {
+        const struct mt_measure_source *original = &from->sources.items[id];
+        struct mt_measure_source *source = &measure->sources.items[id];
+        *source = *original;
+        source->source = mt_trace_source(measure->trace, (mt_source_id)id);
+        source->heap = (struct mt_heap){0};
+        MT_TRY(MT_VEC_COPY(&source->heap.blocks, &original->heap.blocks));
+        MT_TRY(mt_map_copy(&source->heap.by_address, &original->heap.by_address));
+    }
+    for (size_t id = 0; id < from->tracks.count; id++) {
+        struct mt_measure_track track = from->tracks.items[id];
+        track.source = measure->tracks.items[id].source;
+        memset(&track.stack, 0, sizeof track.stack);
+        measure->tracks.items[id] = track;
+        MT_TRY(MT_VEC_COPY(&measure->tracks.items[id].stack, &from->tracks.items[id].stack));
+    }
+    return MT_VEC_COPY(&measure->tallies, &from->tallies);
+}
+
 void mt_measure_deinit(struct mt_measure *measure)
 {
     for (size_t i = 0; i < measure->tracks.count; i++)

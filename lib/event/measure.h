@@ -8,6 +8,9 @@
 /* The trace must have all its sources. Calls are added to any paths that it has already. */
 struct mt_error *mt_measure_start(struct mt_measure *measure);
 
+/* Gives a measure that has just been started what is under way in another, of an equal trace. */
+struct mt_error *mt_measure_copy_state(struct mt_measure *measure, const struct mt_measure *from);
+
 /* An mt_visit_fn whose state is the struct mt_measure. */
 struct mt_error *mt_measure_event(void *state, const struct mt_event *event);
 

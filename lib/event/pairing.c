@@ -112,7 +112,9 @@ struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace
                    .emit_state = &self.measure},
         .measure = {.trace = trace, .sinks = sinks, .sink_count = sink_count},
     };
+    trace->measure = &self.measure;
     struct mt_error *error = run(&self);
+    trace->measure = NULL;
     mt_select_long_deinit(&self.long_calls);
     mt_select_window_deinit(&self.window);
     mt_rename_step_deinit(&self.rename);
@@ -120,5 +122,37 @@ struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace
     mt_select_shape_deinit(&self.shape);
     mt_repair_deinit(&self.repair);
     mt_measure_deinit(&self.measure);
+    return error;
+}
+
+static struct mt_error *end_copy(const struct mt_measure *original, struct mt_measure *measure)
+{
+    MT_TRY(mt_measure_start(measure));
+    MT_TRY(mt_measure_copy_state(measure, original));
+    struct mt_event last = {.kind = MT_EVENT_END,
+                            .quality = MT_ESTIMATED,
+                            .flags = MT_EVENT_SYNTHETIC | MT_EVENT_TRUNCATED,
+                            .ts_ns = measure->trace->end_ns};
+    for (last.track = 1; last.track < measure->tracks.count; last.track++) {
+        last.source = mt_trace_track(measure->trace, last.track)->source;
+        while (measure->tracks.items[last.track].stack.count) {
+            last.name = MT_VEC_LAST(&measure->tracks.items[last.track].stack)->span.name;
+            MT_TRY(mt_measure_event(measure, &last));
+        }
+    }
+    return mt_measure_finish(measure);
+}
+
+struct mt_error *mt_pairing_end_copy(const struct mt_trace *trace, struct mt_trace *copy,
+                                     const struct mt_sink *sinks, size_t sink_count)
+{
+    if (!trace->measure)
+        return NULL;
+    assert(copy->tracks.count == trace->tracks.count && copy->paths.count == trace->paths.count);
+    for (size_t id = 0; id < copy->tracks.count; id++)
+        copy->tracks.items[id].state_path = trace->tracks.items[id].state_path;
+    struct mt_measure measure = {.trace = copy, .sinks = sinks, .sink_count = sink_count};
+    struct mt_error *error = end_copy(trace->measure, &measure);
+    mt_measure_deinit(&measure);
     return error;
 }

@@ -12,4 +12,10 @@
 struct mt_error *mt_pair_events(struct mt_reader *reader, struct mt_trace *trace,
                                 const struct mt_sink *sinks, size_t sink_count);
 
+/* Passes to the sinks the events that would end everything if `trace` ended now. `copy` is a copy
+ * of that trace, and is completed instead of it. Call it while the pairing waits for its reader.
+ * After the pairing, there is nothing left to end. */
+struct mt_error *mt_pairing_end_copy(const struct mt_trace *trace, struct mt_trace *copy,
+                                     const struct mt_sink *sinks, size_t sink_count);
+
 #endif

@@ -4,6 +4,7 @@
 #ifndef MT_EVENT_SELECT_H
 #define MT_EVENT_SELECT_H
 
+#include "event/held.h"
 #include "event/reader.h"
 
 struct mt_select_step {
@@ -12,10 +13,6 @@ struct mt_select_step {
     mt_visit_fn *emit;
     void *emit_state;
 };
-
-/* Gives the event its own copy of its arguments and frames, to be freed with mt_event_release(). */
-struct mt_error *mt_event_hold(struct mt_event *event);
-void mt_event_release(struct mt_event *event);
 
 /* --min-time, in select_time.c. A begin waits in a queue until its call is known to be long enough
  * or too short. The events after it wait too, so that their order is kept. */

@@ -99,6 +99,8 @@ struct mt_sampling {
     bool uncounted;   /* one sample event can stand for any number of samples */
 };
 
+struct mt_measure;
+
 /* A trace must not move, because its sources point to it. One that was restored from a capture's
  * summary can be read into and paired further, and then continues where the summary ended. */
 struct mt_trace {
@@ -124,8 +126,9 @@ struct mt_trace {
     bool has_time;     /* there was an event, so begin_ns and end_ns are set */
     int64_t begin_ns;
     int64_t end_ns;
-    int64_t missing_ns;        /* the time in which at least one source or CPU has a gap */
-    int64_t partly_missing_ns; /* the part of that in which other CPUs have data */
+    int64_t missing_ns;               /* the time in which at least one source or CPU has a gap */
+    int64_t partly_missing_ns;        /* the part of that in which other CPUs have data */
+    const struct mt_measure *measure; /* private to the pairing; NULL unless that is running */
 };
 
 /* Borrows the context and the name. The trace has no source yet. */

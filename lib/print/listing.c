@@ -172,6 +172,8 @@ static void put_csv(struct mt_listing *listing, const struct line *line)
  * out. */
 static bool is_listed(const struct mt_trace *trace, const struct mt_event *event)
 {
+    if (event->flags & MT_EVENT_CARRIED_IN)
+        return false;
     if (event->kind == MT_EVENT_STATE)
         return event->flags & MT_EVENT_WOKEN || event->state >= MT_SLEEPING;
     if (event->kind == MT_EVENT_COUNTER && mt_trace_track(trace, event->track)->derived)

@@ -5,9 +5,7 @@
 #include "capture/summarize.h"
 #include "hitrace/line.h"
 
-/* The summary is updated after this many raw bytes. The amount is large enough that loading and
- * saving the summary is a small part of the work. */
-enum { SUMMARIZE_EVERY_BYTES = 8 * 1024 * 1024, JOURNAL_LINE_BYTES = 256, LAST_LINE_BYTES = 2048 };
+enum { JOURNAL_LINE_BYTES = 256, LAST_LINE_BYTES = 2048 };
 
 /* A timestamp that goes back by more than this means a reboot. Lines from different CPUs are out of
  * order by less. */
@@ -21,6 +19,15 @@ static struct mt_error *find_room(struct mt_capture_writer *writer, int64_t want
         MT_TRY(mt_store_flush(writer->store));
     *room = limit ? MT_MIN(MT_MAX(limit - mt_store_size(writer->store), 0), wanted) : wanted;
     return NULL;
+}
+
+static struct mt_error *analyze(struct mt_capture_writer *writer, struct mt_str bytes)
+{
+    int64_t skipped = writer->summary ? mt_live_analysis_skipped(writer->analysis) : 0;
+    mt_live_analysis_put(writer->analysis, bytes);
+    bool accepted = writer->summary && !mt_live_analysis_has_stopped(writer->analysis) &&
+                    mt_live_analysis_skipped(writer->analysis) == skipped;
+    return accepted ? mt_live_summary_add_bytes(writer->summary, bytes) : NULL;
 }
 
 static struct mt_error *store_raw(struct mt_capture_writer *writer, struct mt_str bytes)
@@ -40,7 +47,7 @@ static struct mt_error *store_raw(struct mt_capture_writer *writer, struct mt_st
         if (room)
             writer->mid_line = bytes.data[room - 1] != '\n';
         MT_TRY(mt_store_pack(writer->store, mt_str_head(bytes, (size_t)room)));
-        mt_live_analysis_put(writer->analysis, mt_str_head(bytes, (size_t)room));
+        MT_TRY(analyze(writer, mt_str_head(bytes, (size_t)room)));
         bytes = mt_str_tail(bytes, (size_t)room);
         writer->raw_bytes += room;
         writer->store->manifest.counts.received_bytes += room;
@@ -48,8 +55,44 @@ static struct mt_error *store_raw(struct mt_capture_writer *writer, struct mt_st
     return NULL;
 }
 
+static void drop_live_summary(struct mt_capture_writer *writer)
+{
+    if (writer->summary && !mt_live_summary_shares_analysis(writer->summary))
+        writer->analysis = NULL;
+    writer->summary = NULL;
+}
+
+/* The offsets of UTF-16 are not those of the bytes, so it gets no snapshots. */
+static void start_live_summary(struct mt_capture_writer *writer, bool streamed)
+{
+    if (writer->scanner.utf16)
+        drop_live_summary(writer);
+    if (writer->summary)
+        mt_live_summary_start(writer->summary, streamed);
+    else if (streamed && writer->store->manifest.keep == MT_KEEP_DERIVED &&
+             !writer->warned_unsummarized) {
+        writer->warned_unsummarized = true;
+        mt_warn(writer->context,
+                "this stream is in UTF-16 or follows many dumps, so it is kept whole until the "
+                "recording stops; start a new recording to have it summarized as it comes");
+    }
+}
+
+static struct mt_error *store_snapshot(struct mt_capture_writer *writer)
+{
+    if (!mt_live_summary_is_active(writer->summary))
+        return NULL;
+    MT_TRY(mt_live_summary_store(writer->summary, writer->analysis, writer->store,
+                                 &writer->raw_bytes));
+    if (writer->store->manifest.keep == MT_KEEP_RAW)
+        drop_live_summary(writer);
+    return NULL;
+}
+
+/* Dumps are summarized from the stored bytes, where the reader can look ahead. */
 static struct mt_error *summarize(struct mt_capture_writer *writer)
 {
+    drop_live_summary(writer);
     MT_TRY(mt_capture_summarize(writer->context, writer->store, true));
     if (writer->store->manifest.keep == MT_KEEP_DERIVED)
         writer->raw_bytes = 0;
@@ -75,22 +118,31 @@ static void note_format(struct mt_capture_writer *writer)
     manifest->clock_offset_ns = 0;
 }
 
-static struct mt_error *note_arrival(struct mt_capture_writer *writer, int64_t host_ns)
+/* Notes a place from which the bytes can be read. Unless a dump or a stream `begins` there, it
+ * matters only to the raw bytes that follow a snapshot. */
+static struct mt_error *note_arrival(struct mt_capture_writer *writer, int64_t host_ns, bool begins)
 {
-    if (!is_on_host_clock(writer))
-        return NULL;
-    mt_live_analysis_put_arrival(writer->analysis, writer->pending_stored, host_ns);
-    return mt_journal_add_arrival(
-        writer->store,
-        (struct mt_arrival){writer->raw_bytes - (int64_t)writer->pending_stored, host_ns});
+    bool stored = begins && is_on_host_clock(writer);
+    if (stored)
+        mt_live_analysis_put_arrival(writer->analysis, writer->pending_stored, host_ns);
+    bool wanted = false;
+    if (writer->summary && (stored || !begins))
+        MT_TRY(mt_live_summary_add_arrival(writer->summary, writer->pending_stored, host_ns, begins,
+                                           &wanted));
+    int64_t offset = begins ? MT_MAX(writer->raw_bytes - (int64_t)writer->pending_stored, 0) : 0;
+    return stored || wanted
+               ? mt_journal_add_arrival(writer->store, (struct mt_arrival){offset, host_ns})
+               : NULL;
 }
 
-/* A stream has the device's clock throughout, so it needs only one arrival for each core. */
+/* A stream has the device's clock throughout, so it needs only one arrival. */
 static struct mt_error *begin_stream_block(struct mt_capture_writer *writer,
                                            struct mt_scanned_piece piece, int64_t host_ns)
 {
     if (!*writer->store->manifest.input_format)
         note_format(writer);
+    start_live_summary(writer, true);
+    MT_TRY(store_snapshot(writer));
     int64_t wanted = (int64_t)piece.size + 3 * LAST_LINE_BYTES;
     int64_t room = 0;
     MT_TRY(find_room(writer, wanted, &room));
@@ -98,7 +150,18 @@ static struct mt_error *begin_stream_block(struct mt_capture_writer *writer,
         writer->stopped_by = "--max-size";
         return NULL;
     }
-    return piece.first_sync ? note_arrival(writer, host_ns) : NULL;
+    if (piece.opens) {
+        writer->awaits_sync = true;
+        writer->stream_arrival_ns = host_ns;
+        MT_TRY(note_arrival(writer, host_ns, true));
+    }
+    if (!piece.sync)
+        return NULL;
+    if (writer->awaits_sync && is_on_host_clock(writer))
+        writer->stream_offset_ns = writer->stream_arrival_ns - piece.sync_ns;
+    writer->awaits_sync = false;
+    int64_t sync_ns = mt_add_clamped(piece.sync_ns, writer->stream_offset_ns);
+    return note_arrival(writer, MT_MAX(sync_ns, 0), false);
 }
 
 static struct mt_error *begin_dump(struct mt_capture_writer *writer, struct mt_scanned_piece piece,
@@ -106,6 +169,8 @@ static struct mt_error *begin_dump(struct mt_capture_writer *writer, struct mt_s
 {
     struct mt_manifest *manifest = &writer->store->manifest;
     note_format(writer);
+    start_live_summary(writer, false);
+    MT_TRY(store_snapshot(writer));
     if (piece.repeats && !writer->warned_repeat)
         mt_warn(
             writer->context,
@@ -122,8 +187,8 @@ static struct mt_error *begin_dump(struct mt_capture_writer *writer, struct mt_s
     int64_t ample = MT_MAX(wanted, (int64_t)writer->limits.size_bytes / 4);
     MT_TRY(find_room(writer, manifest->keep == MT_KEEP_DERIVED ? ample + wanted : wanted, &room));
     if (manifest->keep == MT_KEEP_DERIVED && piece.independent && !writer->pending_stored &&
-        writer->scanner.dumps &&
-        (writer->raw_bytes >= SUMMARIZE_EVERY_BYTES || room < ample + wanted)) {
+        writer->scanner.dumps && !mt_live_summary_is_active(writer->summary) &&
+        (writer->raw_bytes >= MT_SUMMARIZE_EVERY_BYTES || room < ample + wanted)) {
         MT_TRY(summarize(writer));
         MT_TRY(find_room(writer, wanted, &room));
     }
@@ -132,7 +197,7 @@ static struct mt_error *begin_dump(struct mt_capture_writer *writer, struct mt_s
         return NULL;
     }
     writer->dump_start = manifest->counts.received_bytes;
-    return note_arrival(writer, host_ns);
+    return note_arrival(writer, host_ns, true);
 }
 
 static void count_dumps(struct mt_capture_writer *writer)
@@ -272,6 +337,8 @@ struct mt_error *mt_capture_writer_take_outage(struct mt_capture_writer *writer,
 
 struct mt_error *mt_capture_writer_tick(struct mt_capture_writer *writer, int64_t host_ns)
 {
+    if (!writer->stopped_by)
+        MT_TRY(store_snapshot(writer));
     int64_t period_ns = writer->limits.checkpoint_ns;
     if (!period_ns || host_ns / period_ns <= writer->published_ns / period_ns)
         return NULL;
@@ -285,10 +352,13 @@ struct mt_error *mt_capture_writer_finish(struct mt_capture_writer *writer)
     MT_TRY(store_pending(writer));
     mt_dump_scanner_finish(&writer->scanner);
     count_dumps(writer);
-    if (writer->store->manifest.keep == MT_KEEP_DERIVED) {
+    const struct mt_manifest *manifest = &writer->store->manifest;
+    if (manifest->keep == MT_KEEP_DERIVED)
         MT_TRY(mt_store_checkpoint(writer->store));
+    if (mt_live_summary_is_active(writer->summary))
+        MT_TRY(mt_live_summary_finish(writer->summary, writer->analysis, writer->store));
+    if (manifest->keep == MT_KEEP_DERIVED && *manifest->files[MT_ROLE_RAW].name)
         MT_TRY(mt_capture_summarize(writer->context, writer->store, false));
-    }
     return mt_store_seal(writer->store);
 }
 

@@ -5,7 +5,7 @@
 #define MT_RECORD_CAPTURE_WRITER_H
 
 #include "capture/journal.h"
-#include "record/live_analysis.h"
+#include "record/live_summary.h"
 #include "ring/scanner.h"
 
 struct mt_capture_writer_limits {
@@ -15,13 +15,14 @@ struct mt_capture_writer_limits {
     int64_t checkpoint_ns; /* the interval between checkpoints; 0 for none */
 };
 
-/* The caller sets the first five members and zeroes the rest. */
+/* The caller sets the first six members and zeroes the rest. */
 struct mt_capture_writer {
     struct mt_context *context;
     struct mt_store *store; /* must already have a raw file */
     struct mt_capture_writer_limits limits;
     bool from_file;                    /* the source is a file, so arrival times are meaningless */
     struct mt_live_analysis *analysis; /* gets the stored bytes; may be NULL */
+    struct mt_live_summary *summary;   /* a client of the analysis, for --keep derived; or NULL */
     const char *stopped_by; /* the limit that was reached, after which no bytes are stored */
     struct mt_dump_scanner scanner;
 
@@ -30,6 +31,9 @@ struct mt_capture_writer {
     int64_t pending_ns;
     int64_t raw_bytes; /* in the current raw file */
     int64_t dump_start;
+    int64_t stream_arrival_ns;
+    bool awaits_sync;
+    int64_t stream_offset_ns; /* converts the latest stream's clock to the timeline */
     int64_t largest_dump;
     int64_t published_ns;
     int64_t kernel_ns; /* the timestamp of a recent line of ftrace text, or 0 */
@@ -37,6 +41,7 @@ struct mt_capture_writer {
     bool joined_late; /* recording began inside a dump, which --dumps does not count */
     bool warned_repeat;
     bool warned_busy;
+    bool warned_unsummarized;
 };
 
 /* These three store what happened at `host_ns`, the time since the recording began. */

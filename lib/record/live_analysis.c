@@ -44,6 +44,7 @@ struct mt_live_analysis {
     MT_VEC(struct mt_arrival) arrivals;
     struct mt_live_state live;
     struct mt_budget_watch watch;
+    struct mt_error *hook_error; /* from within a read; it is returned before the next event */
     struct mt_error *error;
 };
 
@@ -66,11 +67,19 @@ static void take_arrivals(const char *path, uint64_t done, uint64_t total)
     pthread_mutex_unlock(&self->lock);
     clock->arrivals = self->arrivals.items;
     clock->arrival_count = self->arrivals.count;
+    for (size_t i = 0; i < MT_LIVE_CLIENTS && !self->hook_error; i++) {
+        const struct mt_live_client *client = &self->options.clients[i];
+        if (client->after_read)
+            self->hook_error = client->after_read(client->state, &self->live);
+    }
 }
 
 static struct mt_error *next_event(struct mt_reader *reader, const struct mt_event **event)
 {
     struct mt_live_analysis *self = (struct mt_live_analysis *)reader;
+    struct mt_error *hook_error = self->hook_error;
+    self->hook_error = NULL;
+    MT_TRY(hook_error);
     for (size_t i = 0; i < MT_LIVE_CLIENTS; i++) {
         const struct mt_live_client *client = &self->options.clients[i];
         if (client->between)
@@ -176,16 +185,18 @@ struct mt_error *mt_live_analysis_open(struct mt_context *context,
     struct mt_live_analysis *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct mt_live_analysis){
-        .options = *options,
-        .user = context,
-        .read_fd = -1,
-        .write_fd = -1,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .context = {.say = options->quiet ? NULL : context->say},
-        .pipe_context = {.progress = take_arrivals},
-        .read_options = {.elf_path = options->elf_path, .all_recordings = true, .live = true},
-        .live.slowest.trace = &self->live.trace};
+    *self = (struct mt_live_analysis){.options = *options,
+                                      .user = context,
+                                      .read_fd = -1,
+                                      .write_fd = -1,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .context = {.say = options->quiet ? NULL : context->say},
+                                      .pipe_context = {.progress = take_arrivals},
+                                      .read_options = {.elf_path = options->elf_path,
+                                                       .all_recordings = true,
+                                                       .live = true,
+                                                       .patient = options->keeps_slowest},
+                                      .live.slowest.trace = &self->live.trace};
     mt_trace_init(&self->live.trace, &self->context, options->name);
     mt_report_init(&self->live.report, &self->live.trace, &options->report);
     struct mt_error *error = start(self);
@@ -289,6 +300,7 @@ void mt_live_analysis_close(struct mt_live_analysis *self)
     mt_fd_close(&self->read_fd);
     mt_fd_close(&self->write_fd);
     mt_error_destroy(self->error);
+    mt_error_destroy(self->hook_error);
     mt_budget_watch_deinit(&self->watch);
     mt_slowest_deinit(&self->live.slowest);
     mt_report_deinit(&self->live.report);

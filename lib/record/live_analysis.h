@@ -32,6 +32,8 @@ struct mt_live_client {
      * reader has consumed `offset` bytes, and may hold events of the latest of them. Skipped bytes
      * do not count. */
     struct mt_error *(*between)(void *state, struct mt_live_state *live, uint64_t offset);
+    /* Called when the reader has fetched more bytes, before it decodes them. */
+    struct mt_error *(*after_read)(void *state, struct mt_live_state *live);
     struct mt_error *(*broken)(void *state, struct mt_live_state *live,
                                const struct mt_breach *breach);
     void *state;

@@ -33,6 +33,7 @@ struct recorder {
     struct mt_image_helper *helper;
     struct mt_writer_thread *writer_thread;
     struct mt_live_analysis *analysis;
+    struct mt_live_summary *summary;
     struct mt_live_table *table;
     struct mt_live_budgets *budgets;
     int64_t start_ns;
@@ -99,7 +100,10 @@ static struct mt_error *start_analysis(struct recorder *self)
         if (!options->elf_path)
             mt_live_budgets_warn_without_elf(self->budgets);
     }
-    if (self->table || options->budgets)
+    if (options->keep == MT_KEEP_DERIVED)
+        MT_TRY(mt_live_summary_open(self->context, options->max_bytes, &wanted, &self->summary));
+    self->writer.summary = self->summary;
+    if (self->table || options->budgets || self->summary)
         MT_TRY(mt_live_analysis_open(self->context, &wanted, &self->analysis));
     self->writer.analysis = self->analysis;
     return NULL;
@@ -386,6 +390,7 @@ struct mt_error *mt_recorder_run(struct mt_context *context,
     if (self.store.manifest.ready && options->budgets)
         error = mt_error_first(error, judge_budgets(&self, error != NULL, failed));
     mt_live_analysis_close(self.analysis);
+    mt_live_summary_close(self.summary);
     mt_live_table_close(self.table);
     mt_live_budgets_close(self.budgets);
     mt_itm_filter_deinit(&self.itm);

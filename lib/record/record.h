@@ -17,6 +17,7 @@
  *   image_helper.c    runs the command of --images
  *   image_stream.c    splits the helper's output into frames, each with one image
  *   image_check.c     checks that a PNG or JPEG file is complete
+ *   live_summary.c    --keep derived for a stream, and the moments in which budgets broke
  *   writer_thread.c   the queue and the thread that empties it
  *   capture_writer.c  enforces the limits, summarizes, and publishes checkpoints
  *   live_analysis.c   reads the stored bytes as a trace, on a further thread, if anything needs

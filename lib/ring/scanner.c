@@ -1,6 +1,7 @@
 #include "ring/scanner.h"
 
 #include "base/base64.h"
+#include "base/number.h"
 #include "ring/stream_block.h"
 
 enum { NUMBER_DIGITS = 10 };
@@ -157,13 +158,6 @@ static bool begins_stream(const struct mt_scanned_stream *stream,
            (!block->number && !block->events && stream->next_block > 1);
 }
 
-static bool is_first_sync(const struct mt_dump_scanner *scanner,
-                          const struct mt_stream_block *block)
-{
-    const struct mt_scanned_stream *stream = &scanner->cores[block->core].stream;
-    return block->type == MT_STREAM_SYNC && (!stream->synced || begins_stream(stream, block));
-}
-
 static void begin_stream(struct mt_dump_scanner *scanner, const struct mt_stream_block *block)
 {
     struct mt_scanned_core *core = &scanner->cores[block->core];
@@ -202,12 +196,17 @@ static void note_stream_block(struct mt_dump_scanner *scanner, const struct mt_s
 {
     struct mt_scanned_stream *stream = &scanner->cores[block->core].stream;
     piece->streamed = true;
-    piece->first_sync = is_first_sync(scanner, block);
+    int64_t streams = scanner->streams;
     if (begins_stream(stream, block))
         begin_stream(scanner, block);
-    if (piece->first_sync && block->number) /* earlier drops are not of this recording */
+    piece->opens = scanner->streams > streams;
+    piece->sync = block->type == MT_STREAM_SYNC;
+    if (piece->sync)
+        piece->sync_ns =
+            (int64_t)((mt_uint128)block->sync.ticks * MT_NS_PER_SECOND / block->sync.frequency);
+    if (piece->sync && !stream->synced && block->number) /* earlier drops were not recorded */
         stream->dropped = block->sync.dropped;
-    stream->synced |= piece->first_sync;
+    stream->synced |= piece->sync;
     uint32_t skipped = block->number - stream->next_block;
     if (skipped > INT32_MAX || stream->ended) /* the block is late or repeated */
         return;
@@ -244,8 +243,7 @@ struct mt_scanned_piece mt_dump_scanner_next(struct mt_dump_scanner *scanner, st
             piece.size++;
             continue;
         }
-        if (result == CUT_SHORT || (piece.size && (of_dump ? !find_dump(scanner, &block)
-                                                           : is_first_sync(scanner, &streamed))))
+        if (result == CUT_SHORT || (piece.size && (!of_dump || !find_dump(scanner, &block))))
             break;
         scanner->binary |= binary && !scanner->blocks;
         scanner->utf16 |= wide;

@@ -63,8 +63,10 @@ struct mt_scanned_piece {
     bool lacks_start; /* the dump's first blocks did not arrive */
     bool repeats;     /* the previous dump was undamaged and had the same events */
     bool ends;        /* the piece ends with the last block of a dump or a stream */
-    bool streamed;    /* the piece ends with its only block of a stream */
-    bool first_sync;  /* it is only that block, from which a core's stream can be decoded */
+    bool streamed;    /* the piece is one block of a stream; the rest applies only then */
+    bool sync;        /* it is a sync block */
+    int64_t sync_ns;  /* its time on the device's clock */
+    bool opens;       /* it is the first of a stream, on any of its cores */
 };
 
 /* Describes the piece at the front of `bytes`. The caller must drop that many bytes before it calls

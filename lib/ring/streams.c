@@ -7,6 +7,10 @@
 /* These count blocks. A live reader does not wait long for one that is missing. */
 enum { WINDOW = 64, LIVE_WINDOW = 8, RIVALS_FOR_RESTART = 4 };
 
+/* A patient reader waits for so many blocks for the first entry of a kernel's table, which a
+ * firmware may not have, and then for the rest of it. */
+enum { BLOCKS_FOR_ENTRY = 32, BLOCKS_FOR_TABLE = 1024 };
+
 /* These count records. A piece grows past its usual size while it waits for a description or for
  * the end of an interrupt. */
 enum {
@@ -19,6 +23,7 @@ enum {
 struct mt_core_stream {
     unsigned core;
     uint32_t id;
+    uint32_t waited;    /* for so many blocks, the piece has awaited the table */
     uint32_t former_id; /* that of the stream before, + 1 */
     bool open;          /* blocks have arrived since its last piece */
     struct mt_stream_order order;
@@ -44,6 +49,17 @@ static struct mt_error *cut(struct mt_streams *self, struct mt_core_stream *stre
 static size_t records_of(const struct mt_core_stream *stream)
 {
     return stream && stream->open ? stream->pieces.piece.records.packed.count : 0;
+}
+
+static bool awaits_table(struct mt_core_stream *stream)
+{
+    struct mt_stream_pieces *pieces = &stream->pieces;
+    stream->waited = pieces->has_gap ? stream->waited + 1 : 0;
+    if (!pieces->has_gap || records_of(stream) >= MOST_LIVE_RECORDS)
+        return false;
+    if (!pieces->table.slots.count)
+        return !pieces->continues && stream->waited < BLOCKS_FOR_ENTRY;
+    return !mt_stream_pieces_are_described(pieces, true) && stream->waited < BLOCKS_FOR_TABLE;
 }
 
 static bool is_due_live(struct mt_core_stream *stream, const struct mt_stream_block *block)
@@ -117,6 +133,8 @@ static struct mt_error *decode(struct mt_streams *self, struct mt_core_stream *s
         return cut(self, stream, true);
     if (!self->live)
         return cut_large_pieces(self);
+    if (self->patient && awaits_table(stream))
+        return NULL;
     return is_due_live(stream, &block) ? cut(self, stream, false) : NULL;
 }
 

@@ -31,7 +31,7 @@ const VERDICTS = {
 function omissions(trace) {
     return [
         trace.onlySlowest &&
-            "The capture kept only its slowest calls for the timeline. Figures for the whole trace have every call.",
+            "The capture kept only its slowest calls, or the moments in which a budget broke, for the timeline. Figures for the whole trace have every call.",
         trace.resolution > 0 &&
             `This page is summarised: the trace has over ${formatCount(trace.rowLimit)} things to draw, so runs of those under ${formatDuration(trace.resolution)} are merged into grey blocks. Figures for the whole trace are exact. Export with --from and --to for all detail.`,
         trace.argsLeftOut > 0 &&
@@ -154,7 +154,7 @@ function showScope({ trace, profile, choice: { range } }) {
     }
     const [from, to] = range.map((time) => formatTimestamp(trace.origin, time));
     const caveat = trace.onlySlowest
-        ? " Only the slowest calls were kept, and only they are counted here."
+        ? " Only the calls that the capture kept are counted here."
         : profile.leftOut
           ? ` ${formatCount(profile.leftOut)} short ones are merged on this page and not counted here; this command counts them:`
           : "";
