@@ -183,8 +183,9 @@ static bool has_exit(const struct mt_ring_records *records, uint32_t word)
 
 static struct mt_error *end_stale_calls(struct rewriter *self)
 {
-    for (struct mt_handler_level *call; (call = innermost_call(self->carry));) {
-        call->age += self->from->packed.count;
+    for (size_t i = 0; i < self->carry->levels.count; i++)
+        self->carry->levels.items[i].age += self->from->packed.count;
+    for (const struct mt_handler_level *call; (call = innermost_call(self->carry));) {
         if (call->age <= LONGEST_CARRIED_CALL || has_exit(self->from, call->word))
             break;
         MT_TRY(leave(self, true, mt_ring_records_peek(self->from, self->place).ticks));
