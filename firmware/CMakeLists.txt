@@ -6,6 +6,8 @@ project(ram_trace C)
 option(RAM_TRACE_ENABLED "Record traces; OFF compiles every call away" ON)
 option(RAM_TRACE_NOINIT "Keep the ring's state in .noinit, for ram_trace_recover()" OFF)
 option(RAM_TRACE_WITH_FREERTOS "Record the tasks of FreeRTOS" OFF)
+set(RAM_TRACE_CORES 1 CACHE STRING "The number of cores that run this firmware")
+set(RAM_TRACE_CORE_ID "" CACHE STRING "An expression for the number of the running core, if the port has none")
 set(RAM_TRACE_PORT "" CACHE STRING "A header in ports/, such as cortex_m; empty for callbacks")
 
 add_library(ram_trace STATIC ram_trace.c)
@@ -13,6 +15,12 @@ target_include_directories(ram_trace PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(ram_trace
     PUBLIC RAM_TRACE_ENABLED=$<BOOL:${RAM_TRACE_ENABLED}>
     PRIVATE RAM_TRACE_NOINIT=$<BOOL:${RAM_TRACE_NOINIT}>)
+if(RAM_TRACE_CORES GREATER 1)
+    target_compile_definitions(ram_trace PUBLIC RAM_TRACE_CORES=${RAM_TRACE_CORES})
+endif()
+if(NOT RAM_TRACE_CORE_ID STREQUAL "") # a definition cannot have parentheses in its name
+    target_compile_options(ram_trace PRIVATE "-DRAM_TRACE_CORE_ID()=(${RAM_TRACE_CORE_ID})")
+endif()
 if(RAM_TRACE_PORT)
     target_compile_definitions(ram_trace PRIVATE RAM_TRACE_PORT="ports/${RAM_TRACE_PORT}.h")
 endif()

@@ -2,8 +2,10 @@
  *
  * The time is the DWT cycle counter; start it with ram_trace_dwt_start(). For a timer, define
  * RAM_TRACE_COUNTER as the address of a register, and RAM_TRACE_COUNTS_DOWN if it counts down.
- * The code must be privileged, or interrupts are not masked. CMSIS is not used, because its inline
- * functions would call the hooks from inside the hooks. */
+ * With several cores, use a timer that they share, and define RAM_TRACE_CORE_REGISTER as the
+ * address at which each core reads its own number, such as 0xD0000000 on an RP2040. The code must
+ * be privileged, or interrupts are not masked. CMSIS is not used, because its inline functions
+ * would call the hooks from inside the hooks. */
 #ifndef RAM_TRACE_PORT_CORTEX_M_H
 #define RAM_TRACE_PORT_CORTEX_M_H
 
@@ -12,6 +14,10 @@
 #define RAM_TRACE_REGISTER(address) (*(volatile uint32_t *)(address))
 #define RAM_TRACE_DWT_CYCCNT 0xE0001004U
 #ifndef RAM_TRACE_COUNTER
+#if defined(RAM_TRACE_CORES) && RAM_TRACE_CORES > 1 && defined(RAM_TRACE_PORT) &&                  \
+    !defined(RAM_TRACE_TIMESTAMP)
+#error "each core has its own cycle counter: define RAM_TRACE_COUNTER as a timer that they share"
+#endif
 #define RAM_TRACE_COUNTER RAM_TRACE_DWT_CYCCNT
 #endif
 
@@ -23,6 +29,9 @@
 
 #ifndef RAM_TRACE_TIMESTAMP
 #define RAM_TRACE_TIMESTAMP() RAM_TRACE_COUNT()
+#endif
+#if defined(RAM_TRACE_CORE_REGISTER) && !defined(RAM_TRACE_CORE_ID)
+#define RAM_TRACE_CORE_ID() RAM_TRACE_REGISTER(RAM_TRACE_CORE_REGISTER)
 #endif
 #define RAM_TRACE_LOCK() ram_trace_mask_interrupts()
 #define RAM_TRACE_UNLOCK(state) ram_trace_restore_interrupts(state)

@@ -1,6 +1,6 @@
-/* Hooks for FreeRTOS 9 and later, on one core. Include this at the end of FreeRTOSConfig.h, or set
- * RAM_TRACE_WITH_FREERTOS in CMake. Task names and switches are always recorded. The rest is in
- * four groups, and each is left out if you define its setting as 0:
+/* Hooks for FreeRTOS 9 and later, and for several cores from version 11. Include this at the end of
+ * FreeRTOSConfig.h, or set RAM_TRACE_WITH_FREERTOS in CMake. Task names and switches are always
+ * recorded. The rest is in four groups, and each is left out if you define its setting as 0:
  *
  *     RAM_TRACE_FREERTOS_STATES   priorities, waits, wake-ups, stacks and the deletion of tasks
  *     RAM_TRACE_FREERTOS_OBJECTS  queues, semaphores, mutexes, event groups and stream buffers
@@ -28,11 +28,12 @@
 #define ram_trace_freertos_name(handle, name)                                                      \
     ram_trace_object_name(RAM_TRACE_ID_(handle), RAM_TRACE_SAME_KIND, name)
 
-/* In a multi-core kernel, pxCurrentTCB is a function call, so taking its address deliberately fails
- * to compile. */
-#define RAM_TRACE_FREERTOS_MUST_HAVE_ONE_CORE (&pxCurrentTCB)
+/* The second part replaces this if it finds several cores. If it cannot see that setting yet,
+ * pxCurrentTCB is a function call, so taking its address deliberately fails to compile. */
+#define RAM_TRACE_SEVERAL_CORES_NEED_THIS_HEADER_AT_THE_END_OF_THE_CONFIG (&pxCurrentTCB)
 #define RAM_TRACE_SWITCH_()                                                                        \
-    ram_trace_task_switch(RAM_TRACE_ID_(RAM_TRACE_FREERTOS_MUST_HAVE_ONE_CORE[0]))
+    ram_trace_task_switch(                                                                         \
+        RAM_TRACE_ID_(RAM_TRACE_SEVERAL_CORES_NEED_THIS_HEADER_AT_THE_END_OF_THE_CONFIG[0]))
 #define traceTASK_SWITCHED_IN() RAM_TRACE_ON_SWITCH_()
 
 /* Kernels before 10.1 call no hook for the first task. They create "IDLE" as the scheduler starts,
@@ -155,6 +156,75 @@
 #define RAM_TRACE_SAY_WHAT_IS_LEFT_OUT_
 #endif
 
+/* ---- Several cores ---- */
+
+#if defined(configNUM_CORES) && !defined(configNUMBER_OF_CORES) && RAM_TRACE_ENABLED
+#if configNUM_CORES > 1
+#error "for several cores, ram_trace needs FreeRTOS 11 or later, with configNUMBER_OF_CORES"
+#endif
+#endif
+
+#if defined(configNUMBER_OF_CORES) && configNUMBER_OF_CORES > 1
+#if RAM_TRACE_ENABLED && (!defined(RAM_TRACE_CORES) || RAM_TRACE_CORES < configNUMBER_OF_CORES)
+#error "define RAM_TRACE_CORES as configNUMBER_OF_CORES, for ram_trace.c and for all other files"
+#endif
+#define RAM_TRACE_KERNEL_CORES_ configNUMBER_OF_CORES
+#define RAM_TRACE_KERNEL_CORE_ portGET_CORE_ID()
+
+/* The kernel's first switch is on the core that starts the scheduler. The other cores start in
+ * their idle tasks without a hook. Only tasks.c uses this variable. */
+RAM_TRACE_QUIET __attribute__((unused)) static inline int *ram_trace_started_cores_(void)
+{
+    static int count;
+    return &count;
+}
+#undef RAM_TRACE_SWITCH_
+#define RAM_TRACE_SWITCH_()                                                                        \
+    do {                                                                                           \
+        int *const ram_trace_next = ram_trace_started_cores_();                                    \
+        for (; *ram_trace_next < configNUMBER_OF_CORES; ++*ram_trace_next)                         \
+            if (*ram_trace_next != (int)portGET_CORE_ID())                                         \
+                ram_trace_core_task((uint32_t)*ram_trace_next,                                     \
+                                    RAM_TRACE_ID_(pxCurrentTCBs[*ram_trace_next]));                \
+        ram_trace_task_switch(RAM_TRACE_ID_(pxCurrentTCBs[portGET_CORE_ID()]));                    \
+    } while (0)
+#else
+#define RAM_TRACE_KERNEL_CORES_ 1
+#define RAM_TRACE_KERNEL_CORE_ 0
+#endif
+
+/* The cores share the tracer's table, and only the kernel's interrupt lock keeps all of them out:
+ * suspending the scheduler does not stop another core's interrupts. So every hook that the kernel
+ * may call without that lock takes it. The critical section for interrupts serves tasks too. It
+ * nests in the other kind, and unlike that one, it never switches tasks. In some ports it does not
+ * mask interrupts, so that is done first. */
+#if RAM_TRACE_KERNEL_CORES_ > 1 && RAM_TRACE_ENABLED
+#define RAM_TRACE_LOCKED_(statement)                                                               \
+    do {                                                                                           \
+        const UBaseType_t ram_trace_mask = portSET_INTERRUPT_MASK();                               \
+        const UBaseType_t ram_trace_inner_mask = portENTER_CRITICAL_FROM_ISR();                    \
+        statement;                                                                                 \
+        portEXIT_CRITICAL_FROM_ISR(ram_trace_inner_mask);                                          \
+        portCLEAR_INTERRUPT_MASK(ram_trace_mask);                                                  \
+    } while (0)
+
+#undef ram_trace_freertos_name
+#define ram_trace_freertos_name(handle, name)                                                      \
+    __extension__({                                                                                \
+        const uint32_t ram_trace_handle = RAM_TRACE_ID_(handle);                                   \
+        const char *const ram_trace_text = (name);                                                 \
+        RamTraceResult_t ram_trace_named;                                                          \
+        RAM_TRACE_LOCKED_(ram_trace_named = ram_trace_object_name(                                 \
+                              ram_trace_handle, RAM_TRACE_SAME_KIND, ram_trace_text));             \
+        ram_trace_named;                                                                           \
+    })
+#else
+#define RAM_TRACE_LOCKED_(statement)                                                               \
+    do {                                                                                           \
+        statement;                                                                                 \
+    } while (0)
+#endif
+
 /* Without this, a name alone would link the tracer's table of objects. */
 #if !RAM_TRACE_FREERTOS_STATES && !RAM_TRACE_FREERTOS_OBJECTS
 #undef ram_trace_freertos_name
@@ -172,10 +242,12 @@
 #if RAM_TRACE_FREERTOS_STATES || RAM_TRACE_FREERTOS_TICK
 typedef struct {
     uint32_t newest, second_newest; /* of the tasks that were created before the scheduler ran */
-    uint32_t buffer, buffer_user;   /* this task is about to wait for this stream buffer */
     uint32_t ticks;                 /* all so far, even where TickType_t has 16 bits */
     uint32_t pended;                /* of those, the ones that the kernel has yet to replay */
     uint32_t ticks_recorded;
+    struct {
+        uint32_t task, buffer; /* this task is about to wait for this stream buffer */
+    } streams[RAM_TRACE_KERNEL_CORES_];
 } RamTraceFreeRtos_t;
 
 /* There is one copy, however many files include this. */
@@ -256,13 +328,27 @@ RAM_TRACE_HELPER_ void ram_trace_give_roles_(int timers)
     RAM_TRACE_STATE_.newest = 0U;
 }
 
+/* Each core has an idle task. The function above finds the last one. */
+#if RAM_TRACE_KERNEL_CORES_ > 1
+#define RAM_TRACE_GIVE_ROLES_()                                                                    \
+    do {                                                                                           \
+        int ram_trace_core;                                                                        \
+        for (ram_trace_core = 0; ram_trace_core < configNUMBER_OF_CORES - 1; ram_trace_core++)     \
+            ram_trace_task_role(RAM_TRACE_ID_(xIdleTaskHandles[ram_trace_core]),                   \
+                                RAM_TRACE_IDLE_TASK);                                              \
+        ram_trace_give_roles_(configUSE_TIMERS == 1);                                              \
+    } while (0)
+#else
+#define RAM_TRACE_GIVE_ROLES_() ram_trace_give_roles_(configUSE_TIMERS == 1)
+#endif
+
 /* vTaskSuspend() can call this hook while main() still runs. */
 #define RAM_TRACE_ON_SWITCH_()                                                                     \
     do {                                                                                           \
         if (RAM_TRACE_STATE_.newest) {                                                             \
             if (!xSchedulerRunning)                                                                \
                 break;                                                                             \
-            ram_trace_give_roles_(configUSE_TIMERS == 1);                                          \
+            RAM_TRACE_GIVE_ROLES_();                                                               \
         }                                                                                          \
         RAM_TRACE_SWITCH_();                                                                       \
     } while (0)
@@ -288,7 +374,7 @@ void uxPriorityToUse(void);
 /* This also runs for a task that is ready already, when its priority changes. mtrace ignores that.
  */
 #define traceMOVED_TASK_TO_READY_STATE(task)                                                       \
-    RAM_TRACE_ANYWHERE_(ram_trace_task_ready(RAM_TRACE_ID_(task)))
+    RAM_TRACE_LOCKED_(RAM_TRACE_ANYWHERE_(ram_trace_task_ready(RAM_TRACE_ID_(task))))
 
 /* While the scheduler is suspended, as it is during tickless sleep, the hook above comes late, in
  * the task that resumes the scheduler. So the interrupt reports the wake-up too. */
@@ -302,35 +388,42 @@ void uxPriorityToUse(void);
     RAM_TRACE_READY_IF_PENDED_(pxTCB, ucOriginalNotifyState == taskWAITING_NOTIFICATION)
 #define traceTASK_NOTIFY_GIVE_FROM_ISR(...) traceTASK_NOTIFY_FROM_ISR()
 
-#define traceTASK_DELAY() ram_trace_task_wait(0U)
-#define traceTASK_DELAY_UNTIL(...) ram_trace_task_wait(0U)
-#define traceBLOCKING_ON_QUEUE_SEND(queue) ram_trace_task_wait(RAM_TRACE_ID_(queue))
-#define traceBLOCKING_ON_QUEUE_RECEIVE(queue) ram_trace_task_wait(RAM_TRACE_ID_(queue))
-#define traceBLOCKING_ON_QUEUE_PEEK(queue) ram_trace_task_wait(RAM_TRACE_ID_(queue))
-#define traceEVENT_GROUP_WAIT_BITS_BLOCK(group, bits) ram_trace_task_wait(RAM_TRACE_ID_(group))
-#define traceEVENT_GROUP_SYNC_BLOCK(group, set, bits) ram_trace_task_wait(RAM_TRACE_ID_(group))
-#define traceTASK_NOTIFY_TAKE_BLOCK(...) ram_trace_task_wait(RAM_TRACE_ID_(pxCurrentTCB))
+#define RAM_TRACE_WAIT_(object) RAM_TRACE_LOCKED_(ram_trace_task_wait(object))
+#define traceTASK_DELAY() RAM_TRACE_WAIT_(0U)
+#define traceTASK_DELAY_UNTIL(...) RAM_TRACE_WAIT_(0U)
+#define traceBLOCKING_ON_QUEUE_SEND(queue) RAM_TRACE_WAIT_(RAM_TRACE_ID_(queue))
+#define traceBLOCKING_ON_QUEUE_RECEIVE(queue) RAM_TRACE_WAIT_(RAM_TRACE_ID_(queue))
+#define traceBLOCKING_ON_QUEUE_PEEK(queue) RAM_TRACE_WAIT_(RAM_TRACE_ID_(queue))
+#define traceEVENT_GROUP_WAIT_BITS_BLOCK(group, bits) RAM_TRACE_WAIT_(RAM_TRACE_ID_(group))
+#define traceEVENT_GROUP_SYNC_BLOCK(group, set, bits) RAM_TRACE_WAIT_(RAM_TRACE_ID_(group))
+#define traceTASK_NOTIFY_TAKE_BLOCK(...) RAM_TRACE_WAIT_(RAM_TRACE_ID_(pxCurrentTCB))
 
 /* A task waits for a stream buffer by waiting for its notification. Between the buffer's hook and
- * the notification's, it can still be preempted, or find that it need not wait. */
+ * the notification's, it can still be preempted or move to another core, or find that it need not
+ * wait. */
 #define traceBLOCKING_ON_STREAM_BUFFER_RECEIVE(stream)                                             \
     do {                                                                                           \
         taskENTER_CRITICAL();                                                                      \
-        RAM_TRACE_STATE_.buffer = RAM_TRACE_ID_(stream);                                           \
-        RAM_TRACE_STATE_.buffer_user = (uint32_t)(uintptr_t)(void *)xTaskGetCurrentTaskHandle();   \
+        RAM_TRACE_STATE_.streams[RAM_TRACE_KERNEL_CORE_].buffer = RAM_TRACE_ID_(stream);           \
+        RAM_TRACE_STATE_.streams[RAM_TRACE_KERNEL_CORE_].task =                                    \
+            (uint32_t)(uintptr_t)(void *)xTaskGetCurrentTaskHandle();                              \
         taskEXIT_CRITICAL();                                                                       \
     } while (0)
 #define traceBLOCKING_ON_STREAM_BUFFER_SEND(stream) traceBLOCKING_ON_STREAM_BUFFER_RECEIVE(stream)
 
 RAM_TRACE_HELPER_ uint32_t ram_trace_awaited_by_(uint32_t task)
 {
-    if (RAM_TRACE_STATE_.buffer_user != task)
-        return task;
-    RAM_TRACE_STATE_.buffer_user = 0U;
-    return RAM_TRACE_STATE_.buffer;
+    int core;
+    for (core = 0; core < RAM_TRACE_KERNEL_CORES_; core++) {
+        if (RAM_TRACE_STATE_.streams[core].task == task) {
+            RAM_TRACE_STATE_.streams[core].task = 0U;
+            return RAM_TRACE_STATE_.streams[core].buffer;
+        }
+    }
+    return task;
 }
 #define traceTASK_NOTIFY_WAIT_BLOCK(...)                                                           \
-    ram_trace_task_wait(ram_trace_awaited_by_(RAM_TRACE_ID_(pxCurrentTCB)))
+    RAM_TRACE_WAIT_(ram_trace_awaited_by_(RAM_TRACE_ID_(pxCurrentTCB)))
 #define traceTASK_NOTIFY_WAIT(...) (void)ram_trace_awaited_by_(RAM_TRACE_ID_(pxCurrentTCB))
 
 #else
@@ -346,18 +439,20 @@ RAM_TRACE_HELPER_ uint32_t ram_trace_awaited_by_(uint32_t task)
     do {                                                                                           \
         const int ram_trace_mutex = ucQueueType == queueQUEUE_TYPE_MUTEX ||                        \
                                     ucQueueType == queueQUEUE_TYPE_RECURSIVE_MUTEX;                \
-        ram_trace_object_name(RAM_TRACE_ID_(queue),                                                \
-                              ram_trace_mutex       ? RAM_TRACE_MUTEX                              \
-                              : (queue)->uxItemSize ? RAM_TRACE_QUEUE                              \
-                                                    : RAM_TRACE_SEMAPHORE,                         \
-                              NULL);                                                               \
-        ram_trace_object_capacity(RAM_TRACE_ID_(queue), (uint32_t)(queue)->uxLength);              \
+        RAM_TRACE_LOCKED_(ram_trace_object_name(RAM_TRACE_ID_(queue),                              \
+                                                ram_trace_mutex       ? RAM_TRACE_MUTEX            \
+                                                : (queue)->uxItemSize ? RAM_TRACE_QUEUE            \
+                                                                      : RAM_TRACE_SEMAPHORE,       \
+                                                NULL));                                            \
+        RAM_TRACE_LOCKED_(                                                                         \
+            ram_trace_object_capacity(RAM_TRACE_ID_(queue), (uint32_t)(queue)->uxLength));         \
     } while (0)
 #define traceCREATE_COUNTING_SEMAPHORE()                                                           \
-    (uxInitialCount ? ram_trace_object_give(RAM_TRACE_ID_(xHandle), (uint32_t)uxInitialCount)      \
-                    : (void)0)
+    RAM_TRACE_LOCKED_(                                                                             \
+        (uxInitialCount ? ram_trace_object_give(RAM_TRACE_ID_(xHandle), (uint32_t)uxInitialCount)  \
+                        : (void)0))
 #define traceQUEUE_REGISTRY_ADD(queue, name) ram_trace_freertos_name(queue, name)
-#define traceQUEUE_DELETE(queue) ram_trace_object_end(RAM_TRACE_ID_(queue))
+#define traceQUEUE_DELETE(queue) RAM_TRACE_LOCKED_(ram_trace_object_end(RAM_TRACE_ID_(queue)))
 
 /* The kernel gives a mutex as it creates it. That is left out, because it ends no hold. */
 RAM_TRACE_HELPER_ uint32_t *ram_trace_new_mutex_(void)
@@ -382,15 +477,15 @@ RAM_TRACE_HELPER_ uint32_t *ram_trace_new_mutex_(void)
 #define traceQUEUE_RECEIVE(queue)                                                                  \
     ram_trace_object_take(RAM_TRACE_ID_(queue), (uint32_t)(queue)->uxMessagesWaiting - 1U)
 #define traceRETURN_xQueueGenericReset(result)                                                     \
-    ((result) == pdPASS && !xNewQueue && pxQueue->uxItemSize                                       \
-         ? ram_trace_object_take(RAM_TRACE_ID_(pxQueue), 0U)                                       \
-         : (void)0)
+    RAM_TRACE_LOCKED_(((result) == pdPASS && !xNewQueue && pxQueue->uxItemSize                     \
+                           ? ram_trace_object_take(RAM_TRACE_ID_(pxQueue), 0U)                     \
+                           : (void)0))
 
 /* Nothing is lost when a semaphore that is already given is given again. */
 #define traceQUEUE_SEND_FAILED(queue)                                                              \
     do {                                                                                           \
         if ((queue)->uxItemSize)                                                                   \
-            RAM_TRACE_ANYWHERE_(ram_trace_object_full(RAM_TRACE_ID_(queue)));                      \
+            RAM_TRACE_LOCKED_(RAM_TRACE_ANYWHERE_(ram_trace_object_full(RAM_TRACE_ID_(queue))));   \
     } while (0)
 #define traceQUEUE_SEND_FROM_ISR_FAILED(queue) traceQUEUE_SEND_FAILED(queue)
 
@@ -430,26 +525,29 @@ RAM_TRACE_HELPER_ void ram_trace_check_waiter_(const RamTraceWaiter_t *waiter)
     traceQUEUE_RECEIVE(queue)
 
 #define traceEVENT_GROUP_CREATE(group)                                                             \
-    ram_trace_object_name(RAM_TRACE_ID_(group), RAM_TRACE_EVENT, NULL)
-#define traceEVENT_GROUP_SET_BITS(group, bits) ram_trace_object_give(RAM_TRACE_ID_(group), 0U)
-#define traceEVENT_GROUP_DELETE(group) ram_trace_object_end(RAM_TRACE_ID_(group))
+    RAM_TRACE_LOCKED_(ram_trace_object_name(RAM_TRACE_ID_(group), RAM_TRACE_EVENT, NULL))
+#define traceEVENT_GROUP_SET_BITS(group, bits)                                                     \
+    RAM_TRACE_LOCKED_(ram_trace_object_give(RAM_TRACE_ID_(group), 0U))
+#define traceEVENT_GROUP_DELETE(group) RAM_TRACE_LOCKED_(ram_trace_object_end(RAM_TRACE_ID_(group)))
 
 /* A stream or message buffer is a queue of bytes. It always keeps one byte free. */
 #define traceSTREAM_BUFFER_CREATE(stream, type)                                                    \
     do {                                                                                           \
-        ram_trace_object_name(RAM_TRACE_ID_(stream), RAM_TRACE_QUEUE, NULL);                       \
-        ram_trace_object_capacity(RAM_TRACE_ID_(stream), (uint32_t)(stream)->xLength - 1U);        \
+        RAM_TRACE_LOCKED_(ram_trace_object_name(RAM_TRACE_ID_(stream), RAM_TRACE_QUEUE, NULL));    \
+        RAM_TRACE_LOCKED_(                                                                         \
+            ram_trace_object_capacity(RAM_TRACE_ID_(stream), (uint32_t)(stream)->xLength - 1U));   \
     } while (0)
-#define traceSTREAM_BUFFER_DELETE(stream) ram_trace_object_end(RAM_TRACE_ID_(stream))
+#define traceSTREAM_BUFFER_DELETE(stream)                                                          \
+    RAM_TRACE_LOCKED_(ram_trace_object_end(RAM_TRACE_ID_(stream)))
 
 #define traceSTREAM_BUFFER_SEND(stream, sent)                                                      \
     do {                                                                                           \
         RAM_TRACE_INTERRUPT_(ram_trace_exception_());                                              \
         if (sent)                                                                                  \
-            ram_trace_object_give(RAM_TRACE_ID_(stream),                                           \
-                                  (uint32_t)prvBytesInBuffer(pxStreamBuffer));                     \
+            RAM_TRACE_LOCKED_(ram_trace_object_give(RAM_TRACE_ID_(stream),                         \
+                                                    (uint32_t)prvBytesInBuffer(pxStreamBuffer)));  \
         if ((sent) != xDataLengthBytes)                                                            \
-            ram_trace_object_full(RAM_TRACE_ID_(stream));                                          \
+            RAM_TRACE_LOCKED_(ram_trace_object_full(RAM_TRACE_ID_(stream)));                       \
     } while (0)
 #define traceSTREAM_BUFFER_SEND_FROM_ISR(stream, sent) traceSTREAM_BUFFER_SEND(stream, sent)
 #define traceSTREAM_BUFFER_SEND_FAILED(stream) traceSTREAM_BUFFER_SEND(stream, 0U)
@@ -457,8 +555,8 @@ RAM_TRACE_HELPER_ void ram_trace_check_waiter_(const RamTraceWaiter_t *waiter)
 #define traceSTREAM_BUFFER_RECEIVE(stream, received)                                               \
     do {                                                                                           \
         if (received)                                                                              \
-            RAM_TRACE_ANYWHERE_(ram_trace_object_take(                                             \
-                RAM_TRACE_ID_(stream), (uint32_t)prvBytesInBuffer(pxStreamBuffer)));               \
+            RAM_TRACE_LOCKED_(RAM_TRACE_ANYWHERE_(ram_trace_object_take(                           \
+                RAM_TRACE_ID_(stream), (uint32_t)prvBytesInBuffer(pxStreamBuffer))));              \
     } while (0)
 #define traceSTREAM_BUFFER_RECEIVE_FROM_ISR(stream, received)                                      \
     traceSTREAM_BUFFER_RECEIVE(stream, received)
@@ -576,13 +674,12 @@ RAM_TRACE_HELPER_ int ram_trace_tick_(int suspended, int tickless, int idle, int
     RAM_TRACE_READY_IF_DUE_()
 
 #ifndef traceLOW_POWER_IDLE_BEGIN
-#define traceLOW_POWER_IDLE_BEGIN() ram_trace_record_ticks_((uint32_t)(configTICK_RATE_HZ))
+#define traceLOW_POWER_IDLE_BEGIN()                                                                \
+    RAM_TRACE_LOCKED_(ram_trace_record_ticks_((uint32_t)(configTICK_RATE_HZ)))
 #endif
 #define traceINCREASE_TICK_COUNT(slept)                                                            \
-    do {                                                                                           \
-        RAM_TRACE_STATE_.ticks += (uint32_t)(slept);                                               \
-        ram_trace_record_ticks_((uint32_t)(configTICK_RATE_HZ));                                   \
-    } while (0)
+    RAM_TRACE_LOCKED_(RAM_TRACE_STATE_.ticks += (uint32_t)(slept);                                 \
+                      ram_trace_record_ticks_((uint32_t)(configTICK_RATE_HZ)))
 
 #elif RAM_TRACE_ENABLED && !defined(RAM_TRACE_TICK_CHOSEN_) &&                                     \
     !defined(traceENTER_xTaskIncrementTick)

@@ -14,6 +14,10 @@
     "ram_trace uses the hooks of TX_ENABLE_EVENT_TRACE and TX_EXECUTION_PROFILE_ENABLE; undefine them"
 #endif
 
+#ifdef TX_THREAD_SMP_MAX_CORES
+#error "ram_trace does not support ThreadX SMP"
+#endif
+
 #ifndef TX_ENABLE_EXECUTION_CHANGE_NOTIFY
 #define TX_ENABLE_EXECUTION_CHANGE_NOTIFY
 #endif

@@ -79,7 +79,7 @@ START = """
 """
 
 
-class FreeRtosHooks(unittest.TestCase):
+class MockFreeRtos(unittest.TestCase):
     """Expands the hooks as the kernel does, and compares the calls that reach a mock tracer."""
 
     def check(self, body, expected, functions="", flags=(), tick=TICK_HOOK, keep=None):
@@ -90,6 +90,8 @@ class FreeRtosHooks(unittest.TestCase):
             calls = emulator.wait_for("done\n").read_text().split("begin\n")[1].splitlines()[:-1]
         self.assertEqual(", ".join(call for call in calls if not keep or call.startswith(keep)), expected)
 
+
+class FreeRtosHooks(MockFreeRtos):
     def test_an_old_kernel_has_no_hook_for_its_first_task(self):
         self.check(START, "task high, priority high 3, task IDLE, priority IDLE 0, switch high",
                    flags=["-DtskKERNEL_VERSION_MAJOR=9"])
@@ -292,8 +294,92 @@ class FreeRtosHooks(unittest.TestCase):
                    flags=["-DRAM_TRACE_FREERTOS_SWITCHES_ONLY"], tick="traceENTER_xTaskIncrementTick()")
 
 
+class FreeRtosOnTwoCores(MockFreeRtos):
+    FLAGS = ("-DconfigNUMBER_OF_CORES=2", "-DRAM_TRACE_CORES=2")
+
+    def test_each_core_switches_its_own_task_and_has_an_idle_task(self):
+        body = """
+            traceTASK_CREATE(&idle);
+            traceTASK_CREATE(&passive);
+            if (configUSE_TIMERS)
+                traceTASK_CREATE(&low);
+            xSchedulerRunning = 1;
+            for (core = 0; core < 2; core++)
+                traceTASK_SWITCHED_IN();"""
+        for flags, roles in (((), "idle IDLE, idle IDLE1, "),
+                             (("-DconfigUSE_TIMERS=1",), "idle IDLE, idle IDLE1, standby low, "),
+                             (("-DRAM_TRACE_FREERTOS_SWITCHES_ONLY",), "")):
+            self.check(body, roles + "start high 1, switch low, switch high", flags=self.FLAGS + flags,
+                       keep=("idle", "standby", "start", "switch"), tick="(void)0")
+
+    def test_hooks_outside_a_critical_section_take_the_lock(self):
+        hooks = {
+            "traceTASK_DELAY()": ["wait"],
+            "traceTASK_DELAY_UNTIL(5)": ["wait"],
+            "traceTASK_NOTIFY_TAKE_BLOCK(0)": ["wait low"],
+            "traceTASK_NOTIFY_WAIT_BLOCK(0)": ["wait low"],
+            "traceMOVED_TASK_TO_READY_STATE(&high)": ["ready high"],
+            "traceBLOCKING_ON_QUEUE_SEND(&queue)": ["wait queue"],
+            "traceBLOCKING_ON_QUEUE_RECEIVE(&queue)": ["wait queue"],
+            "traceBLOCKING_ON_QUEUE_PEEK(&queue)": ["wait queue"],
+            "traceQUEUE_CREATE(&queue)": ["queue queue", "capacity queue 2"],
+            "traceCREATE_COUNTING_SEMAPHORE()": ["give lock 5"],
+            "traceRETURN_xQueueGenericReset(pdPASS)": ["take queue 0"],
+            "traceQUEUE_SEND_FAILED(&queue)": ["full queue"],
+            'traceQUEUE_REGISTRY_ADD(&queue, "samples")': ["name samples"],
+            'ram_trace_freertos_name(&lock, "bus")': ["name bus"],
+            "traceQUEUE_DELETE(&queue)": ["delete queue"],
+            'traceEVENT_GROUP_CREATE("group")': ["event group"],
+            'traceEVENT_GROUP_WAIT_BITS_BLOCK("group", 1)': ["wait group"],
+            'traceEVENT_GROUP_SYNC_BLOCK("group", 1, 3)': ["wait group"],
+            'traceEVENT_GROUP_SET_BITS("group", 1)': ["give group 0"],
+            'traceEVENT_GROUP_DELETE("group")': ["delete group"],
+            "traceSTREAM_BUFFER_CREATE(&stream, 0)": ["queue stream", "capacity stream 16"],
+            "traceSTREAM_BUFFER_SEND(&stream, 6U)": ["give stream 0", "full stream"],
+            "traceSTREAM_BUFFER_RECEIVE_FROM_ISR(&stream, 6U)": ["take stream 0"],
+            "traceSTREAM_BUFFER_DELETE(&stream)": ["delete stream"],
+            "traceINCREASE_TICK_COUNT(9)": ["clock 9"],
+            "traceLOW_POWER_IDLE_BEGIN()": ["clock 9"],
+        }
+        self.check("""
+            Queue_t *xHandle = &lock, *pxQueue = &queue;
+            UBaseType_t ucQueueType = 0, uxInitialCount = 5, xNewQueue = 0, xDataLengthBytes = 10;
+            """ + "".join(hook + ";" for hook in hooks),
+                   ", ".join(f"mask, lock, {call}, unlock, unmask" for calls in hooks.values() for call in calls),
+                   flags=self.FLAGS)
+
+    def test_tasks_change_cores_on_their_way_to_a_stream_buffer(self):
+        self.check("""
+            traceBLOCKING_ON_STREAM_BUFFER_RECEIVE("input");
+            core = 1;
+            traceBLOCKING_ON_STREAM_BUFFER_SEND("output");
+            pxCurrentTCBs[0] = &high;
+            pxCurrentTCBs[1] = &low;
+            for (int i = 0; i < 4; i++) {
+                core = i % 2;
+                traceTASK_NOTIFY_WAIT_BLOCK(0);
+            }""", "wait output, wait input, wait high, wait low", flags=self.FLAGS, keep="wait")
+
+    def test_what_cannot_work_does_not_compile(self):
+        need("cc")
+        for header, flags, cause in (
+                ("freertos", ["-DconfigNUMBER_OF_CORES=2"], "define RAM_TRACE_CORES"),
+                ("freertos", ["-DconfigNUMBER_OF_CORES=4", "-DRAM_TRACE_CORES=2"], "define RAM_TRACE_CORES"),
+                ("freertos", ["-DconfigNUM_CORES=2", "-DRAM_TRACE_CORES=2"], "FreeRTOS 11 or later"),
+                ("cortex_m", ["-DRAM_TRACE_CORES=2", "-DRAM_TRACE_PORT"], "a timer that they share"),
+                ("rv32", ["-DRAM_TRACE_CORES=2", "-DRAM_TRACE_PORT"], "a timer that they share"),
+                ("threadx", ["-DTX_THREAD_SMP_MAX_CORES=2"], "does not support ThreadX SMP"),
+                ("rt_thread", ["-DRT_USING_SMP"], "without RT_USING_SMP"),
+                ("zephyr", ["-DCONFIG_RAM_TRACE", "-DCONFIG_SMP"], "without CONFIG_SMP")):
+            with self.subTest(header, flags=flags):
+                said = run("cc", "-E", "-I", STAND_INS.parent / header, *flags, FIRMWARE / "ports" / f"{header}.h",
+                           status=1).stderr
+                self.assertIn(cause, said)
+        run("cc", "-E", "-DconfigNUMBER_OF_CORES=2", "-DRAM_TRACE_ENABLED=0", FIRMWARE / "ports" / "freertos.h")
+
+
 class FreeRtos(unittest.TestCase):
-    def build_with_cmake(self, files):
+    def build_with_cmake(self, files, *settings):
         """Returns what the compiler said, and the symbols of the kernel."""
         need("cmake", "cc", "c++")
         folder = saved(f"""cmake_minimum_required(VERSION 3.19)
@@ -310,13 +396,24 @@ class FreeRtos(unittest.TestCase):
         (folder / "config").mkdir()
         for name, text in files.items():
             (folder / name).write_text(text)
-        run("cmake", "-S", folder, "-B", folder / "build")
+        run("cmake", "-S", folder, "-B", folder / "build", *settings)
         said = run("cmake", "--build", folder / "build").stderr
         return said, run("nm", folder / "build" / "libfreertos_kernel.a").stdout
 
     def test_the_cmake_option_reaches_a_kernel_that_is_added_later(self):
         _, symbols = self.build_with_cmake(
             {"tasks.c": "void *pxCurrentTCB; void next(void) { traceTASK_SWITCHED_IN(); }\n"})
+        self.assertIn("ram_trace_task_switch", symbols)
+
+    def test_the_number_of_cores_reaches_the_kernel(self):
+        files = {"config/FreeRTOSConfig.h": "#define configNUMBER_OF_CORES 2\n#define RAM_TRACE_FREERTOS_STATES 0\n",
+                 "tasks.c": """#include "FreeRTOSConfig.h"
+                     void *pxCurrentTCBs[2];
+                     int portGET_CORE_ID(void);
+                     void next(void) { traceTASK_SWITCHED_IN(); }
+                     """}
+        _, symbols = self.build_with_cmake(files, "-DRAM_TRACE_CORES=2",
+                                           "-DRAM_TRACE_CORE_ID=*(volatile int *)0xD0000000U")
         self.assertIn("ram_trace_task_switch", symbols)
 
     def test_a_configuration_keeps_its_own_trace_macros(self):

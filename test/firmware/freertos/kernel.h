@@ -24,8 +24,6 @@
 #define queueQUEUE_TYPE_MUTEX 1
 #define queueQUEUE_TYPE_RECURSIVE_MUTEX 4
 #define pdPASS 1
-#define taskENTER_CRITICAL()
-#define taskEXIT_CRITICAL()
 #define xTaskGetCurrentTaskHandle() pxCurrentTCB
 
 typedef uint32_t StackType_t, UBaseType_t;
@@ -80,7 +78,21 @@ __attribute__((aligned(8))) static StackType_t stack[64] = {[61] = 0x01000000U};
 
 #define VARIABLE __attribute__((unused)) static
 VARIABLE TCB_t low = TASK("low", 1), high = TASK("high", 3), idle = TASK("IDLE", 0);
+#ifdef configNUMBER_OF_CORES
+VARIABLE TCB_t passive = TASK("IDLE1", 0), *xIdleTaskHandles[] = {&idle, &passive};
+VARIABLE TCB_t *volatile pxCurrentTCBs[] = {&low, &high};
+VARIABLE int core;
+#define portGET_CORE_ID() core
+#define pxCurrentTCB (pxCurrentTCBs[core] + 0) /* not a variable */
+#define portSET_INTERRUPT_MASK() (console_print("mask\n"), 5U)
+#define portCLEAR_INTERRUPT_MASK(mask) console_print((mask) == 5U ? "unmask\n" : "wrong mask\n")
+#define portENTER_CRITICAL_FROM_ISR() (console_print("lock\n"), 6U)
+#define portEXIT_CRITICAL_FROM_ISR(mask) console_print((mask) == 6U ? "unlock\n" : "wrong mask\n")
+#else
 VARIABLE TCB_t *volatile pxCurrentTCB = &low;
+#endif
+#define taskENTER_CRITICAL()
+#define taskEXIT_CRITICAL()
 VARIABLE Queue_t queue = {.name = "queue", .uxLength = 2, .uxItemSize = 4};
 VARIABLE Queue_t lock = {.name = "lock", .uxLength = 1};
 VARIABLE StreamBuffer_t stream = {"stream", 17, 0}, *pxStreamBuffer = &stream;

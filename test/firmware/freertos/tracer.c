@@ -57,6 +57,11 @@ RamTraceResult_t ram_trace_task_name(uint32_t id, const char *name)
     return RAM_TRACE_OK;
 }
 
+void ram_trace_core_task(uint32_t core, uint32_t id)
+{
+    print("start", id, (int32_t)core);
+}
+
 void ram_trace_task_role(uint32_t id, RamTraceRole_t role)
 {
     print(role == RAM_TRACE_IDLE_TASK ? "idle" : "standby", id, -1);
