@@ -114,7 +114,7 @@ enum mt_event_flag {
     MT_EVENT_UNMATCHED = 1 << 4,
     /* END: the span was still open when its recording ended. Likewise, the state that a STATE ends,
      * the hold that a GIVE ends, or the block of a FREE lasted until the data ends or has a gap.
-     * Only the pairing emits it. */
+     * The pairing emits it, and so does a reader that loses sight of a thread. */
     MT_EVENT_TRUNCATED = 1 << 5,
     /* BEGIN, END or GAP: it was measured when its recording was summarized, and the trace's totals
      * include it already. The pairing passes on `measured` instead of measuring the call again. */

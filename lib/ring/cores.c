@@ -248,6 +248,7 @@ static void start_round(struct mt_ring_cores *self, struct mt_ring_dump *out)
         peek(self, lane);
     }
     self->now = MT_MAX(earliest->next_time, 0);
+    self->round_begin = self->now;
     self->in_round = self->has_run = true;
 }
 
@@ -284,11 +285,24 @@ static struct mt_error *add(struct merger *self, const struct mt_ring_lane *lane
     return mt_ring_records_append(records, record);
 }
 
+/* Cores are stopped one after the other, which leaves no gap worth the name. */
+static bool ends_with_the_rest(const struct merger *self, const struct mt_ring_lane *lane)
+{
+    enum { MOST_US = 100, MOST_PERCENT = 1 };
+    const struct mt_ring_cores *cores = self->cores;
+    return lane->sees && (!lane->has_head || lane->next_time == INT64_MAX) &&
+           self->end - lane->last_time <=
+               MT_MIN(mt_ring_convert(MOST_US, 1000000, cores->frequency),
+                      (self->end - cores->round_begin) / 100 * MOST_PERCENT);
+}
+
 /* Says that the core has no data from now until its next record. Passes the losses before that, and
  * the records that have come too late. */
 static struct mt_error *go_blind(struct merger *self, struct mt_ring_lane *lane, bool lost)
 {
     int64_t now = self->cores->now;
+    if (!lost && ends_with_the_rest(self, lane))
+        return NULL;
     while (lane->has_head && lane->next_time != INT64_MAX &&
            (lane->next.kind == MT_RING_LOSS || lane->next_time < now)) {
         enum mt_ring_kind kind = lane->next.kind;
@@ -332,10 +346,20 @@ static struct mt_ring_lane *pick(struct mt_ring_cores *self, int64_t end)
     return best;
 }
 
+/* Returns the task that a switch puts in the place of the next record's at the same time, or 0. A
+ * core that the kernel starts with a task has never run anything else. */
+static uint32_t task_at_once(const struct mt_ring_lane *lane)
+{
+    struct mt_ring_record after =
+        mt_ring_records_peek(&lane->dumps.items[0].records,
+                             (struct mt_ring_place){lane->place.next + 1, lane->next.ticks});
+    return after.kind == MT_RING_SWITCH && after.ticks == lane->next.ticks ? (uint32_t)after.b : 0;
+}
+
 static struct mt_error *merge_record(struct merger *self, struct mt_ring_lane *lane)
 {
     struct mt_ring_record record = lane->next;
-    self->cores->now = MT_MAX(self->cores->now, lane->next_time);
+    lane->last_time = self->cores->now = MT_MAX(self->cores->now, lane->next_time);
     if (record.kind == MT_RING_LOSS)
         return go_blind(self, lane, true);
     bool is_context = record.kind == MT_RING_CONTEXT || record.kind == MT_RING_RESUME;
@@ -344,6 +368,8 @@ static struct mt_error *merge_record(struct merger *self, struct mt_ring_lane *l
         if (is_context)
             mt_ring_follow_context(&context, &record);
         context.kind = MT_RING_CONTEXT;
+        if (is_context && !context.a)
+            context.a = task_at_once(lane);
         MT_TRY(add(self, lane, context));
         lane->sees = true;
         if (!is_context) /* Another core's record may have to come first. */

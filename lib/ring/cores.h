@@ -27,6 +27,7 @@ struct mt_ring_lane {
     int64_t shift;                 /* whole wraps that are added to its ticks */
     struct mt_ring_record next;    /* the record at `place` */
     int64_t next_time;             /* its time on the merged clock, or INT64_MAX for none */
+    int64_t last_time;             /* of the latest record that was merged */
     struct mt_ring_table_bases bases;
 };
 
@@ -44,6 +45,7 @@ struct mt_ring_cores {
     size_t bytes;  /* in the lanes */
     uint32_t frequency;
     int64_t now; /* the merged clock, in ticks of `frequency` */
+    int64_t round_begin;
     unsigned core;
 };
 

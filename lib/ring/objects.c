@@ -200,7 +200,7 @@ struct mt_error *mt_ring_objects_hide(struct mt_ring_objects *objects, struct mt
             MT_TRY(add(objects, walk,
                        (struct mt_event){.kind = MT_EVENT_GIVE,
                                          .quality = MT_DEGRADED,
-                                         .flags = MT_EVENT_SYNTHETIC,
+                                         .flags = MT_EVENT_SYNTHETIC | MT_EVENT_TRUNCATED,
                                          .track = id}));
         }
         object->is_known &= object->holder != 0; /* The task may take it unseen. */

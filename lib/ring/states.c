@@ -81,7 +81,9 @@ static struct mt_error *change(struct mt_ring_states *self, struct mt_ring_walk 
 {
     struct mt_ring_task_state *task = &self->tasks.items[event.track];
     if (event.state != MT_ABSENT && mt_ring_is_hidden(self->tracks, walk, event.track))
-        event = (struct mt_event){.track = event.track, .quality = event.quality};
+        event = (struct mt_event){.track = event.track,
+                                  .quality = event.quality,
+                                  .flags = event.flags & MT_EVENT_TRUNCATED};
     if (task->state == event.state)
         return NULL;
     task->state = event.state;
@@ -184,7 +186,9 @@ struct mt_error *mt_ring_states_hide(struct mt_ring_states *states, struct mt_ri
                                      mt_track_id task)
 {
     MT_TRY(cover(states));
-    return change(states, walk, (struct mt_event){.track = task, .quality = MT_DEGRADED});
+    return change(
+        states, walk,
+        (struct mt_event){.track = task, .quality = MT_DEGRADED, .flags = MT_EVENT_TRUNCATED});
 }
 
 struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_ring_walk *walk,

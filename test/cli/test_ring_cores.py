@@ -293,7 +293,7 @@ class Simulated(unittest.TestCase):
         for seed in range(4):
             with self.subTest(seed=seed):
                 kernel = Kernel(seed, 2)
-                send = [sorted(kernel.random.sample(range(kernel.now), 25)) ]
+                send = [sorted(kernel.random.sample(range(kernel.now), 25))]
                 args = shared(kernel.script([160], STREAM, send, one_tracer=True))
                 self.assertGreater(min(self.check(kernel, args)), 0.2)
                 self.assertGreater(report(*args)["partly_missing_ns"], 0)
@@ -310,7 +310,8 @@ class Rules(unittest.TestCase):
                          {"main": 90, "irq 5": 10, "main (core 1)": 70, "irq 5 (core 1)": 30})
 
     def test_an_id_that_runs_on_both_cores_at_once_is_two_tasks(self):
-        args = on_one_tracer("0 task 1, 0 switch 1, 50 switch 2, 100 tick", "0 task 1, 0 switch 1, 80 switch 3, 100 tick")
+        args = on_one_tracer("0 task 1, 0 switch 1, 50 switch 2, 100 tick",
+                             "0 task 1, 0 switch 1, 80 switch 3, 100 tick")
         self.assertEqual(cpu_times(*args), {"t1": 50, "task-2": 50, "t1 (core 1)": 80, "task-3": 20})
 
     def test_a_task_moves_at_one_timestamp(self):
@@ -320,21 +321,30 @@ class Rules(unittest.TestCase):
             self.assertEqual(rows(args, "SELECT name, dur, quality FROM slice WHERE dur"), [("f0", 20000, "valid")])
 
     def test_a_task_that_another_core_ends_runs_until_its_switch(self):
-        args = on_one_tracer("0 switch 1, 10 end 2, 40 tick",
-                        "0 switch 2, 5 enter 0, 15 exit 0, 20 switch 3, 40 tick")
+        args = on_one_tracer("0 switch 1, 10 end 2, 40 tick", "0 switch 2, 5 enter 0, 15 exit 0, 20 switch 3, 40 tick")
         self.assertEqual(rows(args, "SELECT name, dur, quality FROM slice WHERE dur"),
                          [("f0", 10000, "valid")])
         self.assertEqual(cpu_times(*args), {"task-1": 40, "task-2": 20, "task-3": 20})
 
     def test_only_a_task_on_the_holders_core_causes_an_inversion(self):
         def findings(rival):
-            set_up = "0 task 1, 0 task 2, 0 task 3, 0 task 4, 0 priority 202, 0 priority 305, 0 priority 409, 0 mutex 512"
-            args = on_one_tracer(f"{set_up}, 0 switch 1, 1 take 512, 2 ready 3, 2 switch 3, 3 wait 512, 3 switch {rival},"
-                                 "9000 switch 1, 9001 give 512, 9001 ready 3, 9002 switch 3, 9003 take 512, 9010 tick",
-                                 f"0 switch {6 - rival}, 9010 tick")
+            args = on_one_tracer(
+                "0 task 1, 0 task 2, 0 task 3, 0 task 4, 0 priority 202, 0 priority 305, 0 priority 409, 0 mutex 512,"
+                f"0 switch 1, 1 take 512, 2 ready 3, 2 switch 3, 3 wait 512, 3 switch {rival}, 9000 switch 1,"
+                "9001 give 512, 9001 ready 3, 9002 switch 3, 9003 take 512, 9010 tick",
+                f"0 switch {6 - rival}, 9010 tick")
             return [finding["kind"] for finding in report(*args)["findings"]]
         self.assertIn("priority_inversion", findings(rival=2))
         self.assertNotIn("priority_inversion", findings(rival=4))
+
+    def test_a_deadlock_lasts_although_one_core_ends_earlier(self):
+        for end in (199990, 150000):
+            args = on_one_tracer(
+                "0 task 1, 0 task 2, 0 mutex 512, 0 mutex 513, 0 switch 1, 1 take 512, 5 wait 513, 5 switch 8,"
+                "200000 tick", f"0 switch 2, 2 take 513, 6 wait 512, 6 switch 9, {end} tick")
+            text, = [finding["text"] for finding in report(*args)["findings"] if finding["kind"] == "deadlock"]
+            self.assertNotIn("broken", text)
+            self.assertEqual(report(*args)["missing_ns"], 50000000 if end == 150000 else 0)
 
     def test_a_load_is_a_share_of_one_core(self):
         args = on_one_tracer("0 task 1, 0 switch 1, 30 switch 2, 100 tick", "0 switch 3, 70 switch 1, 100 tick")

@@ -41,5 +41,5 @@ class Pieces(unittest.TestCase):
     def test_the_next_task_with_an_id_gets_a_track_of_its_own(self):
         events = streamed("0 task 1, 0 switch 1, 2 send, 3 end 1, 4 send, 5 switch 2, 6 send, 7 other 1,"
                           "8 send, 9 switch 1, 10 enter 1, 11 send, 12 exit 1")
-        self.assertEqual([(event["track"], event["name"], event["dur_ns"]) for event in events if event["kind"] == "end"],
-                         [("other1", "f1", 2000)])
+        self.assertEqual([(event["track"], event["name"], event["dur_ns"])
+                          for event in events if event["kind"] == "end"], [("other1", "f1", 2000)])
