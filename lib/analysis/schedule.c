@@ -87,7 +87,12 @@ static void add_holder(struct mt_schedule *schedule, mt_track_id id, int64_t dur
     if (holder)
         add_rival(&waiter->holders, holder, dur_ns);
     if (waiter->holders.leader != leader)
-        waiter->holder_path = mt_schedule_track(schedule, holder)->path;
+        waiter->holder_ran = true;
+    if (!waiter->holder_ran || holder != waiter->holders.leader)
+        return;
+    /* The call of a holder that runs on another CPU is known only once it stops. */
+    waiter->holder_ran = mt_schedule_track(schedule, holder)->state == MT_RUNNING;
+    waiter->holder_path = waiter->holder_ran ? 0 : mt_schedule_track(schedule, holder)->path;
 }
 
 static void remember_run(struct mt_schedule *schedule, int64_t end_ns, int64_t dur_ns)

@@ -39,9 +39,10 @@ struct mt_schedule_track {
     mt_track_id receives_from; /* the queue that it used last, if that was to take an item */
     /* Of a blocked thread. */
     mt_track_id object;
-    bool for_room;              /* the object is a full queue */
-    struct mt_rivals holders;   /* of its lock, during this wait */
-    mt_path_id holder_path;     /* where their leader was when it took the lead */
+    bool for_room;            /* the object is a full queue */
+    struct mt_rivals holders; /* of its lock, during this wait */
+    mt_path_id holder_path;   /* where their leader was when it took the lead */
+    bool holder_ran; /* it has run ever since it became the main one, so its call is unknown */
     struct mt_rivals inversion; /* less urgent threads that ran while the holder was ready */
     mt_track_id preempted;      /* that holder, which may be further along a chain of waits */
     /* Of an object. */

@@ -339,7 +339,7 @@ class Rules(unittest.TestCase):
 
     def test_a_deadlock_lasts_although_one_core_ends_earlier(self):
         for end in (199990, 150000):
-            args = on_one_tracer(
+            args = on_copies(
                 "0 task 1, 0 task 2, 0 mutex 512, 0 mutex 513, 0 switch 1, 1 take 512, 5 wait 513, 5 switch 8,"
                 "200000 tick", f"0 switch 2, 2 take 513, 6 wait 512, 6 switch 9, {end} tick")
             text, = [finding["text"] for finding in report(*args)["findings"] if finding["kind"] == "deadlock"]
@@ -358,7 +358,7 @@ class Rules(unittest.TestCase):
 
     def test_timestamps_are_aligned_across_a_wrap(self):
         wrap = 1 << 32
-        args = on_one_tracer(f"{wrap - 10} switch 1, {wrap + 90} tick", f"{wrap + 10} switch 2, {wrap + 90} tick")
+        args = on_copies(f"{wrap - 10} switch 1, {wrap + 90} tick", f"{wrap + 10} switch 2, {wrap + 90} tick")
         self.assertEqual(cpu_times(*args), {"task-1": 100, "task-2": 80})
         self.assertEqual(report(*args)["partly_missing_ns"], 20000)
 
