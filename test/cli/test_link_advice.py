@@ -156,7 +156,7 @@ class LinkAdvice(unittest.TestCase):
         twice = report(path, saved(json.dumps(document), "again.json"))["link_advice"]
         for key in "needed_baud", "flag":
             self.assertEqual(twice[key], document["link_advice"][key])
-        for keep in ("raw",):
+        for keep in "raw", "derived":
             with self.subTest(keep):
                 self.assertEqual(report(record(*stream(), "--keep", keep).folder)["link_advice"],
                                  document["link_advice"])
