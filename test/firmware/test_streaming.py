@@ -115,7 +115,7 @@ class Streaming(unittest.TestCase):
         self.assertGreater(dropped, 5 * SLOTS)
         self.assertEqual(document["events"] + dropped, own_events(own))
         self.assertEqual(document["health"]["bad_blocks"], 0)
-        self.assertGreater(len(document["gaps"]), 1)
+        self.assertGreater(document["missing_ns"], 0)
         for name in SPANS:
             self.assertLessEqual(by_name(document["spans"])[name]["calls"], own[name])
 
