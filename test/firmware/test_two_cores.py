@@ -59,11 +59,8 @@ class Saved(unittest.TestCase):
         self.assertGreater(min(row["moved"] for row in rows), self.ROUNDS // 10)
 
     def test_cpu_times_add_up_to_two_cores(self):
-        # The rings need not start and stop in the same instant.
-        self.assertEqual(self.document["missing_ns"], self.document["partly_missing_ns"])
-        self.assertLess(self.document["missing_ns"], 20_000)
-        self.assertEqual(sum(track["cpu_ns"] for track in self.document["tracks"]),
-                         2 * self.document["duration_ns"] - self.document["partly_missing_ns"])
+        self.assertEqual(self.document["missing_ns"], 0)
+        self.assertEqual(sum(track["cpu_ns"] for track in self.document["tracks"]), 2 * self.document["duration_ns"])
 
     def test_cpu_times_are_the_firmwares_own(self):
         tracks = by_name(self.document["tracks"])
