@@ -279,8 +279,8 @@ struct streamer {
     uint32_t (*context)(void);
     int (*make_room)(uint32_t slots);
     void (*before_empty)(void);
-    void (*answer)(void);
-    RamTraceResult_t (*command)(const char *sink, RamTraceEncoding_t encoding);
+    void (*answer)(void); /* only with several cores */
+    RamTraceResult_t (*command)(const char *sink, RamTraceEncoding_t encoding); /* or NULL */
     uint32_t state;
     uint32_t revision; /* changes with the names and with the list of tasks and objects */
 };
@@ -4255,18 +4255,10 @@ LOCAL RamTraceResult_t run_stream(RamTraceWrite_t write, void *context, RamTrace
     return STREAM.phase == PHASE_CLOSED ? advance_stream() : RAM_TRACE_OK;
 }
 
-/* Serves `trace stream` in a firmware that chooses the sink itself. */
-LOCAL RamTraceResult_t restart_stream(const char *sink, RamTraceEncoding_t encoding)
-{
-    (void)encoding;
-    return sink || !is_streaming() ? RAM_TRACE_ERROR_STATE : ram_trace_start(1U);
-}
-
 LOCAL void link_stream(void)
 {
     STREAM.link.make_room = make_room;
     STREAM.link.before_empty = before_empty;
-    STREAM.link.command = restart_stream;
 #if MULTICORE
     STREAM.link.answer = answer_stream;
 #endif
@@ -4605,6 +4597,14 @@ LOCAL const char *explain(RamTraceResult_t result)
     return "error: the sink failed; the ring is kept, so try again";
 }
 
+/* A firmware that calls ram_trace_stream() itself has chosen the sink. */
+INLINE RamTraceResult_t command_stream(const char *sink, RamTraceEncoding_t encoding)
+{
+    if (streamer() && streamer()->command)
+        return streamer()->command(sink, encoding);
+    return !sink && (SHARED.flags & LIVE_STREAM) ? ram_trace_start(1U) : RAM_TRACE_ERROR_STATE;
+}
+
 INLINE int is_stream_verb(const char *verb)
 {
     return same_text(verb, "stream") || same_text(verb, "stream-binary");
@@ -4651,10 +4651,8 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_command_execute(int argc, const char 
             ram_trace_service_save_as(argv[1], argc == 3 ? argv[2] : NULL,
                                       same_text(verb, "save") ? RAM_TRACE_TEXT : RAM_TRACE_BINARY);
     else if (argv && argc <= 2 && is_stream_verb(verb))
-        result = !streamer() ? RAM_TRACE_ERROR_STATE
-                             : streamer()->command(argc == 2 ? argv[1] : NULL,
-                                                   same_text(verb, "stream") ? RAM_TRACE_TEXT
-                                                                             : RAM_TRACE_BINARY);
+        result = command_stream(argc == 2 ? argv[1] : NULL,
+                                same_text(verb, "stream") ? RAM_TRACE_TEXT : RAM_TRACE_BINARY);
     else if (argc != 1)
         verb = "";
     else if (same_text(verb, "status"))
