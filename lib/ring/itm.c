@@ -10,6 +10,7 @@ enum {
     LONGEST_LINE = sizeof MT_RING_LINE_MARKER + NUMBER_DIGITS + MT_RING_LINE_CHARS,
     /* One block's packets, and all that other sources put between them, must fit in this. */
     LONGEST_SPREAD = 8 * 1024,
+    MARKER_SPREAD = 256, /* how soon a marker must go on, so that a false start is cheap */
     FILTER_HOLDS = 8 * LONGEST_SPREAD,
 };
 
@@ -105,6 +106,8 @@ static enum match match_packets(struct mt_str packets)
     char bytes[LONGEST_LINE];
     size_t size = 0;
     for (size_t i = 0; i < MT_MIN(packets.size, LONGEST_SPREAD) && size < sizeof bytes; i++) {
+        if (i == MARKER_SPREAD && size < strlen(MT_RING_LINE_MARKER))
+            return NOTHING;
         if (!take_byte(&decoder, (unsigned char)packets.data[i]))
             continue;
         bytes[size++] = packets.data[i];
