@@ -44,21 +44,30 @@ static size_t find_frame(struct mt_str bytes, struct mt_ring_block *block)
     }
 }
 
+static bool has_numbered_line(struct mt_str text)
+{
+    for (size_t at; (at = mt_str_find(text, MT_STR(MT_RING_LINE_MARKER))) != MT_STR_NOWHERE;) {
+        text = mt_str_tail(text, at + strlen(MT_RING_LINE_MARKER));
+        if (text.size && mt_is_digit(text.data[0]))
+            return true;
+    }
+    return false;
+}
+
 /* Skips to the next frame marker, or to the end of the input. */
 static struct mt_error *skip_to_marker(struct block_reader *self, struct mt_str *bytes)
 {
-    const struct mt_str text_start = MT_STR(MT_RING_LINE_MARKER "0:");
     for (size_t wanted = 2;;) {
         MT_TRY(mt_input_peek(self->log.input, wanted, bytes));
         if (mt_str_starts(*bytes, MT_RING_FRAME_MARKER))
             return NULL;
         size_t at = mt_str_find(*bytes, MT_STR(MT_RING_FRAME_MARKER));
-        if (mt_str_find(mt_str_head(*bytes, at), text_start) != MT_STR_NOWHERE)
+        if (has_numbered_line(mt_str_head(*bytes, at)))
             mt_source_warn(self->log.source,
                            "it holds a text save too; read that with --input-format ring");
         size_t kept = at != MT_STR_NOWHERE   ? bytes->size - at
                       : bytes->size < wanted ? 0
-                                             : MT_MIN(bytes->size, text_start.size - 1);
+                                             : MT_MIN(bytes->size, strlen(MT_RING_LINE_MARKER));
         mt_input_skip(self->log.input, bytes->size - kept);
         *bytes = mt_str_tail(*bytes, bytes->size - kept);
         if (at != MT_STR_NOWHERE || !kept)

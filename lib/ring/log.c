@@ -217,6 +217,15 @@ static struct mt_error *read_marked(struct mt_ring_log *log, struct mt_ring_bloc
     return NULL;
 }
 
+/* A block may hold a line feed, so only the type of a dump's first block is asked for. A stream has
+ * so many blocks that some are whole. */
+static bool starts_binary_trace(struct mt_str bytes)
+{
+    struct mt_ring_block block;
+    return mt_str_starts(mt_str_tail(bytes, 1), "\x10") ||
+           (mt_ring_block_parse(bytes, &block) && mt_ring_block_is_streamed(&block));
+}
+
 struct mt_error *mt_ring_log_next(struct mt_ring_log *log, struct mt_ring_block *block)
 {
     for (bool found = false; !found;) {
@@ -232,7 +241,7 @@ struct mt_error *mt_ring_log_next(struct mt_ring_log *log, struct mt_ring_block 
             if (!line.data)
                 break;
             size_t frame = mt_str_find(line, MT_STR(MT_RING_FRAME_MARKER));
-            if (frame != MT_STR_NOWHERE && mt_str_starts(mt_str_tail(line, frame + 3), "\x10"))
+            if (frame != MT_STR_NOWHERE && starts_binary_trace(mt_str_tail(line, frame + 2)))
                 mt_source_warn(log->source, "it seems to hold a binary save too; read that "
                                             "with --input-format ring-binary");
             log->line.size = 0;

@@ -41,6 +41,21 @@ void scenario(void) {
     FINISH();
 }"""
 
+# The task `stuck` has no event after the first few, so only the kernel's table tells of it later.
+KERNEL = r"""
+void job(void) { WORK(10); }
+void scenario(void) {
+    ram_trace_task_name(1, "idle"); ram_trace_task_name(2, "worker"); ram_trace_task_name(3, "stuck");
+    ram_trace_task_priority(3, 4); ram_trace_object_name(9, RAM_TRACE_QUEUE, "inbox");
+    ram_trace_task_switch(3); ram_trace_task_wait(9); ram_trace_task_switch(1);
+    for (int i = 0; i < 20000; i++) {
+        WORK(90); ram_trace_task_ready(2); ram_trace_task_switch(2);
+        job(); ram_trace_task_wait(0); ram_trace_task_switch(1);
+        if (i % 10 == 0) SEND();
+    }
+    FINISH();
+}"""
+
 
 def steps(**settings):
     return streamed.record(STEPS, **{"ROUNDS": 2000, "PAUSE": 5, "STALL": 0, **settings})
@@ -154,6 +169,13 @@ class Losses(unittest.TestCase):
                 document = self.check(sent(recording, [data[start:]]), truth, 2000 * PER_ROUND)
                 self.assertEqual((document["health"]["lost_events"], document["health"]["bad_blocks"]), (0, 0))
 
+    def test_a_late_join_learns_names_and_states_from_their_repeats(self):
+        recording = streamed.record(KERNEL)
+        blocks = blocks_of(recording)
+        document = report(*sent(recording, blocks[len(blocks) // 4:-30]).args)
+        stuck = by_name(document["tracks"])["stuck"]
+        self.assertEqual((stuck["blocked_ns"], stuck["priority"]), (document["duration_ns"], 4))
+
     def test_repeats_and_short_delays_lose_nothing(self):
         recording = steps()
         draw = random.Random(2)
@@ -196,6 +218,13 @@ class Neighbors(unittest.TestCase):
         log = scripted.edited(steps(), dump + b"boot\n" + stream + b"boot\n" + dump).log
         self.assertEqual([report(log, f"--dump={n}")["events"] for n in (1, 2, 3)],
                          [scripted.EVENTS, 18000, scripted.EVENTS])
+
+    def test_a_change_of_encoding_is_not_passed_over_in_silence(self):
+        recording = steps()
+        blocks = blocks_of(recording)
+        for first, second, other in ((frame, line, "ring"), (line, frame, "ring-binary")):
+            log = sent(recording, [*map(first, blocks[:50]), *map(second, blocks[50:])]).log
+            self.assertIn(f"--input-format {other}\n", mtrace("report", log).stderr)
 
     def test_three_cores_save_at_once(self):
         logs = [scripted.lines_of(scripted.workload(pair_flags=(f"-DRAM_TRACE_CORE={core}",))) for core in range(3)]
