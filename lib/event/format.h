@@ -34,6 +34,12 @@ enum { MT_MAX_FORMAT_OPTION_GROUPS = 3 };
 
 struct mt_record_reader;
 
+/* Describes the start of an input, by which a format has recognized it early. */
+struct mt_early_match {
+    size_t size;        /* of that start, or 0 if there is no match */
+    bool follows_zeros; /* it has a run of them, as an archive has */
+};
+
 struct mt_format {
     const char *name;   /* for --input-format. Without a name or a family, it is always probed. */
     const char *family; /* what the report calls the input, if that is not `name` */
@@ -49,6 +55,11 @@ struct mt_format {
     /* Optional, and called before any probe. If the input is this format's data inside a wrapper,
      * it removes the wrapper. Otherwise it consumes nothing. */
     struct mt_error *(*unwrap)(struct mt_input *input);
+
+    /* Optional, for data that may come slowly. It is like `probe`, but waits for no more bytes than
+     * it needs. It is called after this format's `unwrap`, and before those of other formats. */
+    struct mt_error *(*probe_early)(struct mt_input *input, const struct mt_read_options *options,
+                                    struct mt_early_match *match);
 
     /* Optional. Tells whether the input looks like this format. It peeks and consumes nothing. */
     struct mt_error *(*probe)(struct mt_input *input, bool *matches);

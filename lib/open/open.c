@@ -6,7 +6,6 @@
 #include "open/foreign.h"
 #include "open/formats.h"
 #include "open/unknown.h"
-#include "ring/ring.h"
 
 /* Sets opened->format to the first format that recognizes the input, if any does. With
  * --input-format, the formats that have another name are not asked. */
@@ -47,33 +46,34 @@ static struct mt_error *keep_head(struct mt_source_input *opened, size_t size)
 }
 
 /* A device's stream may come slowly, so it is recognized before any probe waits for its share. */
-static struct mt_error *find_stream(struct mt_source_input *opened)
+static struct mt_error *probe_early(struct mt_source_input *opened)
 {
     const char *wanted = opened->options->format;
-    if (wanted && strcmp(wanted, mt_ring_log_format.name) != 0 &&
-        strcmp(wanted, mt_ring_binary_format.name) != 0)
+    struct mt_early_match match = {0};
+    const struct mt_format *format = NULL;
+    for (size_t i = 0; !match.size && (format = mt_format_at(i)); i++) {
+        if (format->probe_early && format->unwrap)
+            MT_TRY(format->unwrap(opened->input));
+        if (format->probe_early && (!wanted || strcmp(wanted, format->name) == 0))
+            MT_TRY(format->probe_early(opened->input, opened->options, &match));
+    }
+    if (!format)
         return NULL;
-    struct mt_stream_start start;
-    bool dumps = opened->options->live && !opened->options->only_streams_live;
-    MT_TRY(mt_ring_find_stream(opened->input, dumps, &start));
-    if (!start.format || (wanted && strcmp(wanted, start.format->name) != 0))
-        return NULL;
-    if (start.follows_zeros && !wanted)
+    if (match.follows_zeros && !wanted)
         MT_TRY(mt_refuse_foreign(opened->input));
-    opened->format = start.format;
+    opened->format = format;
     MT_TRY(mt_input_start(opened->input, false));
-    return start.format->binary ? NULL : keep_head(opened, start.size);
+    return format->binary ? NULL : keep_head(opened, match.size);
 }
 
 static struct mt_error *find_format(struct mt_source_input *opened)
 {
     struct mt_input *input = opened->input;
-    MT_TRY(mt_ring_binary_format.unwrap(input)); /* The others would wait for more bytes. */
-    MT_TRY(find_stream(opened));
+    MT_TRY(probe_early(opened));
     if (opened->format)
         return NULL;
     for (size_t i = 0; mt_format_at(i); i++)
-        if (mt_format_at(i)->unwrap && mt_format_at(i) != &mt_ring_binary_format)
+        if (mt_format_at(i)->unwrap && !mt_format_at(i)->probe_early)
             MT_TRY(mt_format_at(i)->unwrap(input));
     bool has_bom = false;
     MT_TRY(mt_input_peek_bom(input, &has_bom));

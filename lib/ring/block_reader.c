@@ -8,6 +8,7 @@
 #include "ring/options.h"
 #include "ring/reader.h"
 #include "ring/ring.h"
+#include "ring/stream_probe.h"
 #include "ring/streams.h"
 
 enum { PROBE_BYTES = 64 * 1024 };
@@ -317,7 +318,7 @@ static struct mt_error *open_block_reader(struct mt_input *input, bool binary,
     if (own.live && own.only_streams_live) {
         struct mt_stream_start start;
         MT_TRY(mt_ring_find_stream(input, false, &start));
-        own.live = start.format;
+        own.live = start.match.size;
     }
     struct block_reader *self = malloc(sizeof *self);
     if (!self)
@@ -353,10 +354,34 @@ static struct mt_error *probe_binary(struct mt_input *input, bool *matches)
     return NULL;
 }
 
+static struct mt_error *probe_early(struct mt_input *input, const struct mt_read_options *options,
+                                    bool binary, struct mt_early_match *match)
+{
+    struct mt_stream_start start;
+    MT_TRY(mt_ring_find_stream(input, options->live && !options->only_streams_live, &start));
+    *match = start.binary == binary ? start.match : (struct mt_early_match){0};
+    return NULL;
+}
+
+static struct mt_error *probe_log_early(struct mt_input *input,
+                                        const struct mt_read_options *options,
+                                        struct mt_early_match *match)
+{
+    return probe_early(input, options, false, match);
+}
+
+static struct mt_error *probe_binary_early(struct mt_input *input,
+                                           const struct mt_read_options *options,
+                                           struct mt_early_match *match)
+{
+    return probe_early(input, options, true, match);
+}
+
 const struct mt_format mt_ring_log_format = {
     .name = "ring",
     .searches = true,
     .options = {&mt_ring_option_group},
+    .probe_early = probe_log_early,
     .open = open_log,
 };
 
@@ -366,6 +391,7 @@ const struct mt_format mt_ring_binary_format = {
     .binary = true,
     .options = {&mt_ring_option_group},
     .unwrap = mt_itm_unwrap,
+    .probe_early = probe_binary_early,
     .probe = probe_binary,
     .open = open_binary,
 };

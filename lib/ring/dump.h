@@ -64,18 +64,18 @@ struct mt_ring_dump {
     unsigned core;
     /* A stream is read as a series of pieces, each of which is one of these structs with the latest
      * names and tables. Their ticks count on from piece to piece, and a loss is a record. */
-    bool streamed;
-    unsigned cores;     /* how many stream with this id, on one clock */
-    uint64_t end_ticks; /* the latest event or heartbeat; no later record of the core is earlier */
-    bool last_piece;
-    bool lacks_end;       /* it is the last piece, but no end block has arrived */
+    unsigned cores;       /* how many stream with this id, on one clock */
+    uint64_t end_ticks;   /* the latest event or heartbeat; no later record is earlier */
     int64_t stray_blocks; /* that fit nowhere in the stream */
     struct mt_link_use link_use;
+    bool streamed;
+    bool last_piece;
+    bool lacks_end; /* it is the last piece, but no end block has arrived */
 
     bool has_anchor;
     uint64_t anchor; /* the run-time address of the function entry hook */
-    char build_id[MT_RING_BUILD_ID_BYTES];
     size_t build_id_size;
+    char build_id[MT_RING_BUILD_ID_BYTES];
     uint32_t build_tag; /* a RAM dump has only this CRC32 of the build ID; 0 if none */
     MT_VEC(struct mt_ring_name) names;
     struct mt_ring_kernel_table kernel;
@@ -103,8 +103,8 @@ struct mt_ring_dump {
     double overhead_ns; /* see overhead.h */
     bool merged;        /* it holds several cores; see cores.h */
 
-    MT_VEC(struct mt_ring_hole) holes;
     bool stream_crc_differs;
+    MT_VEC(struct mt_ring_hole) holes;
     int64_t repeated_lines;
     int64_t repaired_lines;
 };

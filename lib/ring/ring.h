@@ -27,17 +27,6 @@ extern const struct mt_format mt_ring_log_format;
 extern const struct mt_format mt_ring_binary_format;
 extern const struct mt_format mt_ring_ram_format;
 
-struct mt_stream_start {
-    const struct mt_format *format; /* NULL if the input does not start as a stream does */
-    size_t size;                    /* of the input up to the end of the first block */
-    bool follows_zeros;             /* a run of them comes first, as in an archive */
-};
-
-/* Looks for a block of a stream in the first 256 KiB, and consumes nothing. Unlike the formats'
- * probes, it waits for no more of a pipe than that block. With `dumps`, a dump's block will do. */
-struct mt_error *mt_ring_find_stream(struct mt_input *input, bool dumps,
-                                     struct mt_stream_start *start);
-
 /* Like the probe of mt_ring_ram_format, but looks only at the first MiB. */
 struct mt_error *mt_ring_probe_ram_start(struct mt_input *input, bool *matches);
 

@@ -1,4 +1,5 @@
-/* Recognizes a stream by its first block, without waiting for the bytes that follow that block. */
+#include "ring/stream_probe.h"
+
 #include "base/base64.h"
 #include "ring/block.h"
 #include "ring/ring.h"
@@ -56,12 +57,13 @@ static bool starts_no_marker(char c)
 static struct mt_error *check_for_memory(struct mt_input *input, struct mt_stream_start *start)
 {
     struct mt_str head;
-    MT_TRY(mt_input_peek(input, start->size, &head));
+    MT_TRY(mt_input_peek(input, start->match.size, &head));
     static const char zeros[16];
-    start->follows_zeros = mt_str_find(mt_str_head(head, start->size),
-                                       (struct mt_str){zeros, sizeof zeros}) != MT_STR_NOWHERE;
+    start->match.follows_zeros =
+        mt_str_find(mt_str_head(head, start->match.size), (struct mt_str){zeros, sizeof zeros}) !=
+        MT_STR_NOWHERE;
     bool is_ram = false;
-    if (start->follows_zeros || mt_input_is_regular_file(input))
+    if (start->match.follows_zeros || mt_input_is_regular_file(input))
         MT_TRY(mt_ring_probe_ram_start(input, &is_ram));
     if (is_ram)
         *start = (struct mt_stream_start){0};
@@ -85,8 +87,8 @@ struct mt_error *mt_ring_find_stream(struct mt_input *input, bool dumps,
         enum finding finding =
             binary ? try_frame(rest, dumps, &size) : try_line(rest, dumps, &size);
         if (finding == STREAM_BLOCK) {
-            start->format = binary ? &mt_ring_binary_format : &mt_ring_log_format;
-            start->size = at + size;
+            start->binary = binary;
+            start->match.size = at + size;
             return check_for_memory(input, start);
         }
         if (finding == NEEDS_MORE && !ended)
