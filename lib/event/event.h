@@ -146,6 +146,8 @@ enum mt_event_flag {
      * gets it.
      */
     MT_EVENT_SEEN_AGAIN = 1 << 13,
+    /* STATE with MT_ABSENT: this has held since the latest gap, but was not known until now. */
+    MT_EVENT_SINCE_GAP = 1 << 14,
 };
 
 struct mt_span;

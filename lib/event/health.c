@@ -27,6 +27,7 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
                                   MT_HARMLESS},
         [MT_INHERITED_DAMAGE] = {"inherited_damage", "exports of a damaged trace", MT_DAMAGE},
         [MT_OUTAGES] = {"outages", "times the source was away", MT_DAMAGE},
+        [MT_OVERFLOWED_STREAMS] = {"overflowed_streams", "streams that overflowed", MT_DAMAGE},
     };
     return &rows[item];
 }

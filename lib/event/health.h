@@ -30,6 +30,7 @@ enum mt_health_item {
     MT_OVERLAPPING_SPANS,
     MT_INHERITED_DAMAGE,
     MT_OUTAGES,
+    MT_OVERFLOWED_STREAMS,
     MT_HEALTH_ITEMS
 };
 

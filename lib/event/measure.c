@@ -246,6 +246,15 @@ static struct mt_error *switch_thread(struct mt_measure *measure, const struct m
     return hand_over(measure, event);
 }
 
+static int64_t time_since_gap(const struct mt_measure *measure,
+                              const struct mt_measure_track *thread, int64_t ts_ns)
+{
+    /* A window hides the gaps before it. */
+    if (!thread->source->gaps || measure->trace->selection.from.given)
+        return 0;
+    return ts_ns - MT_MIN(MT_MAX(thread->source->gap_end_ns, measure->cpu_gap_end_ns), ts_ns);
+}
+
 static struct mt_error *change_state(struct mt_measure *measure, const struct mt_event *event)
 {
     struct mt_measure_track *thread = &measure->tracks.items[event->track];
@@ -259,6 +268,8 @@ static struct mt_error *change_state(struct mt_measure *measure, const struct mt
     if (stretch.state != MT_STATE_UNKNOWN)
         stretch.total_ns = event->ts_ns - thread->state_since_ns;
     track->state_ns[stretch.state] += stretch.total_ns;
+    if (event->flags & MT_EVENT_SINCE_GAP && stretch.state == MT_STATE_UNKNOWN)
+        track->state_ns[MT_ABSENT] += time_since_gap(measure, thread, event->ts_ns);
     track->state_path = mt_measure_open_path(measure, event->track);
     measure->trace->has_states = true;
     thread->state = event->state;

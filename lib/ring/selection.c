@@ -75,6 +75,9 @@ static void report_faults(struct mt_source *source, const struct mt_ring_dump *d
     char where[MT_NUMBER_SIZE] = "";
     if (among_others)
         snprintf(where, sizeof where, "dump %" PRId64 ": ", dump->number);
+    /* A full ring only cuts off the end of a dump, but it leaves a hole in a stream. */
+    if (dump->streamed && dump->dropped)
+        source->health.counts[MT_OVERFLOWED_STREAMS] = 1;
     if (dump->streamed)
         mt_stream_report_losses(source, dump);
     else

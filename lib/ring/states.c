@@ -215,7 +215,11 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
             task->state != MT_STATE_UNKNOWN || mt_ring_walk_other_core(walk, id) >= 0)
             continue;
         if (task->outlook.created || (task->ended && !task->outlook.first && !task->outlook.entry))
-            MT_TRY(change(states, walk, (struct mt_event){.track = id, .state = MT_ABSENT}));
+            MT_TRY(
+                change(states, walk,
+                       (struct mt_event){.track = id,
+                                         .state = MT_ABSENT,
+                                         .flags = stretch->has_context ? 0 : MT_EVENT_SINCE_GAP}));
         else
             MT_TRY(infer(states, walk, id));
     }

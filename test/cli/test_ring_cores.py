@@ -297,6 +297,7 @@ class Simulated(unittest.TestCase):
                 args = shared(kernel.script([160], STREAM, send, one_tracer=True))
                 self.assertGreater(min(self.check(kernel, args)), 0.2)
                 self.assertGreater(report(*args)["partly_missing_ns"], 0)
+                self.assertEqual(report(*args)["quality"], "degraded")
 
 
 def cpu_times(*args):
