@@ -20,6 +20,7 @@ struct mt_read_options {
     /* With `live`: the events at the start and after a loss may wait briefly for the description
      * that follows them, so that they are read as they would be from a file. */
     bool patient;
+    bool unhurried; /* With `patient`: the first events may wait for as many more as in a file. */
 
     struct mt_option_values of_formats; /* the options that formats declare in their rows */
 };

@@ -373,7 +373,7 @@ static void settle_partly_missing(struct mt_measure *measure,
     for (size_t i = 0; i < measure->cpus.count; i++)
         cpus += measure->tracks.items[measure->cpus.items[i]].source == source;
     int64_t *partly_ns = &measure->trace->partly_missing_ns;
-    if (cpus == source->most_lost_cpus)
+    if (cpus == source->most_lost_cpus && !source->source->summarized) /* else it was settled */
         *partly_ns -= MT_MIN(*partly_ns, source->most_lost_ns);
 }
 

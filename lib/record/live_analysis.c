@@ -195,7 +195,8 @@ struct mt_error *mt_live_analysis_open(struct mt_context *context,
                                       .read_options = {.elf_path = options->elf_path,
                                                        .all_recordings = true,
                                                        .live = true,
-                                                       .patient = options->keeps_slowest},
+                                                       .patient = options->keeps_slowest,
+                                                       .unhurried = options->unhurried},
                                       .live.slowest.trace = &self->live.trace};
     mt_trace_init(&self->live.trace, &self->context, options->name);
     mt_report_init(&self->live.report, &self->live.trace, &options->report);

@@ -126,6 +126,7 @@ struct mt_error *mt_live_summary_open(struct mt_context *context, size_t size_li
     }
     options->keeps_slowest = true;
     options->report.top = MT_SUMMARY_GAPS;
+    options->unhurried = !self->shares_analysis && !size_limit;
     options->quiet |= !self->shares_analysis;
     *out = self;
     return NULL;

@@ -100,6 +100,8 @@ static struct mt_error *start_analysis(struct recorder *self)
         if (!options->elf_path)
             mt_live_budgets_warn_without_elf(self->budgets);
     }
+    /* What a summary skips is gone for good, so any source that can be held up waits for it. */
+    wanted.waits |= options->keep == MT_KEEP_DERIVED && !mt_live_source_is_port(self->source);
     if (options->keep == MT_KEEP_DERIVED)
         MT_TRY(mt_live_summary_open(self->context, options->max_bytes, &wanted, &self->summary));
     self->writer.summary = self->summary;

@@ -323,13 +323,15 @@ static struct mt_error *open_block_reader(struct mt_input *input, bool binary,
     struct block_reader *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct block_reader){
-        .dump_reader = {next_dump, close_block_reader},
-        .log = {.input = input, .source = source, .facts = facts},
-        .binary = binary,
-        .streams = {.live = own.live, .patient = own.patient, .binary = binary},
-        .seen_block = facts->dumps > 0,
-        .dumps = facts->dumps};
+    *self = (struct block_reader){.dump_reader = {next_dump, close_block_reader},
+                                  .log = {.input = input, .source = source, .facts = facts},
+                                  .binary = binary,
+                                  .streams = {.live = own.live,
+                                              .patient = own.patient,
+                                              .unhurried = own.unhurried,
+                                              .binary = binary},
+                                  .seen_block = facts->dumps > 0,
+                                  .dumps = facts->dumps};
     return mt_ring_reader_open(&self->dump_reader, &own, source, out);
 }
 

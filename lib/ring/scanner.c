@@ -110,6 +110,8 @@ static void end_silent_dumps(struct mt_dump_scanner *scanner, int64_t at)
 static void begin_dump(struct mt_dump_scanner *scanner, const struct mt_ring_block *block,
                        struct mt_scanned_piece *piece)
 {
+    /* The dumps of one save are read together, and come in the order of their cores. */
+    bool begins_save = mt_ring_block_core(block) <= scanner->latest_core;
     scanner->latest_core = mt_ring_block_core(block);
     struct mt_scanned_dump *recent = scanner->cores[scanner->latest_core].dumps;
     piece->begins = true;
@@ -117,7 +119,7 @@ static void begin_dump(struct mt_dump_scanner *scanner, const struct mt_ring_blo
     piece->repeats = recent[0].seen && recent[0].id == block->id && !recent[0].damaged;
     end_dump(scanner, &recent[0], true);
     end_silent_dumps(scanner, recent[0].first_at);
-    piece->independent = !block->number && !mt_dump_scanner_in_dump(scanner);
+    piece->independent = begins_save && !block->number && !mt_dump_scanner_in_dump(scanner);
     /* If a ring is sent again, its blocks replace the ones that were lost the first time. */
     for (size_t i = 0; i < MT_COUNT(scanner->cores->dumps); i++)
         piece->independent &= !recent[i].damaged || recent[i].id != block->id;

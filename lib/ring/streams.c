@@ -62,6 +62,14 @@ static bool awaits_table(struct mt_core_stream *stream)
     return !mt_stream_pieces_are_described(pieces, true) && stream->waited < BLOCKS_FOR_TABLE;
 }
 
+/* The first piece shows what the tasks did before their first events. One core of several may be
+ * too quiet to fill it. */
+static bool awaits_first_records(const struct mt_core_stream *stream)
+{
+    return !stream->pieces.continues && stream->pieces.sync.cores == 1 &&
+           records_of(stream) < PIECE_RECORDS;
+}
+
 static bool is_due_live(struct mt_core_stream *stream, const struct mt_stream_block *block)
 {
     size_t records = records_of(stream);
@@ -133,7 +141,8 @@ static struct mt_error *decode(struct mt_streams *self, struct mt_core_stream *s
         return cut(self, stream, true);
     if (!self->live)
         return cut_large_pieces(self);
-    if (self->patient && awaits_table(stream))
+    if ((self->patient && awaits_table(stream)) ||
+        (self->unhurried && awaits_first_records(stream)))
         return NULL;
     return is_due_live(stream, &block) ? cut(self, stream, false) : NULL;
 }

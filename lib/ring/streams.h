@@ -7,10 +7,11 @@
 #include "ring/facts.h"
 #include "ring/link_meter.h"
 
-/* The caller sets the first three members and zeroes the rest. */
+/* The caller sets the first four members and zeroes the rest. */
 struct mt_streams {
     bool live;    /* as in struct mt_read_options */
     bool patient; /* likewise */
+    bool unhurried;
     bool binary;
     int64_t ignored_blocks; /* repeated and stray ones that followed a stream's last piece */
 

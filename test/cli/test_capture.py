@@ -35,7 +35,7 @@ void scenario(void) {
 # Two calls stay open through all dumps, and a third from each dump to the next.
 ENDLESS = WORKLOAD + r"""
 void report(void) { WORK(4); SAVE(); WORK(1000); ram_trace_start(RESET); WORK(2); }
-void serve(void) {
+void server(void) {
     RAM_TRACE_SPAN("batch", "night");
     step(0); ram_trace_isr_enter(1); ram_trace_isr_exit(); SAVE(); ram_trace_start(RESET);
     for (int dump = 0; dump < 150; dump++) {
@@ -44,7 +44,7 @@ void serve(void) {
     }
     WORK(5); leaf(); SAVE(); exit(0);
 }
-void scenario(void) { serve(); }"""
+void scenario(void) { server(); }"""
 
 
 def varied(dumps=40, export="ram_trace_export"):
@@ -253,11 +253,11 @@ class Derived(unittest.TestCase):
                                             folding=[f"--max-size={tight}"])
                 self.assertGreater(info(derived)["received_bytes"], 4 * 40000)
                 spans = by_name(report(derived)["spans"])
-                self.assertEqual((spans["serve"]["calls"], spans["batch"]["calls"]), (1, 1))
+                self.assertEqual((spans["server"]["calls"], spans["batch"]["calls"]), (1, 1))
                 if slots > 200:
                     self.assertEqual((spans["step"]["calls"], spans["report"]["calls"]), (150 * 20 + 1, 150))
-                longest = json_lines("query", derived, "select max(total_ns) ns from slice where name = 'serve'")
-                self.assertEqual(longest, [{"ns": spans["serve"]["total_ns"]}])
+                longest = json_lines("query", derived, "select max(total_ns) ns from slice where name = 'server'")
+                self.assertEqual(longest, [{"ns": spans["server"]["total_ns"]}])
 
     def test_a_long_run(self):
         recording = varied(2500)

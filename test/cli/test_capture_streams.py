@@ -1,4 +1,5 @@
 """Captures of streams: raw, summarized, recovered, and with the moments in which budgets broke."""
+import itertools
 import json
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import unittest
 import scripted
 from live import Recorder, info, record
 from support import DATA, mtrace, report, saved, scratch
+from test_ring_cores import STREAM, Kernel, play, player
 
 # A tick is a microsecond. A round takes 1 ms, and the stream is sent after each. `control` waits for
 # a mutex that `logger` holds. SLOW(round) is the extra time of its step, which is 20 us otherwise.
@@ -269,3 +271,44 @@ class Moments(unittest.TestCase):
         self.assertEqual(calls(report(folder), "control_step"), 2000)
         self.assertEqual(rows([folder], "select dur from slice where name = 'control_step' and dur > 100000"),
                          ["220000", "520000"])
+
+
+class SeveralCores(unittest.TestCase):
+    def recording(self, seed, cores, slots=None):
+        kernel = Kernel(seed, cores, 4000)
+        sends = [range(50, kernel.now, 50 if slots is None else 400)] * cores
+        script = kernel.script(slots, STREAM, sends, one_tracer=True)
+        log = saved(play(player(cores), script), "serial.log")
+        return scripted.Recording(log, player(cores), (log, "--elf", player(cores)))
+
+    def test_the_report_equals_that_of_the_bytes(self):
+        for seed, cores in enumerate((1, 2, 3)):
+            with self.subTest(cores=cores):
+                recording = self.recording(seed, cores)
+                recorder = capture(recording, "--keep=derived")
+                self.assertEqual(recorder.info()["streams"], 1)
+                self.assertEqual(figures(recorder.folder), figures(*recording.args))
+
+    def test_a_moment_has_all_events_with_and_without_losses(self):
+        for seed, (cores, slots) in enumerate(((1, None), (2, None), (1, [128]), (3, [256]))):
+            with self.subTest(cores=cores, slots=slots):
+                recording = self.recording(seed, cores, slots)
+                folder = capture(recording, "--keep=derived", "--budget=f*:max<=40us", status=3).folder
+                everything = ("--from=+0s", "--to=+1s")
+                kept, whole = report(folder, *everything), report(folder)
+                for row in kept["spans"] + whole["spans"]:  # this depends on whether a range was given
+                    del row["partial_period_ns"]
+                for key in ("spans", "tracks", "objects", "missing_ns", "partly_missing_ns"):
+                    self.assertEqual(kept[key], whole[key], key)
+                if not slots:
+                    slices = "select ts, dur, name from slice where name like 'f%' order by ts, name"
+                    self.assertEqual(rows([folder], slices), rows(recording.args, slices))
+
+    def test_interleaved_dumps_are_whole(self):
+        script = Kernel(0, 3).script(one_tracer=True)
+        lines = play(player(3), script).splitlines(keepends=True)
+        starts = [at for at, line in enumerate(lines) if line.startswith("RTRACE:0:")]
+        dumps = [lines[start:end] for start, end in zip(starts, [*starts[1:], None])]
+        mixed = "".join("".join(together) for together in itertools.zip_longest(*dumps, fillvalue=""))
+        facts = record(saved(mixed, "serial.log")).info()
+        self.assertEqual((facts["dumps"], facts["damaged_dumps"]), (3, 0))
