@@ -163,7 +163,9 @@ static struct mt_error *add_gap(struct mt_report *report, const struct mt_event 
     int64_t end_ns = gap->ts_ns + gap->dur_ns;
     bool in_calls = mt_trace_gap_is_in_calls(report->trace, gap);
     if (!gap->track || (!in_calls && gap->flags & MT_EVENT_AFTER_LOSS)) {
-        MT_TRY(mt_judge_data(mt_report_judge(report, gap->ts_ns), &report->heap));
+        struct mt_wait_judge judge = mt_report_judge(report, gap->ts_ns);
+        judge.goes_on = true;
+        MT_TRY(mt_judge_data(judge, &report->heap));
         mt_report_lose_waits(report);
     }
     if (!in_calls)

@@ -300,6 +300,8 @@ static struct mt_error *judge_ready(const struct mt_wait_judge *judge,
     return NULL;
 }
 
+enum { START_UP_NS = 10000000 };
+
 struct mt_error *mt_judge_data(struct mt_wait_judge judge, const struct mt_heap_use *heap)
 {
     const struct mt_schedule *schedule = judge.schedule;
@@ -311,6 +313,9 @@ struct mt_error *mt_judge_data(struct mt_wait_judge judge, const struct mt_heap_
             MT_TRY(add_starvation(&judge, id, ready));
         ready->dur_ns = 0;
     }
+    /* A program that starts allocates much and frees little. */
+    if (judge.goes_on && !judge.mid_run && judge.data_ns < START_UP_NS)
+        return NULL;
     for (size_t i = 0; i < heap->growths.count; i++) {
         const struct mt_heap_growth *growth = &heap->growths.items[i];
         mt_track_id thread = growth->last.track;

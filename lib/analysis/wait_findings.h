@@ -12,6 +12,7 @@ struct mt_wait_judge {
     int64_t now_ns;
     int64_t data_ns; /* the time since the data began, or since its latest gap */
     bool mid_run;    /* the program was running before that time, unseen */
+    bool goes_on;    /* the data ends only for a gap */
 };
 
 /* Takes a STATE event with its span, and the thread's figures so far. */

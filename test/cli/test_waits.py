@@ -250,6 +250,11 @@ class Heap(unittest.TestCase):
     def test_a_leak_whose_task_then_stops(self):
         self.assertEqual(kinds(heap_run(6, "parse(i);", "WORK(90000);")), ["heap_growth"])
 
+    def test_a_start_that_a_gap_cuts_short_is_no_leak(self):
+        gap = "ram_trace_stop(); WORK(100); ram_trace_start(0); WORK(100);"
+        self.assertEqual(kinds(heap_run(20, "parse(i);", gap)), [])
+        self.assertEqual(kinds(heap_run(20, "parse(i); WORK(600);", gap)), ["heap_growth"])
+
     def test_blocks_are_not_followed_across_a_gap(self):
         recording = heap_run(3, "parse(i);", "ram_trace_stop(); ram_trace_free(1000); ram_trace_start(0); parse(9);")
         heap = report(*recording.args)["heap"]
