@@ -24,36 +24,37 @@ struct mt_ready_stretch {
 
 struct mt_schedule_track {
     /* Of a thread. */
-    enum mt_thread_state state;
     int64_t since_ns;
-    enum mt_quality quality;
-    mt_path_id path; /* the call in which it was at its latest known state */
-    bool has_priority;
-    int32_t priority;
     int64_t ran_until_ns;
     struct mt_open_delays delays;
     struct mt_ready_stretch longest_ready; /* since the latest gap */
+    size_t held;                           /* how many objects it holds */
+    enum mt_thread_state state;
+    enum mt_quality quality;
+    mt_path_id path;           /* the call in which it was at its latest known state */
+    mt_track_id receives_from; /* the queue that it used last, if that was to take an item */
+    int32_t priority;
+    bool has_priority;
     bool explained; /* a finding about another thread covers its present state */
     bool ended;
-    size_t held;               /* how many objects it holds */
-    mt_track_id receives_from; /* the queue that it used last, if that was to take an item */
+
     /* Of a blocked thread. */
-    mt_track_id object;
-    bool for_room;            /* the object is a full queue */
-    struct mt_rivals holders; /* of its lock, during this wait */
-    mt_path_id holder_path;   /* where their leader was when it took the lead */
-    bool holder_ran; /* it has run ever since it became the main one, so its call is unknown */
+    struct mt_rivals holders;   /* of its lock, during this wait */
     struct mt_rivals inversion; /* less urgent threads that ran while the holder was ready */
     mt_track_id preempted;      /* that holder, which may be further along a chain of waits */
+    mt_track_id object;
+    mt_path_id holder_path; /* where the leader of `holders` was when it took the lead */
+    bool holder_ran;        /* that one has run ever since, so its call is unknown */
+    bool for_room;          /* the object is a full queue */
+
     /* Of an object. */
-    mt_track_id holder;
     int64_t holder_since_ns;
-    enum mt_quality holder_quality;
     int64_t items; /* its level, or 0 if that is unknown */
     int64_t most_items;
-    mt_track_id
-        giver; /* of its latest event, if that was a give that a sender would not wait for */
     int64_t max_wait_ns; /* of the waits that ended since the latest gap */
+    mt_track_id holder;
+    enum mt_quality holder_quality;
+    mt_track_id giver; /* if its latest event was a give that no sender waits for */
 };
 
 enum { MT_RECENT_RUNS = 64 };
