@@ -2,7 +2,7 @@
  *
  * This directory knows no input or output format. To analyze a trace:
  *
- *   1. Call mt_trace_init(), and mt_trace_add_source() for each input or core (trace.h, source.h).
+ *   1. Call mt_trace_init(), and mt_trace_add_source() for each input (trace.h, source.h).
  *   2. Open a reader on each source (reader.h, format.h). open/open.h does both steps for a file.
  *      With several sources, join their readers with mt_merge_readers() (merge.h).
  *   3. Call mt_pair_events() with any number of sinks (pairing.h, sink.h). It matches begins with

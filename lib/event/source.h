@@ -1,4 +1,4 @@
-/* source.h: one input of a trace, or one core of a device that records each core separately.
+/* source.h: one input of a trace. All cores of a device that it records belong to it.
  *
  * A source has its own clock, health and ELF file, and the facts that only its format knows. Every
  * track belongs to one source, and a gap in one source leaves the others untouched. The trace owns
