@@ -26,6 +26,17 @@ struct summarizer {
     struct mt_source_input opened;
 };
 
+/* The bytes after a snapshot can be decoded only from a sync block on. */
+static void count_seam(const struct mt_manifest *manifest, struct mt_source *source)
+{
+    int64_t lost = manifest->counts.streamed_events - source->trace->events -
+                   source->health.counts[MT_LOST_EVENTS];
+    mt_source_count(source, MT_LOST_EVENTS, MT_MAX(lost, 0),
+                    "about %s event%s between the last summary and the next sync block could not "
+                    "be recovered; that time is missing",
+                    mt_label_count(lost).text, mt_plural(lost));
+}
+
 static struct mt_error *read_and_save(struct mt_context *context, struct summarizer *self,
                                       bool more_follows, struct mt_buf *bytes)
 {
@@ -34,14 +45,16 @@ static struct mt_error *read_and_save(struct mt_context *context, struct summari
     struct mt_source *source = self->opened.source;
     source->continues = more_follows;
     enum mt_elf_check elf_before = source->health.elf;
-    bool follows_snapshot = self->trace.events && !input->carry.loaded;
+    source->follows_snapshot = self->trace.events && !input->carry.loaded;
     struct mt_error *error = mt_open_events(&self->opened);
-    if (error && follows_snapshot)
+    if (error && source->follows_snapshot)
         return mt_error_first(mt_error_of(MT_ERROR_NO_MATCH, "%s", error->message), error);
     MT_TRY(error);
     mt_report_set_options(&input->report, &(struct mt_report_options){.top = MT_SUMMARY_GAPS});
     struct mt_summary summary = {&self->trace, &input->report, &input->slowest, &input->moments};
     MT_TRY(mt_carry_pair(&input->carry, summary, &self->opened.reader, more_follows));
+    if (source->follows_snapshot)
+        count_seam(&input->capture.manifest, source);
     if (!*input->capture.manifest.files[MT_ROLE_SUMMARY].name)
         MT_TRY(mt_check_summarizable(&self->trace));
     if (source->health.elf == MT_ELF_MISMATCH && elf_before != MT_ELF_MISMATCH)

@@ -49,7 +49,8 @@ struct mt_source {
     const char *format;   /* as the report names it, such as "hitrace" */
     const char *elf_path; /* borrowed; NULL if none was given */
     struct mt_source_clock clock;
-    bool continues;  /* the recording goes on in another input, so totals are not final */
+    bool continues;        /* the recording goes on in another input, so totals are not final */
+    bool follows_snapshot; /* the start of its stream has been read from another input */
     bool summarized; /* its events are only an excerpt of a recording that was measured before */
 
     /* The reader sets these. */

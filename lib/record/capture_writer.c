@@ -45,7 +45,7 @@ static struct mt_error *store_raw(struct mt_capture_writer *writer, struct mt_st
             room = (int64_t)bytes.size;
         }
         if (room)
-            writer->mid_line = bytes.data[room - 1] != '\n';
+            writer->mid_line = !mt_str_ends(mt_str_head(bytes, (size_t)room), "\n");
         MT_TRY(mt_store_pack(writer->store, mt_str_head(bytes, (size_t)room)));
         MT_TRY(analyze(writer, mt_str_head(bytes, (size_t)room)));
         bytes = mt_str_tail(bytes, (size_t)room);

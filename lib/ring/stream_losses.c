@@ -27,7 +27,8 @@ void mt_stream_report_losses(struct mt_source *source, const struct mt_ring_dump
     char where[MT_NUMBER_SIZE] = "";
     if (piece->cores > 1 || piece->core)
         snprintf(where, sizeof where, "core %u: ", piece->core);
-    mt_source_count(source, MT_OVERWRITTEN_EVENTS, piece->overwritten,
+    mt_source_count(source, MT_OVERWRITTEN_EVENTS,
+                    source->follows_snapshot ? 0 : piece->overwritten,
                     "%sthe stream was joined after its start, so it lacks %s earlier event%s",
                     where, mt_label_count(piece->overwritten).text, mt_plural(piece->overwritten));
     for (size_t i = 0; i < piece->holes.count; i++)

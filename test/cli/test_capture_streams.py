@@ -6,7 +6,7 @@ import subprocess
 import unittest
 
 import scripted
-from live import Recorder, info, record
+from live import Device, Recorder, info, record
 from support import DATA, mtrace, report, saved, scratch
 from test_ring_cores import STREAM, Kernel, play, player
 
@@ -129,6 +129,18 @@ class Raw(unittest.TestCase):
         arrival = json.loads((recorder.folder / "arrivals.jsonl").read_text())
         self.assertEqual(report(recorder.folder)["begin_ns"], arrival["host_ns"])
 
+    def test_a_port_stops_at_once_and_gets_its_lines_in_the_middle_of_a_stream(self):
+        content = stream().log.read_bytes()[:20000]
+        with Device(raw=True) as device, Recorder(device.path, "--send=ping", "--every=20ms",
+                                                  "--checkpoint=10ms") as recorder:
+            device.read_line()
+            device.write(content)
+            recorder.wait_for(received_bytes=len(content))
+            self.assertIn(b"ping", device.read_line())
+            recorder.interrupt()
+            self.assertEqual([recorder.info()[key] for key in ("streams", "damaged_dumps")], [1, 0])
+            self.assertNotIn("no trace", recorder.said())
+
     def test_dumps_counts_the_end_of_a_stream(self):
         content = stream().log.read_bytes()
         recorder = record(saved(2 * content, "two.bin"), "--dumps=1")
@@ -181,6 +193,7 @@ class Derived(unittest.TestCase):
         lost = calls(whole, "control_step") - calls(recovered, "control_step")
         self.assertIn(lost, range(200))
         self.assertAlmostEqual(recovered["missing_ns"] / 1e6, lost, delta=1.5)
+        self.assertNotIn("joined", " ".join(recovered["notes"]))
 
 
 class Moments(unittest.TestCase):
