@@ -193,6 +193,24 @@ static struct mt_error *end_stale_calls(struct rewriter *self)
     return NULL;
 }
 
+/* This is the fast path for the function events up to the next edge or other record. */
+static struct mt_error *copy_plain_calls(struct rewriter *self)
+{
+    if (self->carried && innermost_call(self->carry))
+        return NULL;
+    size_t end = self->next_edge < self->calls->edges.count
+                     ? self->calls->edges.items[self->next_edge].index
+                     : self->from->packed.count;
+    const struct mt_ring_packed *packed = self->from->packed.items;
+    struct mt_ring_place place = self->place;
+    for (; place.next < end && packed[place.next].word != MT_RING_KEPT_WHOLE; place.next++) {
+        place.ticks = place.ticks >> 32 << 32 | packed[place.next].value;
+        MT_TRY(mt_ring_records_add_call(&self->to, packed[place.next].word, place.ticks));
+    }
+    self->place = place;
+    return NULL;
+}
+
 static struct mt_error *rewrite_all(struct mt_handler_carry *carry, struct mt_ring_dump *dump,
                                     const struct mt_handler_calls *calls)
 {
@@ -202,7 +220,8 @@ static struct mt_error *rewrite_all(struct mt_handler_carry *carry, struct mt_ri
                             .carried = dump->link == MT_RING_SEAMLESS};
     struct mt_error *error = end_stale_calls(&self);
     struct mt_ring_record record;
-    while (!error && mt_ring_records_next(self.from, &self.place, &record))
+    while (!error && !(error = copy_plain_calls(&self)) &&
+           mt_ring_records_next(self.from, &self.place, &record))
         error = rewrite(&self, record);
     mt_ring_records_deinit(&dump->records);
     dump->records = self.to;
