@@ -94,13 +94,13 @@ class PlainHandler(unittest.TestCase):
     def test_wrappers_may_enter_and_leave_for_it(self):
         recording = record("""
             void begin(void) { ram_trace_isr_enter(3); WORK(1); }
-            void finish(void) { WORK(2); ram_trace_isr_exit(); }
-            void serial(void) { begin(); WORK(5); finish(); }
+            void end_isr(void) { WORK(2); ram_trace_isr_exit(); }
+            void serial(void) { begin(); WORK(5); end_isr(); }
             void work(void) { WORK(20); serial(); WORK(20); }
             void scenario(void) { for (int i = 0; i < 4; i++) work(); SAVE(); }""")
         self.assertEqual(weights(*recording.args),
                          {"main;work": 160, "irq 3;irq 3;serial": 20, "irq 3;irq 3;serial;begin": 4,
-                          "irq 3;irq 3;serial;finish": 8})
+                          "irq 3;irq 3;serial;end_isr": 8})
 
     def test_a_ring_that_wraps_anywhere_in_it(self):
         for slots in range(40, 53):
