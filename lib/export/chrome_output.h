@@ -27,7 +27,7 @@ struct mt_chrome_output {
     MT_VEC(struct mt_chrome_lane) lanes; /* by track; lane 0 has the gaps of the whole trace */
     MT_VEC(struct mt_chrome_lane) waits; /* by track */
     MT_VEC(struct mt_chrome_lane)
-        states; /* by track; where the source has waits, in place of `waits` */
+    states; /* by track; where the source has waits, in place of `waits` */
     struct mt_chrome_lane findings;
     struct mt_wait_drawing drawing;
     uint32_t wait_pid;

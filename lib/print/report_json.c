@@ -7,11 +7,11 @@
 #include "print/annotations.h"
 #include "print/coverage_json.h"
 #include "print/report.h"
+#include "print/report_advice.h"
 #include "print/report_budgets_json.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
 #include "print/stats_json.h"
-#include "print/report_advice.h"
 #include "ring/facts.h"
 
 static void put_percent(struct mt_json *json, const char *key, int64_t part, int64_t whole)

@@ -6,9 +6,9 @@
 #include "print/annotations.h"
 #include "print/naming_hint.h"
 #include "print/report.h"
+#include "print/report_advice.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
-#include "print/report_advice.h"
 #include "ring/facts.h"
 
 static void put_health(struct mt_buf *buf, const struct mt_report *report)
