@@ -4046,7 +4046,7 @@ LOCAL RamTraceResult_t send_sync(struct lane *lane, uint32_t dropping)
 }
 
 /* Sends no more events than the ring held at the latest look. */
-LOCAL RamTraceResult_t serve(struct lane *lane)
+LOCAL RamTraceResult_t serve_lane(struct lane *lane)
 {
     if (lane->sealed)
         TRY(flush(lane));
@@ -4231,7 +4231,7 @@ LOCAL RamTraceResult_t advance_stream(void)
         }
         STREAM.idle += STREAM.clock > STREAM.idle_since ? STREAM.clock - STREAM.idle_since : 0U;
         STREAM.idle_since = UINT64_MAX;
-        TRY(take_turns(serve));
+        TRY(take_turns(serve_lane));
         advance_stream_clock(now());
         STREAM.idle_since = STREAM.clock;
         check_for_end();
