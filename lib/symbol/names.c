@@ -126,6 +126,23 @@ static struct mt_error *label_by_file(struct mt_names *names, uint32_t last, str
     return NULL;
 }
 
+/* The tracer's own functions are never traced, and differ between its versions. So a program's
+ * function keeps its plain name if only they share it. */
+static void ignore_tracer(struct mt_names *names, uint32_t last)
+{
+    struct alias *only = NULL;
+    for (uint32_t at = last; at; at = names->aliases[at - 1].namesake) {
+        struct alias *alias = &names->aliases[at - 1];
+        if (mt_str_is(mt_intern_text(&names->texts, alias->file), "ram_trace.c"))
+            continue;
+        if (only)
+            return;
+        only = alias;
+    }
+    if (only)
+        only->label = only->plain;
+}
+
 /* Labels all the aliases that have one plain name. */
 static struct mt_error *label_namesakes(struct mt_names *names, uint32_t plain)
 {
@@ -138,6 +155,7 @@ static struct mt_error *label_namesakes(struct mt_names *names, uint32_t plain)
     struct mt_map uses = {0};
     struct mt_error *error = label_by_file(names, last, &uses);
     mt_map_deinit(&uses);
+    ignore_tracer(names, last);
     return error;
 }
 

@@ -35,6 +35,12 @@ def weights(recording, *options):
     return {stack: int(ns) // 1000 for stack, ns in (line.rsplit(" ", 1) for line in folded.splitlines())}
 
 
+class Names(unittest.TestCase):
+    def test_a_function_of_the_tracer_renames_none_of_the_program(self):
+        recording = record("void put_number(void) { WORK(1); } void scenario(void) { put_number(); SAVE(); }")
+        self.assertEqual(list(by_name(report(*recording.args)["spans"])), ["put_number"])
+
+
 class CpuTime(unittest.TestCase):
     def test_spans_and_tracks(self):
         document = report(*record(PREEMPTED).args, "--strict")
