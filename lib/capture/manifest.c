@@ -43,7 +43,9 @@ void mt_capture_counts_describe(struct mt_buf *buf, const struct mt_capture_coun
     if (counts->damaged_dumps)
         mt_buf_printf(buf, " (%s damaged)", mt_label_count(counts->damaged_dumps).text);
     add_count(buf, counts->streams, "stream", "");
-    add_count(buf, counts->streamed_events, "event", "");
+    if (counts->streamed_events) /* with those of lost blocks, but not those of the latest one */
+        mt_buf_printf(buf, ", about %s event%s sent", mt_label_count(counts->streamed_events).text,
+                      mt_plural(counts->streamed_events));
     add_count(buf, counts->dropped_events, "dropped event", "");
     add_count(buf, counts->lost_blocks, "lost block", "");
     add_count(buf, counts->skipped_bytes, "byte", " not summarized");

@@ -213,9 +213,29 @@ static void count_dumps(struct mt_capture_writer *writer)
     counts->lost_blocks = writer->scanner.lost_blocks;
 }
 
+/* Stores the outage that is in doubt if it has `cost` data, and otherwise forgets it. */
+static struct mt_error *settle_outage(struct mt_capture_writer *writer, bool cost)
+{
+    struct mt_doubtful_outage outage = writer->doubtful;
+    writer->doubtful.exists = false;
+    if (!outage.exists)
+        return NULL;
+    writer->store->manifest.counts.outages += cost - outage.in_stream;
+    if (!cost)
+        return NULL;
+    MT_TRY(mt_journal_add_outage(writer->store, outage.from_ns, true));
+    return outage.to_ns < 0 ? NULL : mt_journal_add_outage(writer->store, outage.to_ns, false);
+}
+
 static struct mt_error *take_piece(struct mt_capture_writer *writer, struct mt_str bytes,
                                    struct mt_scanned_piece piece, int64_t host_ns)
 {
+    if (piece.begins || piece.streamed) {
+        writer->follows_stream = piece.streamed;
+        MT_TRY(
+            settle_outage(writer, piece.begins || piece.opens ||
+                                      writer->scanner.lost_blocks > writer->doubtful.lost_blocks));
+    }
     if (piece.begins)
         MT_TRY(begin_dump(writer, piece, host_ns));
     if (piece.streamed)
@@ -327,6 +347,19 @@ struct mt_error *mt_capture_writer_take_outage(struct mt_capture_writer *writer,
 {
     if (writer->stopped_by)
         return NULL;
+    struct mt_doubtful_outage *doubtful = &writer->doubtful;
+    if (begins && writer->follows_stream && !doubtful->exists) {
+        *doubtful =
+            (struct mt_doubtful_outage){.exists = true,
+                                        .in_stream = mt_dump_scanner_in_stream(&writer->scanner),
+                                        .from_ns = host_ns,
+                                        .lost_blocks = writer->scanner.lost_blocks};
+        writer->store->manifest.counts.outages += doubtful->in_stream;
+    }
+    if (doubtful->exists) {
+        doubtful->to_ns = begins ? -1 : host_ns;
+        return NULL;
+    }
     /* End an incomplete line of ftrace text, or it would be joined to the first line after the
      * outage. */
     if (begins && writer->kernel_ns && (writer->mid_line || writer->pending.size))
@@ -350,6 +383,7 @@ struct mt_error *mt_capture_writer_tick(struct mt_capture_writer *writer, int64_
 struct mt_error *mt_capture_writer_finish(struct mt_capture_writer *writer)
 {
     MT_TRY(store_pending(writer));
+    MT_TRY(settle_outage(writer, writer->doubtful.in_stream));
     mt_dump_scanner_finish(&writer->scanner);
     count_dumps(writer);
     const struct mt_manifest *manifest = &writer->store->manifest;

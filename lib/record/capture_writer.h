@@ -15,6 +15,15 @@ struct mt_capture_writer_limits {
     int64_t checkpoint_ns; /* the interval between checkpoints; 0 for none */
 };
 
+/* An outage after a block of a stream. Only the next block shows whether it has cost any data. */
+struct mt_doubtful_outage {
+    bool exists;
+    bool in_stream; /* the stream had not ended, so it is counted meanwhile */
+    int64_t from_ns;
+    int64_t to_ns;       /* -1 while it lasts */
+    int64_t lost_blocks; /* the scanner's count before it */
+};
+
 /* The caller sets the first six members and zeroes the rest. */
 struct mt_capture_writer {
     struct mt_context *context;
@@ -37,6 +46,8 @@ struct mt_capture_writer {
     int64_t largest_dump;
     int64_t published_ns;
     int64_t kernel_ns; /* the timestamp of a recent line of ftrace text, or 0 */
+    struct mt_doubtful_outage doubtful;
+    bool follows_stream; /* the latest block was a stream's */
     bool mid_line;
     bool joined_late; /* recording began inside a dump, which --dumps does not count */
     bool warned_repeat;
