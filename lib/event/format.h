@@ -16,7 +16,7 @@ struct mt_read_options {
     /* Each event is wanted as soon as its bytes have arrived, so the reader infers nothing from
      * later ones. */
     bool live;
-    bool only_streams_live; /* `live` does not apply to an input that starts with no stream */
+    bool only_streams_live; /* `live` applies only to a pipe that starts with a stream */
     /* With `live`: the events at the start and after a loss may wait briefly for the description
      * that follows them, so that they are read as they would be from a file. */
     bool patient;

@@ -318,7 +318,7 @@ static struct mt_error *open_block_reader(struct mt_input *input, bool binary,
     if (own.live && own.only_streams_live) {
         struct mt_stream_start start;
         MT_TRY(mt_ring_find_stream(input, false, &start));
-        own.live = start.match.size;
+        own.live = start.match.size && !mt_input_is_regular_file(input);
     }
     struct block_reader *self = malloc(sizeof *self);
     if (!self)

@@ -283,6 +283,11 @@ static struct mt_error *find_alike(struct mt_ring_tracks *self, uint32_t id, con
     return NULL;
 }
 
+static bool is_on_heap(const char *variable)
+{
+    return mt_name_matches("*[Hh]eap*+0x*", variable);
+}
+
 /* `object` may be NULL. */
 static struct mt_error *find_object(struct mt_ring_tracks *self, uint32_t id,
                                     const struct mt_ring_kernel_object *object, mt_track_id *track)
@@ -302,11 +307,19 @@ static struct mt_error *find_object(struct mt_ring_tracks *self, uint32_t id,
         error = mt_buf_error(&name);
     if (!error) {
         const char *text = mt_buf_str(&name).data;
-        bool names_kind = is_number || (kind && mt_name_matches("*[Hh]eap*+0x*", text));
+        bool names_kind = is_number || (kind && is_on_heap(text));
         error = find_alike(self, id, text, names_kind, kind, capacity, track);
     }
     mt_buf_deinit(&name);
     return error;
+}
+
+/* A stream describes a new object only some time after its first events. Until then, it is taken to
+ * be like the last one with its id, since firmware tends to create the same object again. */
+static struct mt_error *presume_object(struct mt_ring_tracks *self, uint32_t id, mt_track_id *track)
+{
+    *track = self->dump->streamed ? mt_map_get(&self->latest_objects, id) : 0;
+    return *track ? mt_map_put(&self->presumed, id, 1) : find_object(self, id, NULL, track);
 }
 
 struct mt_error *mt_ring_object_track(struct mt_ring_tracks *tracks, uint32_t id, size_t at,
@@ -321,11 +334,13 @@ struct mt_error *mt_ring_object_track(struct mt_ring_tracks *tracks, uint32_t id
     *track = life ? life->track : mt_map_get(&tracks->by_id, mt_map_key(MT_TRACK_OBJECT, id));
     if (*track)
         return NULL;
-    MT_TRY(find_object(tracks, id, life ? life->object : NULL, track));
-    if (!life)
+    if (!life) {
+        MT_TRY(presume_object(tracks, id, track));
         return mt_map_put(&tracks->by_id, mt_map_key(MT_TRACK_OBJECT, id), *track);
+    }
+    MT_TRY(find_object(tracks, id, life->object, track));
     life->track = *track;
-    return NULL;
+    return is_declared(life) ? mt_map_put(&tracks->latest_objects, id, *track) : NULL;
 }
 
 struct mt_error *mt_ring_isr_track(struct mt_ring_tracks *tracks, uint32_t code, mt_track_id *track)
@@ -612,13 +627,39 @@ static struct mt_error *update_object(struct mt_ring_tracks *self, mt_track_id i
     bool had_kind = track->object_kind;
     track->object_kind = had_kind ? track->object_kind : object->kind;
     track->capacity = track->capacity > 0 ? track->capacity : MT_MAX(object->capacity, 0);
-    if (object->name[0] || had_kind || !object->kind ||
-        !mt_str_starts(mt_trace_track_name(self->source->trace, id), "object 0x"))
+    struct mt_str old = mt_trace_track_name(self->source->trace, id);
+    bool is_number = mt_str_eat(&old, "object ");
+    if (object->name[0] || had_kind || !object->kind || !(is_number || is_on_heap(old.data)))
         return rename_track(self, id, object->name);
-    struct mt_label name;
-    snprintf(name.text, sizeof name.text, "%s 0x%" PRIx32, mt_object_kind_name(object->kind),
-             (uint32_t)track->id);
-    return rename_track(self, id, name.text);
+    struct mt_buf name = {0};
+    mt_buf_printf(&name, "%s %s", mt_object_kind_name(object->kind), old.data);
+    struct mt_error *error = mt_buf_error(&name);
+    if (!error)
+        error = rename_track(self, id, mt_buf_c_str(&name));
+    mt_buf_deinit(&name);
+    return error;
+}
+
+/* Checks what was presumed of an object against its description, or brings its track up to date. */
+static struct mt_error *continue_object(struct mt_ring_tracks *self, struct mt_ring_life *life)
+{
+    uint32_t id = (uint32_t)life->key;
+    mt_track_id before = life->track;
+    if (mt_map_get(&self->presumed, id)) {
+        if (is_declared(life))
+            MT_TRY(find_object(self, id, life->object, &life->track));
+        if (is_declared(life) || has_ended(life))
+            mt_map_remove(&self->presumed, id);
+    } else if (life->object && own_id(self, id).id == id) {
+        MT_TRY(update_object(self, life->track, life->object));
+    }
+    if (life->track != before)
+        mt_source_warn(self->source,
+                       "'%s' was described too late, so its first events count for '%s', which "
+                       "had its id before",
+                       mt_trace_track_name(self->source->trace, life->track).data,
+                       mt_trace_track_name(self->source->trace, before).data);
+    return is_declared(life) ? mt_map_put(&self->latest_objects, id, life->track) : NULL;
 }
 
 /* Hands each id's track on to its first life in this piece, and brings the tracks up to date. The
@@ -633,8 +674,8 @@ static struct mt_error *continue_lives(struct mt_ring_tracks *self, bool in_inte
         mt_map_remove(&self->by_id, life->key);
         if (life->task)
             MT_TRY(update_task(self, life->track, (uint32_t)life->key, life));
-        else if (life->object && own_id(self, (uint32_t)life->key).id == (uint32_t)life->key)
-            MT_TRY(update_object(self, life->track, life->object));
+        else if (life->key >> 32 == MT_TRACK_OBJECT)
+            MT_TRY(continue_object(self, life));
     }
     for (size_t i = 0; i < self->dump->names.count; i++) {
         const struct mt_ring_name *name = &self->dump->names.items[i];
@@ -694,6 +735,8 @@ struct mt_error *mt_ring_tracks_bind(struct mt_ring_tracks *tracks, const struct
     if (dump->link != MT_RING_SEAMLESS) {
         mt_map_deinit(&tracks->by_id);
         mt_map_deinit(&tracks->foreign);
+        mt_map_deinit(&tracks->latest_objects);
+        mt_map_deinit(&tracks->presumed);
         mt_map_deinit(&tracks->unused);
         memset(tracks->contexts, 0, sizeof tracks->contexts);
         tracks->has_kernel = false;
@@ -729,5 +772,7 @@ void mt_ring_tracks_deinit(struct mt_ring_tracks *tracks)
     mt_map_deinit(&tracks->id_of);
     mt_map_deinit(&tracks->by_id);
     mt_map_deinit(&tracks->foreign);
+    mt_map_deinit(&tracks->latest_objects);
+    mt_map_deinit(&tracks->presumed);
     MT_VEC_FREE(&tracks->lives);
 }

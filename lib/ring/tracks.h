@@ -41,6 +41,8 @@ struct mt_ring_tracks {
     struct mt_map by_id;               /* maps kind and id to a track, for all other ids */
     struct mt_map foreign; /* the small ids that a task with another id has taken or waited for */
     struct mt_map unused;  /* the ids whose task has ended, and that no record has had since */
+    struct mt_map latest_objects; /* maps an id to the track of its latest described object */
+    struct mt_map presumed;       /* the ids whose object has that track until it is described */
     struct mt_ring_record contexts[MT_RING_CORES]; /* at its end; one core uses only the first */
 };
 

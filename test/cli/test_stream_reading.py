@@ -263,7 +263,8 @@ class Arrival(unittest.TestCase):
         for seed, encode in enumerate((frame, line)):
             draw = random.Random(seed)
             data = b"".join(damage(blocks_of(recording), draw, encode))
-            expected = mtrace("decode", *sent(recording, [data]).args, "--format=json", text=False).stdout
+            with self.start(recording) as process:
+                expected = process.communicate(data)[0]
             with self.start(recording) as process:
                 printed = b""
                 while data:
