@@ -12,6 +12,9 @@ set(RAM_TRACE_PORT "" CACHE STRING "A header in ports/, such as cortex_m; empty 
 
 add_library(ram_trace STATIC ram_trace.c)
 target_include_directories(ram_trace PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+# These let a link with --gc-sections leave out the parts that the firmware does not call.
+target_compile_options(ram_trace PRIVATE
+    "$<$<OR:$<C_COMPILER_ID:GNU>,$<C_COMPILER_ID:Clang>>:-ffunction-sections;-fdata-sections>")
 target_compile_definitions(ram_trace
     PUBLIC RAM_TRACE_ENABLED=$<BOOL:${RAM_TRACE_ENABLED}>
     PRIVATE RAM_TRACE_NOINIT=$<BOOL:${RAM_TRACE_NOINIT}>)

@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static struct mt_error *grow(struct mt_map *map)
@@ -20,6 +21,7 @@ struct mt_error *mt_map_put(struct mt_map *map, uint64_t key, uint32_t value)
 {
     if (!map->slots || map->count * 2 >= map->mask)
         MT_TRY(grow(map));
+    assert(map->slots);
     struct mt_map_slot *slot = mt_map_slot(map, key);
     map->count += !slot->value;
     *slot = (struct mt_map_slot){key, value};
