@@ -21,9 +21,32 @@ struct mt_error *mt_objects_find(struct mt_objects *objects, mt_name_id name, in
     return NULL;
 }
 
-static struct mt_error *row_of_track(struct mt_objects *objects, const struct mt_track *track,
-                                     struct mt_object_row **row)
+/* Moves the figures under a track's former name to the row of its present one. */
+static struct mt_error *rename_row(struct mt_objects *objects, const struct mt_track *track,
+                                   mt_name_id former)
 {
+    uint64_t key = mt_map_key(former, (uint32_t)track->id);
+    uint32_t number = mt_map_get(&objects->index, key);
+    if (!number)
+        return NULL;
+    struct mt_object_row row = objects->rows.items[number - 1];
+    struct mt_object_row last = objects->rows.items[--objects->rows.count];
+    objects->rows.items[number - 1] = last;
+    MT_TRY(mt_map_put(&objects->index, mt_map_key(last.name, (uint32_t)last.id), number));
+    mt_map_remove(&objects->index, key);
+    row.name = track->name;
+    return mt_objects_merge(objects, &row);
+}
+
+static struct mt_error *row_of_track(struct mt_objects *objects, const struct mt_trace *trace,
+                                     mt_track_id id, struct mt_object_row **row)
+{
+    const struct mt_track *track = mt_trace_track(trace, id);
+    MT_TRY(MT_VEC_COVER(&objects->names, id));
+    mt_name_id former = objects->names.items[id];
+    objects->names.items[id] = track->name;
+    if (former && former != track->name)
+        MT_TRY(rename_row(objects, track, former));
     MT_TRY(mt_objects_find(objects, track->name, track->id, row));
     (*row)->kind = track->object_kind;
     (*row)->capacity = track->capacity;
@@ -46,7 +69,7 @@ struct mt_error *mt_objects_add_event(struct mt_objects *objects, const struct m
                                       const struct mt_event *event, const struct mt_span *hold)
 {
     struct mt_object_row *row;
-    MT_TRY(row_of_track(objects, mt_trace_track(trace, event->track), &row));
+    MT_TRY(row_of_track(objects, trace, event->track, &row));
     if (!(event->flags & MT_EVENT_SYNTHETIC)) {
         row->takes += event->kind == MT_EVENT_TAKE;
         row->gives += event->kind == MT_EVENT_GIVE;
@@ -70,7 +93,7 @@ struct mt_error *mt_objects_add_wait(struct mt_objects *objects, const struct mt
                                      mt_track_id object, const struct mt_object_use *wait)
 {
     struct mt_object_row *row;
-    MT_TRY(row_of_track(objects, mt_trace_track(trace, object), &row));
+    MT_TRY(row_of_track(objects, trace, object, &row));
     row->waits++;
     row->wait_ns = mt_add_clamped(row->wait_ns, wait->dur_ns);
     keep_longest(&row->longest_wait, wait);
@@ -113,7 +136,7 @@ struct mt_error *mt_objects_finish(struct mt_objects *objects, const struct mt_t
     struct mt_object_row *row;
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
         if (mt_trace_track(trace, id)->kind == MT_TRACK_OBJECT)
-            MT_TRY(row_of_track(objects, mt_trace_track(trace, id), &row));
+            MT_TRY(row_of_track(objects, trace, id, &row));
     for (size_t i = 0; i < objects->rows.count; i++)
         objects->rows.items[i].text = mt_trace_name(trace, objects->rows.items[i].name);
     MT_VEC_SORT(&objects->rows, compare_waits);
@@ -124,5 +147,6 @@ struct mt_error *mt_objects_finish(struct mt_objects *objects, const struct mt_t
 void mt_objects_deinit(struct mt_objects *objects)
 {
     MT_VEC_FREE(&objects->rows);
+    MT_VEC_FREE(&objects->names);
     mt_map_deinit(&objects->index);
 }

@@ -37,7 +37,8 @@ struct mt_object_row {
 /* A zeroed struct is empty. */
 struct mt_objects {
     MT_VEC(struct mt_object_row) rows;
-    struct mt_map index; /* (name, id) to row + 1, until the rows are sorted */
+    struct mt_map index;      /* (name, id) to row + 1, until the rows are sorted */
+    MT_VEC(mt_name_id) names; /* by track, that of its row; a stream may rename a track */
 };
 
 /* Sets *row to the row of this name and id, and adds an empty one if there is none. The pointer is
