@@ -21,6 +21,9 @@ struct mt_read_options {
      * that follows them, so that they are read as they would be from a file. */
     bool patient;
     bool unhurried; /* With `patient`: the first events may wait for as many more as in a file. */
+    /* With `live`: the events after a loss wait for those that show which calls outlast it.
+     * Otherwise, a call ends at the loss unless the same block shows that it goes on. */
+    bool waits_after_loss;
 
     struct mt_option_values of_formats; /* the options that formats declare in their rows */
 };

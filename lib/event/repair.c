@@ -375,6 +375,16 @@ static struct mt_error *end_at_loss(struct mt_repair *repair, const struct mt_ev
     return NULL;
 }
 
+/* Ends the calls of the tracks of which the look-ahead has shown nothing. */
+static struct mt_error *end_unseen(struct mt_repair *repair, const struct mt_event *gap)
+{
+    for (mt_track_id id = 1; id < repair->tracks.count; id++)
+        if (repair->tracks.items[id].source == gap->source && !repair->tracks.items[id].ahead.seen)
+            MT_TRY(pop_to(repair, 0,
+                          synthetic_event(repair, MT_EVENT_END, id, gap->ts_ns, MT_DEGRADED)));
+    return NULL;
+}
+
 /* Ends the calls that do not continue in the next recording. */
 static struct mt_error *end_at_restart(struct mt_repair *repair, const struct mt_event *gap)
 {
@@ -402,6 +412,8 @@ static struct mt_error *cross_gap(struct mt_repair *repair, const struct mt_even
     bool restart = gap->flags & MT_EVENT_RESTART;
     MT_TRY(look_ahead(repair, gap));
     MT_TRY(restart ? end_at_restart(repair, gap) : end_at_loss(repair, gap));
+    if (!is_pause(gap) && mt_trace_source(repair->trace, gap->source)->short_sighted)
+        MT_TRY(end_unseen(repair, gap));
     MT_TRY(repair->emit(repair->emit_state, gap));
 
     for (size_t i = 0; i < repair->upcoming.count; i++) {

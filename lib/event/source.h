@@ -50,6 +50,7 @@ struct mt_source {
     const char *elf_path; /* borrowed; NULL if none was given */
     struct mt_source_clock clock;
     bool continues;        /* the recording goes on in another input, so totals are not final */
+    bool short_sighted;    /* the look-ahead at a loss ends too soon to show which calls go on */
     bool follows_snapshot; /* the start of its stream has been read from another input */
     bool summarized; /* its events are only an excerpt of a recording that was measured before */
 

@@ -185,19 +185,22 @@ struct mt_error *mt_live_analysis_open(struct mt_context *context,
     struct mt_live_analysis *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct mt_live_analysis){.options = *options,
-                                      .user = context,
-                                      .read_fd = -1,
-                                      .write_fd = -1,
-                                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .context = {.say = options->quiet ? NULL : context->say},
-                                      .pipe_context = {.progress = take_arrivals},
-                                      .read_options = {.elf_path = options->elf_path,
-                                                       .all_recordings = true,
-                                                       .live = true,
-                                                       .patient = options->keeps_slowest,
-                                                       .unhurried = options->unhurried},
-                                      .live.slowest.trace = &self->live.trace};
+    *self = (struct mt_live_analysis){
+        .options = *options,
+        .user = context,
+        .read_fd = -1,
+        .write_fd = -1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .context = {.say = options->quiet ? NULL : context->say},
+        .pipe_context = {.progress = take_arrivals},
+        .read_options = {.elf_path = options->elf_path,
+                         .all_recordings = true,
+                         .live = true,
+                         .waits_after_loss = (options->keeps_slowest || options->budgets) &&
+                                             !options->short_of_room,
+                         .patient = options->keeps_slowest,
+                         .unhurried = options->unhurried},
+        .live.slowest.trace = &self->live.trace};
     mt_trace_init(&self->live.trace, &self->context, options->name);
     mt_report_init(&self->live.report, &self->live.trace, &options->report);
     struct mt_error *error = start(self);

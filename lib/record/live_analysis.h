@@ -48,10 +48,11 @@ struct mt_live_analysis_options {
     struct mt_budgets *budgets; /* they are watched, and their calls are counted; may be NULL */
     struct mt_report_options report;
     bool keeps_slowest;
-    bool waits;      /* the recorder waits for the analysis, so nothing is skipped */
-    bool unhurried;  /* as in struct mt_read_options */
-    bool only_rings; /* any other input ends the analysis, without an error */
-    bool quiet;      /* the trace keeps its warnings without showing them */
+    bool waits;         /* the recorder waits for the analysis, so nothing is skipped */
+    bool short_of_room; /* the size limit cannot hold the bytes that would wait after a loss */
+    bool unhurried;     /* as in struct mt_read_options */
+    bool only_rings;    /* any other input ends the analysis, without an error */
+    bool quiet;         /* the trace keeps its warnings without showing them */
     struct mt_live_client clients[MT_LIVE_CLIENTS];
 };
 

@@ -102,6 +102,8 @@ static struct mt_error *on_breach(void *state, struct mt_live_state *live,
     return mt_moment_keeper_add(&((struct mt_live_summary *)state)->keeper, breach);
 }
 
+enum { ROOM_TO_WAIT_BYTES = 2 * 1024 * 1024 };
+
 struct mt_error *mt_live_summary_open(struct mt_context *context, size_t size_limit,
                                       struct mt_live_analysis_options *options,
                                       struct mt_live_summary **out)
@@ -127,6 +129,7 @@ struct mt_error *mt_live_summary_open(struct mt_context *context, size_t size_li
     options->keeps_slowest = true;
     options->report.top = MT_SUMMARY_GAPS;
     options->unhurried = !self->shares_analysis && !size_limit;
+    options->short_of_room = room < ROOM_TO_WAIT_BYTES;
     options->quiet |= !self->shares_analysis;
     *out = self;
     return NULL;

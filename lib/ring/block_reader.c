@@ -329,6 +329,7 @@ static struct mt_error *open_block_reader(struct mt_input *input, bool binary,
                                   .streams = {.live = own.live,
                                               .patient = own.patient,
                                               .unhurried = own.unhurried,
+                                              .waits_after_loss = own.waits_after_loss,
                                               .binary = binary},
                                   .seen_block = facts->dumps > 0,
                                   .dumps = facts->dumps};

@@ -70,6 +70,7 @@ struct mt_ring_dump {
     struct mt_link_use link_use;
     bool streamed;
     bool last_piece;
+    bool hurried;   /* it was cut without waiting for the events that follow a loss */
     bool lacks_end; /* it is the last piece, but no end block has arrived */
 
     bool has_anchor;

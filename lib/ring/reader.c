@@ -279,6 +279,7 @@ static struct mt_error *describe_dump(struct ring_reader *self)
     trace->events += dump->events;
     self->facts->bytes += dump->slots * MT_RING_SLOT_BYTES;
     self->source->post_mortem = dump->flags & (MT_RING_RUNNING | MT_RING_FROZEN);
+    self->source->short_sighted = dump->hurried;
     self->source->cut_stacks = dump->overwritten || dump->holes.count ||
                                (dump->streamed && (dump->dropped || dump->first_event) &&
                                 dump->link != MT_RING_SEAMLESS) ||

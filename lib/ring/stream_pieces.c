@@ -70,6 +70,7 @@ static struct mt_error *close_gap(struct mt_stream_pieces *self)
 {
     self->in_gap = false;
     self->gap = (struct mt_stream_moment){self->decoder.events, (uint64_t)self->loss.b};
+    self->after_loss = self->piece.records.packed.count + 1;
     return mt_ring_records_add(&self->piece.records, self->loss);
 }
 
@@ -230,6 +231,7 @@ struct mt_error *mt_stream_pieces_cut(struct mt_stream_pieces *pieces, bool last
     pieces->continues = !last;
     pieces->start = now(pieces);
     pieces->has_gap = false;
+    pieces->after_loss = 0;
     return NULL;
 }
 

@@ -23,6 +23,7 @@ struct mt_stream_pieces {
     struct mt_stream_moment gap;   /* the end of the latest gap, or the stream's start */
     struct mt_stream_moment start; /* of the piece */
     bool has_gap;                  /* the piece has one, or is the first */
+    size_t after_loss;             /* the index of the record after the piece's latest loss, or 0 */
 };
 
 /* Returns whether a sync block cannot be of this stream, as after a reboot that gave the same id.

@@ -17,8 +17,12 @@ enum {
     PIECE_RECORDS = 32 * 1024,
     MOST_RECORDS = 128 * 1024,
     MOST_LIVE_RECORDS = 16 * 1024,
-    LIVE_INTERRUPT_RECORDS = 256
+    LIVE_INTERRUPT_RECORDS = 256,
+    RECORDS_AFTER_LOSS = 128
 };
+
+/* A slow stream is not held back for longer than this after its latest loss, by its own clock. */
+enum { SECONDS_AFTER_LOSS = 5 };
 
 struct mt_core_stream {
     unsigned core;
@@ -40,6 +44,7 @@ static struct mt_error *cut(struct mt_streams *self, struct mt_core_stream *stre
     struct mt_ring_dump *piece = MT_VEC_LAST(&self->ready);
     MT_TRY(mt_stream_pieces_cut(&stream->pieces, last, piece));
     piece->id = stream->id;
+    piece->hurried = self->live && !self->waits_after_loss && !last;
     piece->core = stream->core;
     piece->offset = piece->offset ? piece->offset : self->offset;
     stream->open = !last;
@@ -82,6 +87,25 @@ static bool is_due_live(struct mt_core_stream *stream, const struct mt_stream_bl
     return !stream->pieces.decoder.isr || !block->body.size || records >= LIVE_INTERRUPT_RECORDS;
 }
 
+static bool has_recent_loss(const struct mt_streams *self)
+{
+    for (unsigned core = 0; core < self->core_count; core++) {
+        if (!records_of(self->cores[core]))
+            continue;
+        const struct mt_stream_pieces *pieces = &self->cores[core]->pieces;
+        uint64_t ticks = pieces->decoder.ticks - MT_MIN(pieces->gap.ticks, pieces->decoder.ticks);
+        if (pieces->after_loss && ticks / SECONDS_AFTER_LOSS < pieces->sync.frequency)
+            return true;
+    }
+    return false;
+}
+
+static bool ends_soon_after_loss(const struct mt_core_stream *stream)
+{
+    size_t after_loss = stream->pieces.after_loss;
+    return after_loss && records_of(stream) < after_loss + RECORDS_AFTER_LOSS;
+}
+
 /* All cores are cut at about the same place, because a reader that merges them can only go as far
  * as the quietest has come. */
 static struct mt_error *cut_large_pieces(struct mt_streams *self)
@@ -93,8 +117,8 @@ static struct mt_error *cut_large_pieces(struct mt_streams *self)
         return NULL;
     for (unsigned core = 0; core < self->core_count && records < MOST_RECORDS; core++) {
         struct mt_core_stream *stream = self->cores[core];
-        if (records_of(stream) &&
-            (stream->pieces.decoder.isr || !mt_stream_pieces_are_described(&stream->pieces, true)))
+        if (records_of(stream) && (stream->pieces.decoder.isr || ends_soon_after_loss(stream) ||
+                                   !mt_stream_pieces_are_described(&stream->pieces, true)))
             return NULL;
     }
     for (unsigned core = 0; core < self->core_count; core++)
@@ -139,7 +163,7 @@ static struct mt_error *decode(struct mt_streams *self, struct mt_core_stream *s
                       &piece->link_use);
     if (pieces->ended)
         return cut(self, stream, true);
-    if (!self->live)
+    if (!self->live || (self->waits_after_loss && has_recent_loss(self)))
         return cut_large_pieces(self);
     if ((self->patient && awaits_table(stream)) ||
         (self->unhurried && awaits_first_records(stream)))

@@ -12,6 +12,7 @@ struct mt_streams {
     bool live;    /* as in struct mt_read_options */
     bool patient; /* likewise */
     bool unhurried;
+    bool waits_after_loss;
     bool binary;
     int64_t ignored_blocks; /* repeated and stray ones that followed a stream's last piece */
 
