@@ -46,7 +46,13 @@ static void apply_whole(struct cli *cli, const struct mt_trace *trace, bool has_
         mt_buf_puts(&reason, "covers ");
         mt_coverage_describe(&reason, &coverage);
     }
-    if (coverage.overwritten || coverage.dropped)
+    if (coverage.joined_late)
+        mt_buf_puts(&reason, "; start to receive before the firmware calls ram_trace_start()");
+    if (coverage.breaks_off)
+        mt_buf_puts(
+            &reason,
+            "; end the run with ram_trace_stop(), and call ram_trace_stream() until all is sent");
+    if ((coverage.overwritten && !coverage.joined_late) || coverage.dropped)
         mt_buf_puts(&reason, "; use a larger buffer, or record fewer events");
     mt_warn(&cli->context, "%s: --whole failed; the trace %s", trace->name, mt_buf_c_str(&reason));
     mt_buf_deinit(&reason);

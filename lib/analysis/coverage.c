@@ -28,6 +28,8 @@ struct mt_coverage mt_coverage_of(const struct mt_trace *trace)
             health.counts[MT_LOST_EVENTS],
             mt_add_clamped(health.counts[MT_TORN_EVENTS], health.counts[MT_UNDECODED_SAMPLES])),
         .lost_uncounted = has_uncounted_loss(&health),
+        .breaks_off = health.counts[MT_UNFINISHED_STREAMS] || health.counts[MT_RESTARTS],
+        .joined_late = health.counts[MT_LATE_JOINS],
         .unmatched = health.counts[MT_UNMATCHED_ENDS],
         .seen_ns = mt_trace_seen_ns(trace),
         .missing_ns = trace->missing_ns,
@@ -37,9 +39,10 @@ struct mt_coverage mt_coverage_of(const struct mt_trace *trace)
     coverage.whole = !mt_coverage_has_loss(&coverage) && mt_trace_quality(trace) != MT_MISSING;
     /* The tracers that write Chrome JSON say that they lost events, but not how many. */
     bool at_least = unseen && !strcmp(mt_trace_format(trace), "chrome");
-    coverage.run_events = at_least || coverage.selected || coverage.lost_uncounted
-                              ? -1
-                              : mt_add_clamped(trace->events, unseen);
+    coverage.run_events =
+        at_least || coverage.selected || coverage.lost_uncounted || coverage.breaks_off
+            ? -1
+            : mt_add_clamped(trace->events, unseen);
     return coverage;
 }
 
@@ -48,7 +51,8 @@ void mt_coverage_describe_losses(struct mt_buf *buf, const struct mt_coverage *c
     const struct {
         int64_t count;
         const char *fate;
-    } losses[] = {{coverage->overwritten, "overwritten"},
+    } losses[] = {{coverage->overwritten,
+                   coverage->joined_late ? "before the stream was joined" : "overwritten"},
                   {coverage->dropped, "dropped"},
                   {coverage->lost, "lost"}};
     const char *separator = " (";
@@ -59,8 +63,12 @@ void mt_coverage_describe_losses(struct mt_buf *buf, const struct mt_coverage *c
                       losses[i].fate);
         separator = ", ";
     }
-    if (coverage->lost_uncounted)
+    if (coverage->lost_uncounted) {
         mt_buf_printf(buf, "%san unknown number lost to damage", separator);
+        separator = ", ";
+    }
+    if (coverage->breaks_off)
+        mt_buf_printf(buf, "%sany later events unseen", separator);
     mt_buf_char(buf, ')');
 }
 
@@ -83,6 +91,10 @@ void mt_coverage_describe(struct mt_buf *buf, const struct mt_coverage *coverage
     }
     if (coverage->selected) {
         mt_buf_printf(buf, "a selection of %s from a run that lacks events", seen.text);
+    } else if (coverage->breaks_off && coverage->events) {
+        mt_buf_printf(buf, "the run only up to where the stream breaks off: %s event%s, in %s",
+                      mt_label_count(coverage->events).text, mt_plural(coverage->events),
+                      seen.text);
     } else if (coverage->run_events > 0) {
         mt_buf_printf(buf, "only %s of %s events, or %s, in %s",
                       mt_label_count(coverage->events).text,

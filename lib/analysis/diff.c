@@ -117,6 +117,8 @@ static void add_coverage(struct mt_coverage *sum, struct mt_coverage part)
     sum->overwritten = mt_add_clamped(sum->overwritten, part.overwritten);
     sum->dropped = mt_add_clamped(sum->dropped, part.dropped);
     sum->lost = mt_add_clamped(sum->lost, part.lost);
+    sum->breaks_off |= part.breaks_off;
+    sum->joined_late |= part.joined_late;
     sum->lost_uncounted |= part.lost_uncounted;
     mt_metric_add_optional(&sum->run_events, part.run_events);
     sum->seen_ns = mt_add_clamped(sum->seen_ns, part.seen_ns);

@@ -104,6 +104,8 @@ static void read_other_data(struct mt_chrome_parser *self)
     bool degraded = false;
     int64_t overwritten = 0;
     int64_t dropped = 0;
+    int64_t unfinished = 0;
+    int64_t restarts = 0;
     for (mt_scan_open(json, '{'); mt_scan_more(json, '}');) {
         if (mt_str_is(json->key, "creator"))
             from_mtrace = mt_str_starts(mt_scan_scalar(json), "mtrace ");
@@ -113,6 +115,10 @@ static void read_other_data(struct mt_chrome_parser *self)
             mt_parse_int(mt_scan_scalar(json), &overwritten);
         else if (mt_str_is(json->key, mt_health_row(MT_DROPPED_EVENTS)->key))
             mt_parse_int(mt_scan_scalar(json), &dropped);
+        else if (mt_str_is(json->key, mt_health_row(MT_UNFINISHED_STREAMS)->key))
+            mt_parse_int(mt_scan_scalar(json), &unfinished);
+        else if (mt_str_is(json->key, mt_health_row(MT_RESTARTS)->key))
+            mt_parse_int(mt_scan_scalar(json), &restarts);
         else
             mt_scan_skip(json);
     }
@@ -123,6 +129,10 @@ static void read_other_data(struct mt_chrome_parser *self)
                     "this was exported from a trace whose older events were overwritten");
     mt_source_count(self->source, MT_DROPPED_EVENTS, from_mtrace ? MT_MAX(dropped, 0) : 0,
                     "this was exported from a ring that was full and did not store later events");
+    mt_source_count(self->source, MT_UNFINISHED_STREAMS, from_mtrace ? MT_MAX(unfinished, 0) : 0,
+                    "this was exported from a stream that has no end block");
+    mt_source_count(self->source, MT_RESTARTS, from_mtrace ? MT_MAX(restarts, 0) : 0,
+                    "this was exported from the stream of a device that restarted");
 }
 
 /* Skips a value. Returns whether it was a string, an array or an object that is not empty. */

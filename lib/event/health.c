@@ -28,8 +28,18 @@ const struct mt_health_row *mt_health_row(enum mt_health_item item)
         [MT_INHERITED_DAMAGE] = {"inherited_damage", "exports of a damaged trace", MT_DAMAGE},
         [MT_OUTAGES] = {"outages", "times the source was away", MT_DAMAGE},
         [MT_OVERFLOWED_STREAMS] = {"overflowed_streams", "streams that overflowed", MT_DAMAGE},
+        [MT_UNFINISHED_STREAMS] = {"unfinished_streams", "streams that break off", MT_HARMLESS},
+        [MT_RESTARTS] = {"restarts", "restarts of the device", MT_INCOMPLETE},
+        [MT_LATE_JOINS] = {"late_joins", "streams joined late", MT_HARMLESS},
     };
     return &rows[item];
+}
+
+const char *mt_health_label(const struct mt_health *health, enum mt_health_item item)
+{
+    return item == MT_OVERWRITTEN_EVENTS && health->counts[MT_LATE_JOINS]
+               ? "events before the stream was joined"
+               : mt_health_row(item)->label;
 }
 
 const char *mt_elf_check_name(enum mt_elf_check check)

@@ -31,6 +31,9 @@ enum mt_health_item {
     MT_INHERITED_DAMAGE,
     MT_OUTAGES,
     MT_OVERFLOWED_STREAMS,
+    MT_UNFINISHED_STREAMS,
+    MT_RESTARTS,
+    MT_LATE_JOINS,
     MT_HEALTH_ITEMS
 };
 
@@ -58,6 +61,9 @@ struct mt_health {
     enum mt_elf_check elf;
     bool elf_by_addresses; /* there was no build ID, so function addresses were compared */
 };
+
+/* Returns the item's label, in the words that suit this input. */
+const char *mt_health_label(const struct mt_health *health, enum mt_health_item item);
 
 void mt_health_add(struct mt_health *sum, const struct mt_health *part);
 

@@ -43,7 +43,7 @@ void mt_source_warn_totals(struct mt_source *source)
     for (int item = 0; item < MT_HEALTH_ITEMS; item++)
         if (source->warnings_on[item] > MAX_WARNINGS_PER_ITEM)
             mt_source_warn(source, "%s: %s in all; only the first are listed",
-                           mt_health_row(item)->label,
+                           mt_health_label(&source->health, item),
                            mt_label_count(source->health.counts[item]).text);
 }
 

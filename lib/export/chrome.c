@@ -463,7 +463,8 @@ static struct mt_error *finish(struct mt_export_file *file)
                   "\",\"quality\":\"%s\",\"missing_ns\":%" PRId64,
                   mt_quality_name(mt_trace_quality(trace)), trace->missing_ns);
     struct mt_health health = mt_trace_health(trace);
-    const enum mt_health_item unkept[] = {MT_OVERWRITTEN_EVENTS, MT_DROPPED_EVENTS};
+    const enum mt_health_item unkept[] = {MT_OVERWRITTEN_EVENTS, MT_DROPPED_EVENTS,
+                                          MT_UNFINISHED_STREAMS, MT_RESTARTS};
     for (size_t i = 0; i < MT_COUNT(unkept); i++)
         if (health.counts[unkept[i]])
             mt_buf_printf(chrome->buf, ",\"%s\":%" PRId64, mt_health_row(unkept[i])->key,

@@ -252,7 +252,7 @@ static void put_health(struct encoder *encoder)
         if (!health.counts[item])
             continue;
         mt_json_open(json, NULL, '{');
-        mt_json_text(json, "label", mt_health_row(item)->label);
+        mt_json_text(json, "label", mt_health_label(&health, item));
         mt_json_int(json, "count", health.counts[item]);
         mt_json_bool(json, "harmless", mt_health_row(item)->severity == MT_HARMLESS);
         mt_json_close(json, '}');

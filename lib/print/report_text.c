@@ -57,7 +57,7 @@ static void put_health(struct mt_buf *buf, const struct mt_report *report)
 
     for (int item = 0; item < MT_HEALTH_ITEMS; item++)
         if (health.counts[item])
-            mt_buf_printf(buf, "  %s: %s\n", mt_health_row(item)->label,
+            mt_buf_printf(buf, "  %s: %s\n", mt_health_label(&health, item),
                           mt_label_count(health.counts[item]).text);
     for (size_t i = 0; i < trace->warnings.texts.strings.count; i++) {
         mt_buf_puts(buf, "  - ");

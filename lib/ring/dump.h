@@ -72,6 +72,7 @@ struct mt_ring_dump {
     bool last_piece;
     bool hurried;   /* it was cut without waiting for the events that follow a loss */
     bool lacks_end; /* it is the last piece, but no end block has arrived */
+    bool restarts;  /* with `lacks_end`: a new stream of its core follows */
 
     bool has_anchor;
     uint64_t anchor; /* the run-time address of the function entry hook */

@@ -9,6 +9,7 @@
 #include "ring/kernel.h"
 #include "ring/options.h"
 #include "ring/sight.h"
+#include "ring/stream_losses.h"
 #include "ring/translate.h"
 
 struct ring_reader {
@@ -412,8 +413,10 @@ static struct mt_error *load_dump(struct ring_reader *self)
     if (self->ended) {
         self->source->last_running = mt_ring_walk_running(walk);
         mt_ring_clock_report(&self->clock);
-        if (!self->source->continues)
+        if (!self->source->continues) {
+            mt_stream_report_drops(self->source);
             mt_ring_symbols_report_unresolved(&self->symbols);
+        }
         return mt_ring_kernel_finish(&self->kernel);
     }
     MT_TRY(self->dump.merged ? NULL : mt_ring_clock_correct(&self->clock, &self->dump));

@@ -5,8 +5,11 @@
 #include "event/source.h"
 #include "ring/dump.h"
 
-/* Counts and reports the piece's holes, stray blocks, overwritten and dropped events, and a missing
- * end. The number of messages is bounded, however many pieces there are. */
+/* Counts the piece's dropped events. Counts and reports its holes and stray blocks, a late join, a
+ * restart and a missing end. The number of messages is bounded, however many pieces there are. */
 void mt_stream_report_losses(struct mt_source *source, const struct mt_ring_dump *piece);
+
+/* Reports the total of the dropped events. Call it once, at the end of the input. */
+void mt_stream_report_drops(struct mt_source *source);
 
 #endif

@@ -51,6 +51,13 @@ static struct mt_error *cut(struct mt_streams *self, struct mt_core_stream *stre
     return NULL;
 }
 
+/* Cuts the last piece of a stream that gives way to a new one. */
+static struct mt_error *cut_at_restart(struct mt_streams *self, struct mt_core_stream *stream)
+{
+    stream->pieces.piece.restarts = stream->pieces.synced && !stream->pieces.ended;
+    return stream->open ? cut(self, stream, true) : NULL;
+}
+
 static size_t records_of(const struct mt_core_stream *stream)
 {
     return stream && stream->open ? stream->pieces.piece.records.packed.count : 0;
@@ -147,8 +154,7 @@ static struct mt_error *decode(struct mt_streams *self, struct mt_core_stream *s
         return NULL;
     }
     if (pieces->ended || mt_stream_pieces_contradict(pieces, &block)) {
-        if (stream->open)
-            MT_TRY(cut(self, stream, true));
+        MT_TRY(cut_at_restart(self, stream));
         mt_stream_pieces_deinit(pieces);
     }
     stream->open = true;
@@ -222,6 +228,8 @@ static struct mt_error *finish(struct mt_streams *self, struct mt_core_stream *s
 
 static struct mt_error *restart(struct mt_streams *self, struct mt_core_stream *stream, uint32_t id)
 {
+    MT_TRY(decode_held(self, stream, true));
+    MT_TRY(cut_at_restart(self, stream));
     MT_TRY(finish(self, stream));
     mt_stream_pieces_deinit(&stream->pieces);
     MT_VEC_FREE(&stream->order.held);
