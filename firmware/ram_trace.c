@@ -282,13 +282,15 @@ struct streamer {
     void (*answer)(void); /* only with several cores */
     RamTraceResult_t (*command)(const char *sink, RamTraceEncoding_t encoding); /* or NULL */
     uint32_t state;
-    uint32_t revision; /* changes with the names and with the list of tasks and objects */
+    uint32_t stopped_at; /* the timestamp of the latest stop */
+    uint32_t revision;   /* changes with the names and with the list of tasks and objects */
 };
 
 /* LIVE_STREAMER says which member is in use. */
 union callback {
     uint32_t (*context)(void);
     volatile struct streamer *streamer;
+    uint32_t stopped_at;
 };
 
 /* Only the kernel section names the variable of this type, so a firmware that calls nothing there
@@ -644,8 +646,22 @@ LOCAL void open_gate(void)
     LIVE.limit = needs_every_event() || is_streaming() ? LIMIT_SLOW : (uintptr_t)slot_at(RING.end);
 }
 
+/* Before the first call of ram_trace_stream(), the time has the place of an absent context
+ * callback. It is then made odd if ram_trace_recover() could take it for the link to a table. */
+INLINE void note_stop_time(void)
+{
+    uint32_t timestamp = now();
+    volatile union callback *place = callback();
+    if (SHARED.flags & LIVE_STREAMER)
+        place->streamer->stopped_at = timestamp;
+    else if (!(SHARED.flags & LIVE_POLLED))
+        place->stopped_at = timestamp | (RAM_TRACE_NOINIT != 0);
+}
+
 LOCAL void close_gate(void)
 {
+    if (LIVE.limit != LIMIT_STOPPED && (SHARED.flags & LIVE_STREAM))
+        note_stop_time();
     LIVE.limit = LIMIT_STOPPED;
     LIVE.countdown = 0;
     if (!(RING.flags & FLAG_FROZEN))
@@ -2996,6 +3012,7 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_export_binary(RamTraceWrite_t write, 
 #define STREAM_SYNC 0U
 #define STREAM_EVENTS 1U
 #define STREAM_ENTRY 5U
+#define STREAM_BACKLOG 6U
 
 /* The low two bits of an event's first number are 0 for the exit that matches the latest entry. */
 #define CODE_ENTER 1U
@@ -3089,8 +3106,9 @@ struct lane {
     uint64_t served_at;
     uint64_t credited_at;
     uint64_t described_at;
-    uint32_t blocks; /* since the latest sync block */
-    uint32_t credit; /* in full blocks */
+    uint32_t backlog_due; /* the number of the block from which on a drop is told again */
+    uint32_t blocks;      /* since the latest sync block */
+    uint32_t credit;      /* in full blocks */
     uint32_t step;
     uint32_t revision;
     uint32_t description_bytes;
@@ -3098,6 +3116,7 @@ struct lane {
     uint8_t stopped; /* no event can follow `head` */
     uint8_t waiting; /* for the end of a drop */
     uint8_t must_sync;
+    uint8_t owes_overtime;
     uint8_t ended;
 
     /* The block is in `line` from `first` up to `at`, which is 0 if there is none. */
@@ -3115,6 +3134,9 @@ static struct {
     uint64_t clock;      /* the timestamp, with its wraps */
     uint64_t idle;       /* the ticks between a call that had sent everything and the next one */
     uint64_t idle_since; /* UINT64_MAX after a refusal */
+    uint64_t late_idle;  /* such ticks after the stop, which `idle` leaves out */
+    uint64_t overtime;   /* the other ticks from the stop until the rings were drained */
+    uint64_t running_at; /* the latest look before the stop */
     uint32_t id;
     uint32_t frequency; /* these three are copies, since the ring may be set up anew */
     uint32_t bits;
@@ -3262,12 +3284,12 @@ INLINE uint8_t *code_number(uint8_t *out, uint32_t number)
     return out;
 }
 
-LOCAL __attribute__((noinline)) void add_number(struct lane *lane, uint32_t number)
+LOCAL __attribute__((noinline)) void lane_add_number(struct lane *lane, uint32_t number)
 {
     lane->at = (uint8_t)(code_number(lane->line + lane->at, number) - lane->line);
 }
 
-LOCAL __attribute__((noinline)) void add_byte(struct lane *lane, uint32_t byte)
+LOCAL __attribute__((noinline)) void lane_add_byte(struct lane *lane, uint32_t byte)
 {
     lane->line[lane->at++] = (uint8_t)byte;
 }
@@ -3276,37 +3298,37 @@ LOCAL void add_wide(struct lane *lane, uint64_t number)
 {
     uint32_t low = (uint32_t)number;
     for (uint32_t high = (uint32_t)(number >> 32); high; high >>= 7) {
-        add_byte(lane, low | 0x80U);
+        lane_add_byte(lane, low | 0x80U);
         low = low >> 7 | high << 25;
     }
-    add_number(lane, low);
+    lane_add_number(lane, low);
 }
 
 LOCAL void open_block(struct lane *lane, uint32_t type)
 {
     lane->first = STREAM.binary ? 2U : BLOCK_AT;
     lane->at = (uint8_t)(lane->first + 1U); /* after the length */
-    add_byte(lane, STREAM_VERSION << 4 | type);
+    lane_add_byte(lane, STREAM_VERSION << 4 | type);
     for (uint32_t shift = 8U; shift < 32U; shift += 8U)
-        add_byte(lane, STREAM.id >> shift);
-    add_number(lane, lane->number);
-    add_byte(lane, RAM_TRACE_CORE + lane->core);
+        lane_add_byte(lane, STREAM.id >> shift);
+    lane_add_number(lane, lane->number);
+    lane_add_byte(lane, RAM_TRACE_CORE + lane->core);
     add_wide(lane, lane->events);
 }
 
 LOCAL void open_sync(struct lane *lane, uint32_t type, uint32_t dropping)
 {
     open_block(lane, type);
-    add_number(lane, (lane->flags & ~(FLAG_FULL | FLAG_STOP_WHEN_FULL)) | dropping);
-    add_number(lane, STREAM.frequency);
-    add_number(lane, STREAM.bits);
-    add_number(lane, RAM_TRACE_CORES);
-    add_number(lane, STREAM.capacity);
+    lane_add_number(lane, (lane->flags & ~(FLAG_FULL | FLAG_STOP_WHEN_FULL)) | dropping);
+    lane_add_number(lane, STREAM.frequency);
+    lane_add_number(lane, STREAM.bits);
+    lane_add_number(lane, RAM_TRACE_CORES);
+    lane_add_number(lane, STREAM.capacity);
     add_wide(lane, lane->time);
     add_wide(lane, lane->dropped);
-    add_wide(lane, STREAM.idle);
-    add_number(lane, lane->task);
-    add_number(lane, lane->isr);
+    add_wide(lane, lane->number ? STREAM.idle : 0U);
+    lane_add_number(lane, lane->task);
+    lane_add_number(lane, lane->isr);
     clear_words(lane->open, OPEN_CALLS);
     for (volatile uint32_t *at = lane->recent; at != lane->recent + WORDS(lane->recent); at += 4) {
         at[0] = 0U;
@@ -3321,7 +3343,7 @@ LOCAL void open_sync(struct lane *lane, uint32_t type, uint32_t dropping)
     lane->must_sync = 0U;
 }
 
-LOCAL void seal(struct lane *lane)
+LOCAL void seal_lane(struct lane *lane)
 {
     uint8_t *line = lane->line;
     line[lane->first] = (uint8_t)(lane->at + 4U - lane->first);
@@ -3342,12 +3364,12 @@ LOCAL void seal(struct lane *lane)
 LOCAL void keep_time(void);
 
 /* Sends the block, if there is one. */
-LOCAL RamTraceResult_t flush(struct lane *lane)
+LOCAL RamTraceResult_t flush_lane(struct lane *lane)
 {
     if (!lane->at)
         return RAM_TRACE_OK;
     if (!lane->sealed)
-        seal(lane);
+        seal_lane(lane);
     RamTraceResult_t result = STREAM.write(STREAM.context, lane->line, lane->sealed);
     if (result == RAM_TRACE_OK) {
         lane->bytes_since += lane->sealed;
@@ -3374,29 +3396,49 @@ INLINE uint32_t stream_mask(void)
 }
 
 /* Returns the first time from `since` on that has this timestamp. */
-LOCAL uint64_t time_after(uint64_t since, uint32_t timestamp)
+LOCAL uint64_t unwrapped_after(uint64_t since, uint32_t timestamp)
 {
     return since + ((timestamp - (uint32_t)since) & stream_mask());
 }
 
 /* Returns the earliest time that the next event can have. */
-LOCAL uint64_t earliest(const struct lane *lane)
+LOCAL uint64_t earliest_event(const struct lane *lane)
 {
     return lane->floor > lane->time ? lane->floor : lane->time;
 }
 
-/* The events count wraps too, if they are more frequent than the calls. */
-LOCAL void advance_stream_clock(uint32_t timestamp)
+/* Returns the first time with this timestamp that is before neither `since` nor a coded event. */
+LOCAL uint64_t time_after_events(uint64_t since, uint32_t timestamp)
 {
     EACH_CORE (core) {
-        if (STREAM.clock < STREAM.lanes[core].time)
-            STREAM.clock = STREAM.lanes[core].time;
+        if (since < STREAM.lanes[core].time)
+            since = STREAM.lanes[core].time;
     }
-    STREAM.clock = time_after(STREAM.clock, timestamp);
+    return unwrapped_after(since, timestamp);
+}
+
+/* The events count wraps too, if they are more frequent than the calls. Nothing was being sent
+ * during those wraps. */
+LOCAL void advance_stream_clock(uint32_t timestamp)
+{
+    uint64_t clock = time_after_events(STREAM.clock, timestamp);
+    uint64_t step = clock - STREAM.clock;
+    STREAM.idle += step - (step & stream_mask());
+    STREAM.clock = clock;
+}
+
+/* Returns `time`, or that of the stop if it is earlier. The time of a freeze is not known. */
+LOCAL uint64_t until_stop(uint64_t time)
+{
+    if (!IS_STOPPED() || (FIRST.flags & FLAG_FROZEN))
+        return time;
+    FENCE();
+    uint64_t stop = time_after_events(STREAM.running_at, STREAM.link.stopped_at);
+    return stop < time ? stop : time;
 }
 
 /* Returns whether 2^-shift seconds have passed. */
-LOCAL int has_passed(uint64_t since, uint32_t shift)
+LOCAL int has_time_passed(uint64_t since, uint32_t shift)
 {
     return STREAM.clock > since + (STREAM.frequency >> shift);
 }
@@ -3482,11 +3524,12 @@ LOCAL void pass_gap(struct lane *lane)
     lane->counted = 0U;
     lane->ring_dropped = 0U;
     lane->flags &= ~FLAG_FULL;
-    lane->time = time_after(earliest(lane), lane->shared.gap_time);
+    lane->time = unwrapped_after(earliest_event(lane), lane->shared.gap_time);
     lane->task = lane->shared.gap_task;
     lane->isr = lane->shared.gap_isr;
     lane->position = lane->head = LANE_RING.start;
     lane->waiting = 0U;
+    lane->backlog_due = lane->number;
     lane->must_sync = 1U;
 }
 
@@ -3494,7 +3537,7 @@ LOCAL void pass_gap(struct lane *lane)
 
 /* Another core's event can have a timestamp before it is published, so the time counts only if that
  * core is outside the tracer. */
-LOCAL void look(struct lane *lane)
+LOCAL void look_at_ring(struct lane *lane)
 {
     const struct core *core = &ram_trace_cores[lane->core];
     uint32_t state = lock();
@@ -3515,6 +3558,8 @@ LOCAL void look(struct lane *lane)
     FENCE();
     unlock(state);
     advance_stream_clock(timestamp);
+    if (!stopped)
+        STREAM.running_at = STREAM.clock;
     lane->stopped = current && stopped && calm && !lane->waiting;
     if (current && !lane->waiting) {
         lane->ring_dropped = dropped;
@@ -3540,7 +3585,7 @@ LOCAL void ask_to_resume(struct lane *lane)
 
 #else
 
-LOCAL void look(struct lane *lane)
+LOCAL void look_at_ring(struct lane *lane)
 {
     uint32_t flags = RING.flags; /* If it is full, the head stands still. */
     uint32_t dropped = RING.dropped;
@@ -3554,6 +3599,8 @@ LOCAL void look(struct lane *lane)
         dropped = RING.dropped;
     }
     advance_stream_clock(timestamp);
+    if (limit != LIMIT_STOPPED)
+        STREAM.running_at = STREAM.clock;
     lane->stopped = 0U;
     if (!is_current() || lane->waiting || (limit == LIMIT_STOPPED && head != head_position(&RING)))
         return;
@@ -3601,7 +3648,7 @@ LOCAL void keep_time(void)
         uint32_t flags = lane->flags;
         uint32_t ring_dropped = lane->ring_dropped;
         uint8_t stopped = lane->stopped;
-        look(lane);
+        look_at_ring(lane);
         lane->head = head;
         lane->flags = flags;
         lane->ring_dropped = ring_dropped;
@@ -3694,21 +3741,21 @@ LOCAL void code_other(struct lane *lane, const RamTraceEvent_t *slots, uint32_t 
 {
     uint32_t kind = kind_of(slots[0].word);
     if (count == 1U) {
-        add_byte(lane, kind);
-        add_number(lane, slots[0].word & 0xFFFFFFU);
+        lane_add_byte(lane, kind);
+        lane_add_number(lane, slots[0].word & 0xFFFFFFU);
         lane->isr = changes_isr(slots[0].word) ? slots[0].word & 0xFFFU : lane->isr;
         return;
     }
     uint32_t a = slots[0].word << 8 | (slots[1].word & 0xFFU);
     uint32_t b = slots[1].value;
-    add_byte(lane, kind | (count - 1U) << 4 | (a < SMALL_VALUE ? 0U : A_IS_RECENT) |
-                       (b < SMALL_VALUE ? 0U : B_IS_RECENT));
+    lane_add_byte(lane, kind | (count - 1U) << 4 | (a < SMALL_VALUE ? 0U : A_IS_RECENT) |
+                            (b < SMALL_VALUE ? 0U : B_IS_RECENT));
     uint8_t *out = code_operand(lane, code_operand(lane, lane->line + lane->at, a), b);
     lane->at = (uint8_t)(out - lane->line);
-    add_number(lane, (slots[1].word >> 16 & 0xFFU) | (slots[1].word & 0xFF00U));
+    lane_add_number(lane, (slots[1].word >> 16 & 0xFFU) | (slots[1].word & 0xFF00U));
     if (count == 3U) {
-        add_number(lane, slots[2].word & 0xFFFFFFU);
-        add_number(lane, slots[2].value);
+        lane_add_number(lane, slots[2].word & 0xFFFFFFU);
+        lane_add_number(lane, slots[2].value);
     }
     lane->task = kind == KIND_SWITCH ? b : lane->task;
 }
@@ -3735,7 +3782,7 @@ LOCAL int code_event(struct lane *lane, uintptr_t until)
         position = next + SLOT_BYTES;
     } while (++count < 3U && position != until && slots[0].word >= SPECIAL);
 
-    uint64_t time = time_after(earliest(lane), slots[0].value);
+    uint64_t time = unwrapped_after(earliest_event(lane), slots[0].value);
     if (is_continuation(slots[0].word)) { /* Something else has overwritten the ring. */
         lane->position = position;
         return 1;
@@ -3754,7 +3801,7 @@ LOCAL int code_event(struct lane *lane, uintptr_t until)
         out = code_call(lane, &lane->depth, out, code_number(out, ticks << 2), slots[0].word);
         lane->at = (uint8_t)(out - lane->line);
     } else {
-        add_number(lane, ticks << 2 | CODE_OTHER);
+        lane_add_number(lane, ticks << 2 | CODE_OTHER);
         code_other(lane, slots, count);
     }
     lane->time = time;
@@ -3821,12 +3868,12 @@ LOCAL int take_events(struct lane *lane)
 LOCAL void describe_image(struct lane *lane)
 {
     open_block(lane, BLOCK_IMAGE);
-    add_number(lane, (uint32_t)ANCHOR);
-    add_number(lane, (uint32_t)((uint64_t)ANCHOR >> 32));
-    add_number(lane, build_id_length());
+    lane_add_number(lane, (uint32_t)ANCHOR);
+    lane_add_number(lane, (uint32_t)((uint64_t)ANCHOR >> 32));
+    lane_add_number(lane, build_id_length());
     for (uint32_t i = 0U; i < build_id_length(); i++)
-        add_byte(lane, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
-    add_number(lane, LAST_NAME.kind / NAME_REFUSED);
+        lane_add_byte(lane, RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i]);
+    lane_add_number(lane, LAST_NAME.kind / NAME_REFUSED);
     lane->step = FIRST.name_count ? STEP_NAMES : STEP_TABLE;
 }
 
@@ -3839,11 +3886,11 @@ LOCAL void describe_names(struct lane *lane)
     for (; next < FIRST.name_count && lane->at + 7U + RAM_TRACE_NAME_LENGTH <= BLOCK_LIMIT;
          next++) {
         const volatile struct name *name = &FIRST.names[next];
-        add_byte(lane, name->kind & (NAME_ISR | NAME_CHANGED));
-        add_number(lane, name->id);
+        lane_add_byte(lane, name->kind & (NAME_ISR | NAME_CHANGED));
+        lane_add_number(lane, name->id);
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && name->text[i]; i++)
-            add_byte(lane, (uint8_t)name->text[i]);
-        add_byte(lane, 0U);
+            lane_add_byte(lane, (uint8_t)name->text[i]);
+        lane_add_byte(lane, 0U);
     }
     FENCE();
     if (revision != STREAM.link.revision)
@@ -3900,7 +3947,7 @@ INLINE const volatile struct entry *entry_in(const volatile struct table *table,
 }
 
 /* Copies an entry without the lock. Returns whether nothing changed meanwhile. */
-LOCAL int read_entry(const struct lane *lane, uint32_t place, struct reading *reading)
+LOCAL int read_table_entry(const struct lane *lane, uint32_t place, struct reading *reading)
 {
     uint32_t version = table_version();
     const volatile struct table *table = table_to_send();
@@ -3919,7 +3966,7 @@ LOCAL int read_entry(const struct lane *lane, uint32_t place, struct reading *re
     return version == table_version() && !(version & 1U) && half_laps == LANE_RING.half_laps;
 }
 
-LOCAL uint32_t stack_used(uint32_t place, const struct task *task)
+LOCAL uint32_t stack_used_by(uint32_t place, const struct task *task)
 {
     const volatile struct kernel *kernel = FIRST.link.kernel;
     const volatile struct task *present = &kernel->now.tasks[place];
@@ -3938,7 +3985,7 @@ LOCAL void describe_entry(struct lane *lane)
         place++;
     struct reading reading;
     uint32_t tries = 0U;
-    while (tries < READ_TRIES && !read_entry(lane, place, &reading))
+    while (tries < READ_TRIES && !read_table_entry(lane, place, &reading))
         tries++;
     lane->step = place < TABLE_PLACES ? STEP_TABLE + place + 1U : STEP_NONE;
     if (STREAM.link.state == STREAM_NONE ||
@@ -3947,23 +3994,23 @@ LOCAL void describe_entry(struct lane *lane)
     advance_stream_clock(reading.timestamp);
     uint32_t ahead = reading.events - (uint32_t)lane->events;
     open_block(lane, STREAM_ENTRY);
-    add_number(lane, ahead <= STREAM.capacity ? ahead : 0U);
+    lane_add_number(lane, ahead <= STREAM.capacity ? ahead : 0U);
     add_wide(lane, STREAM.phase == PHASE_ENDING ? lane->time : STREAM.clock);
-    add_number(lane, tries < READ_TRIES ? reading.flags : reading.flags | TABLE_STALE);
-    add_number(lane, first);
-    add_number(lane, place);
-    add_number(lane, place == TABLE_PLACES ? 0U : 1U + (place >= RAM_TRACE_MAX_NAMES));
+    lane_add_number(lane, tries < READ_TRIES ? reading.flags : reading.flags | TABLE_STALE);
+    lane_add_number(lane, first);
+    lane_add_number(lane, place);
+    lane_add_number(lane, place == TABLE_PLACES ? 0U : 1U + (place >= RAM_TRACE_MAX_NAMES));
     if (place < RAM_TRACE_MAX_NAMES) {
         for (uint32_t i = 0U; i < WORDS(struct task) - 2U; i++) /* without the stack's address */
-            add_number(lane, reading.copy.words[i]);
-        add_number(lane, stack_used(place, &reading.copy.task));
+            lane_add_number(lane, reading.copy.words[i]);
+        lane_add_number(lane, stack_used_by(place, &reading.copy.task));
     } else if (place < TABLE_PLACES) {
         for (uint32_t i = 0U; i < WORDS(struct object) - NAME_WORDS; i++)
-            add_number(lane, reading.copy.words[i]);
+            lane_add_number(lane, reading.copy.words[i]);
         for (uint32_t i = 0U; i < RAM_TRACE_NAME_LENGTH && lane->at < BLOCK_LIMIT; i++) {
             uint32_t character = reading.copy.object.name[i / 4U] >> i % 4U * 8U & 0xFFU;
             if (character)
-                add_byte(lane, character);
+                lane_add_byte(lane, character);
         }
     }
 }
@@ -3978,9 +4025,9 @@ LOCAL void begin_description(struct lane *lane)
 }
 
 /* Sends the next block of the description. */
-LOCAL RamTraceResult_t describe(struct lane *lane)
+LOCAL RamTraceResult_t describe_next(struct lane *lane)
 {
-    TRY(flush(lane));
+    TRY(flush_lane(lane));
     if (lane->step == STEP_IMAGE)
         describe_image(lane);
     else if (lane->step < STEP_TABLE)
@@ -3990,7 +4037,7 @@ LOCAL RamTraceResult_t describe(struct lane *lane)
     else
         lane->step = STEP_NONE;
     lane->description_bytes += lane->at ? (uint32_t)(lane->at - lane->first) : 0U;
-    return flush(lane);
+    return flush_lane(lane);
 }
 
 /* ---- Streaming: what to send when ---- */
@@ -4014,60 +4061,94 @@ LOCAL int spend_credit(struct lane *lane)
 LOCAL int needs_description(struct lane *lane)
 {
     if (lane->revision != STREAM.link.revision &&
-        (lane->bytes_since >= 8U * lane->description_bytes || has_passed(lane->described_at, 2U) ||
+        (lane->bytes_since >= 8U * lane->description_bytes ||
+         has_time_passed(lane->described_at, 2U) ||
          (lane->description_bytes < 2U * LEAST_DESCRIPTION && spend_credit(lane))))
         return 1;
     return lane->bytes_since >= DESCRIPTION_SHARE * lane->description_bytes ||
-           has_passed(lane->described_at + STREAM.frequency, 0U);
+           has_time_passed(lane->described_at + STREAM.frequency, 0U);
+}
+
+LOCAL void open_backlog(struct lane *lane, uint64_t time, uint32_t unsent, uint32_t dropped,
+                        uint64_t overtime)
+{
+    open_block(lane, STREAM_BACKLOG);
+    add_wide(lane, time);
+    lane_add_number(lane, unsent);
+    add_wide(lane, lane->dropped + dropped);
+    add_wide(lane, STREAM.idle);
+    add_wide(lane, overtime);
+}
+
+/* Tells of a drop ahead of the events that wait in the ring, since the receiver may stop listening
+ * before they have all been sent. */
+LOCAL RamTraceResult_t tell_backlog(struct lane *lane)
+{
+    if (lane->at || lane->waiting || lane->backlog_due - lane->number - 1U < SYNC_BLOCKS)
+        return RAM_TRACE_OK;
+    uint32_t dropped = LANE_RING.dropped - lane->counted;
+    uint32_t unsent =
+        lane->shared.earlier_events + events_written(&LANE_RING) - (uint32_t)lane->events;
+    uint64_t time = until_stop(time_after_events(STREAM.clock, now()));
+    uint32_t state = lock();
+    int current = is_current();
+    unlock(state);
+    if (!current || !dropped)
+        return RAM_TRACE_OK;
+    lane->backlog_due = lane->number + 1U + SYNC_BLOCKS;
+    open_backlog(lane, time, unsent, dropped, 0U);
+    return flush_lane(lane);
 }
 
 /* Codes the events up to the head, and sends the blocks that become full. */
-LOCAL RamTraceResult_t drain(struct lane *lane)
+LOCAL RamTraceResult_t drain_lane(struct lane *lane)
 {
     for (pass_marks(lane); lane->position != lane->head && STREAM.link.state == STREAM_OPEN;
          pass_marks(lane)) {
         if (lane->must_sync)
-            TRY(flush(lane));
+            TRY(flush_lane(lane));
+        if (RARELY(LANE_RING.flags & FLAG_FULL))
+            TRY(tell_backlog(lane));
         if (take_events(lane))
             continue;
         earn_credit(lane, 1U);
-        TRY(flush(lane));
+        TRY(flush_lane(lane));
         if (lane->step)
-            TRY(describe(lane));
+            TRY(describe_next(lane));
     }
     return RAM_TRACE_OK;
 }
 
 LOCAL RamTraceResult_t send_sync(struct lane *lane, uint32_t dropping)
 {
-    TRY(flush(lane));
+    TRY(flush_lane(lane));
     open_sync(lane, STREAM_SYNC, dropping);
-    return flush(lane);
+    return flush_lane(lane);
 }
 
 /* Sends no more events than the ring held at the latest look. */
 LOCAL RamTraceResult_t serve_lane(struct lane *lane)
 {
     if (lane->sealed)
-        TRY(flush(lane));
+        TRY(flush_lane(lane));
     if (!lane->number && !lane->at)
         TRY(send_sync(lane, 0U));
-    for (uint32_t i = 0U; i < MOST_CREDIT && has_passed(lane->credited_at, 5U); i++) {
+    for (uint32_t i = 0U; i < MOST_CREDIT && has_time_passed(lane->credited_at, 5U); i++) {
         lane->credited_at += STREAM.frequency >> 5;
         earn_credit(lane, BLOCKS_FOR_CREDIT);
     }
-    if (has_passed(lane->credited_at, 5U))
+    if (has_time_passed(lane->credited_at, 5U))
         lane->credited_at = STREAM.clock;
     if (!lane->step && !lane->stopped && needs_description(lane))
         begin_description(lane);
     while (lane->step && lane->step < STEP_TABLE)
-        TRY(describe(lane));
+        TRY(describe_next(lane));
     /* If the timestamp has stopped, time earns no credit. */
     if (lane->position == lane->head && STREAM.clock == lane->served_at &&
         STREAM.frequency >= FINE_FREQUENCY)
         earn_credit(lane, BLOCKS_FOR_CREDIT);
     lane->served_at = STREAM.clock;
-    TRY(drain(lane));
+    TRY(drain_lane(lane));
     if (STREAM.link.state != STREAM_OPEN || lane->stopped)
         return RAM_TRACE_OK;
 
@@ -4078,10 +4159,10 @@ LOCAL RamTraceResult_t serve_lane(struct lane *lane)
     if (lane->must_sync)
         TRY(send_sync(lane, 0U));
     while (lane->step)
-        TRY(describe(lane));
+        TRY(describe_next(lane));
     if (lane->at && spend_credit(lane))
-        TRY(flush(lane));
-    if (lane->at || earliest(lane) - lane->time <= STREAM.frequency / 8U)
+        TRY(flush_lane(lane));
+    if (lane->at || earliest_event(lane) - lane->time <= STREAM.frequency / 8U)
         return RAM_TRACE_OK;
     lane->time = lane->floor; /* a heartbeat */
     if (lane->waiting)
@@ -4117,7 +4198,7 @@ LOCAL void find_beginning(struct lane *lane)
 
 /* Begins a stream if there is anything to tell. A ring that has wrapped without one, before a reset
  * or in another mode, can only be saved. */
-LOCAL void open_stream(void)
+LOCAL void open_lanes(void)
 {
     int has_events = 0;
     int has_wrapped = 0;
@@ -4139,7 +4220,7 @@ LOCAL void open_stream(void)
     if (!opens)
         return;
     STREAM.phase = PHASE_OPEN;
-    STREAM.idle = 0U;
+    STREAM.idle = STREAM.late_idle = 0U;
     STREAM.frequency = FIRST.frequency;
     STREAM.bits = FIRST.bits;
     STREAM.capacity = capacity(&FIRST);
@@ -4152,7 +4233,7 @@ LOCAL void open_stream(void)
         lane->flags = LANE_RING.flags;
         lane->credit = MOST_CREDIT * BLOCKS_FOR_CREDIT;
         find_beginning(lane);
-        STREAM.clock = STREAM.idle_since = lane->looked_at = lane->time;
+        STREAM.clock = STREAM.running_at = STREAM.idle_since = lane->looked_at = lane->time;
         /* What an earlier run left in the buffer helps to tell two boots apart. */
         STREAM.id ^= (STREAM.id >> 15) + slot_in(&LANE_RING, LANE_RING.end - SLOT_BYTES)->value;
         STREAM.id = (STREAM.id + (uint32_t)lane->time) * MULTIPLIER_STEP;
@@ -4182,6 +4263,9 @@ LOCAL void check_for_end(void)
         return;
     FENCE();
     STREAM.phase = PHASE_ENDING;
+    uint64_t end = finished ? until_stop(STREAM.clock) : STREAM.clock;
+    uint64_t late = STREAM.clock - end;
+    STREAM.overtime = late > STREAM.late_idle ? late - STREAM.late_idle : 0U;
     EACH_CORE (core) {
         struct lane *lane = &STREAM.lanes[core];
         uint64_t dropped = lane->dropped;
@@ -4189,28 +4273,34 @@ LOCAL void check_for_end(void)
         if (!finished) /* What a reset has taken from the ring counts as dropped. */
             lane->dropped += lane->shared.last_events - (uint32_t)lane->events;
         if (lane->dropped != dropped)
-            lane->time = STREAM.clock;
+            lane->time = end;
+        lane->owes_overtime = lane->dropped != dropped && STREAM.overtime;
         lane->flags &= finished && (lane->flags & FLAG_FROZEN) ? ~0U : ~FLAG_RUNNING;
         begin_description(lane);
     }
 }
 
-LOCAL RamTraceResult_t finish(struct lane *lane)
+LOCAL RamTraceResult_t finish_lane(struct lane *lane)
 {
-    TRY(flush(lane));
+    TRY(flush_lane(lane));
     while (lane->step)
-        TRY(describe(lane));
+        TRY(describe_next(lane));
+    if (lane->owes_overtime) {
+        lane->owes_overtime = 0U;
+        open_backlog(lane, lane->time, 0U, 0U, STREAM.overtime);
+        TRY(flush_lane(lane));
+    }
     if (!lane->ended)
         open_sync(lane, BLOCK_END, 0U);
     lane->ended = 1U;
-    return flush(lane);
+    return flush_lane(lane);
 }
 
 /* Serves every lane once. A refused block goes first, and then the next lane has its turn. */
 LOCAL RamTraceResult_t take_turns(RamTraceResult_t (*action)(struct lane *lane))
 {
     if (STREAM.lanes[STREAM.turn].sealed)
-        TRY(flush(&STREAM.lanes[STREAM.turn]));
+        TRY(flush_lane(&STREAM.lanes[STREAM.turn]));
     EACH_CORE (core) {
         STREAM.turn = STREAM.turn + 1U < RAM_TRACE_CORES ? STREAM.turn + 1U : 0U;
         TRY(action(&STREAM.lanes[STREAM.turn]));
@@ -4221,15 +4311,24 @@ LOCAL RamTraceResult_t take_turns(RamTraceResult_t (*action)(struct lane *lane))
 LOCAL RamTraceResult_t advance_stream(void)
 {
     if (STREAM.phase == PHASE_CLOSED)
-        open_stream();
+        open_lanes();
     if (STREAM.phase == PHASE_OPEN) {
         EACH_CORE (core) {
             struct lane *lane = &STREAM.lanes[core];
             if (lane->waiting && lane->shared.resumed)
                 pass_gap(lane);
-            look(lane);
+            look_at_ring(lane);
         }
-        STREAM.idle += STREAM.clock > STREAM.idle_since ? STREAM.clock - STREAM.idle_since : 0U;
+        if (STREAM.clock > STREAM.idle_since) {
+            uint64_t stop = until_stop(STREAM.clock);
+            stop = stop > STREAM.idle_since ? stop : STREAM.idle_since;
+            STREAM.idle += stop - STREAM.idle_since;
+            STREAM.late_idle += STREAM.clock - stop;
+        }
+        if (RARELY(STREAM.late_idle) && !IS_STOPPED()) { /* The stop was only a pause. */
+            STREAM.idle += STREAM.late_idle;
+            STREAM.late_idle = 0U;
+        }
         STREAM.idle_since = UINT64_MAX;
         TRY(take_turns(serve_lane));
         advance_stream_clock(now());
@@ -4237,7 +4336,7 @@ LOCAL RamTraceResult_t advance_stream(void)
         check_for_end();
     }
     if (STREAM.phase == PHASE_ENDING) {
-        TRY(take_turns(finish));
+        TRY(take_turns(finish_lane));
         STREAM.phase = PHASE_CLOSED;
     }
     return RAM_TRACE_OK;
@@ -4268,6 +4367,7 @@ LOCAL void link_stream(void)
     EACH_CORE (core)
         STREAM.lanes[core].shared.tail = RING_OF(core).start;
     STREAM.link.context = callback()->context;
+    STREAM.link.stopped_at = SHARED.flags & LIVE_POLLED ? now() : callback()->stopped_at;
     FENCE();
     callback()->streamer = &STREAM.link;
     FENCE();

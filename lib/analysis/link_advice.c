@@ -50,7 +50,8 @@ bool mt_link_advice_of(const struct mt_report *report, struct mt_link_advice *ad
         return false;
     double safety = report->options.safety_factor;
     double seconds = (double)use->duration_ns / 1e9;
-    double busy_seconds = (double)(use->duration_ns - use->idle_ns) / 1e9;
+    double overtime = (double)use->overtime_ns / 1e9;
+    double busy_seconds = fmax((double)(use->duration_ns - use->idle_ns) / 1e9, 0) + overtime;
     double mean = ((double)use->sent_events + (double)use->dropped_events) / seconds;
     double peak = mt_link_use_peak(use);
     double event_bytes = (double)use->sent_bytes / (double)use->sent_events;
@@ -70,7 +71,7 @@ bool mt_link_advice_of(const struct mt_report *report, struct mt_link_advice *ad
         .mean_events = round_up(mean - 0.5),
         .peak_events = round_up(peak - 0.5),
         .bytes_per_event = event_bytes,
-        .carried_bytes = round_up((double)use->sent_bytes / seconds),
+        .carried_bytes = round_up((double)use->sent_bytes / (seconds + overtime)),
         .capacity_bytes = isinf(capacity) ? -1 : round_up(capacity),
         .needed_bytes = round_up(needed),
         .needed_binary_bytes =

@@ -67,6 +67,7 @@ struct mt_ring_dump {
     unsigned cores;       /* how many stream with this id, on one clock */
     uint64_t end_ticks;   /* the latest event or heartbeat; no later record is earlier */
     int64_t stray_blocks; /* that fit nowhere in the stream */
+    bool may_hide_wraps;  /* a drop may have lasted longer, by whole wraps of the timestamp */
     struct mt_link_use link_use;
     bool streamed;
     bool last_piece;

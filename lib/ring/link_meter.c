@@ -53,15 +53,19 @@ void mt_link_meter_add(struct mt_link_meter *meter, struct mt_link_block taken,
     core->last = now;
     if (!follows || !core->running) {
         core->window = now;
+        core->backlog = (struct mt_stream_backlog){0};
         core->dropped_when_idle = now.dropped;
         return;
     }
+    if (block->type == MT_STREAM_BACKLOG)
+        core->backlog = block->backlog;
     if (now.idle > last.idle)
         core->dropped_when_idle = last.dropped;
     measure_rate(meter, core, sync);
     mt_link_use_add(use,
                     (struct mt_link_use){.duration_ns = share_ns(sync, now.ticks - last.ticks),
                                          .idle_ns = share_ns(sync, now.idle - last.idle),
+                                         .overtime_ns = share_ns(sync, block->backlog.overtime),
                                          .sent_events = (int64_t)(now.events - last.events),
                                          .dropped_events = (int64_t)(now.dropped - last.dropped),
                                          .sent_bytes = (int64_t)taken.sent_bytes,
@@ -70,4 +74,27 @@ void mt_link_meter_add(struct mt_link_meter *meter, struct mt_link_block taken,
                                          .peak_events_per_second = meter->peak,
                                          .most_dropped_events =
                                              (int64_t)(now.dropped - core->dropped_when_idle)});
+}
+
+void mt_link_meter_end(struct mt_link_meter *meter, unsigned number,
+                       const struct mt_stream_sync *sync, struct mt_link_use *use)
+{
+    assert(number < MT_LINK_METER_CORES);
+    struct mt_link_core *core = &meter->cores[number];
+    struct mt_link_reading last = core->last;
+    struct mt_link_reading head = {core->backlog.ticks, core->backlog.events, core->backlog.dropped,
+                                   core->backlog.idle};
+    if (!core->running || head.dropped <= last.dropped || head.ticks < last.ticks ||
+        head.events < last.events)
+        return;
+    core->running = false;
+    core->last = head;
+    measure_rate(meter, core, sync);
+    mt_link_use_add(use,
+                    (struct mt_link_use){
+                        .duration_ns = share_ns(sync, head.ticks - last.ticks),
+                        .idle_ns = share_ns(sync, head.idle - MT_MIN(head.idle, last.idle)),
+                        .dropped_events = (int64_t)(head.dropped - last.dropped),
+                        .peak_events_per_second = meter->peak,
+                        .most_dropped_events = (int64_t)(head.dropped - core->dropped_when_idle)});
 }

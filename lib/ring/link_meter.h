@@ -16,7 +16,8 @@ struct mt_link_core {
     bool running; /* `last` is of the block just before `next_block` of stream `id` */
     uint32_t id, next_block;
     struct mt_link_reading last;
-    struct mt_link_reading window; /* where the current measurement of the rate began */
+    struct mt_link_reading window;    /* where the current measurement of the rate began */
+    struct mt_stream_backlog backlog; /* the latest since `running` became true */
     uint64_t dropped_when_idle;
     int64_t peak;
 };
@@ -38,5 +39,10 @@ struct mt_link_block {
 /* Adds a block to `use`. The first one, and the first after a loss, only set the starting point. */
 void mt_link_meter_add(struct mt_link_meter *meter, struct mt_link_block taken,
                        struct mt_link_use *use);
+
+/* Adds the drop that a core's stream has announced, if it breaks off before that drop is reached.
+ */
+void mt_link_meter_end(struct mt_link_meter *meter, unsigned number,
+                       const struct mt_stream_sync *sync, struct mt_link_use *use);
 
 #endif

@@ -7,12 +7,17 @@
 #name, offsetof(struct mt_link_use, name)                                                  \
     }
 
-const struct mt_link_use_member mt_link_use_members[] = {
-    MEMBER(duration_ns),         MEMBER(idle_ns),
-    MEMBER(sent_events),         MEMBER(dropped_events),
-    MEMBER(sent_bytes),          MEMBER(binary_bytes),
-    MEMBER(ring_bytes),          MEMBER(peak_events_per_second),
-    MEMBER(most_dropped_events), {0}};
+const struct mt_link_use_member mt_link_use_members[] = {MEMBER(duration_ns),
+                                                         MEMBER(idle_ns),
+                                                         MEMBER(overtime_ns),
+                                                         MEMBER(sent_events),
+                                                         MEMBER(dropped_events),
+                                                         MEMBER(sent_bytes),
+                                                         MEMBER(binary_bytes),
+                                                         MEMBER(ring_bytes),
+                                                         MEMBER(peak_events_per_second),
+                                                         MEMBER(most_dropped_events),
+                                                         {0}};
 
 double mt_link_use_peak(const struct mt_link_use *use)
 {

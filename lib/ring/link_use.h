@@ -9,7 +9,8 @@
 /* It is zeroed if nothing was streamed. Time in which the host received no blocks is left out. */
 struct mt_link_use {
     int64_t duration_ns;
-    int64_t idle_ns; /* the part of that in which the firmware was not trying to send */
+    int64_t idle_ns;     /* the part of that in which the firmware was not trying to send */
+    int64_t overtime_ns; /* spent on sending after recording had stopped */
     int64_t sent_events;
     int64_t dropped_events;
     int64_t sent_bytes;

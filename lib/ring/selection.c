@@ -340,6 +340,16 @@ struct mt_error *mt_dump_selection_next(struct mt_dump_selection *selection,
     *dump = selection->queue.items[selection->next++];
     selection->queued_bytes -= mt_ring_dump_bytes(dump);
     mt_link_use_add(&selection->facts->link, dump->link_use);
+    if (dump->may_hide_wraps && !selection->warned_of_wraps) {
+        selection->warned_of_wraps = true;
+        mt_source_warn(selection->source,
+                       "the gaps of dropped events may be longer by whole wraps of the timestamp, "
+                       "which makes the trace too short and its rates too high; call "
+                       "ram_trace_stream() at least once in each wrap, which takes %s",
+                       mt_label_duration((int64_t)((UINT64_C(1) << dump->bits) * MT_NS_PER_SECOND /
+                                                   dump->frequency))
+                           .text);
+    }
     report_repeats(selection->source, dump);
     report_faults(selection->source, dump,
                   !dump->streamed && (selection->given++ > 0 || selection->among_others));

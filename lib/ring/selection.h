@@ -23,6 +23,7 @@ struct mt_dump_selection {
     size_t next;
     size_t queued_bytes;
     bool ended;
+    bool warned_of_wraps;
     bool streams;     /* a stream is being read, so `wanted` no longer picks a single dump */
     uint64_t running; /* a bit for each core whose stream has had records */
     bool started;

@@ -50,6 +50,17 @@ static bool read_sync(struct mt_cursor *cursor, struct mt_stream_sync *sync)
            sync->ticks >> 32 < sync->frequency && sync->dropped >> 60 == 0;
 }
 
+static bool read_backlog(struct mt_cursor *cursor, struct mt_stream_block *block)
+{
+    struct mt_stream_backlog *backlog = &block->backlog;
+    backlog->ticks = read_wide(cursor);
+    backlog->events = block->events + mt_cursor_varint(cursor);
+    backlog->dropped = read_wide(cursor);
+    backlog->idle = read_wide(cursor);
+    backlog->overtime = read_wide(cursor);
+    return backlog->dropped >> 60 == 0;
+}
+
 bool mt_stream_block_read(struct mt_str bytes, struct mt_stream_block *block)
 {
     if (bytes.size < CRC_BYTES)
@@ -63,6 +74,8 @@ bool mt_stream_block_read(struct mt_str bytes, struct mt_stream_block *block)
     block->events = read_wide(&cursor);
     if ((block->type == MT_STREAM_SYNC || block->type == MT_STREAM_END) &&
         !read_sync(&cursor, &block->sync))
+        return false;
+    if (block->type == MT_STREAM_BACKLOG && !read_backlog(&cursor, block))
         return false;
     block->body = cursor.rest;
     return version_and_type >> 4 == MT_STREAM_VERSION && !cursor.failed &&

@@ -6,8 +6,11 @@
  *
  *     every block   length:1  0x20+type:1  id:3  index  core:1  events  body  crc:4
  *     sync, end     flags  frequency  bits  cores  capacity  ticks  dropped  idle  task  isr
- * [codes] events        codes names, image  as in a dump entry         ahead  ticks  flags  first
- * slot  kind  words  [name]
+ *                   [codes]
+ *     events        codes
+ *     names, image  as in a dump
+ *     entry         ahead  ticks  flags  first  slot  kind  words  [name]
+ *     backlog       ticks  unsent  dropped  idle  overtime
  *
  * `index` counts a core's blocks from 0, modulo 2^32. `events` is the number of events in the
  * blocks before this one, so it leaves out those that the firmware dropped. Block 0 is a sync
@@ -27,6 +30,7 @@ enum mt_stream_block_type {
     MT_STREAM_IMAGE,
     MT_STREAM_END, /* a sync block without codes, and the stream's last */
     MT_STREAM_ENTRY,
+    MT_STREAM_BACKLOG,
 };
 
 /* The state just before the first code of a sync block. If `dropped` has grown since the previous
@@ -45,14 +49,24 @@ struct mt_stream_sync {
     uint32_t isr;
 };
 
+/* The state at the head of a full ring, sent ahead of the events that wait in it. */
+struct mt_stream_backlog {
+    uint64_t ticks;
+    uint64_t events;  /* stored since the stream began, whether sent or not */
+    uint64_t dropped; /* these two are as in a sync block */
+    uint64_t idle;
+    uint64_t overtime; /* the ticks spent on sending after the stop; 0 but before the end block */
+};
+
 struct mt_stream_block {
     unsigned type; /* may be one that this program does not know */
     uint32_t id;
     uint32_t number; /* its index */
     unsigned core;
     uint64_t events;
-    struct mt_stream_sync sync; /* of a sync or end block */
-    struct mt_str body;         /* what follows the fields above */
+    struct mt_stream_sync sync;       /* of a sync or end block */
+    struct mt_stream_backlog backlog; /* of a backlog block */
+    struct mt_str body;               /* what follows the fields above */
 };
 
 /* Reads a whole block whose CRC has been checked. Returns false if it is not of a stream, or if its

@@ -59,6 +59,7 @@ static struct mt_error *add_context(struct mt_stream_pieces *self)
 {
     self->gap = now(self);
     self->has_gap = true;
+    self->idle_at_gap = self->sync.idle;
     return mt_ring_records_add(&self->piece.records,
                                (struct mt_ring_record){.kind = MT_RING_CONTEXT,
                                                        .ticks = self->decoder.ticks,
@@ -74,6 +75,30 @@ static struct mt_error *close_gap(struct mt_stream_pieces *self)
     return mt_ring_records_add(&self->piece.records, self->loss);
 }
 
+static void count_dropped(struct mt_stream_pieces *self, uint64_t total)
+{
+    total = MT_MAX(total, self->dropped_counted);
+    self->piece.dropped += (int64_t)(total - self->dropped_counted);
+    self->dropped_counted = total;
+}
+
+/* During a drop, only the calls of ram_trace_stream() count the wraps of the timestamp. Some may
+ * have been missed if the calls paused, and the dropped events would take much longer than the gap
+ * at the rate of those before it. */
+static bool may_hide_wraps(const struct mt_stream_pieces *self, const struct mt_stream_sync *sync)
+{
+    struct mt_stream_moment start = now(self);
+    if (sync->idle <= self->idle_at_gap || start.events <= self->gap.events ||
+        start.ticks < self->gap.ticks)
+        return false;
+    double expected = (double)(sync->dropped - self->sync.dropped) *
+                      (double)(start.ticks - self->gap.ticks) /
+                      (double)(start.events - self->gap.events);
+    uint64_t gap = sync->ticks - start.ticks;
+    return sync->idle - self->idle_at_gap >= gap / 2 &&
+           expected > (double)gap + (double)(UINT64_C(1) << (sync->bits - 1));
+}
+
 static struct mt_error *read_sync(struct mt_stream_pieces *self,
                                   const struct mt_stream_block *block)
 {
@@ -81,7 +106,8 @@ static struct mt_error *read_sync(struct mt_stream_pieces *self,
     uint64_t lost = block->events - self->decoder.events;
     uint64_t dropped = sync->dropped - self->sync.dropped;
     bool joins = !self->synced;
-    self->piece.dropped += (int64_t)dropped;
+    count_dropped(self, sync->dropped);
+    self->piece.may_hide_wraps |= !joins && dropped && may_hide_wraps(self, sync);
     self->piece.frequency = sync->frequency;
     if (joins)
         self->piece.overwritten = (int64_t)lost;
@@ -148,6 +174,10 @@ struct mt_error *mt_stream_pieces_add(struct mt_stream_pieces *pieces,
         return NULL;
     case MT_STREAM_ENTRY:
         return read_entry(pieces, block);
+    case MT_STREAM_BACKLOG:
+        if (block->backlog.ticks >> 32 < pieces->sync.frequency)
+            pieces->backlog = block->backlog;
+        return NULL;
     default:
         pieces->piece.unknown_blocks++;
         return NULL;
@@ -160,6 +190,11 @@ bool mt_stream_pieces_are_described(struct mt_stream_pieces *pieces, bool table)
     return pieces->described.has_anchor &&
            (!table || !pieces->has_gap || !pieces->table.slots.count ||
             mt_stream_table_is_fresh(&pieces->table, pieces->gap));
+}
+
+static bool ends_in_backlog(const struct mt_stream_pieces *self)
+{
+    return self->backlog.dropped > self->dropped_counted;
 }
 
 /* Without a further sync block, only the blocks' counts tell what was lost after the last event. */
@@ -175,6 +210,11 @@ static struct mt_error *settle_losses(struct mt_stream_pieces *self)
     if (self->hole.count || lost) {
         MT_TRY(close_hole(self, lost, true));
         widen_gap(self, lost, self->decoder.ticks);
+    }
+    if (ends_in_backlog(self)) {
+        widen_gap(self, self->backlog.dropped - self->dropped_counted,
+                  MT_MAX(self->backlog.ticks, self->decoder.ticks));
+        count_dropped(self, self->backlog.dropped);
     }
     return self->in_gap ? close_gap(self) : NULL;
 }
@@ -205,7 +245,7 @@ static struct mt_error *describe(struct mt_stream_pieces *self, struct mt_ring_d
 struct mt_error *mt_stream_pieces_cut(struct mt_stream_pieces *pieces, bool last,
                                       struct mt_ring_dump *out)
 {
-    bool ends_in_loss = last && (pieces->in_gap || pieces->hole.count);
+    bool ends_in_loss = last && (pieces->in_gap || pieces->hole.count || ends_in_backlog(pieces));
     if (last)
         MT_TRY(settle_losses(pieces));
     *out = pieces->piece;

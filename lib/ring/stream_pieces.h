@@ -13,9 +13,12 @@ struct mt_stream_pieces {
     bool continues;            /* a piece has been cut, and it was not the last */
 
     struct mt_stream_decoder decoder;
-    struct mt_stream_sync sync;    /* the latest */
-    uint64_t events_seen;          /* the highest count that a block has stated */
-    struct mt_ring_dump described; /* holds only the names, the image and `has_states` */
+    struct mt_stream_sync sync;       /* the latest */
+    struct mt_stream_backlog backlog; /* the latest */
+    uint64_t dropped_counted;         /* ahead of `sync` if a piece has ended within a backlog */
+    uint64_t idle_at_gap;             /* `sync.idle` at the moment `gap` */
+    uint64_t events_seen;             /* the highest count that a block has stated */
+    struct mt_ring_dump described;    /* holds only the names, the image and `has_states` */
     struct mt_stream_table table;
     struct mt_ring_hole hole; /* the blocks that were missed since the latest sync block */
     bool in_gap;

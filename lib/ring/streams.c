@@ -42,6 +42,9 @@ static struct mt_error *cut(struct mt_streams *self, struct mt_core_stream *stre
 {
     MT_TRY(MT_VEC_COVER(&self->ready, self->ready.count));
     struct mt_ring_dump *piece = MT_VEC_LAST(&self->ready);
+    if (last)
+        mt_link_meter_end(&self->meter, stream->core, &stream->pieces.sync,
+                          &stream->pieces.piece.link_use);
     MT_TRY(mt_stream_pieces_cut(&stream->pieces, last, piece));
     piece->id = stream->id;
     piece->hurried = self->live && !self->waits_after_loss && !last;
