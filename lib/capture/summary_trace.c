@@ -98,7 +98,10 @@ static void code_ring(struct mt_coder *coder, struct mt_source *source)
         ring->learned.items[id] = (uint8_t)mt_code_below(coder, ring->learned.items[id], 256);
     }
     for (const struct mt_link_use_member *member = mt_link_use_members; member->key; member++)
-        mt_code_count(coder, mt_link_use_at(&ring->link, member));
+        if (member->offset != offsetof(struct mt_link_use, overtime_ns))
+            mt_code_count(coder, mt_link_use_at(&ring->link, member));
+    if (ring->link.dropped_events) /* Only a drop has overtime. */
+        mt_code_count(coder, &ring->link.overtime_ns);
     ring->cores = mt_code_bits(coder, ring->cores);
 }
 
