@@ -48,7 +48,7 @@ static struct mt_label task_name(const struct mt_ring_dump *dump, uint32_t id,
 {
     struct mt_label label = {""};
     const struct mt_ring_name *name = has_ended(life) ? NULL : find_name(dump, false, id);
-    if (has_ended(life) && life->task)
+    if (life && has_ended(life) && life->task)
         snprintf(label.text, sizeof label.text, "%s", life->task->name);
     return name ? given_name(name) : label;
 }
