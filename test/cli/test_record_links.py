@@ -62,7 +62,7 @@ class Servers(unittest.TestCase):
         try:
             server = Server("::1")
         except OSError:
-            skip("this machine has no IPv6 loopback")
+            raise unittest.SkipTest("this machine has no IPv6 loopback")
         with server, Recorder(server.path, "--dumps", 1) as recorder, server.accept() as connection:
             connection.write(DUMP)
             self.assertEqual(recorder.finish().info()["source"], server.path)
