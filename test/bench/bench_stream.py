@@ -1,10 +1,11 @@
 """How fast, and in how much memory, the host reads a stream."""
+import json
 import os
 import subprocess
 
 import streamed
 from measure import SCALES, Figure, cached
-from support import SHIPPED, need, report, scratch
+from support import SHIPPED, need, run, scratch
 
 EVENTS = 4_000_000
 FUNCTIONS = 25
@@ -45,7 +46,7 @@ def figures():
     for encoding, interrupts in (("binary", 0), ("text", 0), ("binary", 1)):
         for scale in SCALES:
             arguments = stream(encoding, interrupts, EVENTS * scale)
-            events = report(*arguments, "--whole")["events"]
+            events = json.loads(run(SHIPPED, "report", *arguments, "--whole", "--format=json").stdout)["events"]
             seconds, peak = min(cpu_and_peak("report", *arguments) for _ in range(3))
             what = f"report on a {encoding} stream of {events / 1e6:.0f} million events" + (
                 ", with interrupts" if interrupts else "")

@@ -6,7 +6,8 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 
 #define FUNCTIONS 25U
 #define ROUNDS 100U
-#define CLOCK (*(volatile uint32_t *)RAM_TRACE_COUNTER) /* a word of RAM, which only this moves */
+/* A word of RAM, which only this moves. bench_firmware.py gives it to the port as its counter. */
+#define CLOCK (*(volatile uint32_t *)0x20010000U)
 
 static RamTraceEvent_t events[256];
 static RamTraceConfig_t config;
