@@ -150,6 +150,7 @@ static struct mt_error *consult_table(struct mt_ring_states *self)
     for (size_t i = 0; i < table->tasks.count; i++) {
         mt_track_id id;
         MT_TRY(mt_ring_task_track(self->tracks, table->tasks.items[i].id, MT_RING_AT_END, &id));
+        MT_TRY(cover(self));
         if (!self->tasks.items[id].outlook.first)
             self->tasks.items[id].outlook.entry = &table->tasks.items[i];
     }
@@ -207,7 +208,9 @@ struct mt_error *mt_ring_states_start(struct mt_ring_states *states, struct mt_r
     }
     if (stretch->after_loss)
         states->seat->leaves_as = MT_STATE_UNKNOWN;
-    for (mt_track_id id = 1; id < states->tasks.count; id++) {
+    MT_TRY(cover(states));
+    size_t track_count = states->tracks->source->trace->tracks.count; /* infer() may add objects */
+    for (mt_track_id id = 1; id < track_count; id++) {
         struct mt_ring_task_state *task = &states->tasks.items[id];
         if (!stretch->continues)
             task->state = MT_STATE_UNKNOWN;

@@ -390,3 +390,27 @@ class Rules(unittest.TestCase):
         functions = by_name(report(*args)["spans"])
         self.assertEqual((len(functions), functions["f0"]["calls"], functions["f0"]["max_ns"]), (2, 1, 100000))
         self.assertIn("is not the firmware of core 1", mtrace("report", *args).stderr)
+
+
+class TrackCounts(unittest.TestCase):
+    """Under the sanitizers, one of these counts fills the table of tracks exactly."""
+    SOURCE = """
+        void work(void) { WORK(10); }
+        void scenario(void) {
+            ram_trace_stop();
+            for (int id = 1; id <= atoi(getenv("TASKS") ? getenv("TASKS") : "1"); id++) {
+                ram_trace_task_priority(id, id);
+                ram_trace_task_ready(id);
+            }
+            ram_trace_task_switch(100 + CORE);
+            WORK(5 * CORE);
+            ram_trace_start(1);
+            work();
+            SAVE();
+        }"""
+
+    def test_any_number_of_tasks_while_a_core_has_no_data(self):
+        cores = [record(self.SOURCE, pair_flags=(f"-DRAM_TRACE_CORE={core}",), CORE=core) for core in (0, 1)]
+        for tasks in range(1, 15):
+            log = "".join(run(core.elf, env={"TASKS": str(tasks)}).stdout for core in cores)
+            self.assertEqual(sum(row["calls"] for row in report(saved(log))["spans"]), 2)
