@@ -110,15 +110,16 @@ static void remember_run(struct mt_schedule *schedule, int64_t end_ns, int64_t d
 struct mt_error *mt_schedule_advance(struct mt_schedule *schedule, int64_t ts_ns)
 {
     MT_TRY(MT_VEC_COVER(&schedule->tracks, schedule->trace->tracks.count));
-    if (schedule->running.count && ts_ns > schedule->now_ns) {
+    if (ts_ns > schedule->now_ns) {
         int64_t dur_ns = ts_ns - schedule->now_ns;
         schedule->several_cpus |= schedule->running.count > 1;
-        remember_run(schedule, ts_ns, dur_ns);
-        for (size_t i = 0; i < schedule->waiters.count; i++)
+        if (schedule->running.count)
+            remember_run(schedule, ts_ns, dur_ns);
+        for (size_t i = 0; i < schedule->waiters.count; i++) {
             add_inversion(schedule, schedule->waiters.items[i], dur_ns);
+            add_holder(schedule, schedule->waiters.items[i], dur_ns);
+        }
     }
-    for (size_t i = 0; ts_ns > schedule->now_ns && i < schedule->waiters.count; i++)
-        add_holder(schedule, schedule->waiters.items[i], ts_ns - schedule->now_ns);
     schedule->now_ns = ts_ns;
     return NULL;
 }

@@ -8,6 +8,7 @@ enum {
     STARVED_AT_END_NS = 5 * MILLISECOND,
     LONG_WAIT_NS = 1000 * MILLISECOND,
     FIRST_LONG_WAIT_NS = 100 * MILLISECOND,
+    START_UP_NS = 10 * MILLISECOND,
     ENOUGH_EARLIER_WAITS = 3,
     LONG_WAIT_FACTOR = 10,
     LEAST_INVERSION_SHARE = 20, /* one part in so many of the wait */
@@ -299,8 +300,6 @@ static struct mt_error *judge_ready(const struct mt_wait_judge *judge,
         thread->longest_ready = ready;
     return NULL;
 }
-
-enum { START_UP_NS = 10000000 };
 
 struct mt_error *mt_judge_data(struct mt_wait_judge judge, const struct mt_heap_use *heap)
 {

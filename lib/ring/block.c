@@ -5,6 +5,7 @@
 #include "base/base64.h"
 #include "base/crc32.h"
 #include "base/cursor.h"
+#include "base/number.h"
 
 bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block)
 {
@@ -24,6 +25,28 @@ bool mt_ring_block_read(struct mt_str bytes, struct mt_ring_block *block)
     block->body = cursor.rest;
     return block->version > MT_RING_VERSION ||
            (block->version == MT_RING_VERSION && !cursor.failed && block->frequency);
+}
+
+enum mt_ring_scan mt_ring_take_line(struct mt_str *rest, char *decoded, struct mt_ring_block *block)
+{
+    const struct mt_str marker = MT_STR(MT_RING_LINE_MARKER);
+    if (!mt_str_eat(rest, marker.data))
+        return mt_str_equal(*rest, mt_str_head(marker, rest->size)) ? MT_RING_CUT_SHORT
+                                                                    : MT_RING_NO_BLOCK;
+    if (mt_str_take(rest, mt_is_digit).size > MT_RING_INDEX_DIGITS)
+        return MT_RING_NO_BLOCK;
+    if (!mt_str_eat(rest, ":"))
+        return rest->size ? MT_RING_NO_BLOCK : MT_RING_CUT_SHORT;
+    struct mt_str text = mt_str_head(*rest, MT_RING_LINE_CHARS);
+    text = mt_str_take(&text, mt_is_base64);
+    size_t stated = text.size < 2 ? 2 : mt_ring_stated_length(text.data[0], text.data[1]);
+    /* Without padding, only what follows shows that the text has ended. */
+    if (text.size == rest->size && text.size < stated)
+        return MT_RING_CUT_SHORT;
+    if (!mt_ring_block_decode(text, decoded, block))
+        return MT_RING_NO_BLOCK;
+    *rest = mt_str_tail(*rest, MT_MIN(stated, text.size));
+    return MT_RING_WHOLE_BLOCK;
 }
 
 uint32_t mt_ring_block_crc(uint32_t crc, struct mt_str block)

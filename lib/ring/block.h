@@ -12,6 +12,7 @@
 enum {
     MT_RING_BLOCK_MIN = 12,
     MT_RING_BLOCK_MAX = 255,
+    MT_RING_INDEX_DIGITS = 10,
     MT_RING_LINE_CHARS = MT_RING_BLOCK_MAX / 3 * 4
 };
 
@@ -61,6 +62,13 @@ size_t mt_ring_stated_length(char first, char second);
 /* Reads a block from the front of Base64 text, and returns whether it is valid. The block points
  * into `decoded`, which must hold MT_RING_BLOCK_MAX bytes. */
 bool mt_ring_block_decode(struct mt_str text, char *decoded, struct mt_ring_block *block);
+
+enum mt_ring_scan { MT_RING_NO_BLOCK, MT_RING_CUT_SHORT, MT_RING_WHOLE_BLOCK };
+
+/* Reads a line's marker, index and block from the front of text that may still be arriving. After
+ * MT_RING_WHOLE_BLOCK, `rest` is what follows the block. `decoded` is as above. */
+enum mt_ring_scan mt_ring_take_line(struct mt_str *rest, char *decoded,
+                                    struct mt_ring_block *block);
 
 /* Returns `crc` updated with all bytes of the block except its own CRC field. */
 uint32_t mt_ring_block_crc(uint32_t crc, struct mt_str block);

@@ -2,12 +2,10 @@
  * Reference Manual. */
 #include "ring/itm.h"
 
-#include "base/base64.h"
 #include "ring/block.h"
 
 enum {
-    NUMBER_DIGITS = 10,
-    LONGEST_LINE = sizeof MT_RING_LINE_MARKER + NUMBER_DIGITS + MT_RING_LINE_CHARS,
+    LONGEST_LINE = sizeof MT_RING_LINE_MARKER + MT_RING_INDEX_DIGITS + MT_RING_LINE_CHARS,
     /* One block's packets, and all that other sources put between them, must fit in this. */
     LONGEST_SPREAD = 8 * 1024,
     MARKER_SPREAD = 256, /* how soon a marker must go on, so that a false start is cheap */
@@ -72,17 +70,12 @@ static enum match match_frame(struct mt_str bytes)
 
 static enum match match_line(struct mt_str bytes)
 {
-    if (mt_str_take(&bytes, mt_is_digit).size > NUMBER_DIGITS)
-        return ONLY_MARKER;
-    if (!mt_str_eat(&bytes, ":"))
-        return bytes.size ? ONLY_MARKER : CUT_SHORT;
-    struct mt_str text = mt_str_take(&bytes, mt_is_base64);
-    size_t stated = text.size < 2 ? 2 : mt_ring_stated_length(text.data[0], text.data[1]);
-    if (!bytes.size && text.size < stated)
-        return CUT_SHORT;
     char decoded[MT_RING_BLOCK_MAX];
     struct mt_ring_block block;
-    return mt_ring_block_decode(text, decoded, &block) ? BLOCK : ONLY_MARKER;
+    enum mt_ring_scan result = mt_ring_take_line(&bytes, decoded, &block);
+    return result == MT_RING_WHOLE_BLOCK ? BLOCK
+           : result == MT_RING_CUT_SHORT ? CUT_SHORT
+                                         : ONLY_MARKER;
 }
 
 /* Tells whether the bytes start with a block. */
@@ -91,7 +84,7 @@ static enum match match_plain(struct mt_str bytes)
     bytes = mt_str_head(bytes, LONGEST_LINE);
     if (mt_str_eat(&bytes, MT_RING_FRAME_MARKER))
         return match_frame(bytes);
-    if (mt_str_eat(&bytes, MT_RING_LINE_MARKER))
+    if (mt_str_starts(bytes, MT_RING_LINE_MARKER))
         return match_line(bytes);
     return mt_str_equal(bytes, mt_str_head(MT_STR(MT_RING_FRAME_MARKER), bytes.size)) ||
                    mt_str_equal(bytes, mt_str_head(MT_STR(MT_RING_LINE_MARKER), bytes.size))

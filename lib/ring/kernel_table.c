@@ -18,15 +18,6 @@ enum {
 enum { NOTES_STACK_USED, NOTES_NAME };
 enum { OBJECT_LATEST = 2, OBJECT_LEVEL, OBJECT_TAKER, OBJECT_CAPACITY, OBJECT_NAME };
 
-enum {
-    TABLE_VALID = 0x01,
-    TABLE_STALE = 0x02,
-    TABLE_NOTES = 0x04,
-    TABLE_MEASURED = 0x08,
-    TABLE_NO_TASK = 0x10,
-    TABLE_NO_OBJECT = 0x20,
-    TABLE_OBJECT_0 = 0x40,
-};
 enum { TRAIT_USED = 0x01000000, TRAIT_FRESH = 0x02000000, TRAIT_CAPACITY = 0x04000000 };
 enum {
     OBJECT_UNTOUCHED = 0x100,
@@ -68,7 +59,7 @@ static bool read_layout(struct mt_str words, struct layout *layout)
                               .notes_size = (NOTES_NAME + name_words) * WORD};
     layout->objects_at = (HEADER_WORDS + layout->tasks * TASK_WORDS) * WORD;
     layout->size = layout->objects_at + layout->objects * layout->object_size;
-    return word_at(words, HEADER_FLAGS) & TABLE_VALID && name_words &&
+    return word_at(words, HEADER_FLAGS) & MT_RING_TABLE_VALID && name_words &&
            name_words <= MOST_NAME_WORDS && layout->size <= words.size;
 }
 
@@ -162,25 +153,26 @@ static struct mt_error *read_table(struct mt_ring_kernel_table *table, struct mt
     struct layout layout;
     uint32_t flags = word_at(words, HEADER_FLAGS);
     if (!read_layout(words, &layout) ||
-        (flags & TABLE_NOTES && words.size < layout.size + layout.tasks * layout.notes_size))
+        (flags & MT_RING_TABLE_NOTES &&
+         words.size < layout.size + layout.tasks * layout.notes_size))
         return NULL;
     table->has_states |= word_at(words, HEADER_HAS_STATES) != 0;
-    table->current = !(flags & TABLE_STALE);
-    table->too_many_tasks |= (flags & TABLE_NO_TASK) != 0;
-    table->uses_object_0 |= (flags & TABLE_OBJECT_0) != 0;
-    table->too_many_objects |= (flags & TABLE_NO_OBJECT) != 0;
+    table->current = !(flags & MT_RING_TABLE_STALE);
+    table->too_many_tasks |= (flags & MT_RING_TABLE_NO_TASK) != 0;
+    table->uses_object_0 |= (flags & MT_RING_TABLE_OBJECT_0) != 0;
+    table->too_many_objects |= (flags & MT_RING_TABLE_NO_OBJECT) != 0;
     for (size_t i = 0; i < layout.tasks; i++) {
         struct mt_str entry = task_at(words, i);
         if (!(word_at(entry, ENTRY_TRAITS) & TRAIT_USED))
             continue;
         struct mt_str notes = {0};
-        if (flags & TABLE_NOTES)
+        if (flags & MT_RING_TABLE_NOTES)
             notes = part(words, layout.size + i * layout.notes_size, layout.notes_size);
         struct mt_ring_kernel_task task = read_task(entry, notes);
         uint32_t traits_now = word_at(task_at(now, i), ENTRY_TRAITS);
         bool lives =
             now.data == words.data || (traits_now & (TRAIT_USED | TRAIT_FRESH)) == TRAIT_USED;
-        if (stacks && lives && !(flags & TABLE_MEASURED))
+        if (stacks && lives && !(flags & MT_RING_TABLE_MEASURED))
             task.stack_used = measure_stack(entry, stacks);
         MT_TRY(MT_VEC_PUSH(&table->tasks, task));
     }

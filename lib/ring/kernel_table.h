@@ -7,6 +7,16 @@
 #include "ring/memory.h"
 #include "ring/records.h"
 
+enum mt_ring_table_flag {
+    MT_RING_TABLE_VALID = 0x01,
+    MT_RING_TABLE_STALE = 0x02,
+    MT_RING_TABLE_NOTES = 0x04,
+    MT_RING_TABLE_MEASURED = 0x08,
+    MT_RING_TABLE_NO_TASK = 0x10,
+    MT_RING_TABLE_NO_OBJECT = 0x20,
+    MT_RING_TABLE_OBJECT_0 = 0x40,
+};
+
 struct mt_ring_kernel_task {
     uint32_t id;
     char name[48];     /* may be empty unless it has ended; the others' are in the dump's `names` */

@@ -1,12 +1,7 @@
 #include "ring/scanner.h"
 
-#include "base/base64.h"
 #include "base/number.h"
 #include "ring/stream_block.h"
-
-enum { NUMBER_DIGITS = 10 };
-
-enum scan_result { NO_BLOCK, CUT_SHORT, BLOCK };
 
 static bool is_line_end(char c)
 {
@@ -14,39 +9,26 @@ static bool is_line_end(char c)
 }
 
 /* Removes the block from the front of `rest`, along with its line ending if that has arrived. */
-static enum scan_result take_line(struct mt_str *rest, char *decoded, struct mt_ring_block *block)
+static enum mt_ring_scan take_line(struct mt_str *rest, char *decoded, struct mt_ring_block *block)
 {
-    const struct mt_str marker = MT_STR(MT_RING_LINE_MARKER);
-    if (!mt_str_eat(rest, marker.data))
-        return mt_str_equal(*rest, mt_str_head(marker, rest->size)) ? CUT_SHORT : NO_BLOCK;
-    if (mt_str_take(rest, mt_is_digit).size > NUMBER_DIGITS)
-        return NO_BLOCK;
-    if (!mt_str_eat(rest, ":"))
-        return rest->size ? NO_BLOCK : CUT_SHORT;
-    struct mt_str text = mt_str_head(*rest, MT_RING_LINE_CHARS);
-    text = mt_str_take(&text, mt_is_base64);
-    size_t stated = text.size < 2 ? 2 : mt_ring_stated_length(text.data[0], text.data[1]);
-    /* Without padding, only what follows shows that the text has ended. */
-    if (text.size == rest->size && text.size < stated)
-        return CUT_SHORT;
-    if (!mt_ring_block_decode(text, decoded, block))
-        return NO_BLOCK;
-    *rest = mt_str_tail(*rest, MT_MIN(stated, text.size));
-    mt_str_take(rest, is_line_end);
-    return BLOCK;
+    enum mt_ring_scan result = mt_ring_take_line(rest, decoded, block);
+    if (result == MT_RING_WHOLE_BLOCK)
+        mt_str_take(rest, is_line_end);
+    return result;
 }
 
 /* Does the same for a line in UTF-16 of either byte order. */
-static enum scan_result take_wide_line(struct mt_str *rest, char *decoded,
-                                       struct mt_ring_block *block)
+static enum mt_ring_scan take_wide_line(struct mt_str *rest, char *decoded,
+                                        struct mt_ring_block *block)
 {
-    char line[sizeof MT_RING_LINE_MARKER + NUMBER_DIGITS + MT_RING_LINE_CHARS + sizeof "\r\r\n"];
+    char line[sizeof MT_RING_LINE_MARKER + MT_RING_INDEX_DIGITS + MT_RING_LINE_CHARS +
+              sizeof "\r\r\n"];
     size_t low = !rest->data[0];
     size_t size = 0;
     for (; size < MT_MIN(sizeof line, rest->size / 2); size++)
         line[size] = (char)(rest->data[2 * size + !low] ? '?' : rest->data[2 * size + low]);
     struct mt_str narrow = {line, size};
-    enum scan_result result = take_line(&narrow, decoded, block);
+    enum mt_ring_scan result = take_line(&narrow, decoded, block);
     *rest = mt_str_tail(*rest, 2 * (size - narrow.size));
     return result;
 }
@@ -58,16 +40,16 @@ static bool may_start_wide_line(struct mt_str bytes)
            mt_str_equal(bytes, MT_STR("\0"));
 }
 
-static enum scan_result take_frame(struct mt_str *rest, struct mt_ring_block *block)
+static enum mt_ring_scan take_frame(struct mt_str *rest, struct mt_ring_block *block)
 {
     if (!mt_str_eat(rest, MT_RING_FRAME_MARKER))
-        return rest->size == 1 ? CUT_SHORT : NO_BLOCK;
+        return rest->size == 1 ? MT_RING_CUT_SHORT : MT_RING_NO_BLOCK;
     if (!rest->size || rest->size < (unsigned char)rest->data[0])
-        return CUT_SHORT;
+        return MT_RING_CUT_SHORT;
     if (!mt_ring_block_parse(*rest, block))
-        return NO_BLOCK;
+        return MT_RING_NO_BLOCK;
     *rest = mt_str_tail(*rest, block->bytes.size);
-    return BLOCK;
+    return MT_RING_WHOLE_BLOCK;
 }
 
 static void end_dump(struct mt_dump_scanner *scanner, struct mt_scanned_dump *dump, bool damaged)
@@ -233,19 +215,20 @@ struct mt_scanned_piece mt_dump_scanner_next(struct mt_dump_scanner *scanner, st
         struct mt_ring_block block = {0};
         bool wide = (!first || first == MT_RING_LINE_MARKER[0]) && piece.size % 2 == scanner->odd &&
                     may_start_wide_line(rest);
-        enum scan_result result = binary ? take_frame(&rest, &block)
-                                  : wide ? take_wide_line(&rest, decoded, &block)
-                                  : first == MT_RING_LINE_MARKER[0]
-                                      ? take_line(&rest, decoded, &block)
-                                      : NO_BLOCK;
+        enum mt_ring_scan result = binary ? take_frame(&rest, &block)
+                                   : wide ? take_wide_line(&rest, decoded, &block)
+                                   : first == MT_RING_LINE_MARKER[0]
+                                       ? take_line(&rest, decoded, &block)
+                                       : MT_RING_NO_BLOCK;
         struct mt_stream_block streamed;
         bool of_dump = block.version == MT_RING_VERSION;
-        if (result == NO_BLOCK ||
-            (result == BLOCK && !of_dump && !mt_stream_block_read(block.bytes, &streamed))) {
+        if (result == MT_RING_NO_BLOCK || (result == MT_RING_WHOLE_BLOCK && !of_dump &&
+                                           !mt_stream_block_read(block.bytes, &streamed))) {
             piece.size++;
             continue;
         }
-        if (result == CUT_SHORT || (piece.size && (!of_dump || !find_dump(scanner, &block))))
+        if (result != MT_RING_WHOLE_BLOCK ||
+            (piece.size && (!of_dump || !find_dump(scanner, &block))))
             break;
         scanner->binary |= binary && !scanner->blocks;
         scanner->utf16 |= wide;

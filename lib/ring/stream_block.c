@@ -9,13 +9,7 @@ enum { CODE_RETURN, CODE_ENTER, CODE_EXIT, CODE_OTHER };
 
 enum { NEW_VALUE = 0x80, A_IS_RECENT = 0x40, B_IS_RECENT = 0x80 };
 
-enum {
-    TABLE_STALE = 0x02,
-    TABLE_NO_TASK = 0x10,
-    TABLE_NO_OBJECT = 0x20,
-    TABLE_OBJECT_0 = 0x40,
-    TABLE_HAS_STATES = 0x01,
-};
+enum { TABLE_HAS_STATES = 0x01 }; /* an entry block has this in place of MT_RING_TABLE_VALID */
 enum { TASK_WORDS = 7, STACK_USED_AT = 9, OBJECT_WORDS = 6, WORD = 4, NAME_BYTES = 48 };
 
 #define SPECIAL 0xF0000000U
@@ -215,11 +209,11 @@ struct mt_error *mt_stream_entry_read(const struct mt_stream_block *block,
     *entry = (struct mt_stream_entry){.events = block->events + mt_cursor_varint(&cursor)};
     entry->ticks = read_wide(&cursor);
     uint32_t flags = mt_cursor_varint(&cursor);
-    entry->stale = flags & TABLE_STALE;
+    entry->stale = flags & MT_RING_TABLE_STALE;
     entry->has_states = flags & TABLE_HAS_STATES;
-    entry->too_many_tasks = flags & TABLE_NO_TASK;
-    entry->too_many_objects = flags & TABLE_NO_OBJECT;
-    entry->uses_object_0 = flags & TABLE_OBJECT_0;
+    entry->too_many_tasks = flags & MT_RING_TABLE_NO_TASK;
+    entry->too_many_objects = flags & MT_RING_TABLE_NO_OBJECT;
+    entry->uses_object_0 = flags & MT_RING_TABLE_OBJECT_0;
     entry->first = mt_cursor_varint(&cursor);
     entry->slot = mt_cursor_varint(&cursor);
     uint32_t kind = mt_cursor_varint(&cursor);

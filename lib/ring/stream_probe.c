@@ -1,10 +1,9 @@
 #include "ring/stream_probe.h"
 
-#include "base/base64.h"
 #include "ring/block.h"
 #include "ring/ring.h"
 
-enum { SEARCHED_BYTES = 256 * 1024, MOST_DIGITS = 10 };
+enum { SEARCHED_BYTES = 256 * 1024 };
 
 enum finding { NO_BLOCK, NEEDS_MORE, STREAM_BLOCK };
 
@@ -26,25 +25,15 @@ static enum finding try_frame(struct mt_str bytes, bool dumps, size_t *size)
 
 static enum finding try_line(struct mt_str bytes, bool dumps, size_t *size)
 {
-    const struct mt_str marker = MT_STR(MT_RING_LINE_MARKER);
-    struct mt_str rest = mt_str_head(bytes, marker.size + MOST_DIGITS + 1 + MT_RING_LINE_CHARS);
-    if (!mt_str_eat(&rest, MT_RING_LINE_MARKER))
-        return mt_str_equal(bytes, mt_str_head(marker, bytes.size)) ? NEEDS_MORE : NO_BLOCK;
-    if (mt_str_take(&rest, mt_is_digit).size > MOST_DIGITS)
-        return NO_BLOCK;
-    if (!mt_str_eat(&rest, ":"))
-        return rest.size ? NO_BLOCK : NEEDS_MORE;
-    struct mt_str text = mt_str_take(&rest, mt_is_base64);
-    size_t stated = text.size < 2 ? 2 : mt_ring_stated_length(text.data[0], text.data[1]);
-    if (text.size < stated && !rest.size) /* The stated length includes any padding. */
-        return NEEDS_MORE;
-    *size = (size_t)(text.data - bytes.data) + MT_MIN(text.size, stated);
+    struct mt_str line =
+        mt_str_head(bytes, sizeof MT_RING_LINE_MARKER + MT_RING_INDEX_DIGITS + MT_RING_LINE_CHARS);
     char decoded[MT_RING_BLOCK_MAX];
     struct mt_ring_block block;
-    return mt_ring_block_decode(text, decoded, &block) &&
-                   (dumps || mt_ring_block_is_streamed(&block))
-               ? STREAM_BLOCK
-               : NO_BLOCK;
+    enum mt_ring_scan result = mt_ring_take_line(&line, decoded, &block);
+    if (result != MT_RING_WHOLE_BLOCK)
+        return result == MT_RING_CUT_SHORT ? NEEDS_MORE : NO_BLOCK;
+    *size = (size_t)(line.data - bytes.data);
+    return dumps || mt_ring_block_is_streamed(&block) ? STREAM_BLOCK : NO_BLOCK;
 }
 
 static bool starts_no_marker(char c)
