@@ -8,9 +8,10 @@ const char *mt_quality_name(enum mt_quality quality)
 
 const char *mt_event_kind_name(enum mt_event_kind kind)
 {
-    static const char *const names[] = {"begin",  "end",  "instant", "counter", "sample",
-                                        "switch", "gap",  "state",   "flow",    "priority",
-                                        "take",   "give", "full",    "alloc",   "free"};
+    static const char *const names[] = {
+        "begin", "end",   "instant", "counter",     "sample",    "switch",
+        "gap",   "state", "flow",    "priority",    "take",      "give",
+        "full",  "alloc", "free",    "wait_reason", "dependency"};
     return names[kind];
 }
 

@@ -93,6 +93,13 @@ enum mt_event_kind {
     /* These two are on the track that acts. The name of an ALLOC is the function that asked. */
     MT_EVENT_ALLOC,
     MT_EVENT_FREE,
+    /* Tells more about the latest wait of a thread, which may have ended already. The name is the
+     * kernel's function in which it waited, or 0. */
+    MT_EVENT_WAIT_REASON,
+    /* On an async track: since its span began, or since its previous such event, the span has
+     * depended on the thread `from_track`, which ran it, ran it next or let it go on. That is 0 if
+     * it is unknown. The name says how, in words such as "queued". */
+    MT_EVENT_DEPENDENCY,
 };
 
 const char *mt_event_kind_name(enum mt_event_kind kind);
@@ -148,6 +155,9 @@ enum mt_event_flag {
     MT_EVENT_SEEN_AGAIN = 1 << 13,
     /* STATE with MT_ABSENT: this has held since the latest gap, but was not known until now. */
     MT_EVENT_SINCE_GAP = 1 << 14,
+    /* STATE with MT_EVENT_WOKEN: an interrupt woke it. `from_track` is that interrupt, or 0 if the
+     * data does not say which. A reader that knows the interrupt's track need not set this. */
+    MT_EVENT_BY_INTERRUPT = 1 << 15,
 };
 
 struct mt_span;
@@ -183,11 +193,14 @@ struct mt_event {
             uint32_t address; /* 0 if the allocation failed */
             uint32_t size;
         };
+        bool io_wait;                   /* WAIT_REASON */
         int64_t from_ns;                /* FLOW */
         const struct mt_span *measured; /* BEGIN and END with MT_EVENT_MEASURED */
     };
-    mt_track_id from_track; /* FLOW, STATE, TAKE, GIVE and FULL */
-    mt_source_id source;    /* a format's reader leaves it 0, and event/merge.h sets it */
+    /* FLOW, DEPENDENCY, TAKE, GIVE and FULL. A STATE that ends a wait has the waker here, or the
+     * thread that handed its CPU over. */
+    mt_track_id from_track;
+    mt_source_id source; /* a format's reader leaves it 0, and event/merge.h sets it */
     /* A text argument whose key is the span's own name is its subname. */
     const struct mt_arg *args;
     uint32_t arg_count;

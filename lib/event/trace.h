@@ -43,6 +43,9 @@ struct mt_track {
     int64_t stack_used; /* the most so far */
     enum mt_object_kind object_kind;
     int64_t capacity; /* of an object, or 0 if it is unknown */
+    /* Of an interrupt that takes a CPU without a switch, as in a kernel trace: that CPU's track.
+     * The thread that it interrupts stays MT_RUNNING. */
+    mt_track_id on_cpu;
     /* The counter only draws what other events say, such as the level of a queue. */
     bool derived;
 
