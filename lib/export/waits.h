@@ -51,8 +51,9 @@ struct mt_wait_drawing {
  * to be drawn. */
 static inline bool mt_is_wait_event(const struct mt_trace *trace, const struct mt_event *event)
 {
-    return event->kind >= MT_EVENT_PRIORITY ||
-           (event->kind == MT_EVENT_STATE && mt_trace_track_source(trace, event->track)->has_waits);
+    if (event->kind == MT_EVENT_STATE || event->kind == MT_EVENT_PRIORITY)
+        return mt_trace_track_source(trace, event->track)->has_waits;
+    return event->kind >= MT_EVENT_TAKE && event->kind <= MT_EVENT_FREE;
 }
 
 /* Replaces the items with those of such an event. */

@@ -30,11 +30,18 @@ void mt_details_put_json(struct mt_json *json, const struct mt_details *details)
     }
 }
 
+struct mt_str mt_details_waker(const struct mt_trace *trace, const struct mt_event *wakeup)
+{
+    if (!wakeup->from_track && wakeup->flags & MT_EVENT_BY_INTERRUPT)
+        return MT_STR("[interrupt]");
+    return mt_trace_track_name(trace, wakeup->from_track);
+}
+
 static void add_waker(struct mt_details *details, const struct mt_trace *trace,
                       const struct mt_event *event)
 {
     if (event->flags & MT_EVENT_WOKEN)
-        mt_details_add_text(details, "waker", mt_trace_track_name(trace, event->from_track));
+        mt_details_add_text(details, "waker", mt_details_waker(trace, event));
 }
 
 struct mt_details mt_details_of_event(const struct mt_trace *trace, const struct mt_event *event)
@@ -64,6 +71,12 @@ struct mt_details mt_details_of_event(const struct mt_trace *trace, const struct
         mt_details_add_int(&details, "address", event->address);
         if (!(event->flags & MT_EVENT_UNMATCHED))
             mt_details_add_int(&details, "size", event->size);
+        break;
+    case MT_EVENT_WAIT_REASON:
+        mt_details_add_int(&details, "io_wait", event->io_wait);
+        break;
+    case MT_EVENT_DEPENDENCY:
+        mt_details_add_text(&details, "thread", mt_trace_track_name(trace, event->from_track));
         break;
     default:
         break;

@@ -26,6 +26,9 @@ void mt_details_add_int(struct mt_details *details, const char *key, int64_t val
 /* Writes the details as members of the open object. */
 void mt_details_put_json(struct mt_json *json, const struct mt_details *details);
 
+/* Returns the name of what woke a thread, or an empty text if that is unknown. */
+struct mt_str mt_details_waker(const struct mt_trace *trace, const struct mt_event *wakeup);
+
 /* Returns what the event itself says, apart from its kind, track and name. */
 struct mt_details mt_details_of_event(const struct mt_trace *trace, const struct mt_event *event);
 
