@@ -7,6 +7,8 @@
 #include "event/reader.h"
 #include "io/input.h"
 
+struct mt_record_observer;
+
 /* How to read an input. Zero is the default of each member. */
 struct mt_read_options {
     const char *format; /* a format's name, or NULL to find the format from the content */
@@ -24,6 +26,7 @@ struct mt_read_options {
     /* With `live`: the events after a loss wait for those that show which calls outlast it.
      * Otherwise, a call ends at the loss unless the same block shows that it goes on. */
     bool waits_after_loss;
+    const struct mt_record_observer *record_observer; /* borrowed; see hitrace/record.h */
 
     struct mt_option_values of_formats; /* the options that formats declare in their rows */
 };

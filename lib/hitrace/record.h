@@ -49,6 +49,17 @@ static inline bool mt_is_task_name(struct mt_str name)
     return name.size && !mt_str_is(name, "<...>");
 }
 
+/* Sees each record of a kernel trace that is read as events, except losses: once, in time order,
+ * and before the events that it gives. The record's time is on its source's own clock, and no
+ * selection applies. `thread` is the track of its writer, or 0 for the idle thread. The record and
+ * the fields are valid only during the call. */
+struct mt_record_observer {
+    struct mt_error *(*observe)(void *state, const struct mt_source *source,
+                                const struct mt_record *record, const struct mt_fields *fields,
+                                mt_track_id thread);
+    void *state;
+};
+
 /* A reader of records. Each format embeds this as the first member of its own struct. */
 struct mt_record_reader {
     /* Gives the next record. At the end of the input, it succeeds and sets *record to NULL. */

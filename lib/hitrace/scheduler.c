@@ -194,12 +194,20 @@ struct mt_error *mt_scheduler_receive(struct mt_scheduler *self, mt_track_id id,
     return direct && thread && thread != cpu->running ? hand_over(self, id, thread) : NULL;
 }
 
+struct mt_error *mt_scheduler_set_interrupt(struct mt_scheduler *self, mt_track_id cpu,
+                                            mt_track_id interrupt)
+{
+    MT_TRY(MT_VEC_COVER(&self->tracks, cpu));
+    cpu_of(self, cpu)->interrupt = interrupt;
+    return NULL;
+}
+
 struct mt_error *mt_scheduler_lose(struct mt_scheduler *self, mt_track_id id)
 {
     MT_TRY(MT_VEC_COVER(&self->tracks, id));
     struct mt_scheduler_cpu *cpu = cpu_of(self, id);
     thread_of(self, cpu->owner)->borrower = 0;
-    cpu->owner = 0;
+    cpu->owner = cpu->interrupt = 0;
     cpu->has_transaction = false;
     set_lost(self, cpu, true);
     return take_off(self, id, MT_STATE_UNKNOWN, MT_DEGRADED);

@@ -19,7 +19,8 @@ struct mt_scheduler_thread {
 struct mt_scheduler_cpu {
     mt_track_id running;
     mt_track_id owner;
-    bool lost; /* nothing has shown who runs here since a loss */
+    mt_track_id interrupt; /* the innermost whose span is open here, or 0 */
+    bool lost;             /* nothing has shown who runs here since a loss */
     bool has_transaction;
     int64_t transaction; /* the binder transaction that was sent here since the last switch */
 };
@@ -62,7 +63,12 @@ struct mt_error *mt_scheduler_send(struct mt_scheduler *scheduler, mt_track_id c
 struct mt_error *mt_scheduler_receive(struct mt_scheduler *scheduler, mt_track_id cpu,
                                       mt_track_id thread, int64_t transaction);
 
-/* Forgets who runs on a CPU. The caller then emits the gap, which ends the CPU's stretch. */
+/* Notes the track of the innermost interrupt that is open on a CPU, or 0 for none. */
+struct mt_error *mt_scheduler_set_interrupt(struct mt_scheduler *scheduler, mt_track_id cpu,
+                                            mt_track_id interrupt);
+
+/* Forgets who runs on a CPU, and its interrupt. The caller then emits the gap, which ends the CPU's
+ * stretch. */
 struct mt_error *mt_scheduler_lose(struct mt_scheduler *scheduler, mt_track_id cpu);
 
 static inline bool mt_scheduler_is_lost(const struct mt_scheduler *scheduler, mt_track_id cpu)

@@ -1,0 +1,64 @@
+#include "hitrace/timeline_context.h"
+
+#include "base/number.h"
+
+struct mt_error *mt_timeline_load_fields(struct mt_timeline *self)
+{
+    if (self->has_fields)
+        return NULL;
+    self->has_fields = true;
+    return mt_record_fields(self->records, self->record, &self->fields);
+}
+
+bool mt_timeline_int(const struct mt_timeline *self, const char *key, int64_t *value)
+{
+    const struct mt_field *field = mt_fields_find(&self->fields, mt_str_of(key));
+    *value = field ? field->integer : 0;
+    return field && field->type == MT_FIELD_INT;
+}
+
+struct mt_str mt_timeline_text(const struct mt_timeline *self, const char *key)
+{
+    const struct mt_field *field = mt_fields_find(&self->fields, mt_str_of(key));
+    return field ? field->text : MT_STR("");
+}
+
+struct mt_error *mt_timeline_skip(struct mt_timeline *self)
+{
+    mt_source_count(self->source, MT_SKIPPED_LINES, !self->is_trial,
+                    "the %.*s at %s s lacks a field and is left out of the timeline: %.*s",
+                    MT_STR_ARG(self->record->name), mt_label_seconds(self->record->ts_ns).text,
+                    MT_STR_ARG(mt_str_head(self->record->content, 80)));
+    return NULL;
+}
+
+struct mt_error *mt_timeline_add(struct mt_timeline *self, struct mt_event event)
+{
+    event.ts_ns = self->record->ts_ns;
+    if (self->has_losses) {
+        event.ts_ns = self->losses.now_ns;
+        MT_TRY(mt_losses_note(&self->losses, &event));
+    }
+    return MT_VEC_PUSH(&self->events, event);
+}
+
+struct mt_error *mt_timeline_emit(void *timeline, const struct mt_event *event)
+{
+    return mt_timeline_add(timeline, *event);
+}
+
+struct mt_error *mt_timeline_add_arg(struct mt_timeline *self, struct mt_field field)
+{
+    struct mt_arg arg = {.type = MT_ARG_TEXT, .text = field.text};
+    if (field.type == MT_FIELD_INT)
+        arg = (struct mt_arg){.type = MT_ARG_INT, .integer = field.integer};
+    MT_TRY(mt_trace_intern(self->source->trace, field.key, &arg.key));
+    return MT_VEC_PUSH(&self->args, arg);
+}
+
+struct mt_error *mt_timeline_add_with_args(struct mt_timeline *self, struct mt_event event)
+{
+    event.args = self->args.items;
+    event.arg_count = (uint32_t)self->args.count;
+    return mt_timeline_add(self, event);
+}
