@@ -16,7 +16,7 @@ struct mt_sql {
     struct mt_buf image;    /* the bytes of a saved database, which SQLite reads in place */
     sqlite3_stmt *find_arg; /* the statement behind the SQL function extract_arg() */
     const char *refusal;    /* why the authorizer denied a statement */
-    bool lacks_wakers;      /* it was saved without them, and no query has been warned yet */
+    unsigned lacks;         /* what it was saved without; see upgrade.c */
 };
 
 /* Returns an error for the last SQLite call, when it failed for a reason other than a mistake in

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "sql/schema.h"
 #include "sql/tables.h"
+#include "sql/upgrade.h"
 
 #if SQLITE_VERSION_NUMBER < 3036000
 #error "mtrace needs SQLite 3.36 or later; install that, or run ./configure --without-sqlite"
@@ -207,58 +207,18 @@ static struct mt_error *restore_health(const struct mt_sql *sql, struct mt_trace
     return error;
 }
 
-static bool has_rows(const struct mt_sql *sql, const char *query)
-{
-    sqlite3_stmt *select;
-    bool found = sqlite3_prepare_v2(sql->db, query, -1, &select, NULL) == SQLITE_OK &&
-                 sqlite3_step(select) == SQLITE_ROW;
-    sqlite3_finalize(select);
-    return found;
-}
-
-/* A temporary view hides the table of the same name, which cannot be changed. */
-static struct mt_error *add_absent_columns(const struct mt_sql *sql)
-{
-    if (has_rows(sql, "SELECT 1 FROM pragma_table_info('slice') WHERE name = 'is_instant'"))
-        return NULL;
-    if (has_rows(sql, "SELECT 1 FROM slice WHERE dur = 0"))
-        mt_warn(sql->context,
-                "%s: this database does not tell calls that took no time from instants, so all "
-                "count as instants; export it again from the trace",
-                sql->input_name);
-    return mt_sql_exec(sql, "CREATE TEMP VIEW slice AS SELECT *, dur = 0 AS is_instant,"
-                            "  dur != 0 AND quality = 'valid' AS is_whole FROM main.slice;"
-                            "CREATE TEMP VIEW slices AS SELECT * FROM temp.slice");
-}
-
-/* The empty tables go into a database of their own, so that a user's views can have their names. */
-static struct mt_error *add_absent_tables(struct mt_sql *sql)
-{
-    if (has_rows(sql, "SELECT 1 FROM pragma_table_info('finding')"))
-        return NULL;
-    sql->lacks_wakers = has_rows(sql, "SELECT 1 FROM thread_state");
-    struct mt_buf text = {0};
-    mt_buf_puts(&text, "CREATE TEMP VIEW thread_state AS SELECT *, NULL AS waker_utid,"
-                       "  NULL AS object_id, NULL AS function FROM main.thread_state;"
-                       "ATTACH ':memory:' AS absent;");
-    mt_sql_add_wait_tables(&text, "absent.");
-    struct mt_error *error =
-        text.failed ? mt_error_no_memory() : mt_sql_exec(sql, mt_buf_c_str(&text));
-    mt_buf_deinit(&text);
-    return error;
-}
-
 static struct mt_error *load(struct mt_sql *sql, struct mt_input *input, struct mt_trace *trace)
 {
     MT_TRY(read_database(sql, input));
     sqlite3_int64 size = (sqlite3_int64)sql->image.size;
-    if (sqlite3_deserialize(sql->db, "main", (unsigned char *)sql->image.data, size, size,
-                            SQLITE_DESERIALIZE_READONLY))
+    if (!mt_buf_reserve(&sql->image, MT_SQL_UPGRADE_BYTES))
+        return mt_error_no_memory();
+    if (sqlite3_deserialize(sql->db, "main", (unsigned char *)sql->image.data, size,
+                            size + MT_SQL_UPGRADE_BYTES, 0))
         return mt_sql_failure(sql);
     MT_TRY(mt_sql_exec(sql, "PRAGMA cell_size_check = ON"));
     MT_TRY(restore_health(sql, trace));
-    MT_TRY(add_absent_columns(sql));
-    return add_absent_tables(sql);
+    return mt_sql_upgrade(sql);
 }
 
 struct mt_error *mt_sql_open_saved(struct mt_input *input, struct mt_trace *trace,

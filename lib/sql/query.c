@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "base/utf8.h"
-#include "sql/connection.h"
+#include "sql/upgrade.h"
 
 struct run {
     struct mt_sql *sql;
@@ -17,28 +17,13 @@ struct run {
     MT_VEC(struct mt_cell) cells;
 };
 
-/* A database from before these were stored would otherwise seem to say that there are none. */
-static void warn_if_not_saved(struct mt_sql *sql, const char *table, const char *column)
-{
-    bool is_absent = strcmp(table, "thread_state") == 0
-                         ? strcmp(column, "waker_utid") == 0 || strcmp(column, "function") == 0
-                         : strcmp(table, "finding") == 0 || strcmp(table, "thread_timing") == 0;
-    if (!is_absent)
-        return;
-    sql->lacks_wakers = false;
-    mt_warn(sql->context,
-            "%s: this database was saved without findings, timings, and the wakers and functions "
-            "of states; export it again from the trace",
-            sql->input_name);
-}
-
 static int authorize(void *state, int action, const char *subject, const char *detail,
                      const char *database, const char *view)
 {
     (void)view;
     struct mt_sql *sql = state;
-    if (action == SQLITE_READ && sql->lacks_wakers)
-        warn_if_not_saved(sql, subject, detail);
+    if (action == SQLITE_READ && sql->lacks)
+        mt_sql_warn_if_not_saved(sql, subject, detail);
     if (action == SQLITE_ALTER_TABLE) /* this action has the database name first */
         database = subject;
     bool changes = action == SQLITE_INSERT || action == SQLITE_DELETE ||

@@ -22,6 +22,23 @@ static struct mt_error *merge_arg(struct mt_sql_rows *rows, struct mt_arg_row ar
     return MT_VEC_PUSH(&rows->merged, arg);
 }
 
+static struct mt_error *merge_text(struct mt_sql_rows *rows, struct mt_arg_row arg,
+                                   struct mt_str text)
+{
+    uint32_t number;
+    MT_TRY(mt_intern_add(&rows->texts, text, &number));
+    arg.type = MT_ARG_TEXT;
+    arg.integer = number;
+    return merge_arg(rows, arg);
+}
+
+static struct mt_error *store_merged(struct mt_sql_rows *rows, uint32_t *set)
+{
+    struct mt_str bytes = {(const char *)rows->merged.items,
+                           rows->merged.count * sizeof *rows->merged.items};
+    return mt_intern_add(&rows->arg_sets, bytes, set);
+}
+
 /* Replaces *set with a set that also has the event's arguments. If two arguments have the same key,
  * the later one is kept. */
 static struct mt_error *add_args(struct mt_sql_rows *rows, const struct mt_event *event,
@@ -39,19 +56,13 @@ static struct mt_error *add_args(struct mt_sql_rows *rows, const struct mt_event
     for (uint32_t i = 0; i < event->arg_count; i++) {
         const struct mt_arg *arg = &event->args[i];
         row = (struct mt_arg_row){.key = arg->key, .type = arg->type};
-        if (arg->type == MT_ARG_TEXT) {
-            uint32_t text;
-            MT_TRY(mt_intern_add(&rows->texts, arg->text, &text));
-            row.integer = text;
-        } else if (arg->type == MT_ARG_REAL) {
+        if (arg->type == MT_ARG_REAL)
             row.real = arg->real;
-        } else {
+        else if (arg->type != MT_ARG_TEXT)
             row.integer = arg->integer;
-        }
-        MT_TRY(merge_arg(rows, row));
+        MT_TRY(arg->type == MT_ARG_TEXT ? merge_text(rows, row, arg->text) : merge_arg(rows, row));
     }
-    struct mt_str bytes = {(const char *)rows->merged.items, rows->merged.count * sizeof row};
-    return mt_intern_add(&rows->arg_sets, bytes, set);
+    return store_merged(rows, set);
 }
 
 /* `span` is NULL for an instant. */
@@ -81,6 +92,7 @@ static struct mt_error *start_slice(struct mt_sql_rows *rows, const struct mt_ev
     MT_TRY(add_args(rows, event, &row.arg_set));
     if (span)
         track->innermost = row.arrival;
+    track->latest = row.arrival;
     return MT_VEC_PUSH(&rows->slices, row);
 }
 
@@ -91,6 +103,7 @@ static struct mt_error *end_slice(struct mt_sql_rows *rows, const struct mt_even
     assert(track->innermost); /* the pairing balances begins and ends */
     struct mt_slice_row *row = &rows->slices.items[track->innermost - 1];
     track->innermost = row->parent;
+    track->latest = row->arrival;
     row->dur_ns = event->flags & MT_EVENT_TRUNCATED ? MT_UNKNOWN_NS : event->ts_ns - row->ts_ns;
     row->total_ns = span->total_ns;
     row->self_ns = span->self_ns;
@@ -101,6 +114,44 @@ static struct mt_error *end_slice(struct mt_sql_rows *rows, const struct mt_even
     row->nested = span->nested;
     row->whole = span->whole || span->quality == MT_VALID; /* a summary stores only the quality */
     return add_args(rows, event, &row->arg_set);
+}
+
+/* As in Perfetto, a flow's name and category are its arguments. */
+static struct mt_error *merge_flow_arg(struct mt_sql_rows *rows, const char *key, mt_name_id value)
+{
+    if (!value)
+        return NULL;
+    struct mt_arg_row arg = {.is_bare = true};
+    MT_TRY(mt_intern_add(&rows->texts, mt_str_of(key), &arg.key));
+    return merge_text(rows, arg, mt_trace_name(rows->trace, value));
+}
+
+static bool lasts_until(const struct mt_slice_row *slice, int64_t ts_ns)
+{
+    return slice->dur_ns == MT_UNKNOWN_NS || slice->ts_ns + slice->dur_ns >= ts_ns;
+}
+
+static struct mt_error *add_flow(struct mt_sql_rows *rows, const struct mt_event *event)
+{
+    MT_TRY(check_room(rows, rows->flows.count));
+    MT_TRY(MT_VEC_COVER(&rows->tracks, event->from_track));
+    const struct mt_sql_track *track = &rows->tracks.items[event->track];
+    struct mt_flow_row row = {.from_ns = event->from_ns,
+                              .to_ns = event->ts_ns,
+                              .arrival = (uint32_t)rows->flows.count,
+                              .from_track = event->from_track,
+                              .to_track = event->track,
+                              .to_slice = track->innermost};
+    const struct mt_slice_row *latest =
+        track->latest ? &rows->slices.items[track->latest - 1] : NULL;
+    if (latest && (latest->instant || !row.to_slice) && lasts_until(latest, event->ts_ns))
+        row.to_slice = track->latest;
+    rows->merged.count = 0;
+    MT_TRY(merge_flow_arg(rows, "name", event->name));
+    MT_TRY(merge_flow_arg(rows, "cat", event->category));
+    if (rows->merged.count)
+        MT_TRY(store_merged(rows, &row.arg_set));
+    return MT_VEC_PUSH(&rows->flows, row);
 }
 
 static struct mt_error *add_timed(struct mt_sql_rows *rows, enum mt_timed_table table,
@@ -122,6 +173,11 @@ static struct mt_timed_row row_of_stretch(const struct mt_span *span)
 static struct mt_error *add_switch(struct mt_sql_rows *rows, const struct mt_event *event,
                                    const struct mt_span *span)
 {
+    MT_TRY(MT_VEC_COVER(&rows->tracks, event->thread));
+    struct mt_sql_track *thread = &rows->tracks.items[event->thread];
+    thread->earlier_cpu = thread->cpu_ns < event->ts_ns ? thread->cpu : thread->earlier_cpu;
+    thread->cpu = event->track;
+    thread->cpu_ns = event->ts_ns;
     struct mt_sql_track *cpu = &rows->tracks.items[event->track];
     if (span) {
         struct mt_timed_row row = row_of_stretch(span);
@@ -142,20 +198,67 @@ static struct mt_error *add_switch(struct mt_sql_rows *rows, const struct mt_eve
     return NULL;
 }
 
+static bool is_wait(enum mt_thread_state state)
+{
+    return state == MT_SLEEPING || state == MT_BLOCKED;
+}
+
+static struct mt_error *end_state(struct mt_sql_rows *rows, const struct mt_event *event,
+                                  const struct mt_span *span)
+{
+    const struct mt_sql_track *thread = &rows->tracks.items[event->track];
+    struct mt_timed_row row = row_of_stretch(span);
+    row.kind = span->state;
+    row.answer = thread->state.answer;
+    if (span->state == MT_RUNNING) {
+        /* The switch that starts the thread's next stretch may have come already. */
+        bool has_moved = thread->cpu_ns == event->ts_ns && row.ts_ns < event->ts_ns;
+        row.running_on = has_moved ? thread->earlier_cpu : thread->cpu;
+        return add_timed(rows, MT_STATE_ROWS, row);
+    }
+    row.path = span->path;
+    if (is_wait(span->state)) {
+        row.object = span->object;
+        row.wait_function = thread->state.wait_function;
+    } else {
+        row.waker = thread->state.waker;
+    }
+    return add_timed(rows, MT_STATE_ROWS, row);
+}
+
 static struct mt_error *add_state(struct mt_sql_rows *rows, const struct mt_event *event,
                                   const struct mt_span *span)
 {
     struct mt_sql_track *thread = &rows->tracks.items[event->track];
-    if (span) {
-        struct mt_timed_row row = row_of_stretch(span);
-        row.kind = span->state;
-        row.path = span->state == MT_RUNNING ? 0 : span->path;
-        row.object = span->object;
-        row.waker = thread->waker;
-        MT_TRY(add_timed(rows, MT_STATE_ROWS, row));
-    }
-    thread->waker = event->flags & MT_EVENT_WOKEN ? event->from_track : 0;
+    if (span)
+        MT_TRY(end_state(rows, event, span));
+    if (event->state != MT_RUNNABLE)
+        thread->last_wait = 0;
+    else if (span && is_wait(span->state))
+        thread->last_wait = (uint32_t)rows->timed[MT_STATE_ROWS].count;
+    thread->state = (struct mt_timed_row){.kind = event->state};
+    if (!(event->flags & MT_EVENT_WOKEN))
+        return NULL;
+    mt_track_id waker = thread->state.waker = event->from_track;
+    if (event->flags & MT_EVENT_BY_INTERRUPT ||
+        (waker && mt_trace_track(rows->trace, waker)->kind == MT_TRACK_INTERRUPT))
+        thread->state.answer = MT_YES;
+    else if (waker)
+        thread->state.answer = MT_NO;
     return NULL;
+}
+
+/* As in Perfetto, a reason belongs to the latest wait only until the thread runs again. */
+static void add_wait_reason(struct mt_sql_rows *rows, const struct mt_event *event)
+{
+    struct mt_sql_track *thread = &rows->tracks.items[event->track];
+    struct mt_timed_row *wait = &thread->state;
+    if (thread->last_wait)
+        wait = &rows->timed[MT_STATE_ROWS].items[thread->last_wait - 1];
+    if (!is_wait(wait->kind))
+        return;
+    wait->wait_function = event->name;
+    wait->answer = event->io_wait ? MT_YES : MT_NO;
 }
 
 static struct mt_error *add_use(struct mt_sql_rows *rows, const struct mt_event *event,
@@ -225,6 +328,11 @@ struct mt_error *mt_sql_rows_add(void *state, const struct mt_event *event,
         return add_timed(rows, MT_MISSING_ROWS, row);
     case MT_EVENT_STATE:
         return add_state(rows, event, span);
+    case MT_EVENT_WAIT_REASON:
+        add_wait_reason(rows, event);
+        return NULL;
+    case MT_EVENT_FLOW:
+        return add_flow(rows, event);
     case MT_EVENT_TAKE:
     case MT_EVENT_GIVE:
     case MT_EVENT_FULL:
@@ -254,6 +362,48 @@ static int compare_timed(const void *left, const void *right)
                                 : MT_COMPARE(a->arrival, b->arrival);
 }
 
+static int compare_flows(const void *left, const void *right)
+{
+    const struct mt_flow_row *a = left;
+    const struct mt_flow_row *b = right;
+    return a->from_ns != b->from_ns ? MT_COMPARE(a->from_ns, b->from_ns)
+                                    : MT_COMPARE(a->arrival, b->arrival);
+}
+
+/* Finds the innermost slice at the start of each flow. `open` has a zero for each track. */
+static void link_flows(struct mt_sql_rows *rows, uint32_t *open)
+{
+    const struct mt_slice_row *slices = rows->slices.items;
+    size_t next = 0;
+    for (size_t i = 0; i < rows->flows.count; i++) {
+        struct mt_flow_row *flow = &rows->flows.items[i];
+        for (; next < rows->slices.count && slices[next].ts_ns <= flow->from_ns; next++)
+            open[slices[next].track] = slices[next].arrival;
+        uint32_t *slice = &open[flow->from_track];
+        while (*slice && !lasts_until(&slices[rows->slice_ids.items[*slice]], flow->from_ns))
+            *slice = slices[rows->slice_ids.items[*slice]].parent;
+        flow->from_slice = *slice;
+    }
+}
+
+/* Finds the stretch in which each waker ran. `running` has a zero for each track. */
+static void link_wakers(struct mt_sql_rows *rows, uint32_t *running)
+{
+    struct mt_timed_row *states = rows->timed[MT_STATE_ROWS].items;
+    size_t count = rows->timed[MT_STATE_ROWS].count;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        struct mt_timed_row *row = &states[i];
+        if (row->kind != MT_RUNNABLE || !row->waker)
+            continue;
+        for (; next < count && states[next].ts_ns <= row->ts_ns; next++)
+            if (states[next].kind == MT_RUNNING)
+                running[states[next].track] = (uint32_t)next + 1;
+        uint32_t found = running[row->waker];
+        if (found && states[found - 1].ts_ns + states[found - 1].dur_ns >= row->ts_ns)
+            row->waker_row = found;
+    }
+}
+
 struct mt_error *mt_sql_rows_sort(struct mt_sql_rows *rows)
 {
     MT_VEC_SORT(&rows->slices, compare_slices);
@@ -262,6 +412,14 @@ struct mt_error *mt_sql_rows_sort(struct mt_sql_rows *rows)
     MT_TRY(MT_VEC_COVER(&rows->slice_ids, rows->slices.count));
     for (uint32_t id = 0; id < rows->slices.count; id++)
         rows->slice_ids.items[rows->slices.items[id].arrival] = id;
+    MT_VEC_SORT(&rows->flows, compare_flows);
+    size_t tracks = rows->trace->tracks.count + 1;
+    uint32_t *latest = calloc(2 * tracks, sizeof *latest);
+    if (!latest)
+        return mt_error_no_memory();
+    link_flows(rows, latest);
+    link_wakers(rows, latest + tracks);
+    free(latest);
     return NULL;
 }
 
@@ -270,6 +428,7 @@ void mt_sql_rows_deinit(struct mt_sql_rows *rows)
     MT_VEC_FREE(&rows->slices);
     for (size_t i = 0; i < MT_TIMED_TABLES; i++)
         MT_VEC_FREE(&rows->timed[i]);
+    MT_VEC_FREE(&rows->flows);
     mt_intern_deinit(&rows->arg_sets);
     mt_intern_deinit(&rows->texts);
     mt_intern_deinit(&rows->stacks);

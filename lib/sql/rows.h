@@ -31,16 +31,31 @@ struct mt_slice_row {
     bool whole;
 };
 
-/* An argument of a slice. The struct must have no padding, because arrays of it are interned as
- * bytes. */
+/* An argument of a slice or a flow. The struct must have no padding, because arrays of it are
+ * interned as bytes. */
 struct mt_arg_row {
-    mt_name_id key;
-    uint32_t type; /* an enum mt_arg_type */
+    uint32_t key;     /* a name; if it is bare, its number in `texts` */
+    uint16_t type;    /* an enum mt_arg_type */
+    uint16_t is_bare; /* it is not a slice's, so its key gets no prefix */
     union {
         int64_t integer; /* also a bool, or a text's number in `texts` */
         double real;
     };
 };
+
+/* An arrow. Its slices are given by their `arrival`, which is 0 outside any slice. */
+struct mt_flow_row {
+    int64_t from_ns;
+    int64_t to_ns;
+    uint32_t arrival;
+    mt_track_id from_track;
+    mt_track_id to_track;
+    uint32_t from_slice; /* known after sorting */
+    uint32_t to_slice;
+    uint32_t arg_set;
+};
+
+enum mt_answer { MT_NOT_KNOWN, MT_NO, MT_YES };
 
 /* A row of one of the tables in enum mt_timed_table. */
 struct mt_timed_row {
@@ -55,6 +70,8 @@ struct mt_timed_row {
     uint8_t quality;
     uint8_t kind; /* a thread's state, or the kind of event that uses an object */
     bool is_cut;  /* a hold or a block lasted until the data ends or has a gap */
+    /* An enum mt_answer: whether a wait was for I/O, or whether an interrupt woke the thread. */
+    uint8_t answer;
     union {
         struct {
             mt_track_id cpu;
@@ -63,9 +80,14 @@ struct mt_timed_row {
         };
         struct { /* of a sample, a state, a hold or a use */
             mt_path_id path;
-            mt_track_id object;
             union {
-                mt_track_id waker;
+                mt_track_id object;
+                uint32_t waker_row; /* MT_RUNNABLE, after sorting: the waker's row's id + 1 */
+            };
+            union {
+                mt_track_id waker;        /* MT_RUNNABLE */
+                mt_track_id running_on;   /* MT_RUNNING */
+                mt_name_id wait_function; /* MT_SLEEPING and MT_BLOCKED */
                 int32_t level;
             };
         };
@@ -93,9 +115,14 @@ enum mt_timed_table {
 
 struct mt_sql_track {
     uint32_t innermost; /* the `arrival` of the open slice, or 0 */
+    uint32_t latest;    /* the `arrival` of the slice that began or ended last, or 0 */
     bool has_priority;  /* of the thread on this CPU */
     int32_t priority;
-    mt_track_id waker; /* of the thread, into its current state */
+    struct mt_timed_row state; /* what is known so far of the thread's current state */
+    uint32_t last_wait;        /* its row + 1, if the thread has been runnable since */
+    mt_track_id cpu;           /* the one that the thread was switched to last, at `cpu_ns` */
+    int64_t cpu_ns;
+    mt_track_id earlier_cpu;
 };
 
 struct mt_report;
@@ -106,6 +133,7 @@ struct mt_sql_rows {
     const struct mt_report *report; /* it must be finished when the tables are filled */
     MT_VEC(struct mt_slice_row) slices;
     MT_VEC(struct mt_timed_row) timed[MT_TIMED_TABLES];
+    MT_VEC(struct mt_flow_row) flows;
     struct mt_intern arg_sets; /* each string is an unaligned array of struct mt_arg_row */
     struct mt_intern texts;
     MT_VEC(uint32_t) slice_ids; /* after sorting, the id of the slice with each `arrival` */
@@ -121,8 +149,8 @@ struct mt_sql_rows {
 struct mt_error *mt_sql_rows_add(void *state, const struct mt_event *event,
                                  const struct mt_span *span);
 
-/* Sorts every table by start time, so that a row's index is its id. Call it after the last
- * event. */
+/* Sorts every table by start time, so that a row's index is its id, and links flows and wakeups to
+ * the rows at which they start. Call it after the last event. */
 struct mt_error *mt_sql_rows_sort(struct mt_sql_rows *rows);
 
 void mt_sql_rows_deinit(struct mt_sql_rows *rows);

@@ -1,7 +1,8 @@
 /* tables.c fills the columns of each table in the order that they have here. Removing a column or
  * changing its meaning needs a new FORMAT_VERSION in database.c. A new column needs a substitute
- * there, for the databases that were saved without it. Its name must not be that of a column in
- * another table, or queries that join the two would become ambiguous. */
+ * in upgrade.c, for the databases that were saved without it. Unless Perfetto has the column, its
+ * name must not be that of one in another table, or queries that join the two would become
+ * ambiguous. */
 #include "sql/schema.h"
 
 static const char *const statements[] = {
@@ -39,7 +40,7 @@ static const char *const statements[] = {
     "  id INTEGER PRIMARY KEY,\n"
     "  arg_set_id INTEGER,\n"
     "  flat_key TEXT,               -- the key without array indexes\n"
-    "  key TEXT,                    -- 'args.' and the argument's name\n"
+    "  key TEXT,                    -- the name, after 'args.' for a slice's argument\n"
     "  int_value INTEGER,\n"
     "  string_value TEXT,\n"
     "  real_value REAL,\n"
@@ -80,6 +81,36 @@ static const char *const statements[] = {
     "  name TEXT\n"
     ")",
 
+    "CREATE VIEW thread_slice AS    -- the slices of threads\n"
+    "  SELECT slice.id, ts, dur, category, slice.name, track_id, thread_track.name AS track_name,\n"
+    "    thread.name AS thread_name, utid, tid, is_main_thread, process.name AS process_name,\n"
+    "    upid, pid, depth, slice.parent_id, arg_set_id, thread_ts, thread_dur\n"
+    "  FROM slice JOIN thread_track ON thread_track.id = track_id\n"
+    "  JOIN thread USING (utid) LEFT JOIN process USING (upid)",
+    "CREATE VIEW process_slice AS   -- asynchronous slices\n"
+    "  SELECT slice.id, ts, dur, category, slice.name, track_id, process_track.name AS "
+    "track_name,\n"
+    "    process.name AS process_name, upid, pid, depth, slice.parent_id, arg_set_id, thread_ts,\n"
+    "    thread_dur\n"
+    "  FROM slice JOIN process_track ON process_track.id = track_id JOIN process USING (upid)",
+    "CREATE VIEW thread_or_process_slice AS\n"
+    "  SELECT id, ts, dur, category, name, track_id, track_name, thread_name, utid, tid,\n"
+    "    process_name, upid, pid, depth, parent_id, arg_set_id FROM thread_slice\n"
+    "  UNION ALL\n"
+    "  SELECT id, ts, dur, category, name, track_id, track_name, NULL, NULL, NULL,\n"
+    "    process_name, upid, pid, depth, parent_id, arg_set_id FROM process_slice",
+
+    "CREATE TABLE flow (            -- arrows\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  slice_out INTEGER,           -- where it starts; NULL outside any slice\n"
+    "  slice_in INTEGER,            -- where it ends; likewise\n"
+    "  arg_set_id INTEGER,          -- has the keys 'name' and 'cat'\n"
+    "  ts_out INTEGER,\n"
+    "  ts_in INTEGER,\n"
+    "  track_out INTEGER,\n"
+    "  track_in INTEGER\n"
+    ")",
+
     "CREATE TABLE counter (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"
@@ -98,6 +129,7 @@ static const char *const statements[] = {
     "  priority INTEGER,\n"
     "  quality TEXT\n"
     ")",
+    "CREATE VIEW sched_slice AS SELECT * FROM sched",
 
     "CREATE TABLE thread_state (\n"
     "  id INTEGER PRIMARY KEY,\n"
@@ -108,7 +140,12 @@ static const char *const statements[] = {
     "  quality TEXT,\n"
     "  waker_utid INTEGER,          -- on the R that follows a wait: who ended the wait\n"
     "  object_id INTEGER,           -- what a blocked task waits for\n"
-    "  function TEXT                -- the innermost call of a thread that does not run\n"
+    "  function TEXT,               -- the innermost call of a thread that does not run\n"
+    "  cpu INTEGER,                 -- on Running\n"
+    "  io_wait INTEGER,             -- on S and D, from sched_blocked_reason\n"
+    "  blocked_function TEXT,       -- likewise: the kernel's function that waited\n"
+    "  waker_id INTEGER,            -- the row in which the waker was Running\n"
+    "  irq_context INTEGER          -- 1 if an interrupt ended the wait, 0 if a thread did\n"
     ")",
 
     "CREATE TABLE sample (\n"
@@ -150,11 +187,8 @@ static const char *const statements[] = {
     "  int_value INTEGER,\n"
     "  str_value TEXT\n"
     ")",
-};
 
-/* A saved database may lack all of these tables. */
-static const char *const wait_tables[] = {
-    "task (            -- the threads whose priority or stack a firmware records\n"
+    "CREATE TABLE task (            -- the threads whose priority or stack a firmware records\n"
     "  utid INTEGER PRIMARY KEY,\n"
     "  priority INTEGER,            -- its own, at the end; greater is more urgent\n"
     "  max_priority INTEGER,        -- with inheritance\n"
@@ -162,7 +196,7 @@ static const char *const wait_tables[] = {
     "  stack_used INTEGER           -- the most that was ever in use\n"
     ")",
 
-    "thread_timing (   -- as in the report's tracks\n"
+    "CREATE TABLE thread_timing (   -- as in the report's tracks\n"
     "  utid INTEGER,\n"
     "  kind TEXT,                   -- latency, response or job\n"
     "  count INTEGER,\n"
@@ -172,7 +206,7 @@ static const char *const wait_tables[] = {
     "  max_ns INTEGER\n"
     ")",
 
-    "object (          -- what tasks wait for\n"
+    "CREATE TABLE object (          -- what tasks wait for\n"
     "  id INTEGER PRIMARY KEY,      -- also the id of its track\n"
     "  name TEXT,\n"
     "  kind TEXT,                   -- mutex, semaphore, queue, event or unknown\n"
@@ -180,7 +214,7 @@ static const char *const wait_tables[] = {
     "  capacity INTEGER\n"
     ")",
 
-    "object_use (\n"
+    "CREATE TABLE object_use (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"
     "  object_id INTEGER,\n"
@@ -190,7 +224,7 @@ static const char *const wait_tables[] = {
     "  quality TEXT\n"
     ")",
 
-    "hold (            -- stretches in which a task held a mutex\n"
+    "CREATE TABLE hold (            -- stretches in which a task held a mutex\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"
     "  dur INTEGER,                 -- the part that was seen\n"
@@ -201,7 +235,7 @@ static const char *const wait_tables[] = {
     "  quality TEXT\n"
     ")",
 
-    "allocation (\n"
+    "CREATE TABLE allocation (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"
     "  dur INTEGER,                 -- for how long the block is known to have been in use\n"
@@ -213,7 +247,7 @@ static const char *const wait_tables[] = {
     "  quality TEXT\n"
     ")",
 
-    "finding (         -- as in the report\n"
+    "CREATE TABLE finding (         -- as in the report\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"
     "  dur INTEGER,\n"
@@ -227,15 +261,18 @@ static const char *const wait_tables[] = {
     ")",
 };
 
-void mt_sql_add_wait_tables(struct mt_buf *buf, const char *prefix)
+const char *mt_sql_statement(size_t index, struct mt_str *name)
 {
-    for (size_t i = 0; i < MT_COUNT(wait_tables); i++)
-        mt_buf_printf(buf, "\nCREATE TABLE %s%s;\n", prefix, wait_tables[i]);
+    if (index >= MT_COUNT(statements))
+        return NULL;
+    struct mt_str rest = mt_str_of(statements[index]);
+    for (int word = 0; word < 3; word++) /* CREATE TABLE name */
+        *name = mt_str_split(&rest, ' ');
+    return statements[index];
 }
 
 void mt_sql_add_schema(struct mt_buf *buf)
 {
     for (size_t i = 0; i < MT_COUNT(statements); i++)
         mt_buf_printf(buf, "%s%s;\n", i ? "\n" : "", statements[i]);
-    mt_sql_add_wait_tables(buf, "");
 }

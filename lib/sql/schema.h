@@ -7,8 +7,7 @@
 /* Appends the statements that create the tables and views, with SQL comments on their columns. */
 void mt_sql_add_schema(struct mt_buf *buf);
 
-/* Appends only those for the tables of tasks, timings, objects, allocations and findings. `prefix`
- * goes before each table's name. */
-void mt_sql_add_wait_tables(struct mt_buf *buf, const char *prefix);
+/* Returns one of those statements and the name of what it creates, or NULL after the last. */
+const char *mt_sql_statement(size_t index, struct mt_str *name);
 
 #endif

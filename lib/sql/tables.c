@@ -107,6 +107,28 @@ static struct mt_error *end_row(struct filler *self)
     return mt_context_check(self->sql->context);
 }
 
+static void put_slice(struct filler *self, uint32_t arrival)
+{
+    put_int_if(self, arrival, self->rows->slice_ids.items[arrival]);
+}
+
+static struct mt_error *fill_flows(struct filler *self)
+{
+    for (uint32_t id = 0; id < self->rows->flows.count; id++) {
+        const struct mt_flow_row *row = &self->rows->flows.items[id];
+        put_int(self, id);
+        put_slice(self, row->from_slice);
+        put_slice(self, row->to_slice);
+        put_id(self, row->arg_set);
+        put_int(self, row->from_ns);
+        put_int(self, row->to_ns);
+        put_id(self, row->from_track);
+        put_id(self, row->to_track);
+        MT_TRY(end_row(self));
+    }
+    return NULL;
+}
+
 static struct mt_error *fill_slices(struct filler *self)
 {
     for (uint32_t id = 0; id < self->rows->slices.count; id++) {
@@ -120,7 +142,7 @@ static struct mt_error *fill_slices(struct filler *self)
         put_int(self, row->depth);
         put_int(self, row->stack);
         put_int(self, row->parent_stack);
-        put_int_if(self, row->parent, self->rows->slice_ids.items[row->parent]);
+        put_slice(self, row->parent);
         put_id(self, row->arg_set);
         put_time(self, row->cpu_clock_ns);
         put_time(self, row->dur_ns == MT_UNKNOWN_NS ? MT_UNKNOWN_NS : row->cpu_ns);
@@ -139,10 +161,10 @@ static struct mt_error *fill_slices(struct filler *self)
 }
 
 /* Binds the columns flat_key and key. The flat key is the key without its array indexes. */
-static struct mt_error *put_keys(struct filler *self, struct mt_str name)
+static struct mt_error *put_keys(struct filler *self, const char *prefix, struct mt_str name)
 {
     self->key.size = 0;
-    mt_buf_puts(&self->key, "args.");
+    mt_buf_puts(&self->key, prefix);
     for (struct mt_str rest = name; rest.size;) {
         struct mt_str after = rest;
         if (mt_str_eat(&after, "[") && mt_str_take(&after, mt_is_digit).size &&
@@ -154,7 +176,7 @@ static struct mt_error *put_keys(struct filler *self, struct mt_str name)
         }
     }
     size_t flat_size = self->key.size;
-    mt_buf_puts(&self->key, "args.");
+    mt_buf_puts(&self->key, prefix);
     mt_buf_add(&self->key, name);
     put_text(self, mt_str_head(mt_buf_str(&self->key), flat_size));
     put_text(self, mt_str_tail(mt_buf_str(&self->key), flat_size));
@@ -167,7 +189,8 @@ static struct mt_error *put_arg(struct filler *self, struct mt_arg_row arg)
                                         [MT_ARG_INT] = "int",
                                         [MT_ARG_REAL] = "real",
                                         [MT_ARG_BOOL] = "bool"};
-    MT_TRY(put_keys(self, mt_trace_name(self->trace, arg.key)));
+    MT_TRY(arg.is_bare ? put_keys(self, "", mt_intern_text(&self->rows->texts, arg.key))
+                       : put_keys(self, "args.", mt_trace_name(self->trace, arg.key)));
     put_int_if(self, arg.type == MT_ARG_INT || arg.type == MT_ARG_BOOL, arg.integer);
     if (arg.type == MT_ARG_TEXT)
         put_text(self, mt_intern_text(&self->rows->texts, (uint32_t)arg.integer));
@@ -191,6 +214,8 @@ static struct mt_error *fill_args(struct filler *self)
         return mt_error_no_memory();
     for (size_t i = 0; i < rows->slices.count; i++)
         used[rows->slices.items[i].arg_set] = true;
+    for (size_t i = 0; i < rows->flows.count; i++)
+        used[rows->flows.items[i].arg_set] = true;
 
     struct mt_error *error = NULL;
     int64_t id = 0;
@@ -334,11 +359,35 @@ static void put_function(struct filler *self, mt_path_id path)
     put_name(self, mt_trace_path_name(self->trace, path));
 }
 
-static void put_timed(struct filler *self, enum mt_timed_table table,
-                      const struct mt_timed_row *row)
+static void put_answer(struct filler *self, enum mt_answer answer)
+{
+    put_int_if(self, answer != MT_NOT_KNOWN, answer == MT_YES);
+}
+
+static void put_state(struct filler *self, const struct mt_timed_row *row)
 {
     static const char *const states[MT_THREAD_STATES] = {
         [MT_RUNNING] = "Running", [MT_RUNNABLE] = "R", [MT_SLEEPING] = "S", [MT_BLOCKED] = "D"};
+    bool ready = row->kind == MT_RUNNABLE;
+    bool waits = !ready && row->kind != MT_RUNNING;
+    mt_track_id cpu = row->kind == MT_RUNNING ? row->running_on : 0;
+    put_int(self, row->dur_ns);
+    put_id(self, row->track);
+    put_word(self, states[row->kind]);
+    put_word(self, mt_quality_name(row->quality));
+    put_id(self, ready ? row->waker : 0);
+    put_id(self, waits ? row->object : 0);
+    put_function(self, row->path);
+    put_int_if(self, cpu, mt_trace_track(self->trace, cpu)->id);
+    put_answer(self, waits ? row->answer : MT_NOT_KNOWN);
+    put_name(self, waits ? row->wait_function : 0);
+    put_int_if(self, ready && row->waker_row, (int64_t)row->waker_row - 1);
+    put_answer(self, ready ? row->answer : MT_NOT_KNOWN);
+}
+
+static void put_timed(struct filler *self, enum mt_timed_table table,
+                      const struct mt_timed_row *row)
+{
     switch (table) {
     case MT_COUNTER_ROWS:
         put_id(self, row->track);
@@ -352,13 +401,7 @@ static void put_timed(struct filler *self, enum mt_timed_table table,
         put_int_if(self, row->priority != MT_NO_PRIORITY, row->priority);
         break;
     case MT_STATE_ROWS:
-        put_int(self, row->dur_ns);
-        put_id(self, row->track);
-        put_word(self, states[row->kind]);
-        put_word(self, mt_quality_name(row->quality));
-        put_id(self, row->waker);
-        put_id(self, row->object);
-        put_function(self, row->path);
+        put_state(self, row);
         return;
     case MT_HOLD_ROWS:
         put_int(self, row->dur_ns);
@@ -499,16 +542,27 @@ static const struct table {
     enum mt_timed_table timed;
 } tables[] = {
     {"process", fill_processes, 3, 0}, /* first, since it numbers the processes */
-    {"thread", fill_threads, 5, 0},         {"track", fill_tracks, 6, 0},
-    {"slice", fill_slices, 22, 0},          {"args", fill_args, 8, 0},
-    {"callsite", fill_callsites, 3, 0},     {"trace_bounds", fill_bounds, 2, 0},
-    {"metadata", fill_metadata, 3, 0},      {"counter", NULL, 5, MT_COUNTER_ROWS},
-    {"sched", NULL, 8, MT_SCHED_ROWS},      {"thread_state", NULL, 9, MT_STATE_ROWS},
-    {"sample", NULL, 7, MT_SAMPLE_ROWS},    {"missing", NULL, 4, MT_MISSING_ROWS},
-    {"annotation", fill_annotations, 6, 0}, {"task", fill_tasks, 5, 0},
-    {"thread_timing", fill_timings, 7, 0},  {"finding", fill_findings, 10, 0},
-    {"object", fill_objects, 5, 0},         {"object_use", NULL, 7, MT_USE_ROWS},
-    {"hold", NULL, 8, MT_HOLD_ROWS},        {"allocation", NULL, 9, MT_ALLOCATION_ROWS},
+    {"thread", fill_threads, 5, 0},
+    {"track", fill_tracks, 6, 0},
+    {"slice", fill_slices, 22, 0},
+    {"args", fill_args, 8, 0},
+    {"callsite", fill_callsites, 3, 0},
+    {"trace_bounds", fill_bounds, 2, 0},
+    {"metadata", fill_metadata, 3, 0},
+    {"counter", NULL, 5, MT_COUNTER_ROWS},
+    {"sched", NULL, 8, MT_SCHED_ROWS},
+    {"thread_state", NULL, 14, MT_STATE_ROWS},
+    {"sample", NULL, 7, MT_SAMPLE_ROWS},
+    {"missing", NULL, 4, MT_MISSING_ROWS},
+    {"annotation", fill_annotations, 6, 0},
+    {"task", fill_tasks, 5, 0},
+    {"thread_timing", fill_timings, 7, 0},
+    {"finding", fill_findings, 10, 0},
+    {"object", fill_objects, 5, 0},
+    {"object_use", NULL, 7, MT_USE_ROWS},
+    {"hold", NULL, 8, MT_HOLD_ROWS},
+    {"allocation", NULL, 9, MT_ALLOCATION_ROWS},
+    {"flow", fill_flows, 8, 0},
 };
 
 static struct mt_error *fill_table(struct filler *self, const struct table *table)
