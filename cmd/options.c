@@ -82,6 +82,21 @@ void cli_list_options(const struct cli_command *command, struct cli_options *opt
     }
 }
 
+static bool is_in(const struct mt_option_group *group, const struct mt_option *option)
+{
+    const struct mt_option *row = group->options;
+    while (row->name && row != option)
+        row++;
+    return row == option;
+}
+
+static bool is_about_reading(const struct cli_listed_option *listed)
+{
+    return listed->of_format || is_in(&cli_elf_options, listed->option) ||
+           is_in(&cli_renaming_options, listed->option) ||
+           strcmp(listed->option->name, "input-format") == 0;
+}
+
 static struct mt_error *store(struct cli *cli, const struct cli_listed_option *listed,
                               const char *value, void *args)
 {
@@ -92,6 +107,10 @@ static struct mt_error *store(struct cli *cli, const struct cli_listed_option *l
         return mt_error_no_memory();
     const struct mt_option *option = listed->option;
     MT_TRY(cli_given_add(&cli->given, &cli->arena, option->name, listed->of_format));
+    if (is_about_reading(listed))
+        MT_TRY(cli_given_add_reading(
+            &cli->given, &cli->arena,
+            (struct cli_typed_option){NULL, option->name, value, listed->of_format}));
     return option->parse(&(struct mt_option_env){&cli->context, &cli->arena}, option, value,
                          (char *)owner + option->offset);
 }

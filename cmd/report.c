@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 #include "base/jobs.h"
 #include "input_report.h"
+#include "origin.h"
 #include "print/print.h"
 
 enum format { TEXT, JSON, CSV, MARKDOWN, JUNIT };
@@ -62,6 +63,11 @@ static void warn_about_budgets(struct cli *cli, const struct mt_report *report)
             budget->slowest_input)
             mt_buf_printf(&line, "; the slowest call is in %s", budget->slowest_input);
         mt_warn(&cli->context, "budget %s", mt_buf_c_str(&line));
+        if (!mt_budget_has_case(budget))
+            continue;
+        line.size = 0;
+        mt_budget_add_why_hint(&line, budget);
+        mt_warn(&cli->context, "%s", mt_buf_c_str(&line));
     }
     for (int activity = 0; activity < MT_CALLED; activity++) {
         if (!report->quiet.names[activity].strings.count)
@@ -103,14 +109,23 @@ static struct mt_error *print(struct cli *cli, const struct args *args, struct m
     return mt_output_end(output, printers[args->format](report, output));
 }
 
+/* An origin with the text that it borrows. */
+struct place {
+    struct mt_origin origin;
+    struct mt_buf options;
+};
+
 static struct mt_error *read_one(struct cli *cli, const struct args *args, const char *path,
-                                 struct mt_budgets *budgets, struct cli_input_report *result)
+                                 struct place *place, struct mt_budgets *budgets,
+                                 struct cli_input_report *result)
 {
     struct cli_extra_sinks sinks = {0};
     if (budgets->rules.list.count)
         sinks.counting = mt_budgets_sink(budgets, &result->input.trace);
     result->trace = args->trace;
     MT_TRY(cli_input_report_read(cli, path, &args->report, sinks, result));
+    MT_TRY(cli_origin_of(result, path, &place->options, &place->origin));
+    budgets->origin = &place->origin;
     if (result->saved || cli_summary_report(&result->input))
         MT_TRY(mt_budgets_count_saved(budgets, result->report));
     if (result->saved && args->report.callers.count && !result->report->callers.rows.count)
@@ -124,6 +139,7 @@ static struct mt_error *read_one(struct cli *cli, const struct args *args, const
 struct batch {
     struct cli *cli;
     const struct args *args;
+    struct place *places; /* one for each input */
     struct mt_budgets sum;
     struct mt_report_sum merged;
 };
@@ -139,7 +155,7 @@ static struct mt_error *keep_report(const struct batch *batch, const struct mt_r
                                     struct part *part)
 {
     const char *name = report->trace->name;
-    MT_TRY(mt_budgets_set_input(&part->budgets, report, name));
+    MT_TRY(mt_budgets_set_input(&part->budgets, report));
     MT_TRY(mt_report_sum_init(&part->report, &batch->cli->context, name, &batch->args->report));
     return mt_report_sum_add(&part->report, report, false);
 }
@@ -154,8 +170,8 @@ static struct mt_error *read_part(void *state, size_t index, struct mt_context *
     struct mt_error *error =
         mt_budget_rules_copy(&part->budgets.rules, &batch->args->budgets.rules);
     if (!error)
-        error =
-            read_one(&cli, batch->args, batch->cli->operands.items[index], &part->budgets, &input);
+        error = read_one(&cli, batch->args, batch->cli->operands.items[index],
+                         &batch->places[index], &part->budgets, &input);
     if (!error)
         error = keep_report(batch, input.report, part);
     cli_input_report_close(&input);
@@ -196,7 +212,13 @@ static struct mt_error *add_up_and_print(struct batch *batch)
 static struct mt_error *report_many(struct cli *cli, struct args *args)
 {
     struct batch batch = {.cli = cli, .args = args};
+    batch.places = calloc(cli->operands.count, sizeof *batch.places);
+    if (!batch.places)
+        return mt_error_no_memory();
     struct mt_error *error = add_up_and_print(&batch);
+    for (size_t i = 0; i < cli->operands.count; i++)
+        mt_buf_deinit(&batch.places[i].options);
+    free(batch.places);
     mt_budgets_deinit(&batch.sum);
     mt_report_sum_deinit(&batch.merged);
     return error;
@@ -213,10 +235,12 @@ static struct mt_error *read_all(struct cli *cli, struct args *args)
     if (cli->operands.count > 1)
         return report_many(cli, args);
     struct cli_input_report result = {0};
-    struct mt_error *error = read_one(cli, args, cli_file(cli), &args->budgets, &result);
+    struct place place = {0};
+    struct mt_error *error = read_one(cli, args, cli_file(cli), &place, &args->budgets, &result);
     if (!error)
         error = print(cli, args, &args->budgets, result.report);
     cli_input_report_close(&result);
+    mt_buf_deinit(&place.options);
     return error;
 }
 

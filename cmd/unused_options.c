@@ -52,14 +52,34 @@ struct mt_error *cli_given_add(struct cli_given_options *given, struct mt_arena 
     return NULL;
 }
 
+struct mt_error *cli_given_add_reading(struct cli_given_options *given, struct mt_arena *arena,
+                                       struct cli_typed_option typed)
+{
+    struct cli_typed_option **link = &given->reading;
+    while (*link)
+        link = &(*link)->next;
+    *link = mt_arena_alloc(arena, sizeof **link);
+    if (!*link)
+        return mt_error_no_memory();
+    **link = typed;
+    return NULL;
+}
+
+bool cli_option_applies(const char *name, const struct mt_option_group *of_format,
+                        struct cli_read_input input)
+{
+    if (of_format)
+        return declares(input.format, of_format);
+    const struct need *need = need_of(name);
+    return !need || (mt_format_features(input.format) & ~input.lacks & need->feature) != 0;
+}
+
 void cli_given_mark(const struct cli_given_options *given, struct cli_read_input input)
 {
-    unsigned features = mt_format_features(input.format) & ~input.lacks;
     for (struct cli_given_option *option = given->first; option; option = option->next) {
         if (input.except && strcmp(option->name, input.except) == 0)
             continue;
-        if (option->of_format ? declares(input.format, option->of_format)
-                              : (features & need_of(option->name)->feature) != 0)
+        if (cli_option_applies(option->name, option->of_format, input))
             option->applies = true;
         if (option->inputs++ == 0) {
             option->first_input = input.name;

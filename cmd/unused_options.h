@@ -22,14 +22,27 @@ struct cli_given_option {
     const char *first_title;
 };
 
-/* The options of a command line, in order and without repeats. A zeroed list is empty. */
+/* One use of an option, as it was typed. */
+struct cli_typed_option {
+    struct cli_typed_option *next;
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const struct mt_option_group *of_format;
+};
+
+/* The options of a command line, in order. A zeroed struct is empty. */
 struct cli_given_options {
-    struct cli_given_option *first;
+    struct cli_given_option *first;   /* those that may not apply, without repeats */
+    struct cli_typed_option *reading; /* those that decide which events and names an input gives */
 };
 
 /* Borrows the name and the group. */
 struct mt_error *cli_given_add(struct cli_given_options *given, struct mt_arena *arena,
                                const char *name, const struct mt_option_group *of_format);
+
+/* Appends a copy to `reading`, and borrows its texts. */
+struct mt_error *cli_given_add_reading(struct cli_given_options *given, struct mt_arena *arena,
+                                       struct cli_typed_option typed);
 
 struct cli_read_input {
     const char *name; /* it must last until the warnings are shown */
@@ -38,6 +51,8 @@ struct cli_read_input {
     const char *except; /* an option that is meant for another input, or NULL */
 };
 
+bool cli_option_applies(const char *name, const struct mt_option_group *of_format,
+                        struct cli_read_input input);
 void cli_given_mark(const struct cli_given_options *given, struct cli_read_input input);
 void cli_given_warn(const struct cli_given_options *given, struct mt_context *context);
 

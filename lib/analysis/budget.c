@@ -55,8 +55,12 @@ static struct mt_error *count_call(void *state, const struct mt_event *event,
     }
     for (uint32_t number = *known - 1; number;) {
         struct mt_budget_tally *tally = &budgets->tallies.items[number - 1];
-        int64_t last_low = mt_limit_last_low(&budgets->rules.list.items[tally->rule].limit);
+        const struct mt_budget_rule *rule = &budgets->rules.list.items[tally->rule];
+        int64_t last_low = mt_limit_last_low(&rule->limit);
         tally->calls++;
+        if (rule->metric->single == MT_SINGLE_CALL_CPU && span->cpu_ns > tally->most_cpu.total_ns)
+            tally->most_cpu =
+                (struct mt_report_call){span->cpu_ns, span->begin_ns, span->quality, span->path, 0};
         if (span->total_ns > last_low)
             ++*(span->whole ? &tally->high_calls.valid : &tally->high_calls.others);
         else if (span->quality == MT_DEGRADED && event->ts_ns - span->begin_ns > last_low)
@@ -98,7 +102,18 @@ struct mt_error *mt_budgets_count_saved(struct mt_budgets *budgets, const struct
     return error;
 }
 
-static void add_tally(struct mt_budget_tally *total, const struct mt_budget_tally *part)
+static struct mt_error *keep_case(struct mt_budgets *budgets, struct mt_budget_tally *tally,
+                                  struct mt_budget_case found)
+{
+    uint32_t track = 0;
+    MT_TRY(mt_intern_add(&budgets->tallied_names, found.track, &track));
+    tally->worst_case = found;
+    tally->worst_case.track = mt_intern_text(&budgets->tallied_names, track);
+    return NULL;
+}
+
+static struct mt_error *add_tally(struct mt_budgets *budgets, struct mt_budget_tally *total,
+                                  const struct mt_budget_tally *part)
 {
     struct mt_high_calls *sum = &total->high_calls;
     sum->valid = mt_add_clamped(sum->valid, part->high_calls.valid);
@@ -106,10 +121,11 @@ static void add_tally(struct mt_budget_tally *total, const struct mt_budget_tall
     sum->valid_unsure = mt_add_clamped(sum->valid_unsure, part->high_calls.valid_unsure);
     sum->others_unsure = mt_add_clamped(sum->others_unsure, part->high_calls.others_unsure);
     total->calls = mt_add_clamped(total->calls, part->calls);
-    if (part->slowest_rank > total->slowest_rank) {
-        total->slowest_rank = part->slowest_rank;
-        total->slowest_input = part->slowest_input;
-    }
+    if (part->slowest_rank <= total->slowest_rank)
+        return NULL;
+    total->slowest_rank = part->slowest_rank;
+    total->slowest_input = part->slowest_input;
+    return keep_case(budgets, total, part->worst_case);
 }
 
 struct mt_error *mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *part)
@@ -125,8 +141,8 @@ struct mt_error *mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_b
         struct mt_budget_tally *total = NULL;
         error = mt_error_first(mt_buf_error(&name),
                                find_tally(sum, tally->rule, mt_buf_str(&name), &total));
-        if (total)
-            add_tally(total, tally);
+        if (!error)
+            error = add_tally(sum, total, tally);
     }
     mt_buf_deinit(&name);
     return error;
@@ -149,10 +165,10 @@ struct judge {
 };
 
 /* In a sum, the rule may fit the name in only some inputs, because merging has changed it. */
-static void read_tally(const struct mt_budgets *budgets, uint32_t rule, struct mt_budget *budget,
-                       struct mt_metric_input *input)
+static struct mt_budget_tally read_tally(const struct mt_budgets *budgets, uint32_t rule,
+                                         struct mt_metric_input *input, struct mt_str text)
 {
-    uint32_t name = mt_intern_find(&budgets->tallied_names, budget->name);
+    uint32_t name = mt_intern_find(&budgets->tallied_names, text);
     uint32_t number = mt_map_get(&budgets->tally_of, mt_map_key(rule, name));
     struct mt_budget_tally tally =
         number ? budgets->tallies.items[number - 1] : (struct mt_budget_tally){0};
@@ -160,10 +176,26 @@ static void read_tally(const struct mt_budgets *budgets, uint32_t rule, struct m
     if (row && (!tally.calls ||
                 tally.calls < row->calls - (input->unmatched ? input->unmatched->calls : 0))) {
         mt_high_calls_add_row(&input->high_calls, input->limit, row);
-        return;
+        return (struct mt_budget_tally){0};
     }
     input->high_calls = tally.high_calls;
-    budget->slowest_input = tally.slowest_input;
+    return tally;
+}
+
+/* An input may meet the budget by itself, and still have the worst case of a sum that does not. */
+static struct mt_budget_case find_case(const struct mt_report *report,
+                                       const struct mt_budget *budget,
+                                       const struct mt_budget_tally *tally)
+{
+    const struct mt_budget_rule *rule = budget->rule;
+    const struct mt_worst_case *worst = &budget->figure.worst;
+    if (rule->metric->single == MT_SINGLE_CALL_CPU)
+        return mt_budget_case_of_call(report, &tally->most_cpu, false);
+    if (rule->metric->blames_slowest)
+        return mt_budget_case_of_call(report, &budget->row->slowest, true);
+    if (rule->metric->is_about_delays && worst->dur_ns <= mt_limit_last_low(&rule->limit))
+        return (struct mt_budget_case){0};
+    return mt_budget_case_of_worst(report, budget->name, rule->metric, worst);
 }
 
 static enum mt_verdict verdict_on(const struct mt_figure *figure, const struct mt_limit *limit,
@@ -180,9 +212,15 @@ static void give_verdict(const struct mt_budgets *budgets, uint32_t rule, struct
     const struct mt_budget_metric *metric = budget->rule->metric;
     const struct mt_limit *limit = input.limit = &budget->rule->limit;
     budget->row = input.row;
-    read_tally(budgets, rule, budget, &input);
+    struct mt_budget_tally tally = read_tally(budgets, rule, &input, budget->name);
+    budget->slowest_input = tally.slowest_input;
     budget->figure = mt_budget_metric_read(metric, &input);
     budget->verdict = verdict_on(&budget->figure, limit, &budget->doubt);
+    budget->worst_case = tally.worst_case;
+    if (budgets->origin) {
+        budget->worst_case = find_case(input.report, budget, &tally);
+        budget->worst_case.origin = budgets->origin;
+    }
     if (budget->verdict != MT_MET || limit->is_lower ||
         strcmp(metric->name, mt_delay_key(MT_RESPONSE)) != 0)
         return;
@@ -418,10 +456,9 @@ struct mt_error *mt_budgets_judge(struct mt_budgets *budgets, const struct mt_re
     return error;
 }
 
-struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report,
-                                      const char *name)
+struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report)
 {
-    assert(name);
+    assert(part->origin);
     MT_TRY(mt_budgets_judge(part, report));
     for (; part->list.count; part->list.count--) {
         const struct mt_budget *budget = MT_VEC_LAST(&part->list);
@@ -431,8 +468,11 @@ struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_r
         struct mt_budget_tally *tally;
         MT_TRY(find_tally(part, (uint32_t)(budget->rule - part->rules.list.items), budget->name,
                           &tally));
-        tally->slowest_input = name;
+        tally->slowest_input = part->origin->name;
         tally->slowest_rank = row ? row->slowest.total_ns : budget->figure.worst.rank;
+        if (row && budget->rule->metric->single == MT_SINGLE_CALL_CPU)
+            tally->slowest_rank = row->max_cpu_ns;
+        MT_TRY(keep_case(part, tally, budget->worst_case));
     }
     return NULL;
 }

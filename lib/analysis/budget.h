@@ -6,6 +6,7 @@
 #define MT_ANALYSIS_BUDGET_H
 
 #include "analysis/aliases.h"
+#include "analysis/budget_case.h"
 #include "analysis/budget_rules.h"
 
 enum mt_verdict {
@@ -29,6 +30,7 @@ struct mt_budget {
     struct mt_figure figure;
     const struct mt_report_row *row; /* of a span that ran; otherwise NULL */
     const char *slowest_input; /* of several inputs, the one with the worst case; or else NULL */
+    struct mt_budget_case worst_case; /* it may be missing unless the budget is broken */
     /* If a limit on the response is met: what the same limit on the job gives. Otherwise MT_MET. */
     enum mt_verdict job_verdict;
     struct mt_figure job;
@@ -41,6 +43,13 @@ static inline bool mt_budget_blames_slowest(const struct mt_budget *budget)
            !budget->rule->limit.is_lower;
 }
 
+/* Tells whether the budget is broken, and `mtrace why` can explain its `worst_case`. */
+static inline bool mt_budget_has_case(const struct mt_budget *budget)
+{
+    return budget->verdict == MT_BROKEN && budget->worst_case.kind != MT_NO_CASE &&
+           !budget->rule->limit.is_lower;
+}
+
 /* What is counted for one rule and one name. */
 struct mt_budget_tally {
     uint32_t rule;
@@ -50,12 +59,16 @@ struct mt_budget_tally {
     struct mt_high_calls high_calls;
     const char *slowest_input;
     int64_t slowest_rank;
+    struct mt_budget_case worst_case; /* that of `slowest_input`; its track is in `tallied_names` */
+    struct mt_report_call most_cpu;   /* for max_cpu; its `total_ns` is its CPU time */
 };
 
 /* A zeroed struct is empty. */
 struct mt_budgets {
     struct mt_budget_rules rules;
     MT_VEC(struct mt_budget) list; /* mt_budgets_judge() fills it, in the order of the rules */
+    /* Of the one input whose calls are counted. It is borrowed, and NULL for a sum. */
+    const struct mt_origin *origin;
     /* The rest is private. */
     MT_VEC(struct mt_budget_tally) tallies;
     MT_VEC(struct mt_report_row) joined; /* shallow copies of rows, with their unmatched ends */
@@ -74,9 +87,8 @@ struct mt_sink mt_budgets_sink(struct mt_budgets *budgets, const struct mt_trace
 struct mt_error *mt_budgets_count_saved(struct mt_budgets *budgets, const struct mt_report *saved);
 
 /* To count inputs on separate threads, give each input its own budgets with a copy of the rules.
- * This records the input's name, which it borrows, and its worst cases. */
-struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report,
-                                      const char *name);
+ * This records its worst cases. The part must have an `origin`, which must outlive the sum. */
+struct mt_error *mt_budgets_set_input(struct mt_budgets *part, const struct mt_report *report);
 /* Adds the counts of one input to budgets with the same rules. */
 struct mt_error *mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_budgets *part);
 

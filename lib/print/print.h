@@ -16,12 +16,15 @@
  *   revocations.h   mtrace backtrack
  *   crashes.h       mtrace symbolize, with symbolized.h
  *   annotations.h   a trace's remarks, phases, images and outages
+ *   budget_why.h    the command that explains a broken budget
+ *   shell_command.h commands to paste into a shell
  *   args.h          the arguments of an event */
 #ifndef MT_PRINT_PRINT_H
 #define MT_PRINT_PRINT_H
 
 #include "print/annotations.h"
 #include "print/args.h"
+#include "print/budget_why.h"
 #include "print/crashes.h"
 #include "print/differences.h"
 #include "print/listing.h"

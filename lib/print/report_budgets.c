@@ -3,6 +3,7 @@
 #include "analysis/coverage.h"
 #include "base/utf8.h"
 #include "io/table.h"
+#include "print/budget_why.h"
 #include "print/report.h"
 
 void mt_budget_describe_subject(struct mt_buf *buf, const struct mt_budget *budget)
@@ -166,12 +167,17 @@ static void put_markdown_table(struct mt_buf *buf, const struct mt_report *repor
 {
     struct mt_table table;
     struct mt_buf line = {0};
-    mt_table_init(&table, "verdict|<budget");
+    bool has_cases = false;
+    for (size_t i = 0; i < report->budgets->list.count; i++)
+        has_cases |= mt_budget_has_case(&report->budgets->list.items[i]);
+    mt_table_init(&table, has_cases ? "verdict|<budget|<to see why" : "verdict|<budget");
     if (report->input_gates) {
         mt_buf_printf(&line, "%s: ", report->input_gates);
         mt_report_describe_input(&line, report);
         mt_table_text(&table, report->input_failed ? MT_STR("**FAILED**") : MT_STR("passed"));
         mt_table_text(&table, mt_buf_str(&line));
+        if (has_cases)
+            mt_table_text(&table, MT_STR(""));
     }
     for (size_t i = 0; i < report->budgets->list.count; i++) {
         const struct mt_budget *budget = &report->budgets->list.items[i];
@@ -179,6 +185,11 @@ static void put_markdown_table(struct mt_buf *buf, const struct mt_report *repor
         mt_budget_describe(&line, report, budget);
         mt_table_text(&table, budget->verdict == MT_MET ? MT_STR("passed") : MT_STR("**FAILED**"));
         mt_table_text(&table, mt_buf_str(&line));
+        line.size = 0;
+        if (mt_budget_has_case(budget))
+            mt_budget_add_why(&line, budget);
+        if (has_cases)
+            mt_table_text(&table, mt_buf_str(&line));
     }
     mt_buf_puts(buf, "\nBudgets\n");
     mt_table_finish_as(&table, true, buf);
@@ -195,7 +206,12 @@ void mt_report_put_budgets(struct mt_buf *buf, const struct mt_report *report)
     }
     for (size_t i = 0; report->budgets && i < report->budgets->list.count; i++) {
         mt_buf_puts(buf, i ? "  " : "\nBudgets\n  ");
-        mt_budget_describe(buf, report, &report->budgets->list.items[i]);
+        const struct mt_budget *budget = &report->budgets->list.items[i];
+        mt_budget_describe(buf, report, budget);
+        if (mt_budget_has_case(budget)) {
+            mt_buf_puts(buf, "\n    ");
+            mt_budget_add_why(buf, budget);
+        }
         mt_buf_char(buf, '\n');
     }
 }

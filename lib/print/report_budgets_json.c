@@ -1,6 +1,7 @@
 #include "print/report_budgets_json.h"
 
 #include "analysis/budget.h"
+#include "print/budget_why.h"
 #include "print/coverage_json.h"
 #include "print/stats_json.h"
 
@@ -72,6 +73,16 @@ static void put_job(struct mt_json *json, const struct mt_budget *budget)
     mt_json_close(json, '}');
 }
 
+static void put_why(struct mt_json *json, const struct mt_budget *budget)
+{
+    struct mt_buf command = {0};
+    if (mt_budget_has_case(budget) && mt_budget_why_can_run(budget))
+        mt_budget_add_why(&command, budget);
+    mt_json_text(json, "why", command.size ? mt_buf_c_str(&command) : NULL);
+    json->buf->failed |= command.failed;
+    mt_buf_deinit(&command);
+}
+
 void mt_report_put_budgets_json(struct mt_json *json, const struct mt_report *report)
 {
     struct mt_coverage coverage = mt_coverage_of(report->trace);
@@ -91,6 +102,7 @@ void mt_report_put_budgets_json(struct mt_json *json, const struct mt_report *re
         mt_report_put_slowest_json(json, report, budget->row);
         put_worst(json, &budget->figure.worst);
         put_job(json, budget);
+        put_why(json, budget);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');

@@ -1,5 +1,6 @@
 /* Prints the verdicts of a report's gates as JUnit XML. */
 #include "analysis/budget.h"
+#include "print/budget_why.h"
 #include "print/junit.h"
 #include "print/report.h"
 
@@ -25,6 +26,10 @@ struct mt_error *mt_report_print_junit(const struct mt_report *report, struct mt
         const struct mt_budget *budget = &report->budgets->list.items[i];
         mt_budget_describe_subject(&name, budget);
         mt_budget_describe(&message, report, budget);
+        if (mt_budget_has_case(budget)) {
+            mt_buf_puts(&message, "; ");
+            mt_budget_add_why_hint(&message, budget);
+        }
         add_case(&junit, &name, budget->verdict == MT_MET ? MT_JUNIT_PASSED : MT_JUNIT_FAILED,
                  &message);
     }

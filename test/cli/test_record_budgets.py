@@ -106,7 +106,7 @@ class Verdicts(unittest.TestCase):
     def test_they_are_those_of_report(self):
         rules = saved("rare:max<=1us\nstep:p90<=25us\nleaf:mean<=2us\nloop:calls>=3\nabsent:max<=1s\n")
         done = watch(repeated(3), f"@{rules}")
-        self.assertEqual(done.stdout.count("\n"), 6)
+        self.assertEqual(done.stdout.count("\n"), 8)
         self.assertIn(done.stdout, mtrace("report", done.folder, f"--budget=@{rules}", status=3).stdout)
         mtrace("capture", "verify", done.folder)
 

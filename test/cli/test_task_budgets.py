@@ -55,7 +55,8 @@ class Case(unittest.TestCase):
         wanted = [(budget, verdict) for verdict, budgets in expected.items() for budget in budgets.split()]
         live = results(arguments, *(budget for budget, _ in wanted))
         self.assertEqual([(row["budget"], row["verdict"]) for row in live], wanted)
-        self.assertEqual(results([saved(json.dumps(report(*arguments)))], *(budget for budget, _ in wanted)), live)
+        self.assertEqual(results([saved(json.dumps(report(*arguments)))], *(budget for budget, _ in wanted)),
+                         [{**row, "why": None} for row in live])
 
     def said(self, arguments, budget, status=3):
         return mtrace("report", *arguments, "--budget", budget, status=status).stdout

@@ -1,0 +1,67 @@
+#include "analysis/budget_case.h"
+
+#include "analysis/coverage.h"
+
+static void set_track(struct mt_budget_case *found, const struct mt_trace *trace, mt_track_id id)
+{
+    const struct mt_track *track = mt_trace_track(trace, id);
+    found->track = mt_trace_name(trace, track->name);
+    found->track_id = track->id;
+    if (track->kind != MT_TRACK_THREAD)
+        return;
+    int64_t number;
+    found->by_id = !found->track.size || mt_parse_int(found->track, &number);
+    for (mt_track_id other = 1; other < trace->tracks.count && !found->by_id; other++)
+        found->by_id = mt_trace_track(trace, other)->kind == MT_TRACK_THREAD &&
+                       mt_trace_track(trace, other)->name == track->name &&
+                       mt_trace_track(trace, other)->id != track->id;
+}
+
+struct mt_budget_case mt_budget_case_of_call(const struct mt_report *report,
+                                             const struct mt_report_call *call, bool is_slowest)
+{
+    const struct mt_trace *trace = report->trace;
+    if (!call->path && !call->stack)
+        return (struct mt_budget_case){0};
+    struct mt_budget_case found = {.kind = MT_CASE_CALL, .begin_ns = call->begin_ns};
+    if (is_slowest && !mt_coverage_of(trace).selected)
+        return found;
+    if (call->path) {
+        set_track(&found, trace, trace->paths.items[call->path].track);
+    } else {
+        struct mt_str stack = mt_trace_name(trace, call->stack);
+        found.track = mt_str_split(&stack, '\0');
+    }
+    return found;
+}
+
+static bool has_delay(const struct mt_delay *delay, const struct mt_worst_case *worst)
+{
+    if (worst->quality != MT_VALID)
+        return delay->max_cut_ts_ns == worst->ts_ns && delay->max_cut_ns == worst->dur_ns;
+    return delay->max_ts_ns == worst->ts_ns && mt_stats_max(&delay->stats) == worst->dur_ns;
+}
+
+struct mt_budget_case mt_budget_case_of_worst(const struct mt_report *report, struct mt_str name,
+                                              const struct mt_budget_metric *metric,
+                                              const struct mt_worst_case *worst)
+{
+    const struct mt_trace *trace = report->trace;
+    if (!worst->known || worst->dur_ns <= 0 || (worst->finding && !worst->finding->thread))
+        return (struct mt_budget_case){0};
+    struct mt_budget_case found = {
+        .kind = MT_CASE_STRETCH,
+        .begin_ns = worst->ts_ns,
+        .end_ns = mt_add_clamped(worst->ts_ns, worst->dur_ns),
+        .track = worst->finding ? mt_trace_name(trace, worst->finding->thread) : name};
+    mt_name_id wanted = mt_intern_find(&trace->names, name);
+    for (mt_track_id id = 1; metric->is_about_delays && id < trace->tracks.count; id++) {
+        const struct mt_delay *delays = report->tracks.items[id].task.delays;
+        if (mt_trace_track(trace, id)->name == wanted &&
+            has_delay(&delays[metric->single - MT_SINGLE_LATENCY], worst)) {
+            set_track(&found, trace, id);
+            break;
+        }
+    }
+    return found;
+}
