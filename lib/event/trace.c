@@ -23,6 +23,7 @@ void mt_trace_deinit(struct mt_trace *trace)
     mt_warnings_deinit(&trace->warnings);
     mt_intern_deinit(&trace->names);
     MT_VEC_FREE(&trace->source_lines);
+    MT_VEC_FREE(&trace->span_makers);
     MT_VEC_FREE(&trace->tracks);
     MT_VEC_FREE(&trace->paths);
     MT_VEC_FREE(&trace->annotations);

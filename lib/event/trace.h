@@ -60,10 +60,11 @@ struct mt_track {
     int32_t own_priority;
 };
 
-/* Tells whether the track's spans are work on a CPU. */
+/* Tells whether the track's spans are work with CPU time of its own. An interrupt with `on_cpu` has
+ * none, because its time is part of that of the thread that it interrupts. */
 static inline bool mt_track_runs(const struct mt_track *track)
 {
-    return track->kind == MT_TRACK_THREAD || track->kind == MT_TRACK_INTERRUPT;
+    return track->kind == MT_TRACK_THREAD || (track->kind == MT_TRACK_INTERRUPT && !track->on_cpu);
 }
 
 /* A node of the call tree: all calls of one name under one chain of callers on one track.
@@ -119,6 +120,7 @@ struct mt_trace {
     MT_VEC(struct mt_source_line) source_lines; /* by name; only functions have one */
     MT_VEC(struct mt_track) tracks;             /* by id; item 0 is unused */
     MT_VEC(struct mt_path) paths;               /* by id; item 0 is unused */
+    MT_VEC(uint8_t) span_makers;                /* by name; see mt_trace_is_kernel_span() */
     MT_VEC(struct mt_annotation) annotations;
     struct mt_sampling sampling;
 
@@ -186,6 +188,24 @@ static inline struct mt_source_line mt_trace_source_line(const struct mt_trace *
 {
     return name < trace->source_lines.count ? trace->source_lines.items[name]
                                             : (struct mt_source_line){0};
+}
+
+enum mt_span_maker { MT_MADE_BY_PROGRAM = 1, MT_MADE_BY_KERNEL = 2 };
+
+/* A reader that makes spans from a kernel's own records calls this for every span's name. */
+static inline struct mt_error *mt_trace_note_maker(struct mt_trace *trace, mt_name_id name,
+                                                   enum mt_span_maker maker)
+{
+    MT_TRY(MT_VEC_COVER(&trace->span_makers, name));
+    trace->span_makers.items[name] |= (uint8_t)maker;
+    return NULL;
+}
+
+/* Tells whether all spans of this name so far are the kernel's, such as an interrupt or a request
+ * to a disk, and none was marked by the program. */
+static inline bool mt_trace_is_kernel_span(const struct mt_trace *trace, mt_name_id name)
+{
+    return name < trace->span_makers.count && trace->span_makers.items[name] == MT_MADE_BY_KERNEL;
 }
 
 /* Adds a track of this source to its trace. That invalidates all pointers to tracks. */

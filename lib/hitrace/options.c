@@ -16,6 +16,10 @@ static const struct mt_option table[] = {
      NULL, 0},
     {"no-readable", NULL, mt_option_flag, FIELD(no_readable),
      "do not add the fields that show those bits by name", NULL, 0},
+    {"no-kernel-spans", NULL, mt_option_flag, FIELD(no_kernel_spans),
+     "make spans only from trace marks, and none for binder calls, interrupts, workqueue items or "
+     "block I/O",
+     NULL, 0},
     {0},
 };
 

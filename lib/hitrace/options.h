@@ -9,6 +9,7 @@ struct mt_kernel_options {
     const char *profile;
     const char *op_flags_path;
     bool no_readable;
+    bool no_kernel_spans;
 };
 
 extern const struct mt_option_group mt_kernel_option_group;
