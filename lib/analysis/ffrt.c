@@ -205,6 +205,26 @@ static struct mt_error *read_end(struct mt_ffrt *ffrt, struct mt_ffrt_thread *th
     return end_slice(ffrt, frame, record);
 }
 
+/* The begin marks that a coroutine has open when it blocks are closed on the worker that resumes
+ * it. The next end mark of this worker is that of the slice. */
+static void suspend_marks(struct mt_ffrt_task *task, struct mt_ffrt_thread *thread, uint32_t number)
+{
+    while (thread->open.count && MT_VEC_LAST(&thread->open)->task == number &&
+           !MT_VEC_LAST(&thread->open)->began_slice) {
+        thread->open.count--;
+        task->suspended++;
+    }
+}
+
+static struct mt_error *resume_marks(struct mt_ffrt_task *task, struct mt_ffrt_thread *thread)
+{
+    struct mt_ffrt_frame frame = *MT_VEC_LAST(&thread->open);
+    frame.is_lifecycle = frame.began_slice = false;
+    for (; task->suspended; task->suspended--)
+        MT_TRY(MT_VEC_PUSH(&thread->open, frame));
+    return NULL;
+}
+
 static struct mt_error *read_mark(struct mt_ffrt *ffrt, uint32_t index,
                                   const struct mt_record *record, bool *is_lifecycle)
 {
@@ -239,7 +259,16 @@ static struct mt_error *read_mark(struct mt_ffrt *ffrt, uint32_t index,
         if (thread->companions.count && MT_VEC_LAST(&thread->companions)->ts_ns == record->ts_ns)
             thread->settled = thread->companions.count;
     }
-    return mark.type == 'B' ? MT_VEC_PUSH(&thread->open, frame) : NULL;
+    if (mark.type == 'B')
+        MT_TRY(MT_VEC_PUSH(&thread->open, frame));
+    if (!number)
+        return NULL;
+    struct mt_ffrt_task *task = &ffrt->tasks.items[number];
+    if (task->losses_before != ffrt->losses) /* an open mark may only have lost its end */
+        task->suspended = 0;
+    else if (own.event == MT_FFRT_BLOCK && mark.type == 'F')
+        suspend_marks(task, thread, number);
+    return own.event == MT_FFRT_EXEC_BEGIN ? resume_marks(task, thread) : NULL;
 }
 
 /* A record outside a slice is kept until time advances, because a slice may begin at the same

@@ -74,6 +74,7 @@ struct mt_ffrt_task {
     uint32_t last_item;
     uint32_t open_slice;
     uint32_t reason;
+    size_t suspended; /* how many begin marks its coroutine had open when it blocked */
     bool has_run;
     bool lacks_begin;
     enum mt_ffrt_state after_slice;

@@ -91,8 +91,7 @@ static struct mt_error *read_ffrt_mark(struct mt_timeline *self, const struct mt
     event.arg_count = 1;
     MT_TRY(mt_timeline_add(self, event));
     int64_t process = mt_process_of_mark(&self->tracks, mark, thread);
-    return mt_ffrt_flows_follow(&reader_of(self)->reading.flows, mark->pid, process, ffrt, &event,
-                                mt_timeline_emit, self);
+    return mt_ffrt_flows_follow(&reader_of(self)->reading.flows, mark->pid, process, ffrt, &event);
 }
 
 static struct mt_error *preview(void *state, const struct mt_record *record, bool *wanted)
@@ -175,6 +174,7 @@ static struct mt_error *read_mark(struct mt_timeline *self, mt_track_id thread)
         return read_async_mark(self, &mark, pid, event);
     if (mark.type == 'B' || mark.type == 'E')
         event.kind = mark.type == 'B' ? MT_EVENT_BEGIN : MT_EVENT_END;
+    MT_TRY(mt_ffrt_flows_note(&reader_of(self)->reading.flows, &event));
     return mt_timeline_add_with_args(self, event);
 }
 
@@ -331,8 +331,8 @@ static void start_reading(struct mt_timeline *self)
     struct reading *reading = &reader_of(self)->reading;
     self->tracks = (struct mt_kernel_tracks){.source = self->source};
     self->scheduler = (struct mt_scheduler){.emit = mt_timeline_emit, .emit_state = self};
-    *reading =
-        (struct reading){.lanes = {.source = self->source}, .flows = {.lanes = &reading->lanes}};
+    *reading = (struct reading){.lanes = {.source = self->source},
+                                .flows = {.timeline = self, .lanes = &reading->lanes}};
     mt_outages_start(&reading->outages, self->source->trace);
 }
 

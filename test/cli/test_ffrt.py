@@ -113,7 +113,8 @@ class Tasks(unittest.TestCase):
             self.assertEqual([(event["ph"], event["name"], event["ts"]) for event in events if event["ph"] in "be"],
                              [("b", "decode|0", 60), ("e", "decode|0", 430)])
             self.assertEqual([(event["id"], event["tid"], event["ts"]) for event in events if event["ph"] in "sf"],
-                             [(1, 1000, 60), (1, 1010, 100), (2, 1000, 60), (2, 1011, 405)])
+                             [(1, 1000, 60), (1, 1010, 100), (2, 1000, 60), (2, 1011, 405),
+                              (3, 1000, 400), (3, 1011, 405)])
             self.assertEqual(report(stdin=text)["health"]["unmatched_ends"], 0)
 
 

@@ -131,7 +131,7 @@ class Kernel(Judged):
         flows, = self.check([saved(scenario("old"))], """
             select a.ts / 1000, b.ts / 1000 from flow
             join slice a on a.id = slice_out join slice b on b.id = slice_in order by 2""")
-        self.assertEqual(flows, [(60, 100), (60, 405)])
+        self.assertEqual(flows, [(60, 100), (60, 405), (400, 405)])
 
     def test_an_arrow_to_a_span_that_overlaps_another(self):
         events = [{"ph": "X", "name": name, "pid": 1, "tid": tid, "ts": ts, "dur": 10}
