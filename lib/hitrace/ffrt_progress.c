@@ -77,7 +77,9 @@ struct mt_ffrt_stretch mt_ffrt_progress_follow(struct mt_ffrt_progress *progress
 {
     switch (mark->event) {
     case MT_FFRT_SUBMIT:
-        return enter(progress, MT_FFRT_SUBMITTED, writer, UNKNOWN);
+        /* An item of a queue may be delayed, and be made ready by the same thread much later. */
+        return enter(progress, MT_FFRT_SUBMITTED,
+                     mt_str_starts(mark->label, MT_FFRT_QUEUE_PREFIX) ? 0 : writer, UNKNOWN);
     case MT_FFRT_READY:
     case MT_FFRT_WAKE:
         return release(progress, mark->event == MT_FFRT_WAKE, writer);

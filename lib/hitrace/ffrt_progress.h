@@ -10,7 +10,7 @@
 
 enum mt_ffrt_phase {
     MT_FFRT_UNSEEN,
-    MT_FFRT_SUBMITTED, /* by `thread` */
+    MT_FFRT_SUBMITTED, /* by `thread`, or to a queue if that is 0 */
     MT_FFRT_WAITING,   /* for its dependencies, or as a blocked coroutine */
     MT_FFRT_WOKEN,     /* by `thread`, which has yet to put it in the ready queue */
     MT_FFRT_QUEUED,
