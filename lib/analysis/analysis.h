@@ -12,6 +12,7 @@
  *   stats.h            the distribution of a set of durations
  *   periods.h          the times from one call to the next
  *   counters.h         the range of each counter, as the numbers of value.h
+ *   ui_watch.h         finds frames and app starts; frames.h and startups.h hold the results
  *   quiet_tasks.h      the tasks that show no sign of life
  *   merge.h            adds reports up
  *   saved_report.h     loads a report from JSON

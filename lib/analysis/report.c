@@ -73,6 +73,7 @@ void mt_report_init(struct mt_report *report, const struct mt_trace *trace,
                                  .periods_since_ns = INT64_MIN,
                                  .gap_end_ns = INT64_MIN,
                                  .loss_end_ns = INT64_MIN};
+    mt_ui_watch_init(&report->ui, trace, mt_frames_add, &report->frames, &report->startups);
     mt_report_set_options(report, options);
 }
 
@@ -403,6 +404,7 @@ struct mt_error *mt_report_finish(struct mt_report *report)
         MT_TRY(mt_report_end_periods(report, report->trace->end_ns, true));
         MT_TRY(mt_judge_data(mt_report_judge(report, report->trace->end_ns), &report->heap));
         MT_TRY(mt_quiet_tasks_finish(&report->quiet, report->trace));
+        MT_TRY(mt_ui_watch_finish(&report->ui));
         finish_spans(report);
     }
     count_top_level_threads(report);
@@ -426,6 +428,7 @@ struct mt_error *mt_report_finish(struct mt_report *report)
     keep_longest_gaps(report);
     MT_TRY(mt_findings_finish(&report->findings));
     MT_TRY(mt_objects_finish(&report->objects, report->trace));
+    mt_frames_finish(&report->frames, report->trace);
     mt_heap_use_finish(&report->heap, report->trace);
     MT_TRY(MT_VEC_COVER(&report->tracks, report->trace->tracks.count));
     for (mt_track_id id = 1; id < report->trace->tracks.count; id++)
@@ -503,6 +506,9 @@ void mt_report_deinit(struct mt_report *report)
     mt_findings_deinit(&report->findings);
     mt_objects_deinit(&report->objects);
     mt_heap_use_deinit(&report->heap);
+    mt_frames_deinit(&report->frames);
+    mt_startups_deinit(&report->startups);
+    mt_ui_watch_deinit(&report->ui);
     mt_schedule_deinit(&report->schedule);
     mt_quiet_tasks_deinit(&report->quiet);
     mt_periods_deinit(&report->periods);

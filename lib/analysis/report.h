@@ -8,11 +8,13 @@
 
 #include "analysis/counters.h"
 #include "analysis/findings.h"
+#include "analysis/frames.h"
 #include "analysis/heap_use.h"
 #include "analysis/metric.h"
 #include "analysis/objects.h"
 #include "analysis/periods.h"
 #include "analysis/quiet_tasks.h"
+#include "analysis/ui_watch.h"
 #include "analysis/wait_findings.h"
 #include "base/buf.h"
 #include "event/sink.h"
@@ -178,6 +180,10 @@ struct mt_report {
     struct mt_findings findings;
     struct mt_objects objects;
     struct mt_heap_use heap;
+    struct mt_frames frames;
+    struct mt_startups startups;
+    struct mt_ui_watch
+        ui; /* it fills those two, so a report must not move while events are added */
     struct mt_schedule schedule; /* only while events are added */
     struct mt_quiet_tasks quiet;
     struct mt_periods periods;  /* those that are not in the rows yet */

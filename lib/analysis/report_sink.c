@@ -131,6 +131,8 @@ static struct mt_error *add_span(struct mt_report *report, const struct mt_event
 {
     bool begins = event->kind == MT_EVENT_BEGIN;
     bool alone = true;
+    if (!mt_ui_watch_ignores(&report->ui, event))
+        MT_TRY(mt_ui_watch_add(&report->ui, event, span));
     if (span->subname)
         MT_TRY(nest_subname(report, span, begins, &alone));
     if (begins && !(event->flags & MT_EVENT_SYNTHETIC) && starts_a_period(report, span))
@@ -203,8 +205,10 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
     case MT_EVENT_END:
         return add_unmatched_end(report, event);
     case MT_EVENT_GAP:
+        MT_TRY(mt_ui_watch_add(&report->ui, event, span));
         return add_gap(report, event);
     case MT_EVENT_COUNTER:
+        MT_TRY(mt_ui_watch_add(&report->ui, event, span));
         return mt_trace_track(report->trace, event->track)->derived
                    ? NULL
                    : mt_counters_add_event(&report->counters, report->trace, event);
@@ -221,6 +225,7 @@ static struct mt_error *add_event(void *state, const struct mt_event *event,
     case MT_EVENT_SWITCH:
         return mt_quiet_tasks_note(&report->quiet, event->thread, MT_RAN);
     case MT_EVENT_INSTANT:
+        MT_TRY(mt_ui_watch_add(&report->ui, event, span));
         return mt_quiet_tasks_note(&report->quiet, event->track, MT_RAN);
     default:
         return NULL;
