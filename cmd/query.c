@@ -11,6 +11,7 @@ enum { SQL_FILE_LIMIT = 16 * 1024 * 1024 };
 struct args {
     struct cli_trace_args trace;
     struct mt_sql_query query;
+    struct mt_record_observer observer; /* open_tables() sets its state */
     const char *output;
     const char *preset;
     const char *file;
@@ -172,6 +173,7 @@ static struct mt_error *open_tables(struct cli_input *input, struct args *args, 
     struct mt_report *summary = cli_summary_report(input);
     struct mt_report *report = summary ? summary : &own_report;
     struct mt_sql_rows rows = {.trace = &input->trace, .report = report};
+    args->observer.state = &rows;
     struct mt_sink sinks[] = {{mt_sql_rows_add, &rows}, mt_report_sink(&own_report)};
     struct mt_error *error =
         mt_pair_events(&input->opened.reader, &input->trace, sinks, summary ? 1 : 2);
@@ -180,6 +182,7 @@ static struct mt_error *open_tables(struct cli_input *input, struct args *args, 
         error = mt_report_finish(report);
     if (!error)
         error = mt_sql_open_rows(&rows, sql);
+    args->observer.state = NULL;
     mt_sql_rows_deinit(&rows);
     mt_report_deinit(&own_report);
     return error;
@@ -202,6 +205,9 @@ static struct mt_error *answer(struct cli *cli, struct cli_input *input, struct 
 
 static struct mt_error *open_and_answer(struct cli *cli, struct args *args)
 {
+    args->observer.observe = mt_sql_add_record;
+    if (mt_sql_needs_records(args->query.text))
+        args->trace.read.record_observer = &args->observer;
     struct cli_input input = {0};
     struct mt_error *error = cli_input_open(cli, cli_file(cli), &args->trace, &input);
     if (!error)

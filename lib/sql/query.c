@@ -3,14 +3,15 @@
 
 #ifdef MT_HAVE_SQLITE
 #include <assert.h>
-#include <math.h>
 
 #include "base/utf8.h"
+#include "sql/functions.h"
 #include "sql/upgrade.h"
 
 struct run {
     struct mt_sql *sql;
     const struct mt_sql_query *query;
+    char *text;        /* a copy of the query's, in which Perfetto's words are replaced */
     const char *start; /* the text of the current statement */
     sqlite3_stmt *statement;
     MT_VEC(bool) used; /* whether each parameter was bound */
@@ -43,50 +44,17 @@ static int authorize(void *state, int action, const char *subject, const char *d
     return SQLITE_DENY;
 }
 
-static void square_root(sqlite3_context *call, int count, sqlite3_value **values)
-{
-    (void)count;
-    int type = sqlite3_value_numeric_type(values[0]);
-    if ((type == SQLITE_INTEGER || type == SQLITE_FLOAT) && sqlite3_value_double(values[0]) >= 0)
-        sqlite3_result_double(call, sqrt(sqlite3_value_double(values[0])));
-}
-
-static void extract_arg(sqlite3_context *call, int count, sqlite3_value **values)
-{
-    (void)count;
-    struct mt_sql *sql = sqlite3_user_data(call);
-    int status = SQLITE_OK;
-    if (!sql->find_arg)
-        status = sqlite3_prepare_v2(sql->db,
-                                    "SELECT coalesce(int_value, string_value, real_value) "
-                                    "FROM main.args WHERE arg_set_id = ? AND key = ?",
-                                    -1, &sql->find_arg, NULL);
-    for (int i = 0; !status && i < 2; i++)
-        status = sqlite3_bind_value(sql->find_arg, i + 1, values[i]);
-    if (!status)
-        status = sqlite3_step(sql->find_arg);
-    if (status == SQLITE_ROW)
-        sqlite3_result_value(call, sqlite3_column_value(sql->find_arg, 0));
-    else if (status != SQLITE_DONE)
-        sqlite3_result_error_code(call, status);
-    sqlite3_reset(sql->find_arg);
-}
-
 static struct mt_error *set_up(struct mt_sql *sql)
 {
     sqlite3 *db = sql->db;
-    int pure = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
+    MT_TRY(mt_sql_add_functions(sql));
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
-    /* Queries written for Perfetto put strings in double quotes, and some builds lack sqrt. */
+    /* Queries written for Perfetto put strings in double quotes. */
     bool failed = sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 1, NULL) ||
                   sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DDL, 1, NULL) ||
                   sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL) ||
                   sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL) ||
                   sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL) ||
-                  sqlite3_create_function(db, "sqrt", 1, pure | SQLITE_INNOCUOUS, NULL, square_root,
-                                          NULL, NULL) ||
-                  sqlite3_create_function(db, "extract_arg", 2, pure | SQLITE_DIRECTONLY, sql,
-                                          extract_arg, NULL, NULL) ||
                   sqlite3_set_authorizer(db, authorize, sql);
     return failed ? mt_sql_failure(sql) : NULL;
 }
@@ -94,11 +62,11 @@ static struct mt_error *set_up(struct mt_sql *sql)
 /* Returns the error "NAME:LINE:COLUMN: at 'TEXT': cause" for a place in the query's text. */
 static struct mt_error *error_at(const struct run *run, const char *place, const char *cause)
 {
-    struct mt_str before = mt_str_between(run->query->text, place);
+    struct mt_str before = mt_str_between(run->text, place);
     size_t line = 1;
     for (; mt_str_find_char(before, '\n') != MT_STR_NOWHERE; line++)
         mt_str_split(&before, '\n');
-    struct mt_str rest = mt_str_of(place);
+    struct mt_str rest = mt_str_of(run->query->text + (place - run->text));
     struct mt_str near = mt_utf8_fit(mt_str_take(&rest, mt_is_within_line), 32);
     return mt_error_new("%s:%zu:%zu: at '%.*s': %s", run->query->name, line,
                         mt_utf8_width(before) + 1, MT_STR_ARG(near), cause);
@@ -213,6 +181,53 @@ static const char *skip_blanks(const char *text)
     }
 }
 
+/* Returns what follows a keyword and the blanks after it, or NULL if the text starts otherwise.
+ * It accepts NULL. */
+static const char *after_word(const char *text, const char *word)
+{
+    size_t size = strlen(word);
+    if (!text || sqlite3_strnicmp(text, word, (int)size) != 0 || mt_is_word(text[size]))
+        return NULL;
+    return text + size + strspn(text + size, " \t\r\n\f");
+}
+
+/* Sets *next to the statement that follows, if the current one is INCLUDE PERFETTO MODULE. */
+static struct mt_error *skip_include(const struct run *run, const char **next)
+{
+    const char *name =
+        after_word(after_word(after_word(run->start, "INCLUDE"), "PERFETTO"), "MODULE");
+    if (!name)
+        return NULL;
+    const char *rest = after_word(name, "slices.with_context");
+    if (!rest)
+        return error_at(run, name,
+                        "of Perfetto's modules, mtrace has only slices.with_context; leave this "
+                        "statement out, and see 'mtrace query --schema' for the tables");
+    *next = skip_blanks(rest);
+    return NULL;
+}
+
+/* Turns CREATE PERFETTO TABLE or VIEW into CREATE TEMP, and moves no other text. */
+static struct mt_error *translate_create(struct run *run)
+{
+    const char *first = after_word(run->start, "CREATE");
+    const char *replaces = after_word(after_word(first, "OR"), "REPLACE");
+    const char *kind = after_word(replaces ? replaces : first, "PERFETTO");
+    if (!kind)
+        return NULL;
+    if (!after_word(kind, "TABLE") && !after_word(kind, "VIEW"))
+        return error_at(run, kind,
+                        "of Perfetto's own statements, mtrace has only CREATE PERFETTO TABLE and "
+                        "VIEW; write this in plain SQL");
+    char *word = run->text + (first - run->text);
+    for (const char *temp = "TEMP"; word < kind; word++)
+        if (*temp)
+            *word = *temp++;
+        else if (*word != '\n')
+            *word = ' ';
+    return NULL;
+}
+
 static struct mt_error *read_cell(sqlite3_stmt *statement, int column, struct mt_cell *cell)
 {
     int type = sqlite3_column_type(statement, column);
@@ -259,11 +274,15 @@ static struct mt_error *deliver_rows(struct run *run, mt_sql_row_fn *on_row, voi
 static struct mt_error *run_statements(struct run *run, mt_sql_row_fn *on_row, void *state)
 {
     MT_TRY(MT_VEC_COVER(&run->used, run->query->params.count));
-    const char *next = skip_blanks(run->query->text);
+    const char *next = skip_blanks(run->text);
     if (!*next)
         return mt_error_usage("%s: the query contains no statement", run->query->name);
     while (*next) {
         run->start = next;
+        MT_TRY(skip_include(run, &next));
+        if (next != run->start)
+            continue;
+        MT_TRY(translate_create(run));
         sqlite3_finalize(run->statement);
         if (sqlite3_prepare_v2(run->sql->db, run->start, -1, &run->statement, &next))
             return statement_error(run);
@@ -288,8 +307,9 @@ struct mt_error *mt_sql_run(struct mt_sql *sql, const struct mt_sql_query *query
     assert(sql && query->name && query->text && on_row);
     MT_TRY(set_up(sql));
     sql->refusal = NULL;
-    struct run run = {.sql = sql, .query = query};
-    struct mt_error *error = run_statements(&run, on_row, state);
+    struct run run = {.sql = sql, .query = query, .text = strdup(query->text)};
+    struct mt_error *error = run.text ? run_statements(&run, on_row, state) : mt_error_no_memory();
+    free(run.text);
     sqlite3_finalize(run.statement);
     MT_VEC_FREE(&run.used);
     MT_VEC_FREE(&run.cells);

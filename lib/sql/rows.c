@@ -10,61 +10,6 @@ static struct mt_error *check_room(const struct mt_sql_rows *rows, size_t count)
                         rows->trace->name);
 }
 
-static struct mt_error *merge_arg(struct mt_sql_rows *rows, struct mt_arg_row arg)
-{
-    MT_TRY(MT_VEC_COVER(&rows->place_of_key, arg.key));
-    uint32_t *place = &rows->place_of_key.items[arg.key];
-    if (*place < rows->merged.count && rows->merged.items[*place].key == arg.key) {
-        rows->merged.items[*place] = arg;
-        return NULL;
-    }
-    *place = (uint32_t)rows->merged.count;
-    return MT_VEC_PUSH(&rows->merged, arg);
-}
-
-static struct mt_error *merge_text(struct mt_sql_rows *rows, struct mt_arg_row arg,
-                                   struct mt_str text)
-{
-    uint32_t number;
-    MT_TRY(mt_intern_add(&rows->texts, text, &number));
-    arg.type = MT_ARG_TEXT;
-    arg.integer = number;
-    return merge_arg(rows, arg);
-}
-
-static struct mt_error *store_merged(struct mt_sql_rows *rows, uint32_t *set)
-{
-    struct mt_str bytes = {(const char *)rows->merged.items,
-                           rows->merged.count * sizeof *rows->merged.items};
-    return mt_intern_add(&rows->arg_sets, bytes, set);
-}
-
-/* Replaces *set with a set that also has the event's arguments. If two arguments have the same key,
- * the later one is kept. */
-static struct mt_error *add_args(struct mt_sql_rows *rows, const struct mt_event *event,
-                                 uint32_t *set)
-{
-    if (!event->arg_count)
-        return NULL;
-    rows->merged.count = 0;
-    struct mt_arg_row row;
-    struct mt_str known = mt_intern_text(&rows->arg_sets, *set);
-    for (size_t at = 0; at < known.size; at += sizeof row) {
-        memcpy(&row, known.data + at, sizeof row);
-        MT_TRY(merge_arg(rows, row));
-    }
-    for (uint32_t i = 0; i < event->arg_count; i++) {
-        const struct mt_arg *arg = &event->args[i];
-        row = (struct mt_arg_row){.key = arg->key, .type = arg->type};
-        if (arg->type == MT_ARG_REAL)
-            row.real = arg->real;
-        else if (arg->type != MT_ARG_TEXT)
-            row.integer = arg->integer;
-        MT_TRY(arg->type == MT_ARG_TEXT ? merge_text(rows, row, arg->text) : merge_arg(rows, row));
-    }
-    return store_merged(rows, set);
-}
-
 /* `span` is NULL for an instant. */
 static struct mt_error *start_slice(struct mt_sql_rows *rows, const struct mt_event *event,
                                     const struct mt_span *span)
@@ -89,7 +34,7 @@ static struct mt_error *start_slice(struct mt_sql_rows *rows, const struct mt_ev
     uint32_t key[] = {row.parent_stack, row.category, row.name};
     MT_TRY(
         mt_intern_add(&rows->stacks, (struct mt_str){(const char *)key, sizeof key}, &row.stack));
-    MT_TRY(add_args(rows, event, &row.arg_set));
+    MT_TRY(mt_arg_sets_extend(&rows->args, event, &row.arg_set));
     if (span)
         track->innermost = row.arrival;
     track->latest = row.arrival;
@@ -113,17 +58,7 @@ static struct mt_error *end_slice(struct mt_sql_rows *rows, const struct mt_even
     row->quality = span->quality;
     row->nested = span->nested;
     row->whole = span->whole || span->quality == MT_VALID; /* a summary stores only the quality */
-    return add_args(rows, event, &row->arg_set);
-}
-
-/* As in Perfetto, a flow's name and category are its arguments. */
-static struct mt_error *merge_flow_arg(struct mt_sql_rows *rows, const char *key, mt_name_id value)
-{
-    if (!value)
-        return NULL;
-    struct mt_arg_row arg = {.is_bare = true};
-    MT_TRY(mt_intern_add(&rows->texts, mt_str_of(key), &arg.key));
-    return merge_text(rows, arg, mt_trace_name(rows->trace, value));
+    return mt_arg_sets_extend(&rows->args, event, &row->arg_set);
 }
 
 static bool lasts_until(const struct mt_slice_row *slice, int64_t ts_ns)
@@ -146,11 +81,14 @@ static struct mt_error *add_flow(struct mt_sql_rows *rows, const struct mt_event
         track->latest ? &rows->slices.items[track->latest - 1] : NULL;
     if (latest && (latest->instant || !row.to_slice) && lasts_until(latest, event->ts_ns))
         row.to_slice = track->latest;
-    rows->merged.count = 0;
-    MT_TRY(merge_flow_arg(rows, "name", event->name));
-    MT_TRY(merge_flow_arg(rows, "cat", event->category));
-    if (rows->merged.count)
-        MT_TRY(store_merged(rows, &row.arg_set));
+    /* As in Perfetto, the name and the category are arguments. */
+    if (event->name)
+        MT_TRY(mt_arg_sets_add_text(&rows->args, MT_STR("name"),
+                                    mt_trace_name(rows->trace, event->name)));
+    if (event->category)
+        MT_TRY(mt_arg_sets_add_text(&rows->args, MT_STR("cat"),
+                                    mt_trace_name(rows->trace, event->category)));
+    MT_TRY(mt_arg_sets_store(&rows->args, &row.arg_set));
     return MT_VEC_PUSH(&rows->flows, row);
 }
 
@@ -429,11 +367,9 @@ void mt_sql_rows_deinit(struct mt_sql_rows *rows)
     for (size_t i = 0; i < MT_TIMED_TABLES; i++)
         MT_VEC_FREE(&rows->timed[i]);
     MT_VEC_FREE(&rows->flows);
-    mt_intern_deinit(&rows->arg_sets);
-    mt_intern_deinit(&rows->texts);
+    MT_VEC_FREE(&rows->kernel_events);
+    mt_arg_sets_deinit(&rows->args);
     mt_intern_deinit(&rows->stacks);
     MT_VEC_FREE(&rows->slice_ids);
     MT_VEC_FREE(&rows->tracks);
-    MT_VEC_FREE(&rows->merged);
-    MT_VEC_FREE(&rows->place_of_key);
 }

@@ -4,6 +4,7 @@
 #define MT_SQL_ROWS_H
 
 #include "event/pairing.h"
+#include "sql/arg_sets.h"
 
 /* A call or an instant. */
 struct mt_slice_row {
@@ -31,16 +32,14 @@ struct mt_slice_row {
     bool whole;
 };
 
-/* An argument of a slice or a flow. The struct must have no padding, because arrays of it are
- * interned as bytes. */
-struct mt_arg_row {
-    uint32_t key;     /* a name; if it is bare, its number in `texts` */
-    uint16_t type;    /* an enum mt_arg_type */
-    uint16_t is_bare; /* it is not a slice's, so its key gets no prefix */
-    union {
-        int64_t integer; /* also a bool, or a text's number in `texts` */
-        double real;
-    };
+/* A record of a kernel trace. */
+struct mt_kernel_row {
+    int64_t ts_ns;
+    int64_t cpu;
+    uint32_t name;      /* its number in the texts of the arguments */
+    mt_track_id thread; /* 0 for the idle thread */
+    uint32_t arg_set;
+    int32_t flags; /* the kernel's common_flags, or -1 if they are unknown */
 };
 
 /* An arrow. Its slices are given by their `arrival`, which is 0 outside any slice. */
@@ -134,15 +133,12 @@ struct mt_sql_rows {
     MT_VEC(struct mt_slice_row) slices;
     MT_VEC(struct mt_timed_row) timed[MT_TIMED_TABLES];
     MT_VEC(struct mt_flow_row) flows;
-    struct mt_intern arg_sets; /* each string is an unaligned array of struct mt_arg_row */
-    struct mt_intern texts;
+    MT_VEC(struct mt_kernel_row) kernel_events; /* see kernel_rows.h */
+    struct mt_arg_sets args;
     MT_VEC(uint32_t) slice_ids; /* after sorting, the id of the slice with each `arrival` */
     /* The rest is private. */
     struct mt_intern stacks;
     MT_VEC(struct mt_sql_track) tracks;
-    MT_VEC(struct mt_arg_row) merged;
-    /* each key's index in `merged`; it is stale if the entry there has another key */
-    MT_VEC(uint32_t) place_of_key;
 };
 
 /* The event function of a sink whose state is a struct mt_sql_rows. */

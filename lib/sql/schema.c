@@ -148,6 +148,18 @@ static const char *const statements[] = {
     "  irq_context INTEGER          -- 1 if an interrupt ended the wait, 0 if a thread did\n"
     ")",
 
+    "CREATE TABLE ftrace_event (    -- the records of a kernel trace\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  name TEXT,\n"
+    "  cpu INTEGER,\n"
+    "  utid INTEGER,                -- who wrote it; 0 for the idle thread\n"
+    "  arg_set_id INTEGER,          -- its fields\n"
+    "  common_flags INTEGER,        -- 8 in an interrupt, 16 in a softirq, and others\n"
+    "  ucpu INTEGER AS (cpu)\n"
+    ")",
+    "CREATE VIEW raw AS SELECT * FROM ftrace_event",
+
     "CREATE TABLE sample (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"

@@ -4,6 +4,7 @@
 #ifdef MT_HAVE_SQLITE
 #include "analysis/report.h"
 #include "base/utf8.h"
+#include "sql/kernel_rows.h"
 #include "sql/schema.h"
 
 /* Each put function binds the next column of the current row. The first failure is remembered, and
@@ -129,6 +130,22 @@ static struct mt_error *fill_flows(struct filler *self)
     return NULL;
 }
 
+static struct mt_error *fill_kernel_events(struct filler *self)
+{
+    for (size_t id = 0; id < self->rows->kernel_events.count; id++) {
+        const struct mt_kernel_row *row = &self->rows->kernel_events.items[id];
+        put_int(self, (int64_t)id);
+        put_int(self, row->ts_ns);
+        put_text(self, mt_intern_text(&self->rows->args.texts, row->name));
+        put_int_if(self, row->cpu >= 0, row->cpu);
+        put_int(self, row->thread);
+        put_id(self, row->arg_set);
+        put_int_if(self, row->flags >= 0, row->flags);
+        MT_TRY(end_row(self));
+    }
+    return NULL;
+}
+
 static struct mt_error *fill_slices(struct filler *self)
 {
     for (uint32_t id = 0; id < self->rows->slices.count; id++) {
@@ -189,11 +206,11 @@ static struct mt_error *put_arg(struct filler *self, struct mt_arg_row arg)
                                         [MT_ARG_INT] = "int",
                                         [MT_ARG_REAL] = "real",
                                         [MT_ARG_BOOL] = "bool"};
-    MT_TRY(arg.is_bare ? put_keys(self, "", mt_intern_text(&self->rows->texts, arg.key))
+    MT_TRY(arg.is_bare ? put_keys(self, "", mt_intern_text(&self->rows->args.texts, arg.key))
                        : put_keys(self, "args.", mt_trace_name(self->trace, arg.key)));
     put_int_if(self, arg.type == MT_ARG_INT || arg.type == MT_ARG_BOOL, arg.integer);
     if (arg.type == MT_ARG_TEXT)
-        put_text(self, mt_intern_text(&self->rows->texts, (uint32_t)arg.integer));
+        put_text(self, mt_intern_text(&self->rows->args.texts, (uint32_t)arg.integer));
     else
         put_null(self);
     if (arg.type == MT_ARG_REAL)
@@ -209,18 +226,20 @@ static struct mt_error *put_arg(struct filler *self, struct mt_arg_row arg)
 static struct mt_error *fill_args(struct filler *self)
 {
     const struct mt_sql_rows *rows = self->rows;
-    bool *used = calloc(mt_intern_limit(&rows->arg_sets), sizeof *used);
+    bool *used = calloc(mt_intern_limit(&rows->args.sets), sizeof *used);
     if (!used)
         return mt_error_no_memory();
     for (size_t i = 0; i < rows->slices.count; i++)
         used[rows->slices.items[i].arg_set] = true;
     for (size_t i = 0; i < rows->flows.count; i++)
         used[rows->flows.items[i].arg_set] = true;
+    for (size_t i = 0; i < rows->kernel_events.count; i++)
+        used[rows->kernel_events.items[i].arg_set] = true;
 
     struct mt_error *error = NULL;
     int64_t id = 0;
-    for (uint32_t set = 1; !error && set < mt_intern_limit(&rows->arg_sets); set++) {
-        struct mt_str bytes = mt_intern_text(&rows->arg_sets, set);
+    for (uint32_t set = 1; !error && set < mt_intern_limit(&rows->args.sets); set++) {
+        struct mt_str bytes = mt_intern_text(&rows->args.sets, set);
         struct mt_arg_row arg;
         for (size_t at = 0; !error && used[set] && at < bytes.size; at += sizeof arg) {
             memcpy(&arg, bytes.data + at, sizeof arg);
@@ -563,6 +582,7 @@ static const struct table {
     {"hold", NULL, 8, MT_HOLD_ROWS},
     {"allocation", NULL, 9, MT_ALLOCATION_ROWS},
     {"flow", fill_flows, 8, 0},
+    {"ftrace_event", fill_kernel_events, 7, 0},
 };
 
 static struct mt_error *fill_table(struct filler *self, const struct table *table)
@@ -586,6 +606,7 @@ static struct mt_error *fill_table(struct filler *self, const struct table *tabl
 struct mt_error *mt_sql_fill(const struct mt_sql *sql, struct mt_sql_rows *rows)
 {
     MT_TRY(mt_sql_rows_sort(rows));
+    MT_TRY(mt_sql_select_records(rows));
     struct mt_buf schema = {0};
     mt_buf_puts(&schema, "BEGIN;");
     mt_sql_add_schema(&schema);

@@ -21,6 +21,7 @@ static const struct addition {
     {"finding", NULL, NULL, "thread_state"},
     {"thread_timing", NULL, NULL, "thread_state"},
     {"flow", NULL, NULL, "slice"},
+    {"ftrace_event", NULL, NULL, "track"},
 };
 
 /* Takes a query from sqlite3_mprintf(), and frees it. */
