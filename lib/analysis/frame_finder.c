@@ -9,7 +9,7 @@ enum {
     LONGEST_HANDOVER_NS = 2000000,
 };
 
-const char *mt_frame_kind_name(enum mt_frame_kind kind)
+const char *mt_ui_frame_kind_name(enum mt_ui_frame_kind kind)
 {
     static const char *const names[] = {"arkui", "render_service", "choreographer", "render_thread",
                                         "surfaceflinger"};
@@ -104,8 +104,8 @@ static bool is_render_thread(const struct mt_frame_finder *finder, mt_track_id i
 }
 
 /* Returns MT_FRAME_KINDS if the landmark begins no frame. */
-static enum mt_frame_kind kind_of(const struct mt_frame_finder *finder, mt_track_id track,
-                                  const struct mt_landmark *landmark)
+static enum mt_ui_frame_kind kind_of(const struct mt_frame_finder *finder, mt_track_id track,
+                                     const struct mt_landmark *landmark)
 {
     switch (landmark->kind) {
     case MT_LANDMARK_RECEIVE_VSYNC:
@@ -159,7 +159,7 @@ static bool continues_commit(const struct mt_frame_track *track, const struct mt
 static struct mt_error *begin_span(struct mt_frame_finder *finder, const struct mt_event *begin,
                                    const struct mt_span *span, const struct mt_landmark *landmark)
 {
-    enum mt_frame_kind kind = kind_of(finder, span->track, landmark);
+    enum mt_ui_frame_kind kind = kind_of(finder, span->track, landmark);
     const struct mt_track *thread = mt_trace_track(finder->trace, span->track);
     if (kind == MT_FRAME_KINDS || thread->kind != MT_TRACK_THREAD)
         return NULL;

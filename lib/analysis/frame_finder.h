@@ -6,7 +6,7 @@
 #include "analysis/refresh.h"
 
 /* Summaries store these numbers. */
-enum mt_frame_kind {
+enum mt_ui_frame_kind {
     MT_FRAME_ARKUI,          /* ReceiveVsync in an app, or OnVsyncEvent without it */
     MT_FRAME_RENDER_SERVICE, /* ReceiveVsync in the render service, or its RenderFrame */
     MT_FRAME_CHOREOGRAPHER,
@@ -24,12 +24,12 @@ enum mt_deadline_source {
     MT_DEADLINE_SOURCES
 };
 
-const char *mt_frame_kind_name(enum mt_frame_kind kind);
+const char *mt_ui_frame_kind_name(enum mt_ui_frame_kind kind);
 const char *mt_deadline_source_name(enum mt_deadline_source source);
 
 struct mt_ui_frame {
     mt_track_id track;
-    enum mt_frame_kind kind;
+    enum mt_ui_frame_kind kind;
     /* Its span, after any renaming. A frame of SurfaceFlinger has two, and this is the longer. */
     mt_name_id name;
     int64_t span_ts_ns;

@@ -27,7 +27,7 @@ struct mt_frame_row {
     mt_name_id process; /* 0 if it is unknown */
     int64_t tid;        /* each is 0 if it is unknown, or differs between inputs */
     int64_t pid;
-    enum mt_frame_kind kind;
+    enum mt_ui_frame_kind kind;
     struct mt_stats stats; /* of the whole frames; stats.count is their number */
     int64_t late;          /* of those */
     int64_t delayed;       /* not late by their length, but they began too long after their vsync */
