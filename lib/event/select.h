@@ -23,6 +23,7 @@ struct mt_waiting_event {
 
 struct mt_open_begins {
     MT_VEC(uint64_t) numbers; /* the position of each open begin among all events */
+    bool in_dropped;          /* the last begin or end that left the queue was a dropped begin */
 };
 
 struct mt_select_long {
@@ -42,7 +43,8 @@ struct mt_window_track {
     struct mt_event standing; /* the latest switch, state, take, give or counter value */
     bool has_standing;
     struct mt_event priority; /* the latest; of another kind if there is none */
-    struct mt_arg value;      /* of that counter */
+    struct mt_event reason;   /* of the wait that `standing` began; likewise */
+    struct mt_arg value;      /* of the counter */
     struct mt_event gap;      /* the latest on this track */
     size_t unseen; /* open calls that began in a tie, or exactly at the end of the window */
 };

@@ -108,6 +108,11 @@ static bool end(struct mt_shape_track *track)
     return lists & KEPT;
 }
 
+static bool is_in_kept_span(const struct mt_shape_track *track)
+{
+    return track->open.count && *MT_VEC_LAST(&track->open) & KEPT;
+}
+
 static struct mt_error *sample(struct mt_select_shape *select, struct mt_event *event, bool *kept)
 {
     struct mt_shape_track stack = {0};
@@ -168,6 +173,8 @@ struct mt_error *mt_select_shape_event(void *state, const struct mt_event *lent)
     else if (event.kind == MT_EVENT_INSTANT || event.kind == MT_EVENT_COUNTER ||
              event.kind == MT_EVENT_FLOW)
         MT_TRY(point(select, &event, &kept));
+    else if (event.kind == MT_EVENT_DEPENDENCY)
+        kept = is_in_kept_span(&select->tracks.items[event.track]);
     return kept ? select->step.emit(select->step.emit_state, &event) : NULL;
 }
 

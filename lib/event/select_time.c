@@ -13,6 +13,12 @@ static struct mt_error *pass_on_decided(struct mt_select_long *select, int64_t n
         if (waiting->fate == MT_UNDECIDED &&
             now_ns - waiting->event.ts_ns < select->step.selection->min_time.ns)
             break;
+        const struct mt_event *event = &waiting->event;
+        struct mt_open_begins *track = &select->tracks.items[event->track];
+        if (event->kind == MT_EVENT_BEGIN || event->kind == MT_EVENT_END)
+            track->in_dropped = event->kind == MT_EVENT_BEGIN && waiting->fate == MT_DROPPED;
+        if (event->kind == MT_EVENT_DEPENDENCY && track->in_dropped)
+            waiting->fate = MT_DROPPED;
         if (waiting->fate != MT_DROPPED)
             MT_TRY(select->step.emit(select->step.emit_state, &waiting->event));
         mt_event_release(&waiting->event);
@@ -81,6 +87,12 @@ static bool is_gap_into_window(const struct mt_select_window *select, const stru
     return event->kind == MT_EVENT_GAP && event->ts_ns + event->dur_ns > select->from_ns;
 }
 
+static bool is_waiting(const struct mt_window_track *track)
+{
+    return track->has_standing && track->standing.kind == MT_EVENT_STATE &&
+           (track->standing.state == MT_SLEEPING || track->standing.state == MT_BLOCKED);
+}
+
 /* Begins the calls, gaps, states, holds, values and stretches on CPUs that were under way. */
 static struct mt_error *enter_window(struct mt_select_window *select)
 {
@@ -113,6 +125,8 @@ static struct mt_error *enter_window(struct mt_select_window *select)
             MT_TRY(emit_at_edge(select, track->priority, select->from_ns));
         if (track->has_standing)
             MT_TRY(emit_at_edge(select, standing, select->from_ns));
+        if (is_waiting(track) && track->reason.kind == MT_EVENT_WAIT_REASON)
+            MT_TRY(emit_at_edge(select, track->reason, select->from_ns));
         if (is_gap_into_window(select, &track->gap))
             MT_TRY(emit_at_edge(select, track->gap, select->from_ns));
     }
@@ -161,10 +175,13 @@ static struct mt_error *remember(struct mt_select_window *select, const struct m
         track->has_standing &= track->standing.kind != MT_EVENT_SWITCH;
     } else if (event->kind == MT_EVENT_PRIORITY) {
         track->priority = kept;
+    } else if (event->kind == MT_EVENT_WAIT_REASON) {
+        track->reason = kept;
     } else if (event->kind == MT_EVENT_COUNTER || event->kind == MT_EVENT_STATE ||
                event->kind == MT_EVENT_TAKE || event->kind == MT_EVENT_GIVE ||
                (event->kind == MT_EVENT_SWITCH && !(event->flags & MT_EVENT_NO_HANDOVER))) {
         track->standing = kept;
+        track->reason.kind = MT_EVENT_STATE;
         track->has_standing = true;
         if (event->kind == MT_EVENT_COUNTER)
             track->value = event->args[0];
@@ -197,6 +214,19 @@ static struct mt_error *take_inside(struct mt_select_window *select, const struc
     }
     MT_TRY(remember(select, event));
     return pass_on(select, event);
+}
+
+/* A wait's reason usually comes at its end, which may lie beyond the window. */
+static struct mt_error *take_late(struct mt_select_window *select, const struct mt_event *event)
+{
+    struct mt_window_track *track = &select->tracks.items[event->track];
+    if (event->kind == MT_EVENT_STATE && event->state != MT_RUNNABLE && event->state != MT_RUNNING)
+        track->has_standing = false;
+    if (event->kind != MT_EVENT_WAIT_REASON || !track->has_standing)
+        return NULL;
+    struct mt_event reason = *event;
+    reason.ts_ns = select->to_ns;
+    return select->step.emit(select->step.emit_state, &reason);
 }
 
 static struct mt_error *settle_ties(struct mt_select_window *select)
@@ -253,7 +283,7 @@ struct mt_error *mt_select_window_event(void *state, const struct mt_event *even
         MT_TRY(settle_ties(select));
     if (select->place == MT_INSIDE && late)
         MT_TRY(leave_window(select));
-    return select->place == MT_INSIDE ? take_inside(select, event) : NULL;
+    return select->place == MT_INSIDE ? take_inside(select, event) : take_late(select, event);
 }
 
 static void narrow(const struct mt_select_window *select)

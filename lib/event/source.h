@@ -56,11 +56,15 @@ struct mt_source {
 
     /* The reader sets these. */
     struct mt_health health;
-    bool has_cpu_time;        /* see mt_trace_set_cpu_time() */
-    bool has_waits;           /* it has a kernel's waits, objects or heap; set before any event */
-    bool corrected_times;     /* every event is estimated, because its time was corrected */
-    bool post_mortem;         /* the device did not stop the recording in the ordinary way */
-    bool cut_stacks;          /* calls older than the recording may be open without showing */
+    bool has_cpu_time;       /* see mt_trace_set_cpu_time() */
+    bool has_waits;          /* it has a kernel's waits, objects or heap; set before any event */
+    bool negated_priorities; /* its kernel counts down, as Linux does; see mt_source_priority() */
+    bool corrected_times;    /* every event is estimated, because its time was corrected */
+    bool post_mortem;        /* the device did not stop the recording in the ordinary way */
+    bool cut_stacks;         /* calls older than the recording may be open without showing */
+    /* It does not show which wakeups came from interrupts, so a waker may only be the thread that
+     * was interrupted. This is known at the end. */
+    bool hides_interrupts;
     mt_track_id last_running; /* at the end, or 0 if that is unknown */
 
     /* The rest is private, except to a capture's summary. */
@@ -70,6 +74,12 @@ struct mt_source {
     int warnings_on[MT_HEALTH_ITEMS];
     bool input_checked;
 };
+
+/* Returns an event's priority as the source's kernel writes it, which is how users see it. */
+static inline int64_t mt_source_priority(const struct mt_source *source, int64_t priority)
+{
+    return source->negated_priorities ? -priority : priority;
+}
 
 /* Shows a warning unless the same one was shown before, and keeps it for the report. */
 void mt_source_warn(struct mt_source *source, const char *format, ...) MT_PRINTF(2, 3);

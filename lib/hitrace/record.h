@@ -74,6 +74,7 @@ struct mt_record_reader {
     struct mt_profile *profile;
     struct mt_buf rendered;
     bool has_records;
+    bool is_hongmeng;  /* known once the records are sorted (sorted.h) */
     bool for_timeline; /* the caller makes events, so a sample is useful even without its payload */
 
     /* The caller may set `only_tgids`, which allows the reader to skip records that are known to

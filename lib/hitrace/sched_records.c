@@ -27,6 +27,27 @@ static enum mt_thread_state state_after(struct mt_str text)
     }
 }
 
+/* Reads a priority on the model's scale. Some versions of hitrace print HongMeng's 16 bits as an
+ * unsigned number. */
+static bool priority_field(const struct mt_timeline *self, const char *key, int32_t *priority)
+{
+    int64_t value;
+    if (!mt_timeline_int(self, key, &value) || value < INT16_MIN || value > UINT16_MAX)
+        return false;
+    *priority = (int32_t)(value > INT16_MAX ? value - UINT16_MAX - 1 : value);
+    if (self->source->negated_priorities)
+        *priority = -*priority;
+    return true;
+}
+
+static struct mt_error *read_priority(struct mt_timeline *self, const char *key, mt_track_id thread)
+{
+    int32_t priority;
+    if (!thread || !self->source->has_cpu_time || !priority_field(self, key, &priority))
+        return NULL;
+    return mt_scheduler_set_priority(&self->scheduler, thread, priority);
+}
+
 static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer)
 {
     int64_t previous_tid;
@@ -46,6 +67,8 @@ static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer
     const struct mt_field *priority = mt_fields_find(&self->fields, MT_STR("next_prio"));
     if (priority)
         MT_TRY(mt_timeline_add_arg(self, *priority));
+    MT_TRY(read_priority(self, "prev_prio", change.previous));
+    MT_TRY(read_priority(self, "next_prio", change.event.thread));
     if (change.previous &&
         (mt_str_is(state, "X") || mt_str_is(state, "Z") || mt_str_is(state, "x"))) {
         /* The thread has exited, so the kernel may give its ID to another one. */
@@ -62,18 +85,91 @@ static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer
     return mt_scheduler_switch(&self->scheduler, change);
 }
 
+/* The letter of an interrupt's context is the third flag, or the fourth in some real-time kernels,
+ * and no other column uses these letters. Linux wakes a thread with interrupts off, so flags that
+ * do not say so were not filled in, as by HongMeng and by converters. */
+static enum mt_writer_context context_in(struct mt_str flags)
+{
+    for (size_t i = 0; i < flags.size; i++)
+        if (strchr("hHszZ", flags.data[i]))
+            return MT_IN_INTERRUPT;
+    return mt_str_starts(flags, "d") || mt_str_starts(flags, "D") ? MT_IN_THREAD
+                                                                  : MT_CONTEXT_UNKNOWN;
+}
+
+/* HongMeng runs its interrupt handlers in these threads, which only an interrupt wakes. */
+static bool is_handler_thread(struct mt_str name)
+{
+    return mt_str_starts(name, "udk-irq-") || mt_str_starts(name, "dh-irq-bind-");
+}
+
 static struct mt_error *read_wakeup(struct mt_timeline *self, mt_track_id writer)
+{
+    const struct mt_record *record = self->record;
+    int64_t tid;
+    if (!mt_timeline_int(self, "pid", &tid))
+        return mt_timeline_skip(self);
+    struct mt_wakeup_record wakeup = {.kind = mt_str_is(record->name, "sched_waking") ? MT_WAKING
+                                              : mt_str_is(record->name, "sched_wakeup")
+                                                  ? MT_WAKEUP
+                                                  : MT_WAKEUP_NEW,
+                                      .writer = mt_timeline_working_thread(self, writer),
+                                      .context = context_in(record->flags)};
+    struct mt_str name = mt_timeline_text(self, "comm");
+    self->source->hides_interrupts = !wakeup.context && !self->scheduler.has_interrupts;
+    if (self->records->is_hongmeng && is_handler_thread(name))
+        wakeup.context = MT_IN_INTERRUPT;
+    MT_TRY(mt_thread_track(&self->tracks, tid, name, MT_UNKNOWN_ID, &wakeup.thread));
+    MT_TRY(mt_cpu_track(&self->tracks, record->cpu, &wakeup.cpu));
+    MT_TRY(read_priority(self, "prio", wakeup.thread));
+    self->losses.has_wakeups = true;
+    self->scheduler.has_wakings |= wakeup.kind == MT_WAKING;
+    /* During a loss, it may run at once on the CPU that we cannot see. */
+    return mt_losses_under_way(&self->losses) ? NULL : mt_scheduler_wake(&self->scheduler, wakeup);
+}
+
+/* Returns the word that follows `key` in the record's text. */
+static struct mt_str word_after(const struct mt_timeline *self, const char *key)
+{
+    struct mt_str text = self->record->content;
+    text = mt_str_tail(text, mt_str_find(text, mt_str_of(key)));
+    return mt_str_eat(&text, key) ? mt_str_head(text, mt_str_find_char(text, ' ')) : MT_STR("");
+}
+
+/* Kernels differ in the binary fields, and agree in the text, which has the symbol for an address.
+ */
+static struct mt_error *read_blocked_reason(struct mt_timeline *self, mt_track_id writer)
+{
+    int64_t tid;
+    if (!mt_timeline_int(self, "pid", &tid))
+        return mt_timeline_skip(self);
+    mt_track_id thread = mt_map_get(&self->tracks.threads, (uint64_t)tid);
+    if (!thread)
+        return NULL;
+    struct mt_wait_reason reason = {.io_wait = mt_str_is(word_after(self, " iowait="), "1") ||
+                                               mt_str_is(word_after(self, " io_wait="), "1")};
+    struct mt_str caller = word_after(self, " caller=");
+    /* A null pointer names nothing, and neither does a converter's index of a symbol. */
+    int64_t number;
+    if (!mt_str_is(caller, "0x0") && !mt_str_is(caller, "(null)") &&
+        (mt_str_starts(caller, "0x") || !mt_parse_int(caller, &number)))
+        MT_TRY(mt_trace_intern(self->source->trace, caller, &reason.function));
+    return mt_scheduler_explain(&self->scheduler, thread, writer, reason);
+}
+
+static struct mt_error *read_inheritance(struct mt_timeline *self, mt_track_id writer)
 {
     (void)writer;
     int64_t tid;
-    if (!mt_timeline_int(self, "pid", &tid))
+    int32_t before;
+    int32_t after;
+    if (!mt_timeline_int(self, "pid", &tid) || !priority_field(self, "oldprio", &before) ||
+        !priority_field(self, "newprio", &after))
         return mt_timeline_skip(self);
     mt_track_id thread;
     MT_TRY(mt_thread_track(&self->tracks, tid, mt_timeline_text(self, "comm"), MT_UNKNOWN_ID,
                            &thread));
-    self->losses.has_wakeups = true;
-    /* During a loss, it may run at once on the CPU that we cannot see. */
-    return mt_losses_under_way(&self->losses) ? NULL : mt_scheduler_wake(&self->scheduler, thread);
+    return mt_scheduler_inherit(&self->scheduler, thread, before, after);
 }
 
 static struct mt_error *read_binder(struct mt_timeline *self, mt_track_id writer)
@@ -98,6 +194,8 @@ struct mt_error *mt_sched_read_record(struct mt_timeline *self, mt_track_id writ
                    {"sched_wakeup", read_wakeup, true},
                    {"sched_waking", read_wakeup, true},
                    {"sched_wakeup_new", read_wakeup, true},
+                   {"sched_blocked_reason", read_blocked_reason, true},
+                   {"sched_pi_setprio", read_inheritance, true},
                    {"binder_transaction", read_binder, true},
                    {"binder_transaction_received", read_binder, true}};
 

@@ -9,11 +9,38 @@
 
 #include "event/reader.h"
 
+/* Who ended a wait. A zeroed struct means that it is unknown. */
+struct mt_waker {
+    mt_track_id track;
+    bool is_interrupt;
+};
+
+/* A sched_blocked_reason record. */
+struct mt_wait_reason {
+    mt_name_id function;
+    bool io_wait;
+};
+
+/* What is known of a wait that has not begun, because its thread is still on a CPU. */
+struct mt_early_wakeup {
+    bool happened;
+    bool awaits_wakeup; /* it is a sched_waking, which a sched_wakeup may complete */
+    struct mt_waker waker;
+    enum { MT_NO_REASON, MT_REASON_IF_WOKEN, MT_OWN_REASON } reason_kind;
+    struct mt_wait_reason reason;
+    int64_t losses; /* the scheduler's count at the time */
+};
+
 struct mt_scheduler_thread {
     enum mt_thread_state state;
     mt_track_id cpu;      /* where it runs, or 0 */
     bool switched_in;     /* a sched_switch put it there, and not an inference */
     mt_track_id borrower; /* the thread that runs in its place, or 0 */
+    bool has_wait; /* its latest wait was seen, and a reason that comes now is for that one */
+    struct mt_early_wakeup early;
+    bool has_priority;
+    int32_t priority; /* greater is more urgent */
+    int32_t own_priority;
 };
 
 struct mt_scheduler_cpu {
@@ -39,6 +66,9 @@ struct mt_scheduler {
     size_t lost_cpus;
     int64_t incoming_lead; /* the switches that their next thread wrote, less those by their prev */
     int64_t hand_overs;
+    int64_t losses;
+    bool has_interrupts;
+    bool has_wakings; /* the caller sets it at the first sched_waking */
 };
 
 /* A sched_switch record. */
@@ -50,7 +80,35 @@ struct mt_switch {
 };
 
 struct mt_error *mt_scheduler_switch(struct mt_scheduler *scheduler, struct mt_switch change);
-struct mt_error *mt_scheduler_wake(struct mt_scheduler *scheduler, mt_track_id thread);
+
+/* Linux writes a sched_waking where a wakeup starts, and a sched_wakeup where it is completed,
+ * which can be in an interrupt on another CPU. */
+enum mt_wakeup_kind { MT_WAKING, MT_WAKEUP, MT_WAKEUP_NEW };
+
+/* What a record's flags say about the code that wrote it. */
+enum mt_writer_context { MT_CONTEXT_UNKNOWN, MT_IN_THREAD, MT_IN_INTERRUPT };
+
+struct mt_wakeup_record {
+    enum mt_wakeup_kind kind;
+    mt_track_id thread;
+    mt_track_id cpu;
+    mt_track_id writer;
+    enum mt_writer_context context;
+};
+
+/* The first record that finds the thread waiting makes it runnable, and gives it its waker. */
+struct mt_error *mt_scheduler_wake(struct mt_scheduler *scheduler, struct mt_wakeup_record wakeup);
+
+/* Emits the reason once the wait that it belongs to is the thread's latest. It is dropped if that
+ * wait was not seen, or never began. */
+struct mt_error *mt_scheduler_explain(struct mt_scheduler *scheduler, mt_track_id thread,
+                                      mt_track_id writer, struct mt_wait_reason reason);
+
+/* These emit a priority if it is news. The second is for one that a lock lends or takes back. */
+struct mt_error *mt_scheduler_set_priority(struct mt_scheduler *scheduler, mt_track_id thread,
+                                           int32_t priority);
+struct mt_error *mt_scheduler_inherit(struct mt_scheduler *scheduler, mt_track_id thread,
+                                      int32_t before, int32_t after);
 
 /* The thread wrote a record on this CPU, so it runs there even if no switch to it was traced. */
 struct mt_error *mt_scheduler_see(struct mt_scheduler *scheduler, mt_track_id cpu,

@@ -33,6 +33,8 @@ struct sort_pass {
     int64_t latest_ns;
     int64_t reordered;
     int64_t switches;
+    int64_t incoming_switches; /* those that their next thread wrote */
+    bool has_hongmeng_idle;
     int64_t mismatches;
     int64_t first_mismatch_ns;
     int64_t unfollowed_ns; /* the time in which threads ran on CPUs that were not followed yet */
@@ -88,6 +90,8 @@ static struct mt_error *check_switch(struct sort_pass *pass, struct cpu *cpu,
     cpu->has_thread = number_after(record->content, " next_pid=", &cpu->thread);
     cpu->writer = cpu->thread;
     pass->switches++;
+    pass->incoming_switches += cpu->has_thread && mt_record_writer(record) == cpu->thread;
+    pass->has_hongmeng_idle |= mt_record_writer(record) != record->pid;
     if (!mismatched || (wrote && cpu->receives))
         return NULL;
     if (!pass->mismatches++)
@@ -239,6 +243,9 @@ static struct mt_error *add_all_records(struct sort_pass *pass, struct mt_record
     if (records->source->health.counts[MT_OVERWRITTEN_EVENTS])
         MT_TRY(add_overwrites(pass));
     assess_switches(pass, records->source);
+    /* On Linux, a switch is written by the thread that leaves. */
+    records->is_hongmeng = pass->has_hongmeng_idle || pass->incoming_switches * 2 > pass->switches;
+    records->source->negated_priorities = !records->is_hongmeng;
     warn_unfollowed(pass, records->source);
     mt_source_count(records->source, MT_REORDERED_EVENTS, pass->reordered,
                     "put %s event%s back in time order", mt_label_count(pass->reordered).text,

@@ -16,7 +16,7 @@ static struct mt_error *observe(void *state, const struct mt_event *event)
     struct observer *observer = state;
     if (event->kind == MT_EVENT_SWITCH)
         observer->running[event->track] = event->thread;
-    else
+    else if (event->kind == MT_EVENT_STATE)
         observer->states[event->track] = event->state;
     return NULL;
 }
@@ -39,7 +39,10 @@ static struct mt_error *random_record(struct mt_scheduler *scheduler, uint64_t *
     mt_track_id thread = any_thread(dice);
     switch (roll(dice, 8)) {
     case 0:
-        return mt_scheduler_wake(scheduler, thread);
+        return mt_scheduler_wake(scheduler, (struct mt_wakeup_record){.kind = roll(dice, 3),
+                                                                      .thread = thread,
+                                                                      .cpu = cpu,
+                                                                      .writer = any_thread(dice)});
     case 1:
         return mt_scheduler_see(scheduler, cpu, thread);
     case 2:
