@@ -236,11 +236,20 @@ static double counter_value(const struct mt_arg *arg)
     return arg->type == MT_ARG_REAL ? arg->real : (double)arg->integer;
 }
 
+static struct mt_error *add_frame(void *state, const struct mt_ui_frame *frame)
+{
+    struct mt_sql_rows *rows = state;
+    return MT_VEC_PUSH(&rows->frames, *frame);
+}
+
 struct mt_error *mt_sql_rows_add(void *state, const struct mt_event *event,
                                  const struct mt_span *span)
 {
     struct mt_sql_rows *rows = state;
     MT_TRY(MT_VEC_COVER(&rows->tracks, event->track));
+    if (!rows->ui.frames.trace)
+        mt_ui_watch_init(&rows->ui, rows->trace, add_frame, rows, &rows->startups);
+    MT_TRY(mt_ui_watch_add(&rows->ui, event, span));
     struct mt_timed_row row = {
         .ts_ns = event->ts_ns, .track = event->track, .quality = event->quality};
     switch (event->kind) {
@@ -308,6 +317,15 @@ static int compare_flows(const void *left, const void *right)
                                     : MT_COMPARE(a->arrival, b->arrival);
 }
 
+static int compare_frames(const void *left, const void *right)
+{
+    const struct mt_ui_frame *a = left;
+    const struct mt_ui_frame *b = right;
+    return a->ts_ns != b->ts_ns   ? MT_COMPARE(a->ts_ns, b->ts_ns)
+           : a->track != b->track ? MT_COMPARE(a->track, b->track)
+                                  : MT_COMPARE(a->dur_ns, b->dur_ns);
+}
+
 /* Finds the innermost slice at the start of each flow. `open` has a zero for each track. */
 static void link_flows(struct mt_sql_rows *rows, uint32_t *open)
 {
@@ -344,6 +362,9 @@ static void link_wakers(struct mt_sql_rows *rows, uint32_t *running)
 
 struct mt_error *mt_sql_rows_sort(struct mt_sql_rows *rows)
 {
+    if (rows->ui.frames.trace)
+        MT_TRY(mt_ui_watch_finish(&rows->ui));
+    MT_VEC_SORT(&rows->frames, compare_frames);
     MT_VEC_SORT(&rows->slices, compare_slices);
     for (size_t i = 0; i < MT_TIMED_TABLES; i++)
         MT_VEC_SORT(&rows->timed[i], compare_timed);
@@ -361,8 +382,29 @@ struct mt_error *mt_sql_rows_sort(struct mt_sql_rows *rows)
     return NULL;
 }
 
+uint32_t mt_sql_rows_find_call(const struct mt_sql_rows *rows, mt_track_id track, mt_name_id name,
+                               int64_t ts_ns)
+{
+    const struct mt_slice_row *slices = rows->slices.items;
+    size_t at = 0;
+    for (size_t end = rows->slices.count; at < end;) {
+        size_t middle = at + (end - at) / 2;
+        if (slices[middle].ts_ns < ts_ns)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    for (; at < rows->slices.count && slices[at].ts_ns == ts_ns; at++)
+        if (slices[at].track == track && slices[at].name == name && !slices[at].instant)
+            return slices[at].arrival;
+    return 0;
+}
+
 void mt_sql_rows_deinit(struct mt_sql_rows *rows)
 {
+    mt_ui_watch_deinit(&rows->ui);
+    mt_startups_deinit(&rows->startups);
+    MT_VEC_FREE(&rows->frames);
     MT_VEC_FREE(&rows->slices);
     for (size_t i = 0; i < MT_TIMED_TABLES; i++)
         MT_VEC_FREE(&rows->timed[i]);

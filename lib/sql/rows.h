@@ -3,6 +3,7 @@
 #ifndef MT_SQL_ROWS_H
 #define MT_SQL_ROWS_H
 
+#include "analysis/ui_watch.h"
 #include "event/pairing.h"
 #include "sql/arg_sets.h"
 
@@ -134,10 +135,13 @@ struct mt_sql_rows {
     MT_VEC(struct mt_timed_row) timed[MT_TIMED_TABLES];
     MT_VEC(struct mt_flow_row) flows;
     MT_VEC(struct mt_kernel_row) kernel_events; /* see kernel_rows.h */
+    MT_VEC(struct mt_ui_frame) frames;
     struct mt_arg_sets args;
     MT_VEC(uint32_t) slice_ids; /* after sorting, the id of the slice with each `arrival` */
     /* The rest is private. */
     struct mt_intern stacks;
+    struct mt_ui_watch ui;       /* it gives each frame, of which the report keeps only sums */
+    struct mt_startups startups; /* unused, since the report has them */
     MT_VEC(struct mt_sql_track) tracks;
 };
 
@@ -148,6 +152,10 @@ struct mt_error *mt_sql_rows_add(void *state, const struct mt_event *event,
 /* Sorts every table by start time, so that a row's index is its id, and links flows and wakeups to
  * the rows at which they start. Call it after the last event. */
 struct mt_error *mt_sql_rows_sort(struct mt_sql_rows *rows);
+
+/* After sorting, returns the `arrival` of the call that begins at this time, or 0. */
+uint32_t mt_sql_rows_find_call(const struct mt_sql_rows *rows, mt_track_id track, mt_name_id name,
+                               int64_t ts_ns);
 
 void mt_sql_rows_deinit(struct mt_sql_rows *rows);
 

@@ -271,6 +271,71 @@ static const char *const statements[] = {
     "  count INTEGER,               -- how often it happened; the rest is of the longest time\n"
     "  quality TEXT\n"
     ")",
+
+    "CREATE TABLE object_summary (  -- as in the report's objects\n"
+    "  name TEXT,\n"
+    "  kind TEXT,\n"
+    "  handle INTEGER,\n"
+    "  takes INTEGER,\n"
+    "  gives INTEGER,\n"
+    "  failed_sends INTEGER,\n"
+    "  waits INTEGER,\n"
+    "  wait_ns INTEGER,\n"
+    "  max_wait_ns INTEGER,\n"
+    "  holds INTEGER,\n"
+    "  hold_ns INTEGER,\n"
+    "  max_hold_ns INTEGER,\n"
+    "  max_level INTEGER,\n"
+    "  last_level INTEGER\n"
+    ")",
+
+    "CREATE TABLE frame (           -- the frames that threads draw\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,                 -- the part that was seen\n"
+    "  utid INTEGER,\n"
+    "  slice_id INTEGER,            -- its call; of SurfaceFlinger's two, the longer\n"
+    "  kind TEXT,\n"
+    "  vsync_id INTEGER,\n"
+    "  deadline_ns INTEGER,         -- how long it may take\n"
+    "  deadline_source TEXT,\n"
+    "  is_late INTEGER,\n"
+    "  is_whole INTEGER,            -- 0 if an edge of the data or a loss cuts it\n"
+    "  quality TEXT\n"
+    ")",
+
+    "CREATE TABLE frame_summary (   -- as in the report's frames\n"
+    "  utid INTEGER,\n"
+    "  kind TEXT,\n"
+    "  count INTEGER,               -- of the whole frames\n"
+    "  late INTEGER,\n"
+    "  delayed INTEGER,\n"
+    "  cut INTEGER,\n"
+    "  fps REAL,\n"
+    "  p50_ns INTEGER,\n"
+    "  p90_ns INTEGER,\n"
+    "  p95_ns INTEGER,\n"
+    "  p99_ns INTEGER,\n"
+    "  max_ns INTEGER\n"
+    ")",
+
+    "CREATE TABLE startup (         -- app starts, as in the report\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,\n"
+    "  name TEXT,                   -- of the bundle or package\n"
+    "  kind TEXT,                   -- cold, warm, hot or NULL\n"
+    "  pid INTEGER,\n"
+    "  is_complete INTEGER,         -- 1 if it was followed to its first frame\n"
+    "  quality TEXT\n"
+    ")",
+
+    "CREATE TABLE startup_phase (   -- those of a start add up to its dur\n"
+    "  startup_id INTEGER,\n"
+    "  ts INTEGER,\n"
+    "  dur INTEGER,\n"
+    "  name TEXT\n"
+    ")",
 };
 
 const char *mt_sql_statement(size_t index, struct mt_str *name)

@@ -2,183 +2,103 @@
 #include "sql/tables.h"
 
 #ifdef MT_HAVE_SQLITE
-#include "analysis/report.h"
-#include "base/utf8.h"
 #include "sql/kernel_rows.h"
+#include "sql/report_tables.h"
 #include "sql/schema.h"
 
-/* Each put function binds the next column of the current row. The first failure is remembered, and
- * end_row() returns it. */
-struct filler {
-    const struct mt_sql *sql;
-    const struct mt_sql_rows *rows;
-    const struct mt_trace *trace;
-    sqlite3_stmt *insert;
-    int column;
-    int status;
-    struct mt_buf repaired;
-    struct mt_buf key;
-    struct mt_map upid_of; /* by pid */
-    /* for each upid - 1, a track of that process, preferably one that has its name */
-    MT_VEC(const struct mt_track *) processes;
-};
-
-static void check(struct filler *self, int status)
+static void put_slice(struct mt_sql_filler *self, uint32_t arrival)
 {
-    self->status = self->status ? self->status : status;
+    mt_put_int_if(self, arrival, self->rows->slice_ids.items[arrival]);
 }
 
-static void put_null(struct filler *self)
-{
-    check(self, sqlite3_bind_null(self->insert, ++self->column));
-}
-
-static void put_int(struct filler *self, int64_t value)
-{
-    check(self, sqlite3_bind_int64(self->insert, ++self->column, value));
-}
-
-static void put_real(struct filler *self, double value)
-{
-    check(self, sqlite3_bind_double(self->insert, ++self->column, value));
-}
-
-static void put_int_if(struct filler *self, bool known, int64_t value)
-{
-    if (known)
-        put_int(self, value);
-    else
-        put_null(self);
-}
-
-static void put_id(struct filler *self, uint32_t id)
-{
-    put_int_if(self, id, id);
-}
-
-static void put_time(struct filler *self, int64_t ns)
-{
-    put_int_if(self, ns != MT_UNKNOWN_NS, ns);
-}
-
-/* Binds a string constant, or SQL's NULL for a null pointer. */
-static void put_word(struct filler *self, const char *word)
-{
-    check(self, sqlite3_bind_text(self->insert, ++self->column, word, -1, SQLITE_STATIC));
-}
-
-static bool is_ascii(char c)
-{
-    return !(c & 0x80);
-}
-
-/* The text must stay valid until the end of the row. Invalid UTF-8 is repaired, because other
- * programs refuse to read it as TEXT. */
-static void put_text(struct filler *self, struct mt_str text)
-{
-    struct mt_str rest = text;
-    bool plain = mt_str_take(&rest, is_ascii).size == text.size;
-    if (!plain) {
-        self->repaired.size = 0;
-        while (text.size)
-            mt_utf8_add(&self->repaired, mt_utf8_take(&text));
-        text = mt_buf_str(&self->repaired);
-    }
-    check(self, sqlite3_bind_text64(self->insert, ++self->column, text.data, text.size,
-                                    plain ? SQLITE_STATIC : SQLITE_TRANSIENT, SQLITE_UTF8));
-}
-
-static void put_name(struct filler *self, mt_name_id name)
-{
-    if (name)
-        put_text(self, mt_trace_name(self->trace, name));
-    else
-        put_null(self);
-}
-
-static struct mt_error *end_row(struct filler *self)
-{
-    self->column = 0;
-    MT_TRY(mt_buf_error(&self->repaired));
-    if (self->status == SQLITE_NOMEM) /* a later bind has cleared the connection's error */
-        return mt_error_no_memory();
-    if (self->status || sqlite3_step(self->insert) != SQLITE_DONE)
-        return mt_sql_failure(self->sql);
-    sqlite3_reset(self->insert);
-    return mt_context_check(self->sql->context);
-}
-
-static void put_slice(struct filler *self, uint32_t arrival)
-{
-    put_int_if(self, arrival, self->rows->slice_ids.items[arrival]);
-}
-
-static struct mt_error *fill_flows(struct filler *self)
+static struct mt_error *fill_flows(struct mt_sql_filler *self)
 {
     for (uint32_t id = 0; id < self->rows->flows.count; id++) {
         const struct mt_flow_row *row = &self->rows->flows.items[id];
-        put_int(self, id);
+        mt_put_int(self, id);
         put_slice(self, row->from_slice);
         put_slice(self, row->to_slice);
-        put_id(self, row->arg_set);
-        put_int(self, row->from_ns);
-        put_int(self, row->to_ns);
-        put_id(self, row->from_track);
-        put_id(self, row->to_track);
-        MT_TRY(end_row(self));
+        mt_put_id(self, row->arg_set);
+        mt_put_int(self, row->from_ns);
+        mt_put_int(self, row->to_ns);
+        mt_put_id(self, row->from_track);
+        mt_put_id(self, row->to_track);
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_kernel_events(struct filler *self)
+static struct mt_error *fill_kernel_events(struct mt_sql_filler *self)
 {
     for (size_t id = 0; id < self->rows->kernel_events.count; id++) {
         const struct mt_kernel_row *row = &self->rows->kernel_events.items[id];
-        put_int(self, (int64_t)id);
-        put_int(self, row->ts_ns);
-        put_text(self, mt_intern_text(&self->rows->args.texts, row->name));
-        put_int_if(self, row->cpu >= 0, row->cpu);
-        put_int(self, row->thread);
-        put_id(self, row->arg_set);
-        put_int_if(self, row->flags >= 0, row->flags);
-        MT_TRY(end_row(self));
+        mt_put_int(self, (int64_t)id);
+        mt_put_int(self, row->ts_ns);
+        mt_put_text(self, mt_intern_text(&self->rows->args.texts, row->name));
+        mt_put_int_if(self, row->cpu >= 0, row->cpu);
+        mt_put_int(self, row->thread);
+        mt_put_id(self, row->arg_set);
+        mt_put_int_if(self, row->flags >= 0, row->flags);
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_slices(struct filler *self)
+static struct mt_error *fill_frames(struct mt_sql_filler *self)
+{
+    for (size_t id = 0; id < self->rows->frames.count; id++) {
+        const struct mt_ui_frame *frame = &self->rows->frames.items[id];
+        mt_put_int(self, (int64_t)id);
+        mt_put_int(self, frame->ts_ns);
+        mt_put_int(self, frame->dur_ns);
+        mt_put_id(self, frame->track);
+        put_slice(self,
+                  mt_sql_rows_find_call(self->rows, frame->track, frame->name, frame->span_ts_ns));
+        mt_put_word(self, mt_ui_frame_kind_name(frame->kind));
+        mt_put_int_if(self, frame->vsync_id >= 0, frame->vsync_id);
+        mt_put_int(self, frame->deadline_ns);
+        mt_put_word(self, mt_deadline_source_name(frame->deadline_source));
+        mt_put_int(self, frame->late);
+        mt_put_int(self, frame->whole);
+        mt_put_word(self, mt_quality_name(frame->quality));
+        MT_TRY(mt_end_row(self));
+    }
+    return NULL;
+}
+
+static struct mt_error *fill_slices(struct mt_sql_filler *self)
 {
     for (uint32_t id = 0; id < self->rows->slices.count; id++) {
         const struct mt_slice_row *row = &self->rows->slices.items[id];
-        put_int(self, id);
-        put_int(self, row->ts_ns);
-        put_int(self, row->dur_ns);
-        put_id(self, row->track);
-        put_name(self, row->category);
-        put_name(self, row->name);
-        put_int(self, row->depth);
-        put_int(self, row->stack);
-        put_int(self, row->parent_stack);
+        mt_put_int(self, id);
+        mt_put_int(self, row->ts_ns);
+        mt_put_int(self, row->dur_ns);
+        mt_put_id(self, row->track);
+        mt_put_name(self, row->category);
+        mt_put_name(self, row->name);
+        mt_put_int(self, row->depth);
+        mt_put_int(self, row->stack);
+        mt_put_int(self, row->parent_stack);
         put_slice(self, row->parent);
-        put_id(self, row->arg_set);
-        put_time(self, row->cpu_clock_ns);
-        put_time(self, row->dur_ns == MT_UNKNOWN_NS ? MT_UNKNOWN_NS : row->cpu_ns);
-        put_name(self, row->subname);
-        put_word(self, mt_quality_name(row->quality));
-        put_int(self, row->nested);
-        put_int(self, row->total_ns);
-        put_int(self, row->self_ns);
-        put_time(self, row->cpu_ns);
-        put_time(self, row->self_cpu_ns);
-        put_int(self, row->instant);
-        put_int(self, row->whole);
-        MT_TRY(end_row(self));
+        mt_put_id(self, row->arg_set);
+        mt_put_time(self, row->cpu_clock_ns);
+        mt_put_time(self, row->dur_ns == MT_UNKNOWN_NS ? MT_UNKNOWN_NS : row->cpu_ns);
+        mt_put_name(self, row->subname);
+        mt_put_word(self, mt_quality_name(row->quality));
+        mt_put_int(self, row->nested);
+        mt_put_int(self, row->total_ns);
+        mt_put_int(self, row->self_ns);
+        mt_put_time(self, row->cpu_ns);
+        mt_put_time(self, row->self_cpu_ns);
+        mt_put_int(self, row->instant);
+        mt_put_int(self, row->whole);
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
 /* Binds the columns flat_key and key. The flat key is the key without its array indexes. */
-static struct mt_error *put_keys(struct filler *self, const char *prefix, struct mt_str name)
+static struct mt_error *put_keys(struct mt_sql_filler *self, const char *prefix, struct mt_str name)
 {
     self->key.size = 0;
     mt_buf_puts(&self->key, prefix);
@@ -195,12 +115,12 @@ static struct mt_error *put_keys(struct filler *self, const char *prefix, struct
     size_t flat_size = self->key.size;
     mt_buf_puts(&self->key, prefix);
     mt_buf_add(&self->key, name);
-    put_text(self, mt_str_head(mt_buf_str(&self->key), flat_size));
-    put_text(self, mt_str_tail(mt_buf_str(&self->key), flat_size));
+    mt_put_text(self, mt_str_head(mt_buf_str(&self->key), flat_size));
+    mt_put_text(self, mt_str_tail(mt_buf_str(&self->key), flat_size));
     return mt_buf_error(&self->key);
 }
 
-static struct mt_error *put_arg(struct filler *self, struct mt_arg_row arg)
+static struct mt_error *put_arg(struct mt_sql_filler *self, struct mt_arg_row arg)
 {
     static const char *const types[] = {[MT_ARG_TEXT] = "string",
                                         [MT_ARG_INT] = "int",
@@ -208,22 +128,22 @@ static struct mt_error *put_arg(struct filler *self, struct mt_arg_row arg)
                                         [MT_ARG_BOOL] = "bool"};
     MT_TRY(arg.is_bare ? put_keys(self, "", mt_intern_text(&self->rows->args.texts, arg.key))
                        : put_keys(self, "args.", mt_trace_name(self->trace, arg.key)));
-    put_int_if(self, arg.type == MT_ARG_INT || arg.type == MT_ARG_BOOL, arg.integer);
+    mt_put_int_if(self, arg.type == MT_ARG_INT || arg.type == MT_ARG_BOOL, arg.integer);
     if (arg.type == MT_ARG_TEXT)
-        put_text(self, mt_intern_text(&self->rows->args.texts, (uint32_t)arg.integer));
+        mt_put_text(self, mt_intern_text(&self->rows->args.texts, (uint32_t)arg.integer));
     else
-        put_null(self);
+        mt_put_null(self);
     if (arg.type == MT_ARG_REAL)
-        put_real(self, arg.real);
+        mt_put_real(self, arg.real);
     else
-        put_null(self);
-    put_word(self, types[arg.type]);
-    return end_row(self);
+        mt_put_null(self);
+    mt_put_word(self, types[arg.type]);
+    return mt_end_row(self);
 }
 
 /* When an end event adds arguments, its slice gets a new set. The set of the begin event may then
  * belong to no slice, and is left out. */
-static struct mt_error *fill_args(struct filler *self)
+static struct mt_error *fill_args(struct mt_sql_filler *self)
 {
     const struct mt_sql_rows *rows = self->rows;
     bool *used = calloc(mt_intern_limit(&rows->args.sets), sizeof *used);
@@ -243,8 +163,8 @@ static struct mt_error *fill_args(struct filler *self)
         struct mt_arg_row arg;
         for (size_t at = 0; !error && used[set] && at < bytes.size; at += sizeof arg) {
             memcpy(&arg, bytes.data + at, sizeof arg);
-            put_int(self, id++);
-            put_int(self, set);
+            mt_put_int(self, id++);
+            mt_put_int(self, set);
             error = put_arg(self, arg);
         }
     }
@@ -252,7 +172,7 @@ static struct mt_error *fill_args(struct filler *self)
     return error;
 }
 
-static struct mt_error *fill_processes(struct filler *self)
+static struct mt_error *fill_processes(struct mt_sql_filler *self)
 {
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
@@ -268,20 +188,20 @@ static struct mt_error *fill_processes(struct filler *self)
         }
     }
     for (uint32_t i = 0; i < self->processes.count; i++) {
-        put_int(self, i + 1);
-        put_int(self, self->processes.items[i]->pid);
-        put_name(self, self->processes.items[i]->process_name);
-        MT_TRY(end_row(self));
+        mt_put_int(self, i + 1);
+        mt_put_int(self, self->processes.items[i]->pid);
+        mt_put_name(self, self->processes.items[i]->process_name);
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static uint32_t upid_of(const struct filler *self, const struct mt_track *track)
+static uint32_t upid_of(const struct mt_sql_filler *self, const struct mt_track *track)
 {
     return track->kind == MT_TRACK_CPU ? 0 : mt_map_get(&self->upid_of, (uint64_t)track->pid);
 }
 
-static struct mt_error *fill_tracks(struct filler *self)
+static struct mt_error *fill_tracks(struct mt_sql_filler *self)
 {
     static const char *const types[] = {
         [MT_TRACK_THREAD] = "thread_track", [MT_TRACK_INTERRUPT] = "thread_track",
@@ -289,187 +209,130 @@ static struct mt_error *fill_tracks(struct filler *self)
         [MT_TRACK_CPU] = "cpu_track",       [MT_TRACK_OBJECT] = "object_track"};
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
-        put_int(self, id);
-        put_name(self, track->name);
-        put_word(self, types[track->kind]);
-        put_id(self, track->home);
-        put_word(self, mt_track_kind_name(track->kind));
-        put_id(self, upid_of(self, track));
-        MT_TRY(end_row(self));
+        mt_put_int(self, id);
+        mt_put_name(self, track->name);
+        mt_put_word(self, types[track->kind]);
+        mt_put_id(self, track->home);
+        mt_put_word(self, mt_track_kind_name(track->kind));
+        mt_put_id(self, upid_of(self, track));
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_threads(struct filler *self)
+static struct mt_error *fill_threads(struct mt_sql_filler *self)
 {
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
         if (!mt_track_runs(track))
             continue;
-        put_int(self, id);
-        put_int(self, track->id);
-        put_name(self, track->name);
-        put_id(self, upid_of(self, track));
-        put_int_if(self, track->pid, track->kind == MT_TRACK_THREAD && track->id == track->pid);
-        MT_TRY(end_row(self));
+        mt_put_int(self, id);
+        mt_put_int(self, track->id);
+        mt_put_name(self, track->name);
+        mt_put_id(self, upid_of(self, track));
+        mt_put_int_if(self, track->pid, track->kind == MT_TRACK_THREAD && track->id == track->pid);
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_tasks(struct filler *self)
+static void put_function(struct mt_sql_filler *self, mt_path_id path)
 {
-    for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
-        const struct mt_task_figures *task = &self->rows->report->tracks.items[id].task;
-        if (!task->has_priority && !task->stack_size && !task->stack_used)
-            continue;
-        put_int(self, id);
-        put_int_if(self, task->has_priority, task->priority);
-        put_int_if(self, task->has_priority, task->max_priority);
-        put_int_if(self, task->stack_size, task->stack_size);
-        put_int_if(self, task->stack_used, task->stack_used);
-        MT_TRY(end_row(self));
-    }
-    return NULL;
+    mt_put_name(self, mt_trace_path_name(self->trace, path));
 }
 
-static struct mt_error *fill_timings(struct filler *self)
+static void put_answer(struct mt_sql_filler *self, enum mt_answer answer)
 {
-    for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
-        for (int kind = 0; kind < MT_DELAY_KINDS; kind++) {
-            const struct mt_stats *stats =
-                &self->rows->report->tracks.items[id].task.delays[kind].stats;
-            if (!stats->count)
-                continue;
-            put_int(self, id);
-            put_word(self, mt_delay_key(kind));
-            put_int(self, stats->count);
-            put_int(self, mt_stats_min(stats));
-            put_int(self, mt_stats_mean(stats));
-            put_int(self, mt_stats_percentile(stats, 99));
-            put_int(self, mt_stats_max(stats));
-            MT_TRY(end_row(self));
-        }
-    }
-    return NULL;
+    mt_put_int_if(self, answer != MT_NOT_KNOWN, answer == MT_YES);
 }
 
-static struct mt_error *fill_findings(struct filler *self)
-{
-    const struct mt_findings *findings = &self->rows->report->findings;
-    for (size_t id = 0; id < findings->rows.count; id++) {
-        const struct mt_finding *finding = &findings->rows.items[id];
-        put_int(self, (int64_t)id);
-        put_int(self, finding->ts_ns);
-        put_int(self, finding->dur_ns);
-        put_word(self, mt_finding_kind_key(finding->kind));
-        put_text(self, mt_buf_str(&finding->text));
-        put_name(self, finding->thread);
-        put_name(self, finding->kind == MT_HEAP_GROWTH ? 0 : finding->subject);
-        put_name(self, finding->kind == MT_HEAP_GROWTH ? finding->subject : 0);
-        put_int(self, finding->count);
-        put_word(self, mt_quality_name(finding->quality));
-        MT_TRY(end_row(self));
-    }
-    return NULL;
-}
-
-static void put_function(struct filler *self, mt_path_id path)
-{
-    put_name(self, mt_trace_path_name(self->trace, path));
-}
-
-static void put_answer(struct filler *self, enum mt_answer answer)
-{
-    put_int_if(self, answer != MT_NOT_KNOWN, answer == MT_YES);
-}
-
-static void put_state(struct filler *self, const struct mt_timed_row *row)
+static void put_state(struct mt_sql_filler *self, const struct mt_timed_row *row)
 {
     static const char *const states[MT_THREAD_STATES] = {
         [MT_RUNNING] = "Running", [MT_RUNNABLE] = "R", [MT_SLEEPING] = "S", [MT_BLOCKED] = "D"};
     bool ready = row->kind == MT_RUNNABLE;
     bool waits = !ready && row->kind != MT_RUNNING;
     mt_track_id cpu = row->kind == MT_RUNNING ? row->running_on : 0;
-    put_int(self, row->dur_ns);
-    put_id(self, row->track);
-    put_word(self, states[row->kind]);
-    put_word(self, mt_quality_name(row->quality));
-    put_id(self, ready ? row->waker : 0);
-    put_id(self, waits ? row->object : 0);
+    mt_put_int(self, row->dur_ns);
+    mt_put_id(self, row->track);
+    mt_put_word(self, states[row->kind]);
+    mt_put_word(self, mt_quality_name(row->quality));
+    mt_put_id(self, ready ? row->waker : 0);
+    mt_put_id(self, waits ? row->object : 0);
     put_function(self, row->path);
-    put_int_if(self, cpu, mt_trace_track(self->trace, cpu)->id);
+    mt_put_int_if(self, cpu, mt_trace_track(self->trace, cpu)->id);
     put_answer(self, waits ? row->answer : MT_NOT_KNOWN);
-    put_name(self, waits ? row->wait_function : 0);
-    put_int_if(self, ready && row->waker_row, (int64_t)row->waker_row - 1);
+    mt_put_name(self, waits ? row->wait_function : 0);
+    mt_put_int_if(self, ready && row->waker_row, (int64_t)row->waker_row - 1);
     put_answer(self, ready ? row->answer : MT_NOT_KNOWN);
 }
 
-static void put_timed(struct filler *self, enum mt_timed_table table,
+static void put_timed(struct mt_sql_filler *self, enum mt_timed_table table,
                       const struct mt_timed_row *row)
 {
     switch (table) {
     case MT_COUNTER_ROWS:
-        put_id(self, row->track);
-        put_real(self, row->value);
+        mt_put_id(self, row->track);
+        mt_put_real(self, row->value);
         break;
     case MT_SCHED_ROWS:
-        put_int(self, row->dur_ns);
-        put_int(self, mt_trace_track(self->trace, row->cpu)->id);
-        put_id(self, row->track);
-        put_name(self, row->end_state);
-        put_int_if(self, row->priority != MT_NO_PRIORITY, row->priority);
+        mt_put_int(self, row->dur_ns);
+        mt_put_int(self, mt_trace_track(self->trace, row->cpu)->id);
+        mt_put_id(self, row->track);
+        mt_put_name(self, row->end_state);
+        mt_put_int_if(self, row->priority != MT_NO_PRIORITY, row->priority);
         break;
     case MT_STATE_ROWS:
         put_state(self, row);
         return;
     case MT_HOLD_ROWS:
-        put_int(self, row->dur_ns);
-        put_id(self, row->object);
-        put_id(self, row->track);
+        mt_put_int(self, row->dur_ns);
+        mt_put_id(self, row->object);
+        mt_put_id(self, row->track);
         put_function(self, row->path);
-        put_int(self, !row->is_cut);
+        mt_put_int(self, !row->is_cut);
         break;
     case MT_USE_ROWS:
-        put_id(self, row->object);
-        put_id(self, row->track);
-        put_word(self, mt_event_kind_name(row->kind));
-        put_int_if(self, row->level >= 0, row->level);
+        mt_put_id(self, row->object);
+        mt_put_id(self, row->track);
+        mt_put_word(self, mt_event_kind_name(row->kind));
+        mt_put_int_if(self, row->level >= 0, row->level);
         break;
     case MT_ALLOCATION_ROWS:
-        put_int(self, row->dur_ns);
-        put_int_if(self, row->address && !row->is_cut, row->ts_ns + row->dur_ns);
-        put_id(self, row->track);
-        put_id(self, row->address);
-        put_int(self, row->size);
-        put_name(self, row->function);
+        mt_put_int(self, row->dur_ns);
+        mt_put_int_if(self, row->address && !row->is_cut, row->ts_ns + row->dur_ns);
+        mt_put_id(self, row->track);
+        mt_put_id(self, row->address);
+        mt_put_int(self, row->size);
+        mt_put_name(self, row->function);
         break;
     case MT_SAMPLE_ROWS:
-        put_id(self, row->track);
-        put_int(self, row->weight);
+        mt_put_id(self, row->track);
+        mt_put_int(self, row->weight);
         put_function(self, row->path);
-        put_id(self, row->path);
+        mt_put_id(self, row->path);
         break;
     default:
-        put_int(self, row->dur_ns);
-        put_id(self, row->track);
+        mt_put_int(self, row->dur_ns);
+        mt_put_id(self, row->track);
         return;
     }
-    put_word(self, mt_quality_name(row->quality));
+    mt_put_word(self, mt_quality_name(row->quality));
 }
 
-static struct mt_error *fill_timed(struct filler *self, enum mt_timed_table table)
+static struct mt_error *fill_timed(struct mt_sql_filler *self, enum mt_timed_table table)
 {
     for (uint32_t id = 0; id < self->rows->timed[table].count; id++) {
         const struct mt_timed_row *row = &self->rows->timed[table].items[id];
-        put_int(self, id);
-        put_int(self, row->ts_ns);
+        mt_put_int(self, id);
+        mt_put_int(self, row->ts_ns);
         put_timed(self, table, row);
-        MT_TRY(end_row(self));
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_callsites(struct filler *self)
+static struct mt_error *fill_callsites(struct mt_sql_filler *self)
 {
     const struct mt_path *paths = self->trace->paths.items;
     bool *used = calloc(self->trace->paths.count + 1, sizeof *used);
@@ -484,64 +347,64 @@ static struct mt_error *fill_callsites(struct filler *self)
     for (mt_path_id path = 1; !error && path < self->trace->paths.count; path++) {
         if (!used[path])
             continue;
-        put_int(self, path);
-        put_int_if(self, used[paths[path].parent], paths[path].parent);
-        put_name(self, paths[path].name);
-        error = end_row(self);
+        mt_put_int(self, path);
+        mt_put_int_if(self, used[paths[path].parent], paths[path].parent);
+        mt_put_name(self, paths[path].name);
+        error = mt_end_row(self);
     }
     free(used);
     return error;
 }
 
-static struct mt_error *fill_annotations(struct filler *self)
+static struct mt_error *fill_annotations(struct mt_sql_filler *self)
 {
     for (size_t id = 0; id < self->trace->annotations.count; id++) {
         const struct mt_annotation *annotation = &self->trace->annotations.items[id];
-        put_int(self, (int64_t)id);
-        put_int(self, annotation->from.ns);
-        put_int(self, mt_annotation_duration_ns(annotation));
-        put_word(self, mt_annotation_kind_name(annotation->kind));
-        put_name(self, annotation->text);
-        put_word(self, mt_quality_name(annotation->quality));
-        MT_TRY(end_row(self));
+        mt_put_int(self, (int64_t)id);
+        mt_put_int(self, annotation->from.ns);
+        mt_put_int(self, mt_annotation_duration_ns(annotation));
+        mt_put_word(self, mt_annotation_kind_name(annotation->kind));
+        mt_put_name(self, annotation->text);
+        mt_put_word(self, mt_quality_name(annotation->quality));
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_objects(struct filler *self)
+static struct mt_error *fill_objects(struct mt_sql_filler *self)
 {
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
         if (track->kind != MT_TRACK_OBJECT)
             continue;
-        put_int(self, id);
-        put_name(self, track->name);
-        put_word(self, mt_object_kind_name(track->object_kind));
-        put_int(self, track->id);
-        put_int_if(self, track->capacity, track->capacity);
-        MT_TRY(end_row(self));
+        mt_put_int(self, id);
+        mt_put_name(self, track->name);
+        mt_put_word(self, mt_object_kind_name(track->object_kind));
+        mt_put_int(self, track->id);
+        mt_put_int_if(self, track->capacity, track->capacity);
+        MT_TRY(mt_end_row(self));
     }
     return NULL;
 }
 
-static struct mt_error *fill_bounds(struct filler *self)
+static struct mt_error *fill_bounds(struct mt_sql_filler *self)
 {
-    put_int_if(self, self->trace->has_time, self->trace->begin_ns);
-    put_int_if(self, self->trace->has_time, self->trace->end_ns);
-    return end_row(self);
+    mt_put_int_if(self, self->trace->has_time, self->trace->begin_ns);
+    mt_put_int_if(self, self->trace->has_time, self->trace->end_ns);
+    return mt_end_row(self);
 }
 
 /* Inserts a row of metadata. Its value is `word`, or `count` if `word` is NULL. */
-static struct mt_error *put_metadata(struct filler *self, const char *name, const char *word,
+static struct mt_error *put_metadata(struct mt_sql_filler *self, const char *name, const char *word,
                                      int64_t count)
 {
-    put_word(self, name);
-    put_int_if(self, !word, count);
-    put_word(self, word);
-    return end_row(self);
+    mt_put_word(self, name);
+    mt_put_int_if(self, !word, count);
+    mt_put_word(self, word);
+    return mt_end_row(self);
 }
 
-static struct mt_error *fill_metadata(struct filler *self)
+static struct mt_error *fill_metadata(struct mt_sql_filler *self)
 {
     const struct mt_trace *trace = self->trace;
     MT_TRY(put_metadata(self, "input", mt_trace_format(trace), 0));
@@ -554,12 +417,7 @@ static struct mt_error *fill_metadata(struct filler *self)
     return NULL;
 }
 
-static const struct table {
-    const char *name;
-    struct mt_error *(*fill)(struct filler *self); /* NULL for one of the timed tables */
-    int stored_columns;
-    enum mt_timed_table timed;
-} tables[] = {
+static const struct mt_sql_table tables[] = {
     {"process", fill_processes, 3, 0}, /* first, since it numbers the processes */
     {"thread", fill_threads, 5, 0},
     {"track", fill_tracks, 6, 0},
@@ -574,18 +432,16 @@ static const struct table {
     {"sample", NULL, 7, MT_SAMPLE_ROWS},
     {"missing", NULL, 4, MT_MISSING_ROWS},
     {"annotation", fill_annotations, 6, 0},
-    {"task", fill_tasks, 5, 0},
-    {"thread_timing", fill_timings, 7, 0},
-    {"finding", fill_findings, 10, 0},
     {"object", fill_objects, 5, 0},
     {"object_use", NULL, 7, MT_USE_ROWS},
     {"hold", NULL, 8, MT_HOLD_ROWS},
     {"allocation", NULL, 9, MT_ALLOCATION_ROWS},
     {"flow", fill_flows, 8, 0},
     {"ftrace_event", fill_kernel_events, 7, 0},
+    {"frame", fill_frames, 12, 0},
 };
 
-static struct mt_error *fill_table(struct filler *self, const struct table *table)
+static struct mt_error *fill_table(struct mt_sql_filler *self, const struct mt_sql_table *table)
 {
     struct mt_buf text = {0};
     mt_buf_printf(&text, "INSERT INTO %s VALUES (?", table->name);
@@ -614,9 +470,11 @@ struct mt_error *mt_sql_fill(const struct mt_sql *sql, struct mt_sql_rows *rows)
         schema.failed ? mt_error_no_memory() : mt_sql_exec(sql, mt_buf_c_str(&schema));
     mt_buf_deinit(&schema);
 
-    struct filler self = {.sql = sql, .rows = rows, .trace = rows->trace};
+    struct mt_sql_filler self = {.sql = sql, .rows = rows, .trace = rows->trace};
     for (size_t i = 0; !error && i < MT_COUNT(tables); i++)
         error = fill_table(&self, &tables[i]);
+    for (const struct mt_sql_table *table = mt_sql_report_tables; !error && table->name; table++)
+        error = fill_table(&self, table);
     mt_buf_deinit(&self.repaired);
     mt_buf_deinit(&self.key);
     mt_map_deinit(&self.upid_of);

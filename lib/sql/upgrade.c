@@ -8,7 +8,7 @@ static const struct addition {
     const char *table;
     const char *column;    /* NULL for the whole table */
     const char *type;      /* of the column */
-    const char *filled_if; /* a table that has rows if the trace could have filled it, or NULL */
+    const char *filled_if; /* it has rows if the trace could have filled it, or NULL */
 } additions[] = {
     {"thread_state", "waker_utid", "INTEGER", "thread_state"},
     {"thread_state", "object_id", "INTEGER", NULL},
@@ -22,6 +22,11 @@ static const struct addition {
     {"thread_timing", NULL, NULL, "thread_state"},
     {"flow", NULL, NULL, "slice"},
     {"ftrace_event", NULL, NULL, "track"},
+    {"object_summary", NULL, NULL, "track WHERE kind = 'object'"},
+    {"frame", NULL, NULL, "slice"},
+    {"frame_summary", NULL, NULL, "slice"},
+    {"startup", NULL, NULL, "slice"},
+    {"startup_phase", NULL, NULL, "slice"},
 };
 
 /* Takes a query from sqlite3_mprintf(), and frees it. */
