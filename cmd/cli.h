@@ -59,6 +59,7 @@ extern const struct cli_command cli_query_command;
 extern const struct cli_command cli_record_command;
 extern const struct cli_command cli_report_command;
 extern const struct cli_command cli_symbolize_command;
+extern const struct cli_command cli_why_command;
 
 /* Runs a command line. `words` excludes the program's name, and ends with NULL. */
 struct mt_error *cli_run(struct cli *cli, char **words);

@@ -8,6 +8,7 @@ static const struct cli_command *const commands[] = {
     &cli_decode_command,
     &cli_export_command,
     &cli_report_command,
+    &cli_why_command,
     &cli_diff_command,
     &cli_query_command,
     &cli_symbolize_command,

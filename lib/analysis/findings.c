@@ -23,7 +23,8 @@ struct mt_error *mt_findings_add(struct mt_findings *findings, struct mt_finding
                                  struct mt_buf **text)
 {
     struct mt_map *index = &findings->index[finding.kind];
-    size_t number = mt_map_get(index, key_of(&finding));
+    bool is_apart = findings->keeps_each && finding.kind != MT_LONG_WAIT && finding.dur_ns;
+    size_t number = is_apart ? 0 : mt_map_get(index, key_of(&finding));
     if (!number) {
         MT_TRY(MT_VEC_COVER(&findings->rows, findings->rows.count));
         number = findings->rows.count;
@@ -41,6 +42,27 @@ struct mt_error *mt_findings_add(struct mt_findings *findings, struct mt_finding
         *text = &row->text;
     }
     row->count = count;
+    return NULL;
+}
+
+struct mt_error *mt_findings_keep(struct mt_findings *findings,
+                                  bool (*wanted)(const void *state, const struct mt_finding *),
+                                  const void *state)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->rows.count; i++) {
+        struct mt_finding *row = &findings->rows.items[i];
+        mt_map_remove(&findings->index[row->kind], key_of(row));
+        if (wanted(state, row))
+            findings->rows.items[kept++] = *row;
+        else
+            mt_buf_deinit(&row->text);
+    }
+    findings->rows.count = kept;
+    for (size_t i = 0; i < kept; i++) {
+        const struct mt_finding *row = &findings->rows.items[i];
+        MT_TRY(mt_map_put(&findings->index[row->kind], key_of(row), (uint32_t)i + 1));
+    }
     return NULL;
 }
 

@@ -37,12 +37,18 @@ struct mt_finding {
 struct mt_findings {
     MT_VEC(struct mt_finding) rows;
     struct mt_map index[MT_FINDING_KINDS]; /* (thread, subject) to row + 1, until sorted */
+    bool keeps_each; /* each occurrence that has ended is a finding of its own */
 };
 
 /* Adds the occurrences of a finding, whose own text is ignored. If they are the longest so far,
  * sets *text to an empty buffer, which the caller fills at once. Otherwise sets it to NULL. */
 struct mt_error *mt_findings_add(struct mt_findings *findings, struct mt_finding finding,
                                  struct mt_buf **text);
+
+/* Drops the findings for which `wanted` returns false, to bound the memory of `keeps_each`. */
+struct mt_error *mt_findings_keep(struct mt_findings *findings,
+                                  bool (*wanted)(const void *state, const struct mt_finding *),
+                                  const void *state);
 
 /* Withdraws a thread's MT_LONG_WAIT, because later data shows that it was woken. */
 void mt_findings_end_long_wait(struct mt_findings *findings, mt_name_id thread);

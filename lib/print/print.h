@@ -6,6 +6,7 @@
  * JSON writer. The buffer remembers a failure to allocate, so most of those return nothing.
  *
  *   report.h        mtrace report
+ *   why.h           mtrace why
  *   differences.h   mtrace diff
  *   junit.h         the verdicts of both, for a CI system
  *   rows.h          mtrace query

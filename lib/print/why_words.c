@@ -1,0 +1,142 @@
+#include "print/why_words.h"
+
+#include <inttypes.h>
+
+#include "base/utf8.h"
+
+enum { NAME_WIDTH = 72 };
+
+void mt_why_put_name(struct mt_buf *buf, struct mt_str name)
+{
+    struct mt_str head = mt_utf8_fit(name, NAME_WIDTH);
+    mt_utf8_add_printable(buf, mt_str_trim(head));
+    mt_buf_puts(buf, head.size < name.size ? "..." : "");
+}
+
+void mt_why_put_span(struct mt_buf *buf, const struct mt_trace *trace, mt_path_id path)
+{
+    mt_name_id name = mt_trace_path_name(trace, path);
+    mt_why_put_name(buf, mt_trace_name(trace, name));
+    mt_name_id caller = path ? mt_trace_path_name(trace, trace->paths.items[path].parent) : 0;
+    if (caller && mt_trace_is_kernel_span(trace, name)) {
+        mt_buf_puts(buf, " from ");
+        mt_why_put_name(buf, mt_trace_name(trace, caller));
+    }
+}
+
+void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track_id id, bool quoted)
+{
+    const struct mt_track *track = mt_trace_track(trace, id);
+    mt_buf_puts(buf, quoted ? "'" : "");
+    mt_why_put_name(buf, mt_trace_track_name(trace, id));
+    mt_buf_puts(buf, quoted ? "'" : "");
+    if (track->kind != MT_TRACK_THREAD || !track->pid)
+        return;
+    mt_buf_printf(buf, " (%" PRId64, track->id);
+    if (track->pid != track->id && track->process_name) {
+        mt_buf_puts(buf, " in ");
+        mt_why_put_name(buf, mt_trace_name(trace, track->process_name));
+    }
+    mt_buf_char(buf, ')');
+}
+
+static void put_thread(struct mt_buf *buf, const struct mt_trace *trace, const char *before,
+                       mt_track_id id, const char *after)
+{
+    mt_buf_puts(buf, before);
+    mt_why_put_track(buf, trace, id, true);
+    mt_buf_puts(buf, after);
+}
+
+static void put_main_span(struct mt_buf *buf, const struct mt_trace *trace,
+                          const struct mt_link *link, const char *separator)
+{
+    if (!link->main_path)
+        return;
+    if (link->main_ns >= link->dur_ns - link->dur_ns / 20)
+        mt_buf_printf(buf, "%s in ", separator);
+    else
+        mt_buf_puts(buf, link->main_ns > link->dur_ns / 2 ? ", mostly in " : ", partly in ");
+    mt_why_put_span(buf, trace, link->main_path);
+}
+
+static void put_end_of_wait(struct mt_buf *buf, const struct mt_trace *trace,
+                            const struct mt_thread_activity *is)
+{
+    if (is->holder && is->holder != is->thread)
+        put_thread(buf, trace, ", which ", is->holder, " held");
+    if (is->other && is->other != is->holder)
+        put_thread(buf, trace, ", until ", is->other, " woke it");
+    else if (is->flags & MT_WOKEN_BY_INTERRUPT && !is->other)
+        mt_buf_puts(buf, ", until an interrupt woke it");
+    else if (is->flags & MT_NEVER_WOKEN)
+        mt_buf_puts(buf, ", and was not seen to wake");
+    else if (!is->other)
+        mt_buf_puts(buf, ", until a timer or something unrecorded woke it");
+}
+
+static void put_wait(struct mt_buf *buf, const struct mt_trace *trace, const struct mt_link *link)
+{
+    const struct mt_thread_activity *is = &link->is;
+    mt_buf_puts(buf, is->flags & MT_MAYBE_READY ? "was off the CPU" : "waited");
+    if (link->count > 1)
+        mt_buf_printf(buf, " %s times", mt_label_count(link->count).text);
+    if (is->path) {
+        mt_buf_puts(buf, " in ");
+        mt_why_put_span(buf, trace, is->path);
+    }
+    if (is->flags & MT_MAYBE_READY) {
+        if (is->other)
+            put_thread(buf, trace, ", while ", is->other, " ran");
+        return;
+    }
+    if (is->object)
+        put_thread(buf, trace, " for ", is->object, "");
+    mt_buf_puts(buf, is->flags & MT_FOR_IO ? " for I/O" : "");
+    if (is->reason) {
+        mt_buf_puts(buf, " (in the kernel's ");
+        mt_why_put_name(buf, mt_trace_name(trace, is->reason));
+        mt_buf_char(buf, ')');
+    } else if (is->flags & MT_UNINTERRUPTIBLE && !(is->flags & MT_FOR_IO)) {
+        mt_buf_puts(buf, " (blocked in the kernel)");
+    }
+    put_end_of_wait(buf, trace, is);
+}
+
+static void put_dependency(struct mt_buf *buf, const struct mt_trace *trace,
+                           const struct mt_thread_activity *is)
+{
+    mt_why_put_name(buf, mt_trace_name(trace, is->reason));
+    if (is->other)
+        put_thread(buf, trace, " ", is->other, "");
+    else
+        mt_buf_puts(buf, " something that was not recorded");
+}
+
+void mt_why_put_activity(struct mt_buf *buf, const struct mt_trace *trace,
+                         const struct mt_link *link)
+{
+    const struct mt_thread_activity *is = &link->is;
+    if (is->kind == MT_CAUSE_RUNNING) {
+        mt_buf_puts(buf, "ran");
+        put_main_span(buf, trace, link, "");
+    } else if (is->kind == MT_CAUSE_INTERRUPTED) {
+        put_thread(buf, trace, "was held up by the interrupt ", is->other, "");
+    } else if (is->kind == MT_CAUSE_PREEMPTED && is->other) {
+        put_thread(buf, trace, "was ready, but ", is->other, " had the CPU");
+        put_main_span(buf, trace, link, ",");
+    } else if (is->kind == MT_CAUSE_PREEMPTED) {
+        mt_buf_puts(buf, "was ready, while the CPU that it next ran on was idle");
+    } else if (is->kind == MT_CAUSE_MISSING) {
+        mt_buf_puts(buf, is->flags & MT_LOST          ? "was in a gap of the data"
+                         : is->flags & MT_KNOWN_READY ? "was ready, but what had its CPU is unknown"
+                                                      : "was in an unknown state");
+        put_main_span(buf, trace, link, ",");
+    } else if (mt_trace_track(trace, is->thread)->kind == MT_TRACK_ASYNC) {
+        put_dependency(buf, trace, is);
+    } else if (is->flags & MT_NOT_CREATED) {
+        put_thread(buf, trace, "did not exist, until ", is->other, " created it");
+    } else {
+        put_wait(buf, trace, link);
+    }
+}
