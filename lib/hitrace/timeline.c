@@ -1,5 +1,5 @@
 /* Turns kernel records into events. It interprets trace marks, clock changes, samples and
- * losses, and leaves the scheduler's records to sched_records.c. */
+ * losses, and leaves the rest to sched_records.c and kernel_spans.c. */
 #include <inttypes.h>
 #include <stddef.h>
 
@@ -8,7 +8,9 @@
 #include "event/outages.h"
 #include "hitrace/ffrt_flows.h"
 #include "hitrace/hitrace.h"
+#include "hitrace/kernel_spans.h"
 #include "hitrace/mark.h"
+#include "hitrace/options.h"
 #include "hitrace/sched_records.h"
 #include "hitrace/sorted.h"
 
@@ -17,6 +19,7 @@ struct reading {
     struct mt_lanes lanes;
     struct mt_ffrt_flows flows;
     struct mt_outages outages;
+    struct mt_kernel_spans spans;
 };
 
 struct timeline_reader {
@@ -24,6 +27,8 @@ struct timeline_reader {
     struct mt_timeline timeline;
     struct mt_sorted_records sorted;
     struct reading reading;
+    bool has_span_records; /* of the kinds that kernel_spans.h reads */
+    struct mt_map span_fates;
     MT_VEC(mt_name_id) frames;
     size_t delivered;
 };
@@ -101,8 +106,11 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
     bool by_track = self->source->trace->selection.tracks.count;
     if (by_track)
         MT_TRY(mt_thread_preview(&self->tracks, record->pid, record->task, record->tgid));
-    if (!mt_str_is(record->name, MT_MARK_EVENT))
+    if (!mt_str_is(record->name, MT_MARK_EVENT)) {
+        bool *found = &reader_of(self)->has_span_records;
+        *found = *found || mt_kernel_spans_know(record);
         return NULL;
+    }
     struct mt_mark mark;
     struct mt_ffrt_mark ffrt;
     mt_mark_parse(record->content, &mark);
@@ -114,11 +122,28 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
                       : NULL;
 }
 
+/* The marks do not say what the span waited for, so the thread that finishes it is a guess. */
+static struct mt_error *add_finisher(struct mt_timeline *self, mt_track_id lane, mt_track_id thread)
+{
+    if (!lane || !mt_timeline_working_thread(self, thread))
+        return NULL;
+    struct mt_event event = {.kind = MT_EVENT_DEPENDENCY,
+                             .quality = MT_ESTIMATED,
+                             .flags = MT_EVENT_SYNTHETIC,
+                             .track = lane,
+                             .from_track = thread};
+    MT_TRY(mt_trace_intern(self->source->trace, MT_STR("finished"), &event.name));
+    return mt_timeline_add(self, event);
+}
+
 static struct mt_error *read_async_mark(struct mt_timeline *self, const struct mt_mark *mark,
                                         int64_t pid, struct mt_event event)
 {
     event.kind = mark->type == 'S' || mark->type == 'G' ? MT_EVENT_BEGIN : MT_EVENT_END;
-    MT_TRY(mt_lanes_place(&reader_of(self)->reading.lanes, async_key(mark, pid), pid, &event));
+    struct mt_lanes *lanes = &reader_of(self)->reading.lanes;
+    if (event.kind == MT_EVENT_END)
+        MT_TRY(add_finisher(self, mt_lanes_find(lanes, async_key(mark, pid)), event.track));
+    MT_TRY(mt_lanes_place(lanes, async_key(mark, pid), pid, &event));
     if (event.kind == MT_EVENT_BEGIN && self->has_losses)
         MT_TRY(mt_losses_start_async(&self->losses, async_key(mark, pid), event.track));
     if (event.kind == MT_EVENT_END)
@@ -231,7 +256,7 @@ static struct mt_error *observe_record(struct mt_timeline *self, mt_track_id thr
     return observer->observe(observer->state, self->source, self->record, &self->fields, thread);
 }
 
-static struct mt_error *read_record(struct mt_timeline *self)
+static struct mt_error *read_event(struct mt_timeline *self, mt_track_id thread)
 {
     static const struct {
         const char *name;
@@ -240,12 +265,8 @@ static struct mt_error *read_record(struct mt_timeline *self)
         {"cpu_frequency", read_clock}, {"cpu_idle", read_clock}, {"clock_set_rate", read_clock}};
 
     const struct mt_record *record = self->record;
-    if (record->is_loss)
-        return read_loss(self);
     self->source->trace->events += !self->is_trial;
     mt_trace_cover_record(self->source, record->ts_ns);
-    mt_track_id thread;
-    MT_TRY(mt_thread_track(&self->tracks, record->pid, record->task, record->tgid, &thread));
     MT_TRY(observe_record(self, thread));
     if (record->is_sample)
         return read_sample(self, thread);
@@ -261,6 +282,17 @@ static struct mt_error *read_record(struct mt_timeline *self)
         }
     }
     return NULL;
+}
+
+static struct mt_error *read_record(struct mt_timeline *self)
+{
+    const struct mt_record *record = self->record;
+    mt_track_id thread = 0;
+    if (!record->is_loss)
+        MT_TRY(mt_thread_track(&self->tracks, record->pid, record->task, record->tgid, &thread));
+    MT_TRY(record->is_loss ? read_loss(self) : read_event(self, thread));
+    return self->thread_spans ? mt_kernel_spans_read(&reader_of(self)->reading.spans, thread)
+                              : NULL;
 }
 
 /* An outage of the recorder before this record is a loss on every CPU. Whoever opened the reader
@@ -282,6 +314,8 @@ static struct mt_error *check_outage(struct mt_timeline *self)
             MT_TRY(mt_losses_note(&self->losses, &gap));
         }
     }
+    if (self->thread_spans)
+        MT_TRY(mt_kernel_spans_outage(&reader_of(self)->reading.spans));
     return mt_losses_end_record(&self->losses);
 }
 
@@ -310,6 +344,7 @@ static struct mt_error *finish(struct mt_timeline *self)
                        "a binder call passed a CPU to another thread with no sched_switch %s "
                        "time%s; the CPU times and states around those calls are estimated",
                        mt_label_count(count).text, mt_plural(count));
+    mt_kernel_spans_warn(&reader_of(self)->reading.spans);
     return mt_name_processes(&self->tracks, self->records->registry);
 }
 
@@ -334,6 +369,8 @@ static void start_reading(struct mt_timeline *self)
     *reading = (struct reading){.lanes = {.source = self->source},
                                 .flows = {.timeline = self, .lanes = &reading->lanes}};
     mt_outages_start(&reading->outages, self->source->trace);
+    if (self->thread_spans)
+        mt_kernel_spans_start(&reading->spans, self, &reader_of(self)->span_fates);
 }
 
 static void end_reading(struct mt_timeline *self)
@@ -343,6 +380,7 @@ static void end_reading(struct mt_timeline *self)
     mt_scheduler_deinit(&self->scheduler);
     mt_lanes_deinit(&reading->lanes);
     mt_ffrt_flows_deinit(&reading->flows);
+    mt_kernel_spans_deinit(&reading->spans);
 }
 
 /* Reads all records to learn what follows each loss, and then starts again from the first. */
@@ -361,6 +399,18 @@ static struct mt_error *plan_losses(struct mt_timeline *self)
     return mt_sorted_restart(&reader_of(self)->sorted);
 }
 
+static struct mt_error *plan_kernel_spans(struct timeline_reader *reader)
+{
+    struct mt_timeline *self = &reader->timeline;
+    struct mt_kernel_options options;
+    mt_option_values_get(&self->records->options->of_formats, &mt_kernel_option_group, &options);
+    if (options.no_kernel_spans || !reader->has_span_records)
+        return NULL;
+    MT_TRY(mt_kernel_spans_plan(self->source, &reader->sorted, &reader->span_fates));
+    mt_kernel_spans_start(&reader->reading.spans, self, &reader->span_fates);
+    return NULL;
+}
+
 static void close_timeline(struct mt_reader *reader)
 {
     struct mt_timeline *self = &((struct timeline_reader *)reader)->timeline;
@@ -368,6 +418,7 @@ static void close_timeline(struct mt_reader *reader)
     mt_records_close(self->records);
     end_reading(self);
     mt_losses_deinit(&self->losses);
+    mt_map_deinit(&reader_of(self)->span_fates);
     mt_fields_deinit(&self->fields);
     mt_buf_deinit(&self->scratch);
     MT_VEC_FREE(&self->events);
@@ -398,5 +449,6 @@ struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_re
     MT_TRY(mt_sorted_read(&reader->sorted, records));
     mt_trace_set_cpu_time(source, reader->sorted.has_switches);
     self->has_losses = reader->sorted.has_losses || mt_outages_remain(&reader->reading.outages);
+    MT_TRY(plan_kernel_spans(reader));
     return self->has_losses ? plan_losses(self) : NULL;
 }

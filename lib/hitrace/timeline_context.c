@@ -32,6 +32,16 @@ struct mt_error *mt_timeline_skip(struct mt_timeline *self)
     return NULL;
 }
 
+static struct mt_error *see_mark(struct mt_timeline *self, struct mt_event *event)
+{
+    struct mt_trace *trace = self->source->trace;
+    if (event->kind == MT_EVENT_BEGIN)
+        MT_TRY(mt_trace_note_maker(trace, event->name, MT_MADE_BY_PROGRAM));
+    return mt_trace_track(trace, event->track)->kind == MT_TRACK_THREAD
+               ? mt_thread_spans_see_mark(self->thread_spans, event)
+               : NULL;
+}
+
 struct mt_error *mt_timeline_add(struct mt_timeline *self, struct mt_event event)
 {
     event.ts_ns = self->record->ts_ns;
@@ -39,7 +49,18 @@ struct mt_error *mt_timeline_add(struct mt_timeline *self, struct mt_event event
         event.ts_ns = self->losses.now_ns;
         MT_TRY(mt_losses_note(&self->losses, &event));
     }
+    if (self->thread_spans && (event.kind == MT_EVENT_BEGIN || event.kind == MT_EVENT_END))
+        MT_TRY(see_mark(self, &event));
     return MT_VEC_PUSH(&self->events, event);
+}
+
+struct mt_error *mt_timeline_emit_kernel_span(void *timeline, const struct mt_event *event)
+{
+    struct mt_timeline *self = timeline;
+    MT_TRY(MT_VEC_PUSH(&self->events, *event));
+    MT_VEC_LAST(&self->events)->ts_ns =
+        self->has_losses ? self->losses.now_ns : self->record->ts_ns;
+    return NULL;
 }
 
 struct mt_error *mt_timeline_emit(void *timeline, const struct mt_event *event)

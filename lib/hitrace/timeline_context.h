@@ -6,6 +6,7 @@
 
 #include "hitrace/losses.h"
 #include "hitrace/sorted.h"
+#include "hitrace/thread_spans.h"
 #include "hitrace/tracks.h"
 
 struct mt_timeline {
@@ -18,6 +19,7 @@ struct mt_timeline {
     /* These start anew with each reading. */
     struct mt_kernel_tracks tracks;
     struct mt_scheduler scheduler;
+    struct mt_thread_spans *thread_spans; /* NULL unless the trace has kernel spans */
 
     const struct mt_record *record;
     struct mt_fields fields; /* of `record`, after mt_timeline_load_fields() */
@@ -46,6 +48,9 @@ struct mt_error *mt_timeline_skip(struct mt_timeline *timeline);
 /* Adds an event at the record's time. mt_timeline_emit() is the same as an mt_visit_fn. */
 struct mt_error *mt_timeline_add(struct mt_timeline *timeline, struct mt_event event);
 struct mt_error *mt_timeline_emit(void *timeline, const struct mt_event *event);
+
+/* Likewise, for the events of kernel_spans.h. */
+struct mt_error *mt_timeline_emit_kernel_span(void *timeline, const struct mt_event *event);
 
 /* Add all arguments of a record before the first event that has them. */
 struct mt_error *mt_timeline_add_arg(struct mt_timeline *timeline, struct mt_field field);

@@ -225,7 +225,7 @@ class HandOver(unittest.TestCase):
 
     def test_a_transaction_from_elsewhere_is_no_hand_over(self):
         document = report(stdin=switch(0, 0, "R", 11) + binder(10, 12, 7, True) + switch(100, 11, "S", 0))
-        self.assertEqual((states(document, "t11")[0], document["notes"]), (100, []))
+        self.assertEqual((states(document, "t11")[0], [note for note in document["notes"] if "CPU" in note]), (100, []))
 
 
 class Windows(unittest.TestCase):
