@@ -1,8 +1,9 @@
 /* Writes Perfetto's protobuf format as a stream: one sequence of packets, each of which holds a
- * track event or a track descriptor. */
+ * track event, a track descriptor or a bundle of the scheduler's records. */
 #include "base/number.h"
 #include "export/annotations.h"
 #include "export/perfetto_fields.h"
+#include "export/perfetto_ftrace.h"
 #include "export/profile.h"
 #include "export/protobuf.h"
 #include "export/viewer.h"
@@ -56,8 +57,8 @@ struct row {
     int64_t end_ns; /* the end of the last interval that put_interval() wrote */
 };
 
-/* The Perfetto tracks for one track of the trace. Its process and thread are fixed at its first
- * event. */
+/* The Perfetto tracks for one track of the trace. Its thread is fixed at its first event, and so
+ * is its process, unless may_change_process() puts that off until the end. */
 struct lane {
     struct row own;
     struct row waits; /* separate, because waits do not nest with calls */
@@ -80,6 +81,8 @@ struct perfetto {
     struct mt_annotation_rows annotation_layout;
     MT_VEC(struct row) annotation_rows;
     struct mt_viewer_ids ids;
+    struct mt_perfetto_sched sched;
+    struct mt_perfetto_ftrace ftrace;
     struct mt_map process_uuids; /* by pid */
     struct mt_map named_pids;
     uint32_t uuids;
@@ -206,6 +209,15 @@ static struct mt_error *join_process(struct perfetto *out, struct lane *lane,
     return mt_map_put(&out->process_uuids, lane->pid, lane->parent);
 }
 
+/* A reader may learn a thread's process late. If the thread has been described as part of another
+ * by then, and is the main thread, Perfetto makes two of it: one with its slices and one with its
+ * states. */
+static bool may_change_process(const struct perfetto *out, const struct mt_track *track)
+{
+    return out->trace->has_cpu_time && track->kind == MT_TRACK_THREAD && track->pid <= 1 &&
+           !mt_trace_source(out->trace, track->source)->has_waits;
+}
+
 static struct mt_error *open_lane(struct perfetto *out, mt_track_id id)
 {
     MT_TRY(MT_VEC_COVER(&out->lanes, id));
@@ -217,13 +229,16 @@ static struct mt_error *open_lane(struct perfetto *out, mt_track_id id)
         lane->parent = plain_row(out, &out->cpus, 0, "CPUs")->uuid;
     else if (track->kind == MT_TRACK_OBJECT)
         lane->parent = plain_row(out, &out->objects, 0, MT_OBJECTS_NAME)->uuid;
-    else
+    else if (!may_change_process(out, track))
         MT_TRY(join_process(out, lane, track));
-    if (mt_track_runs(track))
+    if (mt_viewer_is_thread(track) && out->trace->has_cpu_time)
+        MT_TRY(mt_perfetto_ftrace_tid(&out->ftrace, id, &lane->tid));
+    else if (mt_viewer_is_thread(track))
         MT_TRY(mt_viewer_claim_id(&out->ids, lane->pid,
                                   track->kind == MT_TRACK_THREAD ? track->id : 0, &lane->tid));
     lane->own.uuid = ++out->uuids;
-    describe_lane(out, lane, track);
+    if (lane->parent)
+        describe_lane(out, lane, track);
     return NULL;
 }
 
@@ -468,6 +483,10 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
 {
     struct mt_export_file *file = state;
     struct perfetto *out = file->state;
+    if (mt_perfetto_sched_takes(out->trace, event)) {
+        MT_TRY(mt_perfetto_sched_add(&out->sched, event));
+        MT_TRY(mt_output_drain(file->output));
+    }
     if (mt_is_wait_event(out->trace, event)) {
         MT_TRY(mt_waits_draw(&out->drawing, event, span));
         for (size_t i = 0; i < out->drawing.count; i++)
@@ -512,11 +531,52 @@ static struct mt_error *put_annotation(struct perfetto *out, size_t index)
     return NULL;
 }
 
+/* Puts a thread in its process, through its descriptor if it has slices, and otherwise through the
+ * process tree. */
+static struct mt_error *place_thread(struct perfetto *out, mt_track_id id)
+{
+    MT_TRY(MT_VEC_COVER(&out->lanes, id));
+    struct lane *lane = &out->lanes.items[id];
+    struct mt_track track = *mt_trace_track(out->trace, id);
+    uint32_t tid = out->ftrace.tids.items[id];
+    if (!tid || lane->parent || !mt_viewer_is_thread(&track))
+        return NULL;
+    if (may_change_process(out, &track) && tid != 1 && mt_map_get(&out->process_uuids, tid))
+        track.pid = tid;
+    MT_TRY(join_process(out, lane, &track));
+    if (lane->own.uuid)
+        describe_lane(out, lane, &track);
+    else
+        mt_perfetto_ftrace_put_thread(&out->ftrace, id, lane->pid);
+    return NULL;
+}
+
+static struct mt_error *finish_sched(struct mt_export_file *file)
+{
+    struct perfetto *out = file->state;
+    MT_TRY(mt_perfetto_sched_finish(&out->sched));
+    MT_TRY(mt_perfetto_ftrace_finish(&out->ftrace));
+    for (int round = 0; round < 2; round++) { /* first those whose process is known */
+        for (mt_track_id id = 1; id < out->ftrace.tids.count; id++) {
+            if (round || !may_change_process(out, mt_trace_track(out->trace, id)))
+                MT_TRY(place_thread(out, id));
+            MT_TRY(mt_output_drain(file->output));
+        }
+    }
+    if (out->sched.too_many_cpus)
+        mt_warn(out->trace->context,
+                "%s: Perfetto's scheduling tables hold only %d CPUs; the others are only among "
+                "the tracks under 'CPUs'",
+                out->trace->name, MT_PERFETTO_CPUS);
+    return NULL;
+}
+
 /* Repeats the descriptors of tracks and processes whose names became known after their first event,
  * and writes the annotations. */
 static struct mt_error *finish(struct mt_export_file *file)
 {
     struct perfetto *out = file->state;
+    MT_TRY(finish_sched(file));
     for (mt_track_id id = 1; id < out->lanes.count; id++) {
         struct lane *lane = &out->lanes.items[id];
         const struct mt_track *track = mt_trace_track(out->trace, id);
@@ -551,6 +611,10 @@ static struct mt_error *start(struct mt_export_file *file)
     out->trace = file->job->trace;
     out->buf = &file->output->buf;
     out->drawing = (struct mt_wait_drawing){.trace = out->trace, .arrows = &out->flows};
+    out->ftrace =
+        (struct mt_perfetto_ftrace){.trace = out->trace, .out = out->buf, .ids = &out->ids};
+    out->sched = (struct mt_perfetto_sched){
+        .trace = out->trace, .write = mt_perfetto_ftrace_write, .write_state = &out->ftrace};
     open_packet(out);
     mt_protobuf_int(out->buf, PACKET_FLAGS, FLAG_STATE_CLEARED);
     mt_protobuf_close(out->buf, out->packet_start);
@@ -566,6 +630,8 @@ static void release(void *state)
     mt_wait_drawing_deinit(&out->drawing);
     MT_VEC_FREE(&out->annotation_layout.list);
     MT_VEC_FREE(&out->annotation_rows);
+    mt_perfetto_sched_deinit(&out->sched);
+    mt_perfetto_ftrace_deinit(&out->ftrace);
     mt_viewer_ids_deinit(&out->ids);
     mt_map_deinit(&out->process_uuids);
     mt_map_deinit(&out->named_pids);

@@ -1,10 +1,12 @@
-/* perfetto_fields.h: the protobuf field numbers and enum values that perfetto.c writes. They are
+/* perfetto_fields.h: the protobuf field numbers and enum values that perfetto*.c write. They are
  * defined under protos/perfetto/trace in Perfetto's source. */
 #ifndef MT_EXPORT_PERFETTO_FIELDS_H
 #define MT_EXPORT_PERFETTO_FIELDS_H
 
 enum { TRACE_PACKET = 1 };
 enum {
+    PACKET_FTRACE = 1,
+    PACKET_PROCESS_TREE = 2,
     PACKET_TIME = 8,
     PACKET_SEQUENCE = 10,
     PACKET_EVENT = 11,
@@ -50,7 +52,14 @@ enum {
     ARG_ITEM = 12,
     ARG_INTERNED_TEXT = 17,
 };
-enum table { CATEGORIES = 1, EVENT_NAMES = 2, ARG_NAMES = 3, ARG_TEXTS = 29 };
+enum table { CATEGORIES = 1, EVENT_NAMES = 2, ARG_NAMES = 3, KERNEL_SYMBOLS = 26, ARG_TEXTS = 29 };
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
+enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
+enum { FTRACE_TIME = 1, FTRACE_TID = 2, FTRACE_SWITCH = 4, FTRACE_REASON = 18, FTRACE_WAKING = 20 };
+enum { SWITCH_PREVIOUS = 1, SWITCH_STATE = 4, SWITCH_NEXT = 5 };
+enum { WAKING_THREAD = 1 };
+enum { REASON_TID = 1, REASON_CALLER = 2, REASON_IO_WAIT = 3 };
+enum { TREE_THREAD = 2 };
+enum { TREE_TID = 1, TREE_NAME = 2, TREE_PID = 3 };
 
 #endif

@@ -17,7 +17,7 @@ struct mt_error *mt_viewer_claim_id(struct mt_viewer_ids *ids, uint32_t pid, int
 struct mt_error *mt_viewer_pid(struct mt_viewer_ids *ids, const struct mt_track *track,
                                uint32_t *pid)
 {
-    int64_t wanted = track->pid ? track->pid : 1;
+    int64_t wanted = track->on_cpu ? INT64_MAX : track->pid ? track->pid : 1;
     *pid = mt_map_get(&ids->pid_of, (uint64_t)wanted);
     if (*pid)
         return NULL;
@@ -29,6 +29,8 @@ struct mt_str mt_viewer_process_name(const struct mt_viewer_ids *ids,
                                      const struct mt_export_job *job, const struct mt_track *track,
                                      int64_t input_pid)
 {
+    if (track->on_cpu)
+        return MT_STR("Interrupts");
     if (track->pid != input_pid)
         return MT_STR("");
     if (track->process_name || track->pid)

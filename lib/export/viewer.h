@@ -17,7 +17,8 @@ struct mt_viewer_ids {
 struct mt_error *mt_viewer_claim_id(struct mt_viewer_ids *ids, uint32_t pid, int64_t wanted,
                                     uint32_t *id);
 
-/* Sets *pid to the exported id of the track's process. All tracks of a process get the same id. */
+/* Sets *pid to the exported id of the track's process. All tracks of a process get the same id,
+ * and the interrupts of a kernel trace share a process of their own. */
 struct mt_error *mt_viewer_pid(struct mt_viewer_ids *ids, const struct mt_track *track,
                                uint32_t *pid);
 
@@ -28,6 +29,11 @@ struct mt_str mt_viewer_process_name(const struct mt_viewer_ids *ids,
                                      int64_t input_pid);
 
 void mt_viewer_ids_deinit(struct mt_viewer_ids *ids);
+
+static inline bool mt_viewer_is_thread(const struct mt_track *track)
+{
+    return track->kind == MT_TRACK_THREAD || track->kind == MT_TRACK_INTERRUPT;
+}
 
 /* Returns whether a timeline has anything to draw for this event. */
 static inline bool mt_viewer_shows(const struct mt_event *event, const struct mt_span *span)
