@@ -4,6 +4,7 @@
 struct args {
     struct cli_trace_args trace;
     struct mt_report_options report;
+    struct mt_record_observer observer;
     const char *output;
     const char *format;
     const char *time;
@@ -34,12 +35,13 @@ static const struct mt_option options[] = {
 
 static struct mt_error *write_files(struct cli *cli, struct cli_input *input, void *state)
 {
-    const struct args *args = state;
+    struct args *args = state;
     struct mt_export_options export = {.format = args->format,
                                        .path = args->output,
                                        .no_task_files = args->no_task_files,
                                        .report = args->report,
-                                       .summary_report = cli_summary_report(input)};
+                                       .summary_report = cli_summary_report(input),
+                                       .observer = &args->observer};
     if (args->format && args->no_task_files)
         mt_warn(&cli->context,
                 "--no-task-files has no effect with --format, which writes one file");
@@ -55,10 +57,12 @@ static struct mt_error *write_files(struct cli *cli, struct cli_input *input, vo
     return NULL;
 }
 
-static struct mt_error *run(struct cli *cli, void *args)
+static struct mt_error *run(struct cli *cli, void *state)
 {
-    return cli_with_trace(cli, &((struct args *)args)->trace,
-                          (struct cli_work){.on_events = write_files}, args);
+    struct args *args = state;
+    if (mt_export_needs_records(args->format))
+        args->trace.read.record_observer = &args->observer;
+    return cli_with_trace(cli, &args->trace, (struct cli_work){.on_events = write_files}, args);
 }
 
 const struct cli_command cli_export_command = {

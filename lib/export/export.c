@@ -36,6 +36,14 @@ const char *mt_export_format_name(size_t index)
     return NULL;
 }
 
+bool mt_export_needs_records(const char *format)
+{
+    for (size_t i = 0; format && i < WRITER_COUNT; i++)
+        if (writers[i]->record && strcmp(writers[i]->name, format) == 0)
+            return true;
+    return false;
+}
+
 static struct mt_error *open_output(struct export_run *run, const char *path,
                                     struct mt_output **output)
 {
@@ -54,6 +62,8 @@ static struct mt_error *start_writer(struct export_run *run, size_t index, const
     file->state = calloc(1, MT_MAX(writer->state_size, 1));
     if (!file->state)
         return mt_error_no_memory();
+    if (writer->record && run->options->observer)
+        *run->options->observer = (struct mt_record_observer){writer->record, file->state};
     bool needs_report = writer->needs_report || (writer->marks_findings && run->job.has_waits);
     if (needs_report && !run->job.report) {
         run->report =

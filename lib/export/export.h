@@ -13,6 +13,7 @@
 
 #include "analysis/report.h"
 #include "export/writer.h"
+#include "hitrace/record.h"
 
 struct mt_export_options {
     const char *format; /* a writer's name, or NULL to write a whole directory */
@@ -25,7 +26,13 @@ struct mt_export_options {
     /* The stored report of a summarized trace, or NULL. If it is given, mt_export() finishes it and
      * uses it instead of computing a report from the events. The caller still owns it. */
     struct mt_report *summary_report;
+    /* If mt_export_needs_records(), the observer that the reader was opened with, which
+     * mt_export() fills in. */
+    struct mt_record_observer *observer;
 };
+
+/* Tells whether a format, which may be NULL, holds the records of a kernel trace. */
+bool mt_export_needs_records(const char *format);
 
 /* Returns the name of a format for --format, or NULL if `index` is past the last one. */
 const char *mt_export_format_name(size_t index);

@@ -33,4 +33,5 @@ const struct mt_writer mt_sqlite_writer = {
     .event = add,
     .finish = finish,
     .release = release,
+    .record = mt_sql_add_record,
 };

@@ -6,6 +6,8 @@
 #include "event/pairing.h"
 #include "io/output.h"
 
+struct mt_fields;
+struct mt_record;
 struct mt_report;
 
 enum mt_time_basis {
@@ -60,6 +62,11 @@ struct mt_writer {
     struct mt_error *(*event)(void *file, const struct mt_event *event, const struct mt_span *span);
     struct mt_error *(*finish)(struct mt_export_file *file);
     void (*release)(void *state);
+    /* An observer of kernel records (hitrace/record.h), whose state is the writer's own. Only a
+     * writer without a suffix can have one. */
+    struct mt_error *(*record)(void *state, const struct mt_source *source,
+                               const struct mt_record *record, const struct mt_fields *fields,
+                               mt_track_id thread);
 };
 
 extern const struct mt_writer mt_chrome_writer;
