@@ -216,7 +216,8 @@ static struct mt_error *write_record(struct mt_perfetto_sched *self, struct mt_s
         from->has_wait = is_wait(record->state);
         from->wait = from->written;
     }
-    record->priority = thread->priority;
+    if (!record->has_priority)
+        record->priority = thread->priority;
     record->from_priority = from->priority;
     from->left = from->woken = thread->left = thread->woken = 0;
     return self->write(self->write_state, record);
@@ -258,11 +259,16 @@ static struct mt_error *take_switch(struct mt_perfetto_sched *self, const struct
     if (!event->thread && cpu->has_switched &&
         (!cpu->running || (is_lost(cpu) && cpu->lost_until_ns > self->now_ns)))
         return NULL;
-    for (uint32_t i = 0; i < event->arg_count; i++)
+    MT_TRY(switch_to(self, place->cpu, event->thread, event->name));
+    struct mt_sched_record *record = MT_VEC_LAST(&self->held);
+    for (uint32_t i = 0; i < event->arg_count; i++) {
         if (event->args[i].type == MT_ARG_INT &&
-            mt_str_is(mt_trace_name(self->trace, event->args[i].key), "next_prio"))
-            thread_of(self, event->thread)->priority = (int32_t)event->args[i].integer;
-    return switch_to(self, place->cpu, event->thread, event->name);
+            mt_str_is(mt_trace_name(self->trace, event->args[i].key), "next_prio")) {
+            record->priority = (int32_t)event->args[i].integer;
+            record->has_priority = true;
+        }
+    }
+    return NULL;
 }
 
 static struct mt_error *take_state(struct mt_perfetto_sched *self, const struct mt_event *event)
@@ -313,7 +319,10 @@ struct mt_error *mt_perfetto_sched_add(struct mt_perfetto_sched *sched,
     case MT_EVENT_GAP:
         return take_gap(sched, event);
     case MT_EVENT_PRIORITY:
-        thread_of(sched, event->track)->priority = event->priority;
+        thread_of(sched, event->track)->priority =
+            mt_trace_source(sched->trace, event->source)->negated_priorities
+                ? (int32_t) - (int64_t)event->priority
+                : event->priority;
         return NULL;
     default:
         MT_TRY(catch_up(sched, event->track));

@@ -26,7 +26,8 @@ struct mt_sched_record {
     mt_name_id name;
     int32_t from_priority;
     int32_t priority;
-    bool is_first; /* SWITCH: the CPU has none before it */
+    bool has_priority; /* SWITCH: the input's own record gives it */
+    bool is_first;     /* SWITCH: the CPU has none before it */
     bool io_wait;
 };
 
