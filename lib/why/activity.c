@@ -4,7 +4,7 @@
 struct question {
     const struct mt_history *history;
     int64_t ts_ns;
-    struct mt_moment answer;
+    struct mt_activity_stretch answer;
 };
 
 const char *mt_cause_kind_name(enum mt_cause_kind kind)
@@ -218,29 +218,29 @@ static void ask(struct question *self, mt_path_id path, bool alone)
     }
 }
 
-struct mt_moment mt_activity_at(const struct mt_history *history, mt_track_id track, int64_t ts_ns,
-                                bool alone)
+struct mt_activity_stretch mt_activity_at(const struct mt_history *history, mt_track_id track,
+                                          int64_t ts_ns, bool alone)
 {
     struct question self = {
         history, ts_ns, {.is = {.kind = MT_CAUSE_MISSING, .thread = track}, .until_ns = INT64_MAX}};
-    struct mt_moment *moment = &self.answer;
+    struct mt_activity_stretch *found = &self.answer;
     struct mt_call_change call = call_of(&self, track);
     const struct mt_trace *trace = history->trace;
     if (ts_ns < trace->begin_ns) {
         end_by(&self, trace->begin_ns);
     } else if (call.how == MT_CALLS_LOST) {
-        moment->is.flags = MT_LOST;
+        found->is.flags = MT_LOST;
     } else if (ts_ns < trace->end_ns) {
         end_by(&self, trace->end_ns);
         ask(&self, call.path, alone);
     }
-    mt_track_id charged = mt_cause_track(&moment->is);
+    mt_track_id charged = mt_cause_track(&found->is);
     if (charged && charged != track)
         call = call_of(&self, charged);
-    else if (!charged && moment->is.kind == MT_CAUSE_PREEMPTED)
+    else if (!charged && found->is.kind == MT_CAUSE_PREEMPTED)
         call.path = 0;
-    moment->path = call.how == MT_CALLS_LOST ? 0 : call.path;
-    if (moment->is.kind == MT_CAUSE_MISSING)
-        moment->quality = MT_MISSING;
-    return *moment;
+    found->path = call.how == MT_CALLS_LOST ? 0 : call.path;
+    if (found->is.kind == MT_CAUSE_MISSING)
+        found->quality = MT_MISSING;
+    return *found;
 }

@@ -43,7 +43,7 @@ struct mt_thread_activity {
 /* Returns the track that a cause is charged to, or 0. */
 mt_track_id mt_cause_track(const struct mt_thread_activity *cause);
 
-struct mt_moment {
+struct mt_activity_stretch {
     struct mt_thread_activity is; /* without `parent` */
     mt_path_id path;              /* the innermost call of the cause's track, or 0 */
     enum mt_quality quality;
@@ -52,7 +52,7 @@ struct mt_moment {
 };
 
 /* `alone` says that the track is the only thread of a firmware without a scheduler. */
-struct mt_moment mt_activity_at(const struct mt_history *history, mt_track_id track, int64_t ts_ns,
-                                bool alone);
+struct mt_activity_stretch mt_activity_at(const struct mt_history *history, mt_track_id track,
+                                          int64_t ts_ns, bool alone);
 
 #endif

@@ -55,36 +55,37 @@ static struct mt_error *enter(struct walk *self, struct frame frame)
 }
 
 /* A thread cannot have been in a wait when it woke another, and waits that end form no circle. */
-static bool is_contradicted(const struct walk *self, const struct mt_moment *moment)
+static bool is_contradicted(const struct walk *self, const struct mt_activity_stretch *found)
 {
-    bool waits = moment->is.kind == MT_CAUSE_ELSEWHERE ||
-                 (moment->is.kind == MT_CAUSE_WAITING && !(moment->is.flags & MT_NEVER_WOKEN));
-    if (waits && moment->woken_ns > MT_VEC_LAST(&self->frames)->woke_ns)
+    bool waits = found->is.kind == MT_CAUSE_ELSEWHERE ||
+                 (found->is.kind == MT_CAUSE_WAITING && !(found->is.flags & MT_NEVER_WOKEN));
+    if (waits && found->woken_ns > MT_VEC_LAST(&self->frames)->woke_ns)
         return true;
-    return moment->is.kind == MT_CAUSE_ELSEWHERE && mt_map_get(&self->followed, moment->is.other);
+    return found->is.kind == MT_CAUSE_ELSEWHERE && mt_map_get(&self->followed, found->is.other);
 }
 
 /* Explains the time from *now_ns on, or passes the question on to a waker. */
 static struct mt_error *step(struct walk *self, int64_t *now_ns)
 {
     struct frame frame = *MT_VEC_LAST(&self->frames);
-    struct mt_moment moment = mt_activity_at(self->history, frame.thread, *now_ns, self->alone);
-    if (is_contradicted(self, &moment)) {
-        moment.is = (struct mt_thread_activity){.kind = MT_CAUSE_MISSING, .thread = frame.thread};
-        moment.quality = MT_MISSING;
+    struct mt_activity_stretch found =
+        mt_activity_at(self->history, frame.thread, *now_ns, self->alone);
+    if (is_contradicted(self, &found)) {
+        found.is = (struct mt_thread_activity){.kind = MT_CAUSE_MISSING, .thread = frame.thread};
+        found.quality = MT_MISSING;
     }
-    int64_t until_ns = MT_MIN(moment.until_ns, frame.to_ns);
-    struct mt_segment stretch = {*now_ns, until_ns - *now_ns, 0, moment.path,
-                                 MT_MAX(moment.quality, frame.quality)};
-    moment.is.parent = frame.link;
-    MT_TRY(charge(self, &moment.is, &stretch));
-    if (moment.is.kind != MT_CAUSE_ELSEWHERE) {
+    int64_t until_ns = MT_MIN(found.until_ns, frame.to_ns);
+    struct mt_segment stretch = {*now_ns, until_ns - *now_ns, 0, found.path,
+                                 MT_MAX(found.quality, frame.quality)};
+    found.is.parent = frame.link;
+    MT_TRY(charge(self, &found.is, &stretch));
+    if (found.is.kind != MT_CAUSE_ELSEWHERE) {
         *now_ns = until_ns;
         return add_segment(self->chain, stretch);
     }
     bool is_wakeup = mt_trace_track(self->history->trace, frame.thread)->kind == MT_TRACK_THREAD;
-    return enter(self, (struct frame){moment.is.other, stretch.link, until_ns,
-                                      is_wakeup ? moment.woken_ns : INT64_MAX, stretch.quality});
+    return enter(self, (struct frame){found.is.other, stretch.link, until_ns,
+                                      is_wakeup ? found.woken_ns : INT64_MAX, stretch.quality});
 }
 
 static struct mt_error *walk(struct walk *self, mt_track_id track, struct mt_window window)
