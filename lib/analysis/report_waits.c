@@ -43,11 +43,17 @@ static void add_priority(struct mt_report *report, const struct mt_event *event)
     struct mt_report_track *track = &report->tracks.items[event->track];
     struct mt_task_figures *figures = &track->task;
     bool holds = mt_schedule_track(&report->schedule, event->track)->held;
-    if (!figures->has_priority || !holds || event->own_priority < figures->priority)
-        figures->priority = event->own_priority;
-    if (!figures->has_priority || event->priority > figures->max_priority)
-        figures->max_priority = event->priority;
-    figures->has_priority = track->used = true;
+    const struct mt_source *source = mt_trace_source(report->trace, event->source);
+    int64_t own = mt_source_priority(source, event->own_priority);
+    int64_t current = mt_source_priority(source, event->priority);
+    figures->lower_is_urgent = source->negated_priorities;
+    if (!figures->has_priority || !holds || mt_task_is_more_urgent(figures, figures->priority, own))
+        figures->priority = own;
+    if (!figures->has_priority || mt_task_is_more_urgent(figures, current, figures->max_priority))
+        figures->max_priority = current;
+    figures->has_priority = true;
+    /* A firmware lists all its tasks. A kernel trace may only mention a thread. */
+    track->used |= source->has_waits;
 }
 
 struct mt_error *mt_report_add_scheduling(struct mt_report *report, const struct mt_event *event,

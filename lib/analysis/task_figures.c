@@ -94,8 +94,10 @@ struct mt_error *mt_task_figures_merge(struct mt_task_figures *sum,
     sum->waits = mt_add_clamped(sum->waits, later->waits);
     sum->max_wait_ns = MT_MAX(sum->max_wait_ns, later->max_wait_ns);
     if (later->has_priority) {
-        sum->max_priority = sum->has_priority ? MT_MAX(sum->max_priority, later->max_priority)
-                                              : later->max_priority;
+        if (!sum->has_priority || sum->lower_is_urgent != later->lower_is_urgent ||
+            mt_task_is_more_urgent(later, later->max_priority, sum->max_priority))
+            sum->max_priority = later->max_priority;
+        sum->lower_is_urgent = later->lower_is_urgent;
         sum->priority = later->priority;
         sum->has_priority = true;
     }

@@ -33,8 +33,9 @@ struct mt_task_figures {
     int64_t waits;       /* those that were seen to end, for an object or not */
     int64_t max_wait_ns; /* the longest of them */
     bool has_priority;
+    bool lower_is_urgent; /* the priorities are the kernel's own numbers, and it counts down */
     int64_t priority;     /* its own, at the end */
-    int64_t max_priority; /* the highest at which it ran, with inheritance */
+    int64_t max_priority; /* the most urgent that it had, with inheritance */
     int64_t stack_size;   /* in bytes; each is 0 if it is unknown */
     int64_t stack_used;
     mt_name_id waits_for; /* the object for which it waits at the end, or 0 */
@@ -56,6 +57,13 @@ struct mt_error *mt_task_figures_add_state(struct mt_task_figures *figures,
                                            const struct mt_trace *trace,
                                            const struct mt_event *event,
                                            const struct mt_span *stretch, bool for_lock);
+
+/* Tells whether priority `a` is more urgent than `b` on this thread's scale. */
+static inline bool mt_task_is_more_urgent(const struct mt_task_figures *figures, int64_t a,
+                                          int64_t b)
+{
+    return figures->lower_is_urgent ? a < b : a > b;
+}
 
 /* Adds the figures of a later input, with their histograms. */
 struct mt_error *mt_task_figures_merge(struct mt_task_figures *sum,
