@@ -1,7 +1,7 @@
 #include "hitrace/ffrt_progress.h"
 
 #define NO_STRETCH ((struct mt_ffrt_stretch){0})
-#define UNKNOWN ((struct mt_ffrt_stretch){"waited", 0})
+#define UNKNOWN ((struct mt_ffrt_stretch){"waited for", 0})
 
 static struct mt_ffrt_stretch enter(struct mt_ffrt_progress *progress, enum mt_ffrt_phase phase,
                                     mt_track_id thread, struct mt_ffrt_stretch ended)
@@ -37,7 +37,7 @@ static struct mt_ffrt_stretch release(struct mt_ffrt_progress *progress, bool is
         return NO_STRETCH;
     struct mt_ffrt_stretch ended = UNKNOWN;
     if (is_in(progress, MT_FFRT_SUBMITTED, writer) && !is_wake)
-        ended = (struct mt_ffrt_stretch){"submitted by", writer};
+        ended = (struct mt_ffrt_stretch){"was submitted by", writer};
     else if (progress->phase == MT_FFRT_SUBMITTED || progress->phase == MT_FFRT_WAITING ||
              is_in(progress, MT_FFRT_WOKEN, writer))
         ended.thread = writer;
@@ -50,7 +50,7 @@ static struct mt_ffrt_stretch start(struct mt_ffrt_progress *progress, mt_track_
     bool was_ready = progress->phase == MT_FFRT_SUBMITTED || progress->phase == MT_FFRT_WOKEN ||
                      progress->phase == MT_FFRT_QUEUED;
     return enter(progress, MT_FFRT_RUNNING, worker,
-                 was_ready ? (struct mt_ffrt_stretch){"queued", worker} : UNKNOWN);
+                 was_ready ? (struct mt_ffrt_stretch){"was queued for", worker} : UNKNOWN);
 }
 
 static struct mt_ffrt_stretch block(struct mt_ffrt_progress *progress,
@@ -60,7 +60,7 @@ static struct mt_ffrt_stretch block(struct mt_ffrt_progress *progress,
     if (mt_str_is(mark->label, "dep"))
         return is_in(progress, MT_FFRT_SUBMITTED, writer)
                    ? enter(progress, MT_FFRT_WAITING, 0,
-                           (struct mt_ffrt_stretch){"submitted by", writer})
+                           (struct mt_ffrt_stretch){"was submitted by", writer})
                    : NO_STRETCH;
     /* Only B switches the coroutine out. After FFBK alone, the task goes on or blocks its worker.
      */
