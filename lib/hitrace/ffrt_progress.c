@@ -91,6 +91,9 @@ struct mt_ffrt_stretch mt_ffrt_progress_follow(struct mt_ffrt_progress *progress
         return block(progress, mark, writer);
     case MT_FFRT_DONE:
     case MT_FFRT_QUEUE_FINISH:
+        if (is_in(progress, MT_FFRT_SUBMITTED, 0)) /* an item that never left its queue */
+            return enter(progress, MT_FFRT_UNSEEN, 0,
+                         (struct mt_ffrt_stretch){"was cancelled by", writer});
         return enter(progress, MT_FFRT_UNSEEN, 0, ran_on(progress, writer));
     default:
         return NO_STRETCH;

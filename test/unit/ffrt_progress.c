@@ -90,5 +90,11 @@ UNIT_TEST(marks_that_do_not_fit_give_no_thread)
     assert_stretches("2 B|FFRTa; 3 F|F", "waited for 0");     /* no resumption */
     assert_stretches("1 F|R; 2 F|B", "waited for 0");         /* no run */
     assert_stretches("1 F|R; 4 B|FFWK", "waited for 0");      /* no run and no block */
-    assert_stretches("1 B|P[sq_1]; 1 F|D", "waited for 0");   /* cancelled */
+}
+
+UNIT_TEST(an_item_that_finishes_without_starting_was_cancelled)
+{
+    assert_stretches("1 B|P[sq_1]; 3 F|D", "was cancelled by 3");
+    assert_stretches("1 B|P[sq_1]; 3 F|F", "was cancelled by 3");
+    assert_stretches("1 B|P[job]; 3 F|F", "waited for 0");
 }
