@@ -132,7 +132,7 @@ static struct mt_error *add_finisher(struct mt_timeline *self, mt_track_id lane,
                              .flags = MT_EVENT_SYNTHETIC,
                              .track = lane,
                              .from_track = thread};
-    MT_TRY(mt_trace_intern(self->source->trace, MT_STR("finished"), &event.name));
+    MT_TRY(mt_trace_intern(self->source->trace, MT_STR("was finished by"), &event.name));
     return mt_timeline_add(self, event);
 }
 
