@@ -91,6 +91,11 @@ static struct mt_error *merge_span(struct merger *self, const struct mt_report_r
         row->partial_period_ns = self->sum->report.longest_input_ns;
     MT_TRY(mt_map_put(&self->called, row->name, 1));
     mt_metrics_merge(mt_span_metrics, row, part);
+    bool is_kernel = mt_trace_is_kernel_span(self->part->trace, part->name);
+    MT_TRY(mt_trace_note_maker(&self->sum->trace, row->name,
+                               is_kernel ? MT_MADE_BY_KERNEL : MT_MADE_BY_PROGRAM));
+    MT_TRY(mt_kernel_times_add(&self->sum->report.kernel_times, row->name,
+                               mt_kernel_time_of(&self->part->kernel_times, part->name)));
     MT_TRY(mt_stats_merge_histogram(&row->stats, &part->stats));
     MT_TRY(merge_slowest(self, &part->slowest, &row->slowest));
     struct mt_source_line place = mt_trace_source_line(self->part->trace, part->name);

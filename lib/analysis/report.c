@@ -405,6 +405,7 @@ struct mt_error *mt_report_finish(struct mt_report *report)
         MT_TRY(mt_judge_data(mt_report_judge(report, report->trace->end_ns), &report->heap));
         MT_TRY(mt_quiet_tasks_finish(&report->quiet, report->trace));
         MT_TRY(mt_ui_watch_finish(&report->ui));
+        MT_TRY(mt_kernel_times_add_paths(&report->kernel_times, report->trace));
         finish_spans(report);
     }
     count_top_level_threads(report);
@@ -502,6 +503,7 @@ void mt_report_deinit(struct mt_report *report)
     }
     MT_VEC_FREE(&report->tracks);
     mt_map_deinit(&report->open_subnames);
+    mt_kernel_times_deinit(&report->kernel_times);
     mt_counters_deinit(&report->counters);
     mt_findings_deinit(&report->findings);
     mt_objects_deinit(&report->objects);

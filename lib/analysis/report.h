@@ -10,6 +10,7 @@
 #include "analysis/findings.h"
 #include "analysis/frames.h"
 #include "analysis/heap_use.h"
+#include "analysis/kernel_time.h"
 #include "analysis/metric.h"
 #include "analysis/objects.h"
 #include "analysis/periods.h"
@@ -176,6 +177,7 @@ struct mt_report {
     int64_t shortest_gap_ns;
     struct mt_map open_subnames;
     MT_VEC(struct mt_report_track) tracks;
+    struct mt_kernel_times kernel_times; /* once finished */
     struct mt_counters counters;
     struct mt_findings findings;
     struct mt_objects objects;

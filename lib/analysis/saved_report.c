@@ -95,6 +95,12 @@ static struct mt_error *load_span(struct mt_loader *loader, const json_t *span)
     if (row->periods > 0 && (row->min_period_ns < 0 || row->max_period_ns < row->min_period_ns))
         loader->bad_key = "min_period_ns or max_period_ns";
     mt_name_id name = row->name;
+    if (json_is_true(json_object_get(span, "kernel")))
+        MT_TRY(mt_trace_note_maker(&loader->trace, name, MT_MADE_BY_KERNEL));
+    MT_TRY(mt_kernel_times_add(
+        &report->kernel_times, name,
+        (struct mt_kernel_time){mt_load_amount(loader, span, "in_kernel_spans_ns"),
+                                mt_load_amount(loader, span, "in_kernel_spans_cpu_ns")}));
     MT_TRY(load_rows(loader, json_object_get(span, "subnames"), &report->subnames, name));
     MT_TRY(load_rows(loader, json_object_get(span, "callers"), &report->callers, name));
     MT_TRY(load_rows(loader, json_object_get(span, "callees"), &report->callees, name));

@@ -116,6 +116,13 @@ static void put_span(struct mt_json *json, const struct mt_report *report,
     mt_json_known(json, "p99_ns", mt_stats_percentile(&row->stats, 99));
     if (mt_report_has_span_metrics(row))
         put_metrics(json, mt_span_metrics, row);
+    if (mt_trace_is_kernel_span(report->trace, row->name))
+        mt_json_bool(json, "kernel", true);
+    struct mt_kernel_time in_kernel = mt_kernel_time_of(&report->kernel_times, row->name);
+    if (in_kernel.wall_ns) {
+        mt_json_int(json, "in_kernel_spans_ns", in_kernel.wall_ns);
+        mt_json_int_if(json, "in_kernel_spans_cpu_ns", row->self_cpu_ns >= 0, in_kernel.cpu_ns);
+    }
     put_source(json, report->trace, row->name);
     mt_stats_put_histogram(json, &row->stats);
 
