@@ -75,14 +75,16 @@ struct mt_error *mt_frame_finder_end(struct mt_frame_finder *finder, const struc
                                      const struct mt_span *span)
 {
     struct mt_frame_track *track = known_track(finder, span->track);
-    if (!track || !track->open || track->depth != span->depth)
+    if (!track || !track->open || track->path != span->path)
         return NULL;
     track->open = false;
     finder->open--;
     struct mt_ui_frame *frame = &track->frame;
-    if (end->ts_ns - track->begin_ns >= frame->dur_ns) {
+    /* A span that a summary has carried over began earlier than it seemed to. */
+    frame->ts_ns = MT_MIN(frame->ts_ns, span->begin_ns);
+    if (end->ts_ns - span->begin_ns >= frame->dur_ns) {
         frame->name = span->name;
-        frame->span_ts_ns = track->begin_ns;
+        frame->span_ts_ns = span->begin_ns;
     }
     frame->dur_ns = end->ts_ns - frame->ts_ns;
     frame->quality = MT_MAX(frame->quality, span->quality);
@@ -197,8 +199,7 @@ static struct mt_error *begin_span(struct mt_frame_finder *finder, const struct 
     }
     track->committing = landmark->kind == MT_LANDMARK_SF_COMMIT;
     track->open = true;
-    track->depth = span->depth;
-    track->begin_ns = begin->ts_ns;
+    track->path = span->path;
     finder->open++;
     return NULL;
 }

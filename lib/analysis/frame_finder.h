@@ -51,10 +51,9 @@ typedef struct mt_error *mt_frame_fn(void *state, const struct mt_ui_frame *fram
 
 struct mt_frame_track {
     struct mt_ui_frame frame; /* the one that is being drawn */
-    bool open;                /* one of its spans is open, at `depth` */
+    bool open;                /* one of its spans is open, at `path` */
     bool committing;          /* that span, or the last one, is SurfaceFlinger's first of two */
-    uint32_t depth;
-    int64_t begin_ns;   /* of the open span */
+    mt_path_id path;
     int64_t last_ts_ns; /* of the previous frame */
     int64_t gap_end_ns; /* of the latest gap in this track's calls */
     size_t held;        /* how many of its frames wait for a period */

@@ -40,7 +40,7 @@ static struct mt_error *find_row(struct mt_frames *frames, uint64_t key, struct 
 void mt_frame_row_add_worst(struct mt_frame_row *row, const struct mt_worst_frame *frame)
 {
     size_t place = row->worst_count;
-    while (place && row->worst[place - 1].dur_ns < frame->dur_ns)
+    while (place && mt_frame_is_worse(frame, &row->worst[place - 1]))
         place--;
     if (place == MT_WORST_FRAMES)
         return;
@@ -179,6 +179,13 @@ enum mt_deadline_source mt_frame_row_deadline_source(const struct mt_frame_row *
     while (source != MT_DEADLINE_MARK && !row->deadlines[source])
         source--;
     return source;
+}
+
+enum mt_quality mt_frame_row_quality(const struct mt_frame_row *row)
+{
+    if (row->interruptions)
+        return MT_DEGRADED;
+    return row->deadlines[MT_DEADLINE_ASSUMED] ? MT_ESTIMATED : MT_VALID;
 }
 
 void mt_frames_deinit(struct mt_frames *frames)

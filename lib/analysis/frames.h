@@ -41,7 +41,7 @@ struct mt_frame_row {
     int64_t deadlines[MT_DEADLINE_SOURCES]; /* how many frames have theirs from each source */
     int64_t min_deadline_ns;
     int64_t max_deadline_ns;
-    /* The longest whole frames, and the cut ones that were late; longest first. */
+    /* Among the whole frames and the cut ones that were late; the worst comes first. */
     struct mt_worst_frame worst[MT_WORST_FRAMES];
     size_t worst_count;
 
@@ -70,7 +70,13 @@ mt_frame_fn mt_frames_add;
  * thread name, process name and kind become one. */
 struct mt_error *mt_frames_merge(struct mt_frames *sum, const struct mt_frame_row *part);
 
-/* Keeps the frame if it is among the row's longest. */
+/* A late frame is worse than one in time, and otherwise the longer one is. */
+static inline bool mt_frame_is_worse(const struct mt_worst_frame *a, const struct mt_worst_frame *b)
+{
+    return a->late != b->late ? a->late : a->dur_ns > b->dur_ns;
+}
+
+/* Keeps the frame if it is among the row's worst. */
 void mt_frame_row_add_worst(struct mt_frame_row *row, const struct mt_worst_frame *frame);
 
 /* Names and sorts the rows. */
@@ -82,6 +88,9 @@ double mt_frame_row_fps(const struct mt_frame_row *row);
 
 /* Returns the worst source that any of the row's deadlines has. */
 enum mt_deadline_source mt_frame_row_deadline_source(const struct mt_frame_row *row);
+
+/* It is degraded if data was lost between two frames, and estimated if a deadline is assumed. */
+enum mt_quality mt_frame_row_quality(const struct mt_frame_row *row);
 
 void mt_frames_deinit(struct mt_frames *frames);
 

@@ -288,6 +288,22 @@ static struct mt_error *merge_waits(struct merger *self)
     return NULL;
 }
 
+static struct mt_error *merge_frames(struct merger *self)
+{
+    const struct mt_report *part = self->part;
+    struct mt_report *sum = &self->sum->report;
+    sum->frames.incomplete |= part->frames.incomplete;
+    for (size_t i = 0; i < part->frames.rows.count; i++) {
+        struct mt_frame_row row = part->frames.rows.items[i];
+        MT_TRY(copy_name(self, row.name, &row.name));
+        MT_TRY(copy_name(self, row.process, &row.process));
+        for (size_t k = 0; k < row.worst_count; k++)
+            MT_TRY(copy_name(self, row.worst[k].name, &row.worst[k].name));
+        MT_TRY(mt_frames_merge(&sum->frames, &row));
+    }
+    return mt_startups_merge(&sum->startups, &part->startups);
+}
+
 /* A task that is quiet in one input stays listed, whatever it did in the others. */
 static struct mt_error *merge_quiet_tasks(struct merger *self)
 {
@@ -387,6 +403,7 @@ static struct mt_error *merge_all(struct merger *self, bool label_notes)
     MT_TRY(merge_rows(self));
     MT_TRY(merge_counters(self));
     MT_TRY(merge_waits(self));
+    MT_TRY(merge_frames(self));
     MT_TRY(merge_quiet_tasks(self));
     return mt_error_first(mt_buf_error(&self->text), mt_buf_error(&self->stack));
 }

@@ -1,5 +1,6 @@
 #include "analysis/saved_report.h"
 
+#include "analysis/saved_frames.h"
 #include "analysis/saved_waits.h"
 #include "event/sampling.h"
 #include "ring/facts.h"
@@ -323,6 +324,7 @@ static struct mt_error *load_document(struct mt_loader *loader, const json_t *do
     loader->report.counters.incomplete = !json_is_array(json_object_get(document, "counters")) ||
                                          !json_is_array(json_object_get(document, "findings"));
     MT_TRY(mt_load_waits(loader, document));
+    MT_TRY(mt_load_frames(loader, document));
     MT_TRY(load_quiet_tasks(loader, document));
     if (loader->bad_key)
         return mt_error_new("%s: the value of %s is invalid; make the report again from its trace",

@@ -1,5 +1,5 @@
 /* saved_values.h: reads and checks the single values of a saved report. It is private to
- * saved_report.c and saved_waits.c. */
+ * the other files named saved_*. */
 #ifndef MT_ANALYSIS_SAVED_VALUES_H
 #define MT_ANALYSIS_SAVED_VALUES_H
 

@@ -130,7 +130,7 @@ struct mt_error *mt_start_finder_expire(struct mt_start_finder *finder, int64_t 
 static bool end_mark(struct mt_start_mark *mark, const struct mt_event *end,
                      const struct mt_span *span)
 {
-    if (!mark->open || mark->track != span->track || mark->depth != span->depth)
+    if (!mark->open || mark->path != span->path)
         return false;
     mark->open = false;
     mark->end_ns = end->ts_ns;

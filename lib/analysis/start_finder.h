@@ -10,7 +10,7 @@
 /* The span that begins a phase. */
 struct mt_start_mark {
     mt_track_id track; /* 0 if it was not seen */
-    uint32_t depth;
+    mt_path_id path;
     bool open;
     enum mt_quality quality;
     int64_t ts_ns;
@@ -50,7 +50,7 @@ struct mt_start_finder {
 static inline struct mt_start_mark mt_start_mark_of(const struct mt_event *begin,
                                                     const struct mt_span *span)
 {
-    return (struct mt_start_mark){span->track,    span->depth,  true,
+    return (struct mt_start_mark){span->track,    span->path,   true,
                                   begin->quality, begin->ts_ns, begin->ts_ns};
 }
 

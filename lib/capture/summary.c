@@ -51,7 +51,7 @@ static void code_slowest(struct mt_coder *coder, struct mt_slowest *slowest)
 static unsigned current_version(void)
 {
     const struct mt_metric *const tables[] = {mt_row_metrics, mt_span_metrics, mt_track_metrics,
-                                              mt_interrupt_metrics};
+                                              mt_interrupt_metrics, mt_frame_metrics};
     unsigned version = MT_CPU_GAPS_SINCE;
     for (size_t i = 0; i < MT_COUNT(tables); i++)
         for (const struct mt_metric *metric = tables[i]; metric->key; metric++)
@@ -67,6 +67,7 @@ static struct mt_error *code_summary(struct mt_coder *coder, struct mt_summary s
     mt_code_trace(coder, summary.trace);
     mt_code_report(coder, summary.report);
     mt_code_waits(coder, summary.report);
+    mt_code_frames(coder, summary.report);
     code_slowest(coder, summary.slowest);
     if (coder->version >= MT_STREAMS_SINCE)
         mt_code_moments(coder, summary.moments);
@@ -85,6 +86,7 @@ struct mt_error *mt_summary_save(struct mt_summary summary, struct mt_buf *out)
     MT_TRY(mt_report_end_periods(summary.report, summary.trace->end_ns, true));
     MT_TRY(mt_judge_data(mt_report_judge(summary.report, summary.trace->end_ns),
                          &summary.report->heap));
+    MT_TRY(mt_ui_watch_finish(&summary.report->ui));
     return mt_summary_encode(summary, out);
 }
 

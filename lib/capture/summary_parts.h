@@ -18,5 +18,6 @@ enum {
 void mt_code_trace(struct mt_coder *coder, struct mt_trace *trace);
 void mt_code_report(struct mt_coder *coder, struct mt_report *report);
 void mt_code_waits(struct mt_coder *coder, struct mt_report *report);
+void mt_code_frames(struct mt_coder *coder, struct mt_report *report);
 
 #endif

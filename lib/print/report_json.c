@@ -9,6 +9,7 @@
 #include "print/report.h"
 #include "print/report_advice.h"
 #include "print/report_budgets_json.h"
+#include "print/report_frames.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
 #include "print/stats_json.h"
@@ -332,6 +333,7 @@ struct mt_error *mt_report_print_json(const struct mt_report *report, struct mt_
     put_interrupts(&json, report);
     put_counters(&json, report);
     mt_report_put_resources_json(&json, report);
+    mt_report_put_frames_json(&json, report);
     put_stacks(&json, report);
     mt_report_put_advice_json(&json, report);
     mt_json_close(&json, '}');

@@ -7,6 +7,7 @@
 #include "print/naming_hint.h"
 #include "print/report.h"
 #include "print/report_advice.h"
+#include "print/report_frames.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
 #include "ring/facts.h"
@@ -332,6 +333,8 @@ struct mt_error *mt_report_put_text(struct mt_buf *buf, const struct mt_report *
     mt_report_put_budgets(buf, report);
     mt_annotations_put_text(buf, report->trace, report->options.top, report->options.markdown);
     put_stacks(buf, report);
+    MT_TRY(mt_report_put_startups(buf, report));
+    mt_report_put_frames(buf, report);
     put_cpu_shares(buf, report);
     mt_report_put_waits(buf, report);
     if (report->weighed) {
