@@ -47,7 +47,7 @@ static struct mt_error *deliver(const struct mt_frame_finder *finder, struct mt_
     return finder->found(finder->state, &frame);
 }
 
-struct mt_error *mt_frame_finder_finish(struct mt_frame_finder *finder)
+static struct mt_error *deliver_held(struct mt_frame_finder *finder)
 {
     for (size_t i = 0; i < finder->held.count; i++) {
         known_track(finder, finder->held.items[i].track)->held = 0;
@@ -57,6 +57,17 @@ struct mt_error *mt_frame_finder_finish(struct mt_frame_finder *finder)
     return NULL;
 }
 
+static void cut(struct mt_ui_frame *frame)
+{
+    frame->whole = false;
+    frame->quality = MT_MAX(frame->quality, MT_ESTIMATED);
+}
+
+static bool is_surface_flinger(const struct mt_frame_finder *finder, mt_track_id track)
+{
+    return mt_str_is(mt_trace_track_name(finder->trace, track), "surfaceflinger");
+}
+
 static struct mt_error *end_frame(struct mt_frame_finder *finder, struct mt_frame_track *track)
 {
     struct mt_ui_frame *frame = &track->frame;
@@ -64,11 +75,15 @@ static struct mt_error *end_frame(struct mt_frame_finder *finder, struct mt_fram
     frame->after_loss = (source->has_gap && source->gap_end_ns > track->last_ts_ns) ||
                         track->gap_end_ns > track->last_ts_ns;
     track->last_ts_ns = frame->ts_ns;
+    track->has_frames = true;
+    track->doubtful = false;
+    if (track->inner && track->receives)
+        cut(frame);
     if (!track->held && (frame->deadline_ns || source->refresh.period_ns))
         return deliver(finder, *frame);
     MT_TRY(MT_VEC_PUSH(&finder->held, *frame));
     track->held++;
-    return finder->held.count < MOST_HELD ? NULL : mt_frame_finder_finish(finder);
+    return finder->held.count < MOST_HELD ? NULL : deliver_held(finder);
 }
 
 struct mt_error *mt_frame_finder_end(struct mt_frame_finder *finder, const struct mt_event *end,
@@ -89,7 +104,18 @@ struct mt_error *mt_frame_finder_end(struct mt_frame_finder *finder, const struc
     frame->dur_ns = end->ts_ns - frame->ts_ns;
     frame->quality = MT_MAX(frame->quality, span->quality);
     frame->whole &= span->whole;
-    return track->committing ? NULL : end_frame(finder, track);
+    /* A commit is no frame by itself, unless what followed it was not recorded. */
+    track->committing &= span->whole || !is_surface_flinger(finder, span->track);
+    track->doubtful = track->inner && !track->has_frames;
+    return track->committing || track->doubtful ? NULL : end_frame(finder, track);
+}
+
+struct mt_error *mt_frame_finder_finish(struct mt_frame_finder *finder)
+{
+    for (size_t i = 0; i < finder->tracks.count; i++)
+        if (finder->tracks.items[i].doubtful)
+            MT_TRY(end_frame(finder, &finder->tracks.items[i]));
+    return deliver_held(finder);
 }
 
 static uint64_t process_key(const struct mt_track *track)
@@ -180,6 +206,9 @@ static struct mt_error *begin_span(struct mt_frame_finder *finder, const struct 
         track->committing &= landmark->kind != MT_LANDMARK_SF_COMPOSITE;
         return NULL;
     }
+    track->receives |= landmark->kind == MT_LANDMARK_RECEIVE_VSYNC;
+    if (track->doubtful)
+        MT_TRY(end_frame(finder, track));
     if (kind != MT_FRAME_SURFACE_FLINGER)
         MT_TRY(mt_map_put(&finder->drawing, process_key(thread), 1));
     if (!continues_commit(track, begin, landmark)) {
@@ -191,13 +220,15 @@ static struct mt_error *begin_span(struct mt_frame_finder *finder, const struct 
         read_mark(&track->frame, landmark);
         /* The commit came before the data, or was lost. */
         if (landmark->kind == MT_LANDMARK_SF_COMPOSITE && track->frame.vsync_id >= 0) {
-            if (!mt_str_is(mt_trace_name(finder->trace, thread->name), "surfaceflinger"))
+            track->committing = false;
+            if (!is_surface_flinger(finder, span->track))
                 return NULL;
-            track->frame.whole = false;
-            track->frame.quality = MT_ESTIMATED;
+            cut(&track->frame);
         }
     }
     track->committing = landmark->kind == MT_LANDMARK_SF_COMMIT;
+    track->inner =
+        landmark->kind == MT_LANDMARK_ARKUI_VSYNC || landmark->kind == MT_LANDMARK_RS_COMPOSITION;
     track->open = true;
     track->path = span->path;
     finder->open++;
@@ -212,7 +243,7 @@ struct mt_error *mt_frame_finder_add(struct mt_frame_finder *finder, const struc
     bool was_known = refresh->period_ns;
     mt_refresh_add(refresh, event, landmark);
     if (!was_known && refresh->period_ns)
-        MT_TRY(mt_frame_finder_finish(finder));
+        MT_TRY(deliver_held(finder));
     return event->kind == MT_EVENT_BEGIN ? begin_span(finder, event, span, landmark) : NULL;
 }
 

@@ -54,6 +54,11 @@ struct mt_frame_track {
     bool open;                /* one of its spans is open, at `path` */
     bool committing;          /* that span, or the last one, is SurfaceFlinger's first of two */
     mt_path_id path;
+    bool inner;    /* that span is one that ReceiveVsync encloses, if it is recorded */
+    bool receives; /* ReceiveVsync has been seen */
+    bool has_frames;
+    bool
+        doubtful; /* `frame` is the first and is inner, so the next one tells whether it is whole */
     int64_t last_ts_ns; /* of the previous frame */
     int64_t gap_end_ns; /* of the latest gap in this track's calls */
     size_t held;        /* how many of its frames wait for a period */
@@ -86,7 +91,7 @@ struct mt_error *mt_frame_finder_add(struct mt_frame_finder *finder, const struc
 struct mt_error *mt_frame_finder_end(struct mt_frame_finder *finder, const struct mt_event *end,
                                      const struct mt_span *span);
 struct mt_error *mt_frame_finder_gap(struct mt_frame_finder *finder, const struct mt_event *gap);
-/* Delivers the frames that still wait for a period. */
+/* Delivers the frames that are still held back. */
 struct mt_error *mt_frame_finder_finish(struct mt_frame_finder *finder);
 void mt_frame_finder_deinit(struct mt_frame_finder *finder);
 

@@ -52,6 +52,12 @@ void mt_frame_row_add_worst(struct mt_frame_row *row, const struct mt_worst_fram
 
 static void add_interval(struct mt_frame_row *row, const struct mt_ui_frame *frame)
 {
+    /* A thread with several windows draws them all for one vsync, which is one picture. */
+    if (row->has_last && frame->vsync_id > 0 && frame->vsync_id == row->last_vsync_id) {
+        row->last_end_ns = frame->ts_ns + frame->dur_ns;
+        return;
+    }
+    row->last_vsync_id = frame->vsync_id;
     if (row->has_last && frame->after_loss) {
         row->interruptions++;
     } else if (row->has_last && frame->ts_ns - row->last_end_ns > MT_FRAME_IDLE_NS) {
@@ -117,15 +123,14 @@ struct mt_error *mt_frames_add(void *state, const struct mt_ui_frame *frame)
 struct mt_error *mt_frames_merge(struct mt_frames *sum, const struct mt_frame_row *part)
 {
     struct mt_frame_row *row;
-    MT_TRY(find_row(sum, mt_hash_mix(mt_map_key(part->name, part->process)) + part->kind,
+    uint64_t key = mt_hash_mix(mt_map_key(part->name, part->kind)) + (uint64_t)part->tid;
+    MT_TRY(find_row(sum, mt_hash_mix(key) + (uint64_t)part->pid,
                     (struct mt_frame_row){.name = part->name,
                                           .process = part->process,
                                           .tid = part->tid,
                                           .pid = part->pid,
                                           .kind = part->kind},
                     &row));
-    row->tid = row->tid == part->tid ? row->tid : 0;
-    row->pid = row->pid == part->pid ? row->pid : 0;
     mt_metrics_merge(mt_frame_metrics, row, part);
     for (size_t i = 0; i < part->worst_count; i++)
         mt_frame_row_add_worst(row, &part->worst[i]);

@@ -25,7 +25,7 @@ struct mt_frame_row {
     mt_track_id track;  /* 0 in a loaded or merged report */
     mt_name_id name;    /* of the thread; these four are set when the rows are finished */
     mt_name_id process; /* 0 if it is unknown */
-    int64_t tid;        /* each is 0 if it is unknown, or differs between inputs */
+    int64_t tid;        /* each is 0 if it is unknown */
     int64_t pid;
     enum mt_ui_frame_kind kind;
     struct mt_stats stats; /* of the whole frames; stats.count is their number */
@@ -49,6 +49,7 @@ struct mt_frame_row {
     bool has_last;
     int64_t last_ts_ns;
     int64_t last_end_ns;
+    int64_t last_vsync_id;
     int64_t overruns_ns[8]; /* of the latest frames in time: the end less the mark's expectedEnd */
     size_t overrun_count;
 };
@@ -67,7 +68,7 @@ struct mt_frames {
 mt_frame_fn mt_frames_add;
 
 /* Adds the row of another input, whose names must be those of the sum's trace. Rows with the same
- * thread name, process name and kind become one. */
+ * thread name, IDs and kind become one. */
 struct mt_error *mt_frames_merge(struct mt_frames *sum, const struct mt_frame_row *part);
 
 /* A late frame is worse than one in time, and otherwise the longer one is. */

@@ -51,6 +51,9 @@ static void code_tracks(struct mt_coder *coder, struct mt_trace *trace)
         if (has_waits)
             code_kernel_facts(coder, track);
     }
+    for (size_t id = 0; has_waits && id < trace->tracks.count; id++)
+        if (trace->tracks.items[id].kind == MT_TRACK_INTERRUPT)
+            mt_code_track_id(coder, &trace->tracks.items[id].on_cpu);
     MT_CODE_EACH (coder, &trace->paths, id) {
         struct mt_path *path = &trace->paths.items[id];
         path->parent = mt_code_below(coder, path->parent, id);
@@ -105,6 +108,14 @@ static void code_ring(struct mt_coder *coder, struct mt_source *source)
     ring->cores = mt_code_bits(coder, ring->cores);
 }
 
+static void code_span_makers(struct mt_coder *coder, struct mt_trace *trace)
+{
+    MT_CODE_EACH (coder, &trace->span_makers, name) {
+        uint8_t *makers = &trace->span_makers.items[name];
+        *makers = (uint8_t)mt_code_below(coder, *makers, 2 * MT_MADE_BY_KERNEL);
+    }
+}
+
 void mt_code_trace(struct mt_coder *coder, struct mt_trace *trace)
 {
     mt_name_id format = 0;
@@ -132,6 +143,8 @@ void mt_code_trace(struct mt_coder *coder, struct mt_trace *trace)
         mt_code_name(coder, &place->file);
         place->line = (uint32_t)mt_code_bits(coder, place->line);
     }
+    if (coder->version >= MT_WAITS_SINCE)
+        code_span_makers(coder, trace);
     code_tracks(coder, trace);
     code_ring(coder, coder->source);
 }

@@ -147,14 +147,14 @@ static void put_worst(struct mt_buf *buf, const struct mt_report *report)
         return;
     mt_buf_puts(buf, "\nWorst frames\n");
     struct mt_table table;
-    mt_table_init(&table, "at (s)|time|deadline|<result|<thread");
+    mt_table_init(&table, "at (s)|time|deadline|over by|<thread");
     for (size_t i = 0; i < MT_MIN(count, report->options.top); i++) {
         const struct mt_worst_frame *frame = worst[i].frame;
         mt_table_printf(&table, "%s", mt_label_seconds(frame->ts_ns).text);
-        mt_table_duration(&table, frame->dur_ns);
+        mt_table_printf(&table, "%s%s", mt_label_duration(frame->dur_ns).text,
+                        frame->quality == MT_VALID ? "" : " (estimated)");
         mt_table_duration(&table, frame->deadline_ns);
-        mt_table_printf(&table, "%s%s", frame->late ? "late" : "in time",
-                        frame->quality == MT_VALID ? "" : ", estimated");
+        mt_table_duration(&table, frame->late ? frame->dur_ns - frame->deadline_ns : -1);
         put_thread(&table, report, worst[i].row);
     }
     mt_table_finish_as(&table, report->options.markdown, buf);

@@ -58,7 +58,7 @@ static void put_notes(struct mt_buf *buf, unsigned missing, bool all_complete)
     mt_buf_puts(buf, missing ? ".\n" : "");
     if (!all_complete)
         mt_buf_puts(buf, "  A start whose end was not seen is measured up to its last mark.\n");
-    if (missing & (1U << MT_STEP_LAUNCHING) - 1)
+    if (missing & ((1U << MT_STEP_LAUNCHING) - 1))
         mt_buf_puts(buf, "  To see every phase, record the hitrace tags app, ability, ace and "
                          "graphic. A service draws no frame.\n");
 }
