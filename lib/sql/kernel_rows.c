@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/number.h"
+#include "event/track_labels.h"
 
 bool mt_sql_needs_records(const char *text)
 {
@@ -86,20 +87,13 @@ struct mt_error *mt_sql_add_record(void *state, const struct mt_source *source,
     return MT_VEC_PUSH(&rows->kernel_events, row);
 }
 
-static bool is_selected(const struct mt_trace *trace, const struct mt_track *thread)
+static bool is_selected(const struct mt_trace *trace, mt_track_id thread)
 {
-    struct mt_text_list patterns = trace->selection.tracks;
-    const mt_name_id names[] = {thread->name, thread->final_name, thread->process_name};
-    for (size_t i = 0; i < MT_COUNT(names); i++)
-        if (names[i] && mt_names_match(patterns, mt_trace_name(trace, names[i]).data))
+    struct mt_track_labels labels;
+    mt_track_labels(trace, thread, &labels);
+    for (size_t i = 0; i < labels.count; i++)
+        if (mt_names_match(trace->selection.tracks, labels.texts[i]))
             return true;
-    const int64_t numbers[] = {thread->id, thread->pid};
-    for (size_t i = 0; i < MT_COUNT(numbers); i++) {
-        struct mt_label digits;
-        digits.text[mt_format_int(digits.text, numbers[i])] = '\0';
-        if (numbers[i] > 0 && mt_names_match(patterns, digits.text))
-            return true;
-    }
     return false;
 }
 
@@ -112,7 +106,7 @@ struct mt_error *mt_sql_select_records(struct mt_sql_rows *rows)
     if (!selected)
         return mt_error_no_memory();
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
-        selected[id] = is_selected(trace, mt_trace_track(trace, id));
+        selected[id] = is_selected(trace, id);
     size_t kept = 0;
     for (size_t i = 0; i < rows->kernel_events.count; i++) {
         struct mt_kernel_row row = rows->kernel_events.items[i];

@@ -23,7 +23,7 @@ static int authorize(void *state, int action, const char *subject, const char *d
 {
     (void)view;
     struct mt_sql *sql = state;
-    if (action == SQLITE_READ && sql->lacks)
+    if (action == SQLITE_READ && sql->lacks && !(database && strcmp(database, "temp") == 0))
         mt_sql_warn_if_not_saved(sql, subject, detail);
     if (action == SQLITE_ALTER_TABLE) /* this action has the database name first */
         database = subject;

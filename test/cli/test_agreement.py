@@ -280,6 +280,19 @@ class Agreement(unittest.TestCase):
             self.same(sums((row["object"], row["wait_ns"]) for row in out.preset("waits") if row["object"]),
                       sums((row["name"], row["wait_ns"]) for row in out.report["objects"]))
 
+    def check_object_summaries(self, out):
+        keys = ("name", "kind", "takes", "gives", "failed_sends", "waits", "wait_ns", "max_wait_ns", "holds", "hold_ns",
+                "max_hold_ns", "max_level")
+        self.assertEqual([tuple(row) for row in out.db.execute(f"select {', '.join(keys)} from object_summary")],
+                         [tuple(row[key] for key in keys) for row in out.report["objects"]])
+
+    def check_a_running_thread_has_the_cpu_of_its_stretch(self, out):
+        cpus = {(utid, ts): cpu for utid, ts, cpu in out.db.execute("select utid, ts, cpu from sched where dur > 0")}
+        running = {(row["utid"], row["ts"]): row["cpu"]
+                   for row in out.states if row["dur"] and row["state"] == "Running"}
+        self.same({key: running[key] for key in running.keys() & cpus},
+                  {key: cpus[key] for key in running.keys() & cpus})
+
     def check_heap(self, out):
         heap = out.report["heap"]
         if not out.allocations:
