@@ -264,6 +264,16 @@ struct mt_error *mt_ffrt_flows_note(struct mt_ffrt_flows *flows, const struct mt
     return add_dependency(flows, task, mt_ffrt_progress_end_run(&task->progress, event->track));
 }
 
+struct mt_error *mt_ffrt_flows_finish(struct mt_ffrt_flows *flows)
+{
+    for (size_t i = 0; i < flows->tasks.count; i++) {
+        struct mt_ffrt_flow *task = &flows->tasks.items[i];
+        if (!lost_since(flows, task->seen_ns))
+            MT_TRY(add_dependency(flows, task, mt_ffrt_progress_last(&task->progress)));
+    }
+    return NULL;
+}
+
 void mt_ffrt_flows_deinit(struct mt_ffrt_flows *flows)
 {
     for (size_t i = 0; i < flows->tasks.count; i++)

@@ -62,6 +62,10 @@ struct mt_error *mt_ffrt_flows_follow(struct mt_ffrt_flows *flows, int64_t pid, 
 /* Follows the event of any other mark on a thread. */
 struct mt_error *mt_ffrt_flows_note(struct mt_ffrt_flows *flows, const struct mt_event *event);
 
+/* Adds the last dependency of each task that has not ended. The timeline's record must have the
+ * time of the last one. A second call adds nothing. */
+struct mt_error *mt_ffrt_flows_finish(struct mt_ffrt_flows *flows);
+
 void mt_ffrt_flows_deinit(struct mt_ffrt_flows *flows);
 
 #endif

@@ -107,3 +107,12 @@ struct mt_ffrt_stretch mt_ffrt_progress_end_run(struct mt_ffrt_progress *progres
                ? enter(progress, MT_FFRT_RETURNED, worker, ran_on(progress, worker))
                : NO_STRETCH;
 }
+
+struct mt_ffrt_stretch mt_ffrt_progress_last(const struct mt_ffrt_progress *progress)
+{
+    if (progress->phase == MT_FFRT_RUNNING)
+        return ran_on(progress, progress->thread);
+    return progress->phase == MT_FFRT_UNSEEN || progress->phase == MT_FFRT_RETURNED
+               ? NO_STRETCH
+               : (struct mt_ffrt_stretch){"was still waiting for", 0};
+}

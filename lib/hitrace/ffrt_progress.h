@@ -38,4 +38,7 @@ struct mt_ffrt_stretch mt_ffrt_progress_follow(struct mt_ffrt_progress *progress
 struct mt_ffrt_stretch mt_ffrt_progress_end_run(struct mt_ffrt_progress *progress,
                                                 mt_track_id worker);
 
+/* Returns the stretch that is under way when the trace ends. */
+struct mt_ffrt_stretch mt_ffrt_progress_last(const struct mt_ffrt_progress *progress);
+
 #endif

@@ -19,6 +19,7 @@ struct reading {
     struct mt_lanes lanes;
     struct mt_ffrt_flows flows;
     struct mt_outages outages;
+    int64_t last_ns; /* the time of the latest record */
     struct mt_kernel_spans spans;
 };
 
@@ -327,6 +328,7 @@ static struct mt_error *read_next_record(struct mt_timeline *self)
     MT_TRY(mt_sorted_next(&reader_of(self)->sorted, &self->record));
     if (!self->record)
         return NULL;
+    reader_of(self)->reading.last_ns = self->record->ts_ns;
     if (!self->has_losses)
         return read_record(self);
     if (reader_of(self)->reading.outages.trace)
@@ -334,6 +336,16 @@ static struct mt_error *read_next_record(struct mt_timeline *self)
     MT_TRY(mt_losses_start_record(&self->losses, self->record->ts_ns));
     MT_TRY(read_record(self));
     return mt_losses_end_record(&self->losses);
+}
+
+static struct mt_error *add_last_events(struct mt_timeline *self)
+{
+    struct reading *reading = &reader_of(self)->reading;
+    struct mt_record last = {.ts_ns = reading->last_ns};
+    self->record = &last;
+    struct mt_error *error = mt_ffrt_flows_finish(&reading->flows);
+    self->record = NULL;
+    return error;
 }
 
 static struct mt_error *finish(struct mt_timeline *self)
@@ -355,6 +367,8 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
     while (reader_of(self)->delivered == self->events.count) {
         MT_TRY(read_next_record(self));
         if (!self->record)
+            MT_TRY(add_last_events(self));
+        if (!self->record && !self->events.count)
             return finish(self);
     }
     *event = &self->events.items[reader_of(self)->delivered++];

@@ -55,6 +55,15 @@ class Tasks(unittest.TestCase):
         text = scheduled("10 101 B 7; 11 101 }; 50 103 {FFWK|7}; 70 102 {FFRTjob|7; 90 102 F 7; 91 102 }")
         self.assertEqual(path(text, "job"), [(103, 50), (102, 90)])
 
+    def test_a_task_that_still_runs_at_the_end(self):
+        self.assertEqual(path(scheduled("5 100 P 7; 6 100 R 7; 10 101 {FFRTjob|7"), "job"), [(100, 6), (101, 9000)])
+
+    def test_a_task_that_is_still_blocked_at_the_end(self):
+        text = scheduled("10 101 {FFRTjob|7; 20 101 B 7; 21 101 }")
+        found = json.loads(mtrace("why", "-", "job", "--format=json", stdin=text).stdout)
+        self.assertEqual([(cause["kind"], cause["dur_ns"]) for cause in found["causes"]],
+                         [("waiting", 8_980_000), ("running", 10_000)])
+
     def test_a_run_without_a_wake(self):
         text = scheduled("10 101 {FFRTjob|7; 20 101 B 7; 21 101 }; 70 102 {FFRTjob|7; 90 102 F 7; 91 102 }")
         self.assertEqual(path(text, "job"), [(101, 20), (None, 70), (102, 90)])
