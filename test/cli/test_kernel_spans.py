@@ -83,7 +83,10 @@ class Binder(unittest.TestCase):
         self.assertEqual(rows(text, "select name, ts / 1000, dur / 1000, depth from slice order by ts"),
                          [("ask", 0, 70, 0), ("binder transaction", 10, 50, 1), ("binder reply", 20, 30, 0),
                           ("answer", 30, 10, 1)])
-        self.assertEqual(arrows(text), [("binder transaction", "binder reply"), ("binder reply", "binder transaction")])
+        self.assertEqual(arrows(text)[0], ("binder transaction", "binder reply"))
+        drawn = json.loads(mtrace("export", "--format=chrome", "-o", "-", stdin=text).stdout)["traceEvents"]
+        self.assertEqual([(item["ph"], item["tid"], item["ts"]) for item in drawn if item["ph"] in "sf"],
+                         [("s", 11, 10), ("f", 12, 20), ("s", 12, 50), ("f", 11, 60)])
         self.assertEqual(arguments(text, "binder transaction"), [{
             "transaction id": 1, "code": 26, "flags": 16, "destination node": 3, "destination process": 10,
             "destination thread": 12, "calling tid": 11}])
