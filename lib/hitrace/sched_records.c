@@ -85,16 +85,36 @@ static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer
     return mt_scheduler_switch(&self->scheduler, change);
 }
 
+/* What a record's flags say about the code that wrote it. */
+enum context { UNKNOWN_CONTEXT, IN_THREAD, IN_SOFTIRQ, IN_HARD_IRQ };
+
 /* The letter of an interrupt's context is the third flag, or the fourth in some real-time kernels,
  * and no other column uses these letters. Linux wakes a thread with interrupts off, so flags that
  * do not say so were not filled in, as by HongMeng and by converters. */
-static enum mt_writer_context context_in(struct mt_str flags)
+static enum context context_in(struct mt_str flags)
 {
-    for (size_t i = 0; i < flags.size; i++)
-        if (strchr("hHszZ", flags.data[i]))
-            return MT_IN_INTERRUPT;
-    return mt_str_starts(flags, "d") || mt_str_starts(flags, "D") ? MT_IN_THREAD
-                                                                  : MT_CONTEXT_UNKNOWN;
+    for (size_t i = 0; i < flags.size; i++) {
+        char flag = flags.data[i];
+        if (flag == 'h' || flag == 'H' || flag == 'z' || flag == 'Z')
+            return IN_HARD_IRQ;
+        if (flag == 's')
+            return IN_SOFTIRQ;
+    }
+    return mt_str_starts(flags, "d") || mt_str_starts(flags, "D") ? IN_THREAD : UNKNOWN_CONTEXT;
+}
+
+/* An idle thread has no work of its own, so it wakes others only for an interrupt. */
+static struct mt_waker writer_in(const struct mt_timeline *self, enum context context,
+                                 mt_track_id cpu, mt_track_id thread)
+{
+    mt_track_id open = mt_scheduler_interrupt(&self->scheduler, cpu);
+    /* An IRQ whose own records are not in the trace can interrupt a softirq. */
+    if (open && context == IN_HARD_IRQ &&
+        mt_str_starts(mt_trace_track_name(self->source->trace, open), "softirq "))
+        open = 0;
+    if (open || context >= IN_SOFTIRQ || !mt_timeline_working_thread(self, thread))
+        return (struct mt_waker){open, true};
+    return (struct mt_waker){thread, false};
 }
 
 /* HongMeng runs its interrupt handlers in these threads, which only an interrupt wakes. */
@@ -109,18 +129,17 @@ static struct mt_error *read_wakeup(struct mt_timeline *self, mt_track_id writer
     int64_t tid;
     if (!mt_timeline_int(self, "pid", &tid))
         return mt_timeline_skip(self);
-    struct mt_wakeup_record wakeup = {.kind = mt_str_is(record->name, "sched_waking") ? MT_WAKING
-                                              : mt_str_is(record->name, "sched_wakeup")
-                                                  ? MT_WAKEUP
-                                                  : MT_WAKEUP_NEW,
-                                      .writer = mt_timeline_working_thread(self, writer),
-                                      .context = context_in(record->flags)};
+    struct mt_wakeup_record wakeup = {.kind = MT_WAKEUP};
+    if (!mt_str_is(record->name, "sched_wakeup"))
+        wakeup.kind = mt_str_is(record->name, "sched_waking") ? MT_WAKING : MT_WAKEUP_NEW;
     struct mt_str name = mt_timeline_text(self, "comm");
-    self->source->hides_interrupts = !wakeup.context && !self->scheduler.has_interrupts;
-    if (self->records->is_hongmeng && is_handler_thread(name))
-        wakeup.context = MT_IN_INTERRUPT;
     MT_TRY(mt_thread_track(&self->tracks, tid, name, MT_UNKNOWN_ID, &wakeup.thread));
     MT_TRY(mt_cpu_track(&self->tracks, record->cpu, &wakeup.cpu));
+    enum context context = context_in(record->flags);
+    self->source->hides_interrupts = context == UNKNOWN_CONTEXT && !self->scheduler.has_interrupts;
+    if (self->records->is_hongmeng && is_handler_thread(name))
+        context = IN_HARD_IRQ;
+    wakeup.writer = writer_in(self, context, wakeup.cpu, writer);
     MT_TRY(read_priority(self, "prio", wakeup.thread));
     self->losses.has_wakeups = true;
     self->scheduler.has_wakings |= wakeup.kind == MT_WAKING;

@@ -206,23 +206,14 @@ struct mt_error *mt_scheduler_switch(struct mt_scheduler *self, struct mt_switch
     return put_on(self, *event, giver);
 }
 
-/* An idle thread has no work of its own, so it wakes others only for an interrupt. */
-static struct mt_waker writer_of(const struct mt_scheduler *self,
-                                 const struct mt_wakeup_record *wakeup)
-{
-    const struct mt_scheduler_cpu *cpu = cpu_of(self, wakeup->cpu);
-    mt_track_id interrupt = wakeup->context == MT_IN_THREAD ? 0 : cpu->interrupt;
-    if (interrupt || wakeup->context == MT_IN_INTERRUPT || !wakeup->writer)
-        return (struct mt_waker){interrupt, true};
-    mt_track_id meant = meant_by(self, wakeup->writer);
-    return (struct mt_waker){meant == cpu->running ? meant : wakeup->writer, false};
-}
-
 static struct mt_waker waker_of(const struct mt_scheduler *self,
                                 const struct mt_wakeup_record *wakeup,
                                 const struct mt_early_wakeup *early)
 {
-    struct mt_waker writer = writer_of(self, wakeup);
+    struct mt_waker writer = wakeup->writer;
+    mt_track_id borrower = thread_of(self, writer.track)->borrower;
+    if (borrower && borrower == cpu_of(self, wakeup->cpu)->running)
+        writer.track = borrower;
     if (wakeup->kind != MT_WAKEUP || !self->has_wakings)
         return writer;
     if (early->awaits_wakeup)
@@ -233,7 +224,8 @@ static struct mt_waker waker_of(const struct mt_scheduler *self,
 
 struct mt_error *mt_scheduler_wake(struct mt_scheduler *self, struct mt_wakeup_record wakeup)
 {
-    MT_TRY(MT_VEC_COVER(&self->tracks, MT_MAX(MT_MAX(wakeup.thread, wakeup.writer), wakeup.cpu)));
+    MT_TRY(MT_VEC_COVER(&self->tracks,
+                        MT_MAX(MT_MAX(wakeup.thread, wakeup.writer.track), wakeup.cpu)));
     mt_track_id id = meant_by(self, wakeup.thread);
     struct mt_scheduler_thread *thread = thread_of(self, id);
     struct mt_early_wakeup *early = early_wakeup_of(self, id);

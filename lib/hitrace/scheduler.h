@@ -85,15 +85,11 @@ struct mt_error *mt_scheduler_switch(struct mt_scheduler *scheduler, struct mt_s
  * which can be in an interrupt on another CPU. */
 enum mt_wakeup_kind { MT_WAKING, MT_WAKEUP, MT_WAKEUP_NEW };
 
-/* What a record's flags say about the code that wrote it. */
-enum mt_writer_context { MT_CONTEXT_UNKNOWN, MT_IN_THREAD, MT_IN_INTERRUPT };
-
 struct mt_wakeup_record {
     enum mt_wakeup_kind kind;
     mt_track_id thread;
     mt_track_id cpu;
-    mt_track_id writer;
-    enum mt_writer_context context;
+    struct mt_waker writer; /* the thread that the record names as its own, or an interrupt */
 };
 
 /* The first record that finds the thread waiting makes it runnable, and gives it its waker. */
@@ -124,6 +120,12 @@ struct mt_error *mt_scheduler_receive(struct mt_scheduler *scheduler, mt_track_i
 /* Notes the track of the innermost interrupt that is open on a CPU, or 0 for none. */
 struct mt_error *mt_scheduler_set_interrupt(struct mt_scheduler *scheduler, mt_track_id cpu,
                                             mt_track_id interrupt);
+
+static inline mt_track_id mt_scheduler_interrupt(const struct mt_scheduler *scheduler,
+                                                 mt_track_id cpu)
+{
+    return cpu < scheduler->tracks.count ? scheduler->tracks.items[cpu].cpu.interrupt : 0;
+}
 
 /* Forgets who runs on a CPU, and its interrupt. The caller then emits the gap, which ends the CPU's
  * stretch. */

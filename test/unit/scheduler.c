@@ -39,10 +39,11 @@ static struct mt_error *random_record(struct mt_scheduler *scheduler, uint64_t *
     mt_track_id thread = any_thread(dice);
     switch (roll(dice, 8)) {
     case 0:
-        return mt_scheduler_wake(scheduler, (struct mt_wakeup_record){.kind = roll(dice, 3),
-                                                                      .thread = thread,
-                                                                      .cpu = cpu,
-                                                                      .writer = any_thread(dice)});
+        return mt_scheduler_wake(scheduler,
+                                 (struct mt_wakeup_record){.kind = roll(dice, 3),
+                                                           .thread = thread,
+                                                           .cpu = cpu,
+                                                           .writer = {.track = any_thread(dice)}});
     case 1:
         return mt_scheduler_see(scheduler, cpu, thread);
     case 2:
