@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "event/select.h"
+#include "event/track_labels.h"
 
 enum { NAME_KNOWN = 1, EXCLUDED = 2, FOCUS = 4, BY_SUBNAME = 8, KEPT = 16 };
 
@@ -38,21 +39,10 @@ static struct mt_error *lists_of(struct mt_select_shape *select, mt_name_id name
 
 static struct mt_error *match_track(struct mt_select_shape *select, mt_track_id id, bool *matches)
 {
-    const struct mt_trace *trace = select->step.trace;
-    struct mt_text_list patterns = select->step.selection->tracks;
-    const struct mt_track *own = mt_trace_track(trace, id);
-    const struct mt_track *track = own->home ? mt_trace_track(trace, own->home) : own;
-    const mt_name_id names[] = {own->name, track->name, track->final_name, track->process_name};
-    for (size_t i = 0; i < MT_COUNT(names); i++)
-        if (names[i])
-            MT_TRY(match(select, patterns, mt_trace_name(trace, names[i]).data, matches));
-    const int64_t numbers[] = {mt_track_runs(track) ? track->id : -1, track->pid ? track->pid : -1};
-    for (size_t i = 0; i < MT_COUNT(numbers); i++) {
-        struct mt_label digits;
-        digits.text[mt_format_int(digits.text, numbers[i])] = '\0';
-        if (numbers[i] >= 0)
-            MT_TRY(match(select, patterns, digits.text, matches));
-    }
+    struct mt_track_labels labels;
+    mt_track_labels(select->step.trace, id, &labels);
+    for (size_t i = 0; i < labels.count; i++)
+        MT_TRY(match(select, select->step.selection->tracks, labels.texts[i], matches));
     return NULL;
 }
 

@@ -206,7 +206,8 @@ class Binary(unittest.TestCase):
                     90: sysfile.payload(6, 12, struct.pack("<iic", 12, 11, b"S"))}
         return sysfile.capture(formats, [sysfile.Event(us * 1000, 0, data, 0) for us, data in payloads.items()],
                                [(11, 10, "t11"), (12, 10, "t12")], word_size=8,
-                               extra=sysfile.segment(32, "ffffffc010001000 T submit_bio_wait\nffffffc010002000 T next\n"))
+                               extra=sysfile.segment(32, "ffffffc010001000 T submit_bio_wait\n"
+                                                         "ffffffc010002000 T next\n"))
 
     def test_the_common_flags(self):
         irqs_off, hard, soft, nmi, bh_off = 1, 8, 16, 64, 128

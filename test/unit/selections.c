@@ -271,3 +271,34 @@ UNIT_TEST(an_unknown_phase_is_refused_with_the_list_of_phases)
     add_phase("boot", 100, 110);
     assert_pairing_fails("the phases are 'boot'");
 }
+
+/* A short span and a long one, with a dependency in each. */
+static struct mt_selection *load_dependencies(void)
+{
+    struct mt_selection *selection = load(
+        "100 t begin a, 105 t instant x, 110 t end a, 120 t begin b, 130 t instant x, 190 t end b");
+    test.scripts[0].events[1].kind = test.scripts[0].events[4].kind = MT_EVENT_DEPENDENCY;
+    return selection;
+}
+
+static void assert_only_the_second_dependency(void)
+{
+    pair();
+    int count = 0;
+    for (size_t i = 0; i < test.count; i++) {
+        if (test.recorded[i].event.kind == MT_EVENT_DEPENDENCY) {
+            ck_assert_int_eq(test.recorded[i].event.ts_ns, 130);
+            count++;
+        }
+    }
+    ck_assert_int_eq(count, 1);
+}
+
+UNIT_TEST(a_dependency_is_left_out_with_its_span)
+{
+    load_dependencies()->min_time = AT(50);
+    assert_only_the_second_dependency();
+    static const char *excluded[] = {"a"};
+    load_dependencies()->excluded = (struct mt_text_list){excluded, 1};
+    assert_only_the_second_dependency();
+}
