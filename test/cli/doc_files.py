@@ -145,6 +145,17 @@ def add_kernel_traces(folder):
         write(folder / name, hiperf.dump(*samples))
 
 
+def add_frames(folder):
+    text = ""
+    for frame, work_us in enumerate((4000, 30000, 5000, 4500, 6000, 4200)):
+        ts_us = 2_500_750_000 + 50_000 * frame
+        text += (kernel.switch(ts_us, 0, "R", 4711)
+                 + kernel.line(ts_us + 10, "B|4711|H:ReceiveVsync", pid=4711, tgid=4711)
+                 + kernel.line(ts_us + work_us, "E|4711|", pid=4711, tgid=4711)
+                 + kernel.switch(ts_us + work_us + 10, 4711, "S", 0))
+    write(folder / "shop.ftrace", text)
+
+
 def add_crashes(folder):
     library = place(folder / "build" / "libshop.so")
     run("cc", "-g", "-shared", "-nostdlib", f"-Wl,--build-id=0x{BUILD_ID},-Ttext=0x6f00", "-x", "assembler", "-",
@@ -180,7 +191,7 @@ def write(path, text):
 @functools.cache
 def originals():
     folder = scratch()
-    for add in add_firmware, add_other_traces, add_kernel_traces, add_crashes:
+    for add in add_firmware, add_other_traces, add_kernel_traces, add_frames, add_crashes:
         add(folder)
     return folder
 
