@@ -65,8 +65,7 @@ struct mt_error *mt_report_add_scheduling(struct mt_report *report, const struct
     if (event->kind == MT_EVENT_STATE)
         return add_state(report, &judge, event, span);
     if (event->kind == MT_EVENT_PRIORITY) {
-        if (mt_trace_source(report->trace, event->source)->has_waits)
-            add_priority(report, event);
+        add_priority(report, event);
     } else {
         MT_TRY(mt_judge_object(&judge, event));
         MT_TRY(mt_objects_add_event(&report->objects, report->trace, event, span));

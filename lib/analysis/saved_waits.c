@@ -25,6 +25,7 @@ struct mt_error *mt_load_task(struct mt_loader *loader, const json_t *object, mt
                                                : mt_str_is(role, "standby") ? MT_STANDBY_THREAD
                                                                             : MT_ORDINARY_THREAD;
     task->has_priority = json_is_number(json_object_get(object, "priority"));
+    task->lower_is_urgent = json_is_true(json_object_get(object, "lower_is_urgent"));
     task->priority = mt_load_signed(loader, object, "priority");
     task->max_priority = mt_load_signed(loader, object, "max_priority");
     task->stack_size = mt_load_amount(loader, object, "stack_size");

@@ -28,7 +28,11 @@ static void code_task(struct mt_coder *coder, struct mt_task_figures *task)
     mt_code_calls(coder, &task->unwoken, 0);
     mt_code_calls(coder, &task->waits, 0);
     mt_code_count(coder, &task->max_wait_ns);
-    mt_code_bool(coder, &task->has_priority);
+    enum { NO_PRIORITY, COUNTS_UP, COUNTS_DOWN, SCALES };
+    uint32_t scale = task->lower_is_urgent ? COUNTS_DOWN : COUNTS_UP;
+    scale = mt_code_below(coder, task->has_priority ? scale : NO_PRIORITY, SCALES);
+    task->has_priority = scale != NO_PRIORITY;
+    task->lower_is_urgent = scale == COUNTS_DOWN;
     mt_code_near(coder, &task->priority, 0);
     mt_code_near(coder, &task->max_priority, task->priority);
     mt_code_name(coder, &task->waits_for);

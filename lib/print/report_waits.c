@@ -44,15 +44,16 @@ struct task_columns {
 struct ranked_task {
     const struct mt_task_figures *task;
     mt_track_id id;
+    bool by_priority;
 };
 
 static int compare_urgency(const void *left, const void *right)
 {
     const struct ranked_task *a = left;
     const struct ranked_task *b = right;
-    if (a->task->has_priority != b->task->has_priority)
-        return a->task->has_priority ? -1 : 1;
-    if (a->task->priority != b->task->priority)
+    if (a->by_priority != b->by_priority)
+        return a->by_priority ? -1 : 1;
+    if (a->by_priority && a->task->priority != b->task->priority)
         return MT_COMPARE(b->task->priority, a->task->priority);
     int64_t latency_a = mt_stats_max(&a->task->delays[MT_LATENCY].stats);
     int64_t latency_b = mt_stats_max(&b->task->delays[MT_LATENCY].stats);
@@ -73,7 +74,7 @@ static void put_task(struct mt_table *table, const struct mt_report *report, mt_
 {
     const struct mt_task_figures *task = &report->tracks.items[id].task;
     bool is_idle = mt_trace_track(report->trace, id)->role == MT_IDLE_THREAD;
-    if (task->has_priority && task->max_priority > task->priority)
+    if (task->has_priority && mt_task_is_more_urgent(task, task->max_priority, task->priority))
         mt_table_printf(table, "%" PRId64 " (%" PRId64 ")", task->priority, task->max_priority);
     else if (task->has_priority)
         mt_table_printf(table, "%" PRId64, task->priority);
@@ -110,7 +111,7 @@ static void put_task_table(struct mt_buf *buf, const struct mt_report *report,
         unwoken = mt_add_clamped(unwoken, task->unwoken);
     }
     size_t shown = mt_report_put_title(
-        buf, report, columns.priority ? "Tasks by priority" : "Threads by longest latency",
+        buf, report, ranking[0].by_priority ? "Tasks by priority" : "Threads by longest latency",
         MT_STR(""), count);
     struct mt_buf titles = {0};
     mt_buf_printf(&titles, "%swakeups|mean latency|max|mean response|max|%s%s%s<name",
@@ -140,10 +141,13 @@ static void put_tasks(struct mt_buf *buf, const struct mt_report *report)
     for (mt_track_id id = 1; id < report->trace->tracks.count; id++) {
         const struct mt_task_figures *task = &report->tracks.items[id].task;
         const struct mt_delay *latency = &task->delays[MT_LATENCY];
-        bool has_figures = latency->stats.count || latency->cut_count || task->has_priority ||
+        /* Among the hundreds of threads of a kernel trace, latency matters more. */
+        bool by_priority = task->has_priority && !task->lower_is_urgent &&
+                           strcmp(mt_trace_track_source(report->trace, id)->format, "hitrace") != 0;
+        bool has_figures = latency->stats.count || latency->cut_count || by_priority ||
                            task->stack_used || task->waits_for;
         if (has_figures && report->tracks.items[id].used &&
-            MT_VEC_PUSH(&ranking, (struct ranked_task){task, id}))
+            MT_VEC_PUSH(&ranking, (struct ranked_task){task, id, by_priority}))
             buf->failed = true;
     }
     MT_VEC_SORT(&ranking, compare_urgency);

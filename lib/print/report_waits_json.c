@@ -65,6 +65,8 @@ void mt_report_put_task_json(struct mt_json *json, const struct mt_report *repor
     bool has_states = track->runnable_ns >= 0 && (has_data || !mt_report_has_old_input(report));
     mt_json_int_if(json, "priority", task->has_priority, task->priority);
     mt_json_int_if(json, "max_priority", task->has_priority, task->max_priority);
+    if (task->lower_is_urgent)
+        mt_json_bool(json, "lower_is_urgent", true);
     mt_json_int_if(json, "stack_size", task->stack_size, task->stack_size);
     mt_json_int_if(json, "stack_used", task->stack_used, task->stack_used);
     put_name(json, "waits_for", report, task->waits_for);
