@@ -64,6 +64,7 @@ static struct mt_error *add_app_mark(struct mt_start_finder *finder, const struc
             mt_start_draft_step(draft) > MT_STEP_LAUNCHING)
             own = draft;
     }
+    finder->startups->left_out += !launching && step == MT_STEP_ACTIVITY_START;
     if (!launching ||
         (step == MT_STEP_DO_FRAME && !(own && own->marks[MT_STEP_ACTIVITY_RESUME].track)))
         return NULL;

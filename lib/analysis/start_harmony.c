@@ -52,15 +52,21 @@ static struct mt_start_draft *waiting_for(const struct placing *self, enum mt_st
     return chosen;
 }
 
-static struct mt_start_draft *draft_of_process(const struct placing *self)
+/* Returns the process's newest draft. With `drawing`, one in the foreground is preferred, since a
+ * service may be launched in the same process before the first frame. */
+static struct mt_start_draft *draft_of_process(const struct placing *self, bool drawing)
 {
+    struct mt_start_draft *newest = NULL;
     for (size_t i = self->finder->drafts.count; self->pid && i--;) {
         struct mt_start_draft *draft = &self->finder->drafts.items[i];
-        if (draft->source == self->begin->source && draft->pid == self->pid &&
-            mt_start_draft_step(draft) < MT_STEP_LAUNCHING)
+        if (draft->source != self->begin->source || draft->pid != self->pid ||
+            mt_start_draft_step(draft) >= MT_STEP_LAUNCHING)
+            continue;
+        if (!drawing || draft->marks[MT_STEP_FOREGROUND].track)
             return draft;
+        newest = newest ? newest : draft;
     }
-    return NULL;
+    return newest;
 }
 
 /* Returns the oldest draft whose last step is the attach, with this name, and with or without a
@@ -116,9 +122,10 @@ static uint64_t process_key(const struct placing *self)
 
 static struct mt_error *add_launch(const struct placing *self)
 {
-    struct mt_start_draft *draft = draft_of_process(self);
+    struct mt_start_draft *draft = draft_of_process(self, false);
     if (draft && mt_start_draft_step(draft) != MT_STEP_ATTACH) {
-        MT_TRY(mt_start_finder_close(self->finder, draft));
+        if (mt_start_draft_step(draft) != MT_STEP_FOREGROUND) /* else its frame is still to come */
+            MT_TRY(mt_start_finder_close(self->finder, draft));
         draft = NULL;
     } else if (!draft) {
         draft = attached(self, self->name, false);
@@ -133,14 +140,12 @@ static struct mt_error *add_launch(const struct placing *self)
 static struct mt_error *add_foreground(struct placing *self, bool of_ability)
 {
     struct mt_start_finder *finder = self->finder;
-    struct mt_start_draft *draft = draft_of_process(self);
-    if (draft) {
-        enum mt_start_step last = mt_start_draft_step(draft);
-        if (last == MT_STEP_LAUNCH_ABILITY ||
-            (last == MT_STEP_FOREGROUND && of_ability && !draft->has_transaction)) {
-            draft->has_transaction = of_ability;
-            return place(self, MT_STEP_FOREGROUND, &draft);
-        }
+    struct mt_start_draft *draft = draft_of_process(self, false);
+    if (draft && !draft->has_commands && mt_start_draft_step(draft) >= MT_STEP_LAUNCH_ABILITY &&
+        (!draft->marks[MT_STEP_FOREGROUND].track || (of_ability && !draft->has_transaction))) {
+        draft->has_transaction = of_ability;
+        draft->marks[MT_STEP_APP_FRAME] = (struct mt_start_mark){0}; /* it came too early */
+        return place(self, MT_STEP_FOREGROUND, &draft);
     }
     if (draft || of_ability) /* a transaction may as well lead to the background */
         return NULL;
@@ -155,7 +160,7 @@ static struct mt_error *add_foreground(struct placing *self, bool of_ability)
 
 static void add_frame(const struct placing *self, const struct mt_landmark *landmark)
 {
-    struct mt_start_draft *draft = draft_of_process(self);
+    struct mt_start_draft *draft = draft_of_process(self, true);
     if (!draft && landmark->kind == MT_LANDMARK_RECEIVE_VSYNC &&
         (mt_str_has(landmark->rest, "name:rs ") || !mt_str_has(landmark->rest, "name:")))
         self->finder->vsync = self->mark;
@@ -183,7 +188,7 @@ static bool take_commands(struct mt_str *text, int64_t commands[2])
 /* A frame that sends no commands shows nothing, so the first that does is the first frame. */
 static void send_commands(const struct placing *self, struct mt_str text)
 {
-    struct mt_start_draft *draft = draft_of_process(self);
+    struct mt_start_draft *draft = draft_of_process(self, true);
     if (!draft || draft->has_commands || !draft->frame.open ||
         draft->frame.track != self->mark.track)
         return;
@@ -252,8 +257,9 @@ struct mt_error *mt_start_harmony_add(struct mt_start_finder *finder, const stru
     case MT_LANDMARK_ABILITY_TRANSACTION:
         return add_foreground(&self, landmark->kind == MT_LANDMARK_ABILITY_TRANSACTION);
     case MT_LANDMARK_BACKGROUND:
-        draft = draft_of_process(&self);
-        return draft ? mt_start_finder_close(finder, draft) : NULL;
+        while ((draft = draft_of_process(&self, false)))
+            MT_TRY(mt_start_finder_close(finder, draft));
+        return NULL;
     case MT_LANDMARK_RECEIVE_VSYNC:
     case MT_LANDMARK_ARKUI_VSYNC:
         if (finder->drafts.count)
