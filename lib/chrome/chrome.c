@@ -29,6 +29,7 @@ struct chrome_reader {
     struct mt_chrome_nest nest; /* nest.events holds the events of the current row */
     size_t events_returned;
     bool ended;
+    struct mt_chrome_row previous; /* without its arguments */
     size_t tracks_named;
     MT_VEC(struct mt_arg) args;
     MT_VEC(mt_name_id) frames;
@@ -293,6 +294,14 @@ static struct mt_error *read_replay(struct chrome_reader *self, const struct mt_
     struct mt_event event;
     bool usable;
     MT_TRY(mt_chrome_replay_event(&self->file, row, &event, &usable));
+    if (usable && event.kind == MT_EVENT_DEPENDENCY) {
+        event.track = mt_lanes_find(&self->lanes, mt_chrome_async_key(&self->file, row, 0));
+        usable = event.track;
+        mt_source_count(self->source, MT_UNKNOWN_EVENTS, !usable,
+                        "the mtrace.dependency at %s is left out, because its span is not open; "
+                        "export the trace again",
+                        mt_label_duration(row->ts_ns).text);
+    }
     return usable ? emit(self, &event) : NULL;
 }
 
@@ -311,14 +320,30 @@ static struct mt_error *restore_backslashes(struct chrome_reader *self, mt_name_
     return mt_trace_intern(self->source->trace, mt_buf_str(&self->text), name);
 }
 
+static void take_inferred(struct chrome_reader *self, const struct mt_chrome_row *row,
+                          struct mt_event *event)
+{
+    const struct mt_chrome_row *mark = &self->previous;
+    enum mt_chrome_kind kind = row->head.kind;
+    bool ends = kind == MT_CHROME_END || kind == MT_CHROME_ASYNC_END;
+    if (mark->head.kind == MT_CHROME_INFERRED && mark->ts_ns == row->ts_ns &&
+        (ends || kind == MT_CHROME_BEGIN || kind == MT_CHROME_ASYNC_BEGIN))
+        event->flags = MT_EVENT_SYNTHETIC | (ends && mark->head.value ? MT_EVENT_TRUNCATED : 0);
+    self->previous = (struct mt_chrome_row){.head = row->head, .ts_ns = row->ts_ns};
+}
+
 static inline struct mt_error *read_row(struct chrome_reader *self, const struct mt_chrome_row *row)
 {
     struct mt_event event = {.kind = MT_EVENT_INSTANT,
                              .name = row->head.name,
                              .category = row->head.category,
                              .ts_ns = row->ts_ns};
+    if (self->file.from_mtrace)
+        take_inferred(self, row, &event);
     MT_TRY(unpack_args(self, row->args, &event));
     switch (row->head.kind) {
+    case MT_CHROME_INFERRED:
+        return NULL;
     case MT_CHROME_BEGIN:
     case MT_CHROME_END:
     case MT_CHROME_COMPLETE:
@@ -343,6 +368,7 @@ static inline struct mt_error *read_row(struct chrome_reader *self, const struct
     case MT_CHROME_THREAD_GAP:
         return read_gap(self, row);
     case MT_CHROME_REPLAY:
+    case MT_CHROME_DEPENDENCY:
         return read_replay(self, row);
     default:
         return read_flow(self, row, &event);

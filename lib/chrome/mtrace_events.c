@@ -2,6 +2,16 @@
 
 #include "chrome/replay.h"
 
+static struct mt_error *take_kernel_span(struct mt_chrome_parser *self)
+{
+    struct mt_arg arg;
+    if (!mt_chrome_find_arg(self, "name", &arg) || arg.type != MT_ARG_TEXT)
+        return NULL;
+    mt_name_id name;
+    MT_TRY(mt_trace_intern(self->source->trace, arg.text, &name));
+    return mt_trace_note_maker(self->source->trace, name, MT_MADE_BY_KERNEL);
+}
+
 struct mt_error *mt_chrome_take_mtrace_metadata(struct mt_chrome_parser *self,
                                                 const struct mt_chrome_members *event,
                                                 struct mt_str name)
@@ -10,11 +20,28 @@ struct mt_error *mt_chrome_take_mtrace_metadata(struct mt_chrome_parser *self,
         self->source->corrected_times = true;
     if (mt_str_is(name, "mtrace.uncounted_samples"))
         self->source->trace->sampling.uncounted = true;
-    if (!mt_str_is(name, "mtrace.event"))
+    if (mt_str_is(name, "mtrace.negated_priorities"))
+        self->source->negated_priorities = true;
+    if (mt_str_is(name, "mtrace.hides_interrupts"))
+        self->source->hides_interrupts = true;
+    if (mt_str_is(name, "mtrace.bound") && event->ts_ns != MT_CHROME_ABSENT)
+        mt_trace_cover_record(self->source, event->ts_ns);
+    if (mt_str_is(name, "mtrace.kernel_span"))
+        return take_kernel_span(self);
+    bool unfinished = mt_str_is(name, "mtrace.unfinished");
+    if ((unfinished || mt_str_is(name, "mtrace.inferred")) && event->ts_ns != MT_CHROME_ABSENT) {
+        self->file->from_mtrace = true;
+        self->source->trace->events--;
+        return mt_chrome_add_row(self, event, MT_CHROME_INFERRED, unfinished);
+    }
+    bool of_waits = mt_str_is(name, "mtrace.event");
+    if (!of_waits && !mt_str_is(name, "mtrace.sched"))
         return NULL;
     if (event->ts_ns == MT_CHROME_ABSENT)
         return mt_chrome_skip_unreadable(self, "a readable time in microseconds");
-    self->file->from_mtrace = self->source->has_waits = true;
+    self->file->from_mtrace = true;
+    self->source->has_waits |= of_waits;
+    self->source->trace->events -= !of_waits; /* a state is derived from a record, and is not one */
     return mt_chrome_add_row(self, event, MT_CHROME_REPLAY, 0);
 }
 

@@ -210,6 +210,9 @@ static struct mt_error *take_event(struct mt_chrome_parser *self, struct mt_chro
     }
     bool has_tid = event->tid != MT_CHROME_ABSENT;
     MT_TRY(find_thread(self, event));
+    if (event->phase == 'M' && event->has_id && event->ts_ns != MT_CHROME_ABSENT &&
+        mt_str_is(mt_trace_name(self->source->trace, event->name), "mtrace.dependency"))
+        return take_linked(self, event, MT_CHROME_DEPENDENCY);
     if (event->phase == 'M')
         return take_metadata(self, event, has_tid);
     if (event->ts_ns == MT_CHROME_ABSENT && event->phase == 'B')

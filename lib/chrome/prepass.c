@@ -268,8 +268,9 @@ static struct mt_error *visit_row(struct prepass_state *self, const struct mt_ch
     case MT_CHROME_BEGIN:
     case MT_CHROME_END:
         self->clocks_agree &=
+            self->file->threads.items[row->head.thread].on_cpu || /* it has no clock */
             (uint64_t)row->head.value - clock->ran_ns ==
-            (clock->partner ? (uint64_t)row->ts_ns - (uint64_t)clock->since_ns : 0);
+                (clock->partner ? (uint64_t)row->ts_ns - (uint64_t)clock->since_ns : 0);
         return self->file->threads.items[row->head.thread].has_completes ? visit_pair(self, row)
                                                                          : NULL;
     case MT_CHROME_ASYNC_BEGIN:

@@ -45,6 +45,7 @@ void mt_chrome_replay_track(const struct mt_trace *trace, struct mt_str args,
     for (enum mt_thread_role one = MT_IDLE_THREAD; one <= MT_STANDBY_THREAD; one++)
         if (mt_str_is(text_of(&self, "role"), mt_thread_role_name(one)))
             thread->role = one;
+    thread->on_cpu = (uint32_t)number_of(&self, "on_cpu", 0, UINT32_MAX);
     thread->capacity = (uint32_t)number_of(&self, "capacity", 0, UINT32_MAX);
     thread->stack_size = (uint32_t)number_of(&self, "stack_size", 0, UINT32_MAX);
     thread->stack_used = (uint32_t)number_of(&self, "stack_used", 0, UINT32_MAX);
@@ -83,6 +84,10 @@ static struct mt_error *read_members(struct reading *self, struct mt_chrome_file
     bool on_object = event->kind >= MT_EVENT_TAKE && event->kind <= MT_EVENT_FULL;
     if (event->kind == MT_EVENT_GAP)
         return NULL;
+    if (event->kind == MT_EVENT_DEPENDENCY) {
+        MT_TRY(track_of(self, file, "by", false, &event->from_track));
+        return mt_trace_intern(file->source->trace, text_of(self, "how"), &event->name);
+    }
     MT_TRY(find_track(self, file, thread, on_object, &event->track));
     if (on_object) {
         event->level = (int32_t)number_of(self, "level", -1, INT32_MAX);
@@ -96,6 +101,9 @@ static struct mt_error *read_members(struct reading *self, struct mt_chrome_file
         event->priority = (int32_t)number_of(self, "priority", INT32_MIN, INT32_MAX);
         event->own_priority = (int32_t)number_of(self, "own_priority", INT32_MIN, INT32_MAX);
         return NULL;
+    case MT_EVENT_WAIT_REASON:
+        event->io_wait = number_of(self, "io_wait", 0, 1);
+        return mt_trace_intern(file->source->trace, text_of(self, "function"), &event->name);
     case MT_EVENT_ALLOC:
     case MT_EVENT_FREE:
         event->address = (uint32_t)number_of(self, "address", 0, UINT32_MAX);
@@ -114,7 +122,7 @@ struct mt_error *mt_chrome_replay_event(struct mt_chrome_file *file,
     struct reading self = {file->source->trace, row->args, false};
     *event = (struct mt_event){.ts_ns = row->ts_ns};
     struct mt_str kind = text_of(&self, "kind");
-    for (enum mt_event_kind one = MT_EVENT_GAP; one <= MT_EVENT_FREE; one++)
+    for (enum mt_event_kind one = MT_EVENT_GAP; one <= MT_EVENT_DEPENDENCY; one++)
         if (mt_str_is(kind, mt_event_kind_name(one)))
             event->kind = one;
     struct mt_str quality = text_of(&self, "quality");
@@ -123,7 +131,10 @@ struct mt_error *mt_chrome_replay_event(struct mt_chrome_file *file,
             event->quality = one;
     for (const struct mt_flag_name *flag = mt_event_flag_names; flag->name; flag++)
         event->flags |= number_of(&self, flag->name, 0, 1) ? flag->flag : 0;
-    MT_TRY(read_members(&self, file, row->head.thread, event));
+    self.wrong = (event->kind == MT_EVENT_DEPENDENCY) != (row->head.kind == MT_CHROME_DEPENDENCY);
+    uint64_t number = (uint64_t)number_of(&self, "track", 0, UINT32_MAX);
+    MT_TRY(read_members(&self, file,
+                        number ? mt_map_get(&file->numbered, number) : row->head.thread, event));
     *usable = !self.wrong;
     mt_source_count(file->source, MT_UNKNOWN_EVENTS, self.wrong,
                     "the mtrace.event at %s is left out, because it has a value or refers to a "

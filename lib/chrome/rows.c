@@ -66,6 +66,13 @@ struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, m
     struct mt_track *added = mt_trace_track(file->source->trace, *track);
     if (self->kind != MT_TRACK_CPU && self->kind != MT_TRACK_OBJECT)
         added->pid = self->pid;
+    /* The CPUs have their tracks before any event is read. */
+    const struct mt_chrome_thread *cpu =
+        &file->threads.items[mt_map_get(&file->numbered, self->on_cpu)];
+    if (self->kind == MT_TRACK_INTERRUPT && cpu->kind == MT_TRACK_CPU)
+        added->on_cpu = cpu->track;
+    if (added->on_cpu)
+        added->pid = 0;
     added->role = self->role;
     added->object_kind = self->object_kind;
     added->capacity = self->capacity;

@@ -24,6 +24,7 @@ enum mt_chrome_kind {
     MT_CHROME_ASYNC_BEGIN, /* for async events and flows, the value is a hash of their identity */
     MT_CHROME_ASYNC_END,
     MT_CHROME_ASYNC_INSTANT,
+    MT_CHROME_DEPENDENCY, /* of an async span, in a file that mtrace wrote; see replay.h */
     MT_CHROME_FLOW_START,
     MT_CHROME_FLOW_STEP,
     MT_CHROME_FLOW_END,
@@ -35,6 +36,9 @@ enum mt_chrome_kind {
     MT_CHROME_THREAD_GAP, /* likewise, for the open calls of its thread alone */
     MT_CHROME_REPLAY,     /* see replay.h */
     MT_CHROME_DERIVED_COUNTER,
+    /* The next row is a begin or an end that the original input lacked. The value is 1 if the span
+     * was still open when its recording ended. */
+    MT_CHROME_INFERRED,
 };
 
 /* The fixed part of a row. In the sorter, the packed arguments follow it. */
@@ -65,6 +69,7 @@ struct mt_chrome_thread {
     int64_t id;
     enum mt_thread_role role;
     enum mt_object_kind object_kind;
+    uint32_t on_cpu; /* the `number` of an interrupt's CPU, or 0 */
     uint32_t capacity;
     uint32_t stack_size;
     uint32_t stack_used;

@@ -14,9 +14,7 @@ const char *mt_thread_role_name(enum mt_thread_role role)
 }
 
 const struct mt_flag_name mt_event_flag_names[] = {
-    {MT_EVENT_SYNTHETIC, "inferred"},
-    {MT_EVENT_TRUNCATED, "truncated"},
-    {MT_EVENT_WOKEN, "woken"},
-    {MT_EVENT_CARRIED_IN, "carried_in"},
-    {0},
+    {MT_EVENT_SYNTHETIC, "inferred"},    {MT_EVENT_TRUNCATED, "truncated"},
+    {MT_EVENT_WOKEN, "woken"},           {MT_EVENT_BY_INTERRUPT, "by_interrupt"},
+    {MT_EVENT_CARRIED_IN, "carried_in"}, {0},
 };

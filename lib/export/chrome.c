@@ -125,14 +125,17 @@ static struct mt_error *choose_category(struct mt_chrome_output *chrome, enum mt
 }
 
 static struct mt_error *put_begin_or_end(struct mt_chrome_output *chrome,
-                                         const struct mt_chrome_lane *lane,
-                                         const struct mt_event *event, const struct mt_span *span)
+                                         struct mt_chrome_lane *lane, const struct mt_event *event,
+                                         const struct mt_span *span)
 {
+    lane->category = span->category;
     enum mt_track_kind kind = mt_trace_track(chrome->trace, event->track)->kind;
     const char *phases = kind == MT_TRACK_ASYNC ? "be" : "BE";
     struct record record = {.phase = phases[event->kind == MT_EVENT_END],
                             .ts_ns = event->ts_ns,
                             .cpu_clock_ns = span->cpu_clock_ns};
+    if (event->flags & MT_EVENT_SYNTHETIC && event->quality != MT_VALID)
+        mt_chrome_put_inferred(chrome, event);
     MT_TRY(quote(chrome, span->name, &record.name));
     MT_TRY(choose_category(chrome, kind, span->category, &record.category));
     MT_TRY(put_record(chrome, lane, &record));
@@ -288,22 +291,34 @@ static struct mt_error *put_flow_end(struct mt_chrome_output *chrome, mt_track_i
     return NULL;
 }
 
+static bool can_hold_flow(const struct mt_chrome_output *chrome, mt_track_id id)
+{
+    const struct mt_track *track = mt_trace_track(chrome->trace, id);
+    return track->kind != MT_TRACK_ASYNC || track->home;
+}
+
 /* A flow must start inside a span, but its origin may be an instant, so an empty span is written
- * around its start. */
+ * around its start. So it is around an end that moves to a thread. */
 static struct mt_error *put_flow(struct mt_chrome_output *chrome, const struct mt_event *event)
 {
     struct record record = {.category = MT_STR("\"mtrace.flow\""),
                             .ts_ns = event->from_ns,
                             .cpu_clock_ns = MT_UNKNOWN_NS};
+    if (!can_hold_flow(chrome, event->from_track) || !can_hold_flow(chrome, event->track))
+        return NULL;
     MT_TRY(quote(chrome, event->name, &record.name));
     chrome->flows++;
     for (const char *phase = "BsE"; *phase; phase++) {
         record.phase = *phase;
         MT_TRY(put_flow_end(chrome, event->from_track, &record));
     }
-    record.phase = 'f';
     record.ts_ns = event->ts_ns;
-    return put_flow_end(chrome, event->track, &record);
+    const char *phases = mt_trace_track(chrome->trace, event->track)->home ? "BfE" : "f";
+    for (; *phases; phases++) {
+        record.phase = *phases;
+        MT_TRY(put_flow_end(chrome, event->track, &record));
+    }
+    return NULL;
 }
 
 static struct mt_error *take_event(void *state, const struct mt_event *event,
@@ -316,6 +331,10 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
     if (event->kind == MT_EVENT_GAP && !event->track && !event->dur_ns &&
         mt_trace_source(chrome->trace, event->source)->has_waits)
         return mt_chrome_put_replay(chrome, event);
+    if (event->kind == MT_EVENT_STATE || event->kind >= MT_EVENT_PRIORITY) {
+        MT_TRY(mt_chrome_put_sched(chrome, event));
+        MT_TRY(mt_output_drain(file->output));
+    }
     if (!mt_viewer_shows(event, span))
         return NULL;
     if (event->kind == MT_EVENT_STATE)
@@ -332,9 +351,11 @@ static void put_thread_name(struct mt_chrome_output *chrome, mt_track_id id)
     const struct mt_chrome_lane *lane = &chrome->lanes.items[id];
     struct mt_str name = id ? mt_trace_track_name(chrome->trace, id) : MT_STR(MT_MISSING_NAME);
     const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
-    bool replayed = id && mt_trace_source(chrome->trace, track->source)->has_waits &&
-                    track->kind != MT_TRACK_CPU;
-    bool numbered = replayed || (id && chrome->has_runs && mt_track_runs(track));
+    bool replayed = id && track->kind != MT_TRACK_CPU &&
+                    (mt_trace_source(chrome->trace, track->source)->has_waits ||
+                     chrome->has_sched || track->on_cpu);
+    bool numbered = replayed || (id && chrome->has_runs && mt_track_runs(track)) ||
+                    (id && chrome->has_interrupts && track->kind == MT_TRACK_CPU);
     if (!lane->tid || (!name.size && !numbered))
         return;
     mt_chrome_open_name(chrome, lane->pid, lane->tid, name);
@@ -351,7 +372,9 @@ static struct mt_error *open_other_lanes(struct mt_chrome_output *chrome)
 {
     for (mt_track_id id = 1; id < chrome->trace->tracks.count; id++) {
         enum mt_track_kind kind = mt_trace_track(chrome->trace, id)->kind;
-        if (kind == MT_TRACK_OBJECT || (kind == MT_TRACK_CPU && chrome->cpu_pid))
+        if (kind == MT_TRACK_OBJECT ||
+            (id < chrome->lanes.count && chrome->lanes.items[id].is_mentioned) ||
+            (kind == MT_TRACK_CPU && (chrome->cpu_pid || chrome->has_interrupts)))
             MT_TRY(mt_chrome_need_lane(chrome, id));
     }
     return NULL;
@@ -364,6 +387,29 @@ static void put_flag(struct mt_chrome_output *chrome, const char *name, bool is_
         return;
     mt_chrome_start_line(chrome);
     mt_buf_printf(chrome->buf, "{\"ph\":\"M\",\"name\":\"mtrace.%s\",\"pid\":0,\"tid\":0}", name);
+}
+
+static void put_trace_facts(struct mt_chrome_output *chrome)
+{
+    const struct mt_trace *trace = chrome->trace;
+    const struct mt_source *source = trace->sources.count ? mt_trace_source(trace, 0) : NULL;
+    put_flag(chrome, "corrected_times", source && source->corrected_times);
+    put_flag(chrome, "negated_priorities",
+             chrome->has_sched && source && source->negated_priorities);
+    put_flag(chrome, "hides_interrupts", chrome->has_sched && source && source->hides_interrupts);
+    put_flag(chrome, "uncounted_samples", trace->sampling.uncounted);
+    if (chrome->has_sched)
+        mt_chrome_put_bounds(chrome);
+    for (mt_name_id name = 1; name < chrome->quoted.count; name++) {
+        if (!chrome->quoted.items[name].size || !mt_trace_is_kernel_span(trace, name))
+            continue;
+        mt_chrome_start_line(chrome);
+        mt_buf_puts(chrome->buf,
+                    "{\"ph\":\"M\",\"name\":\"mtrace.kernel_span\",\"pid\":0,\"tid\":0,"
+                    "\"args\":{\"name\":");
+        mt_buf_add(chrome->buf, chrome->quoted.items[name]);
+        mt_buf_puts(chrome->buf, "}}");
+    }
 }
 
 /* Returns the name of the track's process, or an empty string if this track cannot tell. */
@@ -440,9 +486,7 @@ static struct mt_error *finish(struct mt_export_file *file)
     struct mt_chrome_output *chrome = file->state;
     const struct mt_trace *trace = chrome->trace;
     MT_TRY(open_other_lanes(chrome));
-    put_flag(chrome, "corrected_times",
-             trace->sources.count && mt_trace_source(trace, 0)->corrected_times);
-    put_flag(chrome, "uncounted_samples", trace->sampling.uncounted);
+    put_trace_facts(chrome);
     for (mt_track_id id = 0; id < chrome->lanes.count; id++) {
         const struct mt_chrome_lane *lane = &chrome->lanes.items[id];
         if (!lane->place.size)

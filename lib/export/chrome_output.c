@@ -37,6 +37,7 @@ struct mt_error *mt_chrome_open_lane(struct mt_chrome_output *chrome, mt_track_i
     const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
     enum mt_track_kind kind = track ? track->kind : MT_TRACK_CPU;
     lane->end_ns = INT64_MIN;
+    chrome->has_interrupts |= track && track->on_cpu;
     MT_TRY(choose_pid(chrome, id, lane));
     mt_buf_printf(&chrome->scratch, ",\"pid\":%" PRIu32, lane->pid);
     if (kind == MT_TRACK_ASYNC) {

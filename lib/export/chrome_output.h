@@ -13,9 +13,11 @@
 struct mt_chrome_lane {
     struct mt_str place; /* the JSON from "pid" up to the value of "ts"; empty until used */
     uint32_t pid;
-    uint32_t tid;      /* 0 for async and counter tracks, which belong to a process */
-    int64_t input_pid; /* the track's pid at its first event */
-    int64_t end_ns;    /* the end of the last interval that put_interval() wrote */
+    uint32_t tid;        /* 0 for async and counter tracks, which belong to a process */
+    bool is_mentioned;   /* an event refers to its number, so it needs a name record */
+    mt_name_id category; /* of its latest span */
+    int64_t input_pid;   /* the track's pid at its first event */
+    int64_t end_ns;      /* the end of the last interval that put_interval() wrote */
 };
 
 struct mt_chrome_output {
@@ -40,6 +42,8 @@ struct mt_chrome_output {
     MT_VEC(struct mt_chrome_lane) annotation_lanes; /* by row */
     bool has_event;
     bool has_runs;
+    bool has_interrupts; /* of a kernel trace, each of which refers to a CPU */
+    bool has_sched;      /* events of a source without waits are written for replay */
     /* The start of the 0.1 s period of the last event; `period` caches its digits. */
     uint64_t period_ns;
     size_t period_size;

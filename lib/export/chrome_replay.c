@@ -10,7 +10,8 @@ static bool is_on_object(const struct mt_event *event)
 void mt_replay_other_tracks(const struct mt_event *event, mt_track_id others[2])
 {
     bool is_state = event->kind == MT_EVENT_STATE;
-    others[0] = is_state || is_on_object(event) ? event->from_track : 0;
+    bool has_actor = is_state || is_on_object(event) || event->kind == MT_EVENT_DEPENDENCY;
+    others[0] = has_actor ? event->from_track : 0;
     others[1] = is_state ? event->object : is_on_object(event) ? event->holder : 0;
 }
 
@@ -36,6 +37,11 @@ void mt_replay_put_event(struct mt_json *json, const struct mt_trace *trace,
     } else if (is_on_object(event)) {
         put_unless_zero(json, "holder", event->holder);
         mt_json_int(json, "level", event->level);
+    } else if (event->kind == MT_EVENT_WAIT_REASON) {
+        mt_json_str(json, "function", mt_trace_name(trace, event->name));
+        put_unless_zero(json, "io_wait", event->io_wait);
+    } else if (event->kind == MT_EVENT_DEPENDENCY) {
+        mt_json_str(json, "how", mt_trace_name(trace, event->name));
     } else if (event->kind != MT_EVENT_GAP) {
         mt_json_int(json, "address", event->address);
         mt_json_int(json, "size", event->size);
@@ -56,6 +62,7 @@ void mt_replay_put_track(struct mt_json *json, const struct mt_track *track)
         mt_json_text(json, "object_kind", mt_object_kind_name(track->object_kind));
     if (track->role != MT_ORDINARY_THREAD)
         mt_json_text(json, "role", mt_thread_role_name(track->role));
+    put_unless_zero(json, "on_cpu", track->on_cpu);
     put_unless_zero(json, "capacity", track->capacity);
     put_unless_zero(json, "stack_size", track->stack_size);
     put_unless_zero(json, "stack_used", track->stack_used);

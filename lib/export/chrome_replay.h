@@ -7,7 +7,7 @@
 #include "event/trace.h"
 #include "io/json_writer.h"
 
-/* Sets `others` to the further tracks that a state or the use of an object refers to, or to 0. */
+/* Sets `others` to the further tracks that an event refers to, or to 0. */
 void mt_replay_other_tracks(const struct mt_event *event, mt_track_id others[2]);
 
 /* These write members of the open object. */

@@ -25,7 +25,9 @@ static void open_event(struct mt_chrome_output *chrome, const struct mt_chrome_l
                        char phase, struct mt_str name, int64_t ts_ns)
 {
     mt_chrome_start_line(chrome);
-    mt_buf_printf(chrome->buf, "{\"ph\":\"%c\",\"name\":", phase);
+    mt_buf_puts(chrome->buf, "{\"ph\":\"");
+    mt_buf_char(chrome->buf, phase);
+    mt_buf_puts(chrome->buf, "\",\"name\":");
     mt_json_quote(chrome->buf, name);
     mt_buf_add(chrome->buf, lane->place);
     char time[MT_NUMBER_SIZE];
@@ -67,6 +69,16 @@ static struct mt_error *put_item(struct mt_chrome_output *chrome, const struct m
     return NULL;
 }
 
+static void close_replay(struct mt_chrome_output *chrome, const struct mt_event *event,
+                         mt_track_id track)
+{
+    struct mt_json json = mt_chrome_open_args(chrome);
+    if (track)
+        mt_json_int(&json, "track", track);
+    mt_replay_put_event(&json, chrome->trace, event);
+    mt_buf_puts(chrome->buf, "}}");
+}
+
 struct mt_error *mt_chrome_put_replay(struct mt_chrome_output *chrome, const struct mt_event *event)
 {
     mt_track_id others[2];
@@ -77,10 +89,63 @@ struct mt_error *mt_chrome_put_replay(struct mt_chrome_output *chrome, const str
             MT_TRY(mt_chrome_need_lane(chrome, others[i]));
     open_event(chrome, &chrome->lanes.items[event->track], 'M', MT_STR("mtrace.event"),
                event->ts_ns);
-    struct mt_json json = mt_chrome_open_args(chrome);
-    mt_replay_put_event(&json, chrome->trace, event);
-    mt_buf_puts(chrome->buf, "}}");
+    close_replay(chrome, event, 0);
     return NULL;
+}
+
+static struct mt_error *mention(struct mt_chrome_output *chrome, mt_track_id track)
+{
+    MT_TRY(MT_VEC_COVER(&chrome->lanes, track));
+    chrome->lanes.items[track].is_mentioned = track;
+    return NULL;
+}
+
+static void open_without_thread(struct mt_chrome_output *chrome, const char *name, int64_t ts_ns)
+{
+    const struct mt_chrome_lane nowhere = {.place = MT_STR(",\"pid\":0,\"ts\":")};
+    open_event(chrome, &nowhere, 'M', mt_str_of(name), ts_ns);
+}
+
+/* Opening a thread's lane fixes its process, which a kernel trace may tell only with the thread's
+ * first span. So these events name their threads by number. */
+struct mt_error *mt_chrome_put_sched(struct mt_chrome_output *chrome, const struct mt_event *event)
+{
+    mt_track_id others[2];
+    mt_replay_other_tracks(event, others);
+    MT_TRY(mention(chrome, others[0]));
+    chrome->has_sched = true;
+    if (event->kind != MT_EVENT_DEPENDENCY) {
+        MT_TRY(mention(chrome, event->track));
+        open_without_thread(chrome, "mtrace.sched", event->ts_ns);
+        close_replay(chrome, event, event->track);
+        return NULL;
+    }
+    MT_TRY(mt_chrome_need_lane(chrome, event->track));
+    const struct mt_chrome_lane *lane = &chrome->lanes.items[event->track];
+    open_event(chrome, lane, 'M', MT_STR("mtrace.dependency"), event->ts_ns);
+    if (lane->category) { /* it is part of the span's id */
+        mt_buf_puts(chrome->buf, ",\"cat\":");
+        mt_json_quote(chrome->buf, mt_trace_name(chrome->trace, lane->category));
+    }
+    close_replay(chrome, event, 0);
+    return NULL;
+}
+
+void mt_chrome_put_inferred(struct mt_chrome_output *chrome, const struct mt_event *event)
+{
+    open_without_thread(chrome,
+                        event->flags & MT_EVENT_TRUNCATED ? "mtrace.unfinished" : "mtrace.inferred",
+                        event->ts_ns);
+    mt_buf_char(chrome->buf, '}');
+}
+
+void mt_chrome_put_bounds(struct mt_chrome_output *chrome)
+{
+    const int64_t bounds_ns[] = {chrome->trace->begin_ns, chrome->trace->end_ns};
+    for (size_t i = 0; i < MT_COUNT(bounds_ns); i++) {
+        open_without_thread(chrome, "mtrace.bound", bounds_ns[i]);
+        mt_buf_char(chrome->buf, '}');
+    }
 }
 
 struct mt_error *mt_chrome_put_wait_event(struct mt_export_file *file, const struct mt_event *event,

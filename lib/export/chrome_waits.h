@@ -12,6 +12,15 @@ struct mt_error *mt_chrome_put_wait_event(struct mt_export_file *file, const str
 struct mt_error *mt_chrome_put_replay(struct mt_chrome_output *chrome,
                                       const struct mt_event *event);
 
+/* Likewise for a state, a priority, a wait's reason or a dependency of a source without waits. */
+struct mt_error *mt_chrome_put_sched(struct mt_chrome_output *chrome, const struct mt_event *event);
+
+/* Says that the begin or end that is written next is not a record of the input. */
+void mt_chrome_put_inferred(struct mt_chrome_output *chrome, const struct mt_event *event);
+
+/* Writes the trace's time range, which records that give no event may have set. */
+void mt_chrome_put_bounds(struct mt_chrome_output *chrome);
+
 /* Marks the findings, and names the rows of states. */
 struct mt_error *mt_chrome_finish_waits(struct mt_export_file *file);
 

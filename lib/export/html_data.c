@@ -63,11 +63,62 @@ static struct mt_error *add_args(struct mt_html_data *data, const struct mt_trac
     return NULL;
 }
 
+static void add_cause(struct mt_details *details, const struct mt_trace *trace,
+                      const struct mt_event *cause)
+{
+    if (cause->kind == MT_EVENT_WAIT_REASON) {
+        mt_details_add_text(details, "blocked_function", mt_trace_name(trace, cause->name));
+        mt_details_add_text(details, "io_wait", cause->io_wait ? MT_STR("yes") : MT_STR("no"));
+    } else if (cause->flags & MT_EVENT_WOKEN) {
+        mt_details_add_text(details, "waker", mt_details_waker(trace, cause));
+    }
+}
+
+/* The reason comes during its wait, or just after it. */
+static struct mt_error *add_reason(struct mt_html_data *data, const struct mt_trace *trace,
+                                   const struct mt_event *event)
+{
+    MT_TRY(MT_VEC_COVER(&data->waits, event->track));
+    struct mt_html_wait *wait = &data->waits.items[event->track];
+    if (wait->state == MT_BLOCKED)
+        wait->cause = *event;
+    struct mt_lod_series *series = &data->lod.tracks.items[event->track].series[MT_SERIES_WAITS];
+    if (!wait->was_blocked || MT_VEC_LAST(&series->rows)->merged)
+        return NULL;
+    wait->was_blocked = false;
+    struct mt_details details = {0};
+    add_cause(&details, trace, event);
+    return add_args(data, trace, event, &details, &MT_VEC_LAST(&series->rows)->args);
+}
+
+/* `row` is that of the state that ends, or NULL if it is not drawn. */
+static struct mt_error *add_kernel_state(struct mt_html_data *data, const struct mt_trace *trace,
+                                         const struct mt_event *event, const struct mt_span *span,
+                                         struct mt_lod_row *row)
+{
+    MT_TRY(MT_VEC_COVER(&data->waits, event->track));
+    struct mt_html_wait *wait = &data->waits.items[event->track];
+    if (row) {
+        struct mt_details details = mt_details_of_drawn(trace, event, span);
+        add_cause(&details, trace, &wait->cause);
+        if (details.count)
+            MT_TRY(add_args(data, trace, event, &details, &row->args));
+    }
+    wait->was_blocked = row && wait->state == MT_BLOCKED && event->state == MT_RUNNABLE;
+    wait->state = event->state;
+    wait->cause = *event;
+    return NULL;
+}
+
 struct mt_error *mt_html_data_add(struct mt_html_data *data, const struct mt_trace *trace,
                                   const struct mt_event *event, const struct mt_span *span)
 {
     struct mt_lod_row *row = NULL;
     MT_TRY(mt_lod_add(&data->lod, trace, event, span, &row));
+    if (event->kind == MT_EVENT_WAIT_REASON)
+        return add_reason(data, trace, event);
+    if (event->kind == MT_EVENT_STATE && !mt_trace_track_source(trace, event->track)->has_waits)
+        return add_kernel_state(data, trace, event, span, row);
     if (!row)
         return NULL;
     if (event->kind <= MT_EVENT_INSTANT)
@@ -221,6 +272,8 @@ static void put_names(struct encoder *encoder)
         mt_json_int(json, "id", track->id);
         mt_json_int(json, "pid", track->pid);
         mt_json_int(json, "home", track->home);
+        if (track->on_cpu)
+            mt_json_int(json, "onCpu", track->on_cpu);
         if (id && mt_trace_track_source(trace, id)->has_waits)
             put_wait_facts(json, track, &encoder->job->report->tracks.items[id].task);
         mt_json_close(json, '}');
@@ -371,4 +424,5 @@ void mt_html_data_deinit(struct mt_html_data *data)
     mt_lod_deinit(&data->lod);
     mt_intern_deinit(&data->args);
     mt_buf_deinit(&data->scratch);
+    MT_VEC_FREE(&data->waits);
 }

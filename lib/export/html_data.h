@@ -6,6 +6,13 @@
 #include "analysis/level_of_detail.h"
 #include "export/writer.h"
 
+/* What a kernel trace has said about a thread's present state. */
+struct mt_html_wait {
+    enum mt_thread_state state;
+    bool was_blocked;      /* it is runnable, and its latest row is the wait before that */
+    struct mt_event cause; /* the wakeup that made it runnable, or the reason why it is blocked */
+};
+
 /* The data collected so far. The caller zeroes it first. */
 struct mt_html_data {
     struct mt_lod lod;
@@ -13,6 +20,7 @@ struct mt_html_data {
     size_t args_bytes;
     int64_t args_left_out;
     struct mt_buf scratch;
+    MT_VEC(struct mt_html_wait) waits; /* by track */
 };
 
 /* Adds one paired event. Past a size limit, its arguments are counted instead of stored. */

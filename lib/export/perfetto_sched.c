@@ -319,10 +319,8 @@ struct mt_error *mt_perfetto_sched_add(struct mt_perfetto_sched *sched,
     case MT_EVENT_GAP:
         return take_gap(sched, event);
     case MT_EVENT_PRIORITY:
-        thread_of(sched, event->track)->priority =
-            mt_trace_source(sched->trace, event->source)->negated_priorities
-                ? (int32_t) - (int64_t)event->priority
-                : event->priority;
+        thread_of(sched, event->track)->priority = (int32_t)mt_source_priority(
+            mt_trace_source(sched->trace, event->source), event->priority);
         return NULL;
     default:
         MT_TRY(catch_up(sched, event->track));

@@ -44,6 +44,16 @@ static void add_waker(struct mt_details *details, const struct mt_trace *trace,
         mt_details_add_text(details, "waker", mt_details_waker(trace, event));
 }
 
+static void add_priority(struct mt_details *details, const struct mt_trace *trace,
+                         const struct mt_event *event)
+{
+    const struct mt_source *source = mt_trace_source(trace, event->source);
+    mt_details_add_int(details, "priority", mt_source_priority(source, event->priority));
+    if (event->own_priority != event->priority)
+        mt_details_add_int(details, "own_priority",
+                           mt_source_priority(source, event->own_priority));
+}
+
 struct mt_details mt_details_of_event(const struct mt_trace *trace, const struct mt_event *event)
 {
     struct mt_details details = {0};
@@ -53,9 +63,7 @@ struct mt_details mt_details_of_event(const struct mt_trace *trace, const struct
         add_waker(&details, trace, event);
         break;
     case MT_EVENT_PRIORITY:
-        mt_details_add_int(&details, "priority", event->priority);
-        if (event->own_priority != event->priority)
-            mt_details_add_int(&details, "own_priority", event->own_priority);
+        add_priority(&details, trace, event);
         break;
     case MT_EVENT_TAKE:
     case MT_EVENT_GIVE:

@@ -6,7 +6,7 @@
 #include "event/trace.h"
 #include "io/json_writer.h"
 
-enum { MT_MAX_DETAILS = 4 };
+enum { MT_MAX_DETAILS = 5 };
 
 struct mt_detail {
     const char *key;

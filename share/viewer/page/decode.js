@@ -65,6 +65,7 @@
  * @property {number} id
  * @property {number} pid
  * @property {number} home
+ * @property {number} [onCpu]  of a kernel trace's interrupt: the track of its CPU
  * @property {boolean} [hasWaits]  its source records what tasks wait for, so all their states are drawn
  * @property {string} [objectKind]
  * @property {number} [priority]

@@ -18,11 +18,13 @@ const QUALITY_WORDS = [
     "no data",
 ];
 
-/** The headings of the details that lib/print/details.c gives. */
+/** The headings of the details that lib/print/details.c and lib/export/html_data.c give. */
 const DETAIL_WORDS = new Map([
     ["object", "Object"],
     ["function", "In function"],
     ["waker", "Woken by"],
+    ["blocked_function", "In kernel function"],
+    ["io_wait", "Waits for I/O"],
     ["by", "Sender"],
     ["holder", "Holder"],
     ["level", "Level"],

@@ -68,7 +68,8 @@ function interest(trace, id) {
 }
 
 /**
- * Groups the tracks under headings: first CPUs and interrupts, and then each process, the busiest first.
+ * Groups the tracks under headings: first CPUs and a firmware's interrupts, then each process, the busiest
+ * first, and last a kernel trace's interrupts, which can be hundreds.
  * @param {Trace} trace
  */
 function groupsOf(trace) {
@@ -76,7 +77,7 @@ function groupsOf(trace) {
     const groups = new Map();
     const hasProcesses = trace.tracks.some(({ pid }) => pid);
     const scores = trace.tracks.map((_, id) => interest(trace, id));
-    trace.tracks.forEach(({ kind, pid, process, lanes }, id) => {
+    trace.tracks.forEach(({ kind, pid, process, lanes, onCpu }, id) => {
         const drawn = lanes.some(
             (lane) => lane && lane.kind !== LANE.flows && (id || lane.kind !== LANE.gaps),
         );
@@ -84,10 +85,10 @@ function groupsOf(trace) {
             return;
         }
         const fixed = !id || kind === "cpu" || kind === "interrupt";
-        const key = fixed || !hasProcesses ? "" : String(pid);
+        const key = onCpu ? "Interrupts" : fixed || !hasProcesses ? "" : String(pid);
         const group = groups.get(key) ?? {
-            heading: key && "No process",
-            rank: !key ? Infinity : pid ? 0 : -Infinity,
+            heading: onCpu ? key : key && "No process",
+            rank: !key ? Infinity : pid ? 0 : onCpu ? -Infinity : -Number.MAX_VALUE,
             ids: [],
         };
         groups.set(key, group);
@@ -106,6 +107,7 @@ function groupsOf(trace) {
                 Math.sign(a) - Math.sign(b) ||
                 order.indexOf(x.kind) - order.indexOf(y.kind) ||
                 busier ||
+                (x.onCpu && y.onCpu ? trace.tracks[x.onCpu].id - trace.tracks[y.onCpu].id : 0) ||
                 (x.kind === "async" || x.kind === "counter" ? 0 : x.id - y.id) ||
                 first - second ||
                 a - b

@@ -132,11 +132,13 @@ export const runsByThread = remembered((/** @type {Trace} */ trace) => {
 });
 
 /**
- * Whether a track's spans represent work on a CPU, which is so for threads and interrupts.
+ * Whether a track's spans are work with CPU time of its own. The time of a kernel trace's interrupt is
+ * part of that of the thread that it interrupts.
  * @param {Trace} trace @param {number} track
  */
 export function trackRuns(trace, track) {
-    return trace.tracks[track].kind === "thread" || trace.tracks[track].kind === "interrupt";
+    const { kind, onCpu } = trace.tracks[track];
+    return kind === "thread" || (kind === "interrupt" && !onCpu);
 }
 
 /**
