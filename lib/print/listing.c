@@ -176,6 +176,8 @@ static bool is_listed(const struct mt_trace *trace, const struct mt_event *event
         return false;
     if (event->kind == MT_EVENT_STATE)
         return event->flags & MT_EVENT_WOKEN || event->state >= MT_SLEEPING;
+    if (event->kind == MT_EVENT_WAIT_REASON || event->kind == MT_EVENT_DEPENDENCY)
+        return true;
     if (event->kind == MT_EVENT_COUNTER && mt_trace_track(trace, event->track)->derived)
         return false;
     return !(event->flags & MT_EVENT_SYNTHETIC);

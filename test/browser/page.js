@@ -101,16 +101,21 @@ class User {
     }
 
     // Moves down the tracks until the tip names this.
-    async hover(name, share) {
+    async hover(name, share, step = 12) {
         const [x] = await this.point("#lanes", share);
         const { y, height } = await this.page.locator("#lanes").boundingBox();
-        for (let down = 8; down < height; down += 12) {
+        for (let down = 8; down < height; down += step) {
             await this.page.mouse.move(x, y + down);
             if ((await this.page.textContent("#tip")).split("\n")[0] === name) {
                 return;
             }
         }
         throw new Error(`no tip says ${name}`);
+    }
+
+    // Like hover(), for a strip that is only a few pixels high.
+    hoverThin(name, share) {
+        return this.hover(name, share, 2);
     }
 
     async pick(name, share) {

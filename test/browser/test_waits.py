@@ -5,6 +5,7 @@ import unittest
 import planted
 import scripted
 from chromium import drive
+from kernel import disk_read
 from support import mtrace, report, scratch
 
 # A firmware's names are short.
@@ -33,6 +34,8 @@ def shown():
             ["pick", "ready", 0.5], keep("ready"), ["hover", "blocked on bus", 0.5], keep("tip"),
             follow(2), keep("full"), follow(1), keep("inversion")]),
         "markup": (planted.inversion(TAG, TAG), [["findView"], ["pick", f"blocked on {TAG}", 0.5], keep("wait")]),
+        "kernel": ([disk_read()], [keep("first"), ["findView"], ["hoverThin", "blocked", 0.4], keep("blocked"),
+                                   ["hoverThin", "runnable", 0.95], keep("runnable")]),
         "plain": (scripted.workload().args, [keep("first")]),
     }
     return drive("page", {key: {"file": page_of(source), "steps": steps} for key, (source, steps) in steps.items()},
@@ -54,6 +57,17 @@ class Waits(unittest.TestCase):
         self.assertEqual(full["fragment"]["view"], "6720000_6880000")
         self.assert_details(full, {"Track": "rx", "Sender": "control"})
         self.assert_details(inversion, {"Track": "control", "Length": "6.390 ms", "Object": "bus"})
+
+    def test_a_kernels_wait_names_its_waker_and_reason(self):
+        self.assertEqual(shown()["kernel"]["blocked"]["text"]["#tip"],
+                         "blocked\n40.000 µs\nIn function: load\nWoken by: IRQ 7 (disk) on CPU 0\n"
+                         "In kernel function: read_page+0x10/0x40\nWaits for I/O: yes")
+        self.assertIn("Woken by: t11", shown()["kernel"]["runnable"]["text"]["#tip"])
+
+    def test_a_kernels_interrupt_is_not_in_the_flame_graph(self):
+        frames = [name for name, _ in shown()["kernel"]["first"]["frames"]]
+        self.assertIn("spin", frames)
+        self.assertEqual([name for name in frames if "disk" in name], [])
 
     def test_a_wait_names_its_object_function_and_waker(self):
         self.assertEqual(shown()["planted"]["tip"]["text"]["#tip"],

@@ -3,26 +3,12 @@ import json
 import unittest
 
 import trace_processor
-from kernel import line, switch
+from kernel import disk_read
 from support import corpus, json_lines, mtrace, report, saved, scratch
 from test_ffrt import scenario
 
 US = 1000
 TRACK_FIGURES = "name", "cpu_ns", "runnable_ns", "sleeping_ns", "blocked_ns", "priority", "latency"
-
-
-def waking(ts_us, pid, by):
-    return line(ts_us, f"comm=t{pid} pid={pid} prio=120 target_cpu=000", by, name="sched_waking")
-
-
-def disk_read():
-    """t11 waits 40 us for the disk, whose interrupt takes 10 us of t12's 45. Then it wakes t12."""
-    return saved("".join([
-        switch(10, 12, "R", 11), line(15, "B|10|load"), switch(20, 11, "D", 12), line(21, "B|10|spin", 12),
-        line(55, "irq=7 name=disk", 12, name="irq_handler_entry"), waking(60, 11, 12).replace("....", "d.h."),
-        line(60, "pid=11 iowait=1 caller=read_page+0x10/0x40", 12, name="sched_blocked_reason"),
-        line(65, "irq=7 ret=handled", 12, name="irq_handler_exit"), line(66, "E|10", 12), switch(70, 12, "S", 11),
-        waking(75, 12, 11), line(80, "E|10"), line(85, "B|10|unfinished"), switch(90, 11, "S", 12)]), "trace.txt")
 
 
 def exported(source, kind="chrome"):
@@ -38,8 +24,9 @@ def why(source, name):
 
 class Decode(unittest.TestCase):
     def test_wakers_and_reasons(self):
+        """Of the capture itself, decode prints the kernel's records."""
         events = [(event["ts_ns"] // US, event["track"], event["kind"], event["name"], event.get("args"))
-                  for event in json_lines("decode", disk_read())]
+                  for event in json_lines("decode", exported(disk_read()))]
         self.assertIn((75, "t12", "state", "ready", {"waker": "t11"}), events)
         self.assertIn((60, "t11", "state", "ready", {"waker": "IRQ 7 (disk) on CPU 0"}), events)
         (_, track, _, function, args), = [event for event in events if event[2] == "wait_reason"]
@@ -100,8 +87,9 @@ class Arrows(unittest.TestCase):
         trace_processor.need()
         capture = corpus("hitrace/hongmeng.sys")
         sql = """select a.ts, ta.tid, b.ts, tb.tid from flow
-                 join thread_slice a on a.id = slice_out join thread ta on ta.utid = a.utid
-                 join thread_slice b on b.id = slice_in join thread tb on tb.utid = b.utid
+                 join slice a on a.id = slice_out join thread_track ka on ka.id = a.track_id
+                 join slice b on b.id = slice_in join thread_track kb on kb.id = b.track_id
+                 join thread ta on ta.utid = ka.utid join thread tb on tb.utid = kb.utid
                  where a.name = 'binder transaction' order by 1"""
         text = mtrace("hitrace", "parse", capture).stdout
         # Each synchronous call that the capture has both halves of.

@@ -5,7 +5,7 @@ import unittest
 import planted
 import seeded
 import trace_processor
-from kernel import line, switch
+from kernel import disk_read, line, switch, waking
 from perfetto_states import SCHED, STATES, exported, in_our_letters, joined, ours, theirs
 from support import corpus, mtrace, saved, skip
 from test_ring_cores import on_one_tracer
@@ -32,10 +32,6 @@ def lasting(rows):
 def rounded(rows):
     """For traces whose times are whole microseconds."""
     return [(utid, round(ts, -2), round(ts + dur, -2) - round(ts, -2), *rest) for utid, ts, dur, *rest in lasting(rows)]
-
-
-def wakeup(ts_us, pid, by, cpu=0):
-    return line(ts_us, f"comm=t{pid} pid={pid} prio=120 target_cpu=000", by, cpu=cpu, name="sched_waking")
 
 
 class AsOurTables(unittest.TestCase):
@@ -66,6 +62,9 @@ class AsOurTables(unittest.TestCase):
             with self.subTest(seed=seed):
                 self.check(*seeded.ftrace(seed), adjust=rounded)
 
+    def test_an_interrupt_as_a_waker(self):
+        self.check(disk_read())
+
     def test_selections(self):
         self.check(*planted.inversion(), "--from=+105us", "--to=+6600us")
         self.check(*planted.inversion(), "--track=control")
@@ -94,9 +93,9 @@ class Kernel(unittest.TestCase):
     def test_as_from_the_text(self):
         text = saved("".join([
             "# tracer: nop\n", switch(10, 12, "S", 11), switch(20, 11, "DK", 0, 0).replace("DK", "D|K"),
-            switch(25, 0, "R", 13, 1).replace("next_prio=120", "next_prio=98"), wakeup(30, 11, 13, 1),
+            switch(25, 0, "R", 13, 1).replace("next_prio=120", "next_prio=98"), waking(30, 11, 13, 1),
             line(30, "pid=11 iowait=1 caller=read_page+0x10/0x40", 13, cpu=1, name="sched_blocked_reason"),
-            switch(30, 0, "R", 11), wakeup(40, 12, 11), switch(45, 11, "R+", 12), switch(50, 12, "I", 11),
+            switch(30, 0, "R", 11), waking(40, 12, 11), switch(45, 11, "R+", 12), switch(50, 12, "I", 11),
             switch(60, 11, "Z", 0), switch(70, 13, "S", 0, 1)]), "trace.txt")
         statements = ("select ts, dur, cpu, tid, end_state, priority from sched join thread using (utid) "
                       "where dur > 0 and ts + dur < 70000 order by ts, cpu",
