@@ -68,6 +68,10 @@ static bool lasts_until(const struct mt_slice_row *slice, int64_t ts_ns)
 
 static struct mt_error *add_flow(struct mt_sql_rows *rows, const struct mt_event *event)
 {
+    /* Perfetto has no arrow back to the caller, and its recursive queries would go in circles. */
+    if (mt_trace_is_kernel_span(rows->trace, event->name) &&
+        mt_str_is(mt_trace_name(rows->trace, event->name), "binder reply"))
+        return NULL;
     MT_TRY(check_room(rows, rows->flows.count));
     MT_TRY(MT_VEC_COVER(&rows->tracks, event->from_track));
     const struct mt_sql_track *track = &rows->tracks.items[event->track];

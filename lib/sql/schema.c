@@ -127,7 +127,8 @@ static const char *const statements[] = {
     "  utid INTEGER,\n"
     "  end_state TEXT,\n"
     "  priority INTEGER,\n"
-    "  quality TEXT\n"
+    "  quality TEXT,\n"
+    "  ucpu INTEGER AS (cpu)\n"
     ")",
     "CREATE VIEW sched_slice AS SELECT * FROM sched",
 
@@ -145,7 +146,8 @@ static const char *const statements[] = {
     "  io_wait INTEGER,             -- on S and D, from sched_blocked_reason\n"
     "  blocked_function TEXT,       -- likewise: the kernel's function that waited\n"
     "  waker_id INTEGER,            -- the row in which the waker was Running\n"
-    "  irq_context INTEGER          -- 1 if an interrupt ended the wait, 0 if a thread did\n"
+    "  irq_context INTEGER,         -- 1 if an interrupt ended the wait, 0 if a thread did\n"
+    "  ucpu INTEGER AS (cpu)\n"
     ")",
 
     "CREATE TABLE ftrace_event (    -- the records of a kernel trace\n"
@@ -200,10 +202,10 @@ static const char *const statements[] = {
     "  str_value TEXT\n"
     ")",
 
-    "CREATE TABLE task (            -- the threads whose priority or stack a firmware records\n"
+    "CREATE TABLE task (            -- the threads whose priority or stack is recorded\n"
     "  utid INTEGER PRIMARY KEY,\n"
-    "  priority INTEGER,            -- its own, at the end; greater is more urgent\n"
-    "  max_priority INTEGER,        -- with inheritance\n"
+    "  priority INTEGER,            -- its own, at the end, as its system numbers it\n"
+    "  max_priority INTEGER,        -- the most urgent, with inheritance\n"
     "  stack_size INTEGER,          -- in bytes\n"
     "  stack_used INTEGER           -- the most that was ever in use\n"
     ")",

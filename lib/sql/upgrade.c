@@ -18,6 +18,8 @@ static const struct addition {
     {"thread_state", "blocked_function", "TEXT", "thread_state"},
     {"thread_state", "waker_id", "INTEGER", "thread_state"},
     {"thread_state", "irq_context", "INTEGER", "thread_state"},
+    {"thread_state", "ucpu", "INTEGER AS (cpu)", "thread_state"},
+    {"sched", "ucpu", "INTEGER AS (cpu)", NULL},
     {"finding", NULL, NULL, "thread_state"},
     {"thread_timing", NULL, NULL, "thread_state"},
     {"flow", NULL, NULL, "slice"},

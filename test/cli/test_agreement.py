@@ -293,6 +293,21 @@ class Agreement(unittest.TestCase):
         self.same({key: running[key] for key in running.keys() & cpus},
                   {key: cpus[key] for key in running.keys() & cpus})
 
+    def check_frames_and_starts(self, out):
+        keys = "kind", "count", "late", "fps", "p50_ns", "p99_ns", "max_ns"
+        self.assertEqual([tuple(row) for row in out.db.execute(f"select {', '.join(keys)} from frame_summary")],
+                         [tuple(row[key] for key in keys) for row in out.report["frames"]])
+        self.assertEqual(*([tuple(row) for row in out.db.execute(f"{sql} order by utid, kind")] for sql in (
+            "select utid, kind, count, late, cut, max_ns from frame_summary",
+            "select utid, kind, sum(is_whole), sum(is_whole and is_late), sum(not is_whole), "
+            "max(dur) filter (where is_whole) from frame where slice_id is not null group by utid, kind")))
+        phases = "select name, dur from startup_phase where startup_id = ? order by rowid"
+        self.assertEqual([(name, ts, dur, [tuple(phase) for phase in out.db.execute(phases, (key,))])
+                          for key, name, ts, dur in out.db.execute("select id, name, ts, dur from startup").fetchall()],
+                         [(row["name"], row["ts_ns"], row["dur_ns"],
+                           [(one["name"], one["dur_ns"]) for one in row["phases"]])
+                          for row in out.report["startups"]])
+
     def check_heap(self, out):
         heap = out.report["heap"]
         if not out.allocations:

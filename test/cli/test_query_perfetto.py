@@ -185,6 +185,7 @@ class Databases(unittest.TestCase):
         done = mtrace("query", old, "create temp view flow as select name from thread_slice; select * from flow",
                       "--format=csv")
         self.assertEqual((done.stdout.split(), done.stderr), (["name", "draw", "layout", "open"], ""))
+        self.assertEqual(rows(old, "select distinct ucpu from sched_slice"), [(0,)])
         self.assertIn("cannot change", mtrace("query", old, "delete from slice", status=1).stderr)
 
 
@@ -205,7 +206,8 @@ class AgainstPerfetto(unittest.TestCase):
                      "INCLUDE PERFETTO MODULE slices.with_context;\nCREATE PERFETTO TABLE calls AS "
                      "SELECT * FROM thread_slice; create or replace perfetto view own as select * from calls;"
                      "select ts, dur, name, thread_name, tid, is_main_thread, pid, depth, parent_id from own",
-                     "select trace_start(), trace_end(), trace_dur()")
+                     "select trace_start(), trace_end(), trace_dur()",
+                     "select ts, dur, ucpu, end_state from sched_slice where utid != 0 and dur > 0")
 
     def test_flows(self):
         # Perfetto links an arrow to the slice that began last, even if that has ended, so those cases are left out.
@@ -222,4 +224,6 @@ class AgainstPerfetto(unittest.TestCase):
 
     def test_a_real_capture(self):
         text = gzip.decompress(corpus("hitrace/hongmeng.official.txt.gz").read_bytes())
-        self.compare(saved(text), SWITCHES)
+        self.compare(saved(text), SWITCHES,
+                     "select a.ts, a.name, b.ts, b.name from flow join slice a on a.id = slice_out "
+                     "join slice b on b.id = slice_in where a.name glob 'binder*'")
