@@ -56,8 +56,12 @@ static const char *const statements[] = {
     "  type TEXT,                   -- thread_, process_, counter_, cpu_ or object_track\n"
     "  parent_id INTEGER,           -- the thread whose overlapping calls this track holds\n"
     "  kind TEXT,                   -- thread, interrupt, async, counter, cpu or object\n"
-    "  upid INTEGER\n"
+    "  upid INTEGER,\n"
+    "  cpu_number INTEGER           -- of a CPU, or of a kernel's interrupt\n"
     ")",
+    "CREATE VIEW cpu_track AS\n"
+    "  SELECT id, name, type, parent_id, cpu_number AS cpu, cpu_number AS ucpu\n"
+    "  FROM track WHERE type = 'cpu_track'",
     "CREATE VIEW thread_track AS\n"
     "  SELECT id, name, type, parent_id, id AS utid FROM track WHERE type = 'thread_track'",
     "CREATE VIEW process_track AS\n"
@@ -68,7 +72,7 @@ static const char *const statements[] = {
     "CREATE TABLE thread (          -- threads, tasks and interrupts\n"
     "  utid INTEGER PRIMARY KEY,    -- unique in the trace, and never 0\n"
     "  id INTEGER AS (utid),\n"
-    "  tid INTEGER,\n"
+    "  tid INTEGER,                 -- NULL for a kernel's interrupt\n"
     "  name TEXT,\n"
     "  upid INTEGER,\n"
     "  is_main_thread INTEGER\n"

@@ -211,10 +211,12 @@ static struct mt_error *fill_tracks(struct mt_sql_filler *self)
         const struct mt_track *track = mt_trace_track(self->trace, id);
         mt_put_int(self, id);
         mt_put_name(self, track->name);
-        mt_put_word(self, types[track->kind]);
+        mt_put_word(self, types[track->on_cpu ? MT_TRACK_CPU : track->kind]);
         mt_put_id(self, track->home);
         mt_put_word(self, mt_track_kind_name(track->kind));
         mt_put_id(self, upid_of(self, track));
+        mt_track_id cpu = track->kind == MT_TRACK_CPU ? id : track->on_cpu;
+        mt_put_int_if(self, cpu, mt_trace_track(self->trace, cpu)->id);
         MT_TRY(mt_end_row(self));
     }
     return NULL;
@@ -224,10 +226,10 @@ static struct mt_error *fill_threads(struct mt_sql_filler *self)
 {
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
-        if (!mt_track_runs(track))
+        if (!mt_track_runs(track) && !track->on_cpu) /* an interrupt can be a waker */
             continue;
         mt_put_int(self, id);
-        mt_put_int(self, track->id);
+        mt_put_int_if(self, !track->on_cpu, track->id);
         mt_put_name(self, track->name);
         mt_put_id(self, upid_of(self, track));
         mt_put_int_if(self, track->pid, track->kind == MT_TRACK_THREAD && track->id == track->pid);
@@ -420,7 +422,7 @@ static struct mt_error *fill_metadata(struct mt_sql_filler *self)
 static const struct mt_sql_table tables[] = {
     {"process", fill_processes, 3, 0}, /* first, since it numbers the processes */
     {"thread", fill_threads, 5, 0},
-    {"track", fill_tracks, 6, 0},
+    {"track", fill_tracks, 7, 0},
     {"slice", fill_slices, 22, 0},
     {"args", fill_args, 8, 0},
     {"callsite", fill_callsites, 3, 0},

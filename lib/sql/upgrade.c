@@ -20,6 +20,7 @@ static const struct addition {
     {"thread_state", "irq_context", "INTEGER", "thread_state"},
     {"thread_state", "ucpu", "INTEGER AS (cpu)", "thread_state"},
     {"sched", "ucpu", "INTEGER AS (cpu)", NULL},
+    {"track", "cpu_number", "INTEGER", "track WHERE kind = 'cpu'"},
     {"finding", NULL, NULL, "thread_state"},
     {"thread_timing", NULL, NULL, "thread_state"},
     {"flow", NULL, NULL, "slice"},

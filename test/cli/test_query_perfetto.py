@@ -79,6 +79,16 @@ class States(unittest.TestCase):
                                         "join thread_state waker on waker.id = woken.waker_id"),
                          [(30, 10, "Running"), (50, 10, "Running")])
 
+    def test_an_interrupt_is_a_waker_but_its_spans_are_a_cpus(self):
+        path = saved("# tracer: nop\n" + "".join([
+            switch(10, 11, "S", 12, cpu=2), line(20, "irq=11 name=disk", pid=12, cpu=2, name="irq_handler_entry"),
+            wake(21, 12, 11, cpu=2).replace("....", "d.h1"),
+            line(25, "irq=11 ret=handled", pid=12, cpu=2, name="irq_handler_exit"), switch(30, 12, "S", 11, cpu=2)]))
+        self.assertEqual(rows(path, "select name glob '*disk*', tid, irq_context from thread_state "
+                                    "join thread on thread.utid = waker_utid"), [(1, None, 1)])
+        self.assertEqual(rows(path, "select cpu, dur, (select count(*) from thread_slice) from slice "
+                                    "join cpu_track on cpu_track.id = track_id"), [(2, 5000, 0)])
+
 
 class Flows(unittest.TestCase):
     def test_each_end_is_in_the_innermost_slice_or_in_none(self):
@@ -207,7 +217,8 @@ class AgainstPerfetto(unittest.TestCase):
                      "SELECT * FROM thread_slice; create or replace perfetto view own as select * from calls;"
                      "select ts, dur, name, thread_name, tid, is_main_thread, pid, depth, parent_id from own",
                      "select trace_start(), trace_end(), trace_dur()",
-                     "select ts, dur, ucpu, end_state from sched_slice where utid != 0 and dur > 0")
+                     "select ts, dur, ucpu, end_state from sched_slice "
+                     "join thread using (utid) where tid != 0 and dur > 0")
 
     def test_flows(self):
         # Perfetto links an arrow to the slice that began last, even if that has ended, so those cases are left out.
