@@ -1,5 +1,6 @@
 #include "analysis/analysis.h"
 #include "export/diff_graph.h"
+#include "hitrace/options.h"
 #include "input_report.h"
 #include "print/print.h"
 
@@ -61,6 +62,8 @@ static const struct mt_option options[] = {
      time_name, 0},
     {"min-time", "DURATION", mt_option_duration, FIELD(diff.min_time),
      "leave out spans whose total time is below this in both inputs", NULL, 0},
+    {"kernel-spans", NULL, mt_option_flag, FIELD(diff.kernel_spans),
+     "also compare and check binder calls, interrupts and the other spans of a kernel", NULL, 0},
     {"old-elf", "FILE", mt_option_text, FIELD(old_elf),
      "the ELF file for OLD; --elf then applies only to NEW", NULL, 0},
     {"top", "N", mt_option_count, FIELD(top),
@@ -229,10 +232,25 @@ static struct mt_error *find_runs(struct cli *cli, struct args *args)
     return NULL;
 }
 
+/* A trace is read without the spans that are not compared, so that its stacks and depths are those
+ * of the program's spans alone. */
+static struct mt_error *choose_kernel_spans(struct cli *cli, struct args *args)
+{
+    struct mt_kernel_options *kernel =
+        mt_option_values_add(&args->trace.read.of_formats, &cli->arena, &mt_kernel_option_group);
+    if (!kernel)
+        return mt_error_no_memory();
+    if (kernel->no_kernel_spans && args->diff.kernel_spans)
+        return mt_error_usage("give either --kernel-spans or --no-kernel-spans");
+    kernel->no_kernel_spans = !args->diff.kernel_spans;
+    return NULL;
+}
+
 static struct mt_error *run(struct cli *cli, void *state)
 {
     struct args *args = state;
     MT_TRY(find_runs(cli, args));
+    MT_TRY(choose_kernel_spans(cli, args));
     args->diff.by_cpu = args->time && strcmp(args->time, "cpu") == 0;
     args->diff.selects = mt_selection_narrows(&args->trace.selection);
     size_t count = args->runs[MT_OLD].count + args->runs[MT_NEW].count;

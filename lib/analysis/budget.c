@@ -255,7 +255,7 @@ static struct mt_error *judge_matches(struct judge *self, struct mt_str name,
         enum mt_rule_fit best_before = self->best_fit.items[match.rule];
         MT_TRY(add_verdict(self, match, name));
         give_verdict(budgets, match.rule, MT_VEC_LAST(&budgets->list), input);
-        if (match.fit == MT_FITS_GLOB && MT_VEC_LAST(&budgets->list)->figure.not_for_globs) {
+        if (mt_fits_by_glob(match.fit) && MT_VEC_LAST(&budgets->list)->figure.not_for_globs) {
             budgets->list.count--;
             self->best_fit.items[match.rule] = best_before;
         }

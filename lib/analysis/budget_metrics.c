@@ -238,13 +238,22 @@ static struct mt_figure sum_of(const struct mt_metric_input *input, int64_t sum_
     return figure;
 }
 
-/* The time of a callee that was lost to damage may count as its caller's own. */
-static struct mt_figure own_sum_of(const struct mt_metric_input *input, int64_t sum_ns)
+/* The time of a callee that was lost to damage may count as its caller's own. That of the kernel's
+ * spans always does, so that a verdict does not depend on which kernel events were recorded. */
+static struct mt_figure own_sum_of(const struct mt_metric_input *input, int64_t sum_ns,
+                                   int64_t in_kernel_ns)
 {
+    mt_metric_add_optional(&sum_ns, in_kernel_ns);
     struct mt_figure figure = sum_of(input, sum_ns);
+    figure.in_kernel_ns = figure.known ? in_kernel_ns : 0;
     if (input->limit->is_lower && mt_trace_quality(input->report->trace) != MT_VALID)
         figure.may_be_lower = MT_DOUBT_LOSS;
     return figure;
+}
+
+static struct mt_kernel_time kernel_time(const struct mt_metric_input *input)
+{
+    return mt_kernel_time_of(&input->report->kernel_times, input->row->name);
 }
 
 static struct mt_figure read_total(const struct mt_metric_input *input)
@@ -254,7 +263,7 @@ static struct mt_figure read_total(const struct mt_metric_input *input)
 
 static struct mt_figure read_self(const struct mt_metric_input *input)
 {
-    return own_sum_of(input, input->row->self_ns);
+    return own_sum_of(input, input->row->self_ns, kernel_time(input).wall_ns);
 }
 
 static struct mt_figure read_cpu(const struct mt_metric_input *input)
@@ -264,7 +273,7 @@ static struct mt_figure read_cpu(const struct mt_metric_input *input)
 
 static struct mt_figure read_self_cpu(const struct mt_metric_input *input)
 {
-    return own_sum_of(input, input->row->self_cpu_ns);
+    return own_sum_of(input, input->row->self_cpu_ns, kernel_time(input).cpu_ns);
 }
 
 static struct mt_figure read_calls(const struct mt_metric_input *input)

@@ -73,6 +73,7 @@ struct mt_figure {
     struct mt_worst_case worst;
     int64_t delays; /* how many it is about, and how many of them were not seen from start to end */
     int64_t cut_delays;
+    int64_t in_kernel_ns; /* the part of a self time that the report gives to kernel spans */
 };
 
 /* A limit splits all values into low ones and high ones. */

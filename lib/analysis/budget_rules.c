@@ -211,6 +211,22 @@ struct mt_error *mt_budget_rules_match_also(struct mt_budget_rules *rules,
     return NULL;
 }
 
+/* A glob of nothing but wildcards never takes a kernel's span. Otherwise it would pass on a trace
+ * in which the program has marked nothing. */
+static void demote_globs(struct mt_budget_rules *rules)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->matches.count; i++) {
+        struct mt_rule_match match = rules->matches.items[i];
+        struct mt_str name = rules->list.items[match.rule].name;
+        if (match.fit == MT_FITS_GLOB)
+            match.fit = strspn(name.data, "*?") < name.size ? MT_FITS_KERNEL_GLOB : MT_FITS_NOT;
+        if (match.fit)
+            rules->matches.items[kept++] = match;
+    }
+    rules->matches.count = kept;
+}
+
 struct mt_error *mt_budget_rules_match_name(struct mt_budget_rules *rules,
                                             enum mt_subject_kind kind, const struct mt_trace *trace,
                                             struct mt_aliases *aliases, mt_name_id name)
@@ -218,7 +234,11 @@ struct mt_error *mt_budget_rules_match_name(struct mt_budget_rules *rules,
     mt_name_id alias;
     MT_TRY(mt_aliases_find(aliases, trace, name, &alias));
     MT_TRY(mt_budget_rules_match(rules, kind, mt_trace_name(trace, name)));
-    return alias ? mt_budget_rules_match_also(rules, kind, mt_trace_name(trace, alias)) : NULL;
+    if (alias)
+        MT_TRY(mt_budget_rules_match_also(rules, kind, mt_trace_name(trace, alias)));
+    if (kind == MT_SUBJECT_SPAN && mt_trace_is_kernel_span(trace, name))
+        demote_globs(rules);
+    return NULL;
 }
 
 void mt_budget_rules_deinit(struct mt_budget_rules *rules)

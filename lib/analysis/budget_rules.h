@@ -14,8 +14,20 @@ struct mt_budget_rule {
 };
 
 /* How closely a name fits a rule. A rule applies only to the names that fit it best, so a name that
- * contains * is a glob only if nothing has that very name. */
-enum mt_rule_fit { MT_FITS_NOT, MT_FITS_GLOB, MT_FITS_SPELLING, MT_FITS_EXACTLY };
+ * contains * is a glob only if nothing has that very name, and a glob takes the kernel's spans only
+ * if it matches none of the program's. */
+enum mt_rule_fit {
+    MT_FITS_NOT,
+    MT_FITS_KERNEL_GLOB,
+    MT_FITS_GLOB,
+    MT_FITS_SPELLING,
+    MT_FITS_EXACTLY
+};
+
+static inline bool mt_fits_by_glob(enum mt_rule_fit fit)
+{
+    return fit == MT_FITS_GLOB || fit == MT_FITS_KERNEL_GLOB;
+}
 
 struct mt_rule_match {
     uint32_t rule; /* an index into `list` */

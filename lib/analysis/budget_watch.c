@@ -58,7 +58,8 @@ static struct mt_error *look_up(struct mt_budget_watch *self, enum mt_subject_ki
         struct mt_rule_match match = rules->matches.items[i];
         const struct mt_budget_rule *rule = &rules->list.items[match.rule];
         bool names_another = match.fit == MT_FITS_GLOB && mt_intern_find(&trace->names, rule->name);
-        if (is_watched(rule) && !names_another)
+        /* Whether a glob takes the kernel's spans is known only at the end. */
+        if (is_watched(rule) && !names_another && match.fit != MT_FITS_KERNEL_GLOB)
             MT_TRY(MT_VEC_PUSH(&self->matches, match));
     }
     self->names[kind].items[name] =

@@ -169,6 +169,16 @@ static struct mt_str name_of_row(const struct mt_diff *diff, const struct mt_tra
     return row->text;
 }
 
+/* Returns the row as it would be without the kernel's spans. */
+static struct mt_report_row with_kernel_time(const struct mt_report *report,
+                                             struct mt_report_row row)
+{
+    struct mt_kernel_time time = mt_kernel_time_of(&report->kernel_times, row.name);
+    row.self_ns = mt_add_clamped(row.self_ns, time.wall_ns);
+    mt_metric_add_optional(&row.self_cpu_ns, time.cpu_ns);
+    return row;
+}
+
 struct mt_error *mt_diff_add_run(struct mt_diff *diff, enum mt_diff_which which,
                                  const struct mt_report *report, const struct mt_renaming *renaming)
 {
@@ -186,14 +196,23 @@ struct mt_error *mt_diff_add_run(struct mt_diff *diff, enum mt_diff_which which,
     for (mt_track_id id = 1; !error && id < report->trace->tracks.count; id++)
         if (mt_trace_track(report->trace, id)->kind == MT_TRACK_INTERRUPT)
             error = mt_map_put(&interrupt_of, mt_trace_track(report->trace, id)->name, id);
+    int64_t kernel_rows = 0;
     for (size_t i = 0; !error && i < report->spans.rows.count; i++) {
-        const struct mt_report_row *row = &report->spans.rows.items[i];
-        struct mt_str text = name_of_row(diff, report->trace, &interrupt_of, row);
+        struct mt_report_row row = report->spans.rows.items[i];
+        bool is_kernel = mt_trace_is_kernel_span(report->trace, row.name);
+        kernel_rows += is_kernel;
+        if (!diff->options.kernel_spans) {
+            if (is_kernel)
+                continue;
+            row = with_kernel_time(report, row);
+        }
+        struct mt_str text = name_of_row(diff, report->trace, &interrupt_of, &row);
         uint32_t name;
         if (!(error = mt_renamer_apply(&renamer, text, &text)) &&
             !(error = mt_intern_add(&diff->names, text, &name)))
-            error = add_measure(diff, which, name, row, renamed);
+            error = add_measure(diff, which, name, &row, renamed);
     }
+    diff->sides[which].kernel_rows = MT_MAX(diff->sides[which].kernel_rows, kernel_rows);
     mt_map_deinit(&interrupt_of);
     mt_renamer_deinit(&renamer);
     return error;

@@ -30,6 +30,7 @@ struct mt_diff_side {
     int64_t unmatched;    /* the number that have no counterpart even so */
     int64_t unmatched_ns; /* their self time, or weight */
     int64_t self_ns;      /* that of all names */
+    int64_t kernel_rows;  /* the most rows of kernel spans that a run has, compared or not */
     bool fails[MT_DIFF_INPUT_GATES]; /* some run fails this gate; the caller sets it */
 };
 

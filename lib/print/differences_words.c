@@ -211,6 +211,20 @@ static void note_names(struct mt_buf *buf, const struct mt_diff *diff)
                       mt_label_count(diff->without_cpu).text, mt_plural(diff->without_cpu));
 }
 
+static void note_kernel_spans(struct mt_buf *buf, const struct mt_diff *diff, bool only_warnings)
+{
+    int64_t old = diff->sides[MT_OLD].kernel_rows;
+    int64_t new = diff->sides[MT_NEW].kernel_rows;
+    if (diff->options.kernel_spans && !old != !new)
+        mt_buf_printf(buf,
+                      "only the %s side has kernel spans, which take self time from their callers; "
+                      "if the other is a stored report, make it again from its trace\n",
+                      old ? "old" : "new");
+    if (!diff->options.kernel_spans && (old || new) && !only_warnings)
+        mt_buf_puts(buf, "kernel spans count as part of their callers; --kernel-spans compares "
+                         "them too\n");
+}
+
 void mt_diff_add_notes(struct mt_buf *buf, const struct mt_diff *diff, bool only_warnings)
 {
     if (diff->selections_differ && !diff->options.gated)
@@ -225,4 +239,5 @@ void mt_diff_add_notes(struct mt_buf *buf, const struct mt_diff *diff, bool only
         note_spread(buf, diff);
     note_coverage(buf, diff, only_warnings);
     note_names(buf, diff);
+    note_kernel_spans(buf, diff, only_warnings);
 }

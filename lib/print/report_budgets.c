@@ -9,7 +9,7 @@
 void mt_budget_describe_subject(struct mt_buf *buf, const struct mt_budget *budget)
 {
     mt_utf8_add_printable(buf, mt_str_of(budget->text));
-    if (budget->fit != MT_FITS_GLOB)
+    if (!mt_fits_by_glob(budget->fit))
         return;
     mt_buf_puts(buf, " for ");
     mt_utf8_add_printable(buf, budget->name);
@@ -127,6 +127,9 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
     put_verdict(buf, report, budget);
     if (budget->figure.known)
         put_figure(buf, &budget->figure, budget->rule->metric->unit);
+    if (budget->figure.in_kernel_ns)
+        mt_buf_printf(buf, ", of which %s in kernel spans",
+                      mt_label_duration(budget->figure.in_kernel_ns).text);
     if (budget->figure.cut_delays)
         mt_buf_printf(buf, "; %s of %s not seen from start to end",
                       mt_label_count(budget->figure.cut_delays).text,
