@@ -25,7 +25,8 @@ static const struct mt_option options[] = {
     {"budget", "BUDGET|@FILE", mt_option_whole_texts, offsetof(struct args, budget_texts),
      "exit with 3 unless the budget NAME:METRIC<=LIMIT (or >=), or each one in FILE, is met; NAME "
      "may be a glob; METRIC is max, pNN, mean, total, self, cpu, self_cpu, max_cpu, calls, period "
-     "or jitter for a span, load, latency, response, job or stack for a task, value for a counter, "
+     "or jitter for a span, load, latency, response, job or stack for a task, late or fps for the "
+     "frames of a thread or of 'all', value for a counter, "
      "peak for 'heap', or findings for 'all' or a kind of finding",
      NULL, 0},
     CLI_OUTPUT_OPTION(struct args, "write to this file"),

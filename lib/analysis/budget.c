@@ -107,7 +107,10 @@ static struct mt_error *keep_case(struct mt_budgets *budgets, struct mt_budget_t
 {
     uint32_t track = 0;
     MT_TRY(mt_intern_add(&budgets->tallied_names, found.track, &track));
+    uint32_t name = 0;
+    MT_TRY(mt_intern_add(&budgets->tallied_names, found.name, &name));
     tally->worst_case = found;
+    tally->worst_case.name = mt_intern_text(&budgets->tallied_names, name);
     tally->worst_case.track = mt_intern_text(&budgets->tallied_names, track);
     return NULL;
 }
@@ -148,11 +151,12 @@ struct mt_error *mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_b
     return error;
 }
 
-/* All tracks, or all counters, that have one name. */
+/* All tracks, counters or rows of frames that have one name. */
 struct namesakes {
     mt_name_id name;
     struct mt_budget_task task;
     struct mt_counter counter;
+    struct mt_budget_frames frames;
 };
 
 struct judge {
@@ -212,10 +216,14 @@ static void give_verdict(const struct mt_budgets *budgets, uint32_t rule, struct
     const struct mt_budget_metric *metric = budget->rule->metric;
     const struct mt_limit *limit = input.limit = &budget->rule->limit;
     budget->row = input.row;
+    budget->frames = input.frames ? *input.frames : (struct mt_budget_frames){0};
     struct mt_budget_tally tally = read_tally(budgets, rule, &input, budget->name);
-    budget->slowest_input = tally.slowest_input;
     budget->figure = mt_budget_metric_read(metric, &input);
     budget->verdict = verdict_on(&budget->figure, limit, &budget->doubt);
+    /* The slowest thread of a sum need not be that of the input with the worst frame. */
+    if (input.frames && tally.slowest_rank != budget->figure.worst.rank)
+        tally = (struct mt_budget_tally){0};
+    budget->slowest_input = tally.slowest_input;
     budget->worst_case = tally.worst_case;
     if (budgets->origin) {
         budget->worst_case = find_case(input.report, budget, &tally);
@@ -285,6 +293,19 @@ static struct mt_error *judge_heap_and_findings(struct judge *self)
     return NULL;
 }
 
+static struct mt_error *judge_all_frames(struct judge *self)
+{
+    const struct mt_frames *frames = &self->report->frames;
+    struct mt_budget_frames all = {0};
+    if (!frames->rows.count)
+        return NULL;
+    for (size_t i = 0; i < frames->rows.count; i++)
+        mt_budget_frames_add(&all, &frames->rows.items[i]);
+    MT_TRY(mt_budget_rules_match(&self->budgets->rules, MT_SUBJECT_FRAMES, MT_STR("all")));
+    return judge_matches(self, MT_STR("all"),
+                         (struct mt_metric_input){.frames = &all, .of_all_frames = true});
+}
+
 static struct mt_error *add_track(struct mt_budget_task *task, const struct mt_track *track,
                                   const struct mt_report_track *figures)
 {
@@ -329,6 +350,10 @@ static struct mt_error *group_by_name(struct judge *self)
         MT_TRY(find_group(self, report->counters.rows.items[i].name, &group));
         mt_counter_merge(&group->counter, &report->counters.rows.items[i]);
     }
+    for (size_t i = 0; i < report->frames.rows.count; i++) {
+        MT_TRY(find_group(self, report->frames.rows.items[i].name, &group));
+        mt_budget_frames_add(&group->frames, &report->frames.rows.items[i]);
+    }
     return NULL;
 }
 
@@ -358,8 +383,9 @@ static struct mt_error *judge_unmatched_rules(struct judge *self)
             continue;
         MT_TRY(add_verdict(self, (struct mt_rule_match){rule, MT_FITS_NOT}, (struct mt_str){0}));
         struct mt_budget *budget = MT_VEC_LAST(&self->budgets->list);
-        if (budget->rule->metric->subject == MT_SUBJECT_COUNTER &&
-            self->report->counters.incomplete) {
+        enum mt_subject_kind subject = budget->rule->metric->subject;
+        if ((subject == MT_SUBJECT_COUNTER && self->report->counters.incomplete) ||
+            (subject == MT_SUBJECT_FRAMES && self->report->frames.incomplete)) {
             budget->verdict = MT_UNPROVEN;
             budget->doubt = MT_DOUBT_OLD_INPUT;
         }
@@ -434,7 +460,11 @@ static struct mt_error *judge_all(struct judge *self)
         if (group->counter.count)
             MT_TRY(judge_subject(self, MT_SUBJECT_COUNTER, group->name,
                                  (struct mt_metric_input){.counter = &group->counter}));
+        if (group->frames.whole || group->frames.cut)
+            MT_TRY(judge_subject(self, MT_SUBJECT_FRAMES, group->name,
+                                 (struct mt_metric_input){.frames = &group->frames}));
     }
+    MT_TRY(judge_all_frames(self));
     MT_TRY(judge_heap_and_findings(self));
     MT_TRY(judge_absent_tasks(self));
     MT_TRY(judge_unmatched_rules(self));

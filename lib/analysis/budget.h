@@ -29,6 +29,7 @@ struct mt_budget {
     enum mt_doubt doubt; /* why it is unproven */
     struct mt_figure figure;
     const struct mt_report_row *row; /* of a span that ran; otherwise NULL */
+    struct mt_budget_frames frames;  /* for a metric of frames */
     const char *slowest_input; /* of several inputs, the one with the worst case; or else NULL */
     struct mt_budget_case worst_case; /* it may be missing unless the budget is broken */
     /* If a limit on the response is met: what the same limit on the job gives. Otherwise MT_MET. */
@@ -43,11 +44,17 @@ static inline bool mt_budget_blames_slowest(const struct mt_budget *budget)
            !budget->rule->limit.is_lower;
 }
 
+/* Tells whether the budget is broken by a figure that its worst case makes worse. */
+static inline bool mt_budget_blames_worst(const struct mt_budget *budget)
+{
+    return budget->verdict == MT_BROKEN &&
+           budget->rule->limit.is_lower == (budget->rule->metric->unit == MT_UNIT_FPS);
+}
+
 /* Tells whether the budget is broken, and `mtrace why` can explain its `worst_case`. */
 static inline bool mt_budget_has_case(const struct mt_budget *budget)
 {
-    return budget->verdict == MT_BROKEN && budget->worst_case.kind != MT_NO_CASE &&
-           !budget->rule->limit.is_lower;
+    return mt_budget_blames_worst(budget) && budget->worst_case.kind != MT_NO_CASE;
 }
 
 /* What is counted for one rule and one name. */
@@ -59,8 +66,9 @@ struct mt_budget_tally {
     struct mt_high_calls high_calls;
     const char *slowest_input;
     int64_t slowest_rank;
-    struct mt_budget_case worst_case; /* that of `slowest_input`; its track is in `tallied_names` */
-    struct mt_report_call most_cpu;   /* for max_cpu; its `total_ns` is its CPU time */
+    struct mt_budget_case
+        worst_case;                 /* that of `slowest_input`; its texts are in `tallied_names` */
+    struct mt_report_call most_cpu; /* for max_cpu; its `total_ns` is its CPU time */
 };
 
 /* A zeroed struct is empty. */

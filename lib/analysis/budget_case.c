@@ -35,6 +35,19 @@ struct mt_budget_case mt_budget_case_of_call(const struct mt_report *report,
     return found;
 }
 
+static struct mt_budget_case case_of_frame(const struct mt_trace *trace,
+                                           const struct mt_frame_row *row)
+{
+    const struct mt_worst_frame *frame = mt_budget_worst_frame(row);
+    struct mt_budget_case found = {.kind = MT_CASE_CALL,
+                                   .name = mt_trace_name(trace, frame->name),
+                                   .begin_ns = frame->span_ts_ns,
+                                   .track = mt_trace_name(trace, row->name)};
+    if (row->track)
+        set_track(&found, trace, row->track);
+    return found;
+}
+
 static bool has_delay(const struct mt_delay *delay, const struct mt_worst_case *worst)
 {
     if (worst->quality != MT_VALID)
@@ -47,6 +60,8 @@ struct mt_budget_case mt_budget_case_of_worst(const struct mt_report *report, st
                                               const struct mt_worst_case *worst)
 {
     const struct mt_trace *trace = report->trace;
+    if (worst->frames)
+        return case_of_frame(trace, worst->frames);
     if (!worst->known || worst->dur_ns <= 0 || (worst->finding && !worst->finding->thread))
         return (struct mt_budget_case){0};
     struct mt_budget_case found = {

@@ -9,6 +9,7 @@
 struct mt_budget_case {
     enum { MT_NO_CASE, MT_CASE_CALL, MT_CASE_STRETCH } kind;
     const struct mt_origin *origin; /* NULL if it is not known */
+    struct mt_str name;             /* of a call, unless it is that of the budget's subject */
     int64_t begin_ns;
     int64_t end_ns; /* of a stretch */
     /* The track's name, or else its ID if several have that name. A call that its name and time
@@ -18,7 +19,7 @@ struct mt_budget_case {
     int64_t track_id;
 };
 
-/* Each result borrows a name of the report's trace, and has no origin. */
+/* Each result borrows names of the report's trace, and has no origin. */
 
 /* `is_slowest` tells that no selected call of its name is slower. */
 struct mt_budget_case mt_budget_case_of_call(const struct mt_report *report,

@@ -33,6 +33,12 @@ const char *mt_doubt_text(enum mt_doubt doubt)
         [MT_DOUBT_NO_HEAP] = "the trace has no allocations",
         [MT_DOUBT_UNSEEN_BLOCKS] = ("blocks that were allocated before the data began, or before a "
                                     "gap, are not counted"),
+        [MT_DOUBT_CUT_FRAMES] =
+            ("frames that were not seen from start to end may change that (choose "
+             "a window between frames with --from or --to)"),
+        [MT_DOUBT_ASSUMED_DEADLINE] = ("the trace does not tell the display's refresh rate (record "
+                                       "its vsync, or limit the 'max' of the frame's span)"),
+        [MT_DOUBT_NO_RATE] = "no frame directly follows another",
     };
     return texts[doubt];
 }
@@ -533,6 +539,75 @@ static struct mt_figure read_findings(const struct mt_metric_input *input)
     return figure;
 }
 
+/* Completes a figure about frames, of which `row` has the one to blame. */
+static struct mt_figure about_frames(const struct mt_metric_input *input, struct mt_figure figure,
+                                     const struct mt_frame_row *row)
+{
+    const struct mt_worst_frame *frame = row ? mt_budget_worst_frame(row) : NULL;
+    if (frame)
+        figure.worst = (struct mt_worst_case){.known = true,
+                                              .ts_ns = frame->ts_ns,
+                                              .dur_ns = frame->dur_ns,
+                                              .quality = frame->quality,
+                                              .rank = mt_budget_frame_rank(frame),
+                                              .frames = row};
+    figure.not_for_globs |= input->of_all_frames;
+    if (input->report->frames.incomplete)
+        *(input->limit->is_lower ? &figure.may_be_lower : &figure.may_be_higher) =
+            MT_DOUBT_OLD_INPUT;
+    return figure;
+}
+
+/* As with any estimate, a deadline that is assumed can break a budget, but proves none. */
+static struct mt_figure about_late_frames(const struct mt_metric_input *input,
+                                          struct mt_figure figure)
+{
+    if (input->frames->assumed)
+        *(input->limit->is_lower ? &figure.may_be_lower : &figure.may_be_higher) =
+            MT_DOUBT_ASSUMED_DEADLINE;
+    return about_frames(input, figure, input->frames->worst);
+}
+
+static struct mt_figure read_late(const struct mt_metric_input *input)
+{
+    const struct mt_budget_frames *frames = input->frames;
+    struct mt_figure figure = figure_of(frames->late, doubt_of_loss(input));
+    if (!figure.may_be_higher &&
+        is_high(input, mt_add_clamped(frames->late, frames->cut - frames->cut_late)))
+        figure.may_be_higher = MT_DOUBT_CUT_FRAMES;
+    return about_late_frames(input, figure);
+}
+
+static struct mt_figure read_late_share(const struct mt_metric_input *input)
+{
+    const struct mt_budget_frames *frames = input->frames;
+    double late = (double)frames->late;
+    double judged = (double)frames->whole + (double)frames->cut_late;
+    double unsure = (double)(frames->cut - frames->cut_late);
+    if (judged <= 0)
+        return about_frames(input, unknown(MT_DOUBT_CUT_FRAMES), NULL);
+    struct mt_figure figure = {.known = true, .value = mt_value_real(100 * late / judged)};
+    if (mt_limit_is_high(input->limit, mt_value_real(100 * (late + unsure) / (judged + unsure))))
+        figure.may_be_higher = MT_DOUBT_CUT_FRAMES;
+    if (!mt_limit_is_high(input->limit, mt_value_real(100 * late / (judged + unsure))))
+        figure.may_be_lower = MT_DOUBT_CUT_FRAMES;
+    return about_late_frames(input, figure);
+}
+
+/* A frame lowers the rate only once the next one begins, so a hang at the end is not in it. */
+static struct mt_figure read_fps(const struct mt_metric_input *input)
+{
+    const struct mt_budget_frames *frames = input->frames;
+    const struct mt_frame_row *row = input->limit->is_lower ? frames->slowest : frames->fastest;
+    struct mt_figure figure = unknown(MT_DOUBT_NO_RATE);
+    if (row)
+        figure = (struct mt_figure){.known = true, .value = mt_value_real(mt_frame_row_fps(row))};
+    if (frames->cut_late && input->limit->is_lower)
+        figure.may_be_lower = MT_DOUBT_CUT_FRAMES;
+    figure.not_for_globs = !row && !frames->late;
+    return about_frames(input, figure, input->limit->is_lower ? row : NULL);
+}
+
 const struct mt_budget_metric mt_budget_metrics[] = {
     {"max", MT_SUBJECT_SPAN, MT_UNIT_NS, read_percentile, .blames_slowest = true,
      .single = MT_SINGLE_CALL},
@@ -554,6 +629,9 @@ const struct mt_budget_metric mt_budget_metrics[] = {
     {"job", MT_SUBJECT_TASK, MT_UNIT_NS, read_job, .is_about_delays = true,
      .single = MT_SINGLE_JOB},
     {"stack", MT_SUBJECT_TASK, MT_UNIT_BYTES, .read = read_stack, .single = MT_SINGLE_STACK},
+    {"late", MT_SUBJECT_FRAMES, MT_UNIT_COUNT, .read = read_late},
+    {"late", MT_SUBJECT_FRAMES, MT_UNIT_PERCENT, .read = read_late_share},
+    {"fps", MT_SUBJECT_FRAMES, MT_UNIT_FPS, .read = read_fps},
     {"peak", MT_SUBJECT_HEAP, MT_UNIT_BYTES, .read = read_peak},
     {"findings", MT_SUBJECT_FINDINGS, MT_UNIT_COUNT, .read = read_findings},
     {"value", MT_SUBJECT_COUNTER, MT_UNIT_NONE, .read = read_value, .single = MT_SINGLE_VALUE},

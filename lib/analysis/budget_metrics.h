@@ -3,6 +3,7 @@
 #ifndef MT_ANALYSIS_BUDGET_METRICS_H
 #define MT_ANALYSIS_BUDGET_METRICS_H
 
+#include "analysis/budget_frames.h"
 #include "analysis/report.h"
 
 #define MT_MILLION 1000000
@@ -13,6 +14,7 @@ enum mt_subject_kind {
     MT_SUBJECT_COUNTER,
     MT_SUBJECT_HEAP,
     MT_SUBJECT_FINDINGS, /* of one kind, or of all */
+    MT_SUBJECT_FRAMES,   /* of the threads of one name, or of all */
 };
 
 enum mt_budget_unit {
@@ -21,6 +23,7 @@ enum mt_budget_unit {
     MT_UNIT_COUNT,
     MT_UNIT_BYTES,
     MT_UNIT_PERCENT,
+    MT_UNIT_FPS,
     MT_UNIT_NONE,
 };
 
@@ -48,12 +51,15 @@ enum mt_doubt {
     MT_DOUBT_HIDDEN_TRACKS,
     MT_DOUBT_NO_HEAP,
     MT_DOUBT_UNSEEN_BLOCKS,
+    MT_DOUBT_CUT_FRAMES,
+    MT_DOUBT_ASSUMED_DEADLINE,
+    MT_DOUBT_NO_RATE,
 };
 
 /* Returns the words that follow "since", or NULL for MT_NO_DOUBT. */
 const char *mt_doubt_text(enum mt_doubt doubt);
 
-/* The longest delay, the gravest finding or the heap's peak. */
+/* The longest delay, the gravest finding, the worst frame or the heap's peak. */
 struct mt_worst_case {
     bool known;
     int64_t ts_ns;
@@ -61,6 +67,7 @@ struct mt_worst_case {
     enum mt_quality quality;
     int64_t rank; /* greater is worse, among the inputs of one budget */
     const struct mt_finding *finding;
+    const struct mt_frame_row *frames; /* the row whose worst frame it is */
 };
 
 struct mt_figure {
@@ -131,6 +138,8 @@ struct mt_metric_input {
     const struct mt_report_row *unmatched; /* what `row` includes of those, or NULL */
     struct mt_high_calls high_calls;
     const struct mt_budget_task *task;
+    const struct mt_budget_frames *frames;
+    bool of_all_frames;
     enum mt_finding_kind findings;    /* MT_FINDING_KINDS for all */
     const struct mt_counter *counter; /* the sum of all counters of that name */
 };
@@ -159,7 +168,8 @@ struct mt_budget_metric {
     enum mt_single_case single;
 };
 
-/* The first row, "max", also stands for every percentile. */
+/* The first row, "max", also stands for every percentile. A row that has the name of the one before
+ * it is for a limit in percent. */
 extern const struct mt_budget_metric mt_budget_metrics[];
 
 /* Returns NULL if there is none of this name. */

@@ -41,13 +41,19 @@ static bool parse_limit(struct mt_str text, enum mt_budget_unit unit, struct mt_
     case MT_UNIT_COUNT:
         return mt_parse_int(text, &value->integer) && value->integer >= 0;
     case MT_UNIT_PERCENT:
-        text.size -= mt_str_ends(text, "%");
+    case MT_UNIT_FPS:
+        text.size -= unit == MT_UNIT_PERCENT && mt_str_ends(text, "%");
         value->is_real = true;
         return mt_parse_double(mt_str_trim(text), &value->real) && value->real >= 0;
     default:
         value->is_real = !mt_parse_int(text, &value->integer);
         return !value->is_real || mt_parse_double(text, &value->real);
     }
+}
+
+static bool has_share(const struct mt_budget_metric *metric)
+{
+    return metric[1].name && strcmp(metric[1].name, metric->name) == 0;
 }
 
 /* Parses from the right, because a name can contain colons and angle brackets. */
@@ -64,8 +70,10 @@ static bool parse(struct mt_str text, struct mt_budget_rule *rule)
     struct mt_str limit = mt_str_tail(text, end);
     rule->limit.is_lower = text.data[end - 1] == '>';
     rule->limit.is_high = mt_str_eat(&limit, "=") == rule->limit.is_lower;
-    return rule->name.size && parse_metric(mt_str_trim(metric), rule) &&
-           parse_limit(mt_str_trim(limit), rule->metric->unit, &rule->limit.value);
+    if (!rule->name.size || !parse_metric(mt_str_trim(metric), rule))
+        return false;
+    rule->metric += has_share(rule->metric) && mt_str_ends(mt_str_trim(limit), "%");
+    return parse_limit(mt_str_trim(limit), rule->metric->unit, &rule->limit.value);
 }
 
 static struct mt_error *spell(struct mt_budget_rules *rules, struct mt_str name)
@@ -103,7 +111,8 @@ static struct mt_error *malformed(const char *text, const char *place)
 {
     struct mt_buf metrics = {0};
     for (const struct mt_budget_metric *metric = mt_budget_metrics; metric->name; metric++)
-        mt_buf_printf(&metrics, "%s%s", metric[1].name ? ", " : " or ", metric->name);
+        if (!has_share(metric))
+            mt_buf_printf(&metrics, "%s%s", metric[1].name ? ", " : " or ", metric->name);
     struct mt_error *error =
         mt_error_usage("%s: cannot read the budget '%.200s'; write NAME:METRIC<=LIMIT or "
                        "NAME:METRIC>=LIMIT, as in 'loop:p99<=200us', where METRIC is pNN%s",

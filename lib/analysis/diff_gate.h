@@ -21,10 +21,10 @@ struct mt_diff_options {
     enum mt_diff_gate gate;
     /* a name whose total is below this on both sides is left out as noise */
     struct mt_time_bound min_time;
-    bool by_cpu;  /* the times are CPU times instead of wall times */
+    bool by_cpu;       /* the times are CPU times instead of wall times */
     bool kernel_spans; /* they are compared too, instead of being part of their callers */
-    bool selects; /* the command line gave every run the same selection */
-    bool as_runs; /* the inputs were given as sets of runs, even if each has only one */
+    bool selects;      /* the command line gave every run the same selection */
+    bool as_runs;      /* the inputs were given as sets of runs, even if each has only one */
 };
 
 /* One metric on both sides: its geometric mean over the runs that have it, or -1 if none has. */

@@ -17,11 +17,12 @@ void mt_budget_add_why(struct mt_buf *buf, const struct mt_budget *budget)
     struct mt_why_command command = {
         .path = mt_budget_why_can_run(budget) ? origin->name : NULL,
         .options = origin->options,
-        .name = worst->kind == MT_CASE_CALL ? budget->name : (struct mt_str){0},
         .track =
             worst->by_id ? (struct mt_str){id, mt_format_int(id, worst->track_id)} : worst->track,
         .begin_ns = worst->begin_ns,
         .end_ns = worst->end_ns};
+    if (worst->kind == MT_CASE_CALL)
+        command.name = worst->name.size ? worst->name : budget->name;
     mt_why_command_add(buf, &command);
     if (command.path)
         return;

@@ -23,11 +23,15 @@ static void put_verdict(struct mt_buf *buf, const struct mt_report *report,
         [MT_SUBJECT_TASK] = "no task, thread or interrupt of that name ran",
         [MT_SUBJECT_COUNTER] = "no counter of that name had a value",
         [MT_SUBJECT_HEAP] = "only 'heap' has a peak",
-        [MT_SUBJECT_FINDINGS] = "that is no kind of finding that the trace can show"};
+        [MT_SUBJECT_FINDINGS] = "that is no kind of finding that the trace can show",
+        [MT_SUBJECT_FRAMES] = "no thread of that name drew a frame"};
+    enum mt_subject_kind subject = budget->rule->metric->subject;
+    bool no_frames = subject == MT_SUBJECT_FRAMES && !report->frames.rows.count;
     if (budget->verdict == MT_UNPROVEN)
         mt_buf_printf(buf, "NOT PROVEN, since %s", mt_doubt_text(budget->doubt));
     else if (budget->verdict == MT_NEVER_RAN)
-        mt_buf_printf(buf, "FAILED, since %s%s", absences[budget->rule->metric->subject],
+        mt_buf_printf(buf, "FAILED, since %s%s",
+                      no_frames ? "no thread drew a frame" : absences[subject],
                       report->trace->selected ? " in the selection" : "");
     else
         mt_buf_puts(buf, budget->verdict == MT_MET ? "met" : "BROKEN");
@@ -38,6 +42,8 @@ static void put_figure(struct mt_buf *buf, const struct mt_figure *figure, enum 
     mt_buf_puts(buf, figure->approximate ? ", at about " : ", at ");
     if (unit == MT_UNIT_PERCENT)
         mt_buf_printf(buf, "%.3f%%", figure->value.real);
+    else if (unit == MT_UNIT_FPS)
+        mt_buf_printf(buf, "%.1f FPS", figure->value.real);
     else if (unit == MT_UNIT_NS)
         mt_buf_puts(buf, mt_label_duration(figure->value.integer).text);
     else
@@ -71,7 +77,8 @@ static void put_slowest(struct mt_buf *buf, const struct mt_report *report,
     mt_buf_deinit(&stack);
 }
 
-static void put_worst(struct mt_buf *buf, const struct mt_budget *budget)
+static void put_worst(struct mt_buf *buf, const struct mt_report *report,
+                      const struct mt_budget *budget)
 {
     const struct mt_worst_case *worst = &budget->figure.worst;
     if (worst->finding)
@@ -79,10 +86,14 @@ static void put_worst(struct mt_buf *buf, const struct mt_budget *budget)
     else if (worst->dur_ns == MT_UNKNOWN_NS)
         mt_buf_puts(buf, "; the peak was");
     else
-        mt_buf_printf(buf, "; the worst one took %s%s",
+        mt_buf_printf(buf, "; the worst %s took %s%s", worst->frames ? "frame" : "one",
                       worst->quality == MT_VALID ? "" : "at least ",
                       mt_label_duration(worst->dur_ns).text);
     mt_buf_printf(buf, " at %s s", mt_label_seconds(worst->ts_ns).text);
+    if (worst->frames) {
+        mt_buf_puts(buf, " on ");
+        mt_utf8_add_printable(buf, mt_trace_name(report->trace, worst->frames->name));
+    }
     if (budget->slowest_input) {
         mt_buf_puts(buf, " in ");
         mt_utf8_add_printable(buf, mt_str_of(budget->slowest_input));
@@ -103,6 +114,26 @@ static void put_job(struct mt_buf *buf, const struct mt_budget *budget)
                   budget->job_verdict == MT_BROKEN ? "be broken" : "not be proven");
     if (budget->job.known)
         put_figure(buf, &budget->job, MT_UNIT_NS);
+}
+
+static void put_frames(struct mt_buf *buf, const struct mt_budget *budget)
+{
+    const struct mt_budget_frames *frames = &budget->frames;
+    int64_t all = mt_add_clamped(frames->whole, frames->cut);
+    mt_buf_printf(buf, "; %s of %s frame%s late", mt_label_count(frames->late).text,
+                  mt_label_count(all).text, mt_plural(all));
+    if (frames->assumed)
+        mt_buf_puts(buf, " (estimated, for 60 Hz)");
+    if (frames->delayed)
+        mt_buf_printf(buf, "; %s more began too long after the vsync",
+                      mt_label_count(frames->delayed).text);
+    if (frames->cut)
+        mt_buf_printf(buf, "; %s not seen from start to end", mt_label_count(frames->cut).text);
+    if (frames->idle_stretches && budget->rule->metric->unit == MT_UNIT_FPS)
+        mt_buf_printf(buf, "; %s in %s pause%s between frames left out",
+                      mt_label_duration(frames->idle_ns).text,
+                      mt_label_count(frames->idle_stretches).text,
+                      mt_plural(frames->idle_stretches));
 }
 
 /* A trace does not tell how long the program went on after its last event. */
@@ -134,6 +165,8 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
         mt_buf_printf(buf, "; %s of %s not seen from start to end",
                       mt_label_count(budget->figure.cut_delays).text,
                       mt_label_count(budget->figure.delays).text);
+    if (budget->frames.whole || budget->frames.cut)
+        put_frames(buf, budget);
     if (budget->job_verdict != MT_MET)
         put_job(buf, budget);
     const struct mt_report_row *row = budget->row;
@@ -146,8 +179,8 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
         mt_buf_printf(buf, "; the trace is %s", mt_quality_name(mt_trace_quality(report->trace)));
     if (row && mt_budget_blames_slowest(budget))
         put_slowest(buf, report, budget);
-    if (budget->verdict == MT_BROKEN && !budget->rule->limit.is_lower && budget->figure.worst.known)
-        put_worst(buf, budget);
+    if (mt_budget_blames_worst(budget) && budget->figure.worst.known)
+        put_worst(buf, report, budget);
     struct mt_coverage coverage = mt_coverage_of(report->trace);
     mt_buf_puts(buf, "; covers ");
     mt_coverage_describe(buf, &coverage);

@@ -42,7 +42,8 @@ static void put_figure(struct mt_json *json, const struct mt_figure *figure,
 {
     static const char *const keys[] = {
         [MT_UNIT_NS] = "value_ns", [MT_UNIT_CALLS] = "calls",     [MT_UNIT_COUNT] = "count",
-        [MT_UNIT_BYTES] = "bytes", [MT_UNIT_PERCENT] = "percent", [MT_UNIT_NONE] = "value"};
+        [MT_UNIT_BYTES] = "bytes", [MT_UNIT_PERCENT] = "percent", [MT_UNIT_FPS] = "fps",
+        [MT_UNIT_NONE] = "value"};
     if (!figure->known)
         mt_json_text(json, keys[unit], NULL);
     else if (unit == MT_UNIT_PERCENT)
