@@ -144,7 +144,7 @@ struct mt_error *mt_budgets_add_counts(struct mt_budgets *sum, const struct mt_b
         struct mt_budget_tally *total = NULL;
         error = mt_error_first(mt_buf_error(&name),
                                find_tally(sum, tally->rule, mt_buf_str(&name), &total));
-        if (!error)
+        if (!error && total)
             error = add_tally(sum, total, tally);
     }
     mt_buf_deinit(&name);

@@ -38,7 +38,7 @@ struct mt_budget_case mt_budget_case_of_call(const struct mt_report *report,
 static struct mt_budget_case case_of_frame(const struct mt_trace *trace,
                                            const struct mt_frame_row *row)
 {
-    const struct mt_worst_frame *frame = mt_budget_worst_frame(row);
+    const struct mt_worst_frame *frame = row->worst;
     struct mt_budget_case found = {.kind = MT_CASE_CALL,
                                    .name = mt_trace_name(trace, frame->name),
                                    .begin_ns = frame->span_ts_ns,

@@ -6,17 +6,9 @@ int64_t mt_budget_frame_rank(const struct mt_worst_frame *frame)
     return 1 + frame->late * half + MT_MIN(MT_MAX(frame->dur_ns, 0), half - 1);
 }
 
-const struct mt_worst_frame *mt_budget_worst_frame(const struct mt_frame_row *row)
-{
-    for (size_t i = 0; i < row->worst_count; i++)
-        if (row->worst[i].late)
-            return &row->worst[i];
-    return row->worst_count ? row->worst : NULL;
-}
-
 static int64_t rank_of(const struct mt_frame_row *row)
 {
-    return row && row->worst_count ? mt_budget_frame_rank(mt_budget_worst_frame(row)) : 0;
+    return row && row->worst_count ? mt_budget_frame_rank(row->worst) : 0;
 }
 
 void mt_budget_frames_add(struct mt_budget_frames *sum, const struct mt_frame_row *row)

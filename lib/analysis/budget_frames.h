@@ -22,10 +22,7 @@ struct mt_budget_frames {
 
 void mt_budget_frames_add(struct mt_budget_frames *sum, const struct mt_frame_row *row);
 
-/* Returns the longest late frame that the row keeps, or else its longest one, or else NULL. */
-const struct mt_worst_frame *mt_budget_worst_frame(const struct mt_frame_row *row);
-
-/* Returns a positive number that is greater for a worse frame. */
+/* Returns a positive number that is greater for a worse frame, as mt_frame_is_worse() has it. */
 int64_t mt_budget_frame_rank(const struct mt_worst_frame *frame);
 
 #endif

@@ -543,7 +543,7 @@ static struct mt_figure read_findings(const struct mt_metric_input *input)
 static struct mt_figure about_frames(const struct mt_metric_input *input, struct mt_figure figure,
                                      const struct mt_frame_row *row)
 {
-    const struct mt_worst_frame *frame = row ? mt_budget_worst_frame(row) : NULL;
+    const struct mt_worst_frame *frame = row && row->worst_count ? row->worst : NULL;
     if (frame)
         figure.worst = (struct mt_worst_case){.known = true,
                                               .ts_ns = frame->ts_ns,

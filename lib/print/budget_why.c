@@ -13,9 +13,10 @@ void mt_budget_add_why(struct mt_buf *buf, const struct mt_budget *budget)
 {
     const struct mt_budget_case *worst = &budget->worst_case;
     const struct mt_origin *origin = worst->origin;
+    bool can_run = mt_budget_why_can_run(budget);
     char id[MT_NUMBER_SIZE];
     struct mt_why_command command = {
-        .path = mt_budget_why_can_run(budget) ? origin->name : NULL,
+        .path = can_run ? origin->name : NULL,
         .options = origin->options,
         .track =
             worst->by_id ? (struct mt_str){id, mt_format_int(id, worst->track_id)} : worst->track,
@@ -24,7 +25,7 @@ void mt_budget_add_why(struct mt_buf *buf, const struct mt_budget *budget)
     if (worst->kind == MT_CASE_CALL)
         command.name = worst->name.size ? worst->name : budget->name;
     mt_why_command_add(buf, &command);
-    if (command.path)
+    if (can_run)
         return;
     bool saved = origin->kind == MT_FROM_SAVED_REPORT;
     mt_buf_puts(buf, saved ? " # FILE is the trace of the report in " : " # FILE is a copy of ");
