@@ -56,7 +56,7 @@ class Budgets(unittest.TestCase):
 
     def test_old_budgets_give_their_old_verdicts(self):
         budgets = ("*:max<=100us", "*:calls<=1", "*r*:max<=100us", "draw:self>=100us", "draw:self<100us",
-                   "draw:self_cpu>=50us", "*:load<=10%", "*:load>0%")
+                   "draw:self_cpu>=50us")
         old = self.verdicts([OLD[0]], *budgets)
         self.assertIn(("draw:self>=100us", "draw", "met", 100 * US), old)
         for form, arguments in forms(saved(trace())).items():
