@@ -116,9 +116,9 @@ static struct mt_open_interrupt take_at(struct mt_interrupt_cpu *cpu, size_t ind
 static bool take(struct mt_interrupt_cpu *cpu, const struct interrupt *interrupt,
                  struct mt_open_interrupt *taken)
 {
-    for (size_t i = 0; cpu && i < cpu->count; i++) {
-        if (cpu->open[i].kind == interrupt->kind && cpu->open[i].id == interrupt->id) {
-            *taken = take_at(cpu, i);
+    for (size_t at = cpu ? cpu->count : 0; at; at--) {
+        if (cpu->open[at - 1].kind == interrupt->kind && cpu->open[at - 1].id == interrupt->id) {
+            *taken = take_at(cpu, at - 1);
             return true;
         }
     }
@@ -134,7 +134,9 @@ static struct mt_error *enter_on_cpu(struct mt_interrupt_spans *self,
     MT_TRY(MT_VEC_COVER(&self->cpus, slot));
     struct mt_interrupt_cpu *cpu = &self->cpus.items[slot];
     struct mt_open_interrupt earlier = {0};
-    if (!take(cpu, interrupt, &earlier) && cpu->count == MT_NESTED_INTERRUPTS)
+    /* On Arm, an IPI's span includes the softirqs that follow it, so another can come inside. */
+    bool replaces = interrupt->kind != MT_IPI && take(cpu, interrupt, &earlier);
+    if (!replaces && cpu->count == MT_NESTED_INTERRUPTS)
         earlier = take_at(cpu, 0);
     MT_TRY(mt_span_cut(reading, earlier.track, MT_ESTIMATED));
 

@@ -192,6 +192,11 @@ class Interrupts(unittest.TestCase):
         text = irq(10, "entry") + irq(50, "entry") + irq(55, "exit") + irq(70, "exit")
         self.assertEqual([row[2:] for row in spans(text)], [(10, 0, "estimated"), (50, 5, "valid")])
 
+    def test_an_ipi_inside_another_of_its_kind(self):
+        text = "".join(event(ts_us, f"ipi_{edge}", "(Rescheduling interrupts)")
+                       for ts_us, edge in ((10, "entry"), (20, "entry"), (21, "exit"), (30, "exit")))
+        self.assertEqual([row[2:] for row in spans(text)], [(10, 20, "valid"), (20, 1, "valid")])
+
     def test_a_wakeup_from_inside_is_the_interrupts(self):
         text = (switch(0, 12, "S", 11) + irq(20, "entry")
                 + event(22, "sched_wakeup", "comm=t12 pid=12 prio=120 target_cpu=000") + irq(25, "exit")
