@@ -1,5 +1,6 @@
 """Planted faults on the tests' own scheduler in QEMU: each is found and named, and nothing else is."""
 import functools
+import json
 import re
 import unittest
 
@@ -70,6 +71,28 @@ class Faults(unittest.TestCase):
         finding = self.check(planted("INVERSION")[0], "priority_inversion", "control", "bus", "logger", "ui")
         # The write needs 24 ms. It gets 13.5 of them before `control` waits, and `ui` then takes another 6.
         self.assertAlmostEqual(finding["dur_ns"], 16_500_000, delta=500_000)
+
+    def test_why_names_the_inversion(self):
+        args = *planted("INVERSION")[0], "read_sensor"
+        answer = json.loads(mtrace("why", "--format=json", *args).stdout)
+        self.assertEqual([(finding["kind"], finding["object"]) for finding in answer["findings"]],
+                         [("priority_inversion", "bus")])
+        holder, intruder = answer["causes"][:2]
+        self.assertEqual([(cause["kind"], cause["track"]) for cause in (holder, intruder)],
+                         [("running", "logger"), ("preempted", "ui")])
+        self.assertAlmostEqual(holder["dur_ns"], 10_500_000, delta=500_000)
+        self.assertAlmostEqual(intruder["dur_ns"], 6_000_000, delta=300_000)
+        self.assertEqual({tuple(piece["via"]) for piece in answer["path"] if piece["track"] == "ui"},
+                         {("bus", "logger")})
+        text = mtrace("why", *args).stdout
+        for words in "in read_sensor for 'bus'", "'logger' ran in flash_write", "Priority inversion":
+            self.assertIn(words, text)
+
+    def test_why_blames_only_the_holder_when_it_inherits(self):
+        answer = json.loads(mtrace("why", "--format=json", *planted("INHERITANCE")[0], "read_sensor").stdout)
+        self.assertEqual(answer["findings"], [])
+        self.assertEqual(answer["causes"][0]["track"], "logger")
+        self.assertNotIn("ui", [cause["track"] for cause in answer["causes"]])
 
     def test_inheritance_cures_it(self):
         self.assertEqual(report(*planted("INHERITANCE")[0])["findings"], [])
