@@ -158,6 +158,19 @@ static bool has_read_options(const struct cli_trace_args *trace)
            mt_option_values_changed(&read->of_formats) || !mt_selection_is_empty(&trace->selection);
 }
 
+static void warn_if_summarized_away(const struct mt_report *summary, const char *text)
+{
+    static const char *const tables[] = {
+        "frame_summary", "startup", "startup_phase", "frame", "flow", "ftrace_event", "raw"};
+    enum { IN_NEW_SUMMARIES = 3 };
+    for (size_t i = summary->frames.incomplete ? 0 : IN_NEW_SUMMARIES; i < MT_COUNT(tables); i++)
+        if (mt_sql_has_word(text, tables[i]))
+            mt_warn(summary->trace->context,
+                    "%s: this capture keeps only a summary, which has no rows for the table '%s'; "
+                    "record without --keep derived",
+                    summary->trace->name, tables[i]);
+}
+
 static struct mt_error *open_tables(struct cli_input *input, struct args *args, struct mt_sql **sql)
 {
     if (input->opened.format->content == MT_HOLDS_DATABASE) {
@@ -172,6 +185,8 @@ static struct mt_error *open_tables(struct cli_input *input, struct args *args, 
     mt_report_init(&own_report, &input->trace, &(struct mt_report_options){0});
     struct mt_report *summary = cli_summary_report(input);
     struct mt_report *report = summary ? summary : &own_report;
+    if (summary)
+        warn_if_summarized_away(summary, args->query.text);
     struct mt_sql_rows rows = {.trace = &input->trace, .report = report};
     args->observer.state = &rows;
     struct mt_sink sinks[] = {{mt_sql_rows_add, &rows}, mt_report_sink(&own_report)};

@@ -5,16 +5,19 @@
 #include "base/number.h"
 #include "event/track_labels.h"
 
-bool mt_sql_needs_records(const char *text)
+bool mt_sql_has_word(const char *text, const char *wanted)
 {
-    static const char *const names[] = {"ftrace_event", "raw"};
     for (struct mt_str rest = mt_str_of(text); rest.size; rest = mt_str_tail(rest, 1)) {
         struct mt_str word = mt_str_take(&rest, mt_is_word);
-        for (size_t i = 0; i < MT_COUNT(names); i++)
-            if (word.size == strlen(names[i]) && strncasecmp(word.data, names[i], word.size) == 0)
-                return true;
+        if (word.size == strlen(wanted) && strncasecmp(word.data, wanted, word.size) == 0)
+            return true;
     }
     return false;
+}
+
+bool mt_sql_needs_records(const char *text)
+{
+    return mt_sql_has_word(text, "ftrace_event") || mt_sql_has_word(text, "raw");
 }
 
 /* Turns letters such as "dNh2" back into the kernel's TRACE_FLAG bits. */

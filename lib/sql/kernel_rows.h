@@ -6,7 +6,10 @@
 #include "hitrace/record.h"
 #include "sql/rows.h"
 
-/* Tells whether the SQL has the name of that table, or of its view, as a word. */
+/* Tells whether the SQL has this word, in any case. Without it, it cannot read such a table. */
+bool mt_sql_has_word(const char *text, const char *wanted);
+
+/* Tells whether the SQL names ftrace_event or its view. */
 bool mt_sql_needs_records(const char *text);
 
 /* The function of a record observer whose state is a struct mt_sql_rows. */

@@ -126,7 +126,7 @@ class Outputs:
     def calls(self):
         """Each row of `slice` that is a call, with its stack, and whether its track runs on a CPU."""
         calls = {}
-        for row in self.db.execute("select slice.*, kind != 'async' as runs from slice "
+        for row in self.db.execute("select slice.*, type = 'thread_track' as runs from slice "
                                    "join track on track.id = track_id where not is_instant order by slice.id"):
             above = () if row["parent_id"] is None else calls[row["parent_id"]]["stack"]
             calls[row["id"]] = dict(row, name=row["name"] or "", stack=(*above, row["name"] or ""))

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import trace_processor
 from kernel import line, switch
-from support import DATA, corpus, json_lines, mtrace, saved, skip
+from support import DATA, corpus, json_lines, mtrace, saved, scratch, skip
 
 
 def setUpModule():
@@ -125,6 +125,12 @@ class KernelEvents(unittest.TestCase):
 
     def test_they_are_collected_only_for_a_query_that_names_them(self):
         self.assertEqual(rows(kernel(), "select count(*) as drawn from args"), [(0,)])
+
+    def test_a_summary_says_that_it_has_none(self):
+        capture = scratch() / "capture"
+        mtrace("record", "-", "--keep=derived", "-o", capture, stdin=kernel().read_bytes())
+        self.assertIn("no rows for the table 'raw'", mtrace("query", capture, "select * from raw").stderr)
+        self.assertNotIn("no rows", mtrace("query", capture, "select * from frame_summary").stderr)
 
     def test_a_loss_repeats_no_record(self):
         lines = kernel().read_text().splitlines(keepends=True)
