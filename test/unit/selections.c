@@ -298,7 +298,6 @@ UNIT_TEST(a_dependency_is_left_out_with_its_span)
 {
     load_dependencies()->min_time = AT(50);
     assert_only_the_second_dependency();
-    static const char *excluded[] = {"a"};
-    load_dependencies()->excluded = (struct mt_text_list){excluded, 1};
+    load_dependencies()->excluded = NAMES("a");
     assert_only_the_second_dependency();
 }
