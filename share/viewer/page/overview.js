@@ -108,8 +108,9 @@ function showLeaders(model) {
     const { range, name } = model.choice;
     const { rows, byCpu, base, leavesAsync } = leadersOf(model);
     const basis = model.trace.weighed ? "self weight" : `self ${byCpu ? "CPU" : "wall"} time`;
+    const unranked = model.trace.tracks.some(({ onCpu }) => onCpu) ? "interrupts and async" : "async";
     byId("leaders-basis").textContent =
-        `${basis}, of the ${model.formatAmount(base.whole)} ${base.words}${range ? " in the range" : ""}${leavesAsync ? "; async spans are not ranked" : ""}`;
+        `${basis}, of the ${model.formatAmount(base.whole)} ${base.words}${range ? " in the range" : ""}${leavesAsync ? `; ${unranked} spans are not ranked` : ""}`;
     const leaders = rows.slice(0, LEADERS);
     const columns = Math.floor(((byId("leader-rows").clientWidth - 172) * 5) / 8 / 7.3);
     refill(
