@@ -220,10 +220,10 @@ struct mt_error *mt_interrupts_switch(struct mt_interrupt_spans *self)
 
 struct mt_error *mt_interrupts_lose(struct mt_interrupt_spans *self, int64_t lost_cpu)
 {
-    const struct mt_interrupt_cpu *only = find_cpu(self, lost_cpu);
+    uint32_t only = mt_map_get(&self->cpu_slots.by_key, (uint64_t)lost_cpu);
     for (size_t slot = 1; slot < self->cpus.count; slot++) {
         struct mt_interrupt_cpu *cpu = &self->cpus.items[slot];
-        while ((cpu == only || lost_cpu == MT_UNKNOWN_ID) && cpu->count)
+        while ((slot == only || lost_cpu == MT_UNKNOWN_ID) && cpu->count)
             MT_TRY(mt_span_cut(self->threads->reading, cpu->open[--cpu->count].track, MT_DEGRADED));
     }
     return NULL;
