@@ -160,7 +160,10 @@ class Ring(Trace):
         log = saved(run(elf, stdin="".join(self.lines), text=False).stdout, "serial.log")
         self.args = [log, "--elf", elf]
         if pauses and not stream:
-            self.skipped = pauses
+            # A dump begins with its first event. With several cores, that is a tick when recording starts.
+            ticks = [each.tick for each in simulation.records]
+            self.skipped = pauses if cores > 1 else [
+                range(pause.start, min(tick for tick in ticks if tick >= pause.stop)) for pause in pauses]
             self.args += "--dump", "all"
 
     def add(self, tick, core, action, first=0, second=0, name="-"):

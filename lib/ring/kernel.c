@@ -116,14 +116,40 @@ static struct mt_error *scan(struct mt_ring_kernel *self, size_t at, struct pass
 }
 
 /* When recording resumes, the firmware first records the ends and priorities that it has missed. */
+static bool catches_up(enum mt_ring_kind kind)
+{
+    return kind == MT_RING_PRIORITY || kind == MT_RING_INHERIT || kind == MT_RING_TASK_END ||
+           kind == MT_RING_OBJECT_END || kind == MT_RING_DETAIL;
+}
+
 static bool is_replaced_at_once(const struct mt_ring_kernel *self, struct mt_ring_place place)
 {
     struct mt_ring_record record;
     while (mt_ring_records_next(&self->tracks->dump->records, &place, &record))
-        if (record.kind != MT_RING_PRIORITY && record.kind != MT_RING_INHERIT &&
-            record.kind != MT_RING_TASK_END && record.kind != MT_RING_OBJECT_END &&
-            record.kind != MT_RING_DETAIL)
+        if (!catches_up(record.kind))
             return record.kind == MT_RING_SWITCH;
+    return false;
+}
+
+/* One core starts the recording for all, with a tick on each, and may find another core's task
+ * between its wait and its switch. Such a task makes no event before it is replaced. */
+static bool is_replaced_on_its_core(const struct mt_ring_kernel *self,
+                                    const struct mt_ring_walk *walk)
+{
+    struct mt_ring_place place = walk->place;
+    unsigned core = walk->core;
+    bool in_isr = false;
+    for (struct mt_ring_record record;
+         mt_ring_records_next(&self->tracks->dump->records, &place, &record);) {
+        if (record.kind == MT_RING_CORE)
+            core = record.a;
+        else if (core != walk->core || record.kind == MT_RING_TICK || catches_up(record.kind))
+            continue;
+        else if (record.kind == MT_RING_ISR_ENTER || record.kind == MT_RING_ISR_EXIT)
+            in_isr = record.b;
+        else if (!in_isr || record.kind == MT_RING_SWITCH || record.kind == MT_RING_CONTEXT)
+            return record.kind == MT_RING_SWITCH;
+    }
     return false;
 }
 
@@ -135,7 +161,8 @@ static bool follows_loss(const struct mt_ring_kernel *self, const struct mt_ring
     if (walk->isr || is_replaced_at_once(self, walk->place))
         return true;
     if (dump->merged)
-        return walk->lost >> walk->core & 1 || dump->overwritten || dump->first_event;
+        return walk->lost >> walk->core & 1 || dump->overwritten || dump->first_event ||
+               is_replaced_on_its_core(self, walk);
     if (record_at(self, walk->at)->kind == MT_RING_RESUME)
         return false;
     return walk->at || dump->link == MT_RING_SEAMLESS ||

@@ -193,6 +193,12 @@ class Losses(Answers):
             return Ftrace(simulation, lost=list(zip(cpus, lost))), lost
         self.check_losses(write)
 
+    def test_several_dumps(self):
+        def write(simulation, seed):
+            pauses = stretches(simulation, seed, 2, 80)
+            return Ring(simulation, pauses=pauses), pauses
+        self.check_losses(write)
+
     def test_a_ring_that_wrapped(self):
         self.check_losses(lambda simulation, _: (Ring(simulation, slots=1500), []))
 
