@@ -124,6 +124,9 @@ static struct mt_error *read_one(struct cli *cli, const struct args *args, const
     if (budgets->rules.list.count)
         sinks.counting = mt_budgets_sink(budgets, &result->input.trace);
     result->trace = args->trace;
+    MT_TRY(cli_input_report_open(cli, path, &args->report, result));
+    if (budgets->rules.list.count && cli_summary_report(&result->input))
+        sinks.any = mt_kept_cases_sink(&budgets->kept, &result->input.trace);
     MT_TRY(cli_input_report_read(cli, path, &args->report, sinks, result));
     MT_TRY(cli_origin_of(result, path, &place->options, &place->origin));
     budgets->origin = &place->origin;

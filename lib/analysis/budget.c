@@ -228,6 +228,9 @@ static void give_verdict(const struct mt_budgets *budgets, uint32_t rule, struct
     if (budgets->origin) {
         budget->worst_case = find_case(input.report, budget, &tally);
         budget->worst_case.origin = budgets->origin;
+        budget->worst_case.not_kept =
+            budgets->origin->kind == MT_FROM_SUMMARY && budget->worst_case.kind != MT_NO_CASE &&
+            !mt_kept_cases_have(&budgets->kept, budget->name, &budget->worst_case);
     }
     if (budget->verdict != MT_MET || limit->is_lower ||
         strcmp(metric->name, mt_delay_key(MT_RESPONSE)) != 0)
@@ -513,6 +516,7 @@ void mt_budgets_deinit(struct mt_budgets *budgets)
     MT_VEC_FREE(&budgets->list);
     MT_VEC_FREE(&budgets->tallies);
     MT_VEC_FREE(&budgets->joined);
+    mt_kept_cases_deinit(&budgets->kept);
     mt_intern_deinit(&budgets->tallied_names);
     mt_map_deinit(&budgets->tally_of);
     MT_VEC_FREE(&budgets->of_live);

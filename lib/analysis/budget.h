@@ -54,7 +54,8 @@ static inline bool mt_budget_blames_worst(const struct mt_budget *budget)
 /* Tells whether the budget is broken, and `mtrace why` can explain its `worst_case`. */
 static inline bool mt_budget_has_case(const struct mt_budget *budget)
 {
-    return mt_budget_blames_worst(budget) && budget->worst_case.kind != MT_NO_CASE;
+    return mt_budget_blames_worst(budget) && budget->worst_case.kind != MT_NO_CASE &&
+           !budget->worst_case.not_kept;
 }
 
 /* What is counted for one rule and one name. */
@@ -77,6 +78,7 @@ struct mt_budgets {
     MT_VEC(struct mt_budget) list; /* mt_budgets_judge() fills it, in the order of the rules */
     /* Of the one input whose calls are counted. It is borrowed, and NULL for a sum. */
     const struct mt_origin *origin;
+    struct mt_kept_cases kept; /* the caller fills it if that input is a summary */
     /* The rest is private. */
     MT_VEC(struct mt_budget_tally) tallies;
     MT_VEC(struct mt_report_row) joined; /* shallow copies of rows, with their unmatched ends */

@@ -80,3 +80,41 @@ struct mt_budget_case mt_budget_case_of_worst(const struct mt_report *report, st
     }
     return found;
 }
+
+static uint64_t start_key(struct mt_str name, int64_t ts_ns)
+{
+    return mt_hash_mix(mt_hash_text(name) + (uint64_t)ts_ns);
+}
+
+static struct mt_error *note_start(void *state, const struct mt_event *event,
+                                   const struct mt_span *span)
+{
+    struct mt_kept_cases *kept = state;
+    if (event->kind == MT_EVENT_STATE)
+        return mt_map_put(&kept->starts, start_key(MT_STR(""), event->ts_ns), 1);
+    if (event->kind != MT_EVENT_END || !span)
+        return NULL;
+    return mt_map_put(&kept->starts,
+                      start_key(mt_trace_name(kept->trace, span->name), span->begin_ns), 1);
+}
+
+struct mt_sink mt_kept_cases_sink(struct mt_kept_cases *kept, const struct mt_trace *trace)
+{
+    kept->trace = trace;
+    return (struct mt_sink){note_start, kept};
+}
+
+bool mt_kept_cases_have(const struct mt_kept_cases *kept, struct mt_str name,
+                        const struct mt_budget_case *wanted)
+{
+    if (wanted->kind == MT_CASE_STRETCH)
+        name = MT_STR("");
+    else if (wanted->name.size)
+        name = wanted->name;
+    return mt_map_get(&kept->starts, start_key(name, wanted->begin_ns)) != 0;
+}
+
+void mt_kept_cases_deinit(struct mt_kept_cases *kept)
+{
+    mt_map_deinit(&kept->starts);
+}

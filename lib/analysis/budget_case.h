@@ -17,7 +17,21 @@ struct mt_budget_case {
     struct mt_str track;
     bool by_id;
     int64_t track_id;
+    bool not_kept; /* it is in a capture's summary, but its events are not */
 };
+
+/* The starts of the calls and states whose events a summary has. A zeroed struct is empty. */
+struct mt_kept_cases {
+    const struct mt_trace *trace;
+    struct mt_map starts;
+};
+
+/* Takes the events of the summary, which `trace` is read from. */
+struct mt_sink mt_kept_cases_sink(struct mt_kept_cases *kept, const struct mt_trace *trace);
+/* `name` is that of the budget's subject. */
+bool mt_kept_cases_have(const struct mt_kept_cases *kept, struct mt_str name,
+                        const struct mt_budget_case *wanted);
+void mt_kept_cases_deinit(struct mt_kept_cases *kept);
 
 /* Each result borrows names of the report's trace, and has no origin. */
 

@@ -181,6 +181,8 @@ void mt_budget_describe(struct mt_buf *buf, const struct mt_report *report,
         put_slowest(buf, report, budget);
     if (mt_budget_blames_worst(budget) && budget->figure.worst.known)
         put_worst(buf, report, budget);
+    if (mt_budget_blames_worst(budget) && budget->worst_case.not_kept)
+        mt_buf_puts(buf, "; the capture has not kept its events");
     struct mt_coverage coverage = mt_coverage_of(report->trace);
     mt_buf_puts(buf, "; covers ");
     mt_coverage_describe(buf, &coverage);

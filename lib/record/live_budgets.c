@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/jobs.h"
+#include "capture/input.h"
+#include "event/pairing.h"
 #include "print/breach.h"
 #include "print/report.h"
 
@@ -33,6 +35,7 @@ struct hang {
 struct mt_live_budgets {
     struct mt_context *context;
     struct mt_budgets *budgets;
+    struct mt_origin origin;
     MT_VEC(struct alarm) alarms; /* by rule */
     pthread_t thread;
     atomic_bool closing;
@@ -169,6 +172,43 @@ struct mt_live_client mt_live_budgets_client(struct mt_live_budgets *self)
     return (struct mt_live_client){.broken = tell, .state = self};
 }
 
+static struct mt_error *find_kept_cases(struct mt_live_budgets *self, struct mt_trace *trace,
+                                        struct mt_capture_input *capture,
+                                        struct mt_source_input *opened)
+{
+    static const struct mt_read_options options;
+    MT_TRY(mt_open_capture(capture, trace, self->origin.name, &options, opened));
+    if (!opened->source->summarized)
+        return NULL;
+    self->origin.kind = MT_FROM_SUMMARY;
+    struct mt_sink sink = mt_kept_cases_sink(&self->budgets->kept, trace);
+    MT_TRY(mt_open_events(opened));
+    return mt_pair_events(&opened->reader, trace, &sink, 1);
+}
+
+void mt_live_budgets_set_capture(struct mt_live_budgets *self, const char *directory, bool derived)
+{
+    self->origin = (struct mt_origin){.kind = MT_FROM_TRACE, .name = directory};
+    self->budgets->origin = &self->origin;
+    if (!derived)
+        return;
+    struct mt_context quiet = {0};
+    struct mt_trace trace;
+    struct mt_capture_input capture = {0};
+    struct mt_source_input opened = {0};
+    mt_trace_init(&trace, &quiet, directory);
+    struct mt_error *error = find_kept_cases(self, &trace, &capture, &opened);
+    if (error) { /* the verdicts do not depend on it */
+        mt_warn(self->context, "no command can explain a broken budget: %s", error->message);
+        self->budgets->origin = NULL;
+        mt_error_destroy(error);
+    }
+    mt_close_source(&opened);
+    mt_capture_input_close(&capture);
+    mt_trace_deinit(&trace);
+    mt_context_deinit(&quiet);
+}
+
 static void warn_at_end(const struct mt_live_budgets *self, const struct mt_report *report)
 {
     for (size_t rule = 0; rule < self->alarms.count; rule++) {
@@ -231,6 +271,7 @@ void mt_live_budgets_close(struct mt_live_budgets *self)
 {
     if (!self)
         return;
+    self->budgets->origin = NULL;
     self->closing = true;
     pthread_join(self->thread, NULL);
     for (size_t i = 0; i < self->hangs.count; i++)

@@ -16,6 +16,10 @@ void mt_live_budgets_warn_without_elf(const struct mt_live_budgets *live);
 
 struct mt_live_client mt_live_budgets_client(struct mt_live_budgets *live);
 
+/* Names the finished capture, which the commands that explain broken budgets then read. If it may
+ * have only a summary, this opens it to see which calls it has kept. It borrows the name. */
+void mt_live_budgets_set_capture(struct mt_live_budgets *live, const char *directory, bool derived);
+
 /* Ends the analysis, finishes its report, and writes the verdicts to standard output. Sets *failed
  * unless every budget is met. */
 struct mt_error *mt_live_budgets_judge(struct mt_live_budgets *live,

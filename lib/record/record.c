@@ -369,13 +369,9 @@ static struct mt_error *judge_budgets(struct recorder *self, bool source_failed,
                 "the live analysis skipped %s, so it proves no budget; run 'mtrace report %s' "
                 "with the same budgets",
                 mt_label_size(skipped).text, self->options->directory);
-    struct mt_origin origin = {.kind = self->options->keep == MT_KEEP_DERIVED ? MT_FROM_SUMMARY
-                                                                              : MT_FROM_TRACE,
-                               .name = self->options->directory};
-    self->options->budgets->origin = &origin;
-    struct mt_error *error = mt_live_budgets_judge(self->budgets, self->analysis, failed);
-    self->options->budgets->origin = NULL;
-    return error;
+    mt_live_budgets_set_capture(self->budgets, self->options->directory,
+                                self->options->keep == MT_KEEP_DERIVED);
+    return mt_live_budgets_judge(self->budgets, self->analysis, failed);
 }
 
 struct mt_error *mt_recorder_run(struct mt_context *context,

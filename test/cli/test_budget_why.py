@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from kernel import line, switch
 from scripted import repeated, workload
-from support import ENVIRONMENT, MTRACE, mtrace, report, run, saved, scratch
+from support import DATA, ENVIRONMENT, MTRACE, mtrace, report, run, saved, scratch
 from test_frame_budgets import JANKY, marks, trace as frames
 
 US = 1000
@@ -142,6 +142,24 @@ class Inputs(unittest.TestCase):
             command = re.search(r"mtrace why .*", done.stdout)[0]
             self.assertEqual(command, command_of("rare:max<=1us", folder))
             self.assertEqual(paste(command)["dur_ns"], 403 * US)
+
+    def test_a_summary_gives_a_command_only_for_what_it_has_kept(self):
+        trace = saved(chrome(*((f"f{number}x", number * 1000, 10 + number) for number in range(60))))
+        folder = scratch() / "capture"
+        recorded = mtrace("record", trace, "-o", folder, "--keep=derived", "--budget=f0x:max<=1us", status=3).stdout
+        for text in recorded, mtrace("report", folder, "--budget=f0x:max<=1us", status=3).stdout:
+            self.assertIn("; the capture has not kept its events; ", text)
+            self.assertNotIn("mtrace why", text)
+        self.assertEqual(place(paste(command_of("f59x:max<=1us", folder))), ("f59x", 59000, 69))
+
+    def test_the_moments_of_a_stream(self):
+        rows = report(DATA / "capture-v1-moments", "--budget=*:max<=1us", "--budget=*:response<=1us",
+                      status=3)["budgets"]
+        kept = [row for row in rows if row["why"]]
+        self.assertLess(len(kept), len(rows))
+        self.assertEqual({row["budget"] for row in kept}, {"*:max<=1us", "*:response<=1us"})
+        for row in kept:
+            self.assertEqual(paste(row["why"])["ts_ns"], (row["slowest"] or row["worst"])["ts_ns"])
 
 
 def woken(pid, at, latency, name):
