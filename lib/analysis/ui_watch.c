@@ -43,6 +43,7 @@ struct mt_error *mt_ui_watch_add(struct mt_ui_watch *watch, const struct mt_even
             return NULL;
         mt_start_finder_end(&watch->starts, event, span);
         mt_start_android_end(&watch->starts, event);
+        MT_TRY(mt_start_finder_expire(&watch->starts, event->ts_ns));
         return mt_frame_finder_end(&watch->frames, event, span);
     case MT_EVENT_GAP:
         mt_start_finder_gap(&watch->starts, event);

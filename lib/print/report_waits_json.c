@@ -1,4 +1,5 @@
 #include "analysis/merge.h"
+#include "print/finding_json.h"
 #include "print/report_waits.h"
 #include "print/stats_json.h"
 
@@ -24,21 +25,8 @@ void mt_report_put_findings_json(struct mt_json *json, const struct mt_report *r
     if (put_if_unknown(json, "findings", report, !report->findings.rows.count))
         return;
     mt_json_open(json, "findings", '[');
-    for (size_t i = 0; i < report->findings.rows.count; i++) {
-        const struct mt_finding *finding = &report->findings.rows.items[i];
-        bool of_heap = finding->kind == MT_HEAP_GROWTH;
-        mt_json_open(json, NULL, '{');
-        mt_json_text(json, "kind", mt_finding_kind_key(finding->kind));
-        put_name(json, "track", report, finding->thread);
-        put_name(json, "object", report, of_heap ? 0 : finding->subject);
-        put_name(json, "function", report, of_heap ? finding->subject : 0);
-        mt_json_int(json, "count", finding->count);
-        mt_json_int(json, "ts_ns", finding->ts_ns);
-        mt_json_int(json, "dur_ns", finding->dur_ns);
-        mt_json_text(json, "quality", mt_quality_name(finding->quality));
-        mt_json_str(json, "text", mt_buf_str(&finding->text));
-        mt_json_close(json, '}');
-    }
+    for (size_t i = 0; i < report->findings.rows.count; i++)
+        mt_finding_put_json(json, report->trace, &report->findings.rows.items[i]);
     mt_json_close(json, ']');
 }
 
