@@ -189,7 +189,7 @@ static struct mt_error *merge_track(struct merger *self, mt_track_id part_id)
 {
     const struct mt_track *track = mt_trace_track(self->part->trace, part_id);
     const struct mt_report_track *part = &self->part->tracks.items[part_id];
-    if (!mt_track_runs(track) || !part->used)
+    if (!(mt_track_runs(track) || track->on_cpu) || !part->used)
         return NULL;
     struct mt_trace *trace = &self->sum->trace;
     trace->has_cpu_time &= self->part->trace->has_cpu_time;
@@ -202,7 +202,11 @@ static struct mt_error *merge_track(struct merger *self, mt_track_id part_id)
     if (track->kind == MT_TRACK_INTERRUPT)
         mt_metrics_merge(mt_interrupt_metrics, sum, part);
     MT_TRY(merge_task(self, part->task, &sum->task));
+    mt_track_id cpu = 0;
+    if (track->on_cpu)
+        MT_TRY(find_track(self, mt_trace_track(self->part->trace, track->on_cpu), &cpu));
     struct mt_track *joined = mt_trace_track(trace, id);
+    joined->on_cpu = cpu;
     joined->role = track->role ? track->role : joined->role;
     if (mt_track_alias(track))
         MT_TRY(mt_trace_intern(trace, part_name(self, mt_track_alias(track)), &joined->final_name));

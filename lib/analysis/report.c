@@ -339,7 +339,7 @@ static void finish_track(const struct mt_report *report, mt_track_id id)
         for (int state = 0; state < MT_THREAD_STATES; state++)
             track->missing_ns -= measured->state_ns[state];
     }
-    if (!trace->has_cpu_time)
+    if (!trace->has_cpu_time || mt_trace_track(trace, id)->on_cpu)
         track->cpu_ns = MT_UNKNOWN_NS;
     if (!trace->has_states || mt_trace_track(trace, id)->kind == MT_TRACK_INTERRUPT)
         track->runnable_ns = track->sleeping_ns = track->blocked_ns = track->missing_ns =

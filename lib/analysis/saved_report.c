@@ -163,8 +163,12 @@ static struct mt_error *load_interrupt(struct mt_loader *loader, const json_t *o
     int64_t number = mt_load_whole(json_object_get(object, "number"));
     mt_track_id id = mt_map_get(&loader->interrupts, interrupt_key(name, number));
     mt_map_remove(&loader->interrupts, interrupt_key(name, number));
-    if (!id)
+    if (!id) { /* a kernel's interrupt has no row in "tracks", and its CPU is only in its name */
+        mt_track_id cpu = 0;
+        MT_TRY(add_track(loader, MT_TRACK_CPU, 0, MT_STR("CPU"), &cpu));
         MT_TRY(add_track(loader, MT_TRACK_INTERRUPT, number, name, &id));
+        mt_trace_track(&loader->trace, id)->on_cpu = cpu;
+    }
     loader->report.tracks.items[id].used = true;
     MT_TRY(mt_load_name(loader, object, "alias", &mt_trace_track(&loader->trace, id)->final_name));
     return load_metrics(loader, object, mt_interrupt_metrics, &loader->report.tracks.items[id]);

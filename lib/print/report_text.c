@@ -245,29 +245,48 @@ static void put_thread_weights(struct mt_buf *buf, const struct mt_report *repor
     MT_VEC_FREE(&ranking);
 }
 
+/* A kernel has many interrupts on each CPU, so only those that took the most time are shown. */
 static void put_interrupts(struct mt_buf *buf, const struct mt_report *report)
 {
-    struct mt_table table;
-    size_t rows = 0;
+    MT_VEC(struct ranked_track) ranking = {0};
+    bool of_kernel = false;
     for (mt_track_id id = 1; id < report->trace->tracks.count; id++) {
-        const struct mt_report_track *track = &report->tracks.items[id];
-        if (mt_trace_track(report->trace, id)->kind != MT_TRACK_INTERRUPT || !track->used)
+        const struct mt_track *track = mt_trace_track(report->trace, id);
+        if (track->kind != MT_TRACK_INTERRUPT || !report->tracks.items[id].used)
             continue;
-        if (!rows++)
-            mt_table_init(&table, "count|mean|max|period|shortest|longest|<name");
+        of_kernel |= track->on_cpu != 0;
+        int64_t total_ns = (int64_t)MT_MIN(report->tracks.items[id].durations.sum, INT64_MAX);
+        if (MT_VEC_PUSH(&ranking, (struct ranked_track){total_ns, id}))
+            buf->failed = true;
+    }
+    if (!ranking.count)
+        return;
+    const char *title =
+        "Interrupts: duration, with any nested ones, and time from one entry to the next";
+    size_t shown = ranking.count;
+    if (of_kernel) {
+        MT_VEC_SORT(&ranking, compare_amounts);
+        shown = put_title(buf, report, title, ranking.count);
+    } else {
+        mt_buf_printf(buf, "\n%s\n", title);
+    }
+    struct mt_table table;
+    mt_table_init(&table, "count|mean|max|period|shortest|longest|<name");
+    for (size_t i = 0; i < shown; i++) {
+        const struct mt_report_track *track = &report->tracks.items[ranking.items[i].id];
         mt_table_count(&table, track->runs);
         mt_table_duration(&table, mt_stats_mean(&track->durations));
         mt_table_duration(&table, mt_stats_max(&track->durations));
         mt_table_duration(&table, mt_stats_mean(&track->periods));
         mt_table_duration(&table, mt_stats_min(&track->periods));
         mt_table_duration(&table, mt_stats_max(&track->periods));
-        mt_table_text(&table, mt_trace_track_name(report->trace, id));
+        mt_table_text(&table, mt_trace_track_name(report->trace, ranking.items[i].id));
     }
-    if (!rows)
-        return;
-    mt_buf_puts(
-        buf, "\nInterrupts: duration, with any nested ones, and time from one entry to the next\n");
     mt_table_finish_as(&table, report->options.markdown, buf);
+    if (of_kernel)
+        mt_buf_puts(buf, "  They are ranked by total time, which is part of the interrupted "
+                         "threads' CPU time.\n");
+    MT_VEC_FREE(&ranking);
 }
 
 static bool is_last_running(const struct mt_trace *trace, mt_track_id id)

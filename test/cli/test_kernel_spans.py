@@ -180,6 +180,15 @@ class Interrupts(unittest.TestCase):
         row = by_name(document["spans"])["IRQ (eth0)"]
         self.assertEqual((row["total_ns"], row["cpu_ns"]), (5000, None))
 
+    def test_saved_and_summed_reports_keep_them_without_cpu_time(self):
+        path = saved(switch(0, 0, "R", 11) + irq(20, "entry") + irq(25, "exit") + switch(100, 11, "S", 0))
+        stored = saved(mtrace("report", path, "--format=json").stdout)
+        for inputs in [path], [stored], [path, stored]:
+            document = report(*inputs)
+            self.assertEqual([(row["name"], row["count"], row["cpu_ns"]) for row in document["interrupts"]],
+                             [("IRQ 30 (eth0) on CPU 0", len(inputs), None)])
+            self.assertEqual([row["cpu_ns"] for row in document["tracks"]], [100000 * len(inputs)])
+
     def test_a_softirq_can_be_a_threads_work(self):
         text = softirq(10, "entry", task="ksoftirqd/0") + softirq(30, "exit", task="ksoftirqd/0")
         self.assertEqual(spans(text), [("ksoftirqd/0", "TIMER", 10, 20, "valid")])
