@@ -191,13 +191,14 @@ static struct mt_error *begin_span(struct mt_frame_finder *finder, const struct 
     const struct mt_track *thread = mt_trace_track(finder->trace, span->track);
     if (kind == MT_FRAME_KINDS || thread->kind != MT_TRACK_THREAD)
         return NULL;
-    struct mt_frame_track *track = known_track(finder, span->track);
-    if (!track) {
+    size_t number = mt_map_get(&finder->track_numbers, span->track);
+    if (!number) {
         MT_TRY(MT_VEC_PUSH(&finder->tracks, (struct mt_frame_track){.last_ts_ns = begin->ts_ns,
                                                                     .gap_end_ns = INT64_MIN}));
-        MT_TRY(mt_map_put(&finder->track_numbers, span->track, (uint32_t)finder->tracks.count));
-        track = MT_VEC_LAST(&finder->tracks);
+        number = finder->tracks.count;
+        MT_TRY(mt_map_put(&finder->track_numbers, span->track, (uint32_t)number));
     }
+    struct mt_frame_track *track = &finder->tracks.items[number - 1];
     if (track->open) {
         /* Older versions do not say who receives a vsync. */
         if (landmark->kind == MT_LANDMARK_RS_COMPOSITION)

@@ -31,7 +31,7 @@ static void put_startup(struct mt_table *table, const struct mt_startup *startup
 /* Sets `shown` to the `count` longest starts, in their own order. */
 static struct mt_error *choose(const struct mt_startups *startups, size_t count, bool **shown)
 {
-    *shown = calloc(startups->rows.count, sizeof **shown);
+    *shown = calloc(startups->rows.count + 1, sizeof **shown);
     if (!*shown)
         return mt_error_no_memory();
     for (; count; count--) {
