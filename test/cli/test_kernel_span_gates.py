@@ -62,6 +62,11 @@ class Budgets(unittest.TestCase):
         for form, arguments in forms(saved(trace())).items():
             self.assertEqual(self.verdicts(arguments, *budgets), old, form)
 
+    def test_interrupts_are_no_tasks(self):
+        for form, arguments in forms(saved(trace())).items():
+            self.assertEqual([row[1:3] for row in self.verdicts(arguments, "*:load>0%")],
+                             [("t11", "met"), ("t21", "met")], form)
+
     def test_the_report_shows_what_the_budget_adds(self):
         draw = by_name(report(saved(trace()))["spans"])["draw"]
         self.assertEqual((draw["self_ns"], draw["in_kernel_spans_ns"]), (40 * US, 60 * US))
