@@ -461,7 +461,7 @@ class Agreement(unittest.TestCase):
     def check_diff_against_itself(self, out):
         saved = out.folder / "trace.report.json"
         comparison = json.loads(mtrace("diff", saved, *([saved] if out.selected else out.arguments),
-                                       "--format=json").stdout)
+                                       "--kernel-spans", "--format=json").stdout)
         self.assertEqual({row["status"] for row in comparison["spans"]} - {"same"}, set())
         for side in "old", "new":
             self.same({(row["name"], key): row[f"{side}_{key}"] for row in comparison["spans"]
