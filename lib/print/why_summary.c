@@ -103,9 +103,13 @@ static struct main_phase simplified(struct main_phase phase)
 }
 
 static void put_further(struct mt_buf *buf, const struct mt_trace *trace, struct main_phase phase,
-                        uint32_t passed)
+                        const struct mt_link *after)
 {
-    mt_buf_printf(buf, "; for %s of that, ", mt_label_duration(phase.dur_ns).text);
+    if (phase.dur_ns == after->dur_ns)
+        mt_buf_puts(buf, "; all that time, ");
+    else
+        mt_buf_printf(buf, "; for %s of that, ", mt_label_duration(phase.dur_ns).text);
+    uint32_t passed = phase.link->depth - after->depth - 1;
     if (passed)
         mt_buf_printf(buf, "behind %s more wait%s, ", mt_label_count(passed).text,
                       mt_plural(passed));
@@ -133,9 +137,9 @@ static enum phase put_reason(struct mt_buf *buf, const struct mt_trace *trace,
         last = next;
     }
     if (before.link != first.link)
-        put_further(buf, trace, before, before.link->depth - 1);
+        put_further(buf, trace, before, first.link);
     if (last.link != first.link)
-        put_further(buf, trace, last, 0);
+        put_further(buf, trace, last, before.link);
     mt_buf_char(buf, '.');
     return phase_of(first.link);
 }
@@ -163,28 +167,22 @@ static void put_callee(struct mt_buf *buf, const struct mt_why_answer *answer)
     int64_t total_ns = answer->call.span.total_ns;
     if (!row || (answer->typical && total_ns - answer->typical->total_ns <= total_ns / 10))
         return;
-    if (!row->name.size) {
-        mt_buf_printf(buf, " %s of it is outside any callee",
-                      mt_label_duration(row->here.self_ns).text);
-        if (answer->typical)
-            mt_buf_printf(buf, ", against %s in a typical call",
-                          mt_label_duration(row->typical.self_ns).text);
-        mt_buf_char(buf, '.');
-        return;
-    }
-    mt_buf_printf(buf, " %s of it is in ", mt_label_duration(row->here.total_ns).text);
+    mt_buf_char(buf, ' ');
     if (row->here.calls > 1)
         mt_buf_printf(buf, "%s calls of ", mt_label_count(row->here.calls).text);
-    mt_why_put_name(buf, row->name);
+    mt_why_put_name(buf, row->name.size ? row->name : MT_STR("Its own part, without callees,"));
+    mt_buf_printf(buf, " took %s",
+                  mt_label_duration(row->name.size ? row->here.total_ns : row->here.self_ns).text);
+    struct mt_label usual =
+        mt_label_duration(row->name.size ? row->typical.total_ns : row->typical.self_ns);
     if (answer->typical && !row->typical.calls)
-        mt_buf_puts(buf, ", which a typical call does not run");
+        mt_buf_puts(buf, ", and a typical call does not run it");
     else if (answer->typical && row->typical.calls != row->here.calls)
-        mt_buf_printf(buf, ", which a typical call runs %s time%s, for %s",
+        mt_buf_printf(buf, "; a typical call runs it %s time%s, for %s",
                       mt_label_count(row->typical.calls).text, mt_plural(row->typical.calls),
-                      mt_label_duration(row->typical.total_ns).text);
+                      usual.text);
     else if (answer->typical)
-        mt_buf_printf(buf, ", against %s in a typical call",
-                      mt_label_duration(row->typical.total_ns).text);
+        mt_buf_printf(buf, ", against %s in a typical call", usual.text);
     mt_buf_char(buf, '.');
 }
 

@@ -42,6 +42,7 @@ static struct mt_error *follow_handler(struct mt_history *history, const struct 
     if (!interrupt->on_cpu && mt_trace_track_source(history->trace, event->track)->has_cpu_time)
         return NULL;
     struct mt_track_history *cpu = track_of(history, interrupt->on_cpu);
+    history->has_handlers = true;
     size_t kept = 0;
     for (size_t i = 0; i < cpu->open_handlers.count; i++)
         if (cpu->open_handlers.items[i] != event->track)

@@ -66,6 +66,7 @@ struct mt_history {
     bool has_states;
     bool has_wakers;
     bool has_reasons;
+    bool has_handlers;
 };
 
 struct mt_error *mt_history_add(struct mt_history *history, const struct mt_event *event,
