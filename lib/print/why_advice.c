@@ -7,6 +7,8 @@ enum { LEAST_SHARE = 10 };
 
 enum lack {
     NO_SWITCHES,
+    NO_THREAD,
+    NO_CONTEXT,
     NO_STATES,
     NO_WAKERS,
     NO_INTERRUPT,
@@ -28,6 +30,13 @@ static const char *const advice[NO_LACK][FAMILIES] = {
          "atrace.",
          "The trace has no scheduler events, so it cannot tell running from waiting. A kernel "
          "trace with sched_switch and sched_waking, and these spans as trace marks, would."},
+    [NO_THREAD] = {[KERNEL] = "The span belongs to no thread. Its chain is that of the thread that "
+                              "finished it, which may have had other work too. To explain a "
+                              "certain thread in this time, use --track, --from and --to."},
+    [NO_CONTEXT] = {[KERNEL] =
+                        "The trace does not show interrupts. A wakeup by a timer or a device "
+                        "then names the thread that happened to run, so a step of the chain "
+                        "may be chance. Record the category 'irq' to rule that out."},
     [NO_STATES] = {[FIRMWARE] =
                        "The trace does not say whether a task that is off the CPU is ready or "
                        "waits. Include your RTOS's header from firmware/ports, or call "
@@ -87,6 +96,18 @@ static enum lack lack_of(const struct mt_why *why, const struct mt_thread_activi
     return !path && mt_cause_track(is) ? NO_SPAN : NO_LACK;
 }
 
+/* Returns what makes a step of a chain doubtful. */
+static enum lack lack_of_step(const struct mt_why *why, const struct mt_link *link)
+{
+    const struct mt_trace *trace = why->trace;
+    if (link->is.flags & MT_GUESSED)
+        return NO_THREAD;
+    if (mt_trace_track(trace, link->is.thread)->kind != MT_TRACK_THREAD ||
+        mt_trace_is_kernel_span(trace, mt_trace_path_name(trace, link->is.path)))
+        return NO_LACK;
+    return mt_trace_track_source(trace, link->is.thread)->hides_interrupts ? NO_CONTEXT : NO_LACK;
+}
+
 const char *mt_why_advice(const struct mt_why *why, size_t index)
 {
     const struct mt_source *source =
@@ -98,6 +119,11 @@ const char *mt_why_advice(const struct mt_why *why, size_t index)
     int64_t lacking_ns[NO_LACK + 1] = {0};
     for (size_t i = 0; i < why->answers.count; i++) {
         const struct mt_chain *chain = &why->answers.items[i].chain;
+        for (size_t k = 1; k < chain->links.count; k++) {
+            const struct mt_link *link = &chain->links.items[k];
+            int64_t *sum_ns = &lacking_ns[link->first_child ? lack_of_step(why, link) : NO_LACK];
+            *sum_ns = mt_add_clamped(*sum_ns, link->dur_ns);
+        }
         for (size_t k = 0; k < chain->segments.count; k++) {
             const struct mt_segment *segment = &chain->segments.items[k];
             int64_t *sum_ns =

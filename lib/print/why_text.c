@@ -60,7 +60,7 @@ static void put_place(struct printer *self, const struct mt_cause *cause,
     }
     if (part->reason && mt_trace_track(self->trace, part->track)->kind == MT_TRACK_THREAD) {
         mt_buf_puts(cell, ", in the kernel's ");
-        mt_why_put_name(cell, mt_trace_name(self->trace, part->reason));
+        mt_why_put_reason(cell, self->trace, part->reason);
     }
 }
 
@@ -109,8 +109,10 @@ static void put_causes(struct printer *self, const struct mt_causes *causes, siz
     int64_t rest_ns = 0;
     for (size_t i = 0; i < causes->list.count; i++) {
         const struct mt_cause *cause = &causes->list.items[i];
-        if (i < MOST_CAUSES && (causes->list.count <= MOST_CAUSES ||
-                                cause->dur_ns >= self->whole_ns / LEAST_SHARE || !i)) {
+        bool matters = calls ? cause->chains > 0
+                             : causes->list.count <= MOST_CAUSES ||
+                                   cause->dur_ns >= self->whole_ns / LEAST_SHARE;
+        if (!i || (shown < MOST_CAUSES && matters)) {
             put_cause(self, cause, calls);
             shown++;
         } else {

@@ -24,6 +24,12 @@ void mt_why_put_span(struct mt_buf *buf, const struct mt_trace *trace, mt_path_i
     }
 }
 
+void mt_why_put_reason(struct mt_buf *buf, const struct mt_trace *trace, mt_name_id reason)
+{
+    struct mt_str name = mt_trace_name(trace, reason);
+    mt_why_put_name(buf, mt_str_split(&name, '+'));
+}
+
 void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track_id id, bool quoted)
 {
     const struct mt_track *track = mt_trace_track(trace, id);
@@ -95,7 +101,7 @@ static void put_wait(struct mt_buf *buf, const struct mt_trace *trace, const str
     mt_buf_puts(buf, is->flags & MT_FOR_IO ? " for I/O" : "");
     if (is->reason) {
         mt_buf_puts(buf, " (in the kernel's ");
-        mt_why_put_name(buf, mt_trace_name(trace, is->reason));
+        mt_why_put_reason(buf, trace, is->reason);
         mt_buf_char(buf, ')');
     } else if (is->flags & MT_UNINTERRUPTIBLE && !(is->flags & MT_FOR_IO)) {
         mt_buf_puts(buf, " (blocked in the kernel)");

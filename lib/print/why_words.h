@@ -11,6 +11,9 @@ void mt_why_put_name(struct mt_buf *buf, struct mt_str name);
  */
 void mt_why_put_span(struct mt_buf *buf, const struct mt_trace *trace, mt_path_id path);
 
+/* Appends the kernel's function in which a thread waited, without the offset. */
+void mt_why_put_reason(struct mt_buf *buf, const struct mt_trace *trace, mt_name_id reason);
+
 /* Appends a track's name, and if it is a thread of a process, which one. */
 void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track_id id,
                       bool quoted);

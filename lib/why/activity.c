@@ -150,6 +150,8 @@ static void ask_waiting(struct question *self, const struct mt_state_change *wai
     is->flags = (wait->io_wait ? MT_FOR_IO : 0) | (by_interrupt ? MT_WOKEN_BY_INTERRUPT : 0) |
                 (wait->unfinished ? MT_NEVER_WOKEN : 0) | (in_kernel ? MT_UNINTERRUPTIBLE : 0) |
                 (wait->state == MT_ABSENT ? MT_NOT_CREATED : 0);
+    if (track_of(self, is->thread)->kind == MT_TRACK_ASYNC && wait->quality == MT_ESTIMATED)
+        is->flags |= MT_GUESSED;
 }
 
 static void ask_by_state(struct question *self, mt_path_id path)

@@ -24,6 +24,7 @@ COMMANDS = [
     ["ffrt-agg", TASK], ["backtrack", REVOKED], ["symbolize", CRASH], ["hitrace", "index", KERNEL],
     ["capture", "info", DATA / "capture-v1-raw"],
     ["decode", TRACE], ["report", TRACE], ["report", TRACE, TRACE, "--format=json"], ["diff", TRACE, TRACE],
+    ["why", TRACE, "*", "--top=2"], ["why", KERNEL, "*", "--format=json"],
     ["query", TRACE, "select * from slice"], ["hitrace", "parse", KERNEL], ["hitrace", "filter", KERNEL],
     *(["export", TRACE, "--format", name]
       for name in ("chrome", "perfetto", "speedscope", "callgrind", "folded", "flamegraph", "html", "sqlite"))]

@@ -101,7 +101,7 @@ class Unknown(unittest.TestCase):
             messages = {mtrace(*command, status=1, text=False).stderr.splitlines()[-1] for command in (
                 ("report", path), ("decode", path), ("export", path, "--format=folded"), ("diff", path, path),
                 ("query", path, "select 1"), ("hitrace", "parse", path), ("hitrace", "filter", path, "--tgid=1"),
-                ("hitrace", "index", path), ("ffrt-agg", path), ("backtrack", path))}
+                ("hitrace", "index", path), ("ffrt-agg", path), ("backtrack", path), ("why", path, "*"))}
             self.assertEqual(len(messages), 1, messages)
             self.assertRegex(messages.pop(), f"{re.escape(str(path))}.*{words}")
 

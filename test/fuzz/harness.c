@@ -23,6 +23,7 @@
     "decode " input TEXT, "decode " input JSON, "report " input " --gaps --stacks" TEXT,           \
         "report " input " --subnames=* --callers=* --budget=*:p99<1ms" JSON,                       \
         "report " input " --from=+1us --to=+5ms --exclude=*e --depth=3 --min-time=2us" JSON,       \
+        "why " input " * --top=3" TEXT, "why " input " *" JSON, "why " input " --track=*1" TEXT,   \
         "diff " input " in" JSON, "query " input " --preset=top-spans --format=csv" TEXT,          \
         "export " input " --format=chrome -o out.json",                                            \
         "export " input " --format=speedscope -o out.json",                                        \
