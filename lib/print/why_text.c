@@ -137,7 +137,10 @@ static void start_link_row(struct printer *self, int64_t dur_ns, size_t level)
 static void put_link(struct printer *self, const struct mt_link *link, size_t level)
 {
     start_link_row(self, link->dur_ns, level);
-    mt_why_put_track(&self->cell, self->trace, link->is.thread, true);
+    if (mt_trace_track(self->trace, link->is.thread)->kind == MT_TRACK_ASYNC)
+        mt_buf_puts(&self->cell, "it");
+    else
+        mt_why_put_track(&self->cell, self->trace, link->is.thread, true);
     mt_buf_char(&self->cell, ' ');
     mt_why_put_activity(&self->cell, self->trace, link);
     put_quality(self, link->first_child ? MT_VALID : link->quality);

@@ -36,6 +36,11 @@ void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track
     mt_buf_puts(buf, quoted ? "'" : "");
     mt_why_put_name(buf, mt_trace_track_name(trace, id));
     mt_buf_puts(buf, quoted ? "'" : "");
+    if (track->kind == MT_TRACK_ASYNC && track->process_name) {
+        mt_buf_puts(buf, " (in ");
+        mt_why_put_name(buf, mt_trace_name(trace, track->process_name));
+        mt_buf_char(buf, ')');
+    }
     if (track->kind != MT_TRACK_THREAD || !track->pid)
         return;
     mt_buf_printf(buf, " (%" PRId64, track->id);
@@ -119,6 +124,15 @@ static void put_dependency(struct mt_buf *buf, const struct mt_trace *trace,
         mt_buf_puts(buf, " something that was not recorded");
 }
 
+static const char *unknown_state(const struct mt_thread_activity *is)
+{
+    if (is->flags & MT_LOST)
+        return "was in a gap of the data";
+    if (is->flags & MT_KNOWN_READY)
+        return "was ready, but what had its CPU is unknown";
+    return is->flags & MT_NOT_SEEN_YET ? "had not appeared in the trace yet" : "was in an unknown state";
+}
+
 void mt_why_put_activity(struct mt_buf *buf, const struct mt_trace *trace,
                          const struct mt_link *link)
 {
@@ -134,9 +148,7 @@ void mt_why_put_activity(struct mt_buf *buf, const struct mt_trace *trace,
     } else if (is->kind == MT_CAUSE_PREEMPTED) {
         mt_buf_puts(buf, "was ready, while the CPU that it next ran on was idle");
     } else if (is->kind == MT_CAUSE_MISSING) {
-        mt_buf_puts(buf, is->flags & MT_LOST          ? "was in a gap of the data"
-                         : is->flags & MT_KNOWN_READY ? "was ready, but what had its CPU is unknown"
-                                                      : "was in an unknown state");
+        mt_buf_puts(buf, unknown_state(is));
         put_main_span(buf, trace, link, ",");
     } else if (mt_trace_track(trace, is->thread)->kind == MT_TRACK_ASYNC) {
         put_dependency(buf, trace, is);

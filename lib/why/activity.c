@@ -130,11 +130,31 @@ static void ask_ready(struct question *self, mt_track_id cpu)
                track_of(self, rival.owner)->role == MT_IDLE_THREAD ? 0 : rival.owner);
 }
 
+/* A thread that serves interrupts or timers has nothing to do with a wait until it is woken to end
+ * it. */
+static bool serves_others(struct question *self, mt_track_id waker)
+{
+    if (!track_of(self, waker)->serves_interrupts)
+        return false;
+    const struct mt_track_history *track = history_of(self, waker);
+    size_t count = MT_CHANGES_UNTIL(&track->states, self->answer.woken_ns - 1);
+    while (count > 1 && track->states.items[count - 1].ts_ns > self->ts_ns) {
+        enum mt_thread_state before = track->states.items[count - 2].state;
+        if (before == MT_SLEEPING || before == MT_BLOCKED) {
+            end_by(self, track->states.items[count - 1].ts_ns);
+            return true;
+        }
+        count--;
+    }
+    return false;
+}
+
 static void ask_waiting(struct question *self, const struct mt_state_change *wait, mt_path_id path)
 {
     struct mt_thread_activity *is = &self->answer.is;
     bool by_interrupt = wait->by_interrupt ||
                         (wait->waker && track_of(self, wait->waker)->kind == MT_TRACK_INTERRUPT);
+    by_interrupt = by_interrupt || (wait->waker && serves_others(self, wait->waker));
     bool by_thread = wait->waker && wait->waker != is->thread && !by_interrupt &&
                      track_of(self, wait->waker)->role != MT_IDLE_THREAD;
     if (wait->state == MT_ABSENT && !by_thread)
@@ -161,8 +181,10 @@ static void ask_by_state(struct question *self, mt_path_id path)
     size_t count = MT_CHANGES_UNTIL(&track->states, self->ts_ns);
     if (count < track->states.count)
         end_by(self, self->answer.woken_ns = track->states.items[count].ts_ns);
-    if (!count)
+    if (!count) {
+        self->answer.is.flags = track->states.count && !path ? MT_NOT_SEEN_YET : 0;
         return;
+    }
     const struct mt_state_change *state = &track->states.items[count - 1];
     rate(self, state->quality);
     if (state->state == MT_RUNNING)

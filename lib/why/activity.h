@@ -25,6 +25,7 @@ enum mt_activity_flag {
     MT_NOT_CREATED = 1 << 6,
     MT_LOST = 1 << 7,    /* MISSING: in a gap of the data */
     MT_GUESSED = 1 << 8, /* it is a guess that an async span depended on `other` */
+    MT_NOT_SEEN_YET = 1 << 9, /* MISSING: before its first state */
 };
 
 /* What one thread was doing. It has no padding, so it serves as a key. */

@@ -43,6 +43,7 @@ static struct mt_error *meet_name(struct mt_search *search, mt_name_id id)
     struct mt_str text = mt_trace_name(search->history.trace, id);
     name->known = true;
     name->matches = mt_name_matches(search->question.name, text.data);
+    name->is_exact = mt_str_is(text, search->question.name);
     if (name->matches)
         MT_TRY(add_peers(search, &name->peers));
     if (name->matches || search->families.strings.count)
@@ -109,7 +110,12 @@ static struct mt_error *end_call(struct mt_search *search, struct mt_search_name
     search->matches++;
     if (span->nested || !is_open_in_time(search, call) || !is_on_wanted_track(search, span->track))
         return NULL;
-    return offer(search, call);
+    /* A command that a report prints must not lead to an overload that calls this one. */
+    if (search->question.at.given && name.is_exact && !search->has_exact) {
+        search->has_exact = true;
+        search->found.count = search->fastest.entries.count = 0;
+    }
+    return search->has_exact && !name.is_exact ? NULL : offer(search, call);
 }
 
 struct mt_error *mt_search_add(struct mt_search *search, const struct mt_event *event,

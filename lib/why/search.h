@@ -26,6 +26,7 @@ struct mt_found_call {
 struct mt_search_name {
     bool known;
     bool matches;
+    bool is_exact;
     /* Indexes + 1 into the search's peers, or 0: the calls of this name, and if it has numbers, of
      * all names that differ from it only in those. */
     uint32_t peers;
@@ -57,6 +58,7 @@ struct mt_search {
     struct mt_buf scratch;
     int64_t allowance;
     int64_t offers;
+    bool has_exact;
     MT_VEC(struct mt_window) windows;
 };
 

@@ -108,6 +108,21 @@ class Output(unittest.TestCase):
         trace = chrome(("f", 0, 10, 1), ("f", 0, 30, 2))
         self.assertEqual(why(trace, "f", "--track", 1)["dur_ns"], 10000)
 
+    def test_a_time_prefers_the_exact_name_to_an_overload(self):
+        self.assertEqual(why(chrome(("f(int)", 10, 100), ("f", 20, 70)), "f", "--at", "20us")["name"], "f")
+
+    def test_a_timer_thread_is_followed_only_while_it_serves_the_wait(self):
+        def wake(ts, writer, task, pid, name):
+            return line(ts, f"comm={name} pid={pid} prio=120 target_cpu=000", pid=writer, name="sched_wakeup", task=task)
+        records = [switch(0, 0, "R", 11), line(10, "B|10|nap"), switch(20, 11, "S", 0)]
+        for ts in 100, 200:
+            records += [wake(ts, 0, "<idle>", 59, "t59"), switch(ts + 5, 0, "R", 59)]
+            records += [wake(ts + 8, 59, "t59", 11, "t11")] * (ts == 200) + [switch(ts + 10, 59, "S", 0)]
+        text = "".join(records + [switch(210, 0, "R", 11), line(220, "E|10")]).replace("t59", "utimermgr")
+        self.assertEqual([(row["kind"], row["tid"], row["dur_ns"] // 1000) for row in why(saved(text), "nap")["path"]],
+                         [("running", 11, 10), ("waiting", 11, 180), ("preempted", None, 5), ("running", 59, 3),
+                          ("preempted", 59, 2), ("running", 11, 10)])
+
 
 class Errors(unittest.TestCase):
     def test_questions_without_an_answer(self):
