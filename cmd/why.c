@@ -95,9 +95,9 @@ const struct cli_command cli_why_command = {
         "Takes the slowest call of NAME, which may be a glob, and gives each instant of it a "
         "cause: it follows the call's waits through other threads, locks and processes. It also "
         "compares the call with a typical one of its name. FILE may be - for standard input.",
-    .examples = "  mtrace why serial.log --elf fw.elf control_step\n"
-                "  mtrace why trace.sys 'ReceiveVsync*' --top 5\n"
-                "  mtrace why trace.sys --track 1376 --from 2500.81 --to 2500.84\n",
+    .examples = "  mtrace why serial.log --elf fw.elf control_loop\n"
+                "  mtrace why shop.ftrace 'ReceiveVsync*' --top 5\n"
+                "  mtrace why shop.ftrace --track 4711 --from 2500.81 --to 2500.84\n",
     .options = options,
     .shared = {CLI_TRACE_OPTIONS(struct args)},
     .args_size = sizeof(struct args),

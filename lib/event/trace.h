@@ -46,6 +46,7 @@ struct mt_track {
     /* Of an interrupt that takes a CPU without a switch, as in a kernel trace: that CPU's track.
      * The thread that it interrupts stays MT_RUNNING. */
     mt_track_id on_cpu;
+    bool serves_interrupts; /* a thread that runs handlers or timers; this is known at the end */
     /* The counter only draws what other events say, such as the level of a queue. */
     bool derived;
 

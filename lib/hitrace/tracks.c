@@ -112,6 +112,16 @@ void mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid)
     mt_map_remove(&tracks->previewed_tgids, (uint64_t)tid);
 }
 
+static bool serves_interrupts(struct mt_str thread)
+{
+    static const char *const prefixes[] = {"irq/",     "ksoftirqd/",   "ktimers/",
+                                           "udk-irq-", "dh-irq-bind-", "utimermgr"};
+    for (size_t i = 0; i < MT_COUNT(prefixes); i++)
+        if (mt_str_starts(thread, prefixes[i]))
+            return true;
+    return false;
+}
+
 struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
                                    const struct mt_registry *registry)
 {
@@ -125,6 +135,7 @@ struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
         struct mt_track *track = mt_trace_track(trace, id);
         if (track->source != tracks->source->id)
             continue;
+        track->serves_interrupts = serves_interrupts(mt_trace_name(trace, track->name));
         mt_track_id first = mt_map_get(&tracks->threads, (uint64_t)track->pid);
         if (first)
             track->process_name = mt_trace_track(trace, first)->name;

@@ -78,7 +78,8 @@ static enum lack lack_of_wait(const struct mt_history *history, const struct mt_
         return NO_WAKERS;
     if (is->flags & MT_UNINTERRUPTIBLE && !history->has_reasons)
         return NO_REASON;
-    return is->flags & MT_WOKEN_BY_INTERRUPT && !is->other && !history->has_handlers ? NO_INTERRUPT : NO_LACK;
+    return is->flags & MT_WOKEN_BY_INTERRUPT && !is->other && !history->has_handlers ? NO_INTERRUPT
+                                                                                     : NO_LACK;
 }
 
 static enum lack lack_of(const struct mt_why *why, const struct mt_thread_activity *is,

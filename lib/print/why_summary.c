@@ -165,7 +165,8 @@ static void put_callee(struct mt_buf *buf, const struct mt_why_answer *answer)
 {
     const struct mt_callee_difference *row = main_callee(answer);
     int64_t total_ns = answer->call.span.total_ns;
-    if (answer->callees.rows.count < 2 || (answer->typical && total_ns - answer->typical->total_ns <= total_ns / 10))
+    if (answer->callees.rows.count < 2 ||
+        (answer->typical && total_ns - answer->typical->total_ns <= total_ns / 10))
         return;
     mt_buf_char(buf, ' ');
     if (row->here.calls > 1)

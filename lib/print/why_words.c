@@ -130,7 +130,8 @@ static const char *unknown_state(const struct mt_thread_activity *is)
         return "was in a gap of the data";
     if (is->flags & MT_KNOWN_READY)
         return "was ready, but what had its CPU is unknown";
-    return is->flags & MT_NOT_SEEN_YET ? "had not appeared in the trace yet" : "was in an unknown state";
+    return is->flags & MT_NOT_SEEN_YET ? "had not appeared in the trace yet"
+                                       : "was in an unknown state";
 }
 
 void mt_why_put_activity(struct mt_buf *buf, const struct mt_trace *trace,
