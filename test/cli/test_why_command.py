@@ -89,7 +89,7 @@ class Comparison(unittest.TestCase):
 class Output(unittest.TestCase):
     def test_an_inversion_in_words(self):
         recording = contended()
-        text = mtrace("why", recording.log, "--elf", recording.elf, "control_step").stdout
+        text = mtrace("why", recording.log, "--elf", recording.elf, "read_sensor").stdout
         self.assertIn("it waited in read_sensor for 'bus', which 'logger' held; for 6.000 ms of that, 'logger' was "
                       "ready, but 'ui' had the CPU", text.splitlines()[0])
         self.assertIn("Priority inversion: 'control' waited 6.500 ms", text)
