@@ -86,8 +86,8 @@ static void put_opening(struct mt_buf *buf, const struct mt_trace *trace,
 /* Names the largest part of a phase that has several. */
 static void put_phase(struct mt_buf *buf, const struct mt_trace *trace, struct main_phase phase)
 {
-    static const char *const verbs[PHASES] = {"ran", "was kept from the CPU", "waited",
-                                              "was in an unknown state"};
+    static const char *const verbs[PHASES] = {"ran", "was kept from the CPU",
+                                              "was in several waits", "was in an unknown state"};
     if (phase.dur_ns != phase.link->dur_ns)
         mt_buf_printf(buf, "%s, and for %s of that it ", verbs[phase_of(phase.link)],
                       mt_label_duration(phase.link->dur_ns).text);
@@ -187,6 +187,19 @@ static void put_callee(struct mt_buf *buf, const struct mt_why_answer *answer)
     mt_buf_char(buf, '.');
 }
 
+static bool is_mostly_inversion(const struct mt_why_answer *answer)
+{
+    const struct mt_found_call *call = &answer->call;
+    int64_t inverted_ns = 0;
+    for (size_t i = 0; i < answer->findings.count; i++) {
+        const struct mt_finding *finding = answer->findings.items[i];
+        if (finding->kind == MT_PRIORITY_INVERSION)
+            inverted_ns += MT_MIN(finding->ts_ns + finding->dur_ns, call->end_ns) -
+                           MT_MAX(finding->ts_ns, call->span.begin_ns);
+    }
+    return inverted_ns > (call->end_ns - call->span.begin_ns) / 2;
+}
+
 void mt_why_put_summary(struct mt_buf *buf, const struct mt_why *why,
                         const struct mt_why_answer *answer)
 {
@@ -198,6 +211,8 @@ void mt_why_put_summary(struct mt_buf *buf, const struct mt_why *why,
         return;
     }
     enum phase phase = put_reason(buf, why->trace, &answer->chain);
+    if (phase == WAITS && is_mostly_inversion(answer))
+        mt_buf_puts(buf, " This is a priority inversion.");
     if (answer->typical && (phase == RUNS || phase == IS_UNKNOWN))
         put_callee(buf, answer);
 }

@@ -211,7 +211,9 @@ static void put_findings(struct printer *self, const struct mt_why_answer *answe
         mt_buf_printf(self->buf, " (top %d of %zu)", MOST_FINDINGS, count);
     for (size_t i = 0; i < MT_MIN(count, MOST_FINDINGS); i++) {
         mt_buf_puts(self->buf, "\n  - ");
-        mt_utf8_add_printable(self->buf, mt_buf_str(&answer->findings.items[i]->text));
+        const struct mt_finding *finding = answer->findings.items[i];
+        mt_utf8_add_printable(self->buf, mt_buf_str(&finding->text));
+        mt_buf_printf(self->buf, " At %s s.", mt_label_seconds(finding->ts_ns).text);
     }
     mt_buf_char(self->buf, '\n');
 }

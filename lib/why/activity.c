@@ -134,7 +134,8 @@ static void ask_ready(struct question *self, mt_track_id cpu)
  * it. */
 static bool serves_others(struct question *self, mt_track_id waker)
 {
-    if (!track_of(self, waker)->serves_interrupts)
+    if (!track_of(self, waker)->serves_interrupts &&
+        track_of(self, waker)->role != MT_STANDBY_THREAD)
         return false;
     const struct mt_track_history *track = history_of(self, waker);
     size_t count = MT_CHANGES_UNTIL(&track->states, self->answer.woken_ns - 1);

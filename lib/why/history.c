@@ -87,7 +87,9 @@ static struct mt_error *add_state(struct mt_history *history, const struct mt_ev
     struct mt_track_history *thread = track_of(history, event->track);
     history->has_states = true;
     /* A thread whose first sign is its wakeup has waited so far, unless it ran in a gap. */
-    if (!thread->has_changed && event->flags & MT_EVENT_WOKEN && !history->has_gaps)
+    bool is_woken =
+        event->state == MT_RUNNABLE && (event->flags & MT_EVENT_WOKEN || event->from_track);
+    if (!thread->has_changed && is_woken && !history->has_gaps)
         MT_TRY(add_state_change(history, event->track,
                                 (struct mt_state_change){.ts_ns = history->trace->begin_ns,
                                                          .state = MT_SLEEPING,
