@@ -140,8 +140,8 @@ static bool serves_others(struct question *self, mt_track_id waker)
     const struct mt_track_history *track = history_of(self, waker);
     size_t count = MT_CHANGES_UNTIL(&track->states, self->answer.woken_ns - 1);
     while (count > 1 && track->states.items[count - 1].ts_ns > self->ts_ns) {
-        enum mt_thread_state before = track->states.items[count - 2].state;
-        if (before == MT_SLEEPING || before == MT_BLOCKED) {
+        const struct mt_state_change *before = &track->states.items[count - 2];
+        if ((before->state == MT_SLEEPING || before->state == MT_BLOCKED) && !before->holder) {
             end_by(self, track->states.items[count - 1].ts_ns);
             return true;
         }

@@ -86,12 +86,13 @@ static struct mt_error *add_state(struct mt_history *history, const struct mt_ev
 {
     struct mt_track_history *thread = track_of(history, event->track);
     history->has_states = true;
-    /* A thread whose first sign is its wakeup has waited so far, unless it ran in a gap. */
+    /* A thread whose first sign is its wakeup has waited so far, but may have run in a gap. */
+    int64_t since_ns = history->has_gaps ? history->gap_end_ns : history->trace->begin_ns;
     bool is_woken =
         event->state == MT_RUNNABLE && (event->flags & MT_EVENT_WOKEN || event->from_track);
-    if (!thread->has_changed && is_woken && !history->has_gaps)
+    if (!thread->has_changed && is_woken && since_ns < event->ts_ns)
         MT_TRY(add_state_change(history, event->track,
-                                (struct mt_state_change){.ts_ns = history->trace->begin_ns,
+                                (struct mt_state_change){.ts_ns = since_ns,
                                                          .state = MT_SLEEPING,
                                                          .quality = MT_ESTIMATED}));
     if (thread->states.count) {
@@ -178,6 +179,8 @@ static struct mt_error *lose_track(struct mt_history *history, mt_track_id id,
 
 static struct mt_error *add_gap(struct mt_history *history, const struct mt_event *gap)
 {
+    int64_t end_ns = mt_add_clamped(gap->ts_ns, gap->dur_ns);
+    history->gap_end_ns = history->has_gaps ? MT_MAX(history->gap_end_ns, end_ns) : end_ns;
     history->has_gaps = true;
     if (gap->track)
         return lose_track(history, gap->track, gap);

@@ -61,7 +61,8 @@ struct mt_window {
 struct mt_history {
     const struct mt_trace *trace;
     MT_VEC(struct mt_track_history) tracks;
-    size_t changes; /* in all timelines */
+    size_t changes;     /* in all timelines */
+    int64_t gap_end_ns; /* the latest */
     bool has_gaps;
     bool has_states;
     bool has_wakers;
