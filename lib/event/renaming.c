@@ -1,6 +1,6 @@
 #include "event/renaming.h"
 
-#include <regex.h>
+#include "base/regex.h"
 
 enum { GROUPS = 10, SHORTEST_HASH = 6, RUST_HASH = 16 };
 
@@ -103,36 +103,9 @@ static size_t find_separator(const char *rule)
     return separator;
 }
 
-/* Appends a regular expression for regcomp(), which would take the customary \d for the letter. */
-static void add_posix(struct mt_buf *buf, struct mt_str regex)
-{
-    bool in_brackets = false;
-    while (regex.size) {
-        size_t size = mt_str_starts(regex, "\\") && !in_brackets ? 2 : 1;
-        if (mt_str_eat(&regex, "\\d")) {
-            mt_buf_puts(buf, in_brackets ? "0-9" : "[0-9]");
-            continue;
-        }
-        if (!in_brackets && regex.data[0] == '[') {
-            in_brackets = true;
-            size += mt_str_starts(regex, "[^]") ? 2 : mt_str_starts(regex, "[]");
-        } else if (in_brackets && mt_str_starts(regex, "[:") && mt_str_has(regex, ":]")) {
-            size = mt_str_find(regex, MT_STR(":]")) + 2;
-        } else if (regex.data[0] == ']') {
-            in_brackets = false;
-        }
-        mt_buf_add(buf, mt_str_head(regex, size));
-        regex = mt_str_tail(regex, size);
-    }
-}
-
 static struct mt_error *compile(const char *text, struct mt_str regex, regex_t *compiled)
 {
-    struct mt_buf posix = {0};
-    add_posix(&posix, regex);
-    const char *pattern = mt_buf_c_str(&posix);
-    int code = posix.failed ? REG_ESPACE : regcomp(compiled, pattern, REG_EXTENDED);
-    mt_buf_deinit(&posix);
+    int code = mt_regex_compile(compiled, regex, 0);
     if (code == REG_ESPACE)
         return mt_error_no_memory();
     if (!code)
