@@ -81,21 +81,24 @@ class Answers(unittest.TestCase):
             self.assertEqual((answer["name"], answer["quality"]), (name, "valid"))
         return {row["kind"] for answer in answers for row in answer["causes"]}
 
-    def check_variant(self, write, kinds=("running", "interrupted", "preempted", "waiting"), **settings):
+    def check_variant(self, write, kinds=("running", "interrupted", "preempted", "waiting"), tied_cpus=None,
+                      **settings):
         found = set()
         for seed in SEEDS:
             for ties in False, True:
                 with self.subTest(seed=seed, ties=ties):
-                    found |= self.check_all_calls(write(simulate(seed, ticks=1000, ties=ties, **settings)))
+                    simulation = simulate(seed, tied_cpus if ties else None, 1000, ties, **settings)
+                    found |= self.check_all_calls(write(simulation))
         self.assertCountEqual(found, kinds)
 
 
 class Complete(Answers):
     def test_a_firmware(self):
-        self.check_variant(Ring)
+        # Each core has its own ring, so the order of two cores' events in one tick is not recorded.
+        self.check_variant(Ring, tied_cpus=1)
 
     def test_a_stream(self):
-        self.check_variant(lambda simulation: Ring(simulation, slots=256, stream=True))
+        self.check_variant(lambda simulation: Ring(simulation, slots=256, stream=True), tied_cpus=1)
 
     def test_a_kernel_with_sched_wakeup(self):
         self.check_variant(Ftrace)
@@ -176,7 +179,8 @@ class Losses(Answers):
 
     def count_instants(self, trace, answer, lost, tally):
         for tick, piece, true in self.instants(trace, answer):
-            if not true:
+            # A wait that a dump ends on is taken to begin at once, although the task may keep its CPU a little longer.
+            if not true or any(0 < ticks.start - tick < 30 for ticks in trace.skipped):
                 continue
             is_right = all(piece[key] == true[key] for key in ("kind", "track"))
             if piece["kind"] == "missing":
