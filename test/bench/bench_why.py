@@ -37,7 +37,7 @@ def firmware(times):
 
 def figures():
     for what, capture in ("kernel", kernel), ("firmware", firmware):
-        small, large = capture(4), capture(40)
+        small, large = capture(2), capture(20)
         plain, exact, glob, shorter = timings((SHIPPED, "report", *large), (SHIPPED, "why", *large, "step"),
                                               (SHIPPED, "why", *large, "*"), (SHIPPED, "why", *small, "step"))
         label = f"{what}, {megabytes(large[0])}"
