@@ -386,7 +386,10 @@ static void put_flag(struct mt_chrome_output *chrome, const char *name, bool is_
     if (!is_set)
         return;
     mt_chrome_start_line(chrome);
-    mt_buf_printf(chrome->buf, "{\"ph\":\"M\",\"name\":\"mtrace.%s\",\"pid\":0,\"tid\":0}", name);
+    mt_buf_printf(chrome->buf,
+                  "{\"ph\":\"M\",\"name\":\"mtrace.%s\",\"pid\":0,\"tid\":0" MT_CHROME_NAMELESS_ARGS
+                  "}}",
+                  name);
 }
 
 static void put_trace_facts(struct mt_chrome_output *chrome)

@@ -8,6 +8,9 @@
 #include "export/viewer.h"
 #include "export/waits.h"
 
+/* Opens the arguments of a metadata event. Scripts take it that each of those has a name. */
+#define MT_CHROME_NAMELESS_ARGS ",\"args\":{\"name\":\"\""
+
 /* The process and thread to which a track's events are written. They are fixed at the track's first
  * event, so that every end matches its beginning. */
 struct mt_chrome_lane {

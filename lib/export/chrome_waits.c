@@ -69,16 +69,6 @@ static struct mt_error *put_item(struct mt_chrome_output *chrome, const struct m
     return NULL;
 }
 
-static void close_replay(struct mt_chrome_output *chrome, const struct mt_event *event,
-                         mt_track_id track)
-{
-    struct mt_json json = mt_chrome_open_args(chrome);
-    if (track)
-        mt_json_int(&json, "track", track);
-    mt_replay_put_event(&json, chrome->trace, event);
-    mt_buf_puts(chrome->buf, "}}");
-}
-
 struct mt_error *mt_chrome_put_replay(struct mt_chrome_output *chrome, const struct mt_event *event)
 {
     mt_track_id others[2];
@@ -89,8 +79,21 @@ struct mt_error *mt_chrome_put_replay(struct mt_chrome_output *chrome, const str
             MT_TRY(mt_chrome_need_lane(chrome, others[i]));
     open_event(chrome, &chrome->lanes.items[event->track], 'M', MT_STR("mtrace.event"),
                event->ts_ns);
-    close_replay(chrome, event, 0);
+    struct mt_json json = mt_chrome_open_args(chrome);
+    mt_replay_put_event(&json, chrome->trace, event);
+    mt_buf_puts(chrome->buf, "}}");
     return NULL;
+}
+
+static void close_sched(struct mt_chrome_output *chrome, const struct mt_event *event,
+                        mt_track_id track)
+{
+    mt_buf_puts(chrome->buf, MT_CHROME_NAMELESS_ARGS);
+    struct mt_json json = {.buf = chrome->buf, .has_member = true};
+    if (track)
+        mt_json_int(&json, "track", track);
+    mt_replay_put_event(&json, chrome->trace, event);
+    mt_buf_puts(chrome->buf, "}}");
 }
 
 static struct mt_error *mention(struct mt_chrome_output *chrome, mt_track_id track)
@@ -102,7 +105,7 @@ static struct mt_error *mention(struct mt_chrome_output *chrome, mt_track_id tra
 
 static void open_without_thread(struct mt_chrome_output *chrome, const char *name, int64_t ts_ns)
 {
-    const struct mt_chrome_lane nowhere = {.place = MT_STR(",\"pid\":0,\"ts\":")};
+    const struct mt_chrome_lane nowhere = {.place = MT_STR(",\"pid\":0,\"tid\":0,\"ts\":")};
     open_event(chrome, &nowhere, 'M', mt_str_of(name), ts_ns);
 }
 
@@ -117,17 +120,18 @@ struct mt_error *mt_chrome_put_sched(struct mt_chrome_output *chrome, const stru
     if (event->kind != MT_EVENT_DEPENDENCY) {
         MT_TRY(mention(chrome, event->track));
         open_without_thread(chrome, "mtrace.sched", event->ts_ns);
-        close_replay(chrome, event, event->track);
+        close_sched(chrome, event, event->track);
         return NULL;
     }
     MT_TRY(mt_chrome_need_lane(chrome, event->track));
     const struct mt_chrome_lane *lane = &chrome->lanes.items[event->track];
     open_event(chrome, lane, 'M', MT_STR("mtrace.dependency"), event->ts_ns);
+    mt_buf_puts(chrome->buf, ",\"tid\":0");
     if (lane->category) { /* it is part of the span's id */
         mt_buf_puts(chrome->buf, ",\"cat\":");
         mt_json_quote(chrome->buf, mt_trace_name(chrome->trace, lane->category));
     }
-    close_replay(chrome, event, 0);
+    close_sched(chrome, event, 0);
     return NULL;
 }
 
@@ -136,7 +140,7 @@ void mt_chrome_put_inferred(struct mt_chrome_output *chrome, const struct mt_eve
     open_without_thread(chrome,
                         event->flags & MT_EVENT_TRUNCATED ? "mtrace.unfinished" : "mtrace.inferred",
                         event->ts_ns);
-    mt_buf_char(chrome->buf, '}');
+    mt_buf_puts(chrome->buf, MT_CHROME_NAMELESS_ARGS "}}");
 }
 
 void mt_chrome_put_bounds(struct mt_chrome_output *chrome)
@@ -144,7 +148,7 @@ void mt_chrome_put_bounds(struct mt_chrome_output *chrome)
     const int64_t bounds_ns[] = {chrome->trace->begin_ns, chrome->trace->end_ns};
     for (size_t i = 0; i < MT_COUNT(bounds_ns); i++) {
         open_without_thread(chrome, "mtrace.bound", bounds_ns[i]);
-        mt_buf_char(chrome->buf, '}');
+        mt_buf_puts(chrome->buf, MT_CHROME_NAMELESS_ARGS "}}");
     }
 }
 
