@@ -9,7 +9,7 @@ from collections import Counter
 
 from simulated_traces import FIRST_US, Ftrace, Ring, stretches
 from simulator import Simulation
-from support import by_name, mtrace, report
+from support import by_name, mtrace, report, saved
 
 FIRST_SEED = 4 * int(os.environ.get("MTRACE_SEED", 0))
 # Four seeds in a row have one to four CPUs.
@@ -117,6 +117,18 @@ class Complete(Answers):
 
     def test_binder_calls(self):
         self.check_variant(Ftrace, binder=True)
+
+    def test_marks_alone_give_the_spans_but_no_cause(self):
+        trace = Ftrace(simulate(FIRST_SEED + 1))
+        lines = trace.args[0].read_text().splitlines(keepends=True)
+        trace.args = [saved("".join(line for line in lines if "tracing_mark_write" in line))]
+        answers = why(trace, "step", "--top", ALL)["calls"]
+        self.assertEqual(len(answers), len(calls(trace.simulation)))
+        for answer in answers:
+            thread, = (thread for thread in trace.simulation.threads if thread.name == answer["track"])
+            for tick, piece, _ in self.instants(trace, answer):
+                *_, span = trace.simulation.history[tick][0][thread]
+                self.assertEqual((piece["kind"], piece["track"], piece["span"]), ("missing", None, span))
 
 
 class Choices(Answers):
