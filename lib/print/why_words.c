@@ -3,22 +3,28 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "export/short_name.h"
 
 enum { NAME_WIDTH = 72 };
 
 void mt_why_put_name(struct mt_buf *buf, struct mt_str name)
 {
-    struct mt_str head = mt_utf8_fit(name, NAME_WIDTH);
-    mt_utf8_add_printable(buf, mt_str_trim(head));
-    mt_buf_puts(buf, head.size < name.size ? "..." : "");
+    struct mt_buf text = {0};
+    struct mt_name_parts parts = mt_name_parts_of(name);
+    mt_short_name_add(&text, name, &parts, NAME_WIDTH);
+    mt_utf8_add_printable(buf, mt_str_trim(mt_buf_str(&text)));
+    buf->failed |= text.failed;
+    mt_buf_deinit(&text);
 }
 
 void mt_why_put_span(struct mt_buf *buf, const struct mt_trace *trace, mt_path_id path)
 {
     mt_name_id name = mt_trace_path_name(trace, path);
     mt_why_put_name(buf, mt_trace_name(trace, name));
-    mt_name_id caller = path ? mt_trace_path_name(trace, trace->paths.items[path].parent) : 0;
-    if (caller && mt_trace_is_kernel_span(trace, name)) {
+    while (path && mt_trace_is_kernel_span(trace, mt_trace_path_name(trace, path)))
+        path = trace->paths.items[path].parent;
+    mt_name_id caller = mt_trace_path_name(trace, path);
+    if (caller && caller != name) {
         mt_buf_puts(buf, " from ");
         mt_why_put_name(buf, mt_trace_name(trace, caller));
     }
