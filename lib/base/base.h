@@ -24,6 +24,7 @@
  *   utf8.h       UTF-8 decoding, encoding and display width
  *   number.h     parsing and formatting of numbers, durations and sizes
  *   signature.h  the scope, name and parameters in a function's signature
+ *   short_name.h shortens a name to fit a label
  *   long_name.h  a short form for very long names
  *   cursor.h     bounds-checked reading of binary data
  *   base64.h     Base64

@@ -5,10 +5,10 @@
 
 #include "analysis/report.h"
 #include "base/number.h"
+#include "base/short_name.h"
 #include "base/utf8.h"
 #include "export/profile.h"
 #include "export/script.h"
-#include "export/short_name.h"
 #include "io/escape.h"
 
 /* Sizes in pixels. viewer/flamegraph.js reads those that it needs from the SVG's attributes. */

@@ -1,7 +1,7 @@
 #include "export/html_data.h"
 
 #include "analysis/edges.h"
-#include "export/short_name.h"
+#include "base/short_name.h"
 #include "io/gzip.h"
 #include "print/args.h"
 #include "print/details.h"

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/short_name.h"
 #include "base/utf8.h"
-#include "export/short_name.h"
 
 enum { NAME_WIDTH = 72 };
 

@@ -1,4 +1,4 @@
-// Shortens a name to fit in a label, exactly as lib/export/short_name.c does. The page and the flame graph's
+// Shortens a name to fit in a label, exactly as lib/base/short_name.c does. The page and the flame graph's
 // SVG file both use it.
 
 const WIDE =

@@ -2,8 +2,8 @@
  *
  * The names are divided into their parts only here. share/viewer/page/short_name.js is given the
  * parts, and shortens in the same way when a label's width changes. */
-#ifndef MT_EXPORT_SHORT_NAME_H
-#define MT_EXPORT_SHORT_NAME_H
+#ifndef MT_BASE_SHORT_NAME_H
+#define MT_BASE_SHORT_NAME_H
 
 #include "base/buf.h"
 #include "base/signature.h"

@@ -1,4 +1,4 @@
-#include "export/short_name.h"
+#include "base/short_name.h"
 
 #include "base/number.h"
 #include "base/utf8.h"
