@@ -19,6 +19,8 @@ static const struct mt_option options[] = {
      NULL, 0},
     {"top", "N", mt_option_count, QUESTION(top),
      "explain the N slowest calls, and show what they share", NULL, 0},
+    {"finished", NULL, mt_option_flag, QUESTION(finished),
+     "leave out calls whose start or end is not in the trace", NULL, 0},
     {"track", "TRACK", mt_option_text, QUESTION(track),
      "take the call from this track, by name, glob, or thread ID; without NAME, explain "
      "a stretch of it",
@@ -68,8 +70,9 @@ static struct mt_error *check_question(const struct mt_why_question *question)
     if (question->name && has_edge)
         return mt_error_usage("--from and --to give a stretch of a track, and cannot be used with "
                               "a NAME or --at; to choose a call by its time, use only --at");
-    if (!question->name && question->top)
-        return mt_error_usage("--top needs the NAME of the calls to explain");
+    if (!question->name && (question->top || question->finished))
+        return mt_error_usage("%s needs the NAME of the calls to explain",
+                              question->top ? "--top" : "--finished");
     return NULL;
 }
 

@@ -98,15 +98,11 @@ static enum lack lack_of(const struct mt_why *why, const struct mt_thread_activi
 }
 
 /* Returns what makes a step of a chain doubtful. */
-static enum lack lack_of_step(const struct mt_why *why, const struct mt_link *link)
+static enum lack lack_of_step(const struct mt_link *link)
 {
-    const struct mt_trace *trace = why->trace;
     if (link->is.flags & MT_GUESSED)
         return NO_THREAD;
-    if (mt_trace_track(trace, link->is.thread)->kind != MT_TRACK_THREAD ||
-        mt_trace_is_kernel_span(trace, mt_trace_path_name(trace, link->is.path)))
-        return NO_LACK;
-    return mt_trace_track_source(trace, link->is.thread)->hides_interrupts ? NO_CONTEXT : NO_LACK;
+    return link->is.flags & MT_MAY_BE_CHANCE ? NO_CONTEXT : NO_LACK;
 }
 
 const char *mt_why_advice(const struct mt_why *why, size_t index)
@@ -122,7 +118,7 @@ const char *mt_why_advice(const struct mt_why *why, size_t index)
         const struct mt_chain *chain = &why->answers.items[i].chain;
         for (size_t k = 1; k < chain->links.count; k++) {
             const struct mt_link *link = &chain->links.items[k];
-            int64_t *sum_ns = &lacking_ns[link->first_child ? lack_of_step(why, link) : NO_LACK];
+            int64_t *sum_ns = &lacking_ns[link->first_child ? lack_of_step(link) : NO_LACK];
             *sum_ns = mt_add_clamped(*sum_ns, link->dur_ns);
         }
         for (size_t k = 0; k < chain->segments.count; k++) {
@@ -132,6 +128,10 @@ const char *mt_why_advice(const struct mt_why *why, size_t index)
             *sum_ns = mt_add_clamped(*sum_ns, segment->dur_ns);
         }
     }
+    const struct mt_found_call *slowest = &why->answers.items[0].call;
+    if ((!slowest->begin_seen || !slowest->end_seen) && !why->search.question.at.given && !index--)
+        return "The slowest call is cut off by the trace. Add --finished to explain the slowest of "
+               "those that begin and end in it.";
     for (int lack = 0; lack < NO_LACK; lack++) {
         const char *text = advice[lack][family_of(source)];
         if (text && lacking_ns[lack] > why->dur_ns / LEAST_SHARE && !index--)

@@ -52,6 +52,9 @@ static void put_ratio(struct mt_buf *buf, const struct mt_why_answer *answer, in
         mt_buf_printf(buf, ", %.*f times the typical %s", ratio < 9.95, ratio, typical.text);
     else
         mt_buf_printf(buf, "; a typical call takes %s", typical.text);
+    if (answer->peer_count < 10)
+        mt_buf_printf(buf, " (of %d call%s)", (int)answer->peer_count,
+                      mt_plural(answer->peer_count));
 }
 
 static void put_opening(struct mt_buf *buf, const struct mt_trace *trace,
@@ -118,18 +121,23 @@ static void put_further(struct mt_buf *buf, const struct mt_trace *trace, struct
     put_phase(buf, trace, phase);
 }
 
-/* Tells the first wait, the last one and the cause, while they explain a fifth of the first. */
+/* Tells the first wait, the last one and the cause, while they explain a fifth of the first. It
+ * stops at a waker that may be chance. */
 static enum phase put_reason(struct mt_buf *buf, const struct mt_trace *trace,
                              const struct mt_chain *chain)
 {
     const struct mt_link *root = chain->links.items;
     struct main_phase first = simplified(main_phase_under(chain, root));
-    mt_buf_printf(buf, " For %s (%s) it ", mt_label_duration(first.dur_ns).text,
-                  mt_label_percent(first.dur_ns, root->dur_ns).text);
+    if (first.dur_ns == root->dur_ns &&
+        mt_trace_track(trace, first.link->is.thread)->kind == MT_TRACK_ASYNC)
+        mt_buf_puts(buf, " It ");
+    else
+        mt_buf_printf(buf, " For %s (%s) it ", mt_label_duration(first.dur_ns).text,
+                      mt_label_percent(first.dur_ns, root->dur_ns).text);
     put_phase(buf, trace, first);
     struct main_phase before = first;
     struct main_phase last = first;
-    while (last.link->first_child) {
+    while (last.link->first_child && !(last.link->is.flags & MT_MAY_BE_CHANCE)) {
         struct main_phase next = simplified(main_phase_under(chain, last.link));
         if (next.dur_ns < first.link->dur_ns / 5)
             break;
@@ -144,15 +152,21 @@ static enum phase put_reason(struct mt_buf *buf, const struct mt_trace *trace,
     return phase_of(first.link);
 }
 
-/* Prefers the outermost callee that a typical call lacks, if that explains half of the increase. */
+/* Prefers the outermost callee that a typical call lacks, if such callees explain half of the
+ * increase by their own time. Otherwise it would be a mere wrapper. */
 static const struct mt_callee_difference *main_callee(const struct mt_why_answer *answer)
 {
     int64_t extra_ns =
         answer->call.span.total_ns - (answer->typical ? answer->typical->total_ns : 0);
+    int64_t new_ns = 0;
+    for (size_t i = 0; answer->typical && i < answer->callees.rows.count; i++)
+        if (!answer->callees.rows.items[i].typical.calls)
+            new_ns += answer->callees.rows.items[i].here.self_ns;
     const struct mt_callee_difference *best = NULL;
     for (size_t i = 0; i < answer->callees.rows.count; i++) {
         const struct mt_callee_difference *row = &answer->callees.rows.items[i];
-        if (answer->typical && !row->typical.calls && row->here.total_ns >= extra_ns / 2)
+        if (new_ns > extra_ns / 2 && !row->typical.calls && row->here.total_ns >= extra_ns / 2 &&
+            row->here.total_ns <= new_ns + new_ns / 4)
             return row;
         if (!best ||
             row->here.self_ns - row->typical.self_ns > best->here.self_ns - best->typical.self_ns)

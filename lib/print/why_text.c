@@ -323,6 +323,11 @@ static void put_shared(struct printer *self, const struct mt_why *why)
         }
         mt_table_finish(&self->table, self->buf);
     }
+    if (why->overlapping)
+        mt_buf_printf(
+            self->buf,
+            "  %zu of the calls overlap an earlier one, so one event can count several times.\n",
+            why->overlapping);
     mt_buf_puts(self->buf, has_causes || why->shared_callees.count
                                ? "  A row counts the calls in which it takes a tenth or more.\n"
                                : "  No callee adds a tenth to any of them.\n");

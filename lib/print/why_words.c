@@ -82,7 +82,10 @@ static void put_end_of_wait(struct mt_buf *buf, const struct mt_trace *trace,
 {
     if (is->holder && is->holder != is->thread)
         put_thread(buf, trace, ", which ", is->holder, " held");
-    if (is->other && is->other != is->holder)
+    if (is->flags & MT_MAY_BE_CHANCE)
+        put_thread(buf, trace, ", until it was woken by ", is->other,
+                   " or by an interrupt on its CPU");
+    else if (is->other && is->other != is->holder)
         put_thread(buf, trace, ", until ", is->other, " woke it");
     else if (is->flags & MT_WOKEN_BY_INTERRUPT && !is->other)
         mt_buf_puts(buf, ", until an interrupt woke it");

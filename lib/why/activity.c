@@ -150,6 +150,17 @@ static bool serves_others(struct question *self, mt_track_id waker)
     return false;
 }
 
+/* In a trace that hides interrupts, only a shared process or a binder call vouches for a waker. */
+static bool may_be_chance(const struct question *self, mt_track_id waker, mt_path_id path)
+{
+    const struct mt_trace *trace = self->history->trace;
+    const struct mt_track *thread = track_of(self, self->answer.is.thread);
+    return mt_trace_source(trace, thread->source)->hides_interrupts &&
+           thread->kind == MT_TRACK_THREAD && !track_of(self, waker)->serves_interrupts &&
+           (!thread->pid || thread->pid != track_of(self, waker)->pid) &&
+           !mt_trace_is_kernel_span(trace, mt_trace_path_name(trace, path));
+}
+
 static void ask_waiting(struct question *self, const struct mt_state_change *wait, mt_path_id path)
 {
     struct mt_thread_activity *is = &self->answer.is;
@@ -173,6 +184,8 @@ static void ask_waiting(struct question *self, const struct mt_state_change *wai
                 (wait->state == MT_ABSENT ? MT_NOT_CREATED : 0);
     if (track_of(self, is->thread)->kind == MT_TRACK_ASYNC && wait->quality == MT_ESTIMATED)
         is->flags |= MT_GUESSED;
+    if (by_thread && may_be_chance(self, wait->waker, path))
+        is->flags |= MT_MAY_BE_CHANCE;
 }
 
 static void ask_by_state(struct question *self, mt_path_id path)

@@ -23,9 +23,10 @@ enum mt_activity_flag {
     MT_KNOWN_READY = 1 << 4, /* MISSING: it was ready, and what had its CPU is unknown */
     MT_UNINTERRUPTIBLE = 1 << 5,
     MT_NOT_CREATED = 1 << 6,
-    MT_LOST = 1 << 7,         /* MISSING: in a gap of the data */
-    MT_GUESSED = 1 << 8,      /* it is a guess that an async span depended on `other` */
-    MT_NOT_SEEN_YET = 1 << 9, /* MISSING: before its first state */
+    MT_LOST = 1 << 7,           /* MISSING: in a gap of the data */
+    MT_GUESSED = 1 << 8,        /* it is a guess that an async span depended on `other` */
+    MT_NOT_SEEN_YET = 1 << 9,   /* MISSING: before its first state */
+    MT_MAY_BE_CHANCE = 1 << 10, /* an interrupt may have woken it while `other` ran */
 };
 
 /* What one thread was doing. It has no padding, so it serves as a key. */

@@ -74,6 +74,8 @@ static struct mt_error *step(struct walk *self, int64_t *now_ns)
         found.is = (struct mt_thread_activity){.kind = MT_CAUSE_MISSING, .thread = frame.thread};
         found.quality = MT_MISSING;
     }
+    if (found.is.flags & MT_MAY_BE_CHANCE)
+        found.quality = MT_MAX(found.quality, MT_ESTIMATED);
     int64_t until_ns = MT_MIN(found.until_ns, frame.to_ns);
     struct mt_segment stretch = {*now_ns, until_ns - *now_ns, 0, found.path,
                                  MT_MAX(found.quality, frame.quality)};

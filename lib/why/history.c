@@ -268,7 +268,7 @@ static size_t trim(void *items, size_t count, size_t item_size, const struct mt_
     return kept;
 }
 
-static int compare_windows(const void *left, const void *right)
+int mt_compare_windows(const void *left, const void *right)
 {
     const struct mt_window *a = left;
     const struct mt_window *b = right;
@@ -278,7 +278,7 @@ static int compare_windows(const void *left, const void *right)
 void mt_history_trim(struct mt_history *history, struct mt_window *windows, size_t count)
 {
     if (count)
-        qsort(windows, count, sizeof *windows, compare_windows);
+        qsort(windows, count, sizeof *windows, mt_compare_windows);
     history->changes = 0;
 #define TRIM(timeline)                                                                             \
     (history->changes += (timeline)->count =                                                       \

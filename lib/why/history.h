@@ -56,6 +56,9 @@ struct mt_window {
     int64_t to_ns;
 };
 
+/* For qsort(); the earliest start comes first. */
+int mt_compare_windows(const void *left, const void *right);
+
 /* The caller sets `trace`, and zeroes the rest. Track 0 stands for the one CPU of a source that has
  * no switches. */
 struct mt_history {

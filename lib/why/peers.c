@@ -54,14 +54,15 @@ struct mt_error *mt_peers_add(struct mt_peers *peers, const struct mt_history *h
     return NULL;
 }
 
-const struct mt_peer *mt_peers_typical(const struct mt_peers *peers, const struct mt_span *call)
+const struct mt_peer *mt_peers_nearest(const struct mt_peers *peers, int64_t dur_ns,
+                                       const struct mt_span *call, mt_name_id name,
+                                       const struct mt_peer *nearest)
 {
-    int64_t median_ns = mt_stats_percentile(&peers->stats, 50);
-    const struct mt_peer *nearest = NULL;
     for (size_t i = 0; i < peers->kept.count; i++) {
         const struct mt_peer *peer = &peers->kept.items[i];
         if ((peer->call.path != call->path || peer->call.begin_ns != call->begin_ns) &&
-            (!nearest || distance(&peer->call, median_ns) < distance(&nearest->call, median_ns)))
+            (!name || peer->call.name == name) &&
+            (!nearest || distance(&peer->call, dur_ns) < distance(&nearest->call, dur_ns)))
             nearest = peer;
     }
     return nearest;

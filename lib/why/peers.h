@@ -24,8 +24,11 @@ struct mt_peers {
 struct mt_error *mt_peers_add(struct mt_peers *peers, const struct mt_history *history,
                               const struct mt_span *call, int64_t *allowance);
 
-/* Returns the kept call that is nearest to the median and is not `call`, or NULL. */
-const struct mt_peer *mt_peers_typical(const struct mt_peers *peers, const struct mt_span *call);
+/* Returns the kept call that is nearest to this duration and is not `call`, or `nearest` if that is
+ * nearer. Unless `name` is 0, it must have that name. */
+const struct mt_peer *mt_peers_nearest(const struct mt_peers *peers, int64_t dur_ns,
+                                       const struct mt_span *call, mt_name_id name,
+                                       const struct mt_peer *nearest);
 
 void mt_peers_deinit(struct mt_peers *peers);
 

@@ -108,6 +108,8 @@ static struct mt_error *end_call(struct mt_search *search, struct mt_search_name
                             is_first ? &(int64_t){0} : &search->allowance));
     }
     search->matches++;
+    if (search->question.finished && !(call->begin_seen && call->end_seen))
+        return NULL;
     if (span->nested || !is_open_in_time(search, call) || !is_on_wanted_track(search, span->track))
         return NULL;
     /* A command that a report prints must not lead to an overload that calls this one. */
@@ -163,11 +165,8 @@ struct mt_error *mt_search_trim(struct mt_search *search)
         if (search->tracks.items[id].begins_seen.count)
             open.from_ns = MT_MIN(open.from_ns, search->tracks.items[id].open_since_ns);
     MT_TRY(MT_VEC_PUSH(&search->windows, search->question.name ? open : mt_search_stretch(search)));
-    for (size_t i = 0; i < search->found.count; i++) {
-        const struct mt_found_call *call = &search->found.items[i];
-        MT_TRY(
-            MT_VEC_PUSH(&search->windows, (struct mt_window){call->span.begin_ns, call->end_ns}));
-    }
+    for (size_t i = 0; i < search->found.count; i++)
+        MT_TRY(MT_VEC_PUSH(&search->windows, mt_found_call_window(&search->found.items[i])));
     mt_history_trim(&search->history, search->windows.items, search->windows.count);
     return NULL;
 }
@@ -200,6 +199,18 @@ const struct mt_peers *mt_search_peers(const struct mt_search *search, const str
         peers = family;
     }
     return peers->stats.count > call->whole ? peers : NULL;
+}
+
+const struct mt_peer *mt_search_typical(const struct mt_search *search,
+                                        const struct mt_peers *peers, const struct mt_span *call)
+{
+    int64_t median_ns = mt_stats_percentile(&peers->stats, 50);
+    const struct mt_peer *nearest = mt_peers_nearest(peers, median_ns, call, 0, NULL);
+    uint32_t family = search->names.items[call->name].family;
+    if (!family)
+        return nearest;
+    return mt_peers_nearest(&search->peers.items[search->peers_of_family.items[family] - 1],
+                            median_ns, call, call->name, nearest);
 }
 
 void mt_search_deinit(struct mt_search *search)

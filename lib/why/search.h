@@ -13,7 +13,8 @@ struct mt_why_question {
     struct mt_time_bound at;
     struct mt_time_bound from;
     struct mt_time_bound to;
-    size_t top; /* how many calls to explain; 0 for one */
+    size_t top;    /* how many calls to explain; 0 for one */
+    bool finished; /* only calls whose start and end are in the trace */
 };
 
 struct mt_found_call {
@@ -22,6 +23,11 @@ struct mt_found_call {
     bool begin_seen;
     bool end_seen;
 };
+
+static inline struct mt_window mt_found_call_window(const struct mt_found_call *call)
+{
+    return (struct mt_window){call->span.begin_ns, call->end_ns};
+}
 
 struct mt_search_name {
     bool known;
@@ -77,6 +83,10 @@ void mt_search_finish(struct mt_search *search);
  * differ in numbers, it sets *name to the form that they share. */
 const struct mt_peers *mt_search_peers(const struct mt_search *search, const struct mt_span *call,
                                        struct mt_str *name);
+
+/* Returns the one of those calls whose callees are compared with this one's, or NULL. */
+const struct mt_peer *mt_search_typical(const struct mt_search *search,
+                                        const struct mt_peers *peers, const struct mt_span *call);
 
 void mt_search_deinit(struct mt_search *search);
 

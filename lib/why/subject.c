@@ -170,11 +170,14 @@ struct mt_error *mt_subject_no_call(const struct mt_search *search)
     struct mt_buf text = {0};
     mt_buf_printf(&text, "%s: '%s' has %s call%s, but none", trace->name, question->name,
                   mt_label_count(search->matches).text, mt_plural(search->matches));
+    mt_buf_puts(&text, question->finished ? " with a start and an end" : "");
     if (question->track)
         mt_buf_printf(&text, " on '%s'", question->track);
     if (question->at.given)
         mt_buf_printf(&text, " that is open at %s s", mt_label_seconds(at_ns).text);
     mt_buf_printf(&text, "; leave out %s to explain the slowest",
-                  question->at.given ? "--at" : "--track");
+                  question->at.given ? "--at"
+                  : question->track  ? "--track"
+                                     : "--finished");
     return error_from(&text);
 }

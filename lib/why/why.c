@@ -86,10 +86,14 @@ static struct mt_error *compare_with_peers(struct mt_why *why, struct mt_why_ans
         answer->typical_ns = mt_stats_percentile(stats, 50);
         answer->peer_count = stats->count;
     }
-    const struct mt_peer *typical = peers ? mt_peers_typical(peers, call) : NULL;
+    const struct mt_peer *typical = peers ? mt_search_typical(&why->search, peers, call) : NULL;
     answer->typical = typical ? &typical->call : NULL;
     struct mt_callees callees = {0};
     struct mt_error *error = mt_callees_of(&callees, &why->search.history, call);
+    /* Async spans with one name and ID nest only because their ends cannot be told apart. */
+    if (mt_trace_track(why->trace, call->track)->kind == MT_TRACK_ASYNC &&
+        callees.rows.count == 2 && callees.rows.items[1].name == call->name)
+        callees.rows.count = 1;
     if (!error)
         error = mt_callees_compare(&answer->callees, why->trace, &callees,
                                    typical ? &typical->callees : &(struct mt_callees){0});
@@ -102,7 +106,7 @@ static struct mt_error *explain(struct mt_why *why, const struct mt_found_call *
 {
     MT_TRY(MT_VEC_PUSH(&why->answers, (struct mt_why_answer){.call = *call, .typical_ns = -1}));
     struct mt_why_answer *answer = MT_VEC_LAST(&why->answers);
-    struct mt_window window = {call->span.begin_ns, call->end_ns};
+    struct mt_window window = mt_found_call_window(call);
     MT_TRY(mt_chain_follow(&answer->chain, &why->search.history, mt_why_thread_of(why->trace, call),
                            window));
     MT_TRY(mt_causes_add(&answer->causes, why->trace, &answer->chain));
@@ -152,6 +156,21 @@ static int compare_shared(const void *left, const void *right)
                                       : mt_str_compare(a->name, b->name);
 }
 
+static struct mt_error *count_overlaps(struct mt_why *why)
+{
+    struct mt_search *search = &why->search;
+    search->windows.count = 0;
+    for (size_t i = 0; i < search->found.count; i++)
+        MT_TRY(MT_VEC_PUSH(&search->windows, mt_found_call_window(&search->found.items[i])));
+    MT_VEC_SORT(&search->windows, mt_compare_windows);
+    int64_t end_ns = INT64_MIN;
+    for (size_t i = 0; i < search->windows.count; i++) {
+        why->overlapping += search->windows.items[i].from_ns < end_ns;
+        end_ns = MT_MAX(end_ns, search->windows.items[i].to_ns);
+    }
+    return NULL;
+}
+
 struct mt_error *mt_why_finish(struct mt_why *why, const struct mt_report *stored)
 {
     struct mt_search *search = &why->search;
@@ -168,6 +187,7 @@ struct mt_error *mt_why_finish(struct mt_why *why, const struct mt_report *store
     for (size_t i = 0; i < search->found.count; i++)
         MT_TRY(explain(why, &search->found.items[i], stored));
     mt_causes_finish(&why->shared);
+    MT_TRY(count_overlaps(why));
     struct mt_intern names = {0};
     struct mt_error *error = share_callees(why, &names);
     mt_intern_deinit(&names);

@@ -42,6 +42,7 @@ struct mt_why {
     MT_VEC(struct mt_why_answer) answers; /* the slowest first */
     /* The sums over all answers. */
     int64_t dur_ns;
+    size_t overlapping; /* the calls that begin while another is open */
     struct mt_causes shared;
     MT_VEC(struct mt_shared_callee) shared_callees;
 

@@ -39,7 +39,8 @@ class Comparison(unittest.TestCase):
         self.assertEqual([(row["name"], row["total_ns"], row["self_ns"], row["typical_calls"])
                           for row in answer["callees"]],
                          [("erase", 700000, 50000, 0), ("spin", 650000, 650000, 0), ("read", 40000, 40000, 1)])
-        self.assertIn("8.0 times the typical 100.000 us. erase took 700.000 us, and a typical call does not run it.",
+        self.assertIn("8.0 times the typical 100.000 us (of 9 calls). erase took 700.000 us, and a typical call does "
+                      "not run it.",
                       answer["text"])
 
     def test_a_callee_that_took_longer(self):
@@ -55,6 +56,20 @@ class Comparison(unittest.TestCase):
         for name in "frame*", "frame 503":
             answer = why(trace, name)
             self.assertEqual((answer["name"], answer["typical_ns"], answer["typical_of"]), ("frame 503", 100000, 9))
+
+    def test_the_first_call_of_a_name_with_a_number_can_be_the_typical_one(self):
+        trace = chrome(("job 1", 0, 80), ("job 1", 100, 4), ("job 1", 200, 300))
+        self.assertEqual(why(trace, "job*")["typical_call"]["dur_ns"], 80000)
+
+    def test_a_new_wrapper_is_not_blamed_for_its_callee(self):
+        trace = chrome(("f", 0, 20), ("measure", 1, 10), ("f", 100, 20), ("measure", 101, 10),
+                       ("f", 200, 520), ("resynced", 201, 515), ("measure", 202, 510))
+        self.assertIn("measure took 510.000 us, against 10.000 us", why(trace, "f")["text"])
+
+    def test_finished_calls_only(self):
+        trace = saved(line(0, "B|10|f") + line(5, "E|10") + line(10, "B|10|f") + line(90, "B|10|g") + line(99, "E|10"))
+        self.assertIn("f took at least 89.000 us", why(trace, "f")["text"])
+        self.assertEqual(why(trace, "f", "--finished")["dur_ns"], 5000)
 
     def test_a_single_call_has_no_typical_one(self):
         answer = why(STEPS, "erase")
@@ -122,6 +137,15 @@ class Output(unittest.TestCase):
         self.assertEqual([(row["kind"], row["tid"], row["dur_ns"] // 1000) for row in why(saved(text), "nap")["path"]],
                          [("running", 11, 10), ("waiting", 11, 180), ("preempted", None, 5), ("running", 59, 3),
                           ("preempted", 59, 2), ("running", 11, 10)])
+
+    def test_a_waker_in_another_process_is_doubted_if_interrupts_are_hidden(self):
+        for tgid, quality in (10, "valid"), (20, "estimated"):
+            trace = saved(switch(0, 0, "R", 11) + line(10, "B|10|f") + switch(20, 11, "S", 21) +
+                          line(90, "comm=t11 pid=11 prio=120 target_cpu=000", pid=21, tgid=tgid, name="sched_wakeup") +
+                          switch(95, 21, "S", 11).replace("(   10)", f"({tgid:>5})") + line(99, "E|10"))
+            answer = why(trace, "f")
+            self.assertEqual((answer["path"][1]["tid"], answer["path"][1]["quality"]), (21, quality))
+            self.assertEqual("or by an interrupt" in answer["text"], tgid == 20)
 
 
 class Errors(unittest.TestCase):

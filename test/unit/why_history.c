@@ -106,7 +106,8 @@ UNIT_TEST(the_typical_call_is_near_the_median_of_widely_spread_calls)
             assert_ok(mt_peers_add(&peers, &history, &call, &(int64_t){1}));
         }
         int64_t median_ns = mt_stats_percentile(&peers.stats, 50);
-        int64_t typical_ns = mt_peers_typical(&peers, nth_call(0))->call.total_ns;
+        int64_t typical_ns =
+            mt_peers_nearest(&peers, median_ns, nth_call(0), 0, NULL)->call.total_ns;
         ck_assert_int_lt(llabs(typical_ns - median_ns), median_ns / 16);
         mt_peers_deinit(&peers);
     }
