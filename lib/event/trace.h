@@ -47,6 +47,7 @@ struct mt_track {
      * The thread that it interrupts stays MT_RUNNING. */
     mt_track_id on_cpu;
     bool serves_interrupts; /* a thread that runs handlers or timers; this is known at the end */
+    uint32_t frequency_of;  /* of a counter of a CPU's frequency in kHz: that CPU's number + 1 */
     /* The counter only draws what other events say, such as the level of a queue. */
     bool derived;
 

@@ -67,7 +67,11 @@ static struct mt_error *read_clock(struct mt_timeline *self, mt_track_id writer)
         mt_buf_printf(&self->scratch, "CPU %" PRId64 " %s", cpu,
                       idle ? "idle state" : "frequency (kHz)");
     MT_TRY(mt_buf_error(&self->scratch));
-    return add_counter(self, 0, mt_buf_str(&self->scratch), value);
+    MT_TRY(add_counter(self, 0, mt_buf_str(&self->scratch), value));
+    if (mt_str_is(self->record->name, "cpu_frequency"))
+        mt_trace_track(self->source->trace, MT_VEC_LAST(&self->events)->track)->frequency_of =
+            (uint32_t)cpu + 1;
+    return NULL;
 }
 
 static uint64_t async_key(const struct mt_mark *mark, int64_t pid)

@@ -88,6 +88,8 @@ static enum lack lack_of(const struct mt_why *why, const struct mt_thread_activi
     const struct mt_history *history = &why->search.history;
     if (is->flags & MT_LOST)
         return NO_DATA;
+    if (is->flags & (MT_OUTSIDE_TRACE | MT_NOT_CREATED))
+        return NO_LACK;
     if (!mt_trace_track_source(why->trace, is->thread)->has_cpu_time)
         return NO_SWITCHES;
     if (is->kind == MT_CAUSE_MISSING)

@@ -145,6 +145,16 @@ static void put_times(struct mt_json *json, const char *const keys[3], bool know
     mt_json_int_if(json, keys[2], known, times.self_ns);
 }
 
+static void put_cpu_use(struct mt_json *json, struct mt_cpu_use use)
+{
+    mt_json_open(json, "cpus", '[');
+    for (int cpu = 0; cpu < 64; cpu++)
+        if (use.cpus >> cpu & 1)
+            mt_json_int(json, NULL, cpu);
+    mt_json_close(json, ']');
+    mt_json_int_if(json, "mean_khz", use.mean_khz, use.mean_khz);
+}
+
 static void put_comparison(struct printer *self, const struct mt_why_answer *answer)
 {
     struct mt_json *json = &self->json;
@@ -154,6 +164,7 @@ static void put_comparison(struct printer *self, const struct mt_why_answer *ans
         put_track(self, "track", answer->typical->track);
         mt_json_int(json, "ts_ns", answer->typical->begin_ns);
         mt_json_int(json, "dur_ns", answer->typical->total_ns);
+        put_cpu_use(json, answer->typical_cpu_use);
         mt_json_close(json, '}');
     } else {
         mt_json_text(json, "typical_call", NULL);
@@ -187,6 +198,7 @@ static struct mt_error *put_answer(struct printer *self, const struct mt_why_ans
     mt_json_text(json, "quality", mt_quality_name(call->quality));
     mt_json_int_if(json, "typical_ns", answer->typical_ns >= 0, answer->typical_ns);
     mt_json_int(json, "typical_of", answer->peer_count);
+    put_cpu_use(json, answer->cpu_use);
     self->text.size = 0;
     mt_why_put_summary(&self->text, self->why, answer);
     MT_TRY(mt_buf_error(&self->text));

@@ -39,7 +39,8 @@ static struct main_phase main_phase_under(const struct mt_chain *chain,
     return *longest;
 }
 
-static void put_ratio(struct mt_buf *buf, const struct mt_why_answer *answer, int64_t dur_ns)
+static void put_ratio(struct mt_buf *buf, const struct mt_trace *trace,
+                      const struct mt_why_answer *answer, int64_t dur_ns)
 {
     if (answer->typical_ns < 0) {
         mt_buf_puts(buf, answer->call.span.whole ? "; it is the only whole call of its name"
@@ -52,7 +53,10 @@ static void put_ratio(struct mt_buf *buf, const struct mt_why_answer *answer, in
         mt_buf_printf(buf, ", %.*f times the typical %s", ratio < 9.95, ratio, typical.text);
     else
         mt_buf_printf(buf, "; a typical call takes %s", typical.text);
-    if (answer->peer_count < 10)
+    if (answer->typical && answer->typical->track != answer->call.span.track &&
+        mt_trace_track(trace, answer->typical->track)->kind == MT_TRACK_THREAD)
+        mt_buf_puts(buf, " (over several threads)");
+    else if (answer->peer_count < 10)
         mt_buf_printf(buf, " (of %d call%s)", (int)answer->peer_count,
                       mt_plural(answer->peer_count));
 }
@@ -82,7 +86,7 @@ static void put_opening(struct mt_buf *buf, const struct mt_trace *trace,
     if (spans_gap)
         mt_buf_printf(buf, ", if it went on through the %s without data",
                       mt_label_duration(dur_ns - call->span.total_ns).text);
-    put_ratio(buf, answer, dur_ns);
+    put_ratio(buf, trace, answer, dur_ns);
     mt_buf_char(buf, '.');
 }
 
@@ -118,7 +122,7 @@ static void put_further(struct mt_buf *buf, const struct mt_trace *trace, struct
                       mt_plural(passed));
     mt_why_put_track(buf, trace, phase.link->is.thread, true);
     mt_buf_char(buf, ' ');
-    put_phase(buf, trace, phase);
+    mt_why_put_activity(buf, trace, phase.link);
 }
 
 /* Tells the first wait, the last one and the cause, while they explain a fifth of the first. It
@@ -138,7 +142,8 @@ static enum phase put_reason(struct mt_buf *buf, const struct mt_trace *trace,
     struct main_phase before = first;
     struct main_phase last = first;
     while (last.link->first_child && !(last.link->is.flags & MT_MAY_BE_CHANCE)) {
-        struct main_phase next = simplified(main_phase_under(chain, last.link));
+        struct main_phase next = main_phase_under(chain, last.link);
+        next.dur_ns = next.link->dur_ns;
         if (next.dur_ns < first.link->dur_ns / 5)
             break;
         before = last;
@@ -214,6 +219,13 @@ static bool is_mostly_inversion(const struct mt_why_answer *answer)
     return inverted_ns > (call->end_ns - call->span.begin_ns) / 2;
 }
 
+/* The cores of a phone differ in speed even at one frequency. */
+static bool may_be_slower(struct mt_cpu_use use, struct mt_cpu_use typical)
+{
+    return use.mean_khz && typical.mean_khz &&
+           (!(use.cpus & typical.cpus) || use.mean_khz + use.mean_khz / 3 < typical.mean_khz);
+}
+
 void mt_why_put_summary(struct mt_buf *buf, const struct mt_why *why,
                         const struct mt_why_answer *answer)
 {
@@ -224,9 +236,24 @@ void mt_why_put_summary(struct mt_buf *buf, const struct mt_why *why,
         put_callee(buf, answer);
         return;
     }
+    const struct mt_link *first =
+        &answer->chain.links.items[answer->chain.links.items[0].first_child];
+    if (first->is.flags & MT_GUESSED && first->is.other) {
+        mt_buf_puts(buf, " It belongs to no thread, so the causes below are only those of ");
+        mt_why_put_track(buf, why->trace, first->is.other, true);
+        mt_buf_puts(buf, ", which finished it.");
+        return;
+    }
     enum phase phase = put_reason(buf, why->trace, &answer->chain);
     if (phase == WAITS && is_mostly_inversion(answer))
         mt_buf_puts(buf, " This is a priority inversion.");
     if (answer->typical && (phase == RUNS || phase == IS_UNKNOWN))
         put_callee(buf, answer);
+    if (phase == RUNS && may_be_slower(answer->cpu_use, answer->typical_cpu_use)) {
+        mt_buf_puts(buf, " It ran ");
+        mt_why_put_cpu_use(buf, answer->cpu_use);
+        mt_buf_puts(buf, ", and a typical call ");
+        mt_why_put_cpu_use(buf, answer->typical_cpu_use);
+        mt_buf_char(buf, '.');
+    }
 }

@@ -248,10 +248,14 @@ static void put_callees(struct printer *self, const struct mt_why_answer *answer
     if (answer->callees.rows.count < 2)
         return;
     if (typical) {
-        mt_buf_printf(self->buf, "\nCompared with a typical call: the one of %s at %s s, out of %s",
+        mt_buf_printf(self->buf, "\nCompared with a typical call: the one of %s at %s s",
                       mt_label_duration(typical->total_ns).text,
-                      mt_label_seconds(typical->begin_ns).text,
-                      mt_label_count(answer->peer_count).text);
+                      mt_label_seconds(typical->begin_ns).text);
+        if (typical->track != answer->call.span.track) {
+            mt_buf_puts(self->buf, " on ");
+            mt_why_put_track(self->buf, self->trace, typical->track, true);
+        }
+        mt_buf_printf(self->buf, ", out of %s", mt_label_count(answer->peer_count).text);
         mt_buf_puts(self->buf, answer->peer_name.size ? " named " : "");
         mt_why_put_name(self->buf, answer->peer_name);
         mt_buf_char(self->buf, '\n');
@@ -285,6 +289,21 @@ static void put_callees(struct printer *self, const struct mt_why_answer *answer
         mt_buf_printf(self->buf, "  --format json lists %zu more.\n", count - shown);
 }
 
+/* On a device with one CPU, there is nothing to tell. */
+static void put_cpus(struct printer *self, const struct mt_why_answer *answer)
+{
+    struct mt_cpu_use use = answer->cpu_use;
+    if (!use.cpus || ((use.cpus | answer->typical_cpu_use.cpus) == 1 && !use.mean_khz))
+        return;
+    mt_buf_puts(self->buf, "  Its own thread ran ");
+    mt_why_put_cpu_use(self->buf, use);
+    if (answer->typical_cpu_use.cpus) {
+        mt_buf_puts(self->buf, ", and that of a typical call ");
+        mt_why_put_cpu_use(self->buf, answer->typical_cpu_use);
+    }
+    mt_buf_puts(self->buf, ".\n");
+}
+
 static void put_answer(struct printer *self, const struct mt_why *why,
                        const struct mt_why_answer *answer)
 {
@@ -295,6 +314,7 @@ static void put_answer(struct printer *self, const struct mt_why *why,
     if (!mt_why_knows_no_cause(answer)) {
         mt_buf_puts(self->buf, "\nCauses\n");
         put_causes(self, &answer->causes, 0);
+        put_cpus(self, answer);
     }
     if (answer->chain.links.count > 2 && !mt_why_knows_no_cause(answer))
         put_chain(self, &answer->chain);

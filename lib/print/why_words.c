@@ -4,6 +4,7 @@
 
 #include "base/short_name.h"
 #include "base/utf8.h"
+#include "ring/facts.h"
 
 enum { NAME_WIDTH = 72 };
 
@@ -47,7 +48,8 @@ void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track
         mt_why_put_name(buf, mt_trace_name(trace, track->process_name));
         mt_buf_char(buf, ')');
     }
-    if (track->kind != MT_TRACK_THREAD || !track->pid)
+    if (track->kind != MT_TRACK_THREAD || mt_ring_facts_in(mt_trace_track_source(trace, id)) ||
+        (!track->pid && !mt_trace_track_source(trace, id)->has_cpu_time))
         return;
     mt_buf_printf(buf, " (%" PRId64, track->id);
     if (track->pid != track->id && track->process_name) {
@@ -55,6 +57,26 @@ void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track
         mt_why_put_name(buf, mt_trace_name(trace, track->process_name));
     }
     mt_buf_char(buf, ')');
+}
+
+void mt_why_put_cpu_use(struct mt_buf *buf, struct mt_cpu_use use)
+{
+    mt_buf_printf(buf, "on CPU%s", mt_plural(__builtin_popcountll(use.cpus)));
+    const char *separator = " ";
+    for (int first = 0; first < 64; first++) {
+        if (!(use.cpus >> first & 1))
+            continue;
+        int last = first;
+        while (last < 63 && use.cpus >> (last + 1) & 1)
+            last++;
+        mt_buf_printf(buf, "%s%d", separator, first);
+        if (last > first)
+            mt_buf_printf(buf, "-%d", last);
+        separator = ", ";
+        first = last;
+    }
+    if (use.mean_khz)
+        mt_buf_printf(buf, " at %s MHz", mt_label_count((use.mean_khz + 500) / 1000).text);
 }
 
 static void put_thread(struct mt_buf *buf, const struct mt_trace *trace, const char *before,
@@ -137,6 +159,10 @@ static const char *unknown_state(const struct mt_thread_activity *is)
 {
     if (is->flags & MT_LOST)
         return "was in a gap of the data";
+    if (is->flags & MT_OUTSIDE_TRACE)
+        return "was outside the trace";
+    if (is->flags & MT_NOT_CREATED)
+        return "did not exist";
     if (is->flags & MT_KNOWN_READY)
         return "was ready, but what had its CPU is unknown";
     return is->flags & MT_NOT_SEEN_YET ? "had not appeared in the trace yet"

@@ -22,6 +22,9 @@ void mt_why_put_track(struct mt_buf *buf, const struct mt_trace *trace, mt_track
 void mt_why_put_activity(struct mt_buf *buf, const struct mt_trace *trace,
                          const struct mt_link *link);
 
+/* Appends words such as "on CPUs 0-3 at 1.20 GHz". */
+void mt_why_put_cpu_use(struct mt_buf *buf, struct mt_cpu_use use);
+
 /* Appends the sentences that open an answer. */
 void mt_why_put_summary(struct mt_buf *buf, const struct mt_why *why,
                         const struct mt_why_answer *answer);

@@ -169,8 +169,10 @@ static void ask_waiting(struct question *self, const struct mt_state_change *wai
     by_interrupt = by_interrupt || (wait->waker && serves_others(self, wait->waker));
     bool by_thread = wait->waker && wait->waker != is->thread && !by_interrupt &&
                      track_of(self, wait->waker)->role != MT_IDLE_THREAD;
-    if (wait->state == MT_ABSENT && !by_thread)
+    if (wait->state == MT_ABSENT && !by_thread) {
+        is->flags = MT_NOT_CREATED;
         return;
+    }
     answer(self, by_thread ? MT_CAUSE_ELSEWHERE : MT_CAUSE_WAITING,
            by_thread || by_interrupt ? wait->waker : 0);
     is->path = path;
@@ -264,11 +266,12 @@ struct mt_activity_stretch mt_activity_at(const struct mt_history *history, mt_t
     struct mt_activity_stretch *found = &self.answer;
     struct mt_call_change call = call_of(&self, track);
     const struct mt_trace *trace = history->trace;
-    if (ts_ns < trace->begin_ns) {
-        end_by(&self, trace->begin_ns);
+    if (ts_ns < trace->begin_ns || ts_ns >= trace->end_ns) {
+        found->is.flags = MT_OUTSIDE_TRACE;
+        end_by(&self, ts_ns < trace->begin_ns ? trace->begin_ns : INT64_MAX);
     } else if (call.how == MT_CALLS_LOST) {
         found->is.flags = MT_LOST;
-    } else if (ts_ns < trace->end_ns) {
+    } else {
         end_by(&self, trace->end_ns);
         ask(&self, call.path, alone);
     }

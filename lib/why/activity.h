@@ -27,6 +27,7 @@ enum mt_activity_flag {
     MT_GUESSED = 1 << 8,        /* it is a guess that an async span depended on `other` */
     MT_NOT_SEEN_YET = 1 << 9,   /* MISSING: before its first state */
     MT_MAY_BE_CHANCE = 1 << 10, /* an interrupt may have woken it while `other` ran */
+    MT_OUTSIDE_TRACE = 1 << 11,
 };
 
 /* What one thread was doing. It has no padding, so it serves as a key. */

@@ -161,6 +161,17 @@ static struct mt_error *add_switch(struct mt_history *history, const struct mt_e
     return add_owner(history, cpu, change);
 }
 
+static struct mt_error *add_frequency(struct mt_history *history, const struct mt_event *event)
+{
+    uint32_t cpu = mt_trace_track(history->trace, event->track)->frequency_of;
+    if (!cpu)
+        return NULL;
+    MT_TRY(mt_map_put(&history->frequency_of, cpu - 1, event->track));
+    return add_owner(
+        history, &track_of(history, event->track)->owners,
+        (struct mt_owner_change){.ts_ns = event->ts_ns, .owner = (uint32_t)event->args[0].integer});
+}
+
 static struct mt_error *lose_track(struct mt_history *history, mt_track_id id,
                                    const struct mt_event *gap)
 {
@@ -211,6 +222,8 @@ struct mt_error *mt_history_add(struct mt_history *history, const struct mt_even
     case MT_EVENT_GIVE:
         track_of(history, event->track)->holder = event->holder;
         return NULL;
+    case MT_EVENT_COUNTER:
+        return add_frequency(history, event);
     case MT_EVENT_GAP:
         return add_gap(history, event);
     default:
@@ -304,4 +317,5 @@ void mt_history_deinit(struct mt_history *history)
         MT_VEC_FREE(&track->open_handlers);
     }
     MT_VEC_FREE(&history->tracks);
+    mt_map_deinit(&history->frequency_of);
 }

@@ -28,7 +28,7 @@ struct mt_state_change {
     bool unfinished; /* the data does not show its end */
 };
 
-/* Who has a CPU, or which CPU a thread has. */
+/* Who has a CPU, or which CPU a thread has. On a counter of a CPU's frequency, `owner` is that. */
 struct mt_owner_change {
     int64_t ts_ns;
     mt_track_id owner;       /* 0 for none */
@@ -64,8 +64,9 @@ int mt_compare_windows(const void *left, const void *right);
 struct mt_history {
     const struct mt_trace *trace;
     MT_VEC(struct mt_track_history) tracks;
-    size_t changes;     /* in all timelines */
-    int64_t gap_end_ns; /* the latest */
+    struct mt_map frequency_of; /* a CPU's number to the track of that counter */
+    size_t changes;             /* in all timelines */
+    int64_t gap_end_ns;         /* the latest */
     bool has_gaps;
     bool has_states;
     bool has_wakers;

@@ -48,6 +48,8 @@ struct mt_error *mt_peers_add(struct mt_peers *peers, const struct mt_history *h
     if (!peer)
         return NULL;
     peer->call = *call;
+    peer->cpu_use = mt_cpu_use_of(
+        history, call->track, (struct mt_window){call->begin_ns, call->begin_ns + call->total_ns});
     peer->callees.rows.count = peer->callees.changes = 0;
     MT_TRY(mt_callees_of(&peer->callees, history, call));
     *allowance -= (int64_t)peer->callees.changes;

@@ -5,10 +5,12 @@
 
 #include "analysis/stats.h"
 #include "why/callees.h"
+#include "why/cpu_use.h"
 
 struct mt_peer {
     struct mt_span call;
     struct mt_callees callees;
+    struct mt_cpu_use cpu_use;
 };
 
 /* A zeroed struct is empty. */

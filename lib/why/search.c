@@ -97,6 +97,9 @@ static struct mt_error *end_call(struct mt_search *search, struct mt_search_name
 {
     const struct mt_span *span = &call->span;
     struct mt_peers *peers = search->peers.items;
+    search->matches += name.matches;
+    if (!is_on_wanted_track(search, span->track))
+        return NULL;
     if (span->whole && name.family)
         MT_TRY(mt_peers_add(&peers[search->peers_of_family.items[name.family] - 1],
                             &search->history, span, &search->allowance));
@@ -107,10 +110,9 @@ static struct mt_error *end_call(struct mt_search *search, struct mt_search_name
         MT_TRY(mt_peers_add(&peers[name.peers - 1], &search->history, span,
                             is_first ? &(int64_t){0} : &search->allowance));
     }
-    search->matches++;
     if (search->question.finished && !(call->begin_seen && call->end_seen))
         return NULL;
-    if (span->nested || !is_open_in_time(search, call) || !is_on_wanted_track(search, span->track))
+    if (span->nested || !is_open_in_time(search, call))
         return NULL;
     /* A command that a report prints must not lead to an overload that calls this one. */
     if (search->question.at.given && name.is_exact && !search->has_exact) {

@@ -82,6 +82,27 @@ static struct mt_error *outside(const struct mt_trace *trace, const char *what)
                         mt_label_seconds(trace->end_ns).text);
 }
 
+/* An edge that was not given is where the thread was created, or where it ended. */
+static void fit_to_life(const struct mt_search *search, struct mt_found_call *stretch)
+{
+    const struct mt_track_history *track = &search->history.tracks.items[stretch->span.track];
+    struct mt_window life = {INT64_MAX, INT64_MIN};
+    bool has_absence = false;
+    for (size_t i = 0; i + 1 < track->states.count; i++) {
+        const struct mt_state_change *change = &track->states.items[i];
+        has_absence |= change->state == MT_ABSENT;
+        if (change->state != MT_ABSENT && change->state != MT_STATE_UNKNOWN)
+            life = (struct mt_window){MT_MIN(life.from_ns, change->ts_ns), change[1].ts_ns};
+    }
+    if (!has_absence || life.from_ns >= stretch->end_ns || life.to_ns <= stretch->span.begin_ns)
+        return;
+    if (!search->question.from.given)
+        stretch->span.begin_ns = life.from_ns;
+    if (!search->question.to.given)
+        stretch->end_ns = life.to_ns;
+    stretch->span.total_ns = stretch->end_ns - stretch->span.begin_ns;
+}
+
 struct mt_error *mt_subject_stretch(const struct mt_search *search, struct mt_found_call *stretch)
 {
     const struct mt_trace *trace = search->history.trace;
@@ -108,7 +129,10 @@ struct mt_error *mt_subject_stretch(const struct mt_search *search, struct mt_fo
     }
     if (!best)
         return no_track(search);
-    return count > 1 ? several_tracks(search, window, best, count) : NULL;
+    if (count > 1)
+        return several_tracks(search, window, best, count);
+    fit_to_life(search, stretch);
+    return NULL;
 }
 
 static struct mt_error *no_name(const struct mt_search *search)
@@ -127,7 +151,15 @@ static struct mt_error *no_name(const struct mt_search *search)
         mt_suggest(&suggestion, other);
         longer = !longer && strstr(other, part) ? other : longer;
     }
-    if (search->unmatched_ends)
+    bool names_track = false;
+    for (mt_track_id id = 1; id < trace->tracks.count; id++)
+        names_track |= mt_name_matches(name, mt_trace_track_name(trace, id).data);
+    if (names_track && search->names.count && !search->unmatched_ends)
+        mt_buf_printf(&text,
+                      "'%s' names a track, and no call; for the slowest call on it, give the name "
+                      "'*' and --track",
+                      name);
+    else if (search->unmatched_ends)
         mt_buf_printf(&text,
                       "the trace has the end of a call of '%s' but not its start; explain "
                       "a stretch with --track, --from and --to",

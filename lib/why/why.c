@@ -88,6 +88,8 @@ static struct mt_error *compare_with_peers(struct mt_why *why, struct mt_why_ans
     }
     const struct mt_peer *typical = peers ? mt_search_typical(&why->search, peers, call) : NULL;
     answer->typical = typical ? &typical->call : NULL;
+    if (typical)
+        answer->typical_cpu_use = typical->cpu_use;
     struct mt_callees callees = {0};
     struct mt_error *error = mt_callees_of(&callees, &why->search.history, call);
     /* Async spans with one name and ID nest only because their ends cannot be told apart. */
@@ -111,6 +113,8 @@ static struct mt_error *explain(struct mt_why *why, const struct mt_found_call *
                            window));
     MT_TRY(mt_causes_add(&answer->causes, why->trace, &answer->chain));
     mt_causes_finish(&answer->causes);
+    answer->cpu_use =
+        mt_cpu_use_of(&why->search.history, mt_why_thread_of(why->trace, call), window);
     MT_TRY(mt_causes_add(&why->shared, why->trace, &answer->chain));
     why->dur_ns = mt_add_clamped(why->dur_ns, window.to_ns - window.from_ns);
     for (size_t i = 0; i < why->waits.findings.rows.count; i++) {

@@ -7,7 +7,8 @@
  *   history.h   what each track was doing when; activity.h reads one instant from it
  *   chain.h     follows the waits, and gives each instant a cause
  *   causes.h    adds the causes up
- *   peers.h     finds a typical call; callees.h compares two calls */
+ *   peers.h     finds a typical call; callees.h compares two calls
+ *   cpu_use.h   the CPUs on which a call ran, and their frequency */
 #ifndef MT_WHY_WHY_H
 #define MT_WHY_WHY_H
 
@@ -26,6 +27,8 @@ struct mt_why_answer {
     struct mt_str peer_name;       /* empty unless their names differ in numbers */
     const struct mt_span *typical; /* the call that `callees` compares it with, or NULL */
     struct mt_callee_differences callees;
+    struct mt_cpu_use cpu_use;
+    struct mt_cpu_use typical_cpu_use;
 };
 
 /* A callee that takes a tenth of a call's time or more, beyond what it takes in a typical one. */

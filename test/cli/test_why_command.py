@@ -66,6 +66,20 @@ class Comparison(unittest.TestCase):
                        ("f", 200, 520), ("resynced", 201, 515), ("measure", 202, 510))
         self.assertIn("measure took 510.000 us, against 10.000 us", why(trace, "f")["text"])
 
+    def test_a_track_is_compared_with_itself(self):
+        trace = chrome(*[("f", 1000 * i, 10, 1) for i in range(5)], *[("f", 1000 * i, 100 + i, 2) for i in range(3)])
+        self.assertIn(" us (over several threads)", why(trace, "f")["text"])
+        self.assertEqual(why(trace, "f", "--track", 2)["typical_call"]["dur_ns"], 101000)
+
+    def test_a_slow_cpu_is_named(self):
+        records = [line(0, text, name="cpu_frequency") for text in ("state=400000 cpu_id=0", "state=2000000 cpu_id=1")]
+        for ts, cpu, dur in (100, 1, 20), (200, 1, 20), (300, 0, 100):
+            records += [switch(ts, 0, "R", 11, cpu), line(ts + 1, "B|10|f", cpu=cpu),
+                        line(ts + 1 + dur, "E|10", cpu=cpu), switch(ts + 2 + dur, 11, "S", 0, cpu)]
+        records.insert(-2, line(351, "state=800000 cpu_id=0", name="cpu_frequency"))
+        self.assertIn("It ran on CPU 0 at 600 MHz, and a typical call on CPU 1 at 2,000 MHz.",
+                      why(saved("".join(records)), "f")["text"])
+
     def test_finished_calls_only(self):
         trace = saved(line(0, "B|10|f") + line(5, "E|10") + line(10, "B|10|f") + line(90, "B|10|g") + line(99, "E|10"))
         self.assertIn("f took at least 89.000 us", why(trace, "f")["text"])
@@ -127,8 +141,8 @@ class Output(unittest.TestCase):
         self.assertEqual(why(chrome(("f(int)", 10, 100), ("f", 20, 70)), "f", "--at", "20us")["name"], "f")
 
     def test_a_timer_thread_is_followed_only_while_it_serves_the_wait(self):
-        def wake(ts, writer, task, pid, name):
-            return line(ts, f"comm={name} pid={pid} prio=120 target_cpu=000", pid=writer, name="sched_wakeup", task=task)
+        def wake(ts, by, task, pid, name):
+            return line(ts, f"comm={name} pid={pid} prio=120 target_cpu=000", pid=by, name="sched_wakeup", task=task)
         records = [switch(0, 0, "R", 11), line(10, "B|10|nap"), switch(20, 11, "S", 0)]
         for ts in 100, 200:
             records += [wake(ts, 0, "<idle>", 59, "t59"), switch(ts + 5, 0, "R", 59)]
