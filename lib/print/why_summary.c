@@ -28,15 +28,15 @@ static struct main_phase main_phase_under(const struct mt_chain *chain,
                                           const struct mt_link *parent)
 {
     struct main_phase phases[PHASES] = {{0}};
-    struct main_phase *longest = phases;
+    struct main_phase longest = {0, &chain->links.items[parent->first_child]};
     for (uint32_t id = parent->first_child; id; id = chain->links.items[id].next_sibling) {
         const struct mt_link *link = &chain->links.items[id];
         struct main_phase *phase = &phases[phase_of(link)];
         phase->dur_ns += link->dur_ns;
         phase->link = phase->link ? phase->link : link;
-        longest = phase->dur_ns > longest->dur_ns ? phase : longest;
+        longest = phase->dur_ns > longest.dur_ns ? *phase : longest;
     }
-    return *longest;
+    return longest;
 }
 
 static void put_ratio(struct mt_buf *buf, const struct mt_trace *trace,

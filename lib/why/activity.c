@@ -243,19 +243,19 @@ static void ask_by_switches(struct question *self, mt_path_id path)
 static void ask(struct question *self, mt_path_id path, bool alone)
 {
     const struct mt_track *track = track_of(self, self->answer.is.thread);
-    if (track->kind == MT_TRACK_ASYNC) {
-        ask_by_state(self, path);
-    } else if (alone || track->on_cpu) {
+    bool is_async = track->kind == MT_TRACK_ASYNC;
+    if (!is_async && (alone || track->on_cpu)) {
         rate(self, alone ? MT_ESTIMATED : MT_VALID);
         if (path || track->kind == MT_TRACK_THREAD)
             ask_running(self, track->on_cpu);
-    } else if (!mt_trace_source(self->history->trace, track->source)->has_cpu_time) {
         return;
-    } else if (track->kind == MT_TRACK_INTERRUPT || !self->history->has_states) {
-        ask_by_switches(self, path);
-    } else {
-        ask_by_state(self, path);
     }
+    if (!is_async && !mt_trace_source(self->history->trace, track->source)->has_cpu_time)
+        return;
+    if (is_async || (track->kind == MT_TRACK_THREAD && self->history->has_states))
+        ask_by_state(self, path);
+    else
+        ask_by_switches(self, path);
 }
 
 struct mt_activity_stretch mt_activity_at(const struct mt_history *history, mt_track_id track,

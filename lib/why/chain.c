@@ -40,12 +40,15 @@ static struct mt_error *charge(struct walk *self, const struct mt_thread_activit
 
 static struct mt_error *add_segment(struct mt_chain *chain, struct mt_segment segment)
 {
-    struct mt_segment *last = chain->segments.count ? MT_VEC_LAST(&chain->segments) : NULL;
-    if (!last || last->link != segment.link || last->path != segment.path ||
-        last->quality != segment.quality)
-        return MT_VEC_PUSH(&chain->segments, segment);
-    last->dur_ns += segment.dur_ns;
-    return NULL;
+    if (chain->segments.count) {
+        struct mt_segment *last = MT_VEC_LAST(&chain->segments);
+        if (last->link == segment.link && last->path == segment.path &&
+            last->quality == segment.quality) {
+            last->dur_ns += segment.dur_ns;
+            return NULL;
+        }
+    }
+    return MT_VEC_PUSH(&chain->segments, segment);
 }
 
 static struct mt_error *enter(struct walk *self, struct frame frame)
