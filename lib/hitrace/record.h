@@ -81,6 +81,10 @@ struct mt_record_reader {
      * belong to other processes. `left_out` counts the skipped records. */
     struct mt_id_list only_tgids;
     int64_t left_out;
+
+    /* That of a systrace page, which the format owns; or NULL. It is complete after the last
+     * record. */
+    const struct mt_process_dump *dump;
 };
 
 /* Allocates a format's reader of `size` bytes, which starts with a copy of `kind` and is otherwise

@@ -72,7 +72,7 @@ static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer
     if (change.previous &&
         (mt_str_is(state, "X") || mt_str_is(state, "Z") || mt_str_is(state, "x"))) {
         /* The thread has exited, so the kernel may give its ID to another one. */
-        mt_thread_forget(tracks, previous_tid);
+        MT_TRY(mt_thread_forget(tracks, previous_tid));
         MT_TRY(mt_timeline_add(self, (struct mt_event){.kind = MT_EVENT_END,
                                                        .flags = MT_EVENT_UNWIND,
                                                        .track = change.previous}));

@@ -8,11 +8,18 @@
 #include "hitrace/log_prefix.h"
 #include "hitrace/options.h"
 #include "hitrace/prefilter.h"
+#include "hitrace/process_dump.h"
 
 enum { PROBE_BYTES = 256 * 1024, PROBE_LINES = 500, QUOTED_COLUMNS = 60 };
 
-/* Where the reader is: in plain text, in systrace's HTML, or in the trace data within that HTML. */
-enum section { IN_TEXT, IN_HTML, IN_HTML_DATA };
+/* Where the reader is. Those after IN_HTML are the data elements of a systrace page. */
+enum section {
+    IN_TEXT,
+    IN_HTML,
+    IN_OTHER_DATA, /* it has not shown what it holds */
+    IN_PROCESS_DUMP,
+    IN_FTRACE_DATA,
+};
 
 struct text_reader {
     struct mt_record_reader records;
@@ -21,6 +28,7 @@ struct text_reader {
     bool lacks_line_end;
     int64_t line_number;
     enum section section;
+    int64_t doubtful_lines; /* broken records, if IN_OTHER_DATA turns out to be ftrace text */
     bool has_header;
     int64_t other_lines; /* the lines after the header that are neither records nor comments */
     struct mt_line_layout layout;
@@ -37,6 +45,7 @@ struct text_reader {
     struct mt_buf other;    /* the same for any other line */
     struct mt_buf joined;
     struct mt_record record;
+    struct mt_process_dump dump;
 };
 
 /* Tells whether the text has a line that ends in a blank, although its writer puts none there. An
@@ -82,7 +91,7 @@ static struct mt_str first_line(const struct text_reader *self, struct mt_str *l
 {
     struct mt_str line = mt_input_split_line(lines);
     /* Old systrace pages hold the text as a JavaScript string. */
-    if (self->section == IN_HTML_DATA && mt_str_ends(line, "\\n\\"))
+    if (self->section > IN_HTML && mt_str_ends(line, "\\n\\"))
         line.size -= 3;
     if (self->suffix.size) {
         struct mt_str trimmed = mt_str_trim_end(line);
@@ -118,7 +127,7 @@ static bool may_span_lines(const struct mt_record *record)
 static bool ends_html_data(const struct text_reader *self, struct mt_str line)
 {
     line = mt_str_trim(line);
-    return self->section == IN_HTML_DATA &&
+    return self->section > IN_HTML &&
            (mt_str_starts(line, "</script") || mt_str_ends(line, "\\n\";"));
 }
 
@@ -221,15 +230,22 @@ static void read_other_line(struct text_reader *self, struct mt_str line)
     if ((is_prompt(text) || mt_hitrace_log_kind(line) == MT_LOG_PROGRESS) &&
         !mt_line_is_broken_record(line))
         return;
-    self->other_lines += self->has_header && text.size && !mt_str_starts(text, "#");
+    self->other_lines += self->has_header && self->section != IN_OTHER_DATA && text.size &&
+                         !mt_str_starts(text, "#");
     if (mt_str_starts(text, "#")) {
         read_comment(self, text);
     } else if (ends_html_data(self, line)) {
         self->section = IN_HTML;
-    } else if (self->section == IN_HTML_DATA && mt_str_starts(text, "{")) {
+    } else if (self->section == IN_OTHER_DATA && mt_str_starts(text, "{")) {
         mt_source_warn(self->records.source,
                        "the page's JSON section is not read, only its ftrace text");
-        self->section = mt_str_has(text, "</script") ? IN_HTML : IN_HTML_DATA;
+        self->section = mt_str_has(text, "</script") ? IN_HTML : IN_OTHER_DATA;
+    } else if (self->section == IN_OTHER_DATA) {
+        self->doubtful_lines += mt_line_is_broken_record(line);
+        if (mt_str_is(text, "PROCESS DUMP")) {
+            self->section = IN_PROCESS_DUMP;
+            self->records.dump = &self->dump;
+        }
     } else if (text.size && !mt_str_starts(text, "TRACE:") && !mt_str_starts(text, "tracer:") &&
                (self->layout.cpu_open || mt_line_is_broken_record(line))) {
         /* Other text before the first record is taken for a title or a message of the capturing
@@ -250,11 +266,31 @@ static bool is_html(struct mt_str text)
            mt_str_starts(text, "<HTML");
 }
 
-static bool is_data_script(struct mt_str line)
+/* The viewer's own code quotes both openings, but in the middle of its lines. */
+static bool opens_html_data(struct mt_str line)
 {
-    return mt_str_has(line, "<script") &&
+    line = mt_str_trim(line);
+    if (mt_str_starts(line, "var linuxPerfData = \"") ||
+        mt_str_ends(line, "var linuxPerfData = \"\\"))
+        return true;
+    if (!mt_str_starts(line, "<") && mt_str_ends(line, ">"))
+        line = mt_str_tail(line, mt_str_find_last(line, '<'));
+    return mt_str_starts(line, "<") && mt_str_has(line, "<script") &&
            (mt_str_has(line, "class=\"trace-data\"") || mt_str_has(line, "class='trace-data'") ||
             mt_str_has(line, "class=trace-data"));
+}
+
+/* Call it for a line that only ftrace text has. */
+static void see_ftrace(struct text_reader *self)
+{
+    if (self->section != IN_OTHER_DATA)
+        return;
+    self->section = IN_FTRACE_DATA;
+    if (self->doubtful_lines)
+        mt_source_count(self->records.source, MT_SKIPPED_LINES, self->doubtful_lines,
+                        "skipped %s damaged line%s before line %" PRId64,
+                        mt_label_count(self->doubtful_lines).text, mt_plural(self->doubtful_lines),
+                        self->line_number);
 }
 
 /* Parses the line into the reader's record, without any prefix. */
@@ -297,6 +333,7 @@ static void read_header(struct text_reader *self, struct mt_str line)
     if (!mt_log_split_header(line, &prefix, &suffix))
         return;
     self->has_header = true;
+    see_ftrace(self);
     mt_log_prefix_set(&self->header_prefix, mt_str_trim(prefix).size ? prefix : MT_STR(""));
     self->last_prefix = self->header_prefix;
     if (!mt_str_trim(suffix).size || mt_str_ends(prefix, "\""))
@@ -310,17 +347,20 @@ static void read_header(struct text_reader *self, struct mt_str line)
 static bool read_line(struct text_reader *self, struct mt_str line)
 {
     if (self->section == IN_HTML) {
-        if (is_data_script(line) || mt_str_has(line, "var linuxPerfData = \""))
-            self->section = IN_HTML_DATA;
+        self->doubtful_lines = 0;
+        if (opens_html_data(line))
+            self->section = IN_OTHER_DATA;
         return false;
     }
     if (self->records.only_tgids.count &&
         mt_records_leave_out(&self->records, mt_line_quick_tgid(&self->layout, line))) {
+        see_ftrace(self);
         self->after_left_out = true;
         self->left_out = line;
         return false;
     }
     if (read_record(self, line) || mt_line_parse_loss(without_prefix(self, line), &self->record)) {
+        see_ftrace(self);
         self->after_left_out = false;
         return true;
     }
@@ -346,7 +386,7 @@ static struct mt_error *check_end(struct text_reader *self)
                             "like 'task-12 (12) [000] .... 1.000000: name: content'. mtrace does "
                             "not read the function_graph and latency formats",
                             source->name);
-    if (self->section == IN_HTML_DATA)
+    if (self->section > IN_HTML)
         mt_source_count(source, MT_DAMAGED_INPUTS, 1,
                         "the page is cut off within its trace data, at line %" PRId64
                         "; save it again",
@@ -373,13 +413,20 @@ static struct mt_error *next(struct mt_record_reader *records, const struct mt_r
 {
     struct text_reader *self = (struct text_reader *)records;
     *record = NULL;
-    do {
+    for (bool found = false; !found;) {
         MT_TRY(refill(self));
         if (self->ended)
             return check_end(self);
         skip_empty_lines(self);
         self->line_number++;
-    } while (!read_line(self, first_line(self, &self->lines)));
+        struct mt_str line = first_line(self, &self->lines);
+        if (self->section == IN_PROCESS_DUMP && mt_str_starts(line, "#"))
+            self->section = IN_OTHER_DATA; /* ftrace text may follow in the same element */
+        if (self->section == IN_PROCESS_DUMP && !ends_html_data(self, line))
+            MT_TRY(mt_process_dump_read(&self->dump, line));
+        else
+            found = read_line(self, line);
+    }
 
     if (self->layout.whole_timestamp && !self->warned_whole_timestamps) {
         self->warned_whole_timestamps = true;
@@ -400,6 +447,7 @@ static void close_text(struct mt_record_reader *records)
     mt_buf_deinit(&self->other);
     mt_buf_deinit(&self->suffix);
     mt_buf_deinit(&self->joined);
+    mt_process_dump_deinit(&self->dump);
 }
 
 static struct mt_error *open_text(struct mt_input *input, const struct mt_read_options *options,

@@ -111,6 +111,8 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
     bool by_track = self->source->trace->selection.tracks.count;
     if (by_track)
         MT_TRY(mt_thread_preview(&self->tracks, record->pid, record->task, record->tgid));
+    else if (self->records->dump) /* the records take precedence over it */
+        MT_TRY(mt_thread_preview(&self->tracks, record->pid, MT_STR(""), record->tgid));
     if (!mt_str_is(record->name, MT_MARK_EVENT)) {
         bool *found = &reader_of(self)->has_span_records;
         *found = *found || mt_kernel_spans_know(record);
@@ -382,7 +384,7 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
 static void start_reading(struct mt_timeline *self)
 {
     struct reading *reading = &reader_of(self)->reading;
-    self->tracks = (struct mt_kernel_tracks){.source = self->source};
+    self->tracks = (struct mt_kernel_tracks){.source = self->source, .dump = self->records->dump};
     self->scheduler = (struct mt_scheduler){.emit = mt_timeline_emit, .emit_state = self};
     *reading = (struct reading){.lanes = {.source = self->source},
                                 .flows = {.timeline = self, .lanes = &reading->lanes}};
@@ -465,6 +467,7 @@ struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_re
     *out = &reader->reader;
 
     MT_TRY(mt_sorted_read(&reader->sorted, records));
+    self->tracks.dump = records->dump;
     mt_trace_set_cpu_time(source, reader->sorted.has_switches);
     self->has_losses = reader->sorted.has_losses || mt_outages_remain(&reader->reading.outages);
     MT_TRY(plan_kernel_spans(reader));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "hitrace/process_dump.h"
 
 static struct mt_error *numbered_track(struct mt_source *source, struct mt_map *map,
                                        enum mt_track_kind kind, int64_t id, mt_track_id *track)
@@ -62,12 +63,47 @@ int64_t mt_process_of_mark(const struct mt_kernel_tracks *tracks, const struct m
     return only && only != SEVERAL_WRITERS ? only : mark->pid;
 }
 
+/* A main thread that joins binder's pool takes a name that says nothing about its process. */
+static bool names_process(struct mt_str thread)
+{
+    static const char *const prefixes[] = {"Binder:", "binder:", "Binder_", "HwBinder:", "thread-"};
+    for (size_t i = 0; i < MT_COUNT(prefixes); i++)
+        if (mt_str_starts(thread, prefixes[i]))
+            return false;
+    return thread.size;
+}
+
+static struct mt_error *name_process_from_dump(struct mt_kernel_tracks *tracks,
+                                               struct mt_track *track)
+{
+    if (!tracks->dump)
+        return NULL;
+    struct mt_trace *trace = tracks->source->trace;
+    struct mt_str name = mt_process_dump_process_name(tracks->dump, track->pid);
+    if (!name.size || names_process(mt_trace_name(trace, track->process_name)))
+        return NULL;
+    return mt_trace_intern(trace, name, &track->process_name);
+}
+
+/* If the records give the thread another process, the dump is about an earlier user of its ID. */
+static struct mt_error *complete_from_dump(struct mt_kernel_tracks *tracks, struct mt_track *thread)
+{
+    int64_t tgid = mt_process_dump_tgid(tracks->dump, thread->id);
+    if (!thread->pid)
+        thread->pid = tgid;
+    struct mt_str name = mt_process_dump_thread_name(tracks->dump, thread->id);
+    if (!name.size || thread->pid != tgid)
+        return NULL;
+    return mt_trace_intern(tracks->source->trace, name, &thread->name);
+}
+
 struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
                                  int64_t tgid, mt_track_id *track)
 {
     *track = 0;
     if (!tid)
         return NULL;
+    size_t known = tracks->source->trace->tracks.count;
     MT_TRY(numbered_track(tracks->source, &tracks->threads, MT_TRACK_THREAD, tid, track));
     struct mt_track *thread = mt_trace_track(tracks->source->trace, *track);
     if (!thread->pid && tgid > 0)
@@ -75,8 +111,12 @@ struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, s
     if (!thread->pid)
         thread->pid = mt_map_get(&tracks->previewed_tgids, (uint64_t)tid);
     thread->final_name = mt_map_get(&tracks->previewed_names, (uint64_t)tid);
+    if (*track >= known && tracks->dump && !mt_map_get(&tracks->exited, (uint64_t)tid))
+        MT_TRY(complete_from_dump(tracks, thread));
     if (thread->pid)
         thread->process_name = mt_map_get(&tracks->previewed_names, (uint64_t)thread->pid);
+    if (tracks->source->trace->selection.tracks.count)
+        MT_TRY(name_process_from_dump(tracks, thread));
     if (!mt_is_task_name(name) ||
         mt_str_equal(name, mt_trace_name(tracks->source->trace, thread->name)))
         return NULL;
@@ -106,10 +146,13 @@ struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, 
     return mt_map_put(&tracks->counters, key, *track);
 }
 
-void mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid)
+struct mt_error *mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid)
 {
     mt_map_remove(&tracks->threads, (uint64_t)tid);
     mt_map_remove(&tracks->previewed_tgids, (uint64_t)tid);
+    return tracks->dump && mt_process_dump_tgid(tracks->dump, tid)
+               ? mt_map_put(&tracks->exited, (uint64_t)tid, 1)
+               : NULL;
 }
 
 static bool serves_interrupts(struct mt_str thread)
@@ -142,6 +185,7 @@ struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
         else if (track->pid)
             MT_TRY(mt_trace_intern(trace, mt_registry_task_name(registry, track->pid),
                                    &track->process_name));
+        MT_TRY(name_process_from_dump(tracks, track));
     }
     return NULL;
 }
@@ -149,6 +193,7 @@ struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
 void mt_kernel_tracks_deinit(struct mt_kernel_tracks *tracks)
 {
     mt_map_deinit(&tracks->threads);
+    mt_map_deinit(&tracks->exited);
     mt_map_deinit(&tracks->cpus);
     mt_map_deinit(&tracks->counters);
     mt_map_deinit(&tracks->previewed_tgids);

@@ -5,9 +5,11 @@
 #include "hitrace/mark.h"
 #include "hitrace/record.h"
 
-/* The caller sets `source` and zeroes the rest. */
+/* The caller sets `source`, perhaps `dump`, and zeroes the rest. */
 struct mt_kernel_tracks {
     struct mt_source *source;
+    const struct mt_process_dump *dump; /* for what the records do not tell */
+    struct mt_map exited;               /* the thread IDs for which the dump no longer holds */
     struct mt_map threads;
     struct mt_map cpus;
     struct mt_map counters;
@@ -37,7 +39,7 @@ struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, s
                                  int64_t tgid, mt_track_id *track);
 
 /* Forgets a thread that has exited, so that the next thread with this ID gets a new track. */
-void mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid);
+struct mt_error *mt_thread_forget(struct mt_kernel_tracks *tracks, int64_t tid);
 
 /* These find or create the track of a CPU's idle thread, of a CPU, and of a process's counter. */
 struct mt_error *mt_idle_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track);
@@ -45,8 +47,8 @@ struct mt_error *mt_cpu_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_t
 struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, mt_name_id name,
                                   mt_track_id *track);
 
-/* Names each track's process after its main thread, or else from the registry's task names. Call it
- * after the last record. */
+/* Names each track's process after its main thread, or else from the dump or the registry's task
+ * names. Call it after the last record. */
 struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
                                    const struct mt_registry *registry);
 
