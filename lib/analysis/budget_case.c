@@ -36,13 +36,19 @@ struct mt_budget_case mt_budget_case_of_call(const struct mt_report *report,
 }
 
 static struct mt_budget_case case_of_frame(const struct mt_trace *trace,
-                                           const struct mt_frame_row *row)
+                                           const struct mt_worst_case *worst)
 {
+    const struct mt_frame_row *row = worst->frames;
     const struct mt_worst_frame *frame = row->worst;
     struct mt_budget_case found = {.kind = MT_CASE_CALL,
                                    .name = mt_trace_name(trace, frame->name),
                                    .begin_ns = frame->span_ts_ns,
                                    .track = mt_trace_name(trace, row->name)};
+    if (worst->is_interval)
+        found = (struct mt_budget_case){.kind = MT_CASE_STRETCH,
+                                        .begin_ns = worst->ts_ns,
+                                        .end_ns = mt_add_clamped(worst->ts_ns, worst->dur_ns),
+                                        .track = found.track};
     if (row->track)
         set_track(&found, trace, row->track);
     return found;
@@ -61,7 +67,7 @@ struct mt_budget_case mt_budget_case_of_worst(const struct mt_report *report, st
 {
     const struct mt_trace *trace = report->trace;
     if (worst->frames)
-        return case_of_frame(trace, worst->frames);
+        return case_of_frame(trace, worst);
     if (!worst->known || worst->dur_ns <= 0 || (worst->finding && !worst->finding->thread))
         return (struct mt_budget_case){0};
     struct mt_budget_case found = {

@@ -605,7 +605,21 @@ static struct mt_figure read_fps(const struct mt_metric_input *input)
     if (frames->cut_late && input->limit->is_lower)
         figure.may_be_lower = MT_DOUBT_CUT_FRAMES;
     figure.not_for_globs = !row && !frames->late;
-    return about_frames(input, figure, input->limit->is_lower ? row : NULL);
+    if (!row || !input->limit->is_lower)
+        return about_frames(input, figure, NULL);
+    if (row->late || row->cut_late)
+        return about_frames(input, figure, row);
+    /* Every frame was in time, so the time went between them. */
+    struct mt_frame_interval longest = row->longest_interval;
+    if (longest.dur_ns)
+        figure.worst = (struct mt_worst_case){
+            .known = true,
+            .ts_ns = longest.ts_ns,
+            .dur_ns = longest.dur_ns,
+            .rank = mt_budget_frame_rank(&(struct mt_worst_frame){.dur_ns = longest.dur_ns}),
+            .frames = row,
+            .is_interval = true};
+    return about_frames(input, figure, NULL);
 }
 
 const struct mt_budget_metric mt_budget_metrics[] = {

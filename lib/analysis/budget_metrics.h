@@ -59,7 +59,8 @@ enum mt_doubt {
 /* Returns the words that follow "since", or NULL for MT_NO_DOUBT. */
 const char *mt_doubt_text(enum mt_doubt doubt);
 
-/* The longest delay, the gravest finding, the worst frame or the heap's peak. */
+/* The longest delay, the gravest finding, the worst frame, the longest interval between frames or
+ * the heap's peak. */
 struct mt_worst_case {
     bool known;
     int64_t ts_ns;
@@ -68,6 +69,7 @@ struct mt_worst_case {
     int64_t rank; /* greater is worse, among the inputs of one budget */
     const struct mt_finding *finding;
     const struct mt_frame_row *frames; /* the row whose worst frame it is */
+    bool is_interval;                  /* it is that row's longest interval instead */
 };
 
 struct mt_figure {

@@ -50,6 +50,12 @@ void mt_frame_row_add_worst(struct mt_frame_row *row, const struct mt_worst_fram
     row->worst[place] = *frame;
 }
 
+static void keep_longest(struct mt_frame_row *row, struct mt_frame_interval interval)
+{
+    if (interval.dur_ns > row->longest_interval.dur_ns)
+        row->longest_interval = interval;
+}
+
 static void add_interval(struct mt_frame_row *row, const struct mt_ui_frame *frame)
 {
     /* A thread with several windows draws them all for one vsync, which is one picture. */
@@ -66,6 +72,8 @@ static void add_interval(struct mt_frame_row *row, const struct mt_ui_frame *fra
     } else if (row->has_last) {
         row->intervals++;
         row->active_ns = mt_add_clamped(row->active_ns, MT_MAX(frame->ts_ns - row->last_ts_ns, 0));
+        keep_longest(row,
+                     (struct mt_frame_interval){row->last_ts_ns, frame->ts_ns - row->last_ts_ns});
     }
     row->has_last = frame->whole || row->has_last; /* the first may have begun before the data */
     row->last_ts_ns = frame->ts_ns;
@@ -132,6 +140,7 @@ struct mt_error *mt_frames_merge(struct mt_frames *sum, const struct mt_frame_ro
                                           .kind = part->kind},
                     &row));
     mt_metrics_merge(mt_frame_metrics, row, part);
+    keep_longest(row, part->longest_interval);
     for (size_t i = 0; i < part->worst_count; i++)
         mt_frame_row_add_worst(row, &part->worst[i]);
     mt_stats_merge(&row->stats, &part->stats);

@@ -21,6 +21,12 @@ struct mt_worst_frame {
     bool late;
 };
 
+/* From one frame's start to the next. */
+struct mt_frame_interval {
+    int64_t ts_ns;
+    int64_t dur_ns; /* 0 if there is none */
+};
+
 struct mt_frame_row {
     mt_track_id track;  /* 0 in a loaded or merged report */
     mt_name_id name;    /* of the thread; these four are set when the rows are finished */
@@ -35,6 +41,7 @@ struct mt_frame_row {
     int64_t cut_late;      /* those that were late even so */
     int64_t intervals; /* from one frame's start to the next, without idle stretches or losses */
     int64_t active_ns; /* their sum */
+    struct mt_frame_interval longest_interval;
     int64_t idle_stretches;
     int64_t idle_ns;
     int64_t interruptions;                  /* the intervals in which data was lost */

@@ -39,6 +39,8 @@ static struct mt_error *load_row(struct mt_loader *loader, const json_t *object)
         if (*value < 0)
             loader->bad_key = metric->key;
     }
+    row->longest_interval.dur_ns = MT_MAX(mt_load_known(loader, object, "max_interval_ns"), 0);
+    row->longest_interval.ts_ns = mt_load_signed(loader, object, "max_interval_ts_ns");
     int64_t count = mt_load_known(loader, object, "count");
     if (count < 0 || count > MT_MOST_CALLS || row->late > count || row->cut_late > row->cut ||
         !json_is_array(json_object_get(object, "histogram")))
@@ -57,6 +59,7 @@ static struct mt_error *load_phase(struct mt_loader *loader, const json_t *objec
             return unknown_value(loader, "phase of an app start", name);
     phase.ts_ns = mt_load_signed(loader, object, "ts_ns");
     phase.dur_ns = mt_load_amount(loader, object, "dur_ns");
+    phase.tid = mt_load_signed(loader, object, "tid");
     if (startup->phase_count == MT_COUNT(startup->phases))
         loader->bad_key = "phases";
     else

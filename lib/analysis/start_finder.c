@@ -52,8 +52,8 @@ static enum mt_startup_kind kind_of(const struct mt_start_draft *draft)
 }
 
 /* A mark that is out of order, or that follows the end, begins no phase. */
-static void add_phases(struct mt_startup *startup, const struct mt_start_draft *draft,
-                       int64_t end_ns)
+static void add_phases(struct mt_startup *startup, const struct mt_trace *trace,
+                       const struct mt_start_draft *draft, int64_t end_ns)
 {
     struct mt_start_phase *phase = NULL;
     for (int step = 0; step < MT_START_STEPS; step++) {
@@ -62,9 +62,11 @@ static void add_phases(struct mt_startup *startup, const struct mt_start_draft *
             continue;
         if (phase)
             phase->dur_ns = mark->ts_ns - phase->ts_ns;
+        const struct mt_track *track = mt_trace_track(trace, mark->track);
         phase = &startup->phases[startup->phase_count++];
         *phase = (struct mt_start_phase){(enum mt_start_step)step, mark->ts_ns,
-                                         MT_MAX(end_ns - mark->ts_ns, 0)};
+                                         MT_MAX(end_ns - mark->ts_ns, 0),
+                                         track->kind == MT_TRACK_THREAD ? track->id : 0};
         startup->quality = MT_MAX(startup->quality, mark->quality);
     }
     startup->ts_ns = startup->phases[0].ts_ns;
@@ -92,7 +94,7 @@ static struct mt_error *list(struct mt_start_finder *finder, const struct mt_sta
                                  .quality = draft->quality,
                                  .complete = (android || step >= MT_STEP_APP_FRAME) &&
                                              !last->open && last->quality != MT_ESTIMATED};
-    add_phases(&startup, draft, last->end_ns);
+    add_phases(&startup, finder->trace, draft, last->end_ns);
     bool lacks_beginning = startup.phases[0].step == MT_STEP_ATTACH ||
                            startup.phases[0].step == MT_STEP_LAUNCH_ABILITY;
     if (!startup.complete || lacks_beginning)

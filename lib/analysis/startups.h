@@ -41,6 +41,7 @@ struct mt_start_phase {
     enum mt_start_step step;
     int64_t ts_ns;
     int64_t dur_ns;
+    int64_t tid; /* of the thread whose mark begins it; 0 if that is an async span or unknown */
 };
 
 struct mt_startup {

@@ -24,6 +24,9 @@ static void code_row(struct mt_coder *coder, struct mt_frame_row *row)
         else
             mt_code_count(coder, mt_metric_in(metric, row));
     }
+    mt_code_count(coder, &row->longest_interval.dur_ns);
+    if (row->longest_interval.dur_ns)
+        mt_code_time(coder, &row->longest_interval.ts_ns);
     mt_code_stats(coder, &row->stats);
     row->worst_count = mt_code_below(coder, row->worst_count, MT_WORST_FRAMES + 1);
     for (size_t i = 0; i < row->worst_count; i++)
@@ -47,6 +50,7 @@ static void code_startup(struct mt_coder *coder, struct mt_startups *startups,
         phase->step = mt_code_below(coder, phase->step, MT_START_STEPS);
         mt_code_time(coder, &phase->ts_ns);
         mt_code_count(coder, &phase->dur_ns);
+        mt_code_near(coder, &phase->tid, 0);
     }
     if (!coder->out)
         mt_coder_attempt(coder, mt_startups_add(startups, name, &startup));

@@ -85,6 +85,9 @@ static void put_worst(struct mt_buf *buf, const struct mt_report *report,
         mt_buf_puts(buf, "; the gravest is");
     else if (worst->dur_ns == MT_UNKNOWN_NS)
         mt_buf_puts(buf, "; the peak was");
+    else if (worst->is_interval)
+        mt_buf_printf(buf, "; the longest interval between frames took %s",
+                      mt_label_duration(worst->dur_ns).text);
     else
         mt_buf_printf(buf, "; the worst %s took %s%s", worst->frames ? "frame" : "one",
                       worst->quality == MT_VALID ? "" : "at least ",

@@ -119,24 +119,29 @@ static size_t rank_frames(const struct mt_frames *frames, struct ranked_frame *w
     return count;
 }
 
-static void put_hint(struct mt_buf *buf, const struct mt_report *report, struct ranked_frame worst)
+void mt_report_put_why_hint(struct mt_buf *buf, const struct mt_report *report, const char *subject,
+                            struct mt_why_command command)
 {
     const struct mt_origin *origin = report->budgets ? report->budgets->origin : NULL;
+    command.path = origin && origin->kind == MT_FROM_TRACE ? origin->name : NULL;
+    command.options = origin ? origin->options : NULL;
+    mt_buf_printf(buf, "  To see why %s took so long, run%s:\n    ", subject,
+                  command.path         ? ""
+                  : report->inputs > 1 ? " this with the trace that has it as FILE"
+                                       : " this with the trace as FILE");
+    mt_why_command_add(buf, &command);
+    mt_buf_char(buf, '\n');
+}
+
+static void put_hint(struct mt_buf *buf, const struct mt_report *report, struct ranked_frame worst)
+{
     char id[MT_NUMBER_SIZE];
     struct mt_why_command command = {
-        .path = origin && origin->kind == MT_FROM_TRACE ? origin->name : NULL,
-        .options = origin ? origin->options : NULL,
         .name = mt_trace_name(report->trace, worst.frame->name),
         .track = worst.row->tid ? (struct mt_str){id, mt_format_int(id, worst.row->tid)}
                                 : mt_trace_name(report->trace, worst.row->name),
         .begin_ns = worst.frame->span_ts_ns};
-    mt_buf_puts(buf, command.path         ? "  To see why the first took so long, run:\n    "
-                     : report->inputs > 1 ? "  To see why the first took so long, run this with "
-                                            "the trace that has it as FILE:\n    "
-                                          : "  To see why the first took so long, run this with "
-                                            "the trace as FILE:\n    ");
-    mt_why_command_add(buf, &command);
-    mt_buf_char(buf, '\n');
+    mt_report_put_why_hint(buf, report, "the first", command);
 }
 
 static void put_worst(struct mt_buf *buf, const struct mt_report *report)

@@ -34,6 +34,10 @@ static void put_row(struct mt_json *json, const struct mt_trace *trace,
     mt_json_text(json, "deadline_from", mt_deadline_source_name(source));
     for (const struct mt_metric *metric = mt_frame_metrics; metric->key; metric++)
         mt_json_known(json, metric->key, *(const int64_t *)mt_metric_of(metric, row));
+    mt_json_int_if(json, "max_interval_ns", row->longest_interval.dur_ns,
+                   row->longest_interval.dur_ns);
+    mt_json_int_if(json, "max_interval_ts_ns", row->longest_interval.dur_ns,
+                   row->longest_interval.ts_ns);
     mt_json_known(json, "p50_ns", mt_stats_percentile(&row->stats, 50));
     mt_json_known(json, "p90_ns", mt_stats_percentile(&row->stats, 90));
     mt_json_known(json, "p95_ns", mt_stats_percentile(&row->stats, 95));
@@ -63,6 +67,7 @@ static void put_startup(struct mt_json *json, const struct mt_startup *startup)
         mt_json_text(json, "name", mt_start_step_name(startup->phases[i].step));
         mt_json_int(json, "ts_ns", startup->phases[i].ts_ns);
         mt_json_int(json, "dur_ns", startup->phases[i].dur_ns);
+        mt_json_int_if(json, "tid", startup->phases[i].tid, startup->phases[i].tid);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');

@@ -1,3 +1,4 @@
+#include "base/number.h"
 #include "io/table.h"
 #include "print/report.h"
 #include "print/report_frames.h"
@@ -63,6 +64,32 @@ static void put_notes(struct mt_buf *buf, unsigned missing, bool all_complete)
                          "graphic. A service draws no frame.\n");
 }
 
+/* Advises on the slowest start's longest phase that has a thread. */
+static void put_hint(struct mt_buf *buf, const struct mt_report *report)
+{
+    const struct mt_startup *slowest = report->startups.rows.items;
+    for (size_t i = 1; i < report->startups.rows.count; i++)
+        if (report->startups.rows.items[i].dur_ns > slowest->dur_ns)
+            slowest = &report->startups.rows.items[i];
+    struct mt_start_phase longest = {0};
+    for (size_t i = 0; i < slowest->phase_count; i++)
+        if (slowest->phases[i].tid > 0 && slowest->phases[i].dur_ns > longest.dur_ns)
+            longest = slowest->phases[i];
+    if (!longest.dur_ns)
+        return;
+    char id[MT_NUMBER_SIZE];
+    struct mt_buf subject = {0};
+    mt_buf_printf(&subject, "the phase '%s'%s", mt_start_step_name(longest.step),
+                  report->startups.rows.count > 1 ? " of the slowest start" : "");
+    mt_report_put_why_hint(
+        buf, report, mt_buf_c_str(&subject),
+        (struct mt_why_command){.track = {id, mt_format_int(id, longest.tid)},
+                                .begin_ns = longest.ts_ns,
+                                .end_ns = mt_add_clamped(longest.ts_ns, longest.dur_ns)});
+    buf->failed |= subject.failed;
+    mt_buf_deinit(&subject);
+}
+
 struct mt_error *mt_report_put_startups(struct mt_buf *buf, const struct mt_report *report)
 {
     const struct mt_startups *startups = &report->startups;
@@ -86,6 +113,7 @@ struct mt_error *mt_report_put_startups(struct mt_buf *buf, const struct mt_repo
         free(shown);
         mt_table_finish_as(&table, report->options.markdown, buf);
         put_notes(buf, missing, all_complete);
+        put_hint(buf, report);
     }
     if (startups->left_out)
         mt_buf_printf(buf,

@@ -60,6 +60,18 @@ class Frames(unittest.TestCase):
         self.assertIn("BROKEN, at 20.000%; 2 of 10 frames late; the worst frame took 25.000 ms at 0.061000000 s on app",
                       self.said(path, "app:late<=1%"))
 
+    def test_a_low_rate_without_a_late_frame_blames_the_longest_interval(self):
+        # Frames begin at 1, 11, 61, 71 and 501 ms. The last interval is a pause, which FPS leaves out.
+        slow = trace(marks([4000] * 2), marks([4000, 9000], start=61000), marks([4000], start=501000))
+        smooth = trace(marks(SMOOTH))
+        for inputs in [slow], [smooth, slow], [slow, smooth], [saved(json.dumps(report(smooth, slow)))]:
+            row, = results(inputs, "app:fps>=99")
+            self.assertEqual(row["worst"], {"ts_ns": 11000000, "dur_ns": 50000000, "quality": "valid"})
+            if slow in inputs:
+                self.assertEqual(row["why"], f"mtrace why {slow} --track app --from 0.011000000 --to 0.061000000")
+        self.assertIn("the longest interval between frames took 50.000 ms at 0.011000000 s on app",
+                      self.said(slow, "all:fps>=99"))
+
     def test_all_adds_up_frames_but_takes_the_lowest_rate(self):
         path = trace(marks(JANKY), marks(SMOOTH, tid=12, name="other"))
         self.verdicts(path, met="all:late<=5% all:fps>=75 all:fps<=100", broken="all:late<5% all:fps>=76 all:fps<100")

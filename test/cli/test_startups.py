@@ -163,6 +163,18 @@ class Android(unittest.TestCase):
         self.assertEqual(phases(start), [("launching", 30), ("bindApplication", 60), ("activityStart", 30),
                                          ("activityResume", 30), ("first frame", 50)])
 
+    def test_the_command_for_the_longest_phase_that_has_a_thread(self):
+        # The launch's own phase is longer, but it is an async span. The second start is faster.
+        path = saved(text(launching(0, 400, "launching: org.example.shop"), app(200, "bindApplication"),
+                          app(230, "activityStart"), app(350, "activityResume"),
+                          launching(500, 800, "launching: org.example.shop"), app(510, "activityResume")))
+        begin, end = (f"{(START + at_ms * MS) / 1e6:.9f}" for at_ms in (230, 350))
+        for given, name in (path, path), (saved(json.dumps(report(path))), "FILE"):
+            said = mtrace("report", given).stdout
+            self.assertIn("why the phase 'activityStart' of the slowest start took so long", said)
+            self.assertIn(f"mtrace why {name} --track 10 --from {begin} --to {end}\n", said)
+        self.assertIn("120.000 ms", mtrace("why", path, "--track=10", "--from", begin, "--to", end).stdout)
+
     def test_the_name_comes_after_the_end(self):
         start, = starts(launching(0, 50, "launchingActivity#3"), app(10, "activityResume", task="<...>"),
                         system(51, "I|2|launchingActivity#3:completed-hot:org.example.shop"))
