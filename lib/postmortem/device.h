@@ -1,0 +1,44 @@
+/* device.h: what is known of a device that has stopped: its program, its memory and its registers.
+ * Every kind of input fills this one struct, and everything else reads it. */
+#ifndef MT_POSTMORTEM_DEVICE_H
+#define MT_POSTMORTEM_DEVICE_H
+
+#include "crash/fault_status.h"
+#include "debug/debug.h"
+#include "postmortem/registers.h"
+#include "ring/memory.h"
+
+/* The program outlives its devices, so that many dumps share it. */
+struct mt_program {
+    const char *path;
+    enum mt_processor processor;
+    struct mt_image *image;
+    struct mt_debug *debug;
+};
+
+/* The caller sets the first three members, and zeroes the rest. */
+struct mt_device {
+    struct mt_context *context;
+    const struct mt_program *program;
+    const char *name; /* of the input, for messages */
+
+    const char *kind; /* "core", "ram", "hex", "printout" or "crash_record" */
+    struct mt_memory memory;
+    /* Those of the code that the processor was in, which may be a fault handler. */
+    struct mt_registers registers;
+    struct mt_fault_status fault;
+    bool elf_proven; /* a build ID, or the input's copy of the code, shows that the ELF is right */
+    struct mt_intern notes;
+};
+
+/* Reads from the input, or else from the ELF file's read-only sections. Returns false if any of the
+ * bytes is absent. */
+bool mt_device_read(const struct mt_device *device, uint64_t address, void *out, size_t size);
+bool mt_device_word(const struct mt_device *device, uint64_t address, uint32_t *word);
+
+/* Keeps a sentence about something that was skipped, guessed or absent, once. */
+struct mt_error *mt_device_note(struct mt_device *device, const char *format, ...) MT_PRINTF(2, 3);
+
+void mt_device_deinit(struct mt_device *device);
+
+#endif

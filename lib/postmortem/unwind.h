@@ -1,0 +1,54 @@
+/* unwind.h: finds the frames of one stack. */
+#ifndef MT_POSTMORTEM_UNWIND_H
+#define MT_POSTMORTEM_UNWIND_H
+
+#include "postmortem/device.h"
+
+enum mt_found_by {
+    MT_BY_REGISTERS,       /* the first frame */
+    MT_BY_CFI,             /* the call frame information of the frame before it */
+    MT_BY_EXCEPTION_FRAME, /* what the processor or a handler saved */
+    MT_BY_LINK_REGISTER,   /* the frame before it is at no code, as after a null call */
+    MT_BY_SCAN,            /* a guess: a word of the stack that follows a call */
+};
+
+const char *mt_found_by_name(enum mt_found_by found_by);
+
+/* One real frame, which may hold inlined calls. */
+struct mt_stack_frame {
+    struct mt_registers registers;
+    uint32_t lookup; /* the pc, or for a return address an address inside the call */
+    enum mt_found_by found_by;
+    bool is_guess; /* it was found by a scan, or through a frame that was */
+    bool has_cfa;
+    uint32_t cfa;
+    /* For MT_BY_EXCEPTION_FRAME: the exception that stopped it, as in IPSR or mcause, or -1. */
+    int64_t exception;
+    bool in_handler; /* it runs in an interrupt or a fault, and not in a task */
+};
+
+/* The memory of a stack, where it is known. Both are 0 otherwise. */
+struct mt_stack_bounds {
+    uint32_t low;
+    uint32_t high;
+};
+
+/* A zeroed struct is empty. */
+struct mt_stack {
+    MT_VEC(struct mt_stack_frame) frames; /* the innermost first */
+    struct mt_buf note; /* why the walk ended, unless it reached the stack's first function */
+};
+
+/* Walks from these registers, through exception frames. `task` is the stack of the task in which
+ * the walk ends. `returns` says that the pc is a return address. */
+struct mt_error *mt_unwind(const struct mt_device *device, const struct mt_registers *registers,
+                           bool returns, struct mt_stack_bounds task, struct mt_stack *stack);
+
+/* Reads the frame that a Cortex-M stacked at `address`, with its FPU state and padding, into
+ * `registers`, and sets their SP to what it was before. Returns false if the frame is absent. */
+bool mt_unstack_exception(const struct mt_device *device, uint32_t address, uint32_t exc_return,
+                          struct mt_registers *registers);
+
+void mt_stack_deinit(struct mt_stack *stack);
+
+#endif
