@@ -6,7 +6,9 @@
 static struct mt_ffrt_stretch enter(struct mt_ffrt_progress *progress, enum mt_ffrt_phase phase,
                                     mt_track_id thread, struct mt_ffrt_stretch ended)
 {
-    *progress = (struct mt_ffrt_progress){.phase = phase, .thread = thread};
+    bool is_new = phase == MT_FFRT_SUBMITTED ||
+                  (progress->is_new && (phase == MT_FFRT_WAITING || phase == MT_FFRT_WOKEN));
+    *progress = (struct mt_ffrt_progress){.phase = phase, .thread = thread, .is_new = is_new};
     return ended;
 }
 
@@ -17,10 +19,10 @@ static bool is_in(const struct mt_ffrt_progress *progress, enum mt_ffrt_phase ph
 }
 
 /* A libuv task writes its done mark just after the end of its run. */
-static struct mt_ffrt_stretch ran_on(const struct mt_ffrt_progress *progress, mt_track_id worker)
+static struct mt_ffrt_stretch occupied(const struct mt_ffrt_progress *progress, mt_track_id worker)
 {
     return is_in(progress, MT_FFRT_RUNNING, worker) || is_in(progress, MT_FFRT_RETURNED, worker)
-               ? (struct mt_ffrt_stretch){"ran on", worker}
+               ? (struct mt_ffrt_stretch){"occupied the worker", worker}
                : UNKNOWN;
 }
 
@@ -40,7 +42,8 @@ static struct mt_ffrt_stretch release(struct mt_ffrt_progress *progress, bool is
         ended = (struct mt_ffrt_stretch){"was submitted by", writer};
     else if (progress->phase == MT_FFRT_SUBMITTED || progress->phase == MT_FFRT_WAITING ||
              is_in(progress, MT_FFRT_WOKEN, writer))
-        ended.thread = writer;
+        ended = (struct mt_ffrt_stretch){
+            progress->is_new ? "had not started, until it was released by" : "waited for", writer};
     return enter(progress, is_wake ? MT_FFRT_WOKEN : MT_FFRT_QUEUED, writer, ended);
 }
 
@@ -68,8 +71,9 @@ static struct mt_ffrt_stretch block(struct mt_ffrt_progress *progress,
         return is_in(progress, MT_FFRT_RUNNING, writer)
                    ? NO_STRETCH
                    : enter(progress, MT_FFRT_RUNNING, writer, UNKNOWN);
+    progress->is_new = false;
     return enter(progress, progress->woken_early ? MT_FFRT_QUEUED : MT_FFRT_WAITING, 0,
-                 ran_on(progress, writer));
+                 occupied(progress, writer));
 }
 
 struct mt_ffrt_stretch mt_ffrt_progress_follow(struct mt_ffrt_progress *progress,
@@ -94,7 +98,7 @@ struct mt_ffrt_stretch mt_ffrt_progress_follow(struct mt_ffrt_progress *progress
         if (is_in(progress, MT_FFRT_SUBMITTED, 0)) /* an item that never left its queue */
             return enter(progress, MT_FFRT_UNSEEN, 0,
                          (struct mt_ffrt_stretch){"was cancelled by", writer});
-        return enter(progress, MT_FFRT_UNSEEN, 0, ran_on(progress, writer));
+        return enter(progress, MT_FFRT_UNSEEN, 0, occupied(progress, writer));
     default:
         return NO_STRETCH;
     }
@@ -104,15 +108,18 @@ struct mt_ffrt_stretch mt_ffrt_progress_end_run(struct mt_ffrt_progress *progres
                                                 mt_track_id worker)
 {
     return is_in(progress, MT_FFRT_RUNNING, worker)
-               ? enter(progress, MT_FFRT_RETURNED, worker, ran_on(progress, worker))
+               ? enter(progress, MT_FFRT_RETURNED, worker, occupied(progress, worker))
                : NO_STRETCH;
 }
 
 struct mt_ffrt_stretch mt_ffrt_progress_last(const struct mt_ffrt_progress *progress)
 {
     if (progress->phase == MT_FFRT_RUNNING)
-        return ran_on(progress, progress->thread);
+        return occupied(progress, progress->thread);
     return progress->phase == MT_FFRT_UNSEEN || progress->phase == MT_FFRT_RETURNED
                ? NO_STRETCH
-               : (struct mt_ffrt_stretch){"was still waiting for", 0};
+               : (struct mt_ffrt_stretch){progress->is_new
+                                              ? "had not started, and was still waiting for"
+                                              : "was still waiting for",
+                                          0};
 }

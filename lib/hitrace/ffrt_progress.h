@@ -22,6 +22,7 @@ enum mt_ffrt_phase {
 struct mt_ffrt_progress {
     enum mt_ffrt_phase phase;
     mt_track_id thread;
+    bool is_new;      /* it was submitted, and has not been ready yet */
     bool woken_early; /* while it was still on its way to block */
 };
 

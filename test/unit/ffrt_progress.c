@@ -41,46 +41,51 @@ static void assert_stretches(const char *script, const char *expected)
 UNIT_TEST(a_task_that_is_ready_at_once)
 {
     assert_stretches("1 F|P; 1 F|R; 2 B|FFRTa; 2 F|Co; 2 F|F",
-                     "was submitted by 1, was queued for 2, ran on 2");
+                     "was submitted by 1, was queued for 2, occupied the worker 2");
 }
 
 UNIT_TEST(a_task_with_dependencies_waits_for_its_waker)
 {
     assert_stretches("1 B|P[a]; 1 B|FFBK[dep]; 3 B|FFWK; 3 F|R; 2 B|FFRT::[a]",
-                     "was submitted by 1, waited for 3, waited for 3, was queued for 2");
+                     "was submitted by 1, had not started, until it was released by 3, "
+                     "had not started, until it was released by 3, was queued for 2");
 }
 
 UNIT_TEST(a_coroutine_resumes_on_another_worker)
 {
-    assert_stretches("2 B|FFRTa; 2 B|FFBKmtx; 2 F|B; 2 E; 4 B|FFWK; 3 B|FFRTa; 3 F|F",
-                     "ran on 2, waited for 4, was queued for 3, ran on 3");
+    assert_stretches(
+        "2 B|FFRTa; 2 B|FFBKmtx; 2 F|B; 2 E; 4 B|FFWK; 3 B|FFRTa; 3 F|F",
+        "occupied the worker 2, waited for 4, was queued for 3, occupied the worker 3");
 }
 
 UNIT_TEST(a_block_without_a_switch_stays_on_its_worker)
 {
-    assert_stretches("2 B|FFRTa; 2 B|FFBKchd; 2 F|F", "ran on 2");
+    assert_stretches("2 B|FFRTa; 2 B|FFBKchd; 2 F|F", "occupied the worker 2");
 }
 
 UNIT_TEST(a_wake_overtakes_its_block)
 {
-    assert_stretches("2 B|FFRTa; 4 B|FFWK; 4 F|R; 2 F|B; 3 B|FFRTa", "ran on 2, was queued for 3");
+    assert_stretches("2 B|FFRTa; 4 B|FFWK; 4 F|R; 2 F|B; 3 B|FFRTa",
+                     "occupied the worker 2, was queued for 3");
 }
 
 UNIT_TEST(a_late_ready_mark_is_no_wake)
 {
     assert_stretches("1 B|P[a]; 2 B|FFRTa; 1 F|R; 2 F|B; 4 B|FFWK",
-                     "was queued for 2, ran on 2, waited for 4");
+                     "was queued for 2, occupied the worker 2, waited for 4");
 }
 
 UNIT_TEST(a_libuv_task_is_done_after_its_run)
 {
-    assert_stretches("1 F|P; 2 B|FFRTex_task; 2 E; 2 F|F", "was queued for 2, ran on 2, ran on 2");
+    assert_stretches("1 F|P; 2 B|FFRTex_task; 2 E; 2 F|F",
+                     "was queued for 2, occupied the worker 2, occupied the worker 2");
 }
 
 UNIT_TEST(an_item_of_a_queue_may_wait_long_for_its_own_submitter)
 {
     assert_stretches("1 B|P[sq_1]; 1 F|R; 2 B|FFRTsq_a; 2 F|E; 2 F|D",
-                     "waited for 1, was queued for 2, ran on 2");
+                     "had not started, until it was released by 1, "
+                     "was queued for 2, occupied the worker 2");
 }
 
 UNIT_TEST(marks_that_do_not_fit_give_no_thread)
