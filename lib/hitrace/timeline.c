@@ -7,6 +7,7 @@
 #include "event/lanes.h"
 #include "event/outages.h"
 #include "hitrace/ffrt_flows.h"
+#include "hitrace/ffrt_moves.h"
 #include "hitrace/hitrace.h"
 #include "hitrace/kernel_spans.h"
 #include "hitrace/mark.h"
@@ -18,6 +19,7 @@
 struct reading {
     struct mt_lanes lanes;
     struct mt_ffrt_flows flows;
+    struct mt_ffrt_move_cursor cursor;
     struct mt_outages outages;
     int64_t last_ns; /* the time of the latest record */
     struct mt_kernel_spans spans;
@@ -30,6 +32,7 @@ struct timeline_reader {
     struct reading reading;
     bool has_span_records; /* of the kinds that kernel_spans.h reads */
     struct mt_map span_fates;
+    struct mt_ffrt_moves moves;
     MT_VEC(mt_name_id) frames;
     size_t delivered;
 };
@@ -123,6 +126,7 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
     mt_mark_parse(record->content, &mark);
     mt_ffrt_mark_parse(&mark, &ffrt);
     MT_TRY(mt_process_preview(&self->tracks, &mark, record->tgid));
+    MT_TRY(mt_ffrt_moves_preview(&reader_of(self)->moves, record, &mark));
     if (by_track)
         MT_TRY(mt_thread_preview(&self->tracks, record->pid, MT_STR(""), mark.pid));
     return ffrt.event ? mt_ffrt_flows_preview(&reader_of(self)->reading.flows, mark.pid, &ffrt)
@@ -182,6 +186,11 @@ static struct mt_error *read_mark(struct mt_timeline *self, mt_track_id thread)
     if (!thread) /* the kernel wrote it on an idle CPU */
         MT_TRY(mt_idle_track(tracks, record->cpu, &thread));
     MT_TRY(see_writer_of_mark(self, thread));
+    bool is_used;
+    MT_TRY(mt_ffrt_moves_apply(&reader_of(self)->moves, &reader_of(self)->reading.cursor, self,
+                               &is_used));
+    if (is_used)
+        return NULL;
 
     struct mt_ffrt_mark ffrt;
     mt_ffrt_mark_parse(&mark, &ffrt);
@@ -335,6 +344,7 @@ static struct mt_error *read_next_record(struct mt_timeline *self)
     if (!self->record)
         return NULL;
     reader_of(self)->reading.last_ns = self->record->ts_ns;
+    reader_of(self)->reading.cursor.number++;
     if (!self->has_losses)
         return read_record(self);
     if (reader_of(self)->reading.outages.trace)
@@ -362,6 +372,7 @@ static struct mt_error *finish(struct mt_timeline *self)
                        "a binder call passed a CPU to another thread with no sched_switch %s "
                        "time%s; the CPU times and states around those calls are estimated",
                        mt_label_count(count).text, mt_plural(count));
+    mt_ffrt_moves_warn(&reader_of(self)->moves, self->source);
     mt_kernel_spans_warn(&reader_of(self)->reading.spans);
     return mt_name_processes(&self->tracks, self->records->registry);
 }
@@ -439,6 +450,7 @@ static void close_timeline(struct mt_reader *reader)
     end_reading(self);
     mt_losses_deinit(&self->losses);
     mt_map_deinit(&reader_of(self)->span_fates);
+    mt_ffrt_moves_deinit(&reader_of(self)->moves);
     mt_fields_deinit(&self->fields);
     mt_buf_deinit(&self->scratch);
     MT_VEC_FREE(&self->events);
@@ -469,7 +481,10 @@ struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_re
     MT_TRY(mt_sorted_read(&reader->sorted, records));
     self->tracks.dump = records->dump;
     mt_trace_set_cpu_time(source, reader->sorted.has_switches);
-    self->has_losses = reader->sorted.has_losses || mt_outages_remain(&reader->reading.outages);
+    bool has_outages = mt_outages_remain(&reader->reading.outages);
+    self->has_losses = reader->sorted.has_losses || has_outages;
+    if (!reader->reading.flows.tasks.count && !has_outages)
+        MT_TRY(mt_ffrt_moves_plan(&reader->moves, &reader->sorted));
     MT_TRY(plan_kernel_spans(reader));
     return self->has_losses ? plan_losses(self) : NULL;
 }
