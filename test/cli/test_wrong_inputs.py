@@ -47,7 +47,8 @@ class Options(unittest.TestCase):
     def test_every_option_of_a_format_in_every_command(self):
         values = {"--dump": "1", "--merge": "off", "--tolerance": "1ms"}
         chrome, ftrace = saved(CHROME), saved(FTRACE)
-        operands = {"diff": [chrome, chrome], "query": [chrome, "select 1"], "export": [chrome, "--format=folded"]}
+        operands = {"diff": [chrome, chrome], "query": [chrome, "select 1"], "export": [chrome, "--format=folded"],
+                    "why": [chrome, "*"]}
         checked = set()
         for command in commands():
             text = mtrace(*command.split(), "--help").stdout
