@@ -93,10 +93,15 @@ static struct mt_error *add_variable(struct mt_functions *functions, Elf *elf,
     GElf_Shdr section;
     if (GELF_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_shndx >= SHN_LORESERVE ||
         !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
-        !(section.sh_flags & SHF_WRITE))
+        !(section.sh_flags & (SHF_WRITE | SHF_ALLOC)))
         return NULL;
-    struct mt_variable variable = {entry->st_value, entry->st_size,
-                                   elf_strptr(elf, table->sh_link, entry->st_name)};
+    struct mt_data_symbol variable = {
+        .address = entry->st_value,
+        .size = entry->st_size,
+        .name = elf_strptr(elf, table->sh_link, entry->st_name),
+        .writable = section.sh_flags & SHF_WRITE,
+        .local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
+    };
     return variable.name && variable.name[0] ? MT_VEC_PUSH(&functions->variables, variable) : NULL;
 }
 
@@ -215,6 +220,23 @@ bool mt_functions_find(const struct mt_functions *functions, const char *name, u
         return false;
     *address = found->address;
     return true;
+}
+
+const struct mt_data_symbol *mt_functions_find_data(const struct mt_functions *functions,
+                                                    const char *name)
+{
+    const struct mt_data_symbol *found = NULL;
+    bool several = false;
+    for (size_t i = 0; i < functions->variables.count; i++) {
+        const struct mt_data_symbol *symbol = &functions->variables.items[i];
+        if (strcmp(symbol->name, name) != 0)
+            continue;
+        if (!symbol->local)
+            return symbol;
+        several |= found && found->address != symbol->address;
+        found = symbol;
+    }
+    return several ? NULL : found;
 }
 
 void mt_functions_deinit(struct mt_functions *functions)

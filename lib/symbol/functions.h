@@ -16,17 +16,18 @@ struct mt_symbol {
     bool weak;
 };
 
-/* A symbol in a writable section. */
-struct mt_variable {
+struct mt_data_symbol {
     uint64_t address;
     uint64_t size;
-    const char *name;
+    const char *name; /* still mangled */
+    bool writable;
+    bool local;
 };
 
 struct mt_functions {
     MT_VEC(struct mt_symbol) symbols; /* by address, then by name */
     struct mt_ranges ranges;          /* one for each address that has symbols */
-    MT_VEC(struct mt_variable) variables;
+    MT_VEC(struct mt_data_symbol) variables;
     bool exported_only;  /* there is no .symtab */
     bool linked_by_gold; /* .symtab exists and was written by the gold linker */
     bool code_at_0;      /* an executable section starts at address 0 */
@@ -42,6 +43,10 @@ struct mt_error *mt_functions_read(struct mt_functions *functions,
 /* Finds a function by its mangled name. Returns false if there is none, or if there are several
  * static ones and no global one. */
 bool mt_functions_find(const struct mt_functions *functions, const char *name, uint64_t *address);
+
+/* The same for a variable or a constant. Returns NULL instead of false. */
+const struct mt_data_symbol *mt_functions_find_data(const struct mt_functions *functions,
+                                                    const char *name);
 
 void mt_functions_deinit(struct mt_functions *functions);
 

@@ -213,14 +213,23 @@ struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, 
 {
     *name = MT_STR("");
     for (size_t i = 0; i < image->functions.variables.count; i++) {
-        const struct mt_variable *variable = &image->functions.variables.items[i];
+        const struct mt_data_symbol *variable = &image->functions.variables.items[i];
         *offset = address - variable->address;
-        if (*offset < variable->size) {
+        if (variable->writable && *offset < variable->size) {
             *name = mt_str_of(variable->name);
             return mt_demangler_apply(&image->demangler, name);
         }
     }
     return NULL;
+}
+
+bool mt_image_find_data(const struct mt_image *image, const char *name, uint64_t *address,
+                        uint64_t *size)
+{
+    const struct mt_data_symbol *symbol = mt_functions_find_data(&image->functions, name);
+    *address = symbol ? symbol->address : 0;
+    *size = symbol ? symbol->size : 0;
+    return symbol;
 }
 
 struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
@@ -317,6 +326,56 @@ bool mt_image_code_at(const struct mt_image *image, uint64_t address, struct mt_
     if (!image->owner.failure)
         *code = (struct mt_code){(const unsigned char *)bytes, before, after};
     return code->bytes;
+}
+
+bool mt_image_next_section(const struct mt_image *image, size_t *at,
+                           struct mt_loaded_section *loaded)
+{
+    const struct mt_elf_file *file = file_with_code(image);
+    while (*at < file->sections.count) {
+        const struct mt_elf_section *section = &file->sections.items[(*at)++];
+        const GElf_Shdr *header = &section->header;
+        if (!(header->sh_flags & SHF_ALLOC) || header->sh_flags & SHF_TLS || !header->sh_size)
+            continue;
+        *loaded = (struct mt_loaded_section){
+            .name = section->name,
+            .address = header->sh_addr,
+            .size = header->sh_size,
+            .writable = header->sh_flags & SHF_WRITE,
+            .executable = header->sh_flags & SHF_EXECINSTR,
+            .has_content = section->bytes.size > 0,
+        };
+        return true;
+    }
+    return false;
+}
+
+struct mt_error *mt_image_bytes_at(const struct mt_image *image, uint64_t address, size_t size,
+                                   struct mt_str *bytes, bool *writable)
+{
+    const struct mt_elf_section *section = section_at(image, address, SHF_ALLOC);
+    *bytes = MT_STR("");
+    *writable = section && section->header.sh_flags & SHF_WRITE;
+    if (!section)
+        return NULL;
+    *bytes = mt_str_head(mt_str_tail(section->bytes, address - section->header.sh_addr), size);
+    mt_paged_file_load(&file_with_code(image)->paged, *bytes);
+    return unless_changed(image, NULL);
+}
+
+uint64_t mt_image_entry_point(const struct mt_image *image)
+{
+    return without_thumb_bit(image, image->file->header.e_entry);
+}
+
+unsigned mt_image_address_size(const struct mt_image *image)
+{
+    return image->file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
+bool mt_image_is_big_endian(const struct mt_image *image)
+{
+    return image->file->header.e_ident[EI_DATA] == ELFDATA2MSB;
 }
 
 uint16_t mt_image_machine(const struct mt_image *image)

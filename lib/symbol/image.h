@@ -59,6 +59,11 @@ bool mt_image_search_functions(const struct mt_image *image, struct mt_str part,
 struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, struct mt_str *name,
                                       uint64_t *offset);
 
+/* Finds a variable or a constant by its mangled name. Returns false if there is none, or if there
+ * are several static ones and no global one. */
+bool mt_image_find_data(const struct mt_image *image, const char *name, uint64_t *address,
+                        uint64_t *size);
+
 /* Finds the source position of the function that starts at this address. Unreadable debug
  * information gives an empty position, and one warning for the whole image. */
 struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
@@ -89,6 +94,33 @@ struct mt_code {
  * a section counts, because a call that never returns may be the last instruction. Returns false
  * if the file has no code there, as in a file that holds only debug information. */
 bool mt_image_code_at(const struct mt_image *image, uint64_t address, struct mt_code *code);
+
+/* A section that takes up memory while the program runs. */
+struct mt_loaded_section {
+    const char *name;
+    uint64_t address;
+    uint64_t size;
+    bool writable;
+    bool executable;
+    bool has_content; /* in the file; .bss has none */
+};
+
+/* Gives the next loaded section, or returns false. *at is the iterator, and starts at 0. */
+bool mt_image_next_section(const struct mt_image *image, size_t *at,
+                           struct mt_loaded_section *loaded);
+
+/* Gives up to `size` bytes at an address of a loaded section: fewer at the section's end, and none
+ * if the file has no content there. If they are writable, they are only the initial values. */
+struct mt_error *mt_image_bytes_at(const struct mt_image *image, uint64_t address, size_t size,
+                                   struct mt_str *bytes, bool *writable);
+
+/* Returns the address at which the program starts, without the Thumb bit. */
+uint64_t mt_image_entry_point(const struct mt_image *image);
+
+/* Returns 4 for a 32-bit ELF file and 8 for a 64-bit one. */
+unsigned mt_image_address_size(const struct mt_image *image);
+
+bool mt_image_is_big_endian(const struct mt_image *image);
 
 /* Returns the processor, as e_machine of the ELF header: EM_ARM, EM_RISCV and so on. */
 uint16_t mt_image_machine(const struct mt_image *image);
