@@ -39,19 +39,19 @@ static struct mt_error *change_state(struct mt_ffrt *ffrt, struct mt_ffrt_task *
 static struct mt_error *begin_slice(struct mt_ffrt *ffrt, struct mt_ffrt_task *task,
                                     uint32_t thread, int64_t ts_ns)
 {
-    if (task->after_slice == MT_TASK_DONE)
+    if (task->after_slice == MT_FFRT_TASK_DONE)
         MT_TRY(mt_ffrt_add_anomaly(ffrt, task, MT_RUN_AFTER_DONE, ts_ns));
     /* A task that has blocked can start on another worker before the previous worker has written
      * the end of its slice. */
-    if (task->after_slice == MT_TASK_RUNNING)
+    if (task->after_slice == MT_FFRT_TASK_RUNNING)
         MT_TRY(abandon_slice(ffrt, task));
-    MT_TRY(mt_ffrt_enter_state(ffrt, task, MT_TASK_RUNNING, ts_ns));
+    MT_TRY(mt_ffrt_enter_state(ffrt, task, MT_FFRT_TASK_RUNNING, ts_ns));
     MT_TRY(mt_ffrt_add_item(
         ffrt, task,
         (struct mt_ffrt_item){
             .kind = MT_FFRT_SLICE, .begin_ns = ts_ns, .end_ns = MT_UNKNOWN_NS, .thread = thread}));
     task->open_slice = task->last_item;
-    task->after_slice = MT_TASK_RUNNING;
+    task->after_slice = MT_FFRT_TASK_RUNNING;
     task->has_run = true;
     return NULL;
 }
@@ -60,8 +60,8 @@ static struct mt_error *begin_slice(struct mt_ffrt *ffrt, struct mt_ffrt_task *t
  * for queue_finish, and a cancelled item writes it too. */
 static bool is_queue_item(const struct mt_ffrt *ffrt, const struct mt_ffrt_task *task)
 {
-    return task->host || task->state == MT_TASK_RUNNING ||
-           (task->state == MT_TASK_WAITING && !task->was_ready &&
+    return task->host || task->state == MT_FFRT_TASK_RUNNING ||
+           (task->state == MT_FFRT_TASK_WAITING && !task->was_ready &&
             mt_str_starts(mt_intern_text(&ffrt->names, task->label), MT_FFRT_QUEUE_PREFIX));
 }
 
@@ -72,18 +72,18 @@ static struct mt_error *stop_task(struct mt_ffrt *ffrt, uint32_t number, uint32_
     bool done = mark->event == MT_FFRT_DONE;
     /* A libuv task writes its done mark just after the end of its slice. */
     bool is_explained =
-        done && (task->has_run ? task->state == MT_TASK_UNKNOWN : is_queue_item(ffrt, task));
+        done && (task->has_run ? task->state == MT_FFRT_TASK_UNKNOWN : is_queue_item(ffrt, task));
     if (!task->open_slice && !is_explained)
         ffrt->threads.items[thread].unseen_task = number;
     if (!task->has_run && !is_explained)
         MT_TRY(mt_ffrt_add_missing_begin(ffrt, task, ts_ns));
     /* The second mark of a block can follow the wake that ends it. */
-    if (!done && task->open_slice && task->after_slice == MT_TASK_WAITING &&
+    if (!done && task->open_slice && task->after_slice == MT_FFRT_TASK_WAITING &&
         mt_str_is(mark->name, "B"))
         return NULL;
-    if (!done && task->state == MT_TASK_BLOCKED)
+    if (!done && task->state == MT_FFRT_TASK_BLOCKED)
         return NULL;
-    return change_state(ffrt, task, done ? MT_TASK_DONE : MT_TASK_BLOCKED, ts_ns);
+    return change_state(ffrt, task, done ? MT_FFRT_TASK_DONE : MT_FFRT_TASK_BLOCKED, ts_ns);
 }
 
 static struct mt_error *apply_mark(struct mt_ffrt *ffrt, uint32_t number, uint32_t thread,
@@ -93,7 +93,7 @@ static struct mt_error *apply_mark(struct mt_ffrt *ffrt, uint32_t number, uint32
     /* The submitter writes this block for a task whose dependencies are not met. It has not run
      * yet, and goes on waiting. */
     if (mark->event == MT_FFRT_BLOCK && mt_str_is(mark->label, "dep"))
-        return task->has_run ? NULL : change_state(ffrt, task, MT_TASK_WAITING, ts_ns);
+        return task->has_run ? NULL : change_state(ffrt, task, MT_FFRT_TASK_WAITING, ts_ns);
     task->was_ready |= mark->event == MT_FFRT_READY;
     bool names_task =
         mark->event == MT_FFRT_EXEC_BEGIN || (mark->event == MT_FFRT_SUBMIT && !task->label);
@@ -101,14 +101,15 @@ static struct mt_error *apply_mark(struct mt_ffrt *ffrt, uint32_t number, uint32
         MT_TRY(mt_intern_add(&ffrt->names, mark->label, names_task ? &task->label : &task->reason));
     switch (mark->event) {
     case MT_FFRT_SUBMIT:
-        if (task->after_slice == MT_TASK_DONE ||
-            (task->has_run && task->after_slice != MT_TASK_WAITING))
+        if (task->after_slice == MT_FFRT_TASK_DONE ||
+            (task->has_run && task->after_slice != MT_FFRT_TASK_WAITING))
             MT_TRY(mt_ffrt_add_anomaly(ffrt, task, MT_GID_REUSED, ts_ns));
-        return change_state(ffrt, task, MT_TASK_WAITING, ts_ns);
+        return change_state(ffrt, task, MT_FFRT_TASK_WAITING, ts_ns);
     case MT_FFRT_READY:
     case MT_FFRT_WAKE:
-        return task->after_slice == MT_TASK_DONE ? NULL
-                                                 : change_state(ffrt, task, MT_TASK_WAITING, ts_ns);
+        return task->after_slice == MT_FFRT_TASK_DONE
+                   ? NULL
+                   : change_state(ffrt, task, MT_FFRT_TASK_WAITING, ts_ns);
     case MT_FFRT_EXEC_BEGIN:
         return begin_slice(ffrt, task, thread, ts_ns);
     case MT_FFRT_BLOCK:
@@ -117,12 +118,12 @@ static struct mt_error *apply_mark(struct mt_ffrt *ffrt, uint32_t number, uint32
     case MT_FFRT_QUEUE_EXECUTE:
     case MT_FFRT_QUEUE_FINISH:
         /* A queue item that is run inline by its queue, or is cancelled, has no other marks. */
-        if (task->has_run ||
-            (!task->host && task->state != MT_TASK_WAITING && task->state != MT_TASK_RUNNING))
+        if (task->has_run || (!task->host && task->state != MT_FFRT_TASK_WAITING &&
+                              task->state != MT_FFRT_TASK_RUNNING))
             return NULL;
-        return change_state(ffrt, task,
-                            mark->event == MT_FFRT_QUEUE_FINISH ? MT_TASK_DONE : MT_TASK_RUNNING,
-                            ts_ns);
+        return change_state(
+            ffrt, task,
+            mark->event == MT_FFRT_QUEUE_FINISH ? MT_FFRT_TASK_DONE : MT_FFRT_TASK_RUNNING, ts_ns);
     default:
         return NULL;
     }
@@ -178,8 +179,8 @@ static struct mt_error *end_slice(struct mt_ffrt *ffrt, struct mt_ffrt_frame fra
     if (task->open_slice != frame.slice)
         return NULL;
     task->open_slice = 0;
-    if (task->after_slice == MT_TASK_RUNNING)
-        task->after_slice = MT_TASK_UNKNOWN;
+    if (task->after_slice == MT_FFRT_TASK_RUNNING)
+        task->after_slice = MT_FFRT_TASK_UNKNOWN;
     return mt_ffrt_enter_state(ffrt, task, task->after_slice, record->ts_ns);
 }
 
@@ -324,7 +325,7 @@ static struct mt_error *finish_task(struct mt_ffrt *ffrt, struct mt_ffrt_task *t
         if (item.kind == MT_FFRT_SLICE && item.end_ns == MT_UNKNOWN_NS && !item.abandoned)
             MT_TRY(mt_ffrt_add_anomaly(ffrt, task, MT_MISSING_EXEC_END, item.begin_ns));
     }
-    if (task->state == MT_TASK_WAITING || task->state == MT_TASK_BLOCKED)
+    if (task->state == MT_FFRT_TASK_WAITING || task->state == MT_FFRT_TASK_BLOCKED)
         task->quality =
             MT_MAX(task->quality, task->losses_before != ffrt->losses ? MT_DEGRADED : MT_ESTIMATED);
     return mt_ffrt_enter_state(ffrt, task, task->state, ffrt->end_ns);

@@ -65,7 +65,8 @@ static struct mt_error *infer_turn(struct mt_ffrt *ffrt, uint32_t number,
     task->quality =
         MT_MAX(task->quality, host->losses_before != ffrt->losses ? MT_DEGRADED : MT_ESTIMATED);
     host->quality = MT_MAX(host->quality, MT_ESTIMATED);
-    MT_TRY(mt_ffrt_enter_state(ffrt, task, MT_TASK_RUNNING, MT_MAX(turn->ts_ns, task->since_ns)));
+    MT_TRY(
+        mt_ffrt_enter_state(ffrt, task, MT_FFRT_TASK_RUNNING, MT_MAX(turn->ts_ns, task->since_ns)));
     return add_turn(ffrt, host, (struct mt_ffrt_turn){.slice = frame.slice, .ts_ns = ts_ns});
 }
 
@@ -143,13 +144,13 @@ static struct mt_error *divide_host(struct mt_ffrt *ffrt, uint32_t number)
         MT_TRY(give(ffrt, host, owner, part));
     }
     /* An item that never finished is in the state in which its host's marks leave it. */
-    if (owner && owner != number && ffrt->tasks.items[owner].state != MT_TASK_DONE) {
+    if (owner && owner != number && ffrt->tasks.items[owner].state != MT_FFRT_TASK_DONE) {
         struct mt_ffrt_task *task = &ffrt->tasks.items[owner];
         task->state = host->state;
         task->quality = MT_MAX(task->quality, MT_MAX(host->quality, MT_ESTIMATED));
     }
     if (host->finish_slice || !turns[host->first_turn].slice)
-        host->state = MT_TASK_DONE;
+        host->state = MT_FFRT_TASK_DONE;
     return NULL;
 }
 

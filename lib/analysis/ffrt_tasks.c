@@ -52,12 +52,12 @@ struct mt_error *mt_ffrt_enter_state(struct mt_ffrt *ffrt, struct mt_ffrt_task *
 {
     struct mt_ffrt_item stretch = {
         .kind = MT_FFRT_WAITING, .begin_ns = task->since_ns, .end_ns = ts_ns};
-    if (task->state == MT_TASK_BLOCKED) {
+    if (task->state == MT_FFRT_TASK_BLOCKED) {
         stretch.kind = MT_FFRT_BLOCKED;
         stretch.reason = task->reason;
         task->reason = 0;
     }
-    if (task->state == MT_TASK_WAITING || task->state == MT_TASK_BLOCKED)
+    if (task->state == MT_FFRT_TASK_WAITING || task->state == MT_FFRT_TASK_BLOCKED)
         MT_TRY(mt_ffrt_add_item(ffrt, task, stretch));
     task->state = state;
     task->since_ns = ts_ns;

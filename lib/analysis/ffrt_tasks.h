@@ -46,11 +46,11 @@ struct mt_ffrt_item {
 };
 
 enum mt_ffrt_state {
-    MT_TASK_UNKNOWN,
-    MT_TASK_WAITING,
-    MT_TASK_RUNNING,
-    MT_TASK_BLOCKED,
-    MT_TASK_DONE
+    MT_FFRT_TASK_UNKNOWN,
+    MT_FFRT_TASK_WAITING,
+    MT_FFRT_TASK_RUNNING,
+    MT_FFRT_TASK_BLOCKED,
+    MT_FFRT_TASK_DONE
 };
 
 const char *mt_ffrt_state_name(enum mt_ffrt_state state);

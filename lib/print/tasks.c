@@ -185,7 +185,8 @@ static void put_label_cell(struct printer *printer, struct mt_table *table,
     if (!printer->style->by_label && row->task->host)
         mt_buf_printf(cell, "  [run by gid %" PRId64 "]", host_gid(printer, row));
     enum mt_ffrt_state state = row->task->state;
-    if (!printer->style->by_label && (state == MT_TASK_WAITING || state == MT_TASK_BLOCKED))
+    if (!printer->style->by_label &&
+        (state == MT_FFRT_TASK_WAITING || state == MT_FFRT_TASK_BLOCKED))
         mt_buf_printf(cell, "  [still %s]", mt_ffrt_state_name(state));
     const struct mt_ffrt_item *items = printer->ffrt->items.items;
     unsigned shown = 0;
