@@ -3,6 +3,7 @@
 #ifndef MT_POSTMORTEM_DEVICE_H
 #define MT_POSTMORTEM_DEVICE_H
 
+#include "base/intern.h"
 #include "crash/fault_status.h"
 #include "debug/debug.h"
 #include "postmortem/registers.h"
@@ -30,6 +31,14 @@ struct mt_device {
     bool elf_proven; /* a build ID, or the input's copy of the code, shows that the ELF is right */
     struct mt_intern notes;
 };
+
+enum { MT_EXCEPTION_NUMBER_MASK = 0x1FF };
+
+/* Whether a Cortex-M's xPSR or ICSR names a HardFault, a SecureFault or one of those between. */
+static inline bool mt_is_fault_exception(uint32_t status)
+{
+    return (status & MT_EXCEPTION_NUMBER_MASK) >= 3 && (status & MT_EXCEPTION_NUMBER_MASK) <= 7;
+}
 
 /* Reads from the input, or else from the ELF file's read-only sections. Returns false if any of the
  * bytes is absent. */

@@ -43,9 +43,8 @@ bool mt_memory_is_hex(struct mt_str head)
     return false;
 }
 
-/* The storage may still be reallocated, so this sets only the size of a region. mt_memory_read()
- * sets the pointers at the end. */
-static struct mt_error *add_bytes(struct mt_memory *memory, uint64_t address, struct mt_str bytes)
+/* The storage may still be reallocated, so this sets only the size of a region. */
+struct mt_error *mt_memory_add(struct mt_memory *memory, uint64_t address, struct mt_str bytes)
 {
     if (!memory->regions.count ||
         MT_VEC_LAST(&memory->regions)->address + MT_VEC_LAST(&memory->regions)->bytes.size !=
@@ -56,23 +55,22 @@ static struct mt_error *add_bytes(struct mt_memory *memory, uint64_t address, st
     return mt_buf_error(&memory->storage);
 }
 
-static struct mt_error *too_large(const struct mt_input *input)
+static struct mt_error *too_large(const char *name)
 {
     return mt_error_new(
         "%s: the dump is larger than the limit of 1 GiB; dump only the RAM that holds the ring",
-        mt_input_name(input));
+        name);
 }
 
-static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memory)
+static struct mt_error *read_hex(const char *name, struct mt_str text, struct mt_memory *memory)
 {
-    for (uint64_t base = 0;;) {
-        struct mt_str line;
-        MT_TRY(mt_input_line(input, &line));
-        if (!line.data)
-            return NULL;
+    uint64_t base = 0;
+    for (int64_t number = 1; text.size; number++) {
+        struct mt_str line = mt_take_line(&text).text;
+        mt_str_eat(&line, MT_BOM);
         if (memory->storage.size + memory->regions.count * sizeof *memory->regions.items >
             MT_MEMORY_LIMIT)
-            return too_large(input);
+            return too_large(name);
         line = mt_str_trim(mt_str_split(&line, '\x1A')); /* 0x1A ends a DOS file. */
         if (!mt_str_starts(line, ":"))
             continue;
@@ -81,16 +79,17 @@ static struct mt_error *read_hex(struct mt_input *input, struct mt_memory *memor
             return mt_error_new("%s:%" PRId64
                                 ": this Intel HEX record has a wrong length or checksum; "
                                 "dump the memory again",
-                                mt_input_name(input), mt_input_line_number(input));
+                                name, number);
         const unsigned char *bytes = record.bytes;
         if (bytes[3] == HEX_SEGMENT || bytes[3] == HEX_LINEAR)
             base = (uint64_t)(bytes[4] << 8 | bytes[5]) << (bytes[3] == HEX_LINEAR ? 16 : 4);
         else if (bytes[3] == HEX_END)
             base = 0;
         else if (bytes[3] == HEX_DATA)
-            MT_TRY(add_bytes(memory, base + (uint64_t)(bytes[1] << 8 | bytes[2]),
-                             (struct mt_str){(const char *)bytes + 4, bytes[0]}));
+            MT_TRY(mt_memory_add(memory, base + (uint64_t)(bytes[1] << 8 | bytes[2]),
+                                 (struct mt_str){(const char *)bytes + 4, bytes[0]}));
     }
+    return NULL;
 }
 
 bool mt_memory_is_core(struct mt_str head)
@@ -101,7 +100,7 @@ bool mt_memory_is_core(struct mt_str head)
 }
 
 /* Adds each loadable segment as a region that points into the file. */
-static struct mt_error *list_segments(const struct mt_input *input, Elf *elf, struct mt_str file,
+static struct mt_error *list_segments(const char *name, Elf *elf, struct mt_str file,
                                       struct mt_memory *segments)
 {
     size_t count = 0;
@@ -122,7 +121,7 @@ static struct mt_error *list_segments(const struct mt_input *input, Elf *elf, st
     return readable ? NULL
                     : mt_error_new("%s: the program headers of this ELF core file are cut off or "
                                    "damaged; save it again",
-                                   mt_input_name(input));
+                                   name);
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -134,7 +133,7 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 /* Segments may come in any order, adjoin or overlap. */
-static struct mt_error *join_segments(const struct mt_input *input, struct mt_memory *segments,
+static struct mt_error *join_segments(const char *name, struct mt_memory *segments,
                                       struct mt_memory *memory)
 {
     MT_VEC_SORT(&segments->regions, compare_addresses);
@@ -144,50 +143,56 @@ static struct mt_error *join_segments(const struct mt_input *input, struct mt_me
         uint64_t address = MT_MAX(segment->address, end);
         struct mt_str bytes = mt_str_tail(segment->bytes, address - segment->address);
         if (memory->storage.size + bytes.size > MT_MEMORY_LIMIT)
-            return too_large(input);
+            return too_large(name);
         if (bytes.size)
-            MT_TRY(add_bytes(memory, address, bytes));
+            MT_TRY(mt_memory_add(memory, address, bytes));
         end = address + bytes.size;
     }
     return NULL;
 }
 
-static struct mt_error *read_core(const struct mt_input *input, struct mt_str file,
-                                  struct mt_memory *memory)
+static struct mt_error *read_core(const char *name, struct mt_str file, struct mt_memory *memory)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_memory((char *)file.data, file.size);
     struct mt_memory segments = {0};
-    struct mt_error *error = list_segments(input, elf, file, &segments);
+    struct mt_error *error = list_segments(name, elf, file, &segments);
     if (!error)
-        error = join_segments(input, &segments, memory);
+        error = join_segments(name, &segments, memory);
     memory->cut_off = segments.cut_off;
     mt_memory_deinit(&segments);
     elf_end(elf);
     return error;
 }
 
-struct mt_error *mt_memory_read(struct mt_input *input, struct mt_memory *memory)
+void mt_memory_finish(struct mt_memory *memory)
 {
-    assert(!memory->regions.count);
-    struct mt_str bytes;
-    MT_TRY(mt_input_peek(input, SAMPLE_BYTES, &bytes));
-    bool is_core = mt_memory_is_core(bytes);
-    if (!is_core && mt_memory_is_hex(mt_str_head(bytes, SAMPLE_BYTES))) {
-        MT_TRY(read_hex(input, memory));
-    } else {
-        MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &bytes));
-        if (bytes.size > MT_MEMORY_LIMIT)
-            return too_large(input);
-        if (!is_core)
-            return MT_VEC_PUSH(&memory->regions, (struct mt_memory_region){0, bytes});
-        MT_TRY(read_core(input, bytes, memory));
-    }
     struct mt_cursor storage = {.rest = mt_buf_str(&memory->storage)};
     for (size_t i = 0; i < memory->regions.count; i++)
         memory->regions.items[i].bytes =
             mt_cursor_bytes(&storage, memory->regions.items[i].bytes.size);
+}
+
+struct mt_error *mt_memory_parse(const char *name, struct mt_str file, struct mt_memory *memory)
+{
+    assert(!memory->regions.count);
+    if (file.size > MT_MEMORY_LIMIT)
+        return too_large(name);
+    if (mt_memory_is_core(file))
+        MT_TRY(read_core(name, file, memory));
+    else if (mt_memory_is_hex(mt_str_head(file, SAMPLE_BYTES)))
+        MT_TRY(read_hex(name, file, memory));
+    else
+        return MT_VEC_PUSH(&memory->regions, (struct mt_memory_region){0, file});
+    mt_memory_finish(memory);
     return NULL;
+}
+
+struct mt_error *mt_memory_read(struct mt_input *input, struct mt_memory *memory)
+{
+    struct mt_str file;
+    MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &file));
+    return mt_memory_parse(mt_input_name(input), file, memory);
 }
 
 struct mt_str mt_memory_at(const struct mt_memory *memory, uint64_t address)

@@ -29,6 +29,13 @@ bool mt_memory_is_core(struct mt_str head);
 /* Reads the whole input, which must then stay open and unread while the memory is used. */
 struct mt_error *mt_memory_read(struct mt_input *input, struct mt_memory *memory);
 
+/* Does the same for a file that is in memory, and must stay there. `name` is for messages. */
+struct mt_error *mt_memory_parse(const char *name, struct mt_str file, struct mt_memory *memory);
+
+/* Builds a memory from copies of pieces. After the last piece, call mt_memory_finish(). */
+struct mt_error *mt_memory_add(struct mt_memory *memory, uint64_t address, struct mt_str bytes);
+void mt_memory_finish(struct mt_memory *memory);
+
 /* Returns the bytes from an address to the end of its region, or none if the dump lacks it. */
 struct mt_str mt_memory_at(const struct mt_memory *memory, uint64_t address);
 
