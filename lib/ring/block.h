@@ -23,6 +23,8 @@ enum mt_ring_block_type {
     MT_RING_BLOCK_IMAGE,
     MT_RING_BLOCK_END,
     MT_RING_BLOCK_TABLE,
+    MT_RING_BLOCK_CRASH,
+    MT_RING_BLOCK_CRASH_MEMORY,
 };
 
 struct mt_ring_block {
@@ -41,6 +43,12 @@ struct mt_ring_block {
 static inline bool mt_ring_block_is_streamed(const struct mt_ring_block *block)
 {
     return block->version == MT_STREAM_VERSION;
+}
+
+static inline bool mt_ring_block_is_crash(const struct mt_ring_block *block)
+{
+    return block->version == MT_RING_VERSION &&
+           (block->type == MT_RING_BLOCK_CRASH || block->type == MT_RING_BLOCK_CRASH_MEMORY);
 }
 
 static inline unsigned mt_ring_block_core(const struct mt_ring_block *block)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "ring/crash.h"
 #include "ring/itm_input.h"
 #include "ring/log.h"
 #include "ring/options.h"
@@ -355,6 +356,34 @@ static struct mt_error *probe_binary(struct mt_input *input, bool *matches)
     struct mt_ring_block block;
     *matches = find_frame(mt_str_head(head, PROBE_BYTES), &block) != MT_STR_NOWHERE;
     return NULL;
+}
+
+static struct mt_error *read_crash_blocks(struct block_reader *self, struct mt_ring_crash *crash)
+{
+    MT_TRY(mt_ring_facts_of(self->log.source, &self->log.facts));
+    MT_TRY(probe_binary(self->log.input, &self->binary));
+    for (;;) {
+        struct mt_ring_block block;
+        MT_TRY(self->binary ? next_frame(self, &block) : mt_ring_log_next(&self->log, &block));
+        if (!block.bytes.data)
+            return NULL;
+        if (mt_ring_block_is_crash(&block))
+            MT_TRY(mt_ring_crash_add(crash, &block));
+    }
+}
+
+struct mt_error *mt_ring_crash_read(struct mt_context *context, struct mt_input *input,
+                                    struct mt_ring_crash *crash)
+{
+    struct mt_trace trace;
+    mt_trace_init(&trace, context, mt_input_name(input));
+    struct block_reader self = {.log = {.input = input}};
+    struct mt_error *error = mt_trace_add_source(&trace, mt_input_name(input), &self.log.source);
+    if (!error)
+        error = read_crash_blocks(&self, crash);
+    mt_ring_log_deinit(&self.log);
+    mt_trace_deinit(&trace);
+    return error;
 }
 
 static struct mt_error *probe_early(struct mt_input *input, const struct mt_read_options *options,

@@ -156,7 +156,8 @@ static struct mt_error *read_block(struct progress *progress, const struct mt_ri
     else if (block->type == MT_RING_BLOCK_END && !dump->holes.count)
         dump->stream_crc_differs = read_totals(progress, block->body) != progress->stream_crc;
     progress->has_table |= block->type == MT_RING_BLOCK_TABLE;
-    dump->unknown_blocks += block->type > MT_RING_BLOCK_TABLE;
+    dump->has_crash |= mt_ring_block_is_crash(block);
+    dump->unknown_blocks += block->type > MT_RING_BLOCK_CRASH_MEMORY;
     if (!usable)
         MT_TRY(add_hole(progress, (uint64_t)block->number + 1, false));
     progress->stream_crc = mt_ring_block_crc(progress->stream_crc, block->bytes);

@@ -106,6 +106,7 @@ struct mt_ring_dump {
     double overhead_ns; /* see overhead.h */
     bool merged;        /* it holds several cores; see cores.h */
 
+    bool has_crash; /* a crash record came with it; see crash.h */
     bool stream_crc_differs;
     MT_VEC(struct mt_ring_hole) holes;
     int64_t repeated_lines;
