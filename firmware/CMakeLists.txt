@@ -9,15 +9,21 @@ option(RAM_TRACE_WITH_FREERTOS "Record the tasks of FreeRTOS" OFF)
 set(RAM_TRACE_CORES 1 CACHE STRING "The number of cores that run this firmware")
 set(RAM_TRACE_CORE_ID "" CACHE STRING "An expression for the number of the running core, if the port has none")
 set(RAM_TRACE_PORT "" CACHE STRING "A header in ports/, such as cortex_m; empty for callbacks")
+set(RAM_TRACE_RAM "" CACHE STRING "START,SIZE of the RAM that a crash record may read; empty for no record")
+set(RAM_TRACE_CRASH_BYTES 4096 CACHE STRING "The bytes of a crash record that hold memory")
 
 add_library(ram_trace STATIC ram_trace.c)
 target_include_directories(ram_trace PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # These let a link with --gc-sections leave out the parts that the firmware does not call.
 target_compile_options(ram_trace PRIVATE
     "$<$<OR:$<C_COMPILER_ID:GNU>,$<C_COMPILER_ID:Clang>>:-ffunction-sections;-fdata-sections>")
-target_compile_definitions(ram_trace
-    PUBLIC RAM_TRACE_ENABLED=$<BOOL:${RAM_TRACE_ENABLED}>
-    PRIVATE RAM_TRACE_NOINIT=$<BOOL:${RAM_TRACE_NOINIT}>)
+target_compile_definitions(ram_trace PUBLIC RAM_TRACE_ENABLED=$<BOOL:${RAM_TRACE_ENABLED}>)
+if(RAM_TRACE_RAM STREQUAL "")
+    target_compile_definitions(ram_trace PRIVATE RAM_TRACE_NOINIT=$<BOOL:${RAM_TRACE_NOINIT}>)
+else()
+    target_compile_definitions(ram_trace
+        PRIVATE RAM_TRACE_RAM=${RAM_TRACE_RAM} RAM_TRACE_CRASH_BYTES=${RAM_TRACE_CRASH_BYTES})
+endif()
 if(RAM_TRACE_CORES GREATER 1)
     target_compile_definitions(ram_trace PUBLIC RAM_TRACE_CORES=${RAM_TRACE_CORES})
 endif()

@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: MIT
  *
  * The tracer is a single C file so that it is easy to copy into a project. Its sections are
- * settings, state, recording, control, the kernel, saving, streaming, the benchmark, and the
- * service with its commands. It needs neither libc nor the compiler's runtime library, so it avoids
- * division, 64-bit multiplication and struct assignment. */
+ * settings, state, recording, control, the kernel, the crash record, saving, streaming, the
+ * benchmark, and the service with its commands. It needs neither libc nor the compiler's runtime
+ * library, so it avoids division, 64-bit multiplication and struct assignment. */
 #if defined(RAM_TRACE_PORT) && defined(__linux__) && defined(__STRICT_ANSI__) &&                   \
     !defined(_POSIX_C_SOURCE)
 #define _POSIX_C_SOURCE                                                                            \
@@ -48,9 +48,41 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 #include RAM_TRACE_PORT
 #endif
 
+/* To get the crash record, define RAM_TRACE_RAM as the start and the size of each region of RAM
+ * that it may read, such as 0x20000000,0x20000. */
+#ifdef RAM_TRACE_RAM
+#define KEEPS_CRASH 1
+#else
+#define KEEPS_CRASH 0
+#endif
+
+/* The bytes of the crash record that hold memory. */
+#ifndef RAM_TRACE_CRASH_BYTES
+#define RAM_TRACE_CRASH_BYTES 4096
+#endif
+
+/* The bytes of the stack on which the crash record is taken. */
+#ifndef RAM_TRACE_CRASH_STACK
+#ifdef __OPTIMIZE__
+#define RAM_TRACE_CRASH_STACK 512
+#else
+#define RAM_TRACE_CRASH_STACK 768
+#endif
+#endif
+
 /* Define as 1 to put the ring's state in the section .noinit, which ram_trace_recover() needs. */
 #ifndef RAM_TRACE_NOINIT
-#define RAM_TRACE_NOINIT 0
+#define RAM_TRACE_NOINIT KEEPS_CRASH
+#endif
+
+#if KEEPS_CRASH && !defined(RAM_TRACE_HANDLER_CODE_)
+#error "RAM_TRACE_RAM turns on the crash record, which is only for Cortex-M and RV32"
+#endif
+#if KEEPS_CRASH && !RAM_TRACE_NOINIT
+#error "RAM_TRACE_RAM turns on the crash record, which needs RAM_TRACE_NOINIT"
+#endif
+#if RAM_TRACE_CRASH_BYTES < 256 || RAM_TRACE_CRASH_STACK < 384 || RAM_TRACE_CRASH_STACK % 16
+#error "RAM_TRACE_CRASH_BYTES or RAM_TRACE_CRASH_STACK is out of range"
 #endif
 
 /* The number of task and interrupt names that are stored, 1 to 255, and the bytes kept of each, 3
@@ -180,6 +212,8 @@ extern const uint8_t RAM_TRACE_BUILD_ID[] __attribute__((weak));
 #define BLOCK_IMAGE 3U
 #define BLOCK_END 4U
 #define BLOCK_TABLE 5U
+#define BLOCK_CRASH 6U
+#define BLOCK_CRASH_MEMORY 7U
 
 #define NAME_ISR 1U
 #define NAME_CHANGED 2U /* renamed while the ring held events, perhaps of an earlier task */
@@ -456,6 +490,76 @@ static const RamTraceSink_t *ram_trace_sinks[RAM_TRACE_MAX_SINKS];
 #define LAST_NAME FIRST.names[RAM_TRACE_MAX_NAMES - 1]
 #define EACH_CORE(core) for (uint32_t core = 0U; core < RAM_TRACE_CORES; core++)
 #define ANCHOR ((uintptr_t)__cyg_profile_func_enter)
+
+#if KEEPS_CRASH
+
+#define CRASH_MAGIC 0x9E535243U
+#define CRASH_VERSION 1U
+#define CRASH_WORDS ((uint32_t)RAM_TRACE_CRASH_BYTES / 4U)
+#define TAKEN_THIS_BOOT 0x7A6B3C5D
+#define PIECE_REPEATS 0x80000000U
+
+/* Any greater value in place of these is the function that a handler goes on to. */
+#define ENTRY_HANDLER 1
+#define ENTRY_HOOK 2
+#define ENTRY_CALL 3
+
+#define CRASH_FINISHED 0x01U
+#define CRASH_FULL 0x02U
+#define CRASH_HAS_STATUS 0x04U
+#define CRASH_HAS_FPU 0x08U
+#define CRASH_UNPRIVILEGED 0x10U
+#define CRASH_RV32E 0x20U
+#define CRASH_REPLACED 0x40U /* an earlier record had not been discarded */
+
+/* The assembly code depends on the order of these members. */
+struct registers {
+#ifdef __riscv
+    uint32_t pc, ra, sp, x3_to_x31[29];
+    uint32_t mepc, mstatus, mcause, mtval;
+#else
+    uint32_t r4_to_r11[8];
+    uint32_t sp, lr, pc, xpsr, msp, psp, control, primask, msplim, psplim;
+    uint32_t cfsr, hfsr, mmfar, bfar;
+#ifdef __ARM_FP
+    uint32_t s[32];
+#endif
+#endif
+};
+
+struct crash_header {
+    uint32_t version;
+    uint32_t length; /* in words */
+    uint32_t processor;
+    uint32_t entry;
+    uint32_t flags;
+    uint32_t core;
+    uint32_t anchor;
+    uint32_t marker_at;
+    uint32_t id_size;
+    uint32_t id[5];
+    struct registers registers;
+};
+
+struct crash {
+    uint32_t stack[RAM_TRACE_CRASH_STACK / 4]; /* first, so that it grows away from the record */
+    uint32_t magic;
+    uint32_t discarded;
+    uint32_t header_crc;
+    uint32_t used; /* words of `pieces` */
+    uint32_t pieces_crc;
+    struct crash_header header;
+    uint32_t pieces[CRASH_WORDS]; /* each is an address, a count and the words */
+};
+
+__attribute__((section(".noinit.ram_trace_crash"),
+               aligned(16))) static volatile struct crash ram_trace_crash_record;
+static volatile uint32_t ram_trace_crash_marker; /* 0 or TAKEN_THIS_BOOT */
+
+#define CRASH ram_trace_crash_record
+#define REGISTERS CRASH.header.registers
+
+#endif
 
 /* ---- Recording ---- */
 
@@ -1149,6 +1253,10 @@ COLD void empty_ring(void)
     RING.head = RING.start;
     RING.continuations = 0U;
     RING.dropped = 0U;
+#if KEEPS_CRASH
+    CRASH.discarded = 1U;
+    ram_trace_crash_marker = 0U;
+#endif
     prepare_names();
     for (uint32_t i = 0U; i < RING.name_count; i++)
         RING.names[i].kind = RING.names[i].kind & (NAME_ISR | NAME_REFUSED);
@@ -1457,8 +1565,23 @@ RAM_TRACE_QUIET RamTraceResult_t ram_trace_init(const RamTraceConfig_t *config)
     return set_up(config, NULL);
 }
 
+#if KEEPS_CRASH
+LOCAL int has_crash(void);
+#endif
+
 RAM_TRACE_QUIET RamTraceResult_t ram_trace_recover(const RamTraceConfig_t *config)
 {
+#if KEEPS_CRASH
+    /* A stack that overflows may destroy the ring, but the record is written afterwards. */
+    if (has_crash()) {
+        RamTraceResult_t result = set_up(config, keep_survivor);
+        if (result != RAM_TRACE_ERROR_NOT_FOUND)
+            return result;
+        CRASH.discarded = 0U;
+        freeze_rings();
+        return RAM_TRACE_OK;
+    }
+#endif
     return set_up(config, keep_survivor);
 }
 
@@ -2578,6 +2701,708 @@ RAM_TRACE_QUIET void ram_trace_clock(uint32_t count, uint32_t frequency)
     record_kernel(KERNEL_CLOCK, count, frequency);
 }
 
+#if KEEPS_CRASH
+
+/* ---- The crash record: memory ----
+ *
+ * After a crash, any variable may hold anything. So this code reads only inside RAM_TRACE_RAM, and
+ * the record is valid after each piece, in case a second fault ends the work. */
+
+#define WORD_AT(address) (*(volatile uint32_t *)(address))
+#define ADDRESS_OF(object) ((uint32_t)(uintptr_t)(object))
+#define KEPT_RANGES 8U
+#define SHORTEST_RUN 6U    /* of equal words; a shorter one is not worth a piece */
+#define PAGE_BYTES 256U    /* memory does not end inside one of these */
+#define STACK_REACH 65536U /* how far below RAM an overflow may leave the stack pointer */
+#define TASK_BYTES 192U    /* enough for the control block of the common kernels */
+#define LINK_OFFSETS 192U  /* how far into its node a list's link may lie */
+#define BEFORE_NODE 32U
+#define AFTER_LINK 128U
+#define AROUND_POINTER 32U
+
+struct range {
+    uint32_t start;
+    uint32_t size;
+};
+
+static const uint32_t ram_trace_ram[] = {RAM_TRACE_RAM};
+typedef char ram_trace_ram_needs_pairs_of_start_and_size[WORDS(ram_trace_ram) % 2U ? -1 : 1];
+static volatile struct range ram_trace_kept[KEPT_RANGES];
+
+#define EACH_REGION(region)                                                                        \
+    for (const uint32_t *region = ram_trace_ram; region < ram_trace_ram + WORDS(ram_trace_ram);    \
+         region += 2)
+
+struct copier {
+    struct range own[4]; /* the tracer's memory, which is left out */
+    uint32_t own_count;
+    uint32_t first_link; /* all the lists lie between these */
+    uint32_t last_link;
+    uint32_t is_full;
+};
+
+LOCAL int is_ram(uint32_t address, uint32_t size)
+{
+    EACH_REGION (region) {
+        if (address - region[0] < region[1] && size <= region[1] - (address - region[0]))
+            return 1;
+    }
+    return 0;
+}
+
+INLINE int is_pointer(uint32_t word)
+{
+    return word && !(word & 3U) && is_ram(word, 4U);
+}
+
+LOCAL uint32_t crc_words(uint32_t crc, const volatile void *words, uint32_t count)
+{
+    for (uint32_t i = 0U; i < count * 4U; i++)
+        crc = crc_byte(crc, ((const volatile uint8_t *)words)[i]);
+    return crc;
+}
+
+LOCAL int has_crash(void)
+{
+    return CRASH.magic == CRASH_MAGIC && !CRASH.discarded &&
+           CRASH.header_crc == crc_words(0U, &CRASH.header, WORDS(struct crash_header));
+}
+
+INLINE uint32_t piece_count(uint32_t piece)
+{
+    return CRASH.pieces[piece + 1U] & ~PIECE_REPEATS;
+}
+
+INLINE uint32_t piece_after(uint32_t piece)
+{
+    return piece + 2U + (CRASH.pieces[piece + 1U] & PIECE_REPEATS ? 1U : piece_count(piece));
+}
+
+LOCAL void write_back(uint32_t start, uint32_t size);
+
+LOCAL void add_piece(struct copier *copier, uint32_t address, uint32_t count, uint32_t repeats)
+{
+    uint32_t used = CRASH.used;
+    uint32_t words = repeats ? 1U : count;
+    if (used + 2U + words > CRASH_WORDS) {
+        copier->is_full = 1U;
+        if (used + 2U >= CRASH_WORDS)
+            return;
+        count = words = CRASH_WORDS - used - 2U;
+    }
+    volatile uint32_t *piece = &CRASH.pieces[used];
+    piece[0] = address;
+    piece[1] = count | repeats;
+    for (uint32_t i = 0U; i < words; i++)
+        piece[2U + i] = WORD_AT(address + 4U * i);
+    uint32_t crc = crc_words(CRASH.pieces_crc, piece, 2U + words);
+    write_back(ADDRESS_OF(piece), (2U + words) * 4U);
+    CRASH.used = used + 2U + words;
+    CRASH.pieces_crc = crc;
+    write_back(ADDRESS_OF(&CRASH.used), 8U);
+}
+
+/* Returns the end of the words that equal the one at `at`. */
+LOCAL uint32_t end_of_run(uint32_t at, uint32_t limit)
+{
+    uint32_t word = WORD_AT(at);
+    do
+        at += 4U;
+    while (at < limit && WORD_AT(at) == word);
+    return at;
+}
+
+/* Keeps one piece from `at`, and returns its end. A run of equal words costs the same at any
+ * length, so it may go past `end`, up to `limit`. The word after it then shows how much of a filled
+ * stack was never used. */
+LOCAL uint32_t keep_piece(struct copier *copier, uint32_t at, uint32_t end, uint32_t limit)
+{
+    uint32_t page_end = (at | (PAGE_BYTES - 1U)) + 1U;
+    page_end = page_end - 1U < limit ? page_end : limit;
+    uint32_t run = at;
+    while (run < end && run < page_end && end_of_run(run, page_end) - run < SHORTEST_RUN * 4U)
+        run += 4U;
+    if (run > at) {
+        add_piece(copier, at, (run - at) / 4U, 0U);
+        return run;
+    }
+    run = end_of_run(at, limit);
+    add_piece(copier, at, (run - at) / 4U, PIECE_REPEATS);
+    if (run >= end && run < limit)
+        add_piece(copier, run, 1U, 0U);
+    return run;
+}
+
+/* If `at` lies in the range, returns the range's end. Otherwise returns `at`, and lowers *limit to
+ * the range's start if that is in between. */
+LOCAL uint32_t pass_range(uint32_t at, uint32_t *limit, uint32_t start, uint32_t size)
+{
+    if (start > at && start < *limit)
+        *limit = start;
+    return at - start < size ? start + size : at;
+}
+
+/* Does the same for the first `used` words of the pieces. */
+LOCAL uint32_t pass_pieces(uint32_t at, uint32_t *limit, uint32_t used)
+{
+    for (uint32_t piece = 0U; piece < used; piece = piece_after(piece))
+        at = pass_range(at, limit, CRASH.pieces[piece], piece_count(piece) * 4U);
+    return at;
+}
+
+/* Does the same for the tracer's own memory. */
+LOCAL uint32_t pass_own(const struct copier *copier, uint32_t at, uint32_t *limit)
+{
+    for (uint32_t i = 0U; i < copier->own_count; i++)
+        at = pass_range(at, limit, copier->own[i].start, copier->own[i].size);
+    return at;
+}
+
+/* Keeps the part of a range that is in RAM and is not yet kept. */
+LOCAL void keep_range(struct copier *copier, uint32_t start, uint32_t size)
+{
+    uint32_t end = size < ~start ? start + size : UINT32_MAX;
+    EACH_REGION (region) {
+        uint32_t region_end = (region[0] + region[1]) & ~3U;
+        uint32_t at = (start > region[0] ? start : region[0]) & ~3U;
+        while (at < end && at < region_end && !copier->is_full) {
+            uint32_t limit = region_end;
+            uint32_t next = pass_pieces(pass_own(copier, at, &limit), &limit, CRASH.used);
+            at = next != at ? next : keep_piece(copier, at, end, limit);
+        }
+    }
+}
+
+INLINE uint32_t less_by(uint32_t address, uint32_t bytes)
+{
+    return address > bytes ? address - bytes : 0U;
+}
+
+/* A stack that has overflowed may have left RAM, and may have run through the record. */
+LOCAL void keep_stack(struct copier *copier, uint32_t sp, uint32_t size)
+{
+    EACH_REGION (region) {
+        if (sp && !is_ram(sp, 1U) && region[0] - sp <= STACK_REACH)
+            sp = region[0];
+    }
+    if (sp < ADDRESS_OF(&CRASH + 1) && sp + size > ADDRESS_OF(&CRASH))
+        size += sizeof CRASH;
+    if (sp)
+        keep_range(copier, sp, size);
+}
+
+/* Keeps a struct if `depth` is 0, and otherwise that many bytes at each pointer in it. */
+LOCAL void keep_struct(struct copier *copier, uint32_t start, uint32_t size, uint32_t depth)
+{
+    if (!depth)
+        keep_range(copier, start, size);
+    for (uint32_t at = start; depth && at - start < size; at += 4U)
+        if (is_ram(at, 4U) && is_pointer(WORD_AT(at)))
+            keep_range(copier, WORD_AT(at), depth);
+}
+
+/* Returns the address of the first pointer from `at` on, or 0 if there is none before `end`. */
+LOCAL uint32_t find_pointer(const struct copier *copier, uint32_t at, uint32_t end)
+{
+    while (at < end && !copier->is_full) {
+        uint32_t limit = end;
+        uint32_t next = pass_own(copier, at, &limit);
+        if (next != at) {
+            at = next;
+            continue;
+        }
+        for (; at < limit; at += 4U)
+            if (at && is_pointer(WORD_AT(at)))
+                return at;
+    }
+    return 0U;
+}
+
+/* If `link` is the forward link of a node in a doubly linked list, the next node points back from
+ * the word after its own forward link. Returns the node, or 0. */
+LOCAL uint32_t node_of(uint32_t link)
+{
+    uint32_t back = WORD_AT(link) + 4U;
+    for (uint32_t offset = 0U; offset < LINK_OFFSETS && is_ram(back + offset, 4U); offset += 4U)
+        if (WORD_AT(back + offset) == link - offset)
+            return link - offset;
+    return 0U;
+}
+
+/* The tracer does not know the kernel's types. But a task's id is usually its control block, and
+ * kernels keep their tasks in doubly linked lists, which can be recognized. */
+LOCAL void keep_tasks(struct copier *copier, uint32_t depth)
+{
+    for (uint32_t i = 0U; i < FIRST.name_count && i < RAM_TRACE_MAX_NAMES; i++)
+        if (is_pointer(FIRST.names[i].id))
+            keep_struct(copier, FIRST.names[i].id, TASK_BYTES, depth);
+    EACH_REGION (region) {
+        uint32_t at = region[0] & ~3U;
+        uint32_t end = (region[0] + region[1]) & ~3U;
+        if (depth) {
+            at = at > copier->first_link ? at : copier->first_link;
+            end = end <= copier->last_link ? end : copier->last_link + 4U;
+        }
+        for (; (at = find_pointer(copier, at, end)) != 0U; at += 4U) {
+            uint32_t node = node_of(at);
+            if (!node)
+                continue;
+            copier->first_link = at < copier->first_link ? at : copier->first_link;
+            copier->last_link = at > copier->last_link ? at : copier->last_link;
+            node = less_by(node, BEFORE_NODE);
+            keep_struct(copier, node, at + AFTER_LINK - node, depth);
+        }
+    }
+}
+
+/* Keeps the variables that point into what is kept so far, such as the kernel's current task. */
+LOCAL void keep_referrers(struct copier *copier)
+{
+    uint32_t used = CRASH.used;
+    EACH_REGION (region) {
+        uint32_t end = (region[0] + region[1]) & ~3U;
+        for (uint32_t at = region[0] & ~3U; (at = find_pointer(copier, at, end)) != 0U; at += 4U) {
+            uint32_t unused = 0U;
+            uint32_t target = WORD_AT(at);
+            if (pass_pieces(target, &unused, used) != target &&
+                pass_pieces(at, &unused, used) == at)
+                keep_range(copier, less_by(at, AROUND_POINTER), 2U * AROUND_POINTER + 4U);
+        }
+    }
+}
+
+LOCAL void leave_out(struct copier *copier, uint32_t start, uint32_t size)
+{
+    if (is_ram(start, size) && !((start | size) & 3U)) {
+        copier->own[copier->own_count].start = start;
+        copier->own[copier->own_count++].size = size;
+    }
+}
+
+/* The dump has these in a better form. */
+INLINE void leave_out_rings(struct copier *copier)
+{
+    if (FIRST.magic != RING_MAGIC)
+        return;
+    leave_out(copier, ADDRESS_OF(&ram_trace_ring), sizeof ram_trace_ring);
+    leave_out(copier, ADDRESS_OF(slot_in(&FIRST, FIRST.start)),
+              (uint32_t)(FIRST.end - FIRST.start) * RAM_TRACE_CORES);
+    uint32_t kernel = ADDRESS_OF(FIRST.link.kernel);
+    if (is_pointer(kernel) && WORD_AT(kernel) == KERNEL_MAGIC)
+        leave_out(copier, kernel, sizeof(struct kernel));
+}
+
+/* Keeps what matters most first. Either stack pointer may be 0. Returns whether it ran out of
+ * room. */
+LOCAL uint32_t keep_memory(uint32_t sp, uint32_t task_sp)
+{
+    struct copier copier;
+    copier.own[0].start = ADDRESS_OF(&CRASH);
+    copier.own[0].size = sizeof CRASH;
+    copier.own_count = 1U;
+    copier.first_link = UINT32_MAX;
+    copier.last_link = 0U;
+    copier.is_full = 0U;
+    keep_stack(&copier, sp, RAM_TRACE_CRASH_BYTES / 4U);
+    keep_stack(&copier, task_sp, RAM_TRACE_CRASH_BYTES / 4U);
+    for (uint32_t i = 0U; i < KEPT_RANGES; i++)
+        if (is_ram(ram_trace_kept[i].start, ram_trace_kept[i].size))
+            keep_range(&copier, ram_trace_kept[i].start, ram_trace_kept[i].size);
+    leave_out_rings(&copier);
+    keep_tasks(&copier, 0U);
+    keep_referrers(&copier);
+    /* One of a task's pointers is its stack pointer. The rounds share the room among the tasks. */
+    for (uint32_t depth = 160U; depth <= 640U; depth *= 2U)
+        keep_tasks(&copier, depth);
+    keep_stack(&copier, task_sp, RAM_TRACE_CRASH_BYTES / 2U);
+    keep_stack(&copier, sp, RAM_TRACE_CRASH_BYTES / 2U);
+    keep_range(&copier, 0U, UINT32_MAX);
+    return copier.is_full;
+}
+
+RAM_TRACE_QUIET RamTraceResult_t ram_trace_crash_keep(const volatile void *address, size_t size)
+{
+    if (!size || !is_ram(ADDRESS_OF(address), size))
+        return RAM_TRACE_ERROR_ARGUMENT;
+    uint32_t state = lock();
+    uint32_t at = 0U;
+    while (at < KEPT_RANGES && ram_trace_kept[at].size &&
+           ram_trace_kept[at].start != ADDRESS_OF(address))
+        at++;
+    if (at < KEPT_RANGES) {
+        ram_trace_kept[at].start = ADDRESS_OF(address);
+        ram_trace_kept[at].size = size;
+    }
+    unlock(state);
+    return at < KEPT_RANGES ? RAM_TRACE_OK : RAM_TRACE_ERROR_FULL;
+}
+
+/* ---- The crash record: the processor ----
+ *
+ * ram_trace_take_crash_() stores the registers without using the stack, moves to the record's own
+ * stack, and calls take_crash(). The first crash of a boot is the one that is kept. */
+
+#define TEXT_OF(number) #number
+#define TEXT(number) TEXT_OF(number)
+
+/* A handler that comes second may be on another core, which must leave the stack to the first. */
+#define LATE_HANDLER_SPINS (MULTICORE ? 0x4000000 : 1)
+
+LOCAL void take_crash(uint32_t entry);
+
+#define TAKE_OPERANDS                                                                              \
+    "i"(&CRASH), "i"(offsetof(struct crash, header.registers)), "i"(RAM_TRACE_CRASH_STACK),        \
+        "i"(&ram_trace_crash_marker), "i"(take_crash), "i"(LATE_HANDLER_SPINS)
+
+#ifdef __riscv
+
+#define CRASH_PROCESSOR 2U
+
+#ifdef __riscv_32e
+#define UPPER_REGISTERS ""
+#else
+#define UPPER_REGISTERS ",16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
+#endif
+
+volatile uint32_t ram_trace_crash_spill_[3];
+
+/* On entry, the spill has a handler's t1 and then the entry; mstatus joins them. mscratch has a
+ * handler's t0. The
+ * CSR instructions are spelled as .insn for the reason that ports/rv32.h gives. */
+/* clang-format off */
+RAM_TRACE_NAKED_ __attribute__((used)) void ram_trace_take_crash_(void)
+{
+    __asm__ volatile(
+        ".insn i 0x73, 7, t1, x8, 0x300\n"      /* csrrci mstatus, MIE */
+        "lui t0, %%hi(%6+8)\n"
+        "sw t1, %%lo(%6+8)(t0)\n"
+        "lui t0, %%hi(%3)\n"
+        "lw t0, %%lo(%3)(t0)\n"
+        "li t1, " TEXT(TAKEN_THIS_BOOT) "\n"
+        "beq t0, t1, 2f\n"
+        "lui t0, %%hi(%3)\n"
+        "sw t1, %%lo(%3)(t0)\n"
+        "lui t0, %%hi(%0+%1)\n"
+        "addi t0, t0, %%lo(%0+%1)\n"
+        ".irp n,1,2,3,4,7,8,9,10,11,12,13,14,15" UPPER_REGISTERS "\n"
+        "sw x\\n, 4*\\n(t0)\n"
+        ".endr\n"
+        "mv s0, t0\n"
+        "lui t0, %%hi(%6)\n"
+        "addi t0, t0, %%lo(%6)\n"
+        "lw s1, 4(t0)\n"
+        "lw t1, 8(t0)\n"
+        "sw t1, 132(s0)\n"
+        "lui sp, %%hi(%0+%2)\n"
+        "addi sp, sp, %%lo(%0+%2)\n"
+        "mv a0, s1\n"
+        "call %4\n"
+        "mv t0, s1\n"
+        "li t1, " TEXT(ENTRY_CALL) "\n"
+        "bgtu t0, t1, 4f\n"
+        "lw ra, 4(s0)\n"
+        "lw sp, 8(s0)\n"
+        "lw s1, 36(s0)\n"
+        "lw t1, 132(s0)\n"
+        "lw s0, 32(s0)\n"
+        "1: andi t1, t1, 8\n"
+        ".insn i 0x73, 2, x0, t1, 0x300\n"      /* csrs mstatus */
+        "ret\n"
+        "2: lui t1, %%hi(%6)\n"                 /* there is a record already */
+        "addi t1, t1, %%lo(%6)\n"
+        "lw t0, 4(t1)\n"
+        "lw t1, 8(t1)\n"
+        "li t2, " TEXT(ENTRY_CALL) "\n"
+        "bleu t0, t2, 1b\n"
+        "li t1, %5\n"
+        "3: addi t1, t1, -1\n"
+        "bnez t1, 3b\n"
+        "4: lui sp, %%hi(%0+%2)\n"
+        "addi sp, sp, %%lo(%0+%2)\n"
+        "jalr t0\n"
+        "5: j 5b\n"
+        :: TAKE_OPERANDS, "i"(ram_trace_crash_spill_));
+}
+
+#define ENTER(entry)                                                                         \
+    __asm__ volatile(                                                                              \
+        "lui t0, %%hi(%0+4)\n"                                                                     \
+        "li t1, " TEXT(entry) "\n"                                                                 \
+        "sw t1, %%lo(%0+4)(t0)\n"                                                                  \
+        "tail %1\n"                                                                                \
+        :: "i"(ram_trace_crash_spill_), "i"(ram_trace_take_crash_))
+/* clang-format on */
+
+#define READ_CSR(number, to)                                                                       \
+    do {                                                                                           \
+        uint32_t value;                                                                            \
+        __asm__ volatile(".insn i 0x73, 2, %0, x0, " #number : "=r"(value));                       \
+        (to) = value;                                                                              \
+    } while (0)
+
+LOCAL void write_back(uint32_t start, uint32_t size)
+{
+    (void)start;
+    (void)size;
+    __asm__ volatile("fence" ::: "memory");
+}
+
+/* Completes the registers, and returns the header's flags. */
+INLINE uint32_t read_processor(uint32_t entry)
+{
+    READ_CSR(0x340, REGISTERS.x3_to_x31[2]); /* t0, from mscratch */
+    REGISTERS.x3_to_x31[3] = ram_trace_crash_spill_[0];
+    REGISTERS.pc = ADDRESS_OF(entry == ENTRY_HOOK ? ram_trace_fault : ram_trace_crash);
+    READ_CSR(0x341, REGISTERS.mepc);
+    READ_CSR(0x342, REGISTERS.mcause);
+    READ_CSR(0x343, REGISTERS.mtval);
+    return sizeof UPPER_REGISTERS > 1U ? 0U : CRASH_RV32E;
+}
+
+#define open_memory() 0U
+#define close_memory(state) ((void)(state))
+#define needs_current_stack(entry) 1
+#define task_stack_pointer() 0U
+
+#else
+
+#define CRASH_PROCESSOR 1U
+
+#define SCB_CCR WORD_AT(0xE000ED14U)
+#define SCB_CFSR WORD_AT(0xE000ED28U)
+#define SCB_HFSR WORD_AT(0xE000ED2CU)
+#define SCB_MMFAR WORD_AT(0xE000ED34U)
+#define SCB_BFAR WORD_AT(0xE000ED38U)
+#define SCB_CPACR WORD_AT(0xE000ED88U)
+#define MPU_TYPE WORD_AT(0xE000ED90U)
+#define MPU_CTRL WORD_AT(0xE000ED94U)
+#define FPU_FPCCR WORD_AT(0xE000EF34U)
+#define FPU_FPCAR WORD_AT(0xE000EF38U)
+#define SCB_DCCMVAC WORD_AT(0xE000EF68U)
+#define CCR_DATA_CACHE 0x10000U
+#define CPACR_FPU 0x100000U
+#define FPCCR_LAZY_SAVE 1U
+#define FPU_FRAME_BYTES 72U
+#define XPSR_THUMB 0x01000000U
+#define XPSR_EXCEPTION 0x1FFU
+#define CONTROL_UNPRIVILEGED 1U
+#define RETURN_TO_TASK 0xCU /* in EXC_RETURN: thread mode, on the process stack */
+#define CACHE_LINE_BYTES 32U
+#define IS_MAINLINE (__ARM_ARCH_ISA_THUMB == 2)
+
+/* The record's stack may lie below the limits of ARMv8-M. r2 points at REGISTERS. */
+/* clang-format off */
+#if __ARM_ARCH >= 8
+#define SAVE_LIMITS "mrs r3, msplim\n str r3, [r2, #64]\n mrs r3, psplim\n str r3, [r2, #68]\n"
+#define CLEAR_LIMITS "movs r3, #0\n msr msplim, r3\n msr psplim, r3\n"
+#define RESTORE_LIMITS "ldr r3, [r2, #64]\n msr msplim, r3\n ldr r3, [r2, #68]\n msr psplim, r3\n"
+#else
+#define SAVE_LIMITS "movs r3, #0\n str r3, [r2, #64]\n str r3, [r2, #68]\n"
+#define CLEAR_LIMITS ""
+#define RESTORE_LIMITS ""
+#endif
+
+/* On entry, r0 is the address of the function that came here, and r1 is the entry. Only the
+ * instructions of a Cortex-M0 are used. */
+RAM_TRACE_NAKED_ __attribute__((used)) void ram_trace_take_crash_(void)
+{
+    __asm__ volatile(
+        ".syntax unified\n"
+        "mrs r2, primask\n"
+        "cpsid i\n"
+        "mov r12, r2\n"
+        "ldr r2, 7f\n"
+        "ldr r2, [r2]\n"
+        "ldr r3, 8f\n"
+        "cmp r2, r3\n"
+        "beq 2f\n"
+        "ldr r2, 7f\n"
+        "str r3, [r2]\n"
+        "ldr r2, 6f\n"
+        ".irp n,4,5,6,7,8,9,10,11\n"
+        "mov r3, r\\n\n"
+        "str r3, [r2, #4*(\\n-4)]\n"
+        ".endr\n"
+        "mov r3, sp\n str r3, [r2, #32]\n"
+        "mov r3, lr\n str r3, [r2, #36]\n"
+        "str r0, [r2, #40]\n"
+        "mrs r3, xpsr\n str r3, [r2, #44]\n"
+        "mrs r3, msp\n str r3, [r2, #48]\n"
+        "mrs r3, psp\n str r3, [r2, #52]\n"
+        "mrs r3, control\n str r3, [r2, #56]\n"
+        "mov r3, r12\n str r3, [r2, #60]\n"
+        SAVE_LIMITS
+        CLEAR_LIMITS
+        "ldr r3, 9f\n"
+        "mov sp, r3\n"
+        "mov r4, r1\n"
+        "mov r0, r1\n"
+        "bl %c4\n"
+        "mov r1, r4\n"
+        "cmp r1, #" TEXT(ENTRY_CALL) "\n"
+        "bhi 4f\n"
+        "ldr r2, 6f\n"
+        "ldr r4, [r2]\n"
+        "ldr r3, [r2, #32]\n mov sp, r3\n"
+        "ldr r3, [r2, #36]\n mov lr, r3\n"
+        "ldr r3, [r2, #60]\n mov r12, r3\n"
+        RESTORE_LIMITS
+        "1: msr primask, r12\n"
+        "bx lr\n"
+        "2: cmp r1, #" TEXT(ENTRY_CALL) "\n"    /* there is a record already */
+        "bls 1b\n"
+        "ldr r3, 10f\n"
+        "3: subs r3, #1\n"
+        "bne 3b\n"
+        CLEAR_LIMITS
+        "4: ldr r3, 9f\n"
+        "mov sp, r3\n"
+        "blx r1\n"
+        "5: b 5b\n"
+        ".balign 4\n"
+        "6: .word %c0+%c1\n"
+        "7: .word %c3\n"
+        "8: .word " TEXT(TAKEN_THIS_BOOT) "\n"
+        "9: .word %c0+%c2\n"
+        "10: .word %c5\n"
+        :: TAKE_OPERANDS);
+}
+
+#define ENTER(entry) __asm__ volatile(RAM_TRACE_ENTER_CODE_ :: "i"(entry), "i"(ram_trace_take_crash_))
+/* clang-format on */
+
+/* Only privileged code can reach the system registers. */
+INLINE int is_privileged(void)
+{
+    return (REGISTERS.xpsr & XPSR_EXCEPTION) || !(REGISTERS.control & CONTROL_UNPRIVILEGED);
+}
+
+/* A reset loses what is only in the data cache of a Cortex-M7. */
+LOCAL void write_back(uint32_t start, uint32_t size)
+{
+    __asm__ volatile("dsb" ::: "memory");
+    if (!IS_MAINLINE || !is_privileged() || !(SCB_CCR & CCR_DATA_CACHE))
+        return;
+    for (uint32_t at = start & ~(CACHE_LINE_BYTES - 1U); at < start + size; at += CACHE_LINE_BYTES)
+        SCB_DCCMVAC = at;
+    __asm__ volatile("dsb" ::: "memory");
+}
+
+/* Turns the MPU off, since it may guard the ends of stacks. Returns what close_memory() needs. */
+INLINE uint32_t open_memory(void)
+{
+    uint32_t state = is_privileged() && MPU_TYPE ? MPU_CTRL : 0U;
+    if (state)
+        MPU_CTRL = 0U;
+    __asm__ volatile("dsb\n\tisb" ::: "memory");
+    return state;
+}
+
+INLINE void close_memory(uint32_t state)
+{
+    if (state)
+        MPU_CTRL = state;
+    __asm__ volatile("dsb\n\tisb" ::: "memory");
+}
+
+/* Completes the registers, and returns the header's flags. */
+INLINE uint32_t read_processor(uint32_t entry)
+{
+    (void)entry;
+    REGISTERS.xpsr = REGISTERS.xpsr | XPSR_THUMB; /* which reads as 0 */
+    if (!is_privileged())
+        return CRASH_UNPRIVILEGED;
+    if (!IS_MAINLINE)
+        return 0U;
+    REGISTERS.mmfar = SCB_MMFAR;
+    REGISTERS.bfar = SCB_BFAR;
+    REGISTERS.cfsr = SCB_CFSR;
+    REGISTERS.hfsr = SCB_HFSR;
+#ifdef __ARM_FP
+    if (SCB_CPACR & CPACR_FPU) {
+        /* The first use of the FPU fills in the exception frame, which an overflow may have put
+         * outside RAM or inside the record. */
+        uint32_t frame = FPU_FPCAR;
+        if (!is_ram(frame, FPU_FRAME_BYTES) ||
+            frame + FPU_FRAME_BYTES - ADDRESS_OF(&CRASH) < sizeof CRASH + FPU_FRAME_BYTES)
+            FPU_FPCCR = FPU_FPCCR & ~FPCCR_LAZY_SAVE;
+        __asm__ volatile("dsb\n\tisb\n\tvstmia %0, {s0-s31}" ::"r"(REGISTERS.s) : "memory");
+        return CRASH_HAS_STATUS | CRASH_HAS_FPU;
+    }
+#endif
+    return CRASH_HAS_STATUS;
+}
+
+/* The main stack has nothing of a task that faulted. */
+INLINE int needs_current_stack(uint32_t entry)
+{
+    return entry != ENTRY_HANDLER || (REGISTERS.lr & RETURN_TO_TASK) != RETURN_TO_TASK;
+}
+
+#define task_stack_pointer() REGISTERS.psp
+
+#endif
+
+RAM_TRACE_NAKED_ void ram_trace_fault(void)
+{
+    ENTER(ENTRY_HOOK);
+}
+
+RAM_TRACE_NAKED_ void ram_trace_crash(void)
+{
+    ENTER(ENTRY_CALL);
+}
+
+LOCAL void seal_header(uint32_t flags)
+{
+    CRASH.header.flags = flags;
+    CRASH.header_crc = crc_words(0U, &CRASH.header, WORDS(struct crash_header));
+    CRASH.magic = CRASH_MAGIC;
+    write_back(ADDRESS_OF(&CRASH.magic), ADDRESS_OF(CRASH.pieces) - ADDRESS_OF(&CRASH.magic));
+}
+
+INLINE void describe_crash(uint32_t entry)
+{
+    volatile struct crash_header *header = &CRASH.header;
+    header->version = CRASH_VERSION;
+    header->length = WORDS(struct crash_header);
+    header->processor = CRASH_PROCESSOR;
+    header->entry = entry;
+#if MULTICORE
+    header->core = (uint32_t)RAM_TRACE_CORE_ID();
+#else
+    header->core = RAM_TRACE_CORE;
+#endif
+    header->anchor = ADDRESS_OF(ram_trace_take_crash_);
+    header->marker_at = ADDRESS_OF(&ram_trace_crash_marker);
+    header->id_size = build_id_length();
+    for (uint32_t i = 0U; i < sizeof header->id; i++)
+        ((volatile uint8_t *)header->id)[i] =
+            i < header->id_size ? RAM_TRACE_BUILD_ID_NOTE()[BUILD_ID_AT + i] : 0U;
+    CRASH.used = 0U;
+    CRASH.pieces_crc = 0U;
+    CRASH.discarded = 0U;
+}
+
+LOCAL __attribute__((used)) void take_crash(uint32_t entry)
+{
+    entry = entry > ENTRY_CALL ? ENTRY_HANDLER : entry;
+    ram_trace_freeze();
+    uint32_t protection = open_memory();
+    uint32_t flags = CRASH.magic == CRASH_MAGIC && !CRASH.discarded ? CRASH_REPLACED : 0U;
+    flags |= read_processor(entry);
+    describe_crash(entry);
+    seal_header(flags);
+    if (keep_memory(needs_current_stack(entry) ? REGISTERS.sp : 0U, task_stack_pointer()))
+        flags |= CRASH_FULL;
+    seal_header(flags | CRASH_FINISHED);
+    EACH_REGION (region)
+        write_back(region[0], region[1]); /* for the ring */
+    close_memory(protection);
+}
+
+#endif
+
 /* ---- Saving ---- */
 
 /* A block is built at the end of the line buffer, and is then encoded in place as Base64 from the
@@ -2701,6 +3526,9 @@ LOCAL __attribute__((noinline)) void survey(struct saver *saver)
     saver->task = SAVING.task;
     saver->isr = SAVING.isr;
     saver->id = SAVING.half_laps + ((uint32_t)SAVED_CORE << 28);
+#if KEEPS_CRASH
+    saver->id += has_crash() ? CRASH.header_crc ^ CRASH.pieces_crc : 0U;
+#endif
     for (; saver->slots_left; step(saver)) {
         uint32_t word = slot_in(&SAVING, saver->place)->word;
         saver->id = (saver->id ^ word ^ slot_in(&SAVING, saver->place)->value) * 0x9E3779B1U;
@@ -2912,6 +3740,59 @@ LOCAL __attribute__((noinline)) void fill_events(struct saver *saver)
         step(saver);
 }
 
+#if KEEPS_CRASH
+
+/* Sends the pieces, as many to a block as fit. A piece that does not fit is split. */
+LOCAL __attribute__((noinline)) void send_pieces(struct saver *saver)
+{
+    uint32_t done = 0U; /* words of the current piece */
+    for (uint32_t piece = 0U; piece < CRASH.used && saver->result == RAM_TRACE_OK;) {
+        begin_block(saver, BLOCK_CRASH_MEMORY);
+        while (piece < CRASH.used && saver->at + 15U <= BLOCK_LIMIT) {
+            const volatile uint32_t *words = &CRASH.pieces[piece + 2U];
+            put_number(saver, CRASH.pieces[piece] / 4U + done);
+            if (CRASH.pieces[piece + 1U] & PIECE_REPEATS) {
+                done = piece_count(piece);
+                put_number(saver, done * 2U + 1U);
+                put_number(saver, words[0]);
+            } else {
+                uint8_t *count = &saver->line[saver->at++]; /* fewer than 64 words fit */
+                for (*count = 0U; done < piece_count(piece) && saver->at + 5U <= BLOCK_LIMIT;
+                     *count = (uint8_t)(*count + 2U))
+                    put_number(saver, words[done++]);
+            }
+            if (done == piece_count(piece)) {
+                piece = piece_after(piece);
+                done = 0U;
+            }
+        }
+        end_block(saver);
+    }
+}
+
+LOCAL __attribute__((noinline)) void send_crash(struct saver *saver)
+{
+    uint32_t is_intact =
+        CRASH.used <= CRASH_WORDS && CRASH.pieces_crc == crc_words(0U, CRASH.pieces, CRASH.used);
+    uint32_t words = 0U;
+    for (uint32_t piece = 0U; is_intact && piece < CRASH.used; piece = piece_after(piece))
+        words += piece_count(piece);
+    for (uint32_t next = 0U; next < WORDS(struct crash_header);) {
+        begin_block(saver, BLOCK_CRASH);
+        put_number(saver, words);
+        put_number(saver, !is_intact);
+        put_number(saver, next);
+        do
+            put_number(saver, ((const volatile uint32_t *)&CRASH.header)[next]);
+        while (++next < WORDS(struct crash_header) && saver->at + 5U <= BLOCK_LIMIT);
+        end_block(saver);
+    }
+    if (is_intact)
+        send_pieces(saver);
+}
+
+#endif
+
 /* The description is sent before the events and again after them, so that the dump survives the
  * loss of any one line. */
 LOCAL __attribute__((noinline)) void send_description(struct saver *saver)
@@ -2926,6 +3807,10 @@ LOCAL __attribute__((noinline)) void send_description(struct saver *saver)
         FIRST.link.kernel->send_table(saver);
     else if (RAM_TRACE_NOINIT && (SHARED.flags & LIVE_LINKED))
         send_snapshot(saver);
+#if KEEPS_CRASH
+    if (SAVED_CORE == 0U && has_crash())
+        send_crash(saver);
+#endif
 }
 
 INLINE void send_ring(struct saver *saver)

@@ -107,6 +107,12 @@ typedef struct {
     void *context;
 } RamTraceSink_t;
 
+#ifdef __cplusplus
+#define RAM_TRACE_C_ extern "C"
+#else
+#define RAM_TRACE_C_
+#endif
+
 #if RAM_TRACE_ENABLED
 
 /* These control recording. A call that fails changes nothing. ram_trace_start() first empties the
@@ -126,9 +132,33 @@ void ram_trace_freeze(void);
 
 /* Works like ram_trace_init(), but keeps a ring that survived a processor reset, frozen and ready
  * to dump. This needs RAM_TRACE_NOINIT; see ram_trace.c. Call it before any other function of the
- * tracer. If no ring survived, it initialises an empty one and returns
+ * tracer. If neither a ring nor a crash record survived, it initialises an empty ring and returns
  * RAM_TRACE_ERROR_NOT_FOUND. */
 RamTraceResult_t ram_trace_recover(const RamTraceConfig_t *config);
+
+/* The crash record, for Cortex-M and RV32. It exists only if ram_trace.c is compiled with
+ * RAM_TRACE_RAM. Taking it freezes the ring, and keeps the registers, the fault status and some
+ * memory. Every dump includes it, after a reset too, until the ring is emptied.
+ *
+ * This defines the fault handler `name`, which takes the record without using the stack, and then
+ * calls `void then(void)`, such as a function that resets the device:
+ *
+ *     RAM_TRACE_FAULT_HANDLER(HardFault_Handler, NVIC_SystemReset); */
+#define RAM_TRACE_FAULT_HANDLER(name, then)                                                        \
+    RAM_TRACE_C_ RAM_TRACE_NAKED_ __attribute__((used, aligned(4))) void name(void);               \
+    void name(void)                                                                                \
+    {                                                                                              \
+        RAM_TRACE_HANDLER_CODE_(then);                                                             \
+    }                                                                                              \
+    struct ram_trace_semicolon_
+
+/* These take the record and return. Call the first in a fault handler of your own or in a kernel's
+ * hook for faults, and the second anywhere else, such as in a failed assertion. */
+void ram_trace_fault(void);
+void ram_trace_crash(void);
+
+/* Makes the record keep this memory right after the stacks. There is room for 8 ranges. */
+RamTraceResult_t ram_trace_crash_keep(const volatile void *address, size_t size);
 
 /* These write a dump of the ring, as text or in binary. Stop recording first. They do not change
  * the ring, so a dump can be repeated. */
@@ -265,6 +295,46 @@ typedef struct {
 
 void ram_trace_scope_end_(const RamTraceScope_t *scope);
 
+/* The rest serves RAM_TRACE_FAULT_HANDLER. If the linker misses this function, ram_trace.c was
+ * compiled without RAM_TRACE_RAM. */
+void ram_trace_take_crash_(void);
+
+#if defined(__clang__) ? __clang_major__ >= 7 : __GNUC__ >= 11
+#define RAM_TRACE_NAKED_ RAM_TRACE_QUIET __attribute__((naked, no_stack_protector))
+#else
+#define RAM_TRACE_NAKED_ RAM_TRACE_QUIET __attribute__((naked))
+#endif
+
+/* clang-format off */
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define RAM_TRACE_ENTER_CODE_                                                                      \
+    ".syntax unified\n"                                                                            \
+    "mov r0, pc\n"                                                                                 \
+    "subs r0, #4\n"                                                                                \
+    "ldr r1, 1f\n"                                                                                 \
+    "ldr r2, 2f\n"                                                                                 \
+    "bx r2\n"                                                                                      \
+    ".balign 4\n"                                                                                  \
+    "1: .word %c0\n"                                                                               \
+    "2: .word %c1\n"
+#define RAM_TRACE_HANDLER_CODE_(then)                                                              \
+    __asm__ volatile(RAM_TRACE_ENTER_CODE_ :: "i"(then), "i"(ram_trace_take_crash_))
+#elif defined(__riscv) && __riscv_xlen == 32
+extern volatile uint32_t ram_trace_crash_spill_[3];
+#define RAM_TRACE_HANDLER_CODE_(then)                                                              \
+    __asm__ volatile(                                                                              \
+        ".insn i 0x73, 1, x0, t0, 0x340\n" /* csrw mscratch */                                     \
+        "lui t0, %%hi(%2)\n"                                                                       \
+        "addi t0, t0, %%lo(%2)\n"                                                                  \
+        "sw t1, 0(t0)\n"                                                                           \
+        "lui t1, %%hi(%0)\n"                                                                       \
+        "addi t1, t1, %%lo(%0)\n"                                                                  \
+        "sw t1, 4(t0)\n"                                                                           \
+        "tail %1\n"                                                                                \
+        :: "i"(then), "i"(ram_trace_take_crash_), "i"(ram_trace_crash_spill_))
+#endif
+/* clang-format on */
+
 #else /* Arguments count as used, but are not evaluated. */
 
 RAM_TRACE_QUIET static inline __attribute__((always_inline)) RamTraceResult_t
@@ -285,6 +355,18 @@ ram_trace_result_(RamTraceResult_t result)
 #define ram_trace_trigger(events) RAM_TRACE_OK_(events, 0)
 #define ram_trace_freeze() RAM_TRACE_VOID_(0, 0)
 #define ram_trace_recover(config) RAM_TRACE_RESULT_(config, 0, RAM_TRACE_ERROR_NOT_FOUND)
+#define RAM_TRACE_FAULT_HANDLER(name, then)                                                        \
+    RAM_TRACE_C_ RAM_TRACE_QUIET __attribute__((used, aligned(4))) void name(void);                \
+    void name(void)                                                                                \
+    {                                                                                              \
+        (then)();                                                                                  \
+        for (;;)                                                                                   \
+            __asm__ volatile("");                                                                  \
+    }                                                                                              \
+    struct ram_trace_semicolon_
+#define ram_trace_fault() RAM_TRACE_VOID_(0, 0)
+#define ram_trace_crash() RAM_TRACE_VOID_(0, 0)
+#define ram_trace_crash_keep(address, size) RAM_TRACE_OK_(address, size)
 #define ram_trace_export(write, context) RAM_TRACE_OK_(write, context)
 #define ram_trace_export_binary(write, context) RAM_TRACE_OK_(write, context)
 #define ram_trace_stream(write, context, encoding)                                                 \

@@ -12,7 +12,15 @@
 /* ram_trace(5) specifies these numbers. */
 enum { PROCESSOR_CORTEX_M = 1, PROCESSOR_RV32 = 2 };
 enum { ENTRY_HANDLER = 1, ENTRY_HOOK = 2, ENTRY_CALL = 3 };
-enum { FINISHED = 1, FULL = 2, HAS_STATUS = 4, HAS_FPU = 8, UNPRIVILEGED = 16, RV32E = 32 };
+enum {
+    FINISHED = 0x01,
+    FULL = 0x02,
+    HAS_STATUS = 0x04,
+    HAS_FPU = 0x08,
+    UNPRIVILEGED = 0x10,
+    RV32E = 0x20,
+    REPLACED = 0x40,
+};
 
 enum {
     ARM_R4,
@@ -27,7 +35,7 @@ enum {
     ARM_HFSR,
     ARM_MMFAR,
     ARM_BFAR,
-    ARM_S0 = 23,
+    ARM_S0,
 };
 enum { RV_PC, RV_MEPC = 32, RV_MSTATUS, RV_MCAUSE, RV_MTVAL };
 
@@ -186,6 +194,9 @@ static struct mt_error *take_registers(struct mt_device *device, const struct mt
     if (crash->header[MT_CRASH_CORE])
         MT_TRY(
             mt_device_note(device, "the crash was on core %" PRIu32, crash->header[MT_CRASH_CORE]));
+    if (crash->header[MT_CRASH_FLAGS] & REPLACED)
+        MT_TRY(mt_device_note(device, "the device crashed again before it had restarted the ring, so "
+                                      "the ring's events may be those before the earlier crash"));
     return reading.lacks_registers
                ? mt_device_note(device, "some registers of the crash record are lost with damaged "
                                         "or missing blocks")
