@@ -2,6 +2,8 @@
 #ifndef MT_DEBUG_MODEL_H
 #define MT_DEBUG_MODEL_H
 
+#include <stdint.h>
+
 #include "base/str.h"
 
 struct mt_debug;

@@ -13,7 +13,7 @@ struct tables {
     bool lines_read;
     bool scopes_read;
     struct mt_lines lines;
-    struct mt_scopes scopes;
+    struct mt_code_scopes scopes;
 };
 
 struct mt_dwarf {
@@ -35,7 +35,7 @@ struct mt_dwarf {
 };
 
 /* A file that has changed looks damaged too, but the caller returns an error for that. */
-static bool may_warn(struct mt_dwarf *dwarf)
+bool mt_dwarf_may_warn(struct mt_dwarf *dwarf)
 {
     bool first = !dwarf->warned;
     dwarf->warned = true;
@@ -44,7 +44,7 @@ static bool may_warn(struct mt_dwarf *dwarf)
 
 static void warn(struct mt_dwarf *dwarf, const char *path, struct mt_unreadable problem)
 {
-    if (may_warn(dwarf))
+    if (mt_dwarf_may_warn(dwarf))
         mt_warn(dwarf->owner->context,
                 "%s: cannot read the debug information (%s), so source positions may be "
                 "missing or wrong; %s",
@@ -60,7 +60,7 @@ static void warn_of_damage(struct mt_dwarf *dwarf, const struct mt_units *units)
         warn(dwarf, dwarf->file->path, damage);
     if (dwarf->supplement.damaged)
         warn(dwarf, dwarf->supplement_file->path, MT_UNREADABLE_DAMAGED);
-    if (units->needs_supplement && may_warn(dwarf))
+    if (units->needs_supplement && mt_dwarf_may_warn(dwarf))
         mt_warn(dwarf->owner->context,
                 "%s: dwz moved a part of its debug information to %s, which is missing or of "
                 "another build, so names and directories will be missing; put that file beside it",
@@ -138,7 +138,7 @@ static struct mt_error *load_scopes(struct mt_dwarf *dwarf, size_t index)
     MT_TRY(mt_unit_root(unit, &root));
     if (root.at[MT_AT_DWO_NAME].form)
         MT_TRY(mt_split_find(&dwarf->split, unit, &root, &split));
-    return mt_scopes_read(&tables->scopes, split ? split : unit, dwarf->functions);
+    return mt_code_scopes_read(&tables->scopes, split ? split : unit, dwarf->functions);
 }
 
 /* The line table stands in for the ranges of a unit that gives none. */
@@ -255,66 +255,102 @@ struct mt_error *mt_dwarf_entry_position(struct mt_dwarf *dwarf, uint64_t addres
     return NULL;
 }
 
-static struct mt_error *add_chain(struct mt_dwarf *dwarf, const struct tables *tables,
-                                  const struct mt_scope *scope, struct mt_position position,
-                                  struct mt_locations *locations, bool *linkage)
-{
-    for (;;) {
-        struct mt_location location = {
-            {scope->name.text, scope->name.size}, position.file, position.line, position.column};
-        MT_TRY(MT_VEC_PUSH(&locations->list, location));
-        *linkage = scope->name.linkage;
-        if (!scope->caller)
-            break;
-        uint32_t file = mt_lines_file(&tables->lines, scope->call_file);
-        position = (struct mt_position){mt_intern_text(&dwarf->paths, file), scope->call_line,
-                                        scope->call_column};
-        scope = &tables->scopes.all.items[scope->caller - 1];
-    }
-    warn_of_damage(dwarf, tables->scopes.unit->file);
-    return NULL;
-}
+/* What the debug information says about an address. */
+struct place {
+    const struct tables *tables;
+    const struct mt_code_scope *scope; /* NULL outside any function's entry, as in assembly */
+    struct mt_position position;
+};
 
 static struct mt_error *locate_in(struct mt_dwarf *dwarf, const struct mt_ranges *units,
-                                  uint64_t address, struct mt_locations *locations, bool *linkage)
+                                  uint64_t address, struct place *place)
 {
-    struct row_search anywhere = {0}; /* for code outside any function's entry, such as assembly */
+    struct row_search anywhere = {0};
     for (const struct mt_range *range = mt_ranges_find(units, address); range;
          range = mt_ranges_next(units, address, range)) {
         struct tables *tables = &dwarf->tables[range->first];
-        const struct mt_scope *scope;
+        const struct mt_code_scope *scope;
         MT_TRY(load_lines(dwarf, range->first));
         MT_TRY(load_scopes(dwarf, range->first));
-        MT_TRY(mt_scopes_find(&tables->scopes, address, &scope));
+        MT_TRY(mt_code_scopes_find(&tables->scopes, address, &scope));
+        if (tables->scopes.unit)
+            warn_of_damage(dwarf, tables->scopes.unit->file);
         struct row_search here = {0};
         search_rows(&here, &tables->lines, address, mt_lines_at);
         /* gold leaves a removed function at its section offset, counted from address 0. Only its
          * lack of line rows shows that it was removed. */
         if (scope &&
-            (here.row || (range->begin && !mt_ranges_find(&dwarf->functions->ranges, address))))
-            return add_chain(dwarf, tables, scope, position_of(dwarf, &here), locations, linkage);
-        if (tables->scopes.unit)
-            warn_of_damage(dwarf, tables->scopes.unit->file);
+            (here.row || (range->begin && !mt_ranges_find(&dwarf->functions->ranges, address)))) {
+            *place = (struct place){tables, scope, position_of(dwarf, &here)};
+            return NULL;
+        }
         search_rows(&anywhere, &tables->lines, address, mt_lines_at);
         if (anywhere.certain)
             break;
     }
-    struct mt_position position = position_of(dwarf, &anywhere);
-    struct mt_location location = {MT_STR(""), position.file, position.line, position.column};
-    return position.file.size ? MT_VEC_PUSH(&locations->list, location) : NULL;
+    *place = (struct place){.position = position_of(dwarf, &anywhere)};
+    return NULL;
+}
+
+static struct mt_error *find_place(struct mt_dwarf *dwarf, uint64_t address, struct place *place)
+{
+    MT_TRY(open_debug(dwarf));
+    MT_TRY(locate_in(dwarf, &dwarf->index.stated, address, place));
+    if (place->scope || place->position.file.size || !is_function_without_unit(dwarf, address))
+        return NULL;
+    MT_TRY(read_unstated(dwarf));
+    return locate_in(dwarf, &dwarf->unstated, address, place);
+}
+
+static const struct mt_code_scope *caller_of(const struct tables *tables,
+                                             const struct mt_code_scope *scope)
+{
+    return scope->caller ? &tables->scopes.all.items[scope->caller - 1] : NULL;
 }
 
 struct mt_error *mt_dwarf_locate(struct mt_dwarf *dwarf, uint64_t address,
                                  struct mt_locations *locations, bool *linkage)
 {
     *linkage = false;
-    MT_TRY(open_debug(dwarf));
-    size_t count = locations->list.count;
-    MT_TRY(locate_in(dwarf, &dwarf->index.stated, address, locations, linkage));
-    if (locations->list.count > count || !is_function_without_unit(dwarf, address))
+    struct place place;
+    MT_TRY(find_place(dwarf, address, &place));
+    struct mt_location location = {MT_STR(""), place.position.file, place.position.line,
+                                   place.position.column};
+    if (!place.scope)
+        return location.file.size ? MT_VEC_PUSH(&locations->list, location) : NULL;
+    for (const struct mt_code_scope *scope = place.scope; scope;
+         scope = caller_of(place.tables, scope)) {
+        location.function = (struct mt_str){scope->name.text, scope->name.size};
+        MT_TRY(MT_VEC_PUSH(&locations->list, location));
+        *linkage = scope->name.linkage;
+        uint32_t file = mt_lines_file(&place.tables->lines, scope->call_file);
+        location = (struct mt_location){MT_STR(""), mt_intern_text(&dwarf->paths, file),
+                                        scope->call_line, scope->call_column};
+    }
+    return NULL;
+}
+
+struct mt_error *mt_dwarf_entries_at(struct mt_dwarf *dwarf, uint64_t address,
+                                     struct mt_dwarf_entries *entries)
+{
+    entries->offsets.count = 0;
+    struct place place;
+    MT_TRY(find_place(dwarf, address, &place));
+    if (!place.scope || place.tables->scopes.unit->skeleton)
         return NULL;
-    MT_TRY(read_unstated(dwarf));
-    return locate_in(dwarf, &dwarf->unstated, address, locations, linkage);
+    for (const struct mt_code_scope *scope = place.scope; scope;
+         scope = caller_of(place.tables, scope))
+        MT_TRY(MT_VEC_PUSH(&entries->offsets, place.tables->scopes.unit->offset + scope->offset));
+    return NULL;
+}
+
+struct mt_error *mt_dwarf_units(struct mt_dwarf *dwarf, struct mt_units **units,
+                                struct mt_elf_file **supplement)
+{
+    MT_TRY(open_debug(dwarf));
+    *units = &dwarf->units;
+    *supplement = dwarf->supplement_file;
+    return NULL;
 }
 
 void mt_dwarf_destroy(struct mt_dwarf *dwarf)
@@ -323,7 +359,7 @@ void mt_dwarf_destroy(struct mt_dwarf *dwarf)
         return;
     for (size_t i = 0; dwarf->tables && i < dwarf->units.all.count; i++) {
         mt_lines_deinit(&dwarf->tables[i].lines);
-        mt_scopes_deinit(&dwarf->tables[i].scopes);
+        mt_code_scopes_deinit(&dwarf->tables[i].scopes);
     }
     free(dwarf->tables);
     mt_split_deinit(&dwarf->split);

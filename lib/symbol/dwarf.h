@@ -9,6 +9,7 @@
 #include "symbol/location.h"
 
 struct mt_dwarf;
+struct mt_units;
 
 /* Borrows every argument. `path` is the program's, and `file` is the program or its debug file.
  * `functions` is used to tell live code from code that the linker removed,
@@ -27,6 +28,22 @@ struct mt_error *mt_dwarf_entry_position(struct mt_dwarf *dwarf, uint64_t addres
  * mt_dwarf_destroy(). *linkage tells whether the outermost name is a linkage name. */
 struct mt_error *mt_dwarf_locate(struct mt_dwarf *dwarf, uint64_t address,
                                  struct mt_locations *locations, bool *linkage);
+
+struct mt_dwarf_entries {
+    MT_VEC(uint64_t) offsets; /* in .debug_info; the caller frees them */
+};
+
+/* Replaces `entries` with those of the functions that mt_dwarf_locate() gives, in the same order.
+ * There are none if they are in a .dwo or .dwp file. */
+struct mt_error *mt_dwarf_entries_at(struct mt_dwarf *dwarf, uint64_t address,
+                                     struct mt_dwarf_entries *entries);
+
+/* Lends the units, and the file to which dwz -m moved a part of them, or NULL. */
+struct mt_error *mt_dwarf_units(struct mt_dwarf *dwarf, struct mt_units **units,
+                                struct mt_elf_file **supplement);
+
+/* Returns true only once, so that a file with unreadable debug information causes one warning. */
+bool mt_dwarf_may_warn(struct mt_dwarf *dwarf);
 
 void mt_dwarf_destroy(struct mt_dwarf *dwarf);
 

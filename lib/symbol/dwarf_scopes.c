@@ -23,8 +23,8 @@ static const uint32_t IN_NESTED_FUNCTION = UINT32_MAX;
 
 /* Linkers leave removed functions at address 0, and gold at their section offsets from 0, where
  * there may be live code too. A live function has a symbol with the same range and name. */
-static struct mt_error *has_symbol(const struct mt_scopes *scopes, uint64_t offset, uint64_t begin,
-                                   uint64_t end, bool *live)
+static struct mt_error *has_symbol(const struct mt_code_scopes *scopes, uint64_t offset,
+                                   uint64_t begin, uint64_t end, bool *live)
 {
     *live = false;
     const struct mt_functions *symbols = scopes->symbols;
@@ -43,7 +43,7 @@ static struct mt_error *has_symbol(const struct mt_scopes *scopes, uint64_t offs
     return NULL;
 }
 
-static struct mt_error *add_function(struct mt_scopes *scopes, uint32_t offset,
+static struct mt_error *add_function(struct mt_code_scopes *scopes, uint32_t offset,
                                      const struct mt_entry *entry)
 {
     size_t count = scopes->code.all.count;
@@ -60,8 +60,8 @@ static struct mt_error *add_function(struct mt_scopes *scopes, uint32_t offset,
     return MT_VEC_PUSH(&scopes->functions, (struct mt_scoped_function){.offset = offset});
 }
 
-struct mt_error *mt_scopes_read(struct mt_scopes *scopes, struct mt_unit *unit,
-                                const struct mt_functions *symbols)
+struct mt_error *mt_code_scopes_read(struct mt_code_scopes *scopes, struct mt_unit *unit,
+                                     const struct mt_functions *symbols)
 {
     assert(!scopes->unit);
     scopes->unit = unit;
@@ -86,11 +86,11 @@ struct mt_error *mt_scopes_read(struct mt_scopes *scopes, struct mt_unit *unit,
     return error;
 }
 
-static struct mt_error *add_scope(struct mt_scopes *scopes, uint32_t offset, uint32_t caller,
+static struct mt_error *add_scope(struct mt_code_scopes *scopes, uint32_t offset, uint32_t caller,
                                   const struct mt_entry *entry)
 {
     uint32_t index = (uint32_t)scopes->all.count;
-    struct mt_scope scope = {
+    struct mt_code_scope scope = {
         .offset = offset,
         .caller = caller,
         .call_file = (uint32_t)entry->at[MT_AT_CALL_FILE].number,
@@ -108,7 +108,8 @@ static struct mt_error *add_scope(struct mt_scopes *scopes, uint32_t offset, uin
     return NULL;
 }
 
-static struct mt_error *read_function(struct mt_scopes *scopes, struct mt_scoped_function *function)
+static struct mt_error *read_function(struct mt_code_scopes *scopes,
+                                      struct mt_scoped_function *function)
 {
     const struct mt_unit *unit = scopes->unit;
     struct mt_cursor cursor = mt_cursor_at(unit->bytes, function->offset);
@@ -141,10 +142,10 @@ static struct mt_error *read_function(struct mt_scopes *scopes, struct mt_scoped
     return NULL;
 }
 
-static struct mt_error *name_chain(struct mt_scopes *scopes, uint32_t index)
+static struct mt_error *name_chain(struct mt_code_scopes *scopes, uint32_t index)
 {
     for (uint32_t at = index + 1; at && !scopes->all.items[at - 1].name.text;) {
-        struct mt_scope *scope = &scopes->all.items[at - 1];
+        struct mt_code_scope *scope = &scopes->all.items[at - 1];
         MT_TRY(mt_unit_function_name(scopes->unit, scope->offset, &scope->name));
         at = scope->caller;
     }
@@ -153,7 +154,7 @@ static struct mt_error *name_chain(struct mt_scopes *scopes, uint32_t index)
 
 /* Finds the function range that contains an address, or NULL. If several do, the symbol table
  * decides. */
-static struct mt_error *find_code(const struct mt_scopes *scopes, uint64_t address,
+static struct mt_error *find_code(const struct mt_code_scopes *scopes, uint64_t address,
                                   const struct mt_range **code)
 {
     *code = mt_ranges_find(&scopes->code, address);
@@ -173,8 +174,8 @@ static struct mt_error *find_code(const struct mt_scopes *scopes, uint64_t addre
     return NULL;
 }
 
-struct mt_error *mt_scopes_find(struct mt_scopes *scopes, uint64_t address,
-                                const struct mt_scope **scope)
+struct mt_error *mt_code_scopes_find(struct mt_code_scopes *scopes, uint64_t address,
+                                     const struct mt_code_scope **scope)
 {
     *scope = NULL;
     const struct mt_range *range;
@@ -195,7 +196,7 @@ struct mt_error *mt_scopes_find(struct mt_scopes *scopes, uint64_t address,
     return NULL;
 }
 
-void mt_scopes_deinit(struct mt_scopes *scopes)
+void mt_code_scopes_deinit(struct mt_code_scopes *scopes)
 {
     mt_ranges_deinit(&scopes->code);
     MT_VEC_FREE(&scopes->functions);

@@ -19,8 +19,7 @@ struct mt_image {
     struct mt_names *names; /* NULL until a name is needed */
 };
 
-/* Returns `error`, unless a file has changed, which would be its cause and spoil any result. */
-static struct mt_error *unless_changed(const struct mt_image *image, struct mt_error *error)
+struct mt_error *mt_image_unless_changed(const struct mt_image *image, struct mt_error *error)
 {
     const struct mt_error *failure = image->owner.failure;
     return failure ? mt_error_first(mt_error_new("%s", failure->message), error) : error;
@@ -119,7 +118,7 @@ struct mt_error *mt_image_open(struct mt_context *context, const char *path, str
     if (!image)
         return mt_error_no_memory();
     *image = (struct mt_image){.owner.context = context};
-    struct mt_error *error = unless_changed(image, read_image(image, path));
+    struct mt_error *error = mt_image_unless_changed(image, read_image(image, path));
     if (error)
         mt_image_close(image);
     else
@@ -179,7 +178,7 @@ struct mt_error *mt_image_function_at(struct mt_image *image, uint64_t address,
     if (!image->names)
         MT_TRY(mt_names_create(&image->functions, image->dwarf, &image->names));
     function->address = range->begin;
-    return unless_changed(image, mt_names_get(image->names, range, &function->name));
+    return mt_image_unless_changed(image, mt_names_get(image->names, range, &function->name));
 }
 
 bool mt_image_function_start(const struct mt_image *image, size_t index, uint64_t *address)
@@ -235,7 +234,7 @@ bool mt_image_find_data(const struct mt_image *image, const char *name, uint64_t
 struct mt_error *mt_image_function_position(struct mt_image *image, uint64_t address,
                                             struct mt_position *position)
 {
-    return unless_changed(image, mt_dwarf_entry_position(image->dwarf, address, position));
+    return mt_image_unless_changed(image, mt_dwarf_entry_position(image->dwarf, address, position));
 }
 
 static uint64_t without_thumb_bit(const struct mt_image *image, uint64_t address)
@@ -265,7 +264,8 @@ struct mt_error *mt_image_locate(struct mt_image *image, uint64_t address,
     if (image->code.all.count && !mt_image_is_code(image, address))
         return NULL;
     bool linkage;
-    MT_TRY(unless_changed(image, mt_dwarf_locate(image->dwarf, address, locations, &linkage)));
+    MT_TRY(mt_image_unless_changed(image,
+                                   mt_dwarf_locate(image->dwarf, address, locations, &linkage)));
 
     /* GCC gives local C++ functions no linkage name, nor does clang with -gline-tables-only. The
      * symbol then has the class and the parameters. */
@@ -292,6 +292,14 @@ bool mt_image_is_code(const struct mt_image *image, uint64_t address)
 static struct mt_elf_file *file_with_code(const struct mt_image *image)
 {
     return image->program ? image->program : image->file;
+}
+
+struct mt_image_parts mt_image_parts(struct mt_image *image)
+{
+    return (struct mt_image_parts){.code_file = file_with_code(image),
+                                   .debug_file = image->debug ? image->debug : image->file,
+                                   .symbols = &image->functions,
+                                   .dwarf = image->dwarf};
 }
 
 /* Returns the section with contents and with all these flags that holds an address, or NULL. */
@@ -360,7 +368,7 @@ struct mt_error *mt_image_bytes_at(const struct mt_image *image, uint64_t addres
         return NULL;
     *bytes = mt_str_head(mt_str_tail(section->bytes, address - section->header.sh_addr), size);
     mt_paged_file_load(&file_with_code(image)->paged, *bytes);
-    return unless_changed(image, NULL);
+    return mt_image_unless_changed(image, NULL);
 }
 
 uint64_t mt_image_entry_point(const struct mt_image *image)

@@ -144,4 +144,17 @@ struct mt_error *mt_image_summarize(const char *path, struct mt_image_summary *s
  * Returns false if there is none. */
 bool mt_image_string_at(const struct mt_image *image, uint64_t address, struct mt_str *text);
 
+/* What an image consists of, for lib/debug to read more of the same files. All is borrowed. */
+struct mt_image_parts {
+    struct mt_elf_file *code_file;
+    struct mt_elf_file *debug_file; /* the same, unless the debug information is separate */
+    const struct mt_functions *symbols;
+    struct mt_dwarf *dwarf;
+};
+
+struct mt_image_parts mt_image_parts(struct mt_image *image);
+
+/* Returns `error`, unless a file has changed, which would be its cause and spoil any result. */
+struct mt_error *mt_image_unless_changed(const struct mt_image *image, struct mt_error *error);
+
 #endif

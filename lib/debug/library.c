@@ -1,0 +1,226 @@
+#include "debug/library.h"
+
+#include <assert.h>
+
+#include "symbol/dwarf_forms.h"
+
+#ifdef DW_LIBDWARF_VERSION
+typedef Dwarf_Unsigned section_number;
+typedef Dwarf_Small byte_order;
+#else
+typedef Dwarf_Half section_number;
+typedef Dwarf_Endianness byte_order;
+#endif
+
+bool mt_library_is_big_endian(const struct mt_library *library)
+{
+    return library->file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+}
+
+uint8_t mt_library_address_size(const struct mt_library *library)
+{
+    return library->file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
+static Dwarf_Small get_word_size(void *library)
+{
+    return mt_library_address_size(library);
+}
+
+static Dwarf_Unsigned get_section_count(void *library)
+{
+    return ((const struct mt_library *)library)->section_count;
+}
+
+static int load_section(void *object, section_number number, Dwarf_Small **data, int *error)
+{
+    const struct mt_library *library = object;
+    struct mt_str content = library->sections[number].content;
+    mt_paged_file_load(&library->file->paged, content);
+    *data = (Dwarf_Small *)content.data;
+    *error = 0;
+    return content.size ? DW_DLV_OK : DW_DLV_NO_ENTRY;
+}
+
+#ifdef DW_LIBDWARF_VERSION
+
+static byte_order get_byte_order(void *library)
+{
+    return mt_library_is_big_endian(library) ? DW_END_big : DW_END_little;
+}
+
+static int get_section(void *library, section_number number, Dwarf_Obj_Access_Section_a *out,
+                       int *error)
+{
+    const struct mt_library_section *section = &((struct mt_library *)library)->sections[number];
+    *out = (Dwarf_Obj_Access_Section_a){.as_name = section->name,
+                                        .as_type = number ? SHT_PROGBITS : SHT_NULL,
+                                        .as_addr = section->address,
+                                        .as_size = section->content.size};
+    *error = 0;
+    return DW_DLV_OK;
+}
+
+/* libdwarf compares sizes with this one, so it must include what decompression adds. */
+static Dwarf_Unsigned get_file_size(void *object)
+{
+    const struct mt_library *library = object;
+    Dwarf_Unsigned size = library->file->paged.bytes.size;
+    for (size_t i = 0; i < library->section_count; i++)
+        size += library->sections[i].content.size;
+    return size;
+}
+
+static const Dwarf_Obj_Access_Methods_a METHODS = {
+    .om_get_section_info = get_section,
+    .om_get_byte_order = get_byte_order,
+    .om_get_length_size = get_word_size,
+    .om_get_pointer_size = get_word_size,
+    .om_get_filesize = get_file_size,
+    .om_get_section_count = get_section_count,
+    .om_load_section = load_section,
+};
+
+static void finish(struct mt_library *library)
+{
+    dwarf_object_finish(library->handle);
+}
+
+int64_t mt_library_rule_offset(const Dwarf_Regtable_Entry3 *rule)
+{
+    return (int64_t)rule->dw_offset;
+}
+
+struct mt_str mt_library_rule_block(const Dwarf_Regtable_Entry3 *rule)
+{
+    return (struct mt_str){rule->dw_block.bl_data, rule->dw_block.bl_len};
+}
+
+#else
+
+static byte_order get_byte_order(void *library)
+{
+    return mt_library_is_big_endian(library) ? DW_OBJECT_MSB : DW_OBJECT_LSB;
+}
+
+static int get_section(void *library, section_number number, Dwarf_Obj_Access_Section *out,
+                       int *error)
+{
+    const struct mt_library_section *section = &((struct mt_library *)library)->sections[number];
+    *out = (Dwarf_Obj_Access_Section){.name = section->name,
+                                      .type = number ? SHT_PROGBITS : SHT_NULL,
+                                      .addr = section->address,
+                                      .size = section->content.size};
+    *error = 0;
+    return DW_DLV_OK;
+}
+
+static const Dwarf_Obj_Access_Methods METHODS = {
+    .get_section_info = get_section,
+    .get_byte_order = get_byte_order,
+    .get_length_size = get_word_size,
+    .get_pointer_size = get_word_size,
+    .get_section_count = get_section_count,
+    .load_section = load_section,
+};
+
+static void finish(struct mt_library *library)
+{
+    dwarf_object_finish(library->handle, &library->error);
+}
+
+int64_t mt_library_rule_offset(const Dwarf_Regtable_Entry3 *rule)
+{
+    return (int64_t)rule->dw_offset_or_block_len;
+}
+
+struct mt_str mt_library_rule_block(const Dwarf_Regtable_Entry3 *rule)
+{
+    return (struct mt_str){rule->dw_block_ptr, rule->dw_offset_or_block_len};
+}
+
+#endif
+
+/* libdwarf 20210528 frees memory twice if a header of .debug_loclists or .debug_rnglists is
+ * damaged. It is never given the latter, because lib/symbol reads the ranges. */
+static bool has_sound_list_headers(struct mt_library *library, struct mt_str content)
+{
+    mt_paged_file_load(&library->file->paged, content);
+    struct mt_encoding encoding = {.big_endian = mt_library_is_big_endian(library)};
+    struct mt_cursor section = mt_cursor_at(content, 0);
+    while (section.rest.size) {
+        struct mt_cursor table = mt_form_contribution(&encoding, &section);
+        uint64_t version = mt_form_uint(&encoding, &table, 2);
+        uint8_t address_size = mt_cursor_u8(&table);
+        uint8_t segment_size = mt_cursor_u8(&table);
+        mt_cursor_bytes(&table, mt_form_uint(&encoding, &table, 4) * encoding.offset_size);
+        if (section.failed || table.failed || version != 5 || segment_size ||
+            address_size != mt_library_address_size(library))
+            return false;
+    }
+    return true;
+}
+
+/* The older way to compress ".debug_x" also renames it to ".zdebug_x". */
+static struct mt_elf_section *find_section(const struct mt_elf_file *file, const char *name)
+{
+    for (size_t i = 0; i < file->sections.count; i++) {
+        struct mt_elf_section *section = &file->sections.items[i];
+        struct mt_str rest = mt_str_of(section->name);
+        if (section->bytes.size && (mt_str_eat(&rest, ".z") || mt_str_eat(&rest, ".")) &&
+            mt_str_is(rest, name + 1))
+            return section;
+    }
+    return NULL;
+}
+
+static void add_section(struct mt_library *library, const char *name)
+{
+    struct mt_elf_section *section = find_section(library->file, name);
+    if (!section)
+        return;
+    struct mt_str content;
+    if (mt_elf_file_content(library->file, section, &content) ||
+        (strcmp(name, ".debug_loclists") == 0 && !has_sound_list_headers(library, content))) {
+        library->faults++;
+        return;
+    }
+    assert(library->section_count < MT_LIBRARY_SECTIONS);
+    library->sections[library->section_count++] =
+        (struct mt_library_section){name, section->header.sh_addr, content};
+}
+
+void mt_library_open(struct mt_library *library, struct mt_elf_file *file, const char *const *names)
+{
+    *library = (struct mt_library){
+        .file = file, .sections[0].name = "", .section_count = 1, .access = {library, &METHODS}};
+    for (; *names; names++)
+        add_section(library, *names);
+    Dwarf_Debug handle = NULL;
+    if (library->section_count > 1 &&
+        mt_library_ok(library, dwarf_object_init_b(&library->access, NULL, NULL,
+                                                   DW_GROUPNUMBER_BASE, &handle, &library->error)))
+        library->handle = handle;
+}
+
+void mt_library_close(struct mt_library *library)
+{
+    if (library->handle)
+        finish(library);
+    library->handle = NULL;
+}
+
+bool mt_library_ok(struct mt_library *library, int result)
+{
+    library->faults += result == DW_DLV_ERROR;
+    if (result == DW_DLV_ERROR && library->error)
+        dwarf_dealloc_error(library->handle, library->error);
+    library->error = NULL;
+    return result == DW_DLV_OK;
+}
+
+bool mt_library_found(struct mt_library *library, int result)
+{
+    library->faults += result == DW_DLV_NO_ENTRY;
+    return mt_library_ok(library, result);
+}
