@@ -203,14 +203,14 @@ static struct mt_error *choose_thread(struct mt_device *device, const struct not
     if (notes->threads.count > 1)
         MT_TRY(mt_device_note(
             device,
-            "The core file has the registers of %zu processors or threads; number %zu is shown, %s",
+            "the core file has the registers of %zu processors or threads; number %zu is shown, %s",
             notes->threads.count, chosen + 1,
-            is_tied || best < 2 ? "although nothing singles it out."
-                                : "which is the one that faulted."));
+            is_tied || best < 2 ? "although nothing singles it out"
+                                : "which is the one that faulted"));
     /* A GDB without a layout for RV32 uses that of the host, which has room for 17 registers. */
     if (!is_arm && !device->registers.known[31])
         MT_TRY(
-            mt_device_note(device, "The core file lacks the registers above x16, which GDB leaves out."));
+            mt_device_note(device, "the core file lacks the registers above x16, which GDB leaves out"));
     return NULL;
 }
 

@@ -32,6 +32,8 @@ struct mt_device {
     struct mt_intern notes;
 };
 
+#define MT_RING_SYMBOL "ram_trace_ring"
+
 enum { MT_EXCEPTION_NUMBER_MASK = 0x1FF };
 
 /* Whether a Cortex-M's xPSR or ICSR names a HardFault, a SecureFault or one of those between. */

@@ -61,6 +61,18 @@ static size_t find_ring(struct mt_str bytes, size_t from)
     }
 }
 
+bool mt_ring_find_in_ram(struct mt_str bytes, size_t *offset, uint32_t *build_tag)
+{
+    enum { TAG_BEFORE_NAMES = 12 };
+    *offset = find_ring(bytes, *offset);
+    if (*offset == MT_STR_NOWHERE)
+        return false;
+    size_t names_at = bytes.data[*offset] & WIDE ? WIDE_NAMES_MAGIC_AT : NAMES_MAGIC_AT;
+    struct mt_cursor cursor = mt_cursor_at(bytes, *offset + names_at - TAG_BEFORE_NAMES);
+    *build_tag = mt_cursor_u32(&cursor);
+    return true;
+}
+
 static struct mt_error *read_names(struct mt_cursor *cursor, struct mt_ring_dump *dump)
 {
     size_t count = mt_cursor_u8(cursor);

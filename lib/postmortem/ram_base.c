@@ -1,0 +1,171 @@
+#include "postmortem/ram_base.h"
+
+#include "base/cursor.h"
+#include "ring/ring.h"
+
+enum {
+    WORD = 4,
+    SAMPLE_BYTES = 16,
+    SAMPLE_VARIETY = 7, /* the different bytes that a sample needs */
+    MOST_SAMPLES = 16,  /* of one section */
+    MOST_SEARCHES = 64,
+    ENOUGH_WORDS = 4,
+    RAM_ALIGNMENT = 64 * 1024,
+};
+
+/* The words of the ELF file that a dump covers, apart from those that fill memory anyway. */
+struct agreement {
+    size_t equal;
+    size_t different;
+};
+
+static struct mt_error *content_of(const struct mt_image *image,
+                                   const struct mt_loaded_section *section, struct mt_str *bytes)
+{
+    bool writable;
+    *bytes = MT_STR("");
+    return section->has_content
+               ? mt_image_bytes_at(image, section->address, section->size, bytes, &writable)
+               : NULL;
+}
+
+static struct mt_error *measure(const struct mt_image *image, struct mt_str dump, uint64_t base,
+                                struct agreement *agreement)
+{
+    *agreement = (struct agreement){0};
+    struct mt_loaded_section section;
+    for (size_t at = 0; mt_image_next_section(image, &at, &section);) {
+        uint64_t begin = MT_MAX(base, section.address);
+        if (begin >= base + dump.size || begin - section.address >= section.size)
+            continue;
+        struct mt_str bytes;
+        MT_TRY(content_of(image, &section, &bytes));
+        struct mt_cursor ours = mt_cursor_at(bytes, begin - section.address);
+        struct mt_cursor theirs = mt_cursor_at(dump, begin - base);
+        for (uint32_t previous = 0; ours.rest.size >= WORD && theirs.rest.size >= WORD;) {
+            uint32_t word = mt_cursor_u32(&ours);
+            bool equal = word == mt_cursor_u32(&theirs);
+            if (word && word != UINT32_MAX && word != previous)
+                ++*(equal ? &agreement->equal : &agreement->different);
+            previous = word;
+        }
+    }
+    return NULL;
+}
+
+static bool is_varied(struct mt_str sample)
+{
+    size_t variety = 0;
+    for (size_t i = 0; i < sample.size; i++)
+        variety += mt_str_find_char(sample, sample.data[i]) == i;
+    return variety >= SAMPLE_VARIETY;
+}
+
+/* The base at which most words agree. It counts only if no other does as well. */
+struct search {
+    const struct mt_image *image;
+    struct mt_str dump;
+    int searches;
+    uint64_t base;
+    size_t equal;
+    bool is_tied;
+};
+
+static struct mt_error *try_base(struct search *search, uint64_t base)
+{
+    if (base > UINT32_MAX || base % WORD || (search->equal && base == search->base))
+        return NULL;
+    struct agreement agreement;
+    MT_TRY(measure(search->image, search->dump, base, &agreement));
+    if (agreement.equal < MT_MAX(ENOUGH_WORDS, agreement.different) ||
+        agreement.equal < search->equal)
+        return NULL;
+    search->is_tied = agreement.equal == search->equal;
+    search->base = base;
+    search->equal = agreement.equal;
+    return NULL;
+}
+
+static struct mt_error *search_section(struct search *search,
+                                       const struct mt_loaded_section *section)
+{
+    struct mt_str bytes;
+    MT_TRY(content_of(search->image, section, &bytes));
+    size_t stride = MT_MAX(bytes.size / MOST_SAMPLES, SAMPLE_BYTES);
+    for (size_t at = 0; at + SAMPLE_BYTES <= bytes.size && search->searches < MOST_SEARCHES;) {
+        struct mt_str sample = {bytes.data + at, SAMPLE_BYTES};
+        bool is_sample = is_varied(sample);
+        /* The first match may be a copy, such as the one in flash. */
+        for (size_t from = 0; is_sample && search->searches < MOST_SEARCHES; from++) {
+            size_t found = mt_str_find(mt_str_tail(search->dump, from), sample);
+            search->searches++;
+            if (found == MT_STR_NOWHERE)
+                break;
+            from += found;
+            MT_TRY(try_base(search, section->address + at - from));
+        }
+        at += is_sample ? stride : WORD;
+    }
+    return NULL;
+}
+
+/* The sections that the program can change go first, as a dump of RAM has only those. */
+static struct mt_error *search_content(struct search *search)
+{
+    struct mt_loaded_section section;
+    for (int writable = 1; writable >= 0; writable--) {
+        search->searches = 0;
+        for (size_t at = 0; mt_image_next_section(search->image, &at, &section);)
+            if (section.writable == writable)
+                MT_TRY(search_section(search, &section));
+    }
+    return NULL;
+}
+
+static bool find_by_ring(const struct mt_image *image, struct mt_str dump, uint32_t *base)
+{
+    uint64_t address, size;
+    size_t first = 0;
+    uint32_t tag;
+    if (!mt_image_find_data(image, MT_RING_SYMBOL, &address, &size) ||
+        !mt_ring_find_in_ram(dump, &first, &tag) || first > address)
+        return false;
+    /* A ring beyond those of this program's cores may be a bootloader's, and so may the first. */
+    size_t other = first + size;
+    if (mt_ring_find_in_ram(dump, &other, &tag))
+        return false;
+    *base = (uint32_t)(address - first);
+    return true;
+}
+
+static uint32_t lowest_variable(const struct mt_image *image)
+{
+    uint64_t lowest = UINT32_MAX;
+    struct mt_loaded_section section;
+    for (size_t at = 0; mt_image_next_section(image, &at, &section);)
+        if (section.writable)
+            lowest = MT_MIN(lowest, section.address);
+    return lowest == UINT32_MAX ? 0 : (uint32_t)lowest;
+}
+
+struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_str dump,
+                                  uint32_t *base, enum mt_base_evidence *evidence)
+{
+    *base = lowest_variable(program->image);
+    struct search search = {.image = program->image, .dump = dump};
+    MT_TRY(try_base(&search, *base));
+    MT_TRY(search_content(&search));
+    *evidence = MT_BASE_SHOWN;
+    if (search.equal && !search.is_tied) {
+        *base = (uint32_t)search.base;
+        return NULL;
+    }
+    if (find_by_ring(program->image, dump, base))
+        return NULL;
+    struct agreement agreement;
+    MT_TRY(measure(program->image, dump, *base, &agreement));
+    bool is_contradicted = search.is_tied || (!agreement.equal && agreement.different);
+    *evidence =
+        *base && *base % RAM_ALIGNMENT == 0 && !is_contradicted ? MT_BASE_ASSUMED : MT_BASE_UNKNOWN;
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* ram_base.h: finds the address of a raw dump, which does not hold it. */
+#ifndef MT_POSTMORTEM_RAM_BASE_H
+#define MT_POSTMORTEM_RAM_BASE_H
+
+#include "postmortem/device.h"
+
+enum mt_base_evidence {
+    MT_BASE_UNKNOWN,
+    MT_BASE_ASSUMED, /* it is where the program's RAM starts, and nothing contradicts that */
+    MT_BASE_SHOWN,   /* by the ring, by the code or by the initial values of variables */
+};
+
+/* For MT_BASE_UNKNOWN, *base is still the lowest address of the program's variables. */
+struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_str dump,
+                                  uint32_t *base, enum mt_base_evidence *evidence);
+
+#endif
