@@ -106,6 +106,27 @@ struct mt_error *mt_debug_variable(struct mt_debug *debug, struct mt_str scope, 
                                              variable, count));
 }
 
+struct mt_error *mt_debug_next_variable(struct mt_debug *debug, size_t *at, const char **name)
+{
+    *name = "";
+    MT_TRY(open_dies(debug));
+    MT_TRY(mt_name_index_build(&debug->names));
+    while (!**name && *at < debug->names.all.count) {
+        const struct mt_named *item = &debug->names.all.items[(*at)++];
+        if (item->tag == DW_TAG_variable)
+            *name = item->name;
+    }
+    return NULL;
+}
+
+struct mt_str mt_debug_qualify_variable(const struct mt_debug *debug, size_t at,
+                                        struct mt_buf *name)
+{
+    const struct mt_named *item = mt_name_index_item(&debug->names, (uint32_t)at);
+    mt_name_index_qualify(&debug->names, item, name);
+    return mt_variable_file(&debug->names, item);
+}
+
 struct mt_error *mt_debug_type(struct mt_debug *debug, struct mt_str name,
                                const struct mt_type **type)
 {

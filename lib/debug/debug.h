@@ -7,6 +7,7 @@
 #ifndef MT_DEBUG_DEBUG_H
 #define MT_DEBUG_DEBUG_H
 
+#include "base/buf.h"
 #include "debug/model.h"
 #include "symbol/image.h"
 
@@ -24,6 +25,15 @@ struct mt_error *mt_debug_frame_rules(struct mt_debug *debug, uint64_t address,
  * variables that fit, and *variable is the first of them, or NULL. */
 struct mt_error *mt_debug_variable(struct mt_debug *debug, struct mt_str scope, struct mt_str name,
                                    const struct mt_variable **variable, size_t *count);
+
+/* Gives the next name of a variable, local ones included, or "" at the end. *at is the iterator,
+ * and starts at 0. */
+struct mt_error *mt_debug_next_variable(struct mt_debug *debug, size_t *at, const char **name);
+
+/* Appends the name that the iterator last gave, with "::" before it and before each namespace,
+ * class or function around it. Returns the variable's source file. */
+struct mt_str mt_debug_qualify_variable(const struct mt_debug *debug, size_t at,
+                                        struct mt_buf *name);
 
 /* Finds a complete type by its tag or typedef name, or sets *type to NULL. */
 struct mt_error *mt_debug_type(struct mt_debug *debug, struct mt_str name,

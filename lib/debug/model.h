@@ -53,6 +53,7 @@ struct mt_type {
     struct mt_str name; /* may be empty */
     uint64_t size;
     bool is_char;
+    bool is_text;                  /* a plain char or a char8_t, and not a byte such as uint8_t */
     bool is_signed;                /* of an enum */
     const struct mt_type *element; /* of an array; each dimension is an array of its own */
     uint64_t count;                /* of its elements, members or enumerators */

@@ -47,6 +47,7 @@ static void read_base(const struct mt_die *die, struct mt_type *type)
     type->is_char = type->size == 1 && (die->encoding.value == DW_ATE_signed_char ||
                                         die->encoding.value == DW_ATE_unsigned_char ||
                                         die->encoding.value == DW_ATE_UTF);
+    type->is_text = type->is_char && mt_str_starts(die->name, "char");
     if (!type->size)
         type->kind = MT_TYPE_UNKNOWN;
 }

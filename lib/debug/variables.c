@@ -65,7 +65,7 @@ struct search {
 };
 
 /* With LTO, the declaration is in the unit of the source file. After dwz, its unit has no name. */
-static struct mt_str file_of(const struct mt_name_index *names, const struct mt_named *item)
+struct mt_str mt_variable_file(const struct mt_name_index *names, const struct mt_named *item)
 {
     const char *own = mt_name_index_item(names, item->unit)->name;
     const struct mt_named *declared = mt_name_index_item(names, item->declared);
@@ -86,7 +86,7 @@ static enum mt_name_fit fit_of(const struct search *search, const struct mt_name
 {
     const struct mt_name_index *names = search->types->names;
     enum mt_name_fit fit = mt_name_index_fit(names, item, name);
-    if (!fit || !search->scope.size || is_path_of(file_of(names, item), search->scope))
+    if (!fit || !search->scope.size || is_path_of(mt_variable_file(names, item), search->scope))
         return fit;
     const struct mt_named *function = mt_name_index_function(names, item);
     return function ? mt_name_index_fit(names, function, search->scope) : MT_NAME_DIFFERS;
@@ -219,7 +219,7 @@ static struct mt_error *find(struct search *search, struct mt_str name,
     if (!variable)
         return mt_error_no_memory();
     MT_TRY(mt_variable_read(search->types, &best->die, NOWHERE, variable));
-    variable->file = file_of(names, best->item);
+    variable->file = mt_variable_file(names, best->item);
     if (best->standing == OPTIMIZED_OUT)
         variable->location = (struct mt_dwarf_expression){0};
     else if (best->standing == BY_SYMBOL)

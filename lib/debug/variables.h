@@ -10,6 +10,8 @@
 struct mt_error *mt_variable_read(struct mt_types *types, const struct mt_die *die,
                                   uint64_t address, struct mt_variable *variable);
 
+struct mt_str mt_variable_file(const struct mt_name_index *names, const struct mt_named *item);
+
 /* Works as mt_debug_variable() does. */
 struct mt_error *mt_variables_find(struct mt_types *types, const struct mt_functions *symbols,
                                    struct mt_str scope, struct mt_str name,

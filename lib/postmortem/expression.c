@@ -2,7 +2,7 @@
  *
  *   unary   = ("*" | "&" | "(" TYPE "*" ")") unary | postfix
  *   postfix = primary { "." NAME | "->" NAME | "[" unary "]" }
- *   primary = NUMBER | [FILE "::"] {NAME "::"} NAME | "(" unary ")" */
+ *   primary = NUMBER | [[FILE] "::"] {NAME "::"} NAME | "(" unary ")" */
 #include "postmortem/expression.h"
 
 #include <inttypes.h>
@@ -80,6 +80,7 @@ static struct mt_str take_name(struct mt_str *text)
 static struct mt_str take_qualified_name(struct mt_str *text)
 {
     const char *start = text->data;
+    mt_str_eat(text, "::");
     do {
         if (!take_name(text).size)
             return MT_STR("");

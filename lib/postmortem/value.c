@@ -171,6 +171,28 @@ struct mt_device_value mt_value_container(const struct mt_device *device, const 
     return part_at(whole, whole.type, -(int64_t)member.address);
 }
 
+static bool has_byte_of(const struct mt_device *device, struct mt_device_value value,
+                        uint64_t address)
+{
+    char byte;
+    return address - value.address < value.type->size && mt_device_read(device, address, &byte, 1);
+}
+
+/* Memory that overlaps the value has the value's first byte, or else starts inside it. */
+bool mt_value_is_absent(const struct mt_device *device, struct mt_device_value value)
+{
+    if (!value.in_memory || !value.type->size || has_byte_of(device, value, value.address))
+        return false;
+    for (size_t i = 0; i < device->memory.regions.count; i++)
+        if (has_byte_of(device, value, device->memory.regions.items[i].address))
+            return false;
+    struct mt_loaded_section section;
+    for (size_t at = 0; mt_image_next_section(device->program->image, &at, &section);)
+        if (has_byte_of(device, value, section.address))
+            return false;
+    return true;
+}
+
 enum mt_value_lack mt_value_bits(const struct mt_device *device, struct mt_device_value value,
                                  uint64_t *bits)
 {

@@ -40,6 +40,9 @@ static inline bool mt_type_is_signed(const struct mt_type *type)
     return type->kind == MT_TYPE_SIGNED || (type->kind == MT_TYPE_ENUM && type->is_signed);
 }
 
+/* Whether a value is in memory and has bytes, of which the device has none. */
+bool mt_value_is_absent(const struct mt_device *device, struct mt_device_value value);
+
 /* Reads a number of any kind, or a pointer, of up to 64 bits, and extends its sign if it has one.
  */
 enum mt_value_lack mt_value_bits(const struct mt_device *device, struct mt_device_value value,

@@ -57,10 +57,9 @@ static bool is_compound(const struct mt_type *type)
     return type->kind == MT_TYPE_ARRAY || mt_type_has_members(type);
 }
 
-/* Firmware keeps its bytes in uint8_t and its text in char, though DWARF calls both characters. */
 static bool is_character(const struct mt_type *type)
 {
-    return type && type->is_char && type->size == 1;
+    return type && type->is_text;
 }
 
 static struct mt_device_value part_of(const struct printer *printer, struct mt_device_value value,
@@ -85,6 +84,8 @@ static enum mt_value_lack find_lack(const struct printer *printer, struct mt_dev
     uint64_t bits;
     if (!is_compound(value.type))
         return mt_value_bits(printer->device, value, &bits);
+    if (value.in_memory)
+        return mt_value_is_absent(printer->device, value) ? MT_NOT_IN_DUMP : MT_HAS_VALUE;
     enum mt_value_lack lack = MT_HAS_VALUE;
     for (uint64_t i = 0; i < value.type->count; i++) {
         if (!*budget)
@@ -103,7 +104,7 @@ static enum mt_value_lack find_lack(const struct printer *printer, struct mt_dev
 
 static enum mt_value_lack lack_of(const struct printer *printer, struct mt_device_value value)
 {
-    size_t budget = MT_MAX(printer->left.elements, 256);
+    size_t budget = 256;
     return find_lack(printer, value, &budget);
 }
 
@@ -227,7 +228,7 @@ static void put_symbol(struct printer *printer, uint64_t address, const struct m
     struct mt_str name = MT_STR("");
     uint64_t offset = 0;
     if (!address ||
-        (!is_function && !succeeded(printer, mt_image_variable_at(image, address, &name, &offset))))
+        (!is_function && !succeeded(printer, mt_image_data_at(image, address, &name, &offset))))
         return;
     if (!name.size && (is_function || !target) && mt_image_is_code(image, address)) {
         struct mt_function function;

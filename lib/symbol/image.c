@@ -207,19 +207,31 @@ bool mt_image_search_functions(const struct mt_image *image, struct mt_str part,
     return false;
 }
 
-struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, struct mt_str *name,
-                                      uint64_t *offset)
+static struct mt_error *data_at(struct mt_image *image, uint64_t address, bool only_writable,
+                                struct mt_str *name, uint64_t *offset)
 {
     *name = MT_STR("");
     for (size_t i = 0; i < image->functions.variables.count; i++) {
         const struct mt_data_symbol *variable = &image->functions.variables.items[i];
         *offset = address - variable->address;
-        if (variable->writable && *offset < variable->size) {
+        if ((variable->writable || !only_writable) && *offset < variable->size) {
             *name = mt_str_of(variable->name);
             return mt_demangler_apply(&image->demangler, name);
         }
     }
     return NULL;
+}
+
+struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, struct mt_str *name,
+                                      uint64_t *offset)
+{
+    return data_at(image, address, true, name, offset);
+}
+
+struct mt_error *mt_image_data_at(struct mt_image *image, uint64_t address, struct mt_str *name,
+                                  uint64_t *offset)
+{
+    return data_at(image, address, false, name, offset);
 }
 
 bool mt_image_find_data(const struct mt_image *image, const char *name, uint64_t *address,

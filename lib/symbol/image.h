@@ -59,6 +59,10 @@ bool mt_image_search_functions(const struct mt_image *image, struct mt_str part,
 struct mt_error *mt_image_variable_at(struct mt_image *image, uint64_t address, struct mt_str *name,
                                       uint64_t *offset);
 
+/* Does the same, but finds constants too. */
+struct mt_error *mt_image_data_at(struct mt_image *image, uint64_t address, struct mt_str *name,
+                                  uint64_t *offset);
+
 /* Finds a variable or a constant by its mangled name. Returns false if there is none, or if there
  * are several static ones and no global one. */
 bool mt_image_find_data(const struct mt_image *image, const char *name, uint64_t *address,
