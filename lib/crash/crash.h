@@ -30,7 +30,11 @@
  *   crashed_stack   chooses the frames that a signature is made from
  *   tally           counts frames by status
  *   crash           stores the resolved frames of one report
+ *   register_dump   reads the registers and the memory in a fault printout
+ *   register_names  the names that printouts give to registers
+ *   fault_phrases   the words that printouts have in place of the fault registers
  *   labels          what the words of a fault printout say about its numbers
+ *   words           splits a line of a fault printout
  *   facts           a report's signal, message and time
  *   return_address  infers whether an address is a return address
  *   calls           recognizes call instructions
@@ -41,6 +45,7 @@
 #include "base/arena.h"
 #include "crash/facts.h"
 #include "crash/labels.h"
+#include "crash/register_dump.h"
 #include "crash/return_address.h"
 #include "io/output.h"
 #include "symbol/location.h"
@@ -96,6 +101,7 @@ struct mt_printout {
     size_t column_count;
     enum mt_label_role columns[MT_MAX_COLUMNS]; /* from a line that has only registers' names */
     struct mt_backtrace backtrace;
+    struct mt_register_scan registers;
 };
 
 /* The line that began a report. */

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "crash/labels.h"
 #include "crash/location_text.h"
+#include "crash/words.h"
 
 /* Where flash starts at address 0, sizes and status words below this look like code addresses. */
 enum { SMALL_VALUE_LIMIT = 1 << 24 };
@@ -26,54 +27,6 @@ struct number {
     bool is_of_last_boot; /* an ESP32's ROM prints the pc of the reset as it starts */
     bool is_in_prose;     /* as in "called at PC", which a dump of the registers may follow */
 };
-
-/* Removes the next word. Programs that print a backtrace may leave out the spaces in it. */
-static struct mt_str take_word(struct mt_str *line, const struct mt_image *elf, bool in_backtrace)
-{
-    size_t size = 0;
-    bool is_number = mt_str_starts(*line, "0x");
-    for (uint64_t value; size < line->size && mt_is_word(line->data[size]); size++) {
-        struct mt_str rest = mt_str_tail(*line, size);
-        if (size && mt_str_starts(rest, "0x") &&
-            (is_number || (rest.size >= 10 && mt_parse_hex(mt_str_head(rest, 10), &value))))
-            break;
-        if (size == 8 && in_backtrace && !is_number && rest.size >= 8 &&
-            mt_parse_hex(mt_str_head(*line, 16), &value) && value >> 32 &&
-            !mt_image_is_code(elf, value))
-            break;
-    }
-    struct mt_str word = mt_str_head(*line, size);
-    *line = mt_str_tail(*line, size);
-    return word;
-}
-
-/* Removes what precedes the next word, including the escape sequences that set colors. */
-static struct mt_str take_gap(struct mt_str *line)
-{
-    struct mt_str rest = *line;
-    while (mt_str_ends(mt_str_take(&rest, mt_is_not_word), "\033["))
-        while (rest.size) {
-            char c = rest.data[0];
-            rest = mt_str_tail(rest, 1);
-            if (c >= '@')
-                break;
-        }
-    struct mt_str gap = mt_str_head(*line, line->size - rest.size);
-    *line = rest;
-    return gap;
-}
-
-/* Removes the " <function at file:line>" of an earlier run, so that its words label nothing. */
-static struct mt_str take_annotation(struct mt_str *line)
-{
-    size_t size = 0;
-    if (mt_str_starts(*line, " <"))
-        for (size_t depth = 1, at = 2; at < line->size && depth; size = ++at)
-            depth = depth + (line->data[at] == '<') - (line->data[at] == '>');
-    struct mt_str annotation = mt_str_head(*line, size);
-    *line = mt_str_tail(*line, size);
-    return annotation;
-}
 
 /* Whether a small value is an address of code, as far as its label and the instructions show. */
 static bool is_credible(const struct number *number, const struct mt_code_site *site, bool is_arm)
@@ -196,13 +149,6 @@ static struct mt_error *rewrite_number(struct mt_symbolizer *symbolizer, struct 
     return NULL;
 }
 
-static bool parse_number(struct mt_str word, uint64_t *value)
-{
-    return (mt_str_starts(word, "0x") || mt_str_starts(word, "0X") || word.size == 8 ||
-            word.size == 16) &&
-           mt_parse_hex(word, value);
-}
-
 /* What the words of a line have shown so far. */
 struct line_state {
     enum mt_label_role role;
@@ -317,28 +263,52 @@ static void end_line(const struct line_state *state, struct mt_printout *printou
     memcpy(printout->columns, state->columns, printout->column_count * sizeof *state->columns);
 }
 
+/* Explains the word that ends where `line` starts, if it is the value of a fault register. */
+static void add_meaning(const struct mt_register_scan *scan, struct mt_str *line, struct mt_buf *out)
+{
+    for (size_t i = 0; i < scan->mark_count; i++) {
+        const struct mt_status_mark *mark = &scan->marks[i];
+        if (mark->rest_size != line->size)
+            continue;
+        struct mt_str earlier = mt_take_annotation(line);
+        mt_buf_add(out, earlier);
+        if (earlier.size)
+            return;
+        size_t start = out->size;
+        mt_buf_puts(out, " <");
+        mt_status_mark_put(out, scan, mark);
+        if (out->size > start + strlen(" <"))
+            mt_buf_char(out, '>');
+        else
+            out->size = start;
+    }
+}
+
 struct mt_error *mt_rewrite_fault(struct mt_symbolizer *symbolizer, struct mt_str line,
                                   struct mt_crash *crash, struct mt_buf *out)
 {
     assert(symbolizer->elf);
     struct mt_printout *printout = &crash->printout;
     struct line_state state = {.previous = MT_STR("")};
+    MT_TRY(mt_register_scan_line(&printout->registers, mt_image_machine(symbolizer->elf), line));
     while (line.size) {
-        struct mt_str gap = take_gap(&line);
+        struct mt_str gap = mt_take_gap(&line);
         struct number number = {
-            .text = take_word(&line, symbolizer->elf, state.role == MT_ROLE_BACKTRACE)};
+            .text = mt_take_word(&line, state.role == MT_ROLE_BACKTRACE ? symbolizer->elf : NULL)};
         mt_buf_add(out, gap);
         mt_buf_add(out, number.text);
         if (!number.text.size)
             break;
-        if (!parse_number(number.text, &number.value) &&
+        if (!mt_parse_padded(number.text, &number.value) &&
             !parse_unpadded(symbolizer->elf, &state, &number)) {
             state.is_of_last_boot =
                 mt_str_is(state.previous, "Saved") && mt_str_starts(line, ":0x");
             read_word(&state, printout, mt_image_machine(symbolizer->elf), gap, number.text);
+            add_meaning(&printout->registers, &line, out);
             continue;
         }
-        struct mt_str annotation = take_annotation(&line);
+        add_meaning(&printout->registers, &line, out);
+        struct mt_str annotation = mt_take_annotation(&line);
         number.annotated = annotation.size > 0;
         if (number.annotated && mt_str_eat(&line, MT_ESTIMATED_MARK))
             annotation.size += strlen(MT_ESTIMATED_MARK);

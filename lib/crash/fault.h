@@ -6,8 +6,8 @@
 #include "crash/symbolizer.h"
 
 /* Appends `line`, which excludes its line end, to `out` with "<function at file:line>" after each
- * code address. Adds a frame to `crash` for each such address. The symbolizer must have an ELF
- * file. */
+ * code address, and with the meaning of each fault register. Adds a frame to `crash` for each such
+ * address. The symbolizer must have an ELF file. */
 struct mt_error *mt_rewrite_fault(struct mt_symbolizer *symbolizer, struct mt_str line,
                                   struct mt_crash *crash, struct mt_buf *out);
 

@@ -23,6 +23,9 @@ enum mt_label_role {
 enum mt_label_role mt_role_after(enum mt_label_role role, struct mt_str previous,
                                  struct mt_str word, uint16_t machine);
 
+/* Whether the words spell out the program counter, as "instruction address" does. */
+bool mt_says_pc(struct mt_str previous, struct mt_str word);
+
 /* Whether a line shows that the firmware starts again. */
 bool mt_is_restart(struct mt_str line);
 

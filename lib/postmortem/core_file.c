@@ -225,6 +225,7 @@ static struct mt_error *check_processor(const struct mt_device *device, const GE
         header->e_ident[EI_CLASS] == ELFCLASS32 && header->e_ident[EI_DATA] == ELFDATA2LSB;
     bool is_rv32 = header->e_machine == EM_RISCV && is_small;
     bool is_arm = header->e_machine == EM_ARM && header->e_ident[EI_DATA] == ELFDATA2LSB;
+    is_arm &= !mt_str_has(notes->description, "\"org.gnu.gdb.arm.core\"");
     if (!is_arm && !is_rv32)
         return mt_error_new("%s: this core file is not of a little-endian Cortex-M or RV32 "
                             "processor; open it with GDB",

@@ -6,6 +6,7 @@
 #include "postmortem/core_file.h"
 #include "postmortem/crash_record.h"
 #include "postmortem/elf_check.h"
+#include "postmortem/printout.h"
 #include "postmortem/ram_base.h"
 
 enum { HEAD_BYTES = 4096, TEXT_SAMPLE_BYTES = 1024 * 1024 };
@@ -108,8 +109,17 @@ static bool is_text(struct mt_str bytes)
 static struct mt_error *load_log(struct mt_device *device, struct mt_input *input,
                                  struct mt_str text, bool ignore_build_id, bool *found)
 {
-    (void)text;
-    return mt_crash_record_read(device, input, ignore_build_id, found);
+    /* Reading the record consumes the text. */
+    struct mt_register_scan scan = {.keeps_memory = true};
+    struct mt_error *error = mt_printout_scan(device, text, &scan);
+    if (!error)
+        error = mt_crash_record_read(device, input, ignore_build_id, found);
+    if (!error && *found)
+        error = mt_printout_note_unused(device, &scan);
+    else if (!error)
+        error = mt_printout_use(device, &scan, ignore_build_id, found);
+    mt_register_scan_deinit(&scan);
+    return error;
 }
 
 static struct mt_error *load_text(struct mt_device *device, struct mt_input *input,
@@ -131,11 +141,12 @@ static struct mt_error *load_binary(struct mt_device *device, struct mt_input *i
     uint32_t base;
     enum mt_base_evidence evidence;
     MT_TRY(mt_ram_base_find(device->program, bytes, &base, &evidence));
-    if (options->has_base && evidence == MT_BASE_SHOWN && base != options->base)
-        MT_TRY(mt_device_note(device,
-                              "by its content, the dump starts at 0x%" PRIx32 " and not at 0x%" PRIx32
-                              "; either --base or the ELF file is wrong",
-                              base, options->base));
+    if (options->has_base && evidence == MT_BASE_SHOWN && base != options->base &&
+        !options->ignore_build_id)
+        return mt_error_new("%s: by its content, the dump starts at 0x%" PRIx32
+                            " and not at 0x%" PRIx32 "; check --base and that %s was flashed, or "
+                            "give --ignore-build-id to go on anyway",
+                            device->name, base, options->base, device->program->path);
     if (options->has_base || evidence == MT_BASE_SHOWN)
         return load_raw(device, bytes, options->has_base ? options->base : base,
                         options->ignore_build_id);

@@ -1,6 +1,8 @@
 #include "print/crashes.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "base/utf8.h"
 #include "crash/signature.h"
@@ -58,6 +60,25 @@ static void put_frame(struct mt_json *json, const struct mt_resolved_frame *fram
     mt_json_close(json, '}');
 }
 
+static void put_fault(struct mt_json *json, const struct mt_fault_status *status)
+{
+    struct mt_fault_meaning meaning = mt_fault_status_explain(status);
+    if (!meaning.reason) {
+        mt_json_text(json, "fault", NULL);
+        return;
+    }
+    char hex[sizeof "0x12345678"];
+    mt_json_open(json, "fault", '{');
+    mt_json_text(json, "reason", meaning.reason);
+    snprintf(hex, sizeof hex, "0x%" PRIx32, meaning.address);
+    mt_json_text(json, "address", meaning.has_address ? hex : NULL);
+    struct mt_buf text = {0};
+    mt_fault_meaning_put(&text, meaning);
+    mt_json_str(json, "text", mt_buf_str(&text));
+    mt_buf_deinit(&text);
+    mt_json_close(json, '}');
+}
+
 static void put_rows(struct mt_buf *buf, const char *input, const char *signature,
                      const struct mt_resolved_frame *frame)
 {
@@ -102,6 +123,7 @@ void mt_crash_print(const struct mt_crash *crash, const char *input, struct mt_s
     put_known(&json, "signal", mt_str_of(crash->facts.signal));
     put_known(&json, "message", mt_str_of(crash->facts.message));
     put_time(&json, "time", "time_ns", &crash->facts.time);
+    put_fault(&json, mt_register_scan_first_status(&crash->printout.registers));
     if (crash->source.size)
         mt_json_str(&json, "source", mt_buf_str(&crash->source));
     mt_json_close(&json, '}');

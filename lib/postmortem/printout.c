@@ -1,0 +1,232 @@
+#include "postmortem/printout.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+#include "postmortem/elf_check.h"
+
+/* A Cortex-M's exception frame. */
+enum { FRAME_LR = 20, FRAME_PC = 24, FRAME_XPSR = 28, BASIC_FRAME = 32, FPU_FRAME = 104 };
+enum { XPSR_PADDED = 1 << 9, XPSR_THUMB = 1 << 24, RETURN_TO_PSP = 1 << 2, RETURN_BASIC = 1 << 4 };
+enum { WORD = 4, FEWEST_STACK_WORDS = 4 };
+
+static struct mt_error *scan_as(struct mt_context *context, uint16_t machine, struct mt_str text,
+                                struct mt_register_scan *scan)
+{
+    while (text.size) {
+        MT_TRY(mt_register_scan_line(scan, machine, mt_take_line(&text).text));
+        mt_str_eat(&text, "\r"); /* some devices end their lines with LF CR */
+        MT_TRY(mt_context_check(context));
+    }
+    mt_register_scan_end(scan);
+    return NULL;
+}
+
+/* Both processors have a PC and an SP, but each has names that the other lacks. */
+static bool names_processor(const struct mt_register_dump *dump, enum mt_processor processor)
+{
+    const bool *known = dump->registers.known;
+    if (processor == MT_CORTEX_M)
+        return known[MT_ARM_LR] || known[MT_XPSR] || dump->status.known[MT_CFSR];
+    return known[MT_RV_RA] || known[MT_MSTATUS] || dump->status.known[MT_MCAUSE];
+}
+
+struct mt_error *mt_printout_scan(const struct mt_device *device, struct mt_str text,
+                                  struct mt_register_scan *scan)
+{
+    const struct mt_program *program = device->program;
+    bool is_arm = program->processor == MT_CORTEX_M;
+    MT_TRY(scan_as(device->context, is_arm ? EM_ARM : EM_RISCV, text, scan));
+    if (names_processor(&scan->last, program->processor))
+        return NULL;
+    struct mt_register_scan other = {0};
+    MT_TRY(scan_as(device->context, is_arm ? EM_RISCV : EM_ARM, text, &other));
+    if (!names_processor(&other.last, is_arm ? MT_RV32 : MT_CORTEX_M))
+        return NULL;
+    return mt_error_new("%s:%" PRId64 ": this fault printout is of a %s processor, which %s is not "
+                        "for; give the ELF that was flashed",
+                        device->name, other.last.first_line, is_arm ? "RISC-V" : "Cortex-M",
+                        program->path);
+}
+
+static int compare_words(const void *left, const void *right)
+{
+    const struct mt_printed_word *a = left;
+    const struct mt_printed_word *b = right;
+    return a->address != b->address ? MT_COMPARE(a->address, b->address)
+                                    : MT_COMPARE(a->order, b->order);
+}
+
+/* Words without addresses can only be placed at the stack pointer. If all are addresses of code,
+ * they are a backtrace instead. */
+static struct mt_error *place_stack(struct mt_device *device, struct mt_register_dump *dump)
+{
+    size_t code = 0;
+    for (size_t i = 0; i < dump->stack.count; i++)
+        code += mt_image_is_code(device->program->image, dump->stack.items[i]);
+    if (dump->words.count || dump->stack.count < FEWEST_STACK_WORDS || code == dump->stack.count)
+        return NULL;
+    unsigned sp = mt_stack_pointer(device->program->processor);
+    if (!device->registers.known[sp])
+        return mt_device_note(device, "the printed words of the stack are not used, because neither "
+                                      "their addresses nor the stack pointer is printed");
+    uint64_t address = device->registers.values[sp];
+    for (size_t i = 0; i < dump->stack.count && address <= UINT32_MAX - WORD; i++, address += WORD)
+        MT_TRY(MT_VEC_PUSH(&dump->words,
+                           (struct mt_printed_word){(uint32_t)address, dump->stack.items[i], i}));
+    return mt_device_note(device, "the printed words of the stack have no addresses, and are "
+                                  "assumed to start at the stack pointer");
+}
+
+/* A row at an address of code is some other output, which must not hide the ELF file's bytes. */
+static struct mt_error *fill_memory(struct mt_device *device, struct mt_register_dump *dump)
+{
+    MT_VEC_SORT(&dump->words, compare_words);
+    for (size_t i = 0; i < dump->words.count; i++) {
+        const struct mt_printed_word *word = &dump->words.items[i];
+        if ((i && word[-1].address == word->address) ||
+            mt_image_is_code(device->program->image, word->address))
+            continue;
+        uint32_t value = word->value;
+        char bytes[] = {(char)value, (char)(value >> 8), (char)(value >> 16), (char)(value >> 24)};
+        MT_TRY(mt_memory_add(&device->memory, word->address, (struct mt_str){bytes, WORD}));
+    }
+    mt_memory_finish(&device->memory);
+    return NULL;
+}
+
+static bool holds(const struct mt_device *device, uint64_t address, unsigned number)
+{
+    uint32_t word;
+    return mt_device_word(device, address, &word) &&
+           (!device->registers.known[number] || word == device->registers.values[number]);
+}
+
+/* Finds the exception frame that the printed registers were taken from. */
+static bool find_frame(const struct mt_device *device, const struct mt_register_dump *dump,
+                       uint32_t *frame, uint32_t *xpsr)
+{
+    for (size_t i = 0; i < dump->words.count; i++) {
+        *frame = dump->words.items[i].address - FRAME_PC;
+        if (dump->words.items[i].value == device->registers.values[MT_PC] &&
+            holds(device, *frame, 0) && holds(device, *frame + FRAME_LR, MT_ARM_LR) &&
+            holds(device, *frame + FRAME_XPSR, MT_XPSR) &&
+            mt_device_word(device, *frame + FRAME_XPSR, xpsr) &&
+            (device->registers.known[MT_XPSR] || *xpsr & XPSR_THUMB))
+            return true;
+    }
+    return false;
+}
+
+static bool is_frame_size(uint32_t size)
+{
+    return (size & ~(uint32_t)WORD) == BASIC_FRAME || (size & ~(uint32_t)WORD) == FPU_FRAME;
+}
+
+static struct mt_error *leave_frame(struct mt_device *device, uint32_t frame, uint32_t xpsr)
+{
+    struct mt_registers *registers = &device->registers;
+    bool has_fpu =
+        registers->known[MT_EXC_RETURN] && !(registers->values[MT_EXC_RETURN] & RETURN_BASIC);
+    mt_register_set(registers, MT_ARM_SP,
+                    frame + (has_fpu ? FPU_FRAME : BASIC_FRAME) + (xpsr & XPSR_PADDED ? WORD : 0));
+    return registers->known[MT_EXC_RETURN]
+               ? NULL
+               : mt_device_note(device, "the printout lacks EXC_RETURN, so its exception frame is "
+                                        "assumed to hold no registers of the FPU");
+}
+
+/* Handlers print as "SP" that of the code that faulted, the address of the exception frame, or
+ * their own. CmBacktrace prints none, and starts the stack above the frame. */
+static struct mt_error *find_arm_sp(struct mt_device *device, const struct mt_register_dump *dump,
+                                    uint32_t first_word)
+{
+    struct mt_registers *registers = &device->registers;
+    bool has_sp = registers->known[MT_ARM_SP];
+    uint32_t sp = registers->values[MT_ARM_SP];
+    uint32_t frame, xpsr = registers->values[MT_XPSR];
+    if (find_frame(device, dump, &frame, &xpsr))
+        return has_sp && is_frame_size(sp - frame) ? NULL : leave_frame(device, frame, xpsr);
+    xpsr = registers->values[MT_XPSR];
+    if (!has_sp && registers->known[MT_EXC_RETURN] && registers->known[MT_PSP] &&
+        registers->values[MT_EXC_RETURN] & RETURN_TO_PSP)
+        return leave_frame(device, registers->values[MT_PSP], xpsr);
+    if (!dump->words.count || (has_sp && !is_frame_size(first_word - sp)))
+        return NULL;
+    /* Older versions of CmBacktrace leave the padding in. */
+    mt_register_set(registers, MT_ARM_SP, first_word | (xpsr & XPSR_PADDED ? WORD : 0));
+    return NULL;
+}
+
+static struct mt_error *take_memory(struct mt_device *device, struct mt_register_dump *dump)
+{
+    MT_TRY(place_stack(device, dump));
+    uint32_t first_word = dump->words.count ? dump->words.items[0].address : 0;
+    MT_TRY(fill_memory(device, dump));
+    struct mt_registers *registers = &device->registers;
+    unsigned sp = mt_stack_pointer(device->program->processor);
+    bool had_sp = registers->known[sp];
+    if (device->program->processor == MT_CORTEX_M)
+        MT_TRY(find_arm_sp(device, dump, first_word));
+    else if (!had_sp && dump->words.count)
+        mt_register_set(registers, sp, first_word);
+    if (!dump->words.count)
+        return mt_device_note(device, "the printout has no words of the stack, so at most the "
+                                      "faulting function and its caller are known");
+    return !had_sp && registers->values[sp] - first_word <= WORD
+               ? mt_device_note(device, "the printout lacks the stack pointer, which is assumed to "
+                                        "be where its words of the stack start")
+               : NULL;
+}
+
+struct mt_error *mt_printout_use(struct mt_device *device, struct mt_register_scan *scan,
+                                 bool ignore_build_id, bool *found)
+{
+    struct mt_register_dump *dump = &scan->last;
+    *found = dump->first_line;
+    if (!*found)
+        return NULL;
+    device->kind = "printout";
+    device->registers = dump->registers;
+    device->fault = dump->status;
+    if (scan->count > 1)
+        MT_TRY(mt_device_note(device,
+                              "the log has %" PRId64
+                              " fault printouts, and this is the last, from line %" PRId64,
+                              scan->count, dump->first_line));
+    if (scan->later_line)
+        MT_TRY(mt_device_note(device,
+                              "a later fault seems to begin at line %" PRId64
+                              ", but it has no PC, so the one from line %" PRId64 " is shown",
+                              scan->later_line, dump->first_line));
+    if (dump->from_phrases)
+        MT_TRY(mt_device_note(device, "the fault registers are inferred from the printout's words"));
+    MT_TRY(take_memory(device, dump));
+    device->registers.values[MT_PC] &= ~1U;
+    if (device->program->processor == MT_RV32)
+        mt_register_set(&device->registers, 0, 0);
+    return mt_elf_check_addresses(device, ignore_build_id);
+}
+
+/* A Cortex-M's record has the PC that faulted in the exception frame, among its memory. */
+static bool has_pc(const struct mt_device *device, uint32_t pc)
+{
+    const struct mt_registers *registers = &device->registers;
+    uint32_t on_msp = 0, on_psp = 0;
+    mt_device_word(device, (uint64_t)registers->values[MT_ARM_SP] + FRAME_PC, &on_msp);
+    mt_device_word(device, (uint64_t)registers->values[MT_PSP] + FRAME_PC, &on_psp);
+    return pc == registers->values[MT_PC] || pc == registers->values[MT_MEPC] || pc == on_msp ||
+           pc == on_psp;
+}
+
+struct mt_error *mt_printout_note_unused(struct mt_device *device,
+                                         const struct mt_register_scan *scan)
+{
+    uint32_t pc = scan->last.registers.values[MT_PC];
+    if (!scan->count || has_pc(device, pc))
+        return NULL;
+    return mt_device_note(device,
+                          "the crash record is shown, but line %" PRId64 " also has a fault "
+                          "printout, with the PC 0x%" PRIx32 "; for that one, give only its lines",
+                          scan->last.first_line, pc);
+}
