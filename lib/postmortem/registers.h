@@ -22,6 +22,7 @@ enum mt_register {
     MT_EXC_RETURN, /* of the exception that stopped this code, if its frame is already unstacked */
     MT_MEPC,
     MT_MSTATUS,
+    MT_MTVEC,
     MT_REGISTERS
 };
 

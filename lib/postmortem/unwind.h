@@ -1,15 +1,20 @@
-/* unwind.h: finds the frames of one stack. */
+/* unwind.h: finds the frames of one stack.
+ *
+ * Each step asks the call frame information where the return address is, and else the function's
+ * instructions (code_path.h). The answer must follow a call that can lead to the function
+ * (frame_site.h). If it does not, the function is a handler (unwind_cortex_m.c, unwind_rv32.c) or
+ * the first of its stack, or the stack is smashed. A plain scan is the last resort. */
 #ifndef MT_POSTMORTEM_UNWIND_H
 #define MT_POSTMORTEM_UNWIND_H
 
-#include "postmortem/device.h"
+#include "postmortem/exception_frame.h"
 
 enum mt_found_by {
     MT_BY_REGISTERS,       /* the first frame */
     MT_BY_CFI,             /* the call frame information of the frame before it */
     MT_BY_EXCEPTION_FRAME, /* what the processor or a handler saved */
     MT_BY_LINK_REGISTER,   /* the frame before it is at no code, as after a null call */
-    MT_BY_SCAN,            /* a guess: a word of the stack that follows a call */
+    MT_BY_SCAN,            /* a guess: an address that follows a call, found without CFI */
 };
 
 const char *mt_found_by_name(enum mt_found_by found_by);
@@ -36,18 +41,17 @@ struct mt_stack_bounds {
 /* A zeroed struct is empty. */
 struct mt_stack {
     MT_VEC(struct mt_stack_frame) frames; /* the innermost first */
-    struct mt_buf note; /* why the walk ended, unless it reached the stack's first function */
+    /* Where frames are missing, and why the walk ended before the stack's first function. */
+    struct mt_buf note;
+    /* An exception frame belongs at `lost_frame_at`, but could not be stacked or is absent. */
+    bool lost_frame;
+    uint32_t lost_frame_at;
 };
 
 /* Walks from these registers, through exception frames. `task` is the stack of the task in which
  * the walk ends. `returns` says that the pc is a return address. */
 struct mt_error *mt_unwind(const struct mt_device *device, const struct mt_registers *registers,
                            bool returns, struct mt_stack_bounds task, struct mt_stack *stack);
-
-/* Reads the frame that a Cortex-M stacked at `address`, with its FPU state and padding, into
- * `registers`, and sets their SP to what it was before. Returns false if the frame is absent. */
-bool mt_unstack_exception(const struct mt_device *device, uint32_t address, uint32_t exc_return,
-                          struct mt_registers *registers);
 
 void mt_stack_deinit(struct mt_stack *stack);
 
