@@ -40,8 +40,8 @@ Case = namedtuple("Case", "fault on_task_stack recorded", defaults=(False, False
 # `before` is GDB's backtrace at the instruction that faults; in an interrupt it ends at the handler, and
 # `interrupted` is the backtrace from just before that interrupt. `after` is the one at the time of the core.
 # A frame has function, file, line, address, inlined and arguments, each of which has name, value and text.
-# `values` has the value and text of each expression.
-Crash = namedtuple("Crash", "case core log before interrupted after values")
+# `registers` are those at the instruction that faults. `values` has the value and text of each expression.
+Crash = namedtuple("Crash", "case core log before interrupted after registers values")
 
 
 def compiler_command(processor, compiler):
@@ -58,22 +58,23 @@ def compiler_command(processor, compiler):
 def compiled(processor, compiler, sources, *flags):
     folder = scratch()
     run(*compiler_command(processor, compiler), "-g", "-Wall", "-Wextra", "-Werror", "-ffreestanding",
-        f"-DRAM_TRACE_RAM={RAM[PROCESSORS[processor].board]}", "-I", FIRMWARE, "-I", BOARDS_FOLDER, *flags,
-        "-c", *sources, cwd=folder)
+        f"-fdebug-prefix-map={folder}=.", f"-DRAM_TRACE_RAM={RAM[PROCESSORS[processor].board]}",
+        "-I", FIRMWARE, "-I", BOARDS_FOLDER, *flags, "-c", *sources, cwd=folder)
     return sorted(folder.glob("*.o"))
 
 
 @functools.cache
-def board_objects(processor, compiler):
+def board_objects(processor, compiler, tracer):
     """Compiles what the builds at all levels share."""
     names = (*BOARDS[PROCESSORS[processor].board].sources, "console.c")
     return compiled(processor, compiler, (FIRMWARE / "ram_trace.c", *(BOARDS_FOLDER / name for name in names)),
-                    "-Og")
+                    "-Og", f"-DRAM_TRACE_ENABLED={tracer:d}")
 
 
 @functools.cache
-def build(processor="m4", compiler="gcc", level="-O2", flags=(), objects=()):
-    """Builds the firmware. `flags` are for the compiler, and `objects` are linked too."""
+def build(processor="m4", compiler="gcc", level="-O2", flags=(), objects=(), tracer=True):
+    """Builds the firmware. `flags` are for the compiler, and `objects` are linked too. Without the tracer it is a
+    tenth of the size, and has no crash record."""
     board = BOARDS[PROCESSORS[processor].board]
     folder = scratch()
     script = folder / "fw.ld"
@@ -83,9 +84,10 @@ def build(processor="m4", compiler="gcc", level="-O2", flags=(), objects=()):
     libgcc = run(*compiler_command(processor, "gcc"), "-print-libgcc-file-name").stdout.strip()
     linker = ("ld.lld", "--build-id=sha1") if compiler == "clang" else (
         *compiler_command(processor, "gcc"), "-nostdlib", "-Wl,--build-id")
-    run(*linker, "-L", BOARDS_FOLDER, "-L", SOURCES, "-T", script,
-        *compiled(processor, compiler, sorted(SOURCES.glob("*.c")), level, *flags),
-        *board_objects(processor, compiler), *objects, libgcc, "-o", folder / "fw.elf")
+    run(*linker, "-n", "-L", BOARDS_FOLDER, "-L", SOURCES, "-T", script,
+        *compiled(processor, compiler, sorted(SOURCES.glob("*.c")), level, *flags,
+                  f"-DRAM_TRACE_ENABLED={tracer:d}"),
+        *board_objects(processor, compiler, tracer), *objects, libgcc, "-o", folder / "fw.elf")
     return Firmware(folder / "fw.elf", processor, compiler, level)
 
 

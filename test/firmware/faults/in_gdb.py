@@ -40,7 +40,7 @@ def step():
 
 
 def plain(value):
-    """Converts a value to numbers, lists and dicts. Whatever is optimized out is None."""
+    """Converts a value to the form that mtrace-postmortem(5) specifies. Whatever is optimized out is None."""
     kind = value.type.strip_typedefs()
     if kind.code == gdb.TYPE_CODE_STRUCT:
         members = {field.name: plain(value[field]) for field in kind.fields()}
@@ -51,13 +51,15 @@ def plain(value):
         return [plain(value[i]) for i in range(kind.range()[1] + 1)]
     if value.is_optimized_out:
         return None
-    return {gdb.TYPE_CODE_FLT: float, gdb.TYPE_CODE_BOOL: bool}.get(kind.code, int)(value)
+    if kind.code == gdb.TYPE_CODE_PTR:
+        return value.string() if kind.target().unqualified().name == "char" else hex(int(value))
+    return {gdb.TYPE_CODE_FLT: float, gdb.TYPE_CODE_BOOL: bool, gdb.TYPE_CODE_ENUM: str}.get(kind.code, int)(value)
 
 
 def described(value):
     try:
         return {"value": plain(value), "text": str(value)}
-    except gdb.MemoryError:
+    except (gdb.MemoryError, UnicodeError):
         return {"value": None, "text": "<unreadable>"}
 
 
@@ -131,6 +133,8 @@ def observe(case, steps):
     interrupted = approach(case)
     seen = {"before": step_to_fault(steps, JOB["interrupt_handler"] if interrupted else JOB["first_function"]),
             "interrupted": interrupted,
+            "registers": {register.name: number(f"${register.name}")
+                          for register in gdb.newest_frame().architecture().registers("general")},
             "values": {text: described(gdb.parse_and_eval(text)) for text in JOB["expressions"]}}
     # The plain handler cannot run on a stack that has overflowed, so it is stopped at its first instruction.
     stuck = case["fault"] == "overflow" and not case["on_task_stack"]
