@@ -2,7 +2,7 @@
 #ifndef MT_POSTMORTEM_KERNEL_H
 #define MT_POSTMORTEM_KERNEL_H
 
-#include "postmortem/tasks.h"
+#include "postmortem/task_model.h"
 #include "postmortem/value.h"
 
 struct mt_rtos_kernel {
@@ -41,6 +41,11 @@ void mt_rtos_put_name(const struct mt_device *device, struct mt_device_value val
 struct mt_error *mt_rtos_put_object(const struct mt_device *device, const char *kind,
                                     struct mt_str name, uint32_t address, struct mt_buf *text);
 
+/* Finds the size of the array of numbers that starts at an address, within a variable. It is 0 if
+ * there is none. */
+struct mt_error *mt_rtos_array_size(const struct mt_device *device, uint32_t address,
+                                    uint32_t *size);
+
 enum { MT_MOST_LIST_NODES = 4096 };
 
 /* A linked list. Its nodes are the addresses that its links hold. */
@@ -77,6 +82,10 @@ struct mt_error *mt_rtos_walk(struct mt_device *device, const struct mt_rtos_lis
 void mt_rtos_measure_stack(const struct mt_device *device, struct mt_rtos_task *task, uint32_t sp,
                            uint32_t fill, bool is_filled);
 
+/* Whether the stack of any task still begins with `fill`, which shows that the kernel fills them. */
+bool mt_rtos_fills_stacks(const struct mt_device *device, const struct mt_rtos_tasks *tasks,
+                          uint32_t fill);
+
 enum { MT_SKIP_WORD = MT_REGISTERS };
 
 /* Reads consecutive words into the registers that `order` names, and moves *address past them.
@@ -91,5 +100,18 @@ bool mt_rtos_read_run(const struct mt_device *device, uint32_t *address, unsigne
 /* Whether these can be a task's saved registers: the pc is in code, and on a Cortex-M an xPSR, if
  * there is one, has the Thumb bit and no exception number. */
 bool mt_rtos_is_context(const struct mt_device *device, const struct mt_registers *registers);
+
+/* Whether a word is the EXC_RETURN of a Cortex-M that returns to a task on its own stack. */
+bool mt_rtos_returns_to_task(uint32_t exc_return);
+
+/* Whether the frame that an EXC_RETURN describes has floating-point registers. */
+static inline bool mt_rtos_saves_fpu(uint32_t exc_return)
+{
+    return !(exc_return & 0x10);
+}
+
+/* Notes that a task has no backtrace, because what it saved at `sp` is absent or makes no sense. */
+struct mt_error *mt_rtos_note_no_context(struct mt_device *device, const struct mt_rtos_task *task,
+                                         uint32_t sp);
 
 #endif

@@ -3,44 +3,9 @@
 #ifndef MT_POSTMORTEM_TASKS_H
 #define MT_POSTMORTEM_TASKS_H
 
-#include "postmortem/unwind.h"
-
-enum mt_task_state {
-    MT_TASK_UNKNOWN,
-    MT_TASK_RUNNING,
-    MT_TASK_READY,
-    MT_TASK_BLOCKED, /* waits for an object or a notification */
-    MT_TASK_SLEEPING,
-    MT_TASK_SUSPENDED,
-    MT_TASK_ENDED,
-};
+#include "postmortem/task_model.h"
 
 const char *mt_task_state_name(enum mt_task_state state);
-
-struct mt_rtos_task {
-    uint32_t address; /* of its control block */
-    struct mt_buf name;
-    enum mt_task_state state;
-    bool is_current; /* the kernel says that it has the CPU */
-    bool has_priority;
-    int64_t priority;        /* as the kernel numbers it */
-    struct mt_buf waits_for; /* such as "mutex 'bus'"; empty if nothing is known */
-    uint32_t holder;         /* the task that holds that, or 0 */
-    struct mt_stack_bounds stack;
-    int64_t stack_size; /* -1 if it is unknown */
-    int64_t stack_used; /* the most so far, or else at present; -1 if it is unknown */
-    bool used_is_peak;
-    bool overflowed; /* its guard or its saved stack pointer shows that */
-    /* What its last switch saved. It has no MT_PC if that is absent, or stale because it runs. */
-    struct mt_registers registers;
-    bool pc_returns; /* see mt_unwind() */
-};
-
-/* A zeroed struct is empty. */
-struct mt_rtos_tasks {
-    const char *kernel; /* such as "FreeRTOS", or NULL if there is none */
-    MT_VEC(struct mt_rtos_task) list;
-};
 
 /* A list that is damaged or absent ends its walk with a note on the device. */
 struct mt_error *mt_rtos_tasks_find(struct mt_device *device, struct mt_rtos_tasks *tasks);

@@ -1,0 +1,21 @@
+/* freertos_port.h: reads the registers that the ports of FreeRTOS save for a task. */
+#ifndef MT_POSTMORTEM_FREERTOS_PORT_H
+#define MT_POSTMORTEM_FREERTOS_PORT_H
+
+#include "postmortem/kernel.h"
+
+static inline struct mt_device_value mt_freertos_block(const struct mt_device *device,
+                                                       uint32_t address)
+{
+    return mt_value_at(device, "tskTaskControlBlock", address);
+}
+
+/* Sets the registers of every task for which they make sense, although the running task's are
+ * stale. The ELF file does not name the port, so the layout is the one that fits the most tasks. */
+void mt_freertos_read_contexts(const struct mt_device *device,
+                                           struct mt_rtos_tasks *tasks);
+
+/* Returns the stack pointer that a task's last switch left in its own stack, or 0. */
+uint32_t mt_freertos_saved_sp(const struct mt_device *device, const struct mt_rtos_task *task);
+
+#endif
