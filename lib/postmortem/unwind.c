@@ -12,18 +12,6 @@ enum {
     THUMB_STATE = 1 << 24,
 };
 
-const char *mt_found_by_name(enum mt_found_by found_by)
-{
-    static const char *const names[] = {
-        [MT_BY_REGISTERS] = "registers",
-        [MT_BY_CFI] = "cfi",
-        [MT_BY_EXCEPTION_FRAME] = "exception_frame",
-        [MT_BY_LINK_REGISTER] = "link_register",
-        [MT_BY_SCAN] = "scan",
-    };
-    return names[found_by];
-}
-
 static unsigned sp_of(const struct mt_walk *walk)
 {
     return mt_stack_pointer(walk->device->program->processor);
@@ -245,10 +233,4 @@ struct mt_error *mt_unwind(const struct mt_device *device, const struct mt_regis
     struct mt_error *error = walk_stack(&walk, returns);
     mt_frame_sites_deinit(&sites);
     return mt_error_first(error, mt_buf_error(&stack->note));
-}
-
-void mt_stack_deinit(struct mt_stack *stack)
-{
-    MT_VEC_FREE(&stack->frames);
-    mt_buf_deinit(&stack->note);
 }

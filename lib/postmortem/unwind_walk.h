@@ -2,8 +2,9 @@
 #ifndef MT_POSTMORTEM_UNWIND_WALK_H
 #define MT_POSTMORTEM_UNWIND_WALK_H
 
+#include "postmortem/exception_frame.h"
 #include "postmortem/frame_entry.h"
-#include "postmortem/unwind.h"
+#include "postmortem/stack.h"
 
 /* From the worst to the best. */
 enum mt_walk_end {
