@@ -127,6 +127,15 @@ struct mt_str mt_debug_qualify_variable(const struct mt_debug *debug, size_t at,
     return mt_variable_file(&debug->names, item);
 }
 
+struct mt_error *mt_debug_next_static(struct mt_debug *debug, size_t *at, struct mt_str *name,
+                                      const struct mt_type **type, uint64_t *address)
+{
+    *type = NULL;
+    MT_TRY(open_dies(debug));
+    return conclude(
+        debug, mt_variables_next(&debug->types, debug->parts.symbols, at, name, type, address));
+}
+
 struct mt_error *mt_debug_type(struct mt_debug *debug, struct mt_str name,
                                const struct mt_type **type)
 {

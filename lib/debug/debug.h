@@ -35,6 +35,11 @@ struct mt_error *mt_debug_next_variable(struct mt_debug *debug, size_t *at, cons
 struct mt_str mt_debug_qualify_variable(const struct mt_debug *debug, size_t at,
                                         struct mt_buf *name);
 
+/* Gives the next global or static variable that has an address, or sets *type to NULL after the
+ * last one. *at is the iterator, and starts at 0. A variable may come more than once. */
+struct mt_error *mt_debug_next_static(struct mt_debug *debug, size_t *at, struct mt_str *name,
+                                      const struct mt_type **type, uint64_t *address);
+
 /* Finds a complete type by its tag or typedef name, or sets *type to NULL. */
 struct mt_error *mt_debug_type(struct mt_debug *debug, struct mt_str name,
                                const struct mt_type **type);

@@ -239,3 +239,24 @@ struct mt_error *mt_variables_find(struct mt_types *types, const struct mt_funct
     MT_VEC_FREE(&search.best);
     return error;
 }
+
+struct mt_error *mt_variables_next(struct mt_types *types, const struct mt_functions *symbols,
+                                   size_t *at, struct mt_str *name, const struct mt_type **type,
+                                   uint64_t *address)
+{
+    struct search search = {.types = types, .symbols = symbols};
+    MT_TRY(mt_name_index_build(types->names));
+    while (*at < types->names->all.count) {
+        struct candidate candidate = {.item = &types->names->all.items[(*at)++]};
+        if (candidate.item->tag != DW_TAG_variable)
+            continue;
+        MT_TRY(weigh(&search, &candidate));
+        if (candidate.standing == DEFINED && candidate.location.count == 1 &&
+            candidate.location.ops->code == DW_OP_addr) {
+            *name = mt_str_of(candidate.item->name);
+            *address = candidate.location.ops->operands[0];
+            return mt_types_get_object(types, candidate.die.type, type);
+        }
+    }
+    return NULL;
+}

@@ -17,4 +17,9 @@ struct mt_error *mt_variables_find(struct mt_types *types, const struct mt_funct
                                    struct mt_str scope, struct mt_str name,
                                    const struct mt_variable **variable, size_t *count);
 
+/* Works as mt_debug_next_static() does. */
+struct mt_error *mt_variables_next(struct mt_types *types, const struct mt_functions *symbols,
+                                   size_t *at, struct mt_str *name, const struct mt_type **type,
+                                   uint64_t *address);
+
 #endif

@@ -1,11 +1,15 @@
 #include "postmortem/tasks.h"
 
 #include "postmortem/freertos.h"
+#include "postmortem/rt_thread.h"
 #include "postmortem/threadx.h"
+#include "postmortem/zephyr.h"
 
-/* ThreadX comes first, because it has a layer that imitates FreeRTOS. */
+/* FreeRTOS comes last, because other kernels have layers that imitate it. */
 static const struct mt_rtos_kernel kernels[] = {
     {"ThreadX", "_tx_thread_created_ptr", NULL, mt_threadx_find},
+    {"Zephyr", "z_main_thread", NULL, mt_zephyr_find},
+    {"RT-Thread", "_object_container", "rt_object_container", mt_rt_thread_find},
     {"FreeRTOS", "pxCurrentTCB", "pxCurrentTCBs", mt_freertos_find},
 };
 
