@@ -55,6 +55,7 @@ extern const struct cli_command cli_ffrt_agg_command;
 extern const struct cli_command cli_hitrace_filter_command;
 extern const struct cli_command cli_hitrace_index_command;
 extern const struct cli_command cli_hitrace_parse_command;
+extern const struct cli_command cli_postmortem_command;
 extern const struct cli_command cli_query_command;
 extern const struct cli_command cli_record_command;
 extern const struct cli_command cli_report_command;

@@ -12,6 +12,7 @@ static const struct cli_command *const commands[] = {
     &cli_diff_command,
     &cli_query_command,
     &cli_symbolize_command,
+    &cli_postmortem_command,
     &cli_hitrace_parse_command,
     &cli_hitrace_filter_command,
     &cli_hitrace_index_command,

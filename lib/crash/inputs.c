@@ -32,15 +32,23 @@ static struct mt_error *add_found(void *state, const char *path)
         inputs, (struct mt_crash_input){MT_FOUND_REPORT, path, size + (path[size] == '/')});
 }
 
+struct mt_error *mt_crash_inputs_add_path(struct mt_crash_inputs *inputs, const char *path)
+{
+    if (mt_is_directory(path)) {
+        inputs->directory = path;
+        return mt_directory_walk(inputs->context, path, add_found, inputs);
+    }
+    struct mt_str text = mt_str_of(path);
+    return mt_crash_inputs_add(
+        inputs,
+        (struct mt_crash_input){MT_NAMED_REPORT, path, text.size - mt_str_base_name(text).size});
+}
+
 struct mt_error *mt_crash_inputs_add_operand(struct mt_crash_inputs *inputs, const char *operand)
 {
     struct mt_str text = mt_str_of(operand);
     struct stat file;
     bool exists = stat(operand, &file) == 0;
-    if (exists && S_ISDIR(file.st_mode)) {
-        inputs->directory = operand;
-        return mt_directory_walk(inputs->context, operand, add_found, inputs);
-    }
     uint64_t address;
     struct mt_frame frame;
     bool is_address = !exists && mt_parse_hex(text, &address);
@@ -48,9 +56,7 @@ struct mt_error *mt_crash_inputs_add_operand(struct mt_crash_inputs *inputs, con
         return mt_error_usage("the address %s needs --elf FILE", operand);
     if ((is_address && inputs->has_elf) || (!exists && mt_frame_find(mt_str_trim(text), &frame)))
         return mt_crash_inputs_add(inputs, (struct mt_crash_input){MT_GIVEN_TEXT, operand, 0});
-    return mt_crash_inputs_add(
-        inputs,
-        (struct mt_crash_input){MT_NAMED_REPORT, operand, text.size - mt_str_base_name(text).size});
+    return mt_crash_inputs_add_path(inputs, operand);
 }
 
 void mt_crash_inputs_deinit(struct mt_crash_inputs *inputs)

@@ -31,6 +31,9 @@ struct mt_crash_inputs {
 /* Adds the input with a copy of its text. An attached log that is already listed is ignored. */
 struct mt_error *mt_crash_inputs_add(struct mt_crash_inputs *inputs, struct mt_crash_input input);
 
+/* The path may be a file, a directory or "-". The path of a directory is borrowed. */
+struct mt_error *mt_crash_inputs_add_path(struct mt_crash_inputs *inputs, const char *path);
+
 /* The operand may be a file, a directory, "-", the text of a frame, or, if `has_elf` is set, an
  * address. The path of a directory is borrowed. */
 struct mt_error *mt_crash_inputs_add_operand(struct mt_crash_inputs *inputs, const char *operand);

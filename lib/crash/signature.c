@@ -61,13 +61,11 @@ static struct mt_str without_clone_suffix(struct mt_str name)
     return name;
 }
 
-static bool is_failure_function(struct mt_str name)
+bool mt_function_is_among(struct mt_str name, const char *names)
 {
-    if (mt_is_signal_return(name))
-        return true;
     name = without_clone_suffix(without_rust_hash(name));
     name = mt_str_head(name, mt_str_find_char(name, '('));
-    for (struct mt_str list = mt_str_of(failure_functions); list.size && name.size;) {
+    for (struct mt_str list = mt_str_of(names); list.size && name.size;) {
         struct mt_str item = mt_str_split(&list, ' ');
         bool is_prefix = mt_str_ends(item, "*");
         item.size -= is_prefix;
@@ -75,6 +73,11 @@ static bool is_failure_function(struct mt_str name)
             return true;
     }
     return false;
+}
+
+static bool is_failure_function(struct mt_str name)
+{
+    return mt_is_signal_return(name) || mt_function_is_among(name, failure_functions);
 }
 
 /* A place in a report: a frame, and one of the functions that were inlined there. */

@@ -50,13 +50,30 @@ static struct mt_error *add_lines(struct mt_input *input, int64_t wanted, struct
     return mt_buf_error(out);
 }
 
-static struct mt_error *read_source(struct mt_symbolizer *symbolizer, const char *path,
-                                    uint32_t line, struct mt_crash *crash)
+static struct mt_error *read_source(struct mt_context *context, const char *path, uint32_t line,
+                                    struct mt_buf *lines)
 {
     struct mt_input *input;
-    MT_TRY(mt_input_open(symbolizer->context, path, &input));
-    struct mt_error *error = add_lines(input, line, &crash->source);
+    MT_TRY(mt_input_open(context, path, &input));
+    struct mt_error *error = add_lines(input, line, lines);
     mt_input_close(input);
+    return error;
+}
+
+struct mt_error *mt_source_lines_find(struct mt_context *context, struct mt_text_list directories,
+                                      const struct mt_location *location, struct mt_buf *lines)
+{
+    struct mt_buf path = {0};
+    struct mt_error *error = NULL;
+    for (size_t i = 0; i < directories.count && !error && !lines->size; i++)
+        if (find_file(directories.items[i], location->file, &path))
+            error = read_source(context, mt_buf_c_str(&path), location->line, lines);
+    mt_buf_deinit(&path);
+    if (!lines->size && !error)
+        mt_warn(context,
+                "cannot show line %" PRIu32
+                " of %s: the file is not under --source-dir, or has fewer lines",
+                location->line, location->file.data);
     return error;
 }
 
@@ -72,17 +89,7 @@ struct mt_error *mt_crash_find_source(struct mt_symbolizer *symbolizer, struct m
     if (!directories.count || crash->source.size || !frame->is_user_code || frame->stack ||
         frame->status != MT_FRAME_RESOLVED || !location || !location->line)
         return NULL;
-    struct mt_buf path = {0};
-    struct mt_error *error = NULL;
-    for (size_t i = 0; i < directories.count && !error && !crash->source.size; i++)
-        if (find_file(directories.items[i], location->file, &path))
-            error = read_source(symbolizer, mt_buf_c_str(&path), location->line, crash);
-    mt_buf_deinit(&path);
+    MT_TRY(mt_source_lines_find(symbolizer->context, directories, location, &crash->source));
     *found = crash->source.size > 0;
-    if (!*found && !error)
-        mt_warn(symbolizer->context,
-                "cannot show line %" PRIu32
-                " of %s: the file is not under --source-dir, or has fewer lines",
-                location->line, location->file.data);
-    return error;
+    return NULL;
 }

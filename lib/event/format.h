@@ -15,6 +15,7 @@ struct mt_read_options {
     const char *elf_path;
     bool ignore_build_id;
     bool all_recordings; /* if the input holds several, read them all unless an option picks one */
+    bool prefers_crash;  /* of several, read the last one that a crash ended */
     /* Each event is wanted as soon as its bytes have arrived, so the reader infers nothing from
      * later ones. */
     bool live;

@@ -79,6 +79,18 @@ struct mt_error *mt_input_open_bytes(struct mt_context *context, const char *pat
     return close_on_error(out, open_streams(input));
 }
 
+struct mt_error *mt_input_open_file(struct mt_context *context, const struct mt_file *file,
+                                    const char *name, struct mt_input **out)
+{
+    struct mt_input *input = *out = calloc(1, sizeof *input);
+    if (!input)
+        return mt_error_no_memory();
+    input->context = context;
+    input->name = name;
+    input->fd = lseek(file->fd, (off_t)file->base, SEEK_SET) < 0 ? -1 : dup(file->fd);
+    return close_on_error(out, open_streams(input));
+}
+
 struct mt_error *mt_input_open(struct mt_context *context, const char *path, struct mt_input **out)
 {
     MT_TRY(mt_input_open_bytes(context, path, out));

@@ -22,6 +22,11 @@ struct mt_error *mt_input_open(struct mt_context *context, const char *path, str
 struct mt_error *mt_input_open_bytes(struct mt_context *context, const char *path,
                                      struct mt_input **out);
 
+/* Does the same for the bytes of a file that is open and not empty, and borrows the name. Inputs of
+ * one file share its position, so only the one that was opened last may be read. */
+struct mt_error *mt_input_open_file(struct mt_context *context, const struct mt_file *file,
+                                    const char *name, struct mt_input **out);
+
 /* If the next bytes are gzip or zlib data, decompresses the rest. `trailer` may be NULL. */
 struct mt_error *mt_input_inflate(struct mt_input *input, mt_trailer_fn *trailer);
 

@@ -105,6 +105,14 @@ void mt_json_str(struct mt_json *json, const char *key, struct mt_str value)
     mt_json_quote(json->buf, value);
 }
 
+void mt_json_str_if(struct mt_json *json, const char *key, struct mt_str value)
+{
+    if (value.size)
+        mt_json_str(json, key, value);
+    else
+        mt_json_text(json, key, NULL);
+}
+
 void mt_json_text(struct mt_json *json, const char *key, const char *value)
 {
     if (value)

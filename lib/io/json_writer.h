@@ -29,7 +29,8 @@ void mt_json_close(struct mt_json *json, char bracket);
 void mt_json_key(struct mt_json *json, struct mt_str key);
 
 void mt_json_str(struct mt_json *json, const char *key, struct mt_str value);
-void mt_json_text(struct mt_json *json, const char *key, const char *value); /* NULL is null */
+void mt_json_str_if(struct mt_json *json, const char *key, struct mt_str value); /* empty is null */
+void mt_json_text(struct mt_json *json, const char *key, const char *value);     /* NULL is null */
 void mt_json_int(struct mt_json *json, const char *key, int64_t value);
 void mt_json_int_if(struct mt_json *json, const char *key, bool known, int64_t value);
 void mt_json_double(struct mt_json *json, const char *key, double value); /* null unless finite */

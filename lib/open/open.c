@@ -94,13 +94,18 @@ static struct mt_error *find_format(struct mt_source_input *opened)
     return keep_head(opened, MT_UNKNOWN_HEAD_SIZE);
 }
 
+struct mt_error *mt_open_source_input(struct mt_source_input *opened)
+{
+    opened->source->elf_path = opened->options->elf_path;
+    mt_input_rename(opened->input, opened->source->name);
+    return find_format(opened);
+}
+
 struct mt_error *mt_open_source_file(struct mt_source_input *opened, const char *path)
 {
     assert(opened->source && opened->options && !opened->input);
-    opened->source->elf_path = opened->options->elf_path;
     MT_TRY(mt_input_open_bytes(opened->source->context, path, &opened->input));
-    mt_input_rename(opened->input, opened->source->name);
-    return find_format(opened);
+    return mt_open_source_input(opened);
 }
 
 struct mt_error *mt_open_source(struct mt_trace *trace, const char *path,

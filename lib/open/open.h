@@ -41,6 +41,9 @@ struct mt_error *mt_open_source(struct mt_trace *trace, const char *path,
 /* Does the same for a caller that has set `source` and `options` itself. */
 struct mt_error *mt_open_source_file(struct mt_source_input *opened, const char *path);
 
+/* Does the same for a caller that has also opened `input`, as bytes. */
+struct mt_error *mt_open_source_input(struct mt_source_input *opened);
+
 /* Call one of these two next. Each fails with a remedy if the input holds something else. */
 struct mt_error *mt_open_events(struct mt_source_input *opened);
 struct mt_error *mt_open_records(struct mt_source_input *opened);

@@ -22,18 +22,10 @@ static const char *quality_of(const struct mt_resolved_frame *frame)
     return !frame->location_count ? "missing" : frame->estimated ? "estimated" : "valid";
 }
 
-static void put_known(struct mt_json *json, const char *key, struct mt_str text)
-{
-    if (text.size)
-        mt_json_str(json, key, text);
-    else
-        mt_json_text(json, key, NULL);
-}
-
 static void put_time(struct mt_json *json, const char *key, const char *ns_key,
                      const struct mt_crash_time *time)
 {
-    put_known(json, key, mt_str_of(time->text));
+    mt_json_str_if(json, key, mt_str_of(time->text));
     mt_json_int_if(json, ns_key, time->text[0], time->ns);
 }
 
@@ -47,15 +39,15 @@ static void put_frame(struct mt_json *json, const struct mt_resolved_frame *fram
     for (size_t i = 0; i < frame->location_count; i++) {
         const struct mt_location *location = &frame->locations[i];
         mt_json_open(json, NULL, '{');
-        put_known(json, "function", location->function);
-        put_known(json, "file", location->file);
+        mt_json_str_if(json, "function", location->function);
+        mt_json_str_if(json, "file", location->file);
         mt_json_int_if(json, "line", location->line, location->line);
         mt_json_int_if(json, "column", location->column, location->column);
         mt_json_close(json, '}');
     }
     mt_json_close(json, ']');
     mt_json_int(json, "stack", frame->stack);
-    put_known(json, "note", frame->note);
+    mt_json_str_if(json, "note", frame->note);
     mt_json_text(json, "quality", quality_of(frame));
     mt_json_close(json, '}');
 }
@@ -120,8 +112,8 @@ void mt_crash_print(const struct mt_crash *crash, const char *input, struct mt_s
         put_frame(&json, &crash->frames.items[i]);
     mt_json_close(&json, ']');
     mt_json_int(&json, "unread_lines", crash->unread_lines);
-    put_known(&json, "signal", mt_str_of(crash->facts.signal));
-    put_known(&json, "message", mt_str_of(crash->facts.message));
+    mt_json_str_if(&json, "signal", mt_str_of(crash->facts.signal));
+    mt_json_str_if(&json, "message", mt_str_of(crash->facts.message));
     put_time(&json, "time", "time_ns", &crash->facts.time);
     put_fault(&json, mt_register_scan_first_status(&crash->printout.registers));
     if (crash->source.size)
@@ -146,8 +138,8 @@ static void put_group_json(struct mt_buf *buf, const struct mt_crash_group *grou
     for (struct mt_str lines = group->description; lines.size;)
         mt_json_str(&json, NULL, mt_str_split(&lines, '\n'));
     mt_json_close(&json, ']');
-    put_known(&json, "signal", text_or_empty(group->signal));
-    put_known(&json, "message", text_or_empty(group->message));
+    mt_json_str_if(&json, "signal", text_or_empty(group->signal));
+    mt_json_str_if(&json, "message", text_or_empty(group->message));
     mt_json_int(&json, "other_reasons", group->other_reasons);
     put_time(&json, "first_time", "first_ns", &group->first);
     put_time(&json, "last_time", "last_ns", &group->last);

@@ -540,7 +540,8 @@ struct mt_error *mt_ring_reader_open(struct mt_dump_reader *dump_reader,
         .selection = {.dump_reader = dump_reader,
                       .source = source,
                       .wanted = ring_options.dump,
-                      .live = options->live},
+                      .live = options->live,
+                      .prefers_crash = options->prefers_crash},
         .symbols = {.source = source, .ignore_build_id = options->ignore_build_id},
     };
     struct mt_error *error = start(self);

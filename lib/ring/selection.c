@@ -203,6 +203,9 @@ static void keep_better(struct mt_dump_selection *selection)
         rival++;
     if (selection->wanted && dumps[last].number != selection->wanted)
         discard(selection, last);
+    else if (rival != last && selection->prefers_crash &&
+             (dumps[last].flags | dumps[rival].flags) & MT_RING_FROZEN)
+        discard(selection, dumps[last].flags & MT_RING_FROZEN ? rival : last);
     else if (rival != last)
         discard(selection, rank(&dumps[last]) >= rank(&dumps[rival]) ? rival : last);
 }

@@ -8,7 +8,7 @@
 #include "ring/interrupts.h"
 #include "ring/later_ends.h"
 
-/* The caller sets the first six members and zeroes the rest. */
+/* The caller sets the first seven members and zeroes the rest. */
 struct mt_dump_selection {
     struct mt_dump_reader *dump_reader; /* owned */
     struct mt_source *source;
@@ -16,7 +16,8 @@ struct mt_dump_selection {
     struct mt_ring_interrupts *interrupts;
     int64_t wanted; /* as in struct mt_ring_options */
     bool live;      /* nothing is read ahead */
-    int64_t given;  /* counts the dumps so far, starting from the dumps of earlier inputs */
+    bool prefers_crash;
+    int64_t given; /* counts the dumps so far, starting from the dumps of earlier inputs */
     struct mt_ring_later_ends later_ends; /* covers the dumps that were given or are queued */
 
     MT_VEC(struct mt_ring_dump) queue; /* the dumps that were read ahead, from `next` on */

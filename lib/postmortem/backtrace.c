@@ -1,0 +1,64 @@
+#include "postmortem/backtrace.h"
+
+#include "postmortem/expression.h"
+
+static struct mt_error *keep(struct mt_arena *arena, struct mt_str *text)
+{
+    text->data = mt_arena_copy(arena, *text);
+    return text->data ? NULL : mt_error_no_memory();
+}
+
+static struct mt_error *add_arguments(struct mt_call_frame *call, const struct mt_device *device,
+                                      const struct mt_scopes *scopes, const struct mt_scope *scope,
+                                      struct mt_arena *arena)
+{
+    if (!scope->count)
+        return NULL;
+    struct mt_argument *arguments = mt_arena_alloc(arena, scope->count * sizeof *arguments);
+    if (!arguments)
+        return mt_error_no_memory();
+    for (size_t i = 0; i < scope->count; i++) {
+        const struct mt_variable *parameter = &scope->parameters[i];
+        arguments[i] = (struct mt_argument){
+            parameter->name, mt_argument_value(device, call->frame, scopes, parameter)};
+    }
+    call->arguments = arguments;
+    call->argument_count = scope->count;
+    return NULL;
+}
+
+static struct mt_error *add_calls(struct mt_call_frames *calls, const struct mt_device *device,
+                                  const struct mt_stack_frame *frame, struct mt_arena *arena,
+                                  struct mt_locations *found)
+{
+    const struct mt_program *program = device->program;
+    if (mt_image_is_code(program->image, frame->lookup))
+        MT_TRY(mt_image_locate(program->image, frame->lookup, found));
+    if (!found->list.count)
+        return MT_VEC_PUSH(&calls->list, (struct mt_call_frame){.location = {.function = MT_STR(""),
+                                                                             .file = MT_STR("")},
+                                                                .frame = frame});
+    /* The arguments of a guessed frame would be guesses too. */
+    struct mt_scopes scopes = {0};
+    if (!frame->is_guess)
+        MT_TRY(mt_debug_scopes(program->debug, frame->lookup, &scopes));
+    for (size_t i = 0; i < found->list.count; i++) {
+        struct mt_call_frame call = {
+            .location = found->list.items[i], .frame = frame, .inlined = i + 1 < found->list.count};
+        MT_TRY(keep(arena, &call.location.function));
+        MT_TRY(keep(arena, &call.location.file));
+        if (scopes.count == found->list.count)
+            MT_TRY(add_arguments(&call, device, &scopes, &scopes.items[i], arena));
+        MT_TRY(MT_VEC_PUSH(&calls->list, call));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_call_frames_add(struct mt_call_frames *calls, const struct mt_device *device,
+                                    const struct mt_stack_frame *frame, struct mt_arena *arena)
+{
+    struct mt_locations found = {0};
+    struct mt_error *error = add_calls(calls, device, frame, arena, &found);
+    MT_VEC_FREE(&found.list);
+    return error;
+}

@@ -1,0 +1,326 @@
+#include "postmortem/diagnosis.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/utf8.h"
+#include "crash/signature.h"
+#include "postmortem/instruction.h"
+#include "postmortem/value.h"
+
+#define STACK_OVERFLOW "stack overflow"
+
+/* An access below NULL_REACH is taken for one to a member of a null pointer. A stack pointer that
+ * has run out of memory is at most OVERFLOW_REACH below it. */
+enum { NULL_REACH = 256, OVERFLOW_REACH = 16 * 1024, OVERFLOW_STEP = 32, LONGEST_TASK_NAME = 64 };
+
+/* Functions that a program calls when it has found a fault itself. */
+static const struct failure {
+    const char *reason;
+    const char *functions;
+} failures[] = {
+    {STACK_OVERFLOW, "vApplicationStackOverflowHook _tx_thread_stack_error_handler"},
+    {"assertion failed",
+     "__assert* _assert __aeabi_assert assert_failed vAssertCalled rt_assert_handler "
+     "assert_post_action mbed_assert_internal"},
+    {"overwritten stack canary", "__stack_chk_fail"},
+    {"buffer overflow", "__chk_fail"},
+    {"out of memory", "vApplicationMallocFailedHook"},
+    {"division by zero", "__aeabi_idiv0 __aeabi_ldiv0"},
+    {"call of a pure virtual function", "__cxa_pure_virtual"},
+    {"uncaught exception", "std::terminate"},
+    {"abort", "abort"},
+};
+
+struct evidence {
+    const struct mt_device *device;
+    const struct mt_thread *thread;      /* the running one, or NULL */
+    const struct mt_call_frame *faulted; /* NULL if the faulting instruction is not known */
+    struct mt_operation operation;
+    bool left_code; /* the PC is not in the program */
+};
+
+/* Of several, the outermost counts, because a failed assertion goes on to call abort(). */
+static const char *find_failure(const struct mt_call_frames *calls, size_t *index)
+{
+    for (*index = calls->list.count; (*index)--;) {
+        const struct mt_call_frame *call = &calls->list.items[*index];
+        for (size_t i = 0; i < MT_COUNT(failures) && !call->frame->is_guess; i++)
+            if (mt_function_is_among(call->location.function, failures[i].functions))
+                return failures[i].reason;
+    }
+    return NULL;
+}
+
+static struct evidence gather(const struct mt_device *device, const struct mt_threads *threads)
+{
+    struct evidence evidence = {.device = device, .thread = mt_running_thread(threads)};
+    if (!evidence.thread || !evidence.thread->calls.list.count)
+        return evidence;
+    const struct mt_call_frame *call = evidence.thread->calls.list.items;
+    if (call->frame->found_by != MT_BY_REGISTERS && call->frame->found_by != MT_BY_EXCEPTION_FRAME)
+        return evidence;
+    evidence.faulted = call;
+    uint32_t pc = call->frame->registers.values[MT_PC];
+    evidence.left_code =
+        !call->location.function.size && (!pc || !mt_image_is_code(device->program->image, pc));
+    unsigned char bytes[4] = {0};
+    if (evidence.left_code || !mt_device_read(device, pc, bytes, 2))
+        return evidence;
+    mt_device_read(device, pc + 2, bytes + 2, 2);
+    uint32_t code = mt_cursor_u32(&(struct mt_cursor){.rest = {(char *)bytes, sizeof bytes}});
+    evidence.operation =
+        mt_operation_decode(device->program->processor, code, &call->frame->registers);
+    return evidence;
+}
+
+static bool is_ram(const struct mt_device *device, uint32_t address)
+{
+    if (mt_memory_at(&device->memory, address).size)
+        return true;
+    struct mt_loaded_section section;
+    for (size_t at = 0; mt_image_next_section(device->program->image, &at, &section);)
+        if (section.writable && address - section.address < section.size)
+            return true;
+    return false;
+}
+
+static bool is_just_below_ram(const struct mt_device *device, uint32_t address)
+{
+    for (uint32_t above = OVERFLOW_STEP; above <= OVERFLOW_REACH; above += OVERFLOW_STEP)
+        if (is_ram(device, address + above))
+            return true;
+    return false;
+}
+
+/* Finds the stack pointer of the code that faulted. An unstacked frame leaves only the handler's.
+ */
+static bool find_stack_pointer(const struct evidence *evidence, uint32_t *sp)
+{
+    const struct mt_registers *registers =
+        evidence->faulted ? &evidence->faulted->frame->registers : &evidence->device->registers;
+    unsigned number = mt_stack_pointer(evidence->device->program->processor);
+    if (!evidence->faulted && evidence->thread && evidence->thread->task &&
+        registers->known[MT_PSP])
+        number = MT_PSP;
+    *sp = registers->values[number];
+    return registers->known[number];
+}
+
+static bool has_overflowed(const struct evidence *evidence, struct mt_fault_meaning fault)
+{
+    uint32_t sp;
+    if (fault.traits & MT_FAULT_STACK_LIMIT)
+        return true;
+    if (!evidence->thread || !find_stack_pointer(evidence, &sp))
+        return false;
+    const struct mt_rtos_task *task = evidence->thread->task;
+    bool in_task = task && !(evidence->faulted && evidence->faulted->frame->in_handler);
+    if (in_task && sp < task->stack.low && task->stack.low - sp <= OVERFLOW_REACH)
+        return true;
+    /* An access near the stack pointer can only fault in a guard, or beyond the end of RAM. */
+    bool is_near = fault.has_address && fault.access != MT_FETCHES &&
+                   fault.address - (sp - NULL_REACH) < 2 * NULL_REACH;
+    bool pushes = evidence->operation.uses_stack && evidence->operation.access == MT_WRITES &&
+                  fault.access == MT_WRITES;
+    bool lost_frame = fault.traits & MT_FAULT_VAGUE && !evidence->faulted &&
+                      evidence->device->program->processor == MT_CORTEX_M &&
+                      !is_ram(evidence->device, sp);
+    return (fault.traits & MT_FAULT_STACKING || pushes || lost_frame ||
+            (is_near && fault.access == MT_WRITES && !is_ram(evidence->device, fault.address))) &&
+           is_just_below_ram(evidence->device, sp);
+}
+
+/* Adds what the instruction shows to what the registers say. */
+static void refine(const struct evidence *evidence, struct mt_diagnosis *diagnosis)
+{
+    struct mt_fault_meaning *fault = &diagnosis->fault;
+    struct mt_operation operation = evidence->operation;
+    bool is_vague = fault->traits & MT_FAULT_VAGUE;
+    bool misaligned = operation.has_address && operation.address % operation.alignment;
+    if (evidence->left_code || (fault->access == MT_FETCHES && evidence->faulted)) {
+        if (!fault->has_address)
+            fault->address = evidence->faulted->frame->registers.values[MT_PC];
+        fault->has_address = true;
+    } else if (is_vague && operation.divides_by_zero) {
+        fault->reason = "division by zero";
+        diagnosis->estimated = true;
+    } else if (is_vague && operation.is_trap) {
+        fault->traits |= MT_FAULT_TRAP;
+    } else if (operation.access && fault->access == MT_ACCESSES) {
+        fault->access = operation.access;
+        if (!fault->has_address)
+            fault->address = operation.address;
+        fault->has_address |= operation.has_address;
+    } else if (is_vague && operation.has_address &&
+               (misaligned || operation.uses_stack ||
+                !is_ram(evidence->device, operation.address))) {
+        fault->access = operation.access;
+        fault->address = operation.address;
+        fault->has_address = diagnosis->estimated = true;
+    } else if (operation.has_address && fault->access == operation.access && !fault->address) {
+        /* A RISC-V processor may always leave mtval at 0. */
+        fault->address = operation.address;
+        fault->has_address = true;
+    }
+}
+
+static void put_task(struct mt_buf *text, struct mt_str name)
+{
+    mt_buf_puts(text, "task '");
+    mt_utf8_add_printable(text, name);
+    mt_buf_char(text, '\'');
+}
+
+/* A kernel checks a stack as it switches away from the task, and tells its hook which one it is. */
+static void put_overflow(struct mt_buf *text, const struct evidence *evidence,
+                         const struct mt_call_frame *hook)
+{
+    struct mt_buf name = {0};
+    const struct mt_thread *thread = evidence->thread;
+    bool is_named =
+        hook && hook->argument_count == 2 &&
+        mt_value_string(evidence->device, hook->arguments[1].value, LONGEST_TASK_NAME, &name);
+    bool in_handler = !hook && evidence->faulted && evidence->faulted->frame->in_handler;
+    if (is_named || (thread && thread->task && !in_handler)) {
+        put_task(text, is_named ? mt_buf_str(&name) : mt_thread_name(thread));
+        mt_buf_puts(text, " overflowed its stack");
+    } else {
+        mt_buf_puts(text, "the stack overflowed");
+    }
+    mt_buf_deinit(&name);
+}
+
+static void put_place(struct mt_buf *text, const char *preposition,
+                      const struct mt_call_frame *call)
+{
+    if (!call || !call->location.function.size)
+        return;
+    mt_buf_printf(text, "%s %s ", call->frame->is_guess ? ", probably" : "", preposition);
+    mt_utf8_add_printable(text, call->location.function);
+    if (call->location.line) {
+        mt_buf_puts(text, " (");
+        mt_utf8_add_printable(text, mt_str_base_name(call->location.file));
+        mt_buf_printf(text, ":%" PRIu32 ")", call->location.line);
+    }
+}
+
+static void put_context(struct mt_buf *text, const struct evidence *evidence,
+                        const struct mt_call_frame *call)
+{
+    bool in_handler = call && call->frame->in_handler;
+    if (in_handler)
+        mt_buf_puts(text, ", in an interrupt handler");
+    if (evidence->thread && evidence->thread->task) {
+        mt_buf_puts(text, in_handler ? " that interrupted " : ", in ");
+        put_task(text, mt_thread_name(evidence->thread));
+    }
+}
+
+static void put_caveats(struct mt_buf *text, const struct evidence *evidence,
+                        const struct mt_diagnosis *diagnosis)
+{
+    struct mt_fault_meaning fault = diagnosis->fault;
+    if (evidence->left_code && fault.address)
+        mt_buf_puts(
+            text,
+            " That is not in the program, so a function pointer or a return address is corrupt.");
+    else if (evidence->left_code)
+        mt_buf_puts(text, " A null function pointer was called, or a return address was zeroed.");
+    else if (fault.has_address && fault.address < NULL_REACH)
+        mt_buf_puts(text, " That address suggests a null pointer.");
+    if (fault.traits & MT_FAULT_IMPRECISE)
+        mt_buf_puts(text,
+                    " The fault is imprecise, so this line may be late: the write that failed ran "
+                    "some instructions before it.");
+    if (fault.traits & MT_FAULT_STACKING)
+        mt_buf_puts(text, " The processor could not save its registers on the stack.");
+    if (diagnosis->estimated)
+        mt_buf_puts(
+            text,
+            " The input has no fault status registers, so this is what the instruction at the "
+            "fault does; after an imprecise fault, that instruction is a later one.");
+}
+
+static void describe_failure(const struct evidence *evidence, const char *reason, size_t index,
+                             struct mt_diagnosis *diagnosis)
+{
+    const struct mt_call_frames *calls = &evidence->thread->calls;
+    diagnosis->fault = (struct mt_fault_meaning){.reason = reason};
+    diagnosis->estimated = false;
+    diagnosis->culprit = index + 1 < calls->list.count ? &calls->list.items[index + 1] : NULL;
+    if (strcmp(reason, STACK_OVERFLOW) == 0) {
+        put_overflow(&diagnosis->text, evidence, &calls->list.items[index]);
+        put_place(&diagnosis->text, "and the kernel noticed it in", diagnosis->culprit);
+    } else {
+        mt_buf_puts(&diagnosis->text, reason);
+        put_place(&diagnosis->text, "in", diagnosis->culprit);
+        put_context(&diagnosis->text, evidence, diagnosis->culprit);
+    }
+    mt_buf_char(&diagnosis->text, '.');
+}
+
+static void describe_fault(const struct evidence *evidence, struct mt_diagnosis *diagnosis)
+{
+    struct mt_buf *text = &diagnosis->text;
+    const struct mt_thread *thread = evidence->thread;
+    size_t first = evidence->left_code;
+    diagnosis->culprit =
+        thread && first < thread->calls.list.count ? &thread->calls.list.items[first] : NULL;
+    bool overflowed = has_overflowed(evidence, diagnosis->fault);
+    if (overflowed)
+        put_overflow(text, evidence, NULL);
+    if (!(diagnosis->fault.traits & MT_FAULT_STACK_LIMIT)) {
+        mt_buf_puts(text, overflowed ? ": " : "");
+        mt_fault_meaning_put(text, diagnosis->fault);
+    }
+    put_place(text, evidence->left_code ? "after a call in" : "in", diagnosis->culprit);
+    if (overflowed && !(evidence->faulted && evidence->faulted->frame->in_handler))
+        diagnosis->overflowed = thread;
+    if (overflowed)
+        diagnosis->fault.reason = STACK_OVERFLOW;
+    else
+        put_context(text, evidence, diagnosis->culprit);
+    mt_buf_char(text, '.');
+    put_caveats(text, evidence, diagnosis);
+}
+
+/* An overflow damages other memory, so it may be the cause of any fault, or the only sign of one.
+ */
+static void add_overflowed_tasks(const struct mt_threads *threads, struct mt_diagnosis *diagnosis)
+{
+    struct mt_buf *text = &diagnosis->text;
+    const char *reason = diagnosis->fault.reason;
+    for (size_t i = 0; i < threads->list.count; i++) {
+        const struct mt_thread *thread = &threads->list.items[i];
+        if (!thread->task || !thread->task->overflowed ||
+            (thread->running && reason && strcmp(reason, STACK_OVERFLOW) == 0))
+            continue;
+        mt_buf_puts(text, text->size ? " Also, " : "");
+        put_task(text, mt_thread_name(thread));
+        mt_buf_printf(text, " overflowed its stack%s.", reason ? ", which may be the cause" : "");
+        if (!reason)
+            diagnosis->fault.reason = STACK_OVERFLOW;
+    }
+}
+
+struct mt_error *mt_diagnose(const struct mt_device *device, const struct mt_threads *threads,
+                             struct mt_diagnosis *diagnosis)
+{
+    struct evidence evidence = gather(device, threads);
+    diagnosis->fault = mt_fault_status_explain(&threads->fault);
+    if (diagnosis->fault.reason)
+        refine(&evidence, diagnosis);
+    /* A failure function may end in a deliberate fault of any kind, such as a write to address 0.
+     */
+    size_t index = 0;
+    const char *failure = evidence.thread ? find_failure(&evidence.thread->calls, &index) : NULL;
+    if (failure)
+        describe_failure(&evidence, failure, index, diagnosis);
+    else if (diagnosis->fault.reason)
+        describe_fault(&evidence, diagnosis);
+    else
+        diagnosis->culprit = evidence.faulted;
+    add_overflowed_tasks(threads, diagnosis);
+    return mt_buf_error(&diagnosis->text);
+}

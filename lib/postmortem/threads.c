@@ -1,0 +1,162 @@
+#include "postmortem/threads.h"
+
+static bool is_on_stack_of(const struct mt_device *device, const struct mt_stack_frame *frame,
+                           const struct mt_rtos_task *task)
+{
+    unsigned sp = mt_stack_pointer(device->program->processor);
+    return frame->registers.known[sp] && frame->registers.values[sp] >= task->stack.low &&
+           frame->registers.values[sp] <= task->stack.high;
+}
+
+static bool reaches_stack_of(const struct mt_device *device, const struct mt_stack *stack,
+                             const struct mt_rtos_task *task)
+{
+    for (size_t i = 0; i < stack->frames.count; i++)
+        if (is_on_stack_of(device, &stack->frames.items[i], task))
+            return true;
+    return false;
+}
+
+static const struct mt_rtos_task *current_task(const struct mt_rtos_tasks *tasks)
+{
+    for (size_t i = 0; i < tasks->list.count; i++)
+        if (tasks->list.items[i].is_current)
+            return &tasks->list.items[i];
+    return NULL;
+}
+
+/* A kernel names the next task before it switches to it, so the stack is the better evidence. */
+static const struct mt_rtos_task *owner_of(const struct mt_device *device,
+                                           const struct mt_rtos_tasks *tasks,
+                                           const struct mt_stack *stack)
+{
+    const struct mt_rtos_task *current = current_task(tasks);
+    if (current &&
+        (!current->stack.high || current->overflowed || reaches_stack_of(device, stack, current)))
+        return current;
+    for (size_t i = 0; i < tasks->list.count && stack->frames.count; i++)
+        if (is_on_stack_of(device, MT_VEC_LAST(&stack->frames), &tasks->list.items[i]))
+            return &tasks->list.items[i];
+    return current;
+}
+
+static bool is_interrupted(const struct mt_stack_frame *frame)
+{
+    return frame->found_by == MT_BY_EXCEPTION_FRAME;
+}
+
+/* A fault's handler can fault too. The outermost fault is the one that started it all. */
+static size_t count_cortex_m_handler(const struct mt_stack *stack, struct mt_fault_status *fault)
+{
+    const struct mt_stack_frame *frames = stack->frames.items;
+    for (size_t i = stack->frames.count; i--;)
+        if (is_interrupted(&frames[i]) && frames[i].exception >= 0 &&
+            mt_is_fault_exception((uint32_t)frames[i].exception)) {
+            mt_fault_status_set(fault, MT_IPSR, (uint32_t)frames[i].exception);
+            return i;
+        }
+    const struct mt_registers *first = &frames[0].registers;
+    if (!first->known[MT_XPSR] || !mt_is_fault_exception(first->values[MT_XPSR]))
+        return 0;
+    /* The walk found no exception frame, so at most guesses lie beyond the handler. */
+    mt_fault_status_set(fault, MT_IPSR, first->values[MT_XPSR] & MT_EXCEPTION_NUMBER_MASK);
+    size_t count = 1;
+    while (count < stack->frames.count && !frames[count].is_guess && frames[count].in_handler &&
+           !is_interrupted(&frames[count]))
+        count++;
+    return count;
+}
+
+static size_t count_rv32_handler(const struct mt_stack *stack, const struct mt_fault_status *fault)
+{
+    const struct mt_registers *first = &stack->frames.items[0].registers;
+    if (!mt_fault_status_explain(fault).reason || !first->known[MT_MEPC])
+        return 0;
+    for (size_t i = 0; i < stack->frames.count; i++) {
+        const struct mt_stack_frame *frame = &stack->frames.items[i];
+        if ((!i || is_interrupted(frame)) &&
+            frame->registers.values[MT_PC] == first->values[MT_MEPC])
+            return i;
+    }
+    return stack->frames.count;
+}
+
+/* Returns how many of the innermost frames are those of a fault's handler. */
+static size_t count_handler_frames(const struct mt_device *device, const struct mt_stack *stack,
+                                   struct mt_fault_status *fault)
+{
+    if (!stack->frames.count)
+        return 0;
+    return device->program->processor == MT_CORTEX_M ? count_cortex_m_handler(stack, fault)
+                                                     : count_rv32_handler(stack, fault);
+}
+
+static struct mt_error *add_calls(const struct mt_device *device, struct mt_threads *threads,
+                                  size_t handler_frames)
+{
+    struct mt_thread *thread = MT_VEC_LAST(&threads->list);
+    for (size_t i = 0; i < thread->stack.frames.count; i++)
+        MT_TRY(mt_call_frames_add(i < handler_frames ? &thread->handler_calls : &thread->calls,
+                                  device, &thread->stack.frames.items[i], &threads->arena));
+    return NULL;
+}
+
+static struct mt_error *add_running(const struct mt_device *device, struct mt_threads *threads)
+{
+    const struct mt_rtos_task *current = current_task(&threads->tasks);
+    MT_TRY(MT_VEC_PUSH(&threads->list, (struct mt_thread){.running = true}));
+    struct mt_thread *thread = MT_VEC_LAST(&threads->list);
+    MT_TRY(mt_unwind(device, &device->registers, false,
+                     current ? current->stack : (struct mt_stack_bounds){0}, &thread->stack));
+    thread->task = owner_of(device, &threads->tasks, &thread->stack);
+    return add_calls(device, threads,
+                     count_handler_frames(device, &thread->stack, &threads->fault));
+}
+
+static struct mt_error *add_task(const struct mt_device *device, struct mt_threads *threads,
+                                 const struct mt_rtos_task *task, bool running)
+{
+    MT_TRY(MT_VEC_PUSH(&threads->list, (struct mt_thread){.task = task, .running = running}));
+    struct mt_stack *stack = &MT_VEC_LAST(&threads->list)->stack;
+    if (task->registers.known[MT_PC])
+        MT_TRY(mt_unwind(device, &task->registers, task->pc_returns, task->stack, stack));
+    else if (running)
+        mt_buf_puts(&stack->note, "it was running, and the input has no registers; take a core "
+                                  "file or a crash record");
+    else if (task->state != MT_TASK_ENDED)
+        mt_buf_puts(&stack->note, "its saved registers are not known");
+    MT_TRY(mt_buf_error(&stack->note));
+    return add_calls(device, threads, 0);
+}
+
+struct mt_error *mt_threads_find(struct mt_device *device, struct mt_threads *threads)
+{
+    threads->fault = device->fault;
+    MT_TRY(mt_rtos_tasks_find(device, &threads->tasks));
+    const struct mt_rtos_task *current = current_task(&threads->tasks);
+    if (device->registers.known[MT_PC])
+        MT_TRY(add_running(device, threads));
+    else if (current)
+        MT_TRY(add_task(device, threads, current, true));
+    else
+        MT_TRY(mt_device_note(device, "the input has no registers, so what was running is not "
+                                      "known; take a core file or a crash record"));
+    const struct mt_rtos_task *listed = threads->list.count ? threads->list.items[0].task : NULL;
+    for (size_t i = 0; i < threads->tasks.list.count; i++)
+        if (&threads->tasks.list.items[i] != listed)
+            MT_TRY(add_task(device, threads, &threads->tasks.list.items[i], false));
+    return NULL;
+}
+
+void mt_threads_deinit(struct mt_threads *threads)
+{
+    for (size_t i = 0; i < threads->list.count; i++) {
+        struct mt_thread *thread = &threads->list.items[i];
+        mt_stack_deinit(&thread->stack);
+        MT_VEC_FREE(&thread->calls.list);
+        MT_VEC_FREE(&thread->handler_calls.list);
+    }
+    MT_VEC_FREE(&threads->list);
+    mt_rtos_tasks_deinit(&threads->tasks);
+    mt_arena_deinit(&threads->arena);
+}

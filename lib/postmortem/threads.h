@@ -1,0 +1,40 @@
+/* threads.h: joins the processor's registers and the kernel's tasks into a list of backtraces. */
+#ifndef MT_POSTMORTEM_THREADS_H
+#define MT_POSTMORTEM_THREADS_H
+
+#include "postmortem/backtrace.h"
+#include "postmortem/tasks.h"
+
+struct mt_thread {
+    const struct mt_rtos_task *task; /* NULL for code that runs outside any task */
+    bool running;
+    struct mt_stack stack;
+    struct mt_call_frames calls;         /* after a fault, they start at its instruction */
+    struct mt_call_frames handler_calls; /* those of the fault's handler */
+};
+
+/* A zeroed struct is empty. */
+struct mt_threads {
+    struct mt_rtos_tasks tasks;
+    MT_VEC(struct mt_thread) list; /* the one that was running comes first */
+    /* The device's fault registers, and the kind of fault that the stack shows. */
+    struct mt_fault_status fault;
+    struct mt_arena arena;
+};
+
+struct mt_error *mt_threads_find(struct mt_device *device, struct mt_threads *threads);
+void mt_threads_deinit(struct mt_threads *threads);
+
+/* Returns NULL if nothing shows what was running. */
+static inline const struct mt_thread *mt_running_thread(const struct mt_threads *threads)
+{
+    return threads->list.count && threads->list.items[0].running ? threads->list.items : NULL;
+}
+
+/* Code outside any task is "main". A task without a name has an empty one. */
+static inline struct mt_str mt_thread_name(const struct mt_thread *thread)
+{
+    return thread->task ? mt_buf_str(&thread->task->name) : MT_STR("main");
+}
+
+#endif
