@@ -37,8 +37,7 @@ enum mt_fault_trait {
     MT_FAULT_IMPRECISE = 1 << 0, /* the instruction that caused it ran before the saved PC */
     MT_FAULT_STACKING = 1 << 1,  /* the processor could not push an exception frame */
     MT_FAULT_STACK_LIMIT = 1 << 2,
-    MT_FAULT_TRAP = 1 << 3,  /* a program raises it on purpose, to stop */
-    MT_FAULT_VAGUE = 1 << 4, /* only the kind of exception is known, and not its cause */
+    MT_FAULT_VAGUE = 1 << 3, /* only the kind of exception is known, and not its cause */
 };
 
 struct mt_fault_meaning {

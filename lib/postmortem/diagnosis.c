@@ -146,7 +146,8 @@ static void refine(const struct evidence *evidence, struct mt_diagnosis *diagnos
         fault->reason = "division by zero";
         diagnosis->estimated = true;
     } else if (is_vague && operation.is_trap) {
-        fault->traits |= MT_FAULT_TRAP;
+        fault->reason = "undefined instruction or breakpoint";
+        diagnosis->estimated = true;
     } else if (operation.access && fault->access == MT_ACCESSES) {
         fault->access = operation.access;
         if (!fault->has_address)
@@ -229,6 +230,9 @@ static void put_caveats(struct mt_buf *text, const struct evidence *evidence,
         mt_buf_puts(text, " A null function pointer was called, or a return address was zeroed.");
     else if (fault.has_address && fault.address < NULL_REACH)
         mt_buf_puts(text, " That address suggests a null pointer.");
+    if (evidence->operation.is_trap)
+        mt_buf_puts(text, " The instruction is a deliberate trap: the program's own, or one that "
+                          "the compiler put where the code has undefined behavior.");
     if (fault.traits & MT_FAULT_IMPRECISE)
         mt_buf_puts(text,
                     " The fault is imprecise, so this line may be late: the write that failed ran "
