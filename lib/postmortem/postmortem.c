@@ -48,7 +48,7 @@ struct mt_error *mt_postmortem_examine(struct mt_postmortem *postmortem,
     struct mt_device *device = &postmortem->device;
     for (size_t i = 0; i < options->expressions.count; i++) {
         struct mt_argument value = {.name = mt_str_of(options->expressions.items[i])};
-        MT_TRY(mt_evaluate(device, value.name.data, &value.value));
+        MT_TRY(mt_expression_value(device, value.name.data, &value.value));
         MT_TRY(MT_VEC_PUSH(&postmortem->values, value));
     }
     MT_TRY(mt_threads_find(device, &postmortem->threads));
