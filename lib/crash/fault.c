@@ -264,7 +264,8 @@ static void end_line(const struct line_state *state, struct mt_printout *printou
 }
 
 /* Explains the word that ends where `line` starts, if it is the value of a fault register. */
-static void add_meaning(const struct mt_register_scan *scan, struct mt_str *line, struct mt_buf *out)
+static void add_meaning(const struct mt_register_scan *scan, struct mt_str *line,
+                        struct mt_buf *out)
 {
     for (size_t i = 0; i < scan->mark_count; i++) {
         const struct mt_status_mark *mark = &scan->marks[i];

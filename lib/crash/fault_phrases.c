@@ -60,12 +60,36 @@ static const struct phrase {
     {"by Indicates a divide by zero", ANY, MT_CFSR, 25},
     {"is caused by failed vector fetch", ANY, MT_HFSR, 1},
     {"is caused by BKPT instruction", ANY, MT_HFSR, 31},
+    /* and its cmb_zh_CN_UTF8.h */
+    {"区域取指令", ANY, MT_CFSR, 0},
+    {"区域读、写数据", ANY, MT_CFSR, 1},
+    {"出栈时企图访问", ANY, MT_CFSR, 3},
+    {"入栈时企图访问", ANY, MT_CFSR, 4},
+    {"管理错误，原因：惰性", ANY, MT_CFSR, 5},
+    {"管理错误的地址：", ANY, MT_MMFAR, MMARVALID},
+    {"原因：指令总线", ANY, MT_CFSR, 8},
+    {"原因：精确的", ANY, MT_CFSR, 9},
+    {"原因：不精确的", ANY, MT_CFSR, 10},
+    {"出栈时发生错误", ANY, MT_CFSR, 11},
+    {"入栈时发生错误", ANY, MT_CFSR, 12},
+    {"总线错误，原因：惰性", ANY, MT_CFSR, 13},
+    {"总线错误的地址：", ANY, MT_BFAR, BFARVALID},
+    {"未定义指令", ANY, MT_CFSR, 16},
+    {"切换到 ARM", ANY, MT_CFSR, 17},
+    {"无效的异常返回码", ANY, MT_CFSR, 18},
+    {"协处理器指令", ANY, MT_CFSR, 19},
+    {"硬件检测到栈溢出", ANY, MT_CFSR, 20},
+    {"非对齐访问", ANY, MT_CFSR, 24},
+    {"除 0 操作", ANY, MT_CFSR, 25},
+    {"取中断向量", ANY, MT_HFSR, 1},
+    {"执行 BKPT", ANY, MT_HFSR, 31},
 };
 
 bool mt_is_fault_title(struct mt_str line)
 {
     return mt_str_has(line, " FAULT *****") || mt_str_has(line, "Guru Meditation Error") ||
-           mt_str_has(line, "++ MbedOS Fault Handler") || mt_str_has(line, "Firmware name: ");
+           mt_str_has(line, "++ MbedOS Fault Handler") || mt_str_has(line, "Firmware name: ") ||
+           mt_str_has(line, "固件名称：");
 }
 
 static bool ends_in_any_case(struct mt_str text, const char *suffix)
@@ -101,7 +125,7 @@ static void set_bit(struct mt_fault_status *status, enum mt_fault_register numbe
 
 bool mt_fault_phrase_read(struct mt_str line, uint32_t exception, struct mt_fault_status *status)
 {
-    bool is_sentence = mt_str_has(line, " fault ");
+    bool is_sentence = mt_str_has(line, " fault ") || mt_str_has(line, "错误");
     for (const struct phrase *row = phrases; row < phrases + MT_COUNT(phrases); row++) {
         if (row->exception == ANY ? !is_sentence : row->exception != exception)
             continue;

@@ -11,20 +11,21 @@ static bool is_data_register(struct mt_str previous, struct mt_str word)
     if (mt_str_take(&number, mt_is_digit).size && !number.size) /* "s12" or "s[12]" */
         return mt_is_one_of(letters.size ? letters : previous, "r a s t x w v d q f fa fs ft");
     return mt_is_one_of(word,
-                     "sp fp ip sb sl gp tp msp psp msplim psplim psr xpsr apsr ipsr cpsr spsr "
-                     "fpscr cfsr hfsr dfsr afsr bfsr ufsr mmfsr sfsr bfar mmfar mmar sfar "
-                     "dfar shcsr icsr vtor vbar primask faultmask basepri control mcause "
-                     "mstatus mtval mtvec mtvt mscratch mhartid mie mip scause sstatus stval "
-                     "stvec sscratch satp ps sar exccause excvaddr vecbase lbeg lend lcount");
+                        "sp fp ip sb sl gp tp msp psp msplim psplim psr xpsr apsr ipsr cpsr spsr "
+                        "fpscr cfsr hfsr dfsr afsr bfsr ufsr mmfsr sfsr bfar mmfar mmar sfar "
+                        "dfar shcsr icsr vtor vbar primask faultmask basepri control mcause "
+                        "mstatus mtval mtvec mtvt mscratch mhartid mie mip scause sstatus stval "
+                        "stvec sscratch satp ps sar exccause excvaddr vecbase lbeg lend lcount");
 }
 
 static bool names_count(struct mt_str previous, struct mt_str part)
 {
     if (mt_is_one_of(part, "at from"))
         return mt_is_one_of(previous, "bytes");
-    return mt_is_one_of(part, "size len length count cnt counter cyccnt cycle cycles bytes used usage "
-                           "total priority prio tick ticks time timestamp uptime version crc crc32 "
-                           "checksum");
+    return mt_is_one_of(part,
+                        "size len length count cnt counter cyccnt cycle cycles bytes used usage "
+                        "total priority prio tick ticks time timestamp uptime version crc crc32 "
+                        "checksum");
 }
 
 static bool names_quantity(struct mt_str previous, struct mt_str part)
@@ -32,7 +33,7 @@ static bool names_quantity(struct mt_str previous, struct mt_str part)
     if (mt_is_one_of(part, "addr address"))
         return mt_is_one_of(previous, "fault access data memory");
     return mt_is_one_of(part, "free left max min status state flag flags mask code value val type "
-                           "reason cause error err errno id tid pid mem base top limit offset");
+                              "reason cause error err errno id tid pid mem base top limit offset");
 }
 
 bool mt_says_pc(struct mt_str previous, struct mt_str word)
@@ -46,8 +47,7 @@ enum mt_label_role mt_role_after(enum mt_label_role role, struct mt_str previous
                                  struct mt_str word, uint16_t machine)
 {
     struct mt_str part = mt_last_part(word);
-    if (mt_is_one_of(part, "pc r15 epc epc1 mepc sepc elr") ||
-        mt_says_pc(previous, word))
+    if (mt_is_one_of(part, "pc r15 epc epc1 mepc sepc elr") || mt_says_pc(previous, word))
         return MT_ROLE_PC;
     if (mt_is_one_of(part, "lr r14 ra x30") || (machine == EM_XTENSA && mt_is_one_of(part, "a0")) ||
         (machine == EM_RISCV && mt_is_one_of(part, "x1")) ||

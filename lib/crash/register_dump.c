@@ -162,7 +162,7 @@ struct reading {
     struct mt_str rest;
     struct mt_str previous;
     struct mt_register_name name; /* that waits for its value */
-    bool may_repeat;              /* it names a PC, which the dump of the registers may give again */
+    bool may_repeat; /* it names a PC, which the dump of the registers may give again */
     /* The latest words of 8 digits with only blanks between them, and what came before those. */
     uint32_t row[MOST_IN_ROW];
     size_t row_size;
@@ -170,7 +170,7 @@ struct reading {
     bool has_address;
     uint32_t address;
     bool follows_addr; /* as in CmBacktrace's "addr: A data: W" */
-    bool has_numbers; /* after the word "stack", if there is one */
+    bool has_numbers;  /* after the word "stack", if there is one */
     bool has_stack_words;
     bool is_stack_heading;
     struct mt_register_name names[MT_MOST_HEADINGS]; /* the latest words, while all are names */
@@ -189,13 +189,13 @@ static struct mt_error *add_memory(struct reading *reading)
 {
     struct mt_register_scan *scan = reading->scan;
     struct mt_register_dump *dump = extend(scan, scan->current.starts_with_memory);
-    dump->starts_with_memory |= !count_registers(dump) && dump->first_line == scan->line;
+    dump->starts_with_memory |= !dump->registers.known[MT_PC];
     for (size_t i = 0; scan->keeps_memory && i < reading->row_size; i++) {
         uint64_t address = (uint64_t)reading->address + 4 * i;
         if (address <= UINT32_MAX && dump->words.count < MOST_WORDS)
-            MT_TRY(MT_VEC_PUSH(&dump->words, (struct mt_printed_word){(uint32_t)address,
-                                                                      reading->row[i],
-                                                                      dump->words.count}));
+            MT_TRY(MT_VEC_PUSH(
+                &dump->words,
+                (struct mt_printed_word){(uint32_t)address, reading->row[i], dump->words.count}));
     }
     return NULL;
 }
@@ -221,10 +221,11 @@ static struct mt_error *end_row(struct reading *reading, bool ends_line)
         bool is_list = scan->processor == MT_CORTEX_M && first.kind == MT_NAMES_REGISTER &&
                        (first.number == 0 || first.number == 8) && reading->row_size == 8;
         for (unsigned i = 1; is_list && i < 8; i++)
-            add_register(scan,
-                         (struct mt_register_name){
-                             MT_NAMES_REGISTER, first.number + i == 15 ? MT_PC : first.number + i, 0},
-                         reading->row[i], false);
+            add_register(
+                scan,
+                (struct mt_register_name){MT_NAMES_REGISTER,
+                                          first.number + i == 15 ? MT_PC : first.number + i, 0},
+                reading->row[i], false);
     } else if (ends_line && reading->row_size == scan->heading_count) {
         for (size_t i = 0; i < reading->row_size; i++)
             add_value(reading, scan->headings[i], reading->row[i]);
@@ -272,10 +273,9 @@ static struct mt_error *start_addressed_row(struct reading *reading)
 static struct mt_error *add_to_row(struct reading *reading, struct mt_str gap, uint32_t value)
 {
     /* ESP-IDF's "PC:SP" has no blank, and a logger's "[TICKS]" has no 0x. */
-    bool follows_address =
-        gap.size > 1 && is_made_of(gap, ":=|]>") &&
-        (assigns(gap) || mt_str_has(gap, "|") ||
-         (mt_str_has(gap, "]") && mt_str_starts(reading->previous, "0x")));
+    bool follows_address = gap.size > 1 && is_made_of(gap, ":=|]>") &&
+                           (assigns(gap) || mt_str_has(gap, "|") ||
+                            (mt_str_has(gap, "]") && mt_str_starts(reading->previous, "0x")));
     if (reading->row_size && follows_address)
         MT_TRY(start_addressed_row(reading));
     else if (reading->row_size && (!is_made_of(gap, ",") || reading->row_size == MOST_IN_ROW))
@@ -324,7 +324,8 @@ static void read_label(struct reading *reading, struct mt_str gap, struct mt_str
     /* A name may go on, as in "r0/a1", "LR [R14]" and "BFAR Address". */
     bool is_alias = is_made_of(gap, "/([") && !is_made_of(gap, "");
     if (reading->name.kind && name.number != MT_EXC_RETURN &&
-        (is_alias || (is_made_of(gap, "") && mt_is_one_of(word, "address addr register reg value"))))
+        (is_alias ||
+         (is_made_of(gap, "") && mt_is_one_of(word, "address addr register reg value"))))
         return;
     /* An ESP32's ROM prints the PC of the reset as it starts. */
     reading->name = mt_str_is(reading->previous, "Saved") && mt_str_starts(reading->rest, ":0x")
@@ -337,7 +338,8 @@ static struct mt_error *read_word(struct reading *reading, struct mt_str gap, st
 {
     uint64_t value = 0;
     bool is_value = parse_value(reading, gap, word, &value) && value <= UINT32_MAX;
-    bool is_full = word.size == (mt_str_starts(word, "0x") ? 10U : 8U) && mt_parse_hex(word, &value);
+    bool is_full =
+        word.size == (mt_str_starts(word, "0x") ? 10U : 8U) && mt_parse_hex(word, &value);
     if (!is_value && !is_full) {
         if (reading->row_size == 1 && reading->follows_addr && mt_is_one_of(word, "data value"))
             return start_addressed_row(reading);
@@ -410,8 +412,8 @@ struct mt_error *mt_register_scan_line(struct mt_register_scan *scan, uint16_t m
     bool has_pc = dump->registers.known[MT_PC];
     bool is_title = mt_is_fault_title(line);
     /* Zephyr has a second title for the fault that was escalated. */
-    bool is_subtitle = is_title && !has_pc && scan->title_line &&
-                       scan->line - scan->title_line <= GAP_AFTER_NAME;
+    bool is_subtitle =
+        is_title && !has_pc && scan->title_line && scan->line - scan->title_line <= GAP_AFTER_NAME;
     if ((is_title && !is_subtitle) || mt_is_restart(line) ||
         scan->line - dump->last_line > (has_pc ? GAP_AFTER_PC : GAP_BEFORE_PC)) {
         mt_register_scan_end(scan);

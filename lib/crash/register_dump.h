@@ -19,14 +19,14 @@ struct mt_register_dump {
     int64_t last_line;
     struct mt_registers registers;
     struct mt_fault_status status;
-    bool from_phrases; /* some of the status was printed as words */
+    bool from_phrases;       /* some of the status was printed as words */
+    bool starts_with_memory; /* words came before the PC */
     MT_VEC(struct mt_printed_word) words;
     MT_VEC(uint32_t) stack; /* words without addresses, below a heading such as "Stack:" */
 
     /* The rest is private. */
     uint32_t cfsr_parts;
     uint32_t exception; /* the latest that was named */
-    bool starts_with_memory;
     bool pc_may_repeat;
 };
 

@@ -75,6 +75,9 @@ static struct mt_error *list_notes(Elf *elf, size_t file_size, struct notes *not
 
 static struct mt_cursor registers_of(const struct thread *thread)
 {
+    /* These are the sizes for x86, Arm and RV32. A 64-bit one has its registers elsewhere. */
+    if (thread->status.size != 144 && thread->status.size != 148 && thread->status.size != 204)
+        return (struct mt_cursor){MT_STR(""), true};
     size_t size = thread->status.size - MT_MIN(thread->status.size, STATUS_TRAILER);
     return mt_cursor_at(mt_str_head(thread->status, size), STATUS_REGISTERS_AT);
 }
@@ -209,10 +212,6 @@ static struct mt_error *choose_thread(struct mt_device *device, const struct not
             notes->threads.count, chosen + 1,
             is_tied || best < 2 ? "although nothing singles it out"
                                 : "which is the one that faulted"));
-    /* A GDB without a layout for RV32 uses that of the host, which has room for 17 registers. */
-    if (!is_arm && !device->registers.known[31])
-        MT_TRY(
-            mt_device_note(device, "the core file lacks the registers above x16, which GDB leaves out"));
     return NULL;
 }
 
@@ -262,4 +261,22 @@ struct mt_error *mt_core_file_read_registers(struct mt_device *device, struct mt
     MT_VEC_FREE(&notes.threads);
     elf_end(elf);
     return error;
+}
+
+struct mt_error *mt_core_file_note_absent(struct mt_device *device)
+{
+    const bool *known = device->registers.known;
+    if (!known[MT_PC])
+        return mt_device_note(device,
+                              "the core file has no registers in a layout that mtrace knows");
+    if (device->program->processor != MT_RV32)
+        return NULL;
+    /* A GDB without a layout for RV32 uses that of the host, which has room for 17 registers. */
+    if (!known[31])
+        MT_TRY(mt_device_note(device,
+                              "the core file lacks the registers above x16, which GDB leaves out"));
+    return known[MT_MSTATUS]
+               ? NULL
+               : mt_device_note(device, "the core file lacks mepc, mcause and mtval; "
+                                        "GDB's gcore saves them after 'set osabi none'");
 }

@@ -9,4 +9,7 @@
  * that faulted. It fails if the file is of another kind of processor, or of a Linux process. */
 struct mt_error *mt_core_file_read_registers(struct mt_device *device, struct mt_str file);
 
+/* Notes the registers that the tool left out. */
+struct mt_error *mt_core_file_note_absent(struct mt_device *device);
+
 #endif

@@ -46,7 +46,8 @@ struct comparison {
 /* A debugger writes zeros for memory that it could not read. */
 static bool is_unread(struct mt_str bytes)
 {
-    return !bytes.data[0] && mt_str_equal(mt_str_head(bytes, bytes.size - 1), mt_str_tail(bytes, 1));
+    return !bytes.data[0] &&
+           mt_str_equal(mt_str_head(bytes, bytes.size - 1), mt_str_tail(bytes, 1));
 }
 
 static void compare_build_id(struct mt_str id, struct mt_str ours, struct mt_str theirs,
@@ -80,10 +81,11 @@ static struct mt_error *compare_part(struct mt_device *device,
         mt_str_head(mt_str_tail(region->bytes, begin - region->address), ours.size);
     bool same = mt_str_equal(ours, theirs);
     if (!same && ours.size == section->size && ours.size > NOTE_HEADER_BYTES && is_unread(theirs))
-        return mt_device_note(device,
-                              "the dump has only zeros for the section %s, as if the debugger could "
-                              "not read it",
-                              section->name);
+        return mt_device_note(
+            device,
+            "the dump has only zeros for the section %s, as if the debugger could "
+            "not read it",
+            section->name);
     compare_build_id(mt_image_build_id(device->program->image), ours, theirs, result);
     result->code_compared += section->executable ? ours.size : 0;
     for (size_t i = 0; !same && i < ours.size; i++) {

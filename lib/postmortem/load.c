@@ -65,6 +65,8 @@ static struct mt_error *examine_dump(struct mt_device *device, bool ignore_build
         read_control_block(device);
     bool has_record;
     MT_TRY(mt_crash_record_find(device, ignore_build_id, &has_record));
+    if (!has_record && strcmp(device->kind, "core") == 0)
+        MT_TRY(mt_core_file_note_absent(device));
     return has_record ? NULL : mt_elf_check_addresses(device, ignore_build_id);
 }
 
@@ -127,11 +129,12 @@ static struct mt_error *load_text(struct mt_device *device, struct mt_input *inp
 {
     bool found;
     MT_TRY(load_log(device, input, text, ignore_build_id, &found));
-    return found ? NULL
-                 : mt_error_new("%s: this text has neither a crash record nor a fault printout with "
-                                "a PC; for a ring, use 'mtrace report', and for a list of "
-                                "addresses, 'mtrace symbolize'",
-                                device->name);
+    return found
+               ? NULL
+               : mt_error_new("%s: this text has neither a crash record nor a fault printout with "
+                              "a PC; for a ring, use 'mtrace report', and for a list of "
+                              "addresses, 'mtrace symbolize'",
+                              device->name);
 }
 
 /* Bytes that do not show their address may be a binary save, or a log with much noise. */
@@ -193,9 +196,10 @@ struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input
     MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &file));
     const char *damage = mt_input_damage(input);
     if (file.size > MT_MEMORY_LIMIT)
-        return mt_error_new("%s: this is larger than the limit of 1 GiB; dump only the RAM that the "
-                            "firmware uses, or give only the end of a log",
-                            device->name);
+        return mt_error_new(
+            "%s: this is larger than the limit of 1 GiB; dump only the RAM that the "
+            "firmware uses, or give only the end of a log",
+            device->name);
     if (!file.size)
         return mt_error_new("%s: %s; save it again", device->name,
                             damage ? damage : "the file is empty");
@@ -204,9 +208,10 @@ struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input
     if (mt_memory_is_core(file) || mt_memory_is_hex(mt_str_head(file, HEAD_BYTES)))
         return load_addressed(device, file, options);
     if (mt_str_starts(file, ELFMAG))
-        return mt_error_new("%s: this ELF file is not a core file; give the program with --elf, and "
-                            "a dump or a log of the device as the input",
-                            device->name);
+        return mt_error_new(
+            "%s: this ELF file is not a core file; give the program with --elf, and "
+            "a dump or a log of the device as the input",
+            device->name);
     if (!is_text(file))
         return load_binary(device, input, file, options);
     if (options->has_base)

@@ -15,9 +15,9 @@ struct mt_load_options {
     bool ignore_build_id;
 };
 
-/* Reads the whole input, which comes from mt_input_open_bytes() and is not started yet. It must stay
- * open while the device is used. This fails if the input is of another program, or holds nothing of
- * a device. */
+/* Reads the whole input, which comes from mt_input_open_bytes() and is not started yet. It must
+ * stay open while the device is used. This fails if the input is of another program, or holds
+ * nothing of a device. */
 struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input,
                                 const struct mt_load_options *options);
 

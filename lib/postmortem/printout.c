@@ -4,10 +4,13 @@
 #include <inttypes.h>
 
 #include "postmortem/elf_check.h"
+#include "postmortem/exception_frame.h"
+#include "postmortem/unwind.h"
 
 /* A Cortex-M's exception frame. */
 enum { FRAME_LR = 20, FRAME_PC = 24, FRAME_XPSR = 28, BASIC_FRAME = 32, FPU_FRAME = 104 };
-enum { XPSR_PADDED = 1 << 9, XPSR_THUMB = 1 << 24, RETURN_TO_PSP = 1 << 2, RETURN_BASIC = 1 << 4 };
+enum { XPSR_PADDED = 1 << 9, XPSR_THUMB = 1 << 24 };
+#define USUAL_RETURN UINT32_C(0xFFFFFFFD)
 enum { WORD = 4, FEWEST_STACK_WORDS = 4 };
 
 static struct mt_error *scan_as(struct mt_context *context, uint16_t machine, struct mt_str text,
@@ -68,8 +71,9 @@ static struct mt_error *place_stack(struct mt_device *device, struct mt_register
         return NULL;
     unsigned sp = mt_stack_pointer(device->program->processor);
     if (!device->registers.known[sp])
-        return mt_device_note(device, "the printed words of the stack are not used, because neither "
-                                      "their addresses nor the stack pointer is printed");
+        return mt_device_note(device,
+                              "the printed words of the stack are not used, because neither "
+                              "their addresses nor the stack pointer is printed");
     uint64_t address = device->registers.values[sp];
     for (size_t i = 0; i < dump->stack.count && address <= UINT32_MAX - WORD; i++, address += WORD)
         MT_TRY(MT_VEC_PUSH(&dump->words,
@@ -123,17 +127,44 @@ static bool is_frame_size(uint32_t size)
     return (size & ~(uint32_t)WORD) == BASIC_FRAME || (size & ~(uint32_t)WORD) == FPU_FRAME;
 }
 
+static void leave_frame_as(struct mt_device *device, uint32_t frame, uint32_t xpsr,
+                           uint32_t exc_return)
+{
+    mt_register_set(&device->registers, MT_ARM_SP,
+                    frame + mt_exception_frame_size(device, exc_return) +
+                        (xpsr & XPSR_PADDED ? WORD : 0));
+}
+
+static struct mt_error *count_sure_frames(const struct mt_device *device, size_t *count)
+{
+    struct mt_stack stack = {0};
+    struct mt_error *error =
+        mt_unwind(device, &device->registers, false, (struct mt_stack_bounds){0}, &stack);
+    for (*count = 0; *count < stack.frames.count && !stack.frames.items[*count].is_guess;)
+        ++*count;
+    mt_stack_deinit(&stack);
+    return error;
+}
+
+/* Only EXC_RETURN says whether the frame has the FPU's registers. Without it, the size that gives
+ * the longer backtrace is taken. */
 static struct mt_error *leave_frame(struct mt_device *device, uint32_t frame, uint32_t xpsr)
 {
-    struct mt_registers *registers = &device->registers;
-    bool has_fpu =
-        registers->known[MT_EXC_RETURN] && !(registers->values[MT_EXC_RETURN] & RETURN_BASIC);
-    mt_register_set(registers, MT_ARM_SP,
-                    frame + (has_fpu ? FPU_FRAME : BASIC_FRAME) + (xpsr & XPSR_PADDED ? WORD : 0));
-    return registers->known[MT_EXC_RETURN]
-               ? NULL
-               : mt_device_note(device, "the printout lacks EXC_RETURN, so its exception frame is "
-                                        "assumed to hold no registers of the FPU");
+    if (device->registers.known[MT_EXC_RETURN]) {
+        leave_frame_as(device, frame, xpsr, device->registers.values[MT_EXC_RETURN]);
+        return NULL;
+    }
+    size_t with_fpu, without;
+    leave_frame_as(device, frame, xpsr, USUAL_RETURN & ~(uint32_t)MT_EXC_NO_FPU);
+    MT_TRY(count_sure_frames(device, &with_fpu));
+    leave_frame_as(device, frame, xpsr, USUAL_RETURN);
+    MT_TRY(count_sure_frames(device, &without));
+    if (with_fpu > without)
+        leave_frame_as(device, frame, xpsr, USUAL_RETURN & ~(uint32_t)MT_EXC_NO_FPU);
+    return mt_device_note(device,
+                          "the printout lacks EXC_RETURN; its exception frame is taken to %s the "
+                          "FPU's registers",
+                          with_fpu > without ? "hold" : "lack");
 }
 
 /* Handlers print as "SP" that of the code that faulted, the address of the exception frame, or
@@ -149,9 +180,10 @@ static struct mt_error *find_arm_sp(struct mt_device *device, const struct mt_re
         return has_sp && is_frame_size(sp - frame) ? NULL : leave_frame(device, frame, xpsr);
     xpsr = registers->values[MT_XPSR];
     if (!has_sp && registers->known[MT_EXC_RETURN] && registers->known[MT_PSP] &&
-        registers->values[MT_EXC_RETURN] & RETURN_TO_PSP)
+        registers->values[MT_EXC_RETURN] & MT_EXC_ON_PSP)
         return leave_frame(device, registers->values[MT_PSP], xpsr);
-    if (!dump->words.count || (has_sp && !is_frame_size(first_word - sp)))
+    if (!dump->words.count ||
+        (has_sp && (dump->starts_with_memory || !is_frame_size(first_word - sp))))
         return NULL;
     /* Older versions of CmBacktrace leave the padding in. */
     mt_register_set(registers, MT_ARM_SP, first_word | (xpsr & XPSR_PADDED ? WORD : 0));
@@ -200,7 +232,8 @@ struct mt_error *mt_printout_use(struct mt_device *device, struct mt_register_sc
                               ", but it has no PC, so the one from line %" PRId64 " is shown",
                               scan->later_line, dump->first_line));
     if (dump->from_phrases)
-        MT_TRY(mt_device_note(device, "the fault registers are inferred from the printout's words"));
+        MT_TRY(
+            mt_device_note(device, "the fault registers are inferred from the printout's words"));
     MT_TRY(take_memory(device, dump));
     device->registers.values[MT_PC] &= ~1U;
     if (device->program->processor == MT_RV32)

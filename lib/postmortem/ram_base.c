@@ -164,7 +164,8 @@ struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_st
         return NULL;
     struct agreement agreement;
     MT_TRY(measure(program->image, dump, *base, &agreement));
-    bool is_contradicted = search.is_tied || (!agreement.equal && agreement.different);
+    bool is_contradicted =
+        search.is_tied || (!agreement.equal && agreement.different >= ENOUGH_WORDS);
     *evidence =
         *base && *base % RAM_ALIGNMENT == 0 && !is_contradicted ? MT_BASE_ASSUMED : MT_BASE_UNKNOWN;
     return NULL;

@@ -30,8 +30,8 @@ extern const struct mt_format mt_ring_ram_format;
 /* Like the probe of mt_ring_ram_format, but looks only at the first MiB. */
 struct mt_error *mt_ring_probe_ram_start(struct mt_input *input, bool *matches);
 
-/* Finds the first ring in a device's memory at or after *offset, and moves *offset to it. The tag is
- * the CRC-32 of the firmware's build ID, or 0 if it has none. */
+/* Finds the first ring in a device's memory at or after *offset, and moves *offset to it. The tag
+ * is the CRC-32 of the firmware's build ID, or 0 if it has none. */
 bool mt_ring_find_in_ram(struct mt_str bytes, size_t *offset, uint32_t *build_tag);
 
 #endif

@@ -127,9 +127,8 @@ UNIT_TEST(zephyr_prints_mcause_in_decimal_and_mtval_in_hexadecimal)
 UNIT_TEST(rt_thread_prints_a_part_of_cfsr_below_its_threads)
 {
     struct mt_register_scan scan = scanned(
-        EM_ARM,
-        RT_THREAD("0x08000100", "usage fault:\nSCB_CFSR_UFSR:0x200 DIVBYZERO \n") RT_THREAD(
-            "0x08000200", "bus fault:\nSCB_CFSR_BFSR:0x82 PRECISERR SCB->BFAR:3000000C\n"));
+        EM_ARM, RT_THREAD("0x08000100", "usage fault:\nSCB_CFSR_UFSR:0x200 DIVBYZERO \n") RT_THREAD(
+                    "0x08000200", "bus fault:\nSCB_CFSR_BFSR:0x82 PRECISERR SCB->BFAR:3000000C\n"));
     ck_assert_int_eq(scan.count, 2);
     ASSERT_REGISTER(9, 9);
     ASSERT_REGISTER(MT_PC, 0x08000200);
@@ -151,7 +150,8 @@ UNIT_TEST(rt_thread_prints_a_part_of_cfsr_below_its_threads)
 
 UNIT_TEST(cm_backtrace_prints_the_stack_first)
 {
-    struct mt_register_scan scan = scanned(EM_ARM, CM_BACKTRACE("20001000") CM_BACKTRACE("20001ff8"));
+    struct mt_register_scan scan =
+        scanned(EM_ARM, CM_BACKTRACE("20001000") CM_BACKTRACE("20001ff8"));
     ck_assert_int_eq(scan.count, 2);
     ck_assert_uint_eq(scan.last.words.count, 2);
     assert_word(&scan, 0, 0x20001FF8, 0x08000123);
@@ -162,18 +162,28 @@ UNIT_TEST(cm_backtrace_prints_the_stack_first)
     mt_register_scan_deinit(&scan);
 }
 
+UNIT_TEST(cm_backtrace_may_print_chinese)
+{
+    struct mt_register_scan scan =
+        scanned(EM_ARM, "  LR : 08000131  PC : 08000200\n发生总线错误，原因：不精确的数据总线错误\n"
+                        "发生存储器管理错误的地址：00000010\n");
+    ASSERT_STATUS(MT_CFSR, 0x480);
+    ASSERT_STATUS(MT_MMFAR, 0x10);
+    mt_register_scan_deinit(&scan);
+}
+
 UNIT_TEST(nuttx_calls_r7_or_r11_fp)
 {
-    struct mt_register_scan scan = scanned(
-        EM_ARM, "arm_hardfault: \tBASEPRI: 00000000 PRIMASK: 00000001 IPSR: 00000003\n"
-                "arm_hardfault: \tCFSR: 00010000 HFSR: 40000000 DFSR: 00000000\n"
-                "up_dump_register: R4: 00000004 R5: 00000005 R6: 00000006  FP: 00000007\n"
-                "up_dump_register: R8: 00000008 SB: 00000009 SL: 0000000a R11: 0000000b\n"
-                "up_dump_register: IP: 0000000c SP: 20002020 LR: 08000131  PC: 08000200\n"
-                "dump_stackinfo: User Stack:\ndump_stackinfo:   base: 0x20001800\n"
-                "dump_stackinfo:   size: 00002048\ndump_stackinfo:     sp: 0x20002028\n"
-                "stack_dump: 0x20002000: 00000010 00000011\n"
-                "[   12.000100] stack_dump: 0x20002008: 00000012 00000013\n");
+    struct mt_register_scan scan =
+        scanned(EM_ARM, "arm_hardfault: \tBASEPRI: 00000000 PRIMASK: 00000001 IPSR: 00000003\n"
+                        "arm_hardfault: \tCFSR: 00010000 HFSR: 40000000 DFSR: 00000000\n"
+                        "up_dump_register: R4: 00000004 R5: 00000005 R6: 00000006  FP: 00000007\n"
+                        "up_dump_register: R8: 00000008 SB: 00000009 SL: 0000000a R11: 0000000b\n"
+                        "up_dump_register: IP: 0000000c SP: 20002020 LR: 08000131  PC: 08000200\n"
+                        "dump_stackinfo: User Stack:\ndump_stackinfo:   base: 0x20001800\n"
+                        "dump_stackinfo:   size: 00002048\ndump_stackinfo:     sp: 0x20002028\n"
+                        "stack_dump: 0x20002000: 00000010 00000011\n"
+                        "[   12.000100] stack_dump: 0x20002008: 00000012 00000013\n");
     ck_assert_int_eq(scan.count, 1);
     for (unsigned i = 4; i <= 12; i++)
         ASSERT_REGISTER(i, i);
@@ -183,9 +193,9 @@ UNIT_TEST(nuttx_calls_r7_or_r11_fp)
     assert_word(&scan, 3, 0x2000200C, 0x13);
     mt_register_scan_deinit(&scan);
 
-    scan = scanned(
-        EM_ARM, "R0: 00000000 00000001 00000002 00000003 00000004 00000005 00000006 00000007\n"
-                "R8: 00000008 00000009 0000000a 0000000b 0000000c 0000000d 0000000e 08000200\n");
+    scan = scanned(EM_ARM,
+                   "R0: 00000000 00000001 00000002 00000003 00000004 00000005 00000006 00000007\n"
+                   "R8: 00000008 00000009 0000000a 0000000b 0000000c 0000000d 0000000e 08000200\n");
     for (unsigned i = 0; i < 15; i++)
         ASSERT_REGISTER(i, i);
     ASSERT_REGISTER(MT_PC, 0x08000200);
@@ -222,18 +232,18 @@ UNIT_TEST(mbed_splits_cfsr_and_lists_threads)
 
 UNIT_TEST(esp_idf_has_the_faulting_core_first)
 {
-    struct mt_register_scan scan = scanned(
-        EM_RISCV, "I (31) app: t1: 25\nabort() was called at PC 0x42000111 on core 0\n"
-                  "Core  0 register dump:\n"
-                  "MEPC    : 0x40380400  RA      : 0x40384000  SP      : 0x3fc8f000\n"
-                  "--- 0x40380400: panic_abort at panic.c:452\n"
-                  "T1      : 0x00000006  S0/FP   : 0x00000008  S10     : 0x0000001a\n"
-                  "MSTATUS : 0x00001881  MTVEC   : 0x40380001  MCAUSE  : 0x00000007\n\n"
-                  "Stack memory:\n3fc8f000: 0x00000001 0x42000222\n"
-                  "Backtrace: 0x42000100:0x3fc8f000 0x42000200:0x3fc8f010\n"
-                  "Core  1 register dump:\nMEPC    : 0x40380999  RA      : 0x40380888\n"
-                  "3fc9f000: 0x00000001 0x42000333\nRebooting...\n"
-                  "rst:0x3 (RTC_SW_SYS_RST),boot:0xc\nSaved PC:0x40381000\n");
+    struct mt_register_scan scan =
+        scanned(EM_RISCV, "I (31) app: t1: 25\nabort() was called at PC 0x42000111 on core 0\n"
+                          "Core  0 register dump:\n"
+                          "MEPC    : 0x40380400  RA      : 0x40384000  SP      : 0x3fc8f000\n"
+                          "--- 0x40380400: panic_abort at panic.c:452\n"
+                          "T1      : 0x00000006  S0/FP   : 0x00000008  S10     : 0x0000001a\n"
+                          "MSTATUS : 0x00001881  MTVEC   : 0x40380001  MCAUSE  : 0x00000007\n\n"
+                          "Stack memory:\n3fc8f000: 0x00000001 0x42000222\n"
+                          "Backtrace: 0x42000100:0x3fc8f000 0x42000200:0x3fc8f010\n"
+                          "Core  1 register dump:\nMEPC    : 0x40380999  RA      : 0x40380888\n"
+                          "3fc9f000: 0x00000001 0x42000333\nRebooting...\n"
+                          "rst:0x3 (RTC_SW_SYS_RST),boot:0xc\nSaved PC:0x40381000\n");
     ck_assert_int_eq(scan.count, 1);
     ASSERT_REGISTER(MT_PC, 0x40380400);
     ASSERT_REGISTER(6, 6);
