@@ -104,6 +104,20 @@ build/coverage/unit: $(call unit_objects,build/coverage)
 $(VARIANTS:=/unit):
 	$(LINK) $(CHECK_LIBS) $(LIBS)
 
+# test/debug asks lib/debug directly, through this program. If scripts/setup has installed libdwarf 2,
+# a second copy is built against that, and must give the same answers.
+LIBDWARF2 = $(wildcard build/libdwarf2/lib/libdwarf.so)
+DESCRIBE_SOURCES := test/debug/describe.c $(call sources,lib/debug/*.c)
+BELOW_DEBUG := $(call sources,lib/base/*.c lib/io/*.c lib/symbol/*.c)
+describe_programs = $1/describe $(if $(LIBDWARF2),$1/describe-libdwarf2)
+$(VARIANTS:=/describe): %/describe: $(addprefix %/,$(DESCRIBE_SOURCES:.c=.o) $(BELOW_DEBUG:.c=.o))
+	$(LINK) $(LIBS)
+$(VARIANTS:=/describe-libdwarf2): %/describe-libdwarf2: %/describe $(LIBDWARF2)
+	$(call show,CC)$(CC) -isystem build/libdwarf2/include $(MT_CPPFLAGS) $(WARNINGS) \
+		$(QUIET_WARNINGS) $(WERROR) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -o $@ \
+		$(addprefix $(srcdir)/,$(DESCRIBE_SOURCES)) $(call objects,$*,$(BELOW_DEBUG)) $(LIBDWARF2) \
+		$(filter-out -ldwarf,$(LIBS)) '-Wl,-rpath,$$ORIGIN/../libdwarf2/lib'
+
 build/obj/%.o: $(srcdir)/%.c build/config.mk
 	$(COMPILE)
 build/asan/%.o: $(srcdir)/%.c build/config.mk
@@ -120,7 +134,7 @@ $(VARIANTS:=/test/unit/%.o): WARNINGS = -Wall
 build/embedded.c: $(srcdir)/scripts/embed $(addprefix $(srcdir)/,$(EMBEDDED) $(sort $(dir $(EMBEDDED))))
 	$(call show,GEN)$< $(srcdir)/share $(EMBEDDED:share/%=%) > $@
 
-ALL_SOURCES = $(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES)
+ALL_SOURCES = $(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES) $(call sources,test/debug/*.c)
 -include $(foreach variant,$(VARIANTS),$(patsubst %.c,$(variant)/%.d,$(ALL_SOURCES) embedded.c))
 
 compile_commands.json:
@@ -147,7 +161,8 @@ SKIP_UNIT_TESTS = echo 'skipped: $(NO_CHECK)'; [ -z "$$MTRACE_NO_SKIPS" ]
 run_unit_tests = $(or $(call unit_program,$1),$(if $(TESTS),:,$(SKIP_UNIT_TESTS)))
 RUN_PYTHON = MTRACE_BUILD="$$PWD/build" python3
 
-check: build/mtrace build/asan/mtrace $(call unit_program,build/asan)
+check: build/mtrace build/asan/mtrace $(call unit_program,build/asan) \
+	$(call describe_programs,build/asan)
 	$(Q)$(call run_unit_tests,build/asan)
 	$(Q)$(RUN_PYTHON) $(srcdir)/test/run.py $(TESTS)
 
@@ -158,12 +173,13 @@ check-unit: $(if $(CHECK_LIBS),build/asan/unit)
 check-aarch64: build/mtrace
 	$(Q)MAKE='$(MAKE)' $(srcdir)/scripts/check-aarch64 $(TESTS)
 
-coverage: build/mtrace build/coverage/mtrace $(call unit_program,build/coverage)
+coverage: build/mtrace build/coverage/mtrace $(call unit_program,build/coverage) \
+	build/coverage/describe
 	$(Q)find build/coverage -name '*.gcda' -delete
 	$(Q)$(call run_unit_tests,build/coverage)
 	$(Q)MTRACE="$$PWD/build/coverage/mtrace" $(RUN_PYTHON) $(srcdir)/test/run.py $(TESTS)
 	$(Q)mkdir -p build/coverage/html
-	$(Q)gcovr --root $(srcdir) --exclude '(.*/)?(test/unit/|build/embedded)' --print-summary \
+	$(Q)gcovr --root $(srcdir) --exclude '(.*/)?(test/|build/embedded)' --print-summary \
 		--txt build/coverage/report.txt --html-details build/coverage/html/index.html build/coverage
 	@echo 'Open build/coverage/html/index.html, or read build/coverage/report.txt'
 
@@ -198,7 +214,7 @@ dist:
 distcheck: dist
 	$(Q)MAKE='$(MAKE)' $(srcdir)/scripts/distcheck build/$(RELEASE).tar.gz $(DISTCHECK_FLAGS)
 
-KEPT_BY_CLEAN = $(addprefix build/,config.mk check.mk reconfigure node validators)
+KEPT_BY_CLEAN = $(addprefix build/,config.mk check.mk reconfigure node validators libdwarf2)
 
 clean:
 	rm -rf $(filter-out $(KEPT_BY_CLEAN),$(wildcard build/*))

@@ -10,6 +10,7 @@ struct mt_debug {
     struct mt_image *image;
     struct mt_image_parts parts;
     struct mt_frame_table frames[2]; /* in the order in which they are searched */
+    bool warned_of_split;
     bool dies_opened;
     struct mt_dies dies;
     struct mt_name_index names;
@@ -72,6 +73,14 @@ static struct mt_error *conclude(struct mt_debug *debug, struct mt_error *error)
                 "%s",
                 debug->parts.debug_file->path, MT_UNREADABLE_DAMAGED.reason,
                 MT_UNREADABLE_DAMAGED.remedy);
+    if ((debug->names.has_split_units || debug->entries.are_split) && !debug->warned_of_split) {
+        debug->warned_of_split = true;
+        mt_warn(
+            debug->context,
+            "%s: variables and types are not read from .dwo or .dwp files, so values and tasks may "
+            "be missing; build without -gsplit-dwarf",
+            debug->parts.debug_file->path);
+    }
     return mt_image_unless_changed(debug->image, error);
 }
 
@@ -82,6 +91,7 @@ static struct mt_error *open_dies(struct mt_debug *debug)
     struct mt_elf_file *supplement;
     MT_TRY(mt_dwarf_units(debug->parts.dwarf, &debug->names.units, &supplement));
     mt_dies_open(&debug->dies, debug->parts.debug_file, supplement);
+    debug->names.type_section = mt_library_content(&debug->dies.main, ".debug_types");
     debug->dies_opened = true;
     return NULL;
 }

@@ -59,7 +59,8 @@ static uint64_t key_of(struct mt_library *library, Dwarf_Die handle, uint64_t pl
 struct attribute {
     struct mt_dies *dies;
     struct mt_library *library;
-    uint64_t owner;
+    uint64_t owner; /* the DIE's key */
+    Dwarf_Die die;
     Dwarf_Attribute handle;
     Dwarf_Half form;
 };
@@ -79,17 +80,29 @@ static uint64_t find_signature(const struct attribute *at)
     return key;
 }
 
+/* libdwarf does not read these two forms of DWARF 5. */
+static bool read_supplement_offset(const struct attribute *at, Dwarf_Off *offset)
+{
+    struct mt_library *library = at->library;
+    if (!mt_library_found(library, dwarf_attr_offset(at->die, at->handle, offset, &library->error)))
+        return false;
+    struct mt_cursor cursor = mt_cursor_at(mt_library_content(library, ".debug_info"), *offset);
+    *offset = mt_elf_file_uint(library->file, &cursor, at->form == DW_FORM_ref_sup4 ? 4 : 8);
+    return mt_library_expect(library, !cursor.failed);
+}
+
 static uint64_t read_reference(const struct attribute *at)
 {
+    struct mt_library *library = at->library;
+    Dwarf_Off offset;
     if (at->form == DW_FORM_ref_sig8)
         return find_signature(at);
-    Dwarf_Off offset;
-    if (!mt_library_found(at->library,
-                          dwarf_global_formref(at->handle, &offset, &at->library->error)))
+    if (at->form == DW_FORM_ref_sup4 || at->form == DW_FORM_ref_sup8)
+        return read_supplement_offset(at, &offset) ? offset | MT_DIE_IN_SUPPLEMENT : 0;
+    if (!mt_library_found(library, dwarf_global_formref(at->handle, &offset, &library->error)) ||
+        !mt_library_expect(library, offset && !(offset & PLACE_BITS)))
         return 0;
-    at->library->faults += !offset;
-    if (at->form == DW_FORM_GNU_ref_alt || at->form == DW_FORM_ref_sup4 ||
-        at->form == DW_FORM_ref_sup8)
+    if (at->form == DW_FORM_GNU_ref_alt)
         return offset | MT_DIE_IN_SUPPLEMENT;
     return offset |
            (at->owner & (at->form == DW_FORM_ref_addr ? MT_DIE_IN_SUPPLEMENT : PLACE_BITS));
@@ -98,19 +111,15 @@ static uint64_t read_reference(const struct attribute *at)
 /* A supplement may hold nothing but strings, and then libdwarf does not open it. */
 static const char *read_supplement_string(const struct attribute *at)
 {
+    struct mt_library *library = at->library;
     const struct mt_library *supplement = &at->dies->supplement;
     Dwarf_Off offset;
-    if (!mt_library_found(at->library,
-                          dwarf_global_formref(at->handle, &offset, &at->library->error)))
+    if (!mt_library_found(library, dwarf_global_formref(at->handle, &offset, &library->error)))
         return "";
-    for (size_t i = 0; i < supplement->section_count; i++) {
-        struct mt_str rest = mt_str_tail(supplement->sections[i].content, offset);
-        if (strcmp(supplement->sections[i].name, ".debug_str") == 0 &&
-            mt_paged_file_load_string(&supplement->file->paged, rest) != MT_STR_NOWHERE)
-            return rest.data;
-    }
-    at->library->faults++;
-    return "";
+    struct mt_str rest = mt_str_tail(mt_library_content(supplement, ".debug_str"), offset);
+    bool ends =
+        rest.size && mt_paged_file_load_string(&supplement->file->paged, rest) != MT_STR_NOWHERE;
+    return mt_library_expect(library, ends) ? rest.data : "";
 }
 
 static const char *read_string(const struct attribute *at)
@@ -135,7 +144,9 @@ static struct mt_die_number read_block(const struct attribute *at)
     struct mt_die_number number = {.form = MT_NUMBER_OTHER};
     Dwarf_Block *block;
     if (mt_library_found(at->library, dwarf_formblock(at->handle, &block, &at->library->error))) {
-        number = (struct mt_die_number){MT_NUMBER_BLOCK, 0, {block->bl_data, block->bl_len}};
+        struct mt_str bytes = {block->bl_data, block->bl_len};
+        if (mt_library_expect(at->library, mt_library_holds(at->library, bytes)))
+            number = (struct mt_die_number){MT_NUMBER_BLOCK, 0, bytes};
         dwarf_dealloc(at->library->handle, block, DW_DLA_BLOCK);
     }
     return number;
@@ -240,7 +251,7 @@ static void read_attributes(struct mt_dies *dies, Dwarf_Die handle, struct mt_di
     if (!mt_library_ok(library, dwarf_attrlist(handle, &list, &count, &library->error)))
         return;
     for (Dwarf_Signed i = 0; i < count; i++) {
-        struct attribute at = {dies, library, die->key, list[i], 0};
+        struct attribute at = {dies, library, die->key, handle, list[i], 0};
         Dwarf_Half name;
         if (mt_library_found(library, dwarf_whatattr(list[i], &name, &library->error)) &&
             mt_library_found(library, dwarf_whatform(list[i], &at.form, &library->error)))
@@ -303,12 +314,13 @@ struct mt_error *mt_die_children(struct mt_dies *dies, uint64_t key, struct mt_d
         handle = next;
         uint64_t previous = key;
         key = key_of(library, handle, key & PLACE_BITS);
-        library->faults += key <= previous; /* a damaged DW_AT_sibling may lead back */
-        if (key <= previous || (error = MT_VEC_PUSH(&children->all, key)))
+        /* A damaged DW_AT_sibling may lead back. */
+        if (!mt_library_expect(library, key > previous))
             break;
-        more = mt_library_ok(library,
-                             dwarf_siblingof_b(library->handle, handle, !(key & MT_DIE_IN_TYPES),
-                                               &next, &library->error));
+        error = MT_VEC_PUSH(&children->all, key);
+        more = !error && mt_library_ok(library, dwarf_siblingof_b(library->handle, handle,
+                                                                  !(key & MT_DIE_IN_TYPES), &next,
+                                                                  &library->error));
     }
     dwarf_dealloc_die(handle);
     return error;

@@ -29,17 +29,6 @@ static struct mt_str block_at(Dwarf_Unsigned pointer, Dwarf_Unsigned size)
     return (struct mt_str){(const char *)(uintptr_t)pointer, size}; /* NOLINT(*-int-to-ptr) */
 }
 
-static bool is_in_a_section(const struct mt_library *library, struct mt_str block)
-{
-    for (size_t i = 0; i < library->section_count; i++) {
-        struct mt_str content = library->sections[i].content;
-        size_t offset = (uintptr_t)block.data - (uintptr_t)content.data;
-        if (offset <= content.size && block.size <= content.size - offset)
-            return true;
-    }
-    return false;
-}
-
 static bool read_op(struct mt_library *library, Dwarf_Die die, Dwarf_Locdesc_c ops, size_t index,
                     struct mt_dwarf_op *op)
 {
@@ -73,8 +62,7 @@ static bool read_op(struct mt_library *library, Dwarf_Die die, Dwarf_Locdesc_c o
     default:
         return true;
     }
-    return mt_library_found(library,
-                            is_in_a_section(library, op->block) ? DW_DLV_OK : DW_DLV_NO_ENTRY);
+    return mt_library_expect(library, mt_library_holds(library, op->block));
 }
 
 static struct mt_error *copy_ops(struct mt_library *library, Dwarf_Die die,
@@ -101,7 +89,7 @@ struct mt_error *mt_expression_of_bytes(struct mt_library *library, struct mt_st
     Dwarf_Loc_Head_c list;
     Dwarf_Unsigned count;
     int result = DW_DLV_NO_ENTRY;
-    if (bytes.size && is_in_a_section(library, bytes))
+    if (bytes.size && mt_library_holds(library, bytes))
         result = dwarf_loclist_from_expr_c(library->handle, (Dwarf_Ptr)bytes.data, bytes.size,
                                            mt_library_address_size(library), OFFSET_SIZE, VERSION,
                                            &list, &count, &library->error);
@@ -132,6 +120,23 @@ static void choose_entry(struct mt_library *library, Dwarf_Loc_Head_c list, Dwar
     }
 }
 
+/* libdwarf 20210528 does not always check the offset of a list of DWARF 5. */
+static bool check_list_offset(struct mt_library *library, Dwarf_Die die, Dwarf_Attribute attribute)
+{
+    Dwarf_Half form, version, offset_size;
+    Dwarf_Off offset;
+    if (!mt_library_found(library, dwarf_whatform(attribute, &form, &library->error)) ||
+        !mt_library_found(library, dwarf_get_version_of_die(die, &version, &offset_size)))
+        return false;
+    if (version < 5 || form == DW_FORM_exprloc || form == DW_FORM_loclistx ||
+        form == DW_FORM_block || form == DW_FORM_block1 || form == DW_FORM_block2 ||
+        form == DW_FORM_block4)
+        return true;
+    return mt_library_expect(library, form == DW_FORM_sec_offset) &&
+           mt_library_found(library, dwarf_global_formref(attribute, &offset, &library->error)) &&
+           mt_library_expect(library, offset < mt_library_content(library, ".debug_loclists").size);
+}
+
 struct mt_error *mt_expression_of_attribute(struct mt_library *library, Dwarf_Die die,
                                             Dwarf_Attribute attribute, uint64_t address,
                                             struct mt_arena *arena, struct mt_dwarf_expression *out)
@@ -139,7 +144,8 @@ struct mt_error *mt_expression_of_attribute(struct mt_library *library, Dwarf_Di
     *out = (struct mt_dwarf_expression){0};
     Dwarf_Loc_Head_c list;
     Dwarf_Unsigned count;
-    if (!mt_library_ok(library, dwarf_get_loclist_c(attribute, &list, &count, &library->error)))
+    if (!check_list_offset(library, die, attribute) ||
+        !mt_library_ok(library, dwarf_get_loclist_c(attribute, &list, &count, &library->error)))
         return NULL;
     struct list_entry entry;
     choose_entry(library, list, count, address, &entry);

@@ -1,12 +1,10 @@
 #include "debug/frames.h"
 
 #include "debug/expressions.h"
+#include "debug/frame_program.h"
 
-/* libdwarf refuses an entry that names a register beyond its table. IAR's name all of Arm's. */
-enum { COLUMNS = 400 };
-
-/* libdwarf puts these in the place of a register's number. */
-enum { NO_RULE = 0xFF00, SAME_VALUE, UNDEFINED_VALUE, THE_CFA };
+/* These take the place of a register's number in a rule. */
+enum { SAME_VALUE = 0xFF00, NO_RULE, UNDEFINED_VALUE, THE_CFA };
 
 enum { ARM_S0 = 64, ARM_D0 = 256, ARM_DOUBLES_WITH_HALVES = 16 };
 
@@ -53,8 +51,8 @@ static struct mt_error *open_table(struct mt_frame_table *table)
     mt_library_open(library, table->file, names);
     if (!library->handle)
         return NULL;
-    dwarf_set_frame_rule_table_size(library->handle, COLUMNS);
-    dwarf_set_frame_rule_initial_value(library->handle, NO_RULE);
+    dwarf_set_frame_rule_table_size(library->handle, MT_FRAME_COLUMNS);
+    dwarf_set_frame_rule_initial_value(library->handle, SAME_VALUE);
     dwarf_set_frame_same_value(library->handle, SAME_VALUE);
     dwarf_set_frame_undefined_value(library->handle, UNDEFINED_VALUE);
     dwarf_set_frame_cfa_value(library->handle, THE_CFA);
@@ -136,22 +134,44 @@ static struct mt_error *convert_row(struct mt_frame_table *table, const Dwarf_Re
     return NULL;
 }
 
-static bool read_return_register(struct mt_library *library, Dwarf_Fde fde, unsigned *number)
+static bool check_program(struct mt_library *library, const void *bytes, size_t size,
+                          bool *declared_same)
+{
+    struct mt_str program = {bytes, size};
+    return mt_library_expect(
+        library,
+        mt_library_holds(library, program) &&
+            mt_frame_program_check(program, mt_library_address_size(library), declared_same));
+}
+
+static bool check_fde(struct mt_library *library, Dwarf_Fde fde, bool *declared_same)
+{
+    mt_library_bytes program;
+    Dwarf_Unsigned size;
+    return mt_library_found(library,
+                            dwarf_get_fde_instr_bytes(fde, &program, &size, &library->error)) &&
+           check_program(library, program, size, declared_same);
+}
+
+static bool check_cie(struct mt_library *library, Dwarf_Fde fde, unsigned *return_register,
+                      bool *declared_same)
 {
     Dwarf_Cie cie;
-    Dwarf_Unsigned size;
+    Dwarf_Unsigned length, code_factor, size;
     Dwarf_Small version;
     char *augmentation;
-    Dwarf_Signed factor;
-    Dwarf_Half column = 0, offset_size;
-    mt_library_bytes instructions;
-    bool found =
-        mt_library_found(library, dwarf_get_cie_of_fde(fde, &cie, &library->error)) &&
-        mt_library_found(library, dwarf_get_cie_info_b(cie, &size, &version, &augmentation, &size,
-                                                       &factor, &column, &instructions, &size,
-                                                       &offset_size, &library->error));
-    *number = column;
-    return found;
+    Dwarf_Signed data_factor;
+    Dwarf_Half column, offset_size;
+    mt_library_bytes program;
+    if (!mt_library_found(library, dwarf_get_cie_of_fde(fde, &cie, &library->error)) ||
+        !mt_library_found(library,
+                          dwarf_get_cie_info_b(cie, &length, &version, &augmentation, &code_factor,
+                                               &data_factor, &column, &program, &size, &offset_size,
+                                               &library->error)))
+        return false;
+    *return_register = column;
+    return mt_library_expect(library, column < MT_DWARF_REGISTERS) &&
+           check_program(library, program, size, declared_same);
 }
 
 static struct mt_error *read_rules(struct mt_frame_table *table, const struct mt_range *range,
@@ -160,19 +180,23 @@ static struct mt_error *read_rules(struct mt_frame_table *table, const struct mt
     struct mt_library *library = &table->library;
     size_t faults = library->faults;
     Dwarf_Fde handle = table->fdes[range->first];
-    Dwarf_Regtable_Entry3 columns[COLUMNS] = {0};
-    Dwarf_Regtable3 row = {.rt3_reg_table_size = COLUMNS, .rt3_rules = columns};
+    Dwarf_Regtable_Entry3 columns[MT_FRAME_COLUMNS] = {0};
+    Dwarf_Regtable3 row = {.rt3_reg_table_size = MT_FRAME_COLUMNS, .rt3_rules = columns};
+    bool declared_same[MT_FRAME_COLUMNS] = {0};
     Dwarf_Addr row_address;
     struct fde fde;
     *rules = (struct mt_frame_rules){.function_begin = range->begin, .function_end = range->end};
     if (!read_fde(table, range->first, &fde) ||
-        !read_return_register(library, handle, &rules->return_register) ||
+        !check_cie(library, handle, &rules->return_register, declared_same) ||
+        !check_fde(library, handle, declared_same) ||
         !mt_library_found(
             library, dwarf_get_fde_info_for_all_regs3(handle, fde.begin + (address - range->begin),
                                                       &row, &row_address, &library->error)))
         return NULL;
+    for (size_t i = 0; i < MT_FRAME_COLUMNS; i++)
+        if (columns[i].dw_regnum == SAME_VALUE && !declared_same[i])
+            columns[i].dw_regnum = NO_RULE;
     MT_TRY(convert_row(table, &row, rules));
-    library->faults += rules->return_register >= MT_DWARF_REGISTERS;
     *found = library->faults == faults &&
              (rules->cfa.kind == MT_RULE_IN_REGISTER || rules->cfa.kind == MT_RULE_IS_EXPRESSION);
     return NULL;

@@ -142,7 +142,8 @@ struct mt_str mt_library_rule_block(const Dwarf_Regtable_Entry3 *rule)
 #endif
 
 /* libdwarf 20210528 frees memory twice if a header of .debug_loclists or .debug_rnglists is
- * damaged. It is never given the latter, because lib/symbol reads the ranges. */
+ * damaged, and follows the offsets there unchecked. It never gets the latter, which lib/symbol
+ * reads. */
 static bool has_sound_list_headers(struct mt_library *library, struct mt_str content)
 {
     mt_paged_file_load(&library->file->paged, content);
@@ -153,7 +154,10 @@ static bool has_sound_list_headers(struct mt_library *library, struct mt_str con
         uint64_t version = mt_form_uint(&encoding, &table, 2);
         uint8_t address_size = mt_cursor_u8(&table);
         uint8_t segment_size = mt_cursor_u8(&table);
-        mt_cursor_bytes(&table, mt_form_uint(&encoding, &table, 4) * encoding.offset_size);
+        uint64_t count = mt_form_uint(&encoding, &table, 4);
+        for (size_t size = table.rest.size; count && !table.failed; count--)
+            if (mt_form_uint(&encoding, &table, encoding.offset_size) >= size)
+                return false;
         if (section.failed || table.failed || version != 5 || segment_size ||
             address_size != mt_library_address_size(library))
             return false;
@@ -223,4 +227,29 @@ bool mt_library_found(struct mt_library *library, int result)
 {
     library->faults += result == DW_DLV_NO_ENTRY;
     return mt_library_ok(library, result);
+}
+
+bool mt_library_expect(struct mt_library *library, bool condition)
+{
+    library->faults += !condition;
+    return condition;
+}
+
+struct mt_str mt_library_content(const struct mt_library *library, const char *name)
+{
+    for (size_t i = 0; i < library->section_count; i++)
+        if (strcmp(library->sections[i].name, name) == 0)
+            return library->sections[i].content;
+    return MT_STR("");
+}
+
+bool mt_library_holds(const struct mt_library *library, struct mt_str block)
+{
+    for (size_t i = 0; i < library->section_count; i++) {
+        struct mt_str content = library->sections[i].content;
+        size_t offset = (uintptr_t)block.data - (uintptr_t)content.data;
+        if (offset <= content.size && block.size <= content.size - offset)
+            return true;
+    }
+    return false;
 }

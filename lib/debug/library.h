@@ -51,6 +51,15 @@ bool mt_library_ok(struct mt_library *library, int result);
 /* The same for a call that must find what it looks for. */
 bool mt_library_found(struct mt_library *library, int result);
 
+/* Returns the condition, which counts as a fault if it is false. */
+bool mt_library_expect(struct mt_library *library, bool condition);
+
+/* Returns a section, which is empty if it is absent. It may not be loaded yet. */
+struct mt_str mt_library_content(const struct mt_library *library, const char *name);
+
+/* Whether a block that libdwarf gave lies within one section. It does not check all of them. */
+bool mt_library_holds(const struct mt_library *library, struct mt_str block);
+
 bool mt_library_is_big_endian(const struct mt_library *library);
 uint8_t mt_library_address_size(const struct mt_library *library);
 

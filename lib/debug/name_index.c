@@ -8,6 +8,8 @@ enum { MAX_ORIGIN_LINKS = 16, MAX_NESTING = 64 };
 
 struct scan {
     struct mt_name_index *index;
+    struct mt_units type_units;
+    struct mt_units type_section;
     MT_VEC(uint32_t) parents; /* one for each level of nesting */
 };
 
@@ -36,7 +38,7 @@ static uint64_t origin_of(const struct mt_unit *unit, uint64_t place, struct mt_
     case DW_FORM_GNU_ref_alt:
         return value.number | MT_DIE_IN_SUPPLEMENT;
     case DW_FORM_ref_addr:
-        return value.number | place;
+        return value.number | (place & MT_DIE_IN_SUPPLEMENT);
     default:
         return (unit->offset + value.number) | place;
     }
@@ -49,6 +51,7 @@ static struct mt_error *scan_unit(struct scan *scan, struct mt_unit *unit, uint6
     MT_TRY(mt_unit_open(unit));
     MT_TRY(mt_unit_root(unit, &entry));
     bool with_members = may_have_static_members(entry.at[MT_AT_LANGUAGE].number);
+    index->has_split_units |= entry.at[MT_AT_DWO_NAME].form != 0;
     uint32_t root = (uint32_t)index->all.count + 1;
     struct mt_cursor cursor = mt_cursor_at(unit->bytes, unit->root_offset);
     scan->parents.count = 0;
@@ -61,8 +64,7 @@ static struct mt_error *scan_unit(struct scan *scan, struct mt_unit *unit, uint6
             continue;
         }
         uint32_t tag = abbrev->tag;
-        if (offset == unit->root_offset || tag == DW_TAG_namespace ||
-            (tag == DW_TAG_subprogram && abbrev->has_children) ||
+        if (offset == unit->root_offset || tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
             (is_searched(tag) && (with_members || tag != DW_TAG_member))) {
             mt_unit_read(unit, &cursor, abbrev, &entry);
             if (cursor.failed)
@@ -90,6 +92,27 @@ static struct mt_error *scan_file(struct scan *scan, struct mt_units *units, uin
     for (size_t i = 0; units && i < units->all.count; i++)
         MT_TRY(scan_unit(scan, &units->all.items[i], place));
     return NULL;
+}
+
+/* Visits the units in the order of their keys. Type units lie between the others. */
+static struct mt_error *scan_all(struct scan *scan)
+{
+    struct mt_units *units = scan->index->units;
+    struct mt_units *types = &scan->type_units;
+    *types = (struct mt_units){.sections = units->sections, .choice = MT_TYPE_UNITS};
+    scan->type_section = (struct mt_units){.sections = units->sections, .choice = MT_TYPE_SECTION};
+    scan->type_section.sections.of[MT_DEBUG_INFO] = scan->index->type_section;
+    MT_TRY(mt_units_read(types, NULL));
+    MT_TRY(mt_units_read(&scan->type_section, NULL));
+    for (size_t i = 0, j = 0; i < units->all.count || j < types->all.count;) {
+        bool type_is_next =
+            i == units->all.count ||
+            (j < types->all.count && types->all.items[j].offset < units->all.items[i].offset);
+        MT_TRY(scan_unit(scan, type_is_next ? &types->all.items[j++] : &units->all.items[i++], 0));
+    }
+    MT_TRY(scan_file(scan, &scan->type_section, MT_DIE_IN_TYPES));
+    units->damaged |= types->damaged || scan->type_section.damaged;
+    return scan_file(scan, units->supplement, MT_DIE_IN_SUPPLEMENT);
 }
 
 static void inherit(struct mt_name_index *index, struct mt_named *item)
@@ -125,9 +148,9 @@ struct mt_error *mt_name_index_build(struct mt_name_index *index)
         return NULL;
     index->built = true;
     struct scan scan = {.index = index};
-    struct mt_error *error = scan_file(&scan, index->units, 0);
-    if (!error)
-        error = scan_file(&scan, index->units->supplement, MT_DIE_IN_SUPPLEMENT);
+    struct mt_error *error = scan_all(&scan);
+    mt_units_deinit(&scan.type_units);
+    mt_units_deinit(&scan.type_section);
     MT_VEC_FREE(&scan.parents);
     if (!error)
         error = link_names(index);

@@ -21,11 +21,13 @@ struct mt_named {
     uint32_t next;     /* with the same hash of the name */
 };
 
-/* The caller sets the first two members, which are borrowed, and zeroes the rest. */
+/* The caller sets the first three members, which are borrowed, and zeroes the rest. */
 struct mt_name_index {
     const struct mt_context *context;
     struct mt_units *units;
+    struct mt_str type_section; /* .debug_types */
     bool built;
+    bool has_split_units;        /* whose DIEs are in .dwo or .dwp files, and are left out */
     MT_VEC(struct mt_named) all; /* by key */
     struct mt_map by_hash;
 };

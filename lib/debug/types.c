@@ -222,7 +222,7 @@ static struct mt_error *find_definition(struct mt_types *types, const struct mt_
             continue;
         struct mt_die die;
         mt_die_read(types->dies, item->key, &die);
-        if (!die.tag || die.is_declaration)
+        if (!die.tag || die.is_declaration || die.signature)
             continue;
         if (*key && die.byte_size.value != size) {
             *key = 0;

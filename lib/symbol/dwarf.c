@@ -336,7 +336,8 @@ struct mt_error *mt_dwarf_entries_at(struct mt_dwarf *dwarf, uint64_t address,
     entries->offsets.count = 0;
     struct place place;
     MT_TRY(find_place(dwarf, address, &place));
-    if (!place.scope || place.tables->scopes.unit->skeleton)
+    entries->are_split = place.scope && place.tables->scopes.unit->skeleton;
+    if (!place.scope || entries->are_split)
         return NULL;
     for (const struct mt_code_scope *scope = place.scope; scope;
          scope = caller_of(place.tables, scope))

@@ -31,10 +31,11 @@ struct mt_error *mt_dwarf_locate(struct mt_dwarf *dwarf, uint64_t address,
 
 struct mt_dwarf_entries {
     MT_VEC(uint64_t) offsets; /* in .debug_info; the caller frees them */
+    bool are_split;           /* they are in a .dwo or .dwp file, and so `offsets` is empty */
 };
 
 /* Replaces `entries` with those of the functions that mt_dwarf_locate() gives, in the same order.
- * There are none if they are in a .dwo or .dwp file. */
+ */
 struct mt_error *mt_dwarf_entries_at(struct mt_dwarf *dwarf, uint64_t address,
                                      struct mt_dwarf_entries *entries);
 

@@ -8,11 +8,11 @@ enum { MAX_ORIGIN_LINKS = 16 };
 /* This much of each unit is always loaded. It holds the header, and most often the first entry. */
 enum { HEAD_BYTES = 256 };
 
-/* Returns false for a damaged unit, and for a type unit, which describes no code. */
+/* Returns false for a damaged unit, and for one of a kind that was not chosen. */
 static bool read_header(struct mt_unit *unit, struct mt_cursor *body)
 {
     struct mt_encoding *encoding = &unit->encoding;
-    uint8_t type = DW_UT_compile;
+    uint8_t type = unit->file->choice == MT_TYPE_SECTION ? DW_UT_type : DW_UT_compile;
     encoding->version = (uint16_t)mt_form_uint(encoding, body, 2);
     if (encoding->version >= 5) {
         type = mt_cursor_u8(body);
@@ -23,10 +23,13 @@ static bool read_header(struct mt_unit *unit, struct mt_cursor *body)
         encoding->address_size = mt_cursor_u8(body);
     if (type == DW_UT_skeleton || type == DW_UT_split_compile)
         unit->dwo_id = mt_form_uint(encoding, body, 8);
+    bool is_type = type == DW_UT_type || type == DW_UT_split_type;
+    if (is_type)
+        mt_cursor_bytes(body, 8U + encoding->offset_size); /* the type's signature and offset */
     unit->root_offset = unit->bytes.size - body->rest.size;
     body->failed |= encoding->version < 2 || encoding->version > 5 || encoding->address_size < 2 ||
                     encoding->address_size > 8 || type < DW_UT_compile || type > DW_UT_split_type;
-    return !body->failed && type != DW_UT_type && type != DW_UT_split_type;
+    return !body->failed && is_type == (unit->file->choice != MT_CODE_UNITS);
 }
 
 /* A split unit has no base attributes: its tables start right after their section headers. */

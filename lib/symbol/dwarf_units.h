@@ -29,11 +29,19 @@ struct mt_unit {
     struct mt_abbreviations abbreviations; /* empty until mt_unit_open() */
 };
 
-/* The units of one file. The caller sets `sections` and zeroes the rest. Each unit points back to
- * this struct, so it must stay at the same address after mt_units_read(). */
+enum mt_unit_choice {
+    MT_CODE_UNITS,   /* all but type units */
+    MT_TYPE_UNITS,   /* those of DWARF 5 */
+    MT_TYPE_SECTION, /* those of DWARF 4; the caller puts .debug_types in the place of .debug_info
+                      */
+};
+
+/* The units of one file. The caller sets `sections` and `choice`, and zeroes the rest. Each unit
+ * points back to this struct, so it must stay at the same address after mt_units_read(). */
 struct mt_units {
     struct mt_debug_sections sections;
-    MT_VEC(struct mt_unit) all;  /* by offset, without type units */
+    enum mt_unit_choice choice;
+    MT_VEC(struct mt_unit) all;  /* by offset */
     struct mt_units *supplement; /* what dwz -m moved to another file; NULL if that is not open */
     bool damaged;
     bool needs_supplement; /* a name is in that file, and it is not open */
