@@ -39,6 +39,17 @@ bool mt_device_word(const struct mt_device *device, uint64_t address, uint32_t *
     return true;
 }
 
+bool mt_device_is_ram(const struct mt_device *device, uint32_t address)
+{
+    if (mt_memory_at(&device->memory, address).size)
+        return true;
+    struct mt_loaded_section section;
+    for (size_t at = 0; mt_image_next_section(device->program->image, &at, &section);)
+        if (section.writable && address - section.address < section.size)
+            return true;
+    return false;
+}
+
 struct mt_error *mt_device_note(struct mt_device *device, const char *format, ...)
 {
     struct mt_buf text = {0};

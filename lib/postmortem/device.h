@@ -47,6 +47,9 @@ static inline bool mt_is_fault_exception(uint32_t status)
 bool mt_device_read(const struct mt_device *device, uint64_t address, void *out, size_t size);
 bool mt_device_word(const struct mt_device *device, uint64_t address, uint32_t *word);
 
+/* Whether the input has this address, or the program has a variable there. */
+bool mt_device_is_ram(const struct mt_device *device, uint32_t address);
+
 /* Keeps a sentence about something that was skipped, guessed or absent, once. */
 struct mt_error *mt_device_note(struct mt_device *device, const char *format, ...) MT_PRINTF(2, 3);
 

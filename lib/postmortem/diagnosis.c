@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/cursor.h"
 #include "base/utf8.h"
 #include "crash/signature.h"
 #include "postmortem/instruction.h"
@@ -37,7 +36,6 @@ struct evidence {
     const struct mt_thread *thread;      /* the running one, or NULL */
     const struct mt_call_frame *faulted; /* NULL if the faulting instruction is not known */
     struct mt_operation operation;
-    bool left_code; /* the PC is not in the program */
 };
 
 /* Of several, the outermost counts, because a failed assertion goes on to call abort(). */
@@ -61,34 +59,14 @@ static struct evidence gather(const struct mt_device *device, const struct mt_th
     if (call->frame->found_by != MT_BY_REGISTERS && call->frame->found_by != MT_BY_EXCEPTION_FRAME)
         return evidence;
     evidence.faulted = call;
-    uint32_t pc = call->frame->registers.values[MT_PC];
-    evidence.left_code =
-        !call->location.function.size && (!pc || !mt_image_is_code(device->program->image, pc));
-    unsigned char bytes[4] = {0};
-    if (evidence.left_code || !mt_device_read(device, pc, bytes, 2))
-        return evidence;
-    mt_device_read(device, pc + 2, bytes + 2, 2);
-    uint32_t code = mt_cursor_u32(&(struct mt_cursor){.rest = {(char *)bytes, sizeof bytes}});
-    evidence.operation =
-        mt_operation_decode(device->program->processor, code, &call->frame->registers);
+    evidence.operation = mt_operation_at(device, &call->frame->registers);
     return evidence;
-}
-
-static bool is_ram(const struct mt_device *device, uint32_t address)
-{
-    if (mt_memory_at(&device->memory, address).size)
-        return true;
-    struct mt_loaded_section section;
-    for (size_t at = 0; mt_image_next_section(device->program->image, &at, &section);)
-        if (section.writable && address - section.address < section.size)
-            return true;
-    return false;
 }
 
 static bool is_just_below_ram(const struct mt_device *device, uint32_t address)
 {
     for (uint32_t above = OVERFLOW_STEP; above <= OVERFLOW_REACH; above += OVERFLOW_STEP)
-        if (is_ram(device, address + above))
+        if (mt_device_is_ram(device, address + above))
             return true;
     return false;
 }
@@ -125,9 +103,10 @@ static bool has_overflowed(const struct evidence *evidence, struct mt_fault_mean
                   fault.access == MT_WRITES;
     bool lost_frame = fault.traits & MT_FAULT_VAGUE && !evidence->faulted &&
                       evidence->device->program->processor == MT_CORTEX_M &&
-                      !is_ram(evidence->device, sp);
+                      !mt_device_is_ram(evidence->device, sp);
     return (fault.traits & MT_FAULT_STACKING || pushes || lost_frame ||
-            (is_near && fault.access == MT_WRITES && !is_ram(evidence->device, fault.address))) &&
+            (is_near && fault.access == MT_WRITES &&
+             !mt_device_is_ram(evidence->device, fault.address))) &&
            is_just_below_ram(evidence->device, sp);
 }
 
@@ -137,8 +116,8 @@ static void refine(const struct evidence *evidence, struct mt_diagnosis *diagnos
     struct mt_fault_meaning *fault = &diagnosis->fault;
     struct mt_operation operation = evidence->operation;
     bool is_vague = fault->traits & MT_FAULT_VAGUE;
-    bool misaligned = operation.has_address && operation.address % operation.alignment;
-    if (evidence->left_code || (fault->access == MT_FETCHES && evidence->faulted)) {
+
+    if (evidence->operation.is_wild || (fault->access == MT_FETCHES && evidence->faulted)) {
         if (!fault->has_address)
             fault->address = evidence->faulted->frame->registers.values[MT_PC];
         fault->has_address = true;
@@ -153,9 +132,8 @@ static void refine(const struct evidence *evidence, struct mt_diagnosis *diagnos
         if (!fault->has_address)
             fault->address = operation.address;
         fault->has_address |= operation.has_address;
-    } else if (is_vague && operation.has_address &&
-               (misaligned || operation.uses_stack ||
-                !is_ram(evidence->device, operation.address))) {
+    } else if (is_vague &&
+               (operation.is_suspect || (operation.has_address && operation.uses_stack))) {
         fault->access = operation.access;
         fault->address = operation.address;
         fault->has_address = diagnosis->estimated = true;
@@ -222,11 +200,11 @@ static void put_caveats(struct mt_buf *text, const struct evidence *evidence,
                         const struct mt_diagnosis *diagnosis)
 {
     struct mt_fault_meaning fault = diagnosis->fault;
-    if (evidence->left_code && fault.address)
+    if (evidence->operation.is_wild && fault.address)
         mt_buf_puts(
             text,
             " That is not in the program, so a function pointer or a return address is corrupt.");
-    else if (evidence->left_code)
+    else if (evidence->operation.is_wild)
         mt_buf_puts(text, " A null function pointer was called, or a return address was zeroed.");
     else if (fault.has_address && fault.address < NULL_REACH)
         mt_buf_puts(text, " That address suggests a null pointer.");
@@ -239,11 +217,12 @@ static void put_caveats(struct mt_buf *text, const struct evidence *evidence,
                     "some instructions before it.");
     if (fault.traits & MT_FAULT_STACKING)
         mt_buf_puts(text, " The processor could not save its registers on the stack.");
-    if (diagnosis->estimated)
-        mt_buf_puts(
-            text,
-            " The input has no fault status registers, so this is what the instruction at the "
-            "fault does; after an imprecise fault, that instruction is a later one.");
+    if (diagnosis->estimated && evidence->device->program->processor == MT_RV32)
+        mt_buf_puts(text, " The input has no mcause, so this is inferred from the instruction; an "
+                          "interrupt just before it would look the same.");
+    else if (diagnosis->estimated)
+        mt_buf_puts(text, " The input has no fault status registers, so this is inferred from the "
+                          "instruction, which after an imprecise fault would be a later one.");
 }
 
 static void describe_failure(const struct evidence *evidence, const char *reason, size_t index,
@@ -262,13 +241,14 @@ static void describe_failure(const struct evidence *evidence, const char *reason
         put_context(&diagnosis->text, evidence, diagnosis->culprit);
     }
     mt_buf_char(&diagnosis->text, '.');
+    diagnosis->first_sentence = diagnosis->text.size;
 }
 
 static void describe_fault(const struct evidence *evidence, struct mt_diagnosis *diagnosis)
 {
     struct mt_buf *text = &diagnosis->text;
     const struct mt_thread *thread = evidence->thread;
-    size_t first = evidence->left_code;
+    size_t first = evidence->operation.is_wild;
     diagnosis->culprit =
         thread && first < thread->calls.list.count ? &thread->calls.list.items[first] : NULL;
     bool overflowed = has_overflowed(evidence, diagnosis->fault);
@@ -278,7 +258,7 @@ static void describe_fault(const struct evidence *evidence, struct mt_diagnosis 
         mt_buf_puts(text, overflowed ? ": " : "");
         mt_fault_meaning_put(text, diagnosis->fault);
     }
-    put_place(text, evidence->left_code ? "after a call in" : "in", diagnosis->culprit);
+    put_place(text, evidence->operation.is_wild ? "after a call in" : "in", diagnosis->culprit);
     if (overflowed && !(evidence->faulted && evidence->faulted->frame->in_handler))
         diagnosis->overflowed = thread;
     if (overflowed)
@@ -286,6 +266,7 @@ static void describe_fault(const struct evidence *evidence, struct mt_diagnosis 
     else
         put_context(text, evidence, diagnosis->culprit);
     mt_buf_char(text, '.');
+    diagnosis->first_sentence = text->size;
     put_caveats(text, evidence, diagnosis);
 }
 
@@ -303,8 +284,10 @@ static void add_overflowed_tasks(const struct mt_threads *threads, struct mt_dia
         mt_buf_puts(text, text->size ? " Also, " : "");
         put_task(text, mt_thread_name(thread));
         mt_buf_printf(text, " overflowed its stack%s.", reason ? ", which may be the cause" : "");
-        if (!reason)
+        if (!diagnosis->fault.reason) {
             diagnosis->fault.reason = STACK_OVERFLOW;
+            diagnosis->first_sentence = text->size;
+        }
     }
 }
 
@@ -313,6 +296,10 @@ struct mt_error *mt_diagnose(const struct mt_device *device, const struct mt_thr
 {
     struct evidence evidence = gather(device, threads);
     diagnosis->fault = mt_fault_status_explain(&threads->fault);
+    if (threads->in_unknown_trap) {
+        diagnosis->fault = (struct mt_fault_meaning){.reason = "trap", .traits = MT_FAULT_VAGUE};
+        diagnosis->estimated = true;
+    }
     if (diagnosis->fault.reason)
         refine(&evidence, diagnosis);
     /* A failure function may end in a deliberate fault of any kind, such as a write to address 0.

@@ -10,6 +10,7 @@ struct mt_diagnosis {
     struct mt_fault_meaning fault;
     bool estimated;     /* the reason or the address comes from the instruction, not a register */
     struct mt_buf text; /* one or more sentences, with the device's text made printable */
+    size_t first_sentence; /* its size */
     /* The innermost call that is not part of reporting the failure, or NULL if there is none.
      * Without a fault, it is where the device was stopped. */
     const struct mt_call_frame *culprit;

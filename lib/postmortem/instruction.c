@@ -1,5 +1,7 @@
 #include "postmortem/instruction.h"
 
+#include "base/cursor.h"
+
 enum { ARM_PC = 15, NO_INDEX = MT_REGISTERS, RV_FIRST_COMPRESSED = 8 };
 
 /* An access at base + (index << shift) + offset. */
@@ -174,5 +176,28 @@ struct mt_operation mt_operation_decode(enum mt_processor processor, uint32_t co
     struct mt_operation operation = operation_of(processor, riscv_access(code), registers);
     /* ebreak and unimp, each in both sizes */
     operation.is_trap = code == 0x00100073 || half == 0x9002 || code == 0xC0001073 || !half;
+    return operation;
+}
+
+struct mt_operation mt_operation_at(const struct mt_device *device,
+                                    const struct mt_registers *registers)
+{
+    uint32_t pc = registers->values[MT_PC];
+    char bytes[4] = {0};
+    /* A Cortex-M often has its vector table at 0, in the same section as its code. */
+    bool is_null = !pc && device->program->processor == MT_CORTEX_M;
+    if (is_null || !mt_image_is_code(device->program->image, pc))
+        return (struct mt_operation){.is_wild = true};
+    if (!mt_device_read(device, pc, bytes, 2))
+        return (struct mt_operation){0};
+    mt_device_read(device, pc + 2, bytes + 2, 2);
+    uint32_t code = mt_cursor_u32(&(struct mt_cursor){.rest = {bytes, sizeof bytes}});
+    struct mt_operation operation =
+        mt_operation_decode(device->program->processor, code, registers);
+    bool reads_program =
+        operation.access == MT_READS && mt_device_read(device, operation.address, bytes, 1);
+    operation.is_suspect =
+        operation.has_address && (operation.address % operation.alignment ||
+                                  !(reads_program || mt_device_is_ram(device, operation.address)));
     return operation;
 }

@@ -3,8 +3,7 @@
 #ifndef MT_POSTMORTEM_INSTRUCTION_H
 #define MT_POSTMORTEM_INSTRUCTION_H
 
-#include "crash/fault_status.h"
-#include "postmortem/registers.h"
+#include "postmortem/device.h"
 
 struct mt_operation {
     enum mt_access access; /* MT_NO_ACCESS, MT_READS or MT_WRITES */
@@ -14,10 +13,17 @@ struct mt_operation {
     bool uses_stack;       /* the address is relative to the stack pointer */
     bool divides_by_zero;  /* only on a Cortex-M, since RISC-V has no such fault */
     bool is_trap;          /* its only purpose is to stop the program */
+    /* Only mt_operation_at() sets these. */
+    bool is_wild;    /* the PC is not in the program */
+    bool is_suspect; /* the address is misaligned, or in neither RAM nor the program */
 };
 
 /* `code` holds the four bytes at the PC, the first one lowest. */
 struct mt_operation mt_operation_decode(enum mt_processor processor, uint32_t code,
                                         const struct mt_registers *registers);
+
+/* Decodes the instruction at the PC of these registers. */
+struct mt_operation mt_operation_at(const struct mt_device *device,
+                                    const struct mt_registers *registers);
 
 #endif

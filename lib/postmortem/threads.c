@@ -1,5 +1,7 @@
 #include "postmortem/threads.h"
 
+#include "postmortem/instruction.h"
+
 static bool is_on_stack_of(const struct mt_device *device, const struct mt_stack_frame *frame,
                            const struct mt_rtos_task *task)
 {
@@ -81,14 +83,39 @@ static size_t count_rv32_handler(const struct mt_stack *stack, const struct mt_f
     return stack->frames.count;
 }
 
-/* Returns how many of the innermost frames are those of a fault's handler. */
-static size_t count_handler_frames(const struct mt_device *device, const struct mt_stack *stack,
-                                   struct mt_fault_status *fault)
+/* GDB leaves mcause out of a core file. */
+static struct mt_error *count_unknown_trap(struct mt_device *device, const struct mt_stack *stack,
+                                           struct mt_threads *threads, size_t *count)
+{
+    const struct mt_stack_frame *frames = stack->frames.items;
+    size_t at = 0;
+    while (at < stack->frames.count && !is_interrupted(&frames[at]))
+        at++;
+    if (at < stack->frames.count) {
+        struct mt_operation operation = mt_operation_at(device, &frames[at].registers);
+        threads->in_unknown_trap = operation.is_wild || operation.is_suspect || operation.is_trap;
+    }
+    *count = threads->in_unknown_trap ? at : 0;
+    if (threads->in_unknown_trap || !frames[0].in_handler)
+        return NULL;
+    return mt_device_note(device,
+                          "the device stopped in a trap handler, but the input has no mcause "
+                          "to tell a fault from an interrupt; a crash record has it");
+}
+
+/* Finds how many of the innermost frames are those of a fault's handler. */
+static struct mt_error *count_handler_frames(struct mt_device *device, const struct mt_stack *stack,
+                                             struct mt_threads *threads, size_t *count)
 {
     if (!stack->frames.count)
-        return 0;
-    return device->program->processor == MT_CORTEX_M ? count_cortex_m_handler(stack, fault)
-                                                     : count_rv32_handler(stack, fault);
+        *count = 0;
+    else if (device->program->processor == MT_CORTEX_M)
+        *count = count_cortex_m_handler(stack, &threads->fault);
+    else if (threads->fault.known[MT_MCAUSE])
+        *count = count_rv32_handler(stack, &threads->fault);
+    else
+        return count_unknown_trap(device, stack, threads, count);
+    return NULL;
 }
 
 static struct mt_error *add_calls(const struct mt_device *device, struct mt_threads *threads,
@@ -101,7 +128,7 @@ static struct mt_error *add_calls(const struct mt_device *device, struct mt_thre
     return NULL;
 }
 
-static struct mt_error *add_running(const struct mt_device *device, struct mt_threads *threads)
+static struct mt_error *add_running(struct mt_device *device, struct mt_threads *threads)
 {
     const struct mt_rtos_task *current = current_task(&threads->tasks);
     MT_TRY(MT_VEC_PUSH(&threads->list, (struct mt_thread){.running = true}));
@@ -109,8 +136,9 @@ static struct mt_error *add_running(const struct mt_device *device, struct mt_th
     MT_TRY(mt_unwind(device, &device->registers, false,
                      current ? current->stack : (struct mt_stack_bounds){0}, &thread->stack));
     thread->task = owner_of(device, &threads->tasks, &thread->stack);
-    return add_calls(device, threads,
-                     count_handler_frames(device, &thread->stack, &threads->fault));
+    size_t handler_frames = 0;
+    MT_TRY(count_handler_frames(device, &thread->stack, threads, &handler_frames));
+    return add_calls(device, threads, handler_frames);
 }
 
 static struct mt_error *add_task(const struct mt_device *device, struct mt_threads *threads,

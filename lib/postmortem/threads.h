@@ -19,6 +19,8 @@ struct mt_threads {
     MT_VEC(struct mt_thread) list; /* the one that was running comes first */
     /* The device's fault registers, and the kind of fault that the stack shows. */
     struct mt_fault_status fault;
+    /* An RV32 without a known mcause is in a trap, at an instruction that may well have faulted. */
+    bool in_unknown_trap;
     struct mt_arena arena;
 };
 

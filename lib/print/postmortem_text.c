@@ -34,7 +34,9 @@ static void put_fault(struct mt_buf *buf, const struct mt_postmortem *postmortem
         return;
     }
     mt_buf_puts(buf, "Fault: ");
-    put_indented(buf, 0, mt_buf_str(&postmortem->diagnosis.text));
+    struct mt_str text = mt_buf_str(&postmortem->diagnosis.text);
+    put_indented(buf, 0, mt_str_head(text, postmortem->diagnosis.first_sentence));
+    put_indented(buf, 1, mt_str_tail(text, postmortem->diagnosis.first_sentence));
     for (enum mt_fault_register number = 0; number < MT_FAULT_REGISTERS; number++) {
         if (!status->known[number] || number == MT_IPSR)
             continue;
