@@ -193,9 +193,12 @@ static struct mt_error *no_such_member(const struct mt_type *type, struct mt_str
 
 /* As in GDB, "." and "->" each take both a struct and a pointer to one. */
 static struct mt_error *select_member(struct parser *parser, struct mt_str operand,
-                                      struct mt_str name, struct mt_device_value *value)
+                                      struct mt_str name, bool is_arrow, struct mt_device_value *value)
 {
-    struct mt_device_value whole = *value;
+    struct mt_device_value whole = is_arrow && value->type->kind == MT_TYPE_ARRAY
+                                       ? mt_value_pointee(parser->device, *value)
+                                       : *value;
+    MT_TRY(check_typed(whole, operand));
     for (int i = 0; i < MOST_NESTING && whole.type->kind == MT_TYPE_POINTER; i++) {
         whole = mt_value_pointee(parser->device, whole);
         MT_TRY(check_typed(whole, operand));
@@ -324,7 +327,8 @@ static struct mt_error *parse_postfix(struct parser *parser, struct mt_device_va
     for (;;) {
         struct mt_str operand = mt_str_trim(mt_str_between(start, parser->rest.data));
         bool is_index = eat(parser, "[");
-        if (!is_index && !eat(parser, ".") && !eat(parser, "->"))
+        bool is_arrow = !is_index && eat(parser, "->");
+        if (!is_index && !is_arrow && !eat(parser, "."))
             return NULL;
         mt_str_take(&parser->rest, mt_is_space);
         const char *place = parser->rest.data;
@@ -338,7 +342,7 @@ static struct mt_error *parse_postfix(struct parser *parser, struct mt_device_va
             struct mt_str name = take_name(&parser->rest);
             if (!name.size)
                 return expected(parser, "the name of a member");
-            MT_TRY(at(parser, place, select_member(parser, operand, name, value)));
+            MT_TRY(at(parser, place, select_member(parser, operand, name, is_arrow, value)));
         }
     }
 }
