@@ -183,6 +183,16 @@ static struct mt_error *no_such_member(const struct mt_type *type, struct mt_str
         remedy.size = 0;
         mt_buf_printf(&remedy, "; did you mean '%s'?", suggestion.best);
     }
+    for (size_t i = 0; i < type->count; i++) {
+        const struct mt_member *base = &type->members[i];
+        if (!base->name.size && base->type && base->type->kind == MT_TYPE_UNKNOWN) {
+            remedy.size = 0;
+            mt_buf_printf(&remedy,
+                          " of its own, and its base class '%.*s' is virtual or is not "
+                          "in the debug information",
+                          MT_STR_ARG(base->type->name));
+        }
+    }
     if (!error)
         error = mt_error_new("'%.*s' has no member '%.*s'%s", MT_STR_ARG(operand), MT_STR_ARG(name),
                              mt_buf_c_str(&remedy));
@@ -193,7 +203,8 @@ static struct mt_error *no_such_member(const struct mt_type *type, struct mt_str
 
 /* As in GDB, "." and "->" each take both a struct and a pointer to one. */
 static struct mt_error *select_member(struct parser *parser, struct mt_str operand,
-                                      struct mt_str name, bool is_arrow, struct mt_device_value *value)
+                                      struct mt_str name, bool is_arrow,
+                                      struct mt_device_value *value)
 {
     struct mt_device_value whole = is_arrow && value->type->kind == MT_TYPE_ARRAY
                                        ? mt_value_pointee(parser->device, *value)

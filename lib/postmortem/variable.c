@@ -70,8 +70,9 @@ static struct mt_error *find_spellings(struct mt_debug *debug, struct mt_str las
     return error;
 }
 
-/* Appends "'a', 'b' or 'c'", or nothing if no variable has the name. */
-static struct mt_error *list_spellings(struct mt_debug *debug, struct mt_str last,
+/* Appends "'a', 'b' or 'c'", or nothing if none is found. At least `known` variables have the
+ * name. */
+static struct mt_error *list_spellings(struct mt_debug *debug, struct mt_str last, size_t known,
                                        struct mt_buf *text)
 {
     struct mt_intern spellings = {0};
@@ -82,8 +83,8 @@ static struct mt_error *list_spellings(struct mt_debug *debug, struct mt_str las
             mt_buf_puts(text, i + 1 < count ? ", " : " or ");
         mt_buf_printf(text, "'%s'", spellings.strings.items[i].data);
     }
-    if (count > MOST_LISTED)
-        mt_buf_puts(text, " or another");
+    if (count && (count > MOST_LISTED || count < known))
+        mt_buf_puts(text, " or another file or function");
     mt_intern_deinit(&spellings);
     return mt_error_first(error, mt_buf_error(text));
 }
@@ -131,12 +132,18 @@ static struct mt_error *explain_absence(const struct mt_program *program, struct
         return mt_error_new("the debug information does not describe '%.*s'; compile its file "
                             "with -g, or read it as *(uint32_t *)%#llx",
                             MT_STR_ARG(name), (unsigned long long)address);
+    const struct mt_type *type;
+    MT_TRY(mt_debug_type(program->debug, name, &type));
     text->size = 0;
     struct mt_suggestion nearest = {.typed = last_part(name)};
     bool is_local = false;
     MT_TRY(find_nearest(program->debug, &nearest, &is_local));
+    if (type && !(nearest.best && mt_str_is(name, nearest.best)))
+        return mt_error_new("'%.*s' is a type; name a variable, or cast with exactly one *, as in "
+                            "*(%.*s *)0x20000000",
+                            MT_STR_ARG(name), MT_STR_ARG(name));
     if (nearest.best)
-        MT_TRY(list_spellings(program->debug, mt_str_of(nearest.best), text));
+        MT_TRY(list_spellings(program->debug, mt_str_of(nearest.best), 1, text));
     return mt_error_new("%s has no global or static variable '%.*s'%s%.*s; %s%s%s", program->path,
                         MT_STR_ARG(name), scope.size ? " in " : "", MT_STR_ARG(scope),
                         text->size ? "did you mean "
@@ -148,7 +155,7 @@ static struct mt_error *explain_absence(const struct mt_program *program, struct
 static struct mt_error *explain_ambiguity(const struct mt_program *program, struct mt_str name,
                                           size_t count, struct mt_buf *text)
 {
-    MT_TRY(list_spellings(program->debug, last_part(name), text));
+    MT_TRY(list_spellings(program->debug, last_part(name), count, text));
     return mt_error_new("%zu variables are named '%.*s'; write %s", count, MT_STR_ARG(name),
                         text->size ? mt_buf_c_str(text)
                                    : "the file or the function and :: before it");

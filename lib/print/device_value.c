@@ -322,8 +322,8 @@ static void put_text(struct printer *printer, struct mt_device_value value)
 {
     enum mt_value_lack lack = lack_of(printer, value);
     struct string_end end;
-    if (lack) {
-        mt_buf_puts(printer->buf, lacks[lack].text);
+    if (lack || !value.type) {
+        mt_buf_puts(printer->buf, lacks[lack ? lack : MT_WRONG_TYPE].text);
     } else if (is_shown_by_address(value)) {
         mt_buf_printf(printer->buf, "0x%" PRIx32, value.address);
         put_symbol(printer, value.address, value.type);
@@ -378,7 +378,7 @@ static void put_json(struct printer *printer, struct mt_device_value value)
     struct string_end end;
     uint64_t bits;
     bool is_json;
-    if (lack_of(printer, value)) {
+    if (!value.type || lack_of(printer, value)) {
         mt_json_text(json, NULL, NULL);
     } else if (read_string(printer, value, &end)) {
         mt_json_str(json, NULL, mt_buf_str(&printer->string));
