@@ -29,6 +29,33 @@ static struct mt_str block_at(Dwarf_Unsigned pointer, Dwarf_Unsigned size)
     return (struct mt_str){(const char *)(uintptr_t)pointer, size}; /* NOLINT(*-int-to-ptr) */
 }
 
+/* `offset` is that of a base type in the unit of `die`. */
+static bool read_conversion(struct mt_library *library, Dwarf_Die die, Dwarf_Unsigned offset,
+                            struct mt_dwarf_op *op)
+{
+    Dwarf_Error *error = &library->error;
+    Dwarf_Off unit, unit_size;
+    Dwarf_Die type;
+    if (!die ||
+        !mt_library_found(library, dwarf_die_CU_offset_range(die, &unit, &unit_size, error)) ||
+        !mt_library_found(library,
+                          dwarf_offdie_b(library->handle, unit + offset, true, &type, error)))
+        return false;
+    Dwarf_Attribute attribute;
+    Dwarf_Signed encoding = 0;
+    Dwarf_Unsigned size = 0;
+    if (mt_library_ok(library, dwarf_attr(type, DW_AT_encoding, &attribute, error))) {
+        mt_library_ok(library, dwarf_formsdata(attribute, &encoding, error));
+        dwarf_dealloc_attribute(attribute);
+    }
+    /* Clang 14 gives its type of one bit the size 0. */
+    bool has_size = mt_library_ok(library, dwarf_bytesize(type, &size, error)) && size <= 8;
+    dwarf_dealloc_die(type);
+    op->operands[0] = has_size ? MT_MAX(8 * size, 1) : 0;
+    op->operands[1] = (uint64_t)encoding;
+    return true;
+}
+
 static bool read_op(struct mt_library *library, Dwarf_Die die, Dwarf_Locdesc_c ops, size_t index,
                     struct mt_dwarf_op *op)
 {
@@ -49,6 +76,11 @@ static bool read_op(struct mt_library *library, Dwarf_Die die, Dwarf_Locdesc_c o
         op->code = code == DW_OP_addrx || code == DW_OP_GNU_addr_index ? DW_OP_addr : DW_OP_constu;
         op->operands[0] = second;
         return true;
+    case DW_OP_convert:
+    case DW_OP_GNU_convert:
+        op->code = DW_OP_convert;
+        op->operands[1] = 0;
+        return !first || read_conversion(library, die, first, op);
     case DW_OP_implicit_value:
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:

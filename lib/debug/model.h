@@ -8,7 +8,8 @@
 
 struct mt_debug;
 
-/* One operation of a DWARF expression. An index into .debug_addr has become a DW_OP_addr. */
+/* One operation of a DWARF expression. An index into .debug_addr has become a DW_OP_addr. The
+ * operands of DW_OP_convert are the bits and the encoding of its type, or 0 if it names none. */
 struct mt_dwarf_op {
     uint8_t code;
     uint64_t operands[2];

@@ -21,6 +21,7 @@ struct place {
 struct entry {
     uint64_t value;
     bool is_constant;
+    bool is_converted; /* arithmetic on it would follow its type, and is not done */
 };
 
 /* It remembers its first failure. */
@@ -48,7 +49,7 @@ static void push_entry(struct machine *machine, struct entry entry)
 
 static void push(struct machine *machine, uint64_t value)
 {
-    push_entry(machine, (struct entry){(uint32_t)value, false});
+    push_entry(machine, (struct entry){.value = (uint32_t)value});
 }
 
 static struct entry peek(struct machine *machine, uint64_t index)
@@ -61,9 +62,28 @@ static struct entry peek(struct machine *machine, uint64_t index)
 
 static uint32_t pop(struct machine *machine)
 {
-    uint32_t top = (uint32_t)peek(machine, 0).value;
+    struct entry top = peek(machine, 0);
     machine->depth -= machine->depth > 0;
-    return top;
+    if (top.is_converted)
+        fail(machine, MT_OPTIMIZED_OUT);
+    return (uint32_t)top.value;
+}
+
+/* Clang describes a bool, or a member of a struct in a register, by a conversion of the register.
+ */
+static void convert(struct machine *machine, uint64_t bits, uint64_t encoding)
+{
+    bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+    bool is_unsigned = encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char;
+    uint64_t value = peek(machine, 0).value;
+    if (!bits || bits > 32 || !(is_signed || is_unsigned))
+        fail(machine, MT_OPTIMIZED_OUT);
+    if (machine->lack)
+        return;
+    value &= UINT32_MAX >> (32 - bits);
+    if (is_signed)
+        value = (uint32_t)mt_sign_extend(value, (unsigned)bits);
+    machine->stack[machine->depth - 1] = (struct entry){.value = value, .is_converted = true};
 }
 
 /* Moves the top of the stack below the entries under it, which makes `count` in all. */
@@ -200,7 +220,7 @@ static void operate(struct machine *machine, const struct mt_dwarf_op *op)
 {
     uint64_t operand = op->operands[0], result = 0;
     if (find_constant(op, &result)) {
-        push_entry(machine, (struct entry){result, true});
+        push_entry(machine, (struct entry){.value = result, .is_constant = true});
         return;
     }
     if (op->code >= DW_OP_breg0 && op->code <= DW_OP_breg31) {
@@ -229,6 +249,9 @@ static void operate(struct machine *machine, const struct mt_dwarf_op *op)
         break;
     case DW_OP_deref_size:
         dereference(machine, operand);
+        break;
+    case DW_OP_convert:
+        convert(machine, operand, op->operands[1]);
         break;
     case DW_OP_dup:
         push_entry(machine, peek(machine, 0));
