@@ -75,6 +75,11 @@ static bool is_just_below_ram(const struct mt_device *device, uint32_t address)
  */
 static bool find_stack_pointer(const struct evidence *evidence, uint32_t *sp)
 {
+    const struct mt_stack *stack = &evidence->thread->stack;
+    if (!evidence->faulted && stack->lost_frame) {
+        *sp = stack->lost_frame_at;
+        return true;
+    }
     const struct mt_registers *registers =
         evidence->faulted ? &evidence->faulted->frame->registers : &evidence->device->registers;
     unsigned number = mt_stack_pointer(evidence->device->program->processor);

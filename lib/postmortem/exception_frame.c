@@ -68,6 +68,7 @@ bool mt_exception_frame_is_possible(const struct mt_device *device,
     bool in_thread = registers->values[MT_EXC_RETURN] & MT_EXC_FROM_THREAD;
     if (status & RESERVED_STATUS || in_thread != !(status & MT_EXCEPTION_NUMBER_MASK))
         return false;
-    return status & THUMB_STATE || mt_is_exc_return(link) ||
-           (link & 1 && mt_image_is_code(device->program->image, link));
+    if (status & THUMB_STATE || !registers->known[MT_ARM_LR])
+        return status & THUMB_STATE;
+    return mt_is_exc_return(link) || (link & 1 && mt_image_is_code(device->program->image, link));
 }

@@ -308,6 +308,9 @@ static struct mt_error *leave(struct mt_walk *walk, const struct handler *handle
         return skip_frame(walk, handler, address, failed);
     if (mt_exception_frame_is_possible(walk->device, &frame.registers))
         return enter(walk, &frame);
+    /* Without CFSR, only this shows that a frame across the start of RAM was never stacked. */
+    if (!mt_device_is_ram(walk->device, address))
+        return skip_frame(walk, handler, address, false);
     if (!walk->try) {
         walk->end = MT_WALK_BROKEN;
         return NULL;
