@@ -23,6 +23,8 @@ struct search {
     struct mt_map seen;   /* by address and stack pointer */
     uint32_t unknowns;
     unsigned steps;
+    bool has_table;
+    struct position table; /* after a jump whose targets are not known */
 };
 
 static bool read_code(const struct mt_program *program, uint32_t address, uint32_t *bits)
@@ -133,7 +135,7 @@ static struct mt_error *apply(struct search *search, struct position *at, struct
         (int32_t)(value.offset - old.offset) > 0)
         forget(path, old, value.offset - old.offset);
     path->operands[effect.reg] = value;
-    at->just_set |= 1U << effect.reg;
+    at->just_set |= effect.reg < ZERO ? 1U << effect.reg : 0;
     return NULL;
 }
 
@@ -147,22 +149,9 @@ static void clobber(struct search *search, struct mt_code_path *path, uint32_t r
 static void arrive(struct search *search, const struct mt_code_path *path)
 {
     struct mt_code_paths *paths = search->paths;
-    if (!paths->reached)
-        paths->count = 0;
     paths->reached = true;
     if (paths->count < MT_MOST_PATHS)
         paths->items[paths->count++] = *path;
-}
-
-static void keep_if_deepest(struct search *search, const struct mt_code_path *path)
-{
-    struct mt_code_paths *paths = search->paths;
-    struct mt_term sp = path->operands[search->sp], deepest = paths->items[0].operands[search->sp];
-    if (paths->reached || sp.unknown != search->sp ||
-        (paths->count && (int32_t)(sp.offset - deepest.offset) >= 0))
-        return;
-    paths->items[0] = *path;
-    paths->count = 1;
 }
 
 /* GCC's code for a switch on Armv6-M calls a routine that reads a table after the call. */
@@ -176,8 +165,11 @@ static bool calls_switch(const struct search *search, const struct mt_instructio
 
 static bool jump_is_unknown(struct search *search, struct position *at)
 {
-    search->paths->has_unknown_jump = true;
-    keep_if_deepest(search, &at->path);
+    unsigned sp = search->sp;
+    if (!search->has_table ||
+        (int32_t)(at->path.operands[sp].offset - search->table.path.operands[sp].offset) < 0)
+        search->table = *at;
+    search->has_table = search->paths->has_unknown_jump = true;
     return false;
 }
 
@@ -196,7 +188,6 @@ static bool go_on(struct search *search, struct position *at,
         if (calls_switch(search, instruction))
             return jump_is_unknown(search, at);
         clobber(search, &at->path, ~mt_preserved_registers(processor));
-        keep_if_deepest(search, &at->path);
         if (search->returns && at->address == search->end)
             arrive(search, &at->path);
         at->path.makes_call = at->after_call = true;
@@ -279,23 +270,48 @@ static struct mt_error *follow(struct search *search, struct position *at)
     return NULL;
 }
 
-struct mt_error *mt_code_paths_find(const struct mt_program *program, uint32_t start, uint32_t end,
-                                    bool returns, struct mt_code_paths *paths)
+static struct mt_error *explore(struct search *search, struct position at)
+{
+    MT_TRY(follow(search, &at));
+    while (search->waiting.count) {
+        at = search->waiting.items[--search->waiting.count];
+        MT_TRY(follow(search, &at));
+    }
+    return NULL;
+}
+
+/* Takes each instruction that nothing has led to for a case of the jump table. */
+static struct mt_error *explore_cases(struct search *search, uint32_t from)
+{
+    struct position at = search->table;
+    struct mt_instruction instruction;
+    at.conditionals = at.just_set = 0;
+    for (at.address = from; at.address <= search->end && !search->paths->reached &&
+                            search->steps < MOST_STEPS &&
+                            mt_instruction_at(search->program, at.address, &instruction);
+         at.address += instruction.size)
+        if (!mt_map_get(&search->visits, at.address))
+            MT_TRY(explore(search, at));
+    return NULL;
+}
+
+struct mt_error *mt_code_paths_find(const struct mt_program *program, struct mt_code_span span,
+                                    struct mt_code_paths *paths)
 {
     *paths = (struct mt_code_paths){0};
     struct search search = {.program = program,
                             .sp = mt_stack_pointer(program->processor),
                             .link = mt_link_register(program->processor),
-                            .end = end,
-                            .returns = returns,
+                            .end = span.end,
+                            .returns = span.returns,
                             .paths = paths};
-    struct position at = {.address = start};
+    struct position at = {.address = span.start};
     for (uint32_t i = 0; i < MT_OPERANDS; i++)
         at.path.operands[i].unknown = i;
-    struct mt_error *error = follow(&search, &at);
-    while (!error && search.waiting.count) {
-        at = search.waiting.items[--search.waiting.count];
-        error = follow(&search, &at);
+    struct mt_error *error = explore(&search, at);
+    if (!error && span.is_one_function && search.has_table) {
+        uint32_t after = search.table.address;
+        error = explore_cases(&search, after > span.start && after <= span.end ? after : span.start);
     }
     MT_VEC_FREE(&search.waiting);
     mt_map_deinit(&search.visits);
@@ -365,10 +381,14 @@ void mt_code_path_undo(const struct mt_device *device, const struct mt_code_path
         if (end->known[i] && unknown == sp)
             equate(&solution, path->operands[i], end->values[i]);
     }
+    if (end->known[MT_MSCRATCH] && path->operands[MT_OPERAND_MSCRATCH].unknown == sp)
+        equate(&solution, path->operands[MT_OPERAND_MSCRATCH], end->values[MT_MSCRATCH]);
     read_slots(device, path, &solution);
-    for (unsigned i = 0; i < count; i++)
-        if (end->known[i] && same(path->operands[i], (struct mt_term){i, 0}) &&
-            !mt_code_path_saves(path, i))
+    unsigned link = mt_link_register(device->program->processor);
+    for (unsigned i = 0; i < count; i++) /* a copy of the link register is made to outlast calls */
+        if (end->known[i] && i != link && !path->operands[i].offset &&
+            (path->operands[i].unknown == i || path->operands[i].unknown == link) &&
+            !mt_code_path_saves(path, path->operands[i].unknown))
             equate(&solution, path->operands[i], end->values[i]);
     for (unsigned i = 0; i < count; i++) {
         struct mt_term term = path->operands[i];

@@ -30,9 +30,7 @@ struct mt_code_path {
 struct mt_code_paths {
     struct mt_code_path items[MT_MOST_PATHS]; /* they differ in their stack pointers */
     unsigned count;
-    /* If the address was not reached, as behind a jump table, the one path is that with the most
-     * on the stack. */
-    bool reached;
+    bool reached; /* there is a path */
     /* These are about all of the code that the start leads to without a call. */
     bool has_unknown_jump;
     bool has_trap_return;
@@ -55,9 +53,14 @@ static inline unsigned mt_link_register(enum mt_processor processor)
 bool mt_instruction_at(const struct mt_program *program, uint32_t address,
                        struct mt_instruction *instruction);
 
-/* If `returns`, the end is the call before `end`, while it is in progress. */
-struct mt_error *mt_code_paths_find(const struct mt_program *program, uint32_t start, uint32_t end,
-                                    bool returns, struct mt_code_paths *paths);
+struct mt_code_span {
+    uint32_t start, end;
+    bool returns;         /* the paths end in the call before `end`, while it is in progress */
+    bool is_one_function; /* so a jump table may lead to the end */
+};
+
+struct mt_error *mt_code_paths_find(const struct mt_program *program, struct mt_code_span span,
+                                    struct mt_code_paths *paths);
 
 /* Whether the path has put into memory what this operand held at the start. */
 bool mt_code_path_saves(const struct mt_code_path *path, unsigned operand);

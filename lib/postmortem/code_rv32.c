@@ -33,15 +33,22 @@ static void branch(struct mt_instruction *out, uint32_t target)
 
 static void decode_system(uint32_t word, struct mt_instruction *out)
 {
-    enum { MRET = 0x30200073, UNIMP = 0x40001073, MEPC = 0x341 };
-    if (word == MRET)
+    enum { MRET = 0x30200073, MSCRATCH = 0x340, MEPC = 0x341, CSRRW = 1 };
+    unsigned to = mt_bits(word, 11, 7);
+    if (word == MRET) {
         out->flow = MT_FLOW_TRAP_RETURN;
-    else if ((word ^ 0x80000000) == UNIMP)
+    } else if (word == 0xC0001073) { /* UNIMP */
         out->flow = MT_FLOW_STOP;
-    else if (word >> 20 == MEPC)
-        add(out, mt_bits(word, 11, 7), MT_OPERAND_MEPC, 0);
-    else
-        out->clobbers = 1U << mt_bits(word, 11, 7);
+    } else if (word >> 20 == MEPC) {
+        add(out, to, MT_OPERAND_MEPC, 0);
+    } else if (word >> 20 == MSCRATCH) { /* a handler swaps stacks through it */
+        add(out, MT_OPERAND_SPARE, MT_OPERAND_MSCRATCH, 0);
+        if (mt_bits(word, 14, 12) == CSRRW)
+            add(out, MT_OPERAND_MSCRATCH, mt_bits(word, 19, 15), 0);
+        add(out, to, MT_OPERAND_SPARE, 0);
+    } else {
+        out->clobbers = 1U << to;
+    }
 }
 
 static void decode_wide(uint32_t word, uint32_t address, struct mt_instruction *out)

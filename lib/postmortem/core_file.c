@@ -133,6 +133,8 @@ static void read_csrs(struct mt_str description, struct mt_str csrs, struct stat
             mt_register_set(&state->registers, MT_MSTATUS, value);
         else if (mt_str_is(name, "mtvec"))
             mt_register_set(&state->registers, MT_MTVEC, value);
+        else if (mt_str_is(name, "mscratch"))
+            mt_register_set(&state->registers, MT_MSCRATCH, value);
         else if (mt_str_is(name, "mcause"))
             mt_fault_status_set(&state->fault, MT_MCAUSE, value);
         else if (mt_str_is(name, "mtval"))

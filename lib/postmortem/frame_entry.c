@@ -43,7 +43,7 @@ struct mt_error *mt_frame_entry_undo_stub(const struct mt_device *device, uint32
     if (vector == site->start)
         return NULL;
     struct mt_code_paths paths;
-    MT_TRY(mt_code_paths_find(device->program, vector, site->start, false, &paths));
+    MT_TRY(mt_code_paths_find(device->program, (struct mt_code_span){.start = vector, .end = site->start}, &paths));
     if (!paths.reached)
         return NULL;
     struct mt_registers end = *registers;
@@ -123,12 +123,15 @@ static bool follow_rules(const struct mt_device *device, const struct mt_frame_s
  * part of a function starts with a frame. */
 static bool contradicts_rules(const struct mt_frame_site *site, unsigned sp)
 {
-    struct mt_term top = site->paths.items[0].operands[sp];
     const struct mt_frame_rule *cfa = &site->rules.cfa;
-    if (!site->paths.reached || site->paths.count != 1 || cfa->kind != MT_RULE_IN_REGISTER ||
-        cfa->reg != sp || (site->returns && cfa->offset) || mt_str_has(site->name, ".cold"))
+    if (site->paths.count != 1 || cfa->kind != MT_RULE_IN_REGISTER ||
+        cfa->reg >= INTEGER_REGISTERS || (site->returns && cfa->offset) ||
+        mt_str_has(site->name, ".cold"))
         return false;
-    return top.unknown == sp ? top.offset + (uint32_t)cfa->offset != 0 : !cfa->offset;
+    struct mt_term base = site->paths.items[0].operands[cfa->reg];
+    if (base.unknown == sp)
+        return base.offset + (uint32_t)cfa->offset != 0;
+    return base.unknown == cfa->reg || !cfa->offset;
 }
 
 static struct mt_error *rate(struct mt_frame_sites *sites, const struct mt_frame_site *site,

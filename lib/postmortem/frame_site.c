@@ -23,12 +23,12 @@ static struct mt_error *try_start(const struct mt_program *program, uint32_t sta
     struct mt_code_paths paths;
     if (site->paths.reached &&
         mt_code_path_saves(&site->paths.items[0], mt_link_register(program->processor))) {
-        MT_TRY(mt_code_paths_find(program, start, site->start, false, &paths));
+        MT_TRY(mt_code_paths_find(program, (struct mt_code_span){.start = start, .end = site->start}, &paths));
         if (!paths.reached || paths.items[0].makes_call)
             return NULL;
     }
-    MT_TRY(mt_code_paths_find(program, start, site->pc, site->returns, &paths));
-    if (paths.reached || (paths.has_unknown_jump && !site->paths.count)) {
+    MT_TRY(mt_code_paths_find(program, (struct mt_code_span){start, site->pc, site->returns, true}, &paths));
+if (paths.reached) {
         site->start = start;
         site->paths = paths;
     }
@@ -39,6 +39,8 @@ static struct mt_error *try_start(const struct mt_program *program, uint32_t sta
 static struct mt_error *guess_start(const struct mt_program *program, struct mt_frame_site *site)
 {
     site->start = site->lookup;
+    if (!site->returns && grows_stack(program, site->pc))
+        MT_TRY(try_start(program, site->pc, site));
     unsigned tries = 0;
     for (uint32_t back = 2; back <= MT_MIN(site->pc, PROLOGUE_REACH) && tries < MOST_PROLOGUES;
          back += 2) {
@@ -69,7 +71,7 @@ static struct mt_error *inspect(const struct mt_program *program, struct mt_fram
     if (!site->start_is_known)
         return guess_start(program, site);
     site->start = (uint32_t)(function.name.size ? function.address : site->rules.function_begin);
-    return mt_code_paths_find(program, site->start, site->pc, site->returns, &site->paths);
+    return mt_code_paths_find(program, (struct mt_code_span){site->start, site->pc, site->returns, true}, &site->paths);
 }
 
 struct mt_error *mt_frame_site_at(struct mt_frame_sites *sites, uint32_t pc, bool returns,
@@ -101,9 +103,9 @@ struct mt_error *mt_code_leads_to(struct mt_frame_sites *sites, uint32_t from,
     if (*link)
         return NULL;
     struct mt_code_paths paths;
-    MT_TRY(mt_code_paths_find(sites->program, from, site->start, false, &paths));
+    MT_TRY(mt_code_paths_find(sites->program, (struct mt_code_span){.start = from, .end = site->start}, &paths));
     if (!paths.reached) /* a jump may go into the middle of a function */
-        MT_TRY(mt_code_paths_find(sites->program, from, site->pc, site->returns, &paths));
+        MT_TRY(mt_code_paths_find(sites->program, (struct mt_code_span){from, site->pc, site->returns, false}, &paths));
     *link = paths.has_unknown_jump ? MT_LINK_POSSIBLE : MT_LINK_ELSEWHERE;
     if (paths.reached)
         *link = MT_LINK_CERTAIN;
@@ -159,7 +161,7 @@ struct mt_error *mt_link_rate_wild(struct mt_frame_sites *sites,
     if (call.has_target && (uint32_t)call.target == pc)
         *link = MT_LINK_CERTAIN;
     else if (call.has_target)
-        MT_TRY(mt_code_paths_find(program, (uint32_t)call.target, pc, false, &paths));
+        MT_TRY(mt_code_paths_find(program, (struct mt_code_span){.start = (uint32_t)call.target, .end = pc}, &paths));
     else if (call.size &&
              mt_instruction_at(program, (value & ~1U) - (uint32_t)call.size, &instruction))
         paths.jump_registers = 1U << instruction.base % 32;

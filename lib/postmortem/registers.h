@@ -23,6 +23,7 @@ enum mt_register {
     MT_MEPC,
     MT_MSTATUS,
     MT_MTVEC,
+    MT_MSCRATCH,
     MT_REGISTERS
 };
 

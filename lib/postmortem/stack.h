@@ -10,7 +10,7 @@ enum mt_found_by {
     MT_BY_REGISTERS,       /* the first frame */
     MT_BY_CFI,             /* the call frame information of the frame before it */
     MT_BY_EXCEPTION_FRAME, /* what the processor or a handler saved */
-    MT_BY_LINK_REGISTER,   /* the frame before it is at no code, as after a null call */
+    MT_BY_LINK_REGISTER,   /* the frame before it is at no code, or in a leaf without CFI */
     MT_BY_SCAN,            /* a guess: an address that follows a call, found without CFI */
 };
 

@@ -123,13 +123,31 @@ static struct mt_error *find_entry(struct mt_walk *walk, struct mt_frame_entry *
     return mt_frame_entry_find(walk->device, walk->sites, &nowhere, registers, entry);
 }
 
+/* A fault in a routine such as memcpy(), which has no CFI in a program that does, leaves no doubt
+ * about its caller: the link register follows a call to it. */
+static struct mt_error *name_way_without_rules(struct mt_walk *walk,
+                                               const struct mt_frame_entry *entry,
+                                               enum mt_found_by *found_by)
+{
+    const struct mt_frame_site *caller;
+    MT_TRY(mt_frame_site_at(walk->sites, entry->return_address & ~1U, true, &caller));
+    bool is_sure = entry->link == MT_LINK_CERTAIN && entry->is_exact && caller->has_rules &&
+                   !walk->site->returns && !walk->site->paths.items[0].makes_call;
+    *found_by = is_sure ? MT_BY_LINK_REGISTER : MT_BY_SCAN;
+    return NULL;
+}
+
 static struct mt_error *step_to_caller(struct mt_walk *walk, const struct mt_frame_entry *entry)
 {
     const struct mt_registers *registers = &MT_VEC_LAST(&walk->stack->frames)->registers;
     uint32_t sp = registers->values[sp_of(walk)];
     bool has_rules = walk->site->has_rules && entry->is_exact;
-    if (entry->link >= MT_LINK_POSSIBLE)
-        return add_caller(walk, entry, has_rules ? MT_BY_CFI : MT_BY_SCAN, false);
+    if (entry->link >= MT_LINK_POSSIBLE) {
+        enum mt_found_by found_by = MT_BY_CFI;
+        if (!has_rules)
+            MT_TRY(name_way_without_rules(walk, entry, &found_by));
+        return add_caller(walk, entry, found_by, false);
+    }
     if (!registers->known[sp_of(walk)])
         mt_walk_note(walk, MT_WALK_OPEN, "the stack pointer is not known");
     else if (!entry->is_exact || !entry->link_is_saved)

@@ -96,8 +96,7 @@ static struct mt_error *leave(struct mt_walk *walk, struct mt_registers register
     mt_walk_leave_handler(walk);
     if (!registers.known[MT_MEPC] && registers.known[MT_RV_SP])
         return skip_frame(walk, &registers);
-    if (!registers.known[MT_MEPC]) {
-        mt_walk_note(walk, MT_WALK_OPEN,
+    if (!registers.known[MT_MEPC]) { mt_walk_note(walk, MT_WALK_OPEN,
                      "the trap handler has changed stacks, and the input does not show from where");
         return NULL;
     }

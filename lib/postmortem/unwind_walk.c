@@ -31,6 +31,8 @@ struct mt_error *mt_walk_add(struct mt_walk *walk, const struct mt_stack_frame *
     if (frame->registers.known[MT_XPSR])
         walk->exception = frame->registers.values[MT_XPSR] & MT_EXCEPTION_NUMBER_MASK;
     added->in_handler = walk->exception > 0;
+    if (!walk->handlers && walk->first->known[MT_MSCRATCH] && returns) /* calls leave it alone */
+        mt_register_set(&added->registers, MT_MSCRATCH, walk->first->values[MT_MSCRATCH]);
     return NULL;
 }
 
