@@ -202,10 +202,19 @@ struct mt_error *mt_elf_check_memory(struct mt_device *device, bool ignore)
 /* The different values that may be addresses of code. */
 struct addresses {
     uint32_t seen[STACK_WORDS + 1];
+    bool fits[STACK_WORDS + 1];
     size_t count;
+    uint32_t lowest_stray;
     int fitting; /* they follow a call, or start a function */
     int stray;   /* they point elsewhere into a function */
 };
+
+/* FreeRTOS sets the top bit in the size of an allocated block, and RISC-V code often starts there.
+ */
+static bool may_be_size(uint32_t value)
+{
+    return value < SMALL_VALUE_LIMIT || ((value & INT32_MAX) < SMALL_VALUE_LIMIT && value % 8 == 0);
+}
 
 static struct mt_error *judge(const struct mt_program *program, uint32_t value, bool is_link,
                               struct addresses *addresses)
@@ -220,11 +229,25 @@ static struct mt_error *judge(const struct mt_program *program, uint32_t value, 
     MT_TRY(mt_code_site_inspect(program->image, value, &site));
     struct mt_function function;
     MT_TRY(mt_image_function_at(program->image, value & ~1U, &function));
-    if (site.follows_call || site.starts_function)
+    if (site.follows_call || site.starts_function) {
+        addresses->fits[addresses->count - 1] = true;
         addresses->fitting++;
-    else if (site.decoded && function.name.size && (is_link || value >= SMALL_VALUE_LIMIT))
-        addresses->stray++;
+    } else if (site.decoded && function.name.size && (is_link || !may_be_size(value))) {
+        if (!addresses->stray++ || value < addresses->lowest_stray)
+            addresses->lowest_stray = value;
+    }
     return NULL;
+}
+
+/* A few stray values are usual, such as the PCs that interrupts left on the stack. A change to the
+ * program moves only the code after it, so addresses that fit below that place count for less. */
+static bool are_shifted(const struct addresses *addresses)
+{
+    int fitting_above = 0;
+    for (size_t i = 0; i < addresses->count; i++)
+        fitting_above += addresses->fits[i] && addresses->seen[i] > addresses->lowest_stray;
+    return (addresses->stray >= 2 && addresses->stray > addresses->fitting) ||
+           (addresses->stray >= 3 && addresses->stray > 2 * fitting_above);
 }
 
 /* A null call or a smashed stack leaves a wild PC too, but then the link register is a return
@@ -265,7 +288,7 @@ struct mt_error *mt_elf_check_addresses(struct mt_device *device, bool ignore)
                       "neither the PC, 0x%" PRIx32 ", nor the return address, 0x%" PRIx32
                       ", is in its code",
                       registers->values[MT_PC], registers->values[link]);
-    else if (found.stray >= 2 && found.stray > found.fitting)
+    else if (are_shifted(&found))
         mt_buf_printf(&why, "%d of the %d addresses of code on the stack follow no call in it",
                       found.stray, found.stray + found.fitting);
     else if (is_link_stray)

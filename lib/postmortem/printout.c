@@ -234,6 +234,12 @@ struct mt_error *mt_printout_use(struct mt_device *device, struct mt_register_sc
     if (dump->from_phrases)
         MT_TRY(
             mt_device_note(device, "the fault registers are inferred from the printout's words"));
+    const struct mt_registers *printed = &dump->registers;
+    if (printed->known[MT_XPSR] && !(printed->values[MT_XPSR] & XPSR_THUMB) &&
+        printed->values[MT_PC] & 1)
+        MT_TRY(mt_device_note(device, "no processor saves this PC and xPSR, so the handler printed "
+                                      "a damaged frame or none, and the place of the fault is "
+                                      "probably wrong"));
     MT_TRY(take_memory(device, dump));
     device->registers.values[MT_PC] &= ~1U;
     if (device->program->processor == MT_RV32)

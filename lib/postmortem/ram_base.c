@@ -10,6 +10,9 @@ enum {
     MOST_SAMPLES = 16,  /* of one section */
     MOST_SEARCHES = 64,
     ENOUGH_WORDS = 4,
+    ENOUGH_LISTS = 3,
+    DUMP_ALIGNMENT = 256,
+    LARGEST_RAM = 16 * 1024 * 1024,
     RAM_ALIGNMENT = 64 * 1024,
 };
 
@@ -91,7 +94,7 @@ static struct mt_error *search_section(struct search *search,
 {
     struct mt_str bytes;
     MT_TRY(content_of(search->image, section, &bytes));
-    size_t stride = MT_MAX(bytes.size / MOST_SAMPLES, SAMPLE_BYTES);
+    size_t stride = MT_MAX(bytes.size / MOST_SAMPLES / WORD, 1) * WORD;
     for (size_t at = 0; at + SAMPLE_BYTES <= bytes.size && search->searches < MOST_SEARCHES;) {
         struct mt_str sample = {bytes.data + at, SAMPLE_BYTES};
         bool is_sample = is_varied(sample);
@@ -138,14 +141,55 @@ static bool find_by_ring(const struct mt_image *image, struct mt_str dump, uint3
     return true;
 }
 
+/* Both links of a kernel's empty list point to the list itself. In FreeRTOS, that is the word
+ * before them, which holds the longest delay. Gives the base that the next such list implies. Other
+ * pairs of pointers to a fixed distance imply a base too, but hardly a round one. */
+static bool next_list(struct mt_str dump, uint32_t variables, size_t *at, uint32_t *base)
+{
+    for (; *at + (size_t)4 * WORD <= dump.size; *at += WORD) {
+        if (memcmp(dump.data + *at + WORD, dump.data + *at + (size_t)2 * WORD, WORD) != 0)
+            continue;
+        struct mt_cursor cursor = mt_cursor_at(dump, *at);
+        uint32_t before = mt_cursor_u32(&cursor);
+        uint32_t link = mt_cursor_u32(&cursor);
+        *base = link - (uint32_t)*at - (before == UINT32_MAX || before == UINT16_MAX ? 0 : WORD);
+        if (link != before && link >= variables && variables - *base < dump.size &&
+            (*base % DUMP_ALIGNMENT == 0 || *base == variables)) {
+            *at += WORD;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes the base on which nearly all lists agree. *base starts as the lowest variable's address. */
+static bool find_by_lists(struct mt_str dump, uint32_t *base)
+{
+    uint32_t leader = 0, implied;
+    size_t lead = 0, lists = 0;
+    for (size_t at = 0; next_list(dump, *base, &at, &implied); lists++) {
+        leader = lead ? leader : implied;
+        lead = implied == leader ? lead + 1 : lead - 1;
+    }
+    if (lead < ENOUGH_LISTS || lead * 2 < lists)
+        return false;
+    *base = leader;
+    return true;
+}
+
+/* Zephyr marks some tables in flash as writable, so RAM is taken to be near the largest writable
+ * section. */
 static uint32_t lowest_variable(const struct mt_image *image)
 {
-    uint64_t lowest = UINT32_MAX;
-    struct mt_loaded_section section;
+    struct mt_loaded_section section, largest = {0};
     for (size_t at = 0; mt_image_next_section(image, &at, &section);)
-        if (section.writable)
+        if (section.writable && section.size > largest.size)
+            largest = section;
+    uint64_t lowest = largest.address;
+    for (size_t at = 0; mt_image_next_section(image, &at, &section);)
+        if (section.writable && largest.address - section.address < LARGEST_RAM)
             lowest = MT_MIN(lowest, section.address);
-    return lowest == UINT32_MAX ? 0 : (uint32_t)lowest;
+    return (uint32_t)lowest;
 }
 
 struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_str dump,
@@ -160,7 +204,7 @@ struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_st
         *base = (uint32_t)search.base;
         return NULL;
     }
-    if (find_by_ring(program->image, dump, base))
+    if (find_by_ring(program->image, dump, base) || find_by_lists(dump, base))
         return NULL;
     struct agreement agreement;
     MT_TRY(measure(program->image, dump, *base, &agreement));

@@ -7,7 +7,7 @@
 enum mt_base_evidence {
     MT_BASE_UNKNOWN,
     MT_BASE_ASSUMED, /* it is where the program's RAM starts, and nothing contradicts that */
-    MT_BASE_SHOWN,   /* by the ring, by the code or by the initial values of variables */
+    MT_BASE_SHOWN,   /* by the code, the initial values, the ring or a kernel's lists */
 };
 
 /* For MT_BASE_UNKNOWN, *base is still the lowest address of the program's variables. */

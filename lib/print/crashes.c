@@ -67,6 +67,7 @@ static void put_fault(struct mt_json *json, const struct mt_fault_status *status
     struct mt_buf text = {0};
     mt_fault_meaning_put(&text, meaning);
     mt_json_str(json, "text", mt_buf_str(&text));
+    json->buf->failed |= text.failed;
     mt_buf_deinit(&text);
     mt_json_close(json, '}');
 }
