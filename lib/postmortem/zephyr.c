@@ -83,9 +83,6 @@ static struct mt_error *identify(const struct reader *reader, struct mt_rtos_tas
 static bool read_cortex_m(const struct mt_device *device, struct mt_device_value thread,
                           uint32_t sp, struct mt_registers *registers)
 {
-    /* With CONFIG_USE_SWITCH, the registers are on the stack in a form of their own. */
-    if (!mt_value_member(device, thread, "switch_handle").lack)
-        return false;
     int64_t low_byte = 0xFD;
     struct mt_device_value stored = mt_value_member(device, thread, "arch.mode_exc_return");
     if (stored.lack != MT_NO_SUCH_NAME && !mt_value_integer(device, stored, &low_byte))
@@ -121,6 +118,10 @@ static bool read_rv32(const struct mt_device *device, uint32_t sp, struct mt_rto
 static struct mt_error *read_registers(struct mt_device *device, struct mt_device_value thread,
                                        uint32_t sp, struct mt_rtos_task *task)
 {
+    if (device->program->processor == MT_CORTEX_M &&
+        !mt_value_member(device, thread, "switch_handle").lack)
+        return mt_device_note(device, "waiting tasks have no backtrace, because the way in which "
+                                      "CONFIG_USE_SWITCH saves registers is not known");
     if (mt_rtos_read_frame(device, mt_value_member(device, thread, "callee_saved"),
                            &task->registers) &&
         (device->program->processor == MT_CORTEX_M
