@@ -156,46 +156,47 @@ static const struct object_kind {
     {"k_mbox", "mailbox", NULL},
     {"k_pipe", "pipe", NULL},
     {"k_work_q", "work queue", NULL},
+    {NULL, "the events of k_poll()", "z_impl_k_poll"}, /* all its callers share one queue */
 };
 
-/* An object that is no variable has no type, but the function that waits for it tells its kind. */
-static struct mt_error *find_object_by_caller(const struct mt_device *device,
-                                              const struct mt_rtos_task *task, uint32_t queue,
-                                              struct mt_device_value *object)
+static const struct object_kind *kind_of_type(const struct mt_type *type)
 {
+    for (size_t i = 0; i < MT_COUNT(object_kinds); i++)
+        if (object_kinds[i].type && mt_str_is(type->name, object_kinds[i].type))
+            return &object_kinds[i];
+    return NULL;
+}
+
+/* An object that is no variable has no type, but the function that waits for it tells its kind. */
+static struct mt_error *find_kind_by_caller(const struct mt_device *device,
+                                            const struct mt_rtos_task *task,
+                                            const struct object_kind **kind)
+{
+    *kind = NULL;
     if (!task->registers.known[MT_PC])
         return NULL;
     struct mt_stack stack = {0};
     struct mt_error *error =
         mt_unwind(device, &task->registers, task->pc_returns, task->stack, &stack);
-    for (size_t i = 0; !error && !object->type && i < stack.frames.count; i++) {
+    const struct mt_stack_frame *frames = stack.frames.items;
+    for (size_t i = 0; !error && !*kind && i < stack.frames.count && !frames[i].is_guess; i++) {
         struct mt_function function;
-        if (stack.frames.items[i].is_guess)
-            break;
-        error =
-            mt_image_function_at(device->program->image, stack.frames.items[i].lookup, &function);
+        error = mt_image_function_at(device->program->image, frames[i].lookup, &function);
         for (size_t k = 0; !error && k < MT_COUNT(object_kinds); k++)
             if (object_kinds[k].function && mt_str_is(function.name, object_kinds[k].function))
-                *object = mt_value_container(device, object_kinds[k].type, "wait_q", queue);
+                *kind = &object_kinds[k];
     }
     mt_stack_deinit(&stack);
     return error;
 }
 
-static struct mt_error *name_wait(const struct reader *reader, struct mt_device_value thread,
+static struct mt_error *name_wait(const struct reader *reader, uint32_t queue,
                                   struct mt_rtos_task *task)
 {
     struct mt_device *device = reader->device;
-    uint32_t queue = mt_rtos_word(device, thread, "base.pended_on"), offset;
-    if (mt_rtos_word(device, thread, "poller.is_polling")) {
-        mt_buf_puts(&task->waits_for, "the events of k_poll()");
-        return NULL;
-    }
-    if (!queue)
-        return NULL;
-    const struct mt_rtos_task *joined = mt_rtos_offset(device, "k_thread", "join_queue", &offset)
-                                            ? mt_rtos_task_at(reader->tasks, queue - offset)
-                                            : NULL;
+    struct mt_device_value owner = mt_value_container(device, "k_thread", "join_queue", queue);
+    const struct mt_rtos_task *joined =
+        owner.lack ? NULL : mt_rtos_task_at(reader->tasks, owner.address);
     if (joined)
         return mt_rtos_put_object(device, "the end of task", mt_buf_str(&joined->name),
                                   joined->address, &task->waits_for);
@@ -203,18 +204,21 @@ static struct mt_error *name_wait(const struct reader *reader, struct mt_device_
         mt_zephyr_part_at(&reader->parts, MT_ZEPHYR_WAIT_QUEUE, queue);
     struct mt_str name = part ? mt_buf_str(&part->path) : MT_STR("");
     struct mt_device_value object = part ? part->object : (struct mt_device_value){0};
-    if (!part)
-        MT_TRY(find_object_by_caller(device, task, queue, &object));
-    for (size_t i = 0; object.type && i < MT_COUNT(object_kinds); i++) {
-        if (!mt_str_is(object.type->name, object_kinds[i].type))
-            continue;
-        task->holder = mt_rtos_word(device, object, "owner");
-        if (mt_rtos_word(device, object, "used_msgs"))
-            mt_buf_puts(&task->waits_for, "space in ");
-        return mt_rtos_put_object(device, object_kinds[i].words, name, object.address,
-                                  &task->waits_for);
+    const struct object_kind *kind = object.type ? kind_of_type(object.type) : NULL;
+    if (!object.type)
+        MT_TRY(find_kind_by_caller(device, task, &kind));
+    if (kind && !kind->type) {
+        mt_buf_puts(&task->waits_for, kind->words);
+        return NULL;
     }
-    return mt_rtos_put_object(device, "object", name, queue, &task->waits_for);
+    if (kind && !object.type)
+        object = mt_value_container(device, kind->type, "wait_q", queue);
+    if (!kind || object.lack)
+        return mt_rtos_put_object(device, "object", name, queue, &task->waits_for);
+    task->holder = mt_rtos_word(device, object, "owner");
+    if (mt_rtos_word(device, object, "used_msgs"))
+        mt_buf_puts(&task->waits_for, "space in ");
+    return mt_rtos_put_object(device, kind->words, name, object.address, &task->waits_for);
 }
 
 /* Threads */
@@ -262,9 +266,9 @@ static struct mt_error *read_thread(const struct reader *reader, struct mt_rtos_
         return NULL;
     MT_TRY(read_registers(device, thread, mt_zephyr_saved_sp(device, thread), task));
     mark_unstarted(device, thread, task);
-    if (mt_rtos_word(device, thread, "base.thread_state") & MT_ZEPHYR_PENDING)
-        return name_wait(reader, thread, task);
-    return NULL;
+    uint32_t queue = mt_rtos_word(device, thread, "base.pended_on");
+    bool is_pending = mt_rtos_word(device, thread, "base.thread_state") & MT_ZEPHYR_PENDING;
+    return queue && is_pending ? name_wait(reader, queue, task) : NULL;
 }
 
 static void measure_stacks(const struct reader *reader)

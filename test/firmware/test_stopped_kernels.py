@@ -13,12 +13,13 @@ RAM = 0x20000000
 
 def postmortem(kernel, version, *settings, board=BOARD, damage="", ram_size=None):
     """Analyzes a core, or else the first bytes of RAM. `damage` is C that runs last."""
-    flags = ("-fno-strict-aliasing", f"-DVERSION={version}", f"-DDAMAGE={damage}", *(f"-D{s}" for s in settings))
+    flags = ("-fno-strict-aliasing", "-ffunction-sections", "-Wl,--gc-sections",
+             f"-DVERSION={version}", f"-DDAMAGE={damage}", *(f"-D{s}" for s in settings))
     elf = build(board, flags=flags, plain=[MOCKS / f"{kernel}.c"], pair=saved("", "no_tracer.c"))
     with Emulator(board, elf, ("-m", "4M") if board == "rv32_virt" else ()) as emulator:
         emulator.wait_for("ready\n")
         dump = (emulator.save_memory(RAM, ram_size), "--base", hex(RAM)) if ram_size else (emulator.save_core(),)
-    result = json.loads(mtrace("postmortem", *dump, "--elf", elf, "--format", "json"))
+    result = json.loads(mtrace("postmortem", *dump, "--elf", elf, "--format", "json").stdout)
     return {thread["name"]: thread for thread in result["threads"]}, "\n".join(result["notes"]), result
 
 

@@ -207,4 +207,5 @@ int main(void)
     rt_current_thread = create("worker", worker_main, VERSION == 3 ? READY : RUNNING, NULL);
     DAMAGE;
     run(worker_main, stacks[10]);
+    return 0;
 }

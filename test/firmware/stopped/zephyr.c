@@ -186,4 +186,5 @@ int main(void)
     _kernel.cpus[0].current = &z_main_thread;
     DAMAGE;
     run(worker_main, stacks[9]);
+    return 0;
 }
