@@ -1,5 +1,7 @@
 #include "postmortem/kernel_frame.h"
 
+#include <inttypes.h>
+
 #include "base/number.h"
 
 /* Registers whose names are a prefix and consecutive numbers, or one whose name has no number. */
@@ -86,11 +88,30 @@ struct mt_error *mt_rtos_find_live_stack(const struct mt_device *device,
     return error;
 }
 
+static bool ends_in(const struct mt_rtos_live_stack *live, const struct mt_rtos_task *task)
+{
+    return live->outermost > task->stack.low && live->outermost <= task->stack.high;
+}
+
+uint32_t mt_rtos_live_sp(const struct mt_rtos_live_stack *live, const struct mt_rtos_task *task)
+{
+    return task->is_current && ends_in(live, task) ? live->innermost : 0;
+}
+
+struct mt_error *mt_rtos_note_no_current(struct mt_device *device, uint32_t address)
+{
+    return mt_device_note(
+        device, "the running task's control block at 0x%08" PRIx32 " is damaged or not in the dump",
+        address);
+}
+
 struct mt_error *mt_rtos_undo_switch(struct mt_device *device, struct mt_rtos_task *from,
                                      struct mt_rtos_task *to)
 {
     from->is_current = true;
     to->is_current = false;
+    if (to->state == MT_TASK_RUNNING)
+        to->state = MT_TASK_READY;
     return mt_device_note(device, "the kernel was switching from task '%.*s' to '%.*s'",
                           MT_STR_ARG(mt_buf_str(&from->name)), MT_STR_ARG(mt_buf_str(&to->name)));
 }
@@ -106,14 +127,13 @@ struct mt_error *mt_rtos_settle_current(struct mt_device *device, struct mt_rtos
         struct mt_rtos_task *task = &tasks->list.items[i];
         if (task->is_current)
             current = task;
-        if (task->state != MT_TASK_ENDED && live->outermost > task->stack.low &&
-            live->outermost <= task->stack.high && (!owner || !owner->is_current))
+        if (task->state != MT_TASK_ENDED && ends_in(live, task) && (!owner || !owner->is_current))
             owner = task;
     }
     if (!owner || owner == current)
         return NULL;
     if (current)
         return current->stack.high ? mt_rtos_undo_switch(device, owner, current) : NULL;
-    owner->is_current = owner->state == MT_TASK_RUNNING;
+    owner->is_current = true;
     return NULL;
 }

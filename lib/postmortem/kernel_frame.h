@@ -26,6 +26,12 @@ struct mt_error *mt_rtos_find_live_stack(const struct mt_device *device,
 struct mt_error *mt_rtos_settle_current(struct mt_device *device, struct mt_rtos_tasks *tasks,
                                         const struct mt_rtos_live_stack *live);
 
+/* Returns the running task's stack pointer, or 0 if the backtrace does not end on its stack. */
+uint32_t mt_rtos_live_sp(const struct mt_rtos_live_stack *live, const struct mt_rtos_task *task);
+
+/* Notes that the kernel's pointer to the running task leads to no task. */
+struct mt_error *mt_rtos_note_no_current(struct mt_device *device, uint32_t address);
+
 /* Makes `from` the current task in the place of `to`, with a note. */
 struct mt_error *mt_rtos_undo_switch(struct mt_device *device, struct mt_rtos_task *from,
                                      struct mt_rtos_task *to);

@@ -25,6 +25,7 @@ struct reader {
     const char *state;
     const char *priority;
     bool has_states_of_5;
+    bool is_list_whole;
     struct mt_rtos_live_stack live;
 };
 
@@ -228,7 +229,7 @@ static struct mt_error *read_stack(const struct reader *reader, struct mt_rtos_t
         return NULL;
     bool runs = task->state == MT_TASK_RUNNING;
     uint32_t sp = mt_rtos_word(device, mt_value_at(device, "rt_thread", task->address), "sp");
-    mt_rtos_measure_stack(device, task, runs ? 0 : sp, STACK_FILL, true);
+    mt_rtos_measure_stack(device, task, runs ? mt_rtos_live_sp(&reader->live, task) : sp, STACK_FILL, true);
     if (runs)
         return NULL;
     bool is_read = device->program->processor == MT_CORTEX_M ? read_cortex_m(device, sp, task)
@@ -261,10 +262,10 @@ static struct mt_error *read_thread(const struct reader *reader, struct mt_rtos_
     if (has_class)
         mt_rtos_put_name(device, mt_value_at(device, "rt_object", task->address), "name",
                          &task->name);
-    /* These two enclose the members that are read here. */
-    int64_t entry, self;
-    if (!mt_rtos_number(device, thread, "entry", &entry) ||
-        !mt_rtos_number(device, thread, "thread_timer.parameter", &self))
+    /* The timer points back to its thread. A stack that grows into the block reaches the timer
+     * before the other members that are read here. */
+    int64_t self;
+    if (!mt_rtos_number(device, thread, "thread_timer.parameter", &self))
         return mt_device_note(device,
                               "the control block of the task at 0x%08" PRIx32 " is not in the dump",
                               task->address);
@@ -300,6 +301,7 @@ static struct mt_error *list_threads(struct reader *reader)
     /* The newest thread is the first. */
     for (size_t i = nodes.list.count; !error && i--;)
         error = mt_rtos_task_add(reader->tasks, nodes.list.items[i] - reader->object_link, &task);
+    reader->is_list_whole = nodes.is_whole;
     MT_VEC_FREE(&nodes.list);
     return error;
 }
@@ -333,6 +335,9 @@ static struct mt_error *mark_current(const struct reader *reader)
     if (!address || (is_switch_pending(device, &from) && !from))
         return mt_device_note(device, "the scheduler had not started");
     struct mt_rtos_task *task = mt_rtos_task_at(reader->tasks, (uint32_t)address);
+    if (!task && (address % 4 || !mt_device_word(device, (uint64_t)address, &from) ||
+                  (reader->is_list_whole && !is_of_class(reader, (uint32_t)address, THREAD_CLASS))))
+        return mt_rtos_note_no_current(device, (uint32_t)address);
     if (!task)
         MT_TRY(mt_rtos_task_add(reader->tasks, (uint32_t)address, &task));
     task->is_current = true;
@@ -350,12 +355,8 @@ static struct mt_error *settle_current(const struct reader *reader)
     if (named && is_switch_pending(reader->device, &from))
         left = mt_rtos_task_at(tasks, from);
     if (left && left != named)
-        MT_TRY(mt_rtos_undo_switch(reader->device, left, named));
-    else
-        MT_TRY(mt_rtos_settle_current(reader->device, tasks, &reader->live));
-    if (named && !named->is_current && named->state == MT_TASK_RUNNING)
-        named->state = MT_TASK_READY;
-    return NULL;
+        return mt_rtos_undo_switch(reader->device, left, named);
+    return mt_rtos_settle_current(reader->device, tasks, &reader->live);
 }
 
 struct mt_error *mt_rt_thread_find(struct mt_device *device, struct mt_rtos_tasks *tasks)
@@ -372,8 +373,10 @@ struct mt_error *mt_rt_thread_find(struct mt_device *device, struct mt_rtos_task
     MT_TRY(settle_current(&reader));
     for (size_t i = 0; i < tasks->list.count; i++) {
         struct mt_rtos_task *task = &tasks->list.items[i];
-        if (task->is_current)
+        if (task->is_current) {
             task->state = MT_TASK_RUNNING;
+            task->waits_for.size = task->holder = 0;
+        }
         MT_TRY(read_stack(&reader, task));
     }
     return NULL;

@@ -12,6 +12,7 @@ struct reader {
     struct mt_device *device;
     struct mt_rtos_tasks *tasks;
     struct mt_zephyr_parts parts;
+    struct mt_rtos_live_stack live;
 };
 
 /* Names and stacks. Without the options that put them into a k_thread, the variables tell some. */
@@ -288,9 +289,10 @@ static void measure_stacks(const struct reader *reader)
         if (task->state == MT_TASK_ENDED || !task->stack.low)
             continue;
         uint32_t word, sp = mt_zephyr_saved_sp(device, thread);
+        if (task->state == MT_TASK_RUNNING)
+            sp = mt_rtos_live_sp(&reader->live, task);
         /* In a system call, a user thread is on a second stack. */
-        if (task->state == MT_TASK_RUNNING || task->state == MT_TASK_UNKNOWN ||
-            (sp < task->stack.low && mt_rtos_word(device, thread, "arch.priv_stack_start")))
+        if (task->state == MT_TASK_UNKNOWN || (sp < task->stack.low && mt_rtos_word(device, thread, "arch.priv_stack_start")))
             sp = 0;
         mt_rtos_measure_stack(device, task, sp, STACK_FILL, is_filled);
         task->stack.low -= skip;
@@ -305,13 +307,12 @@ static struct mt_error *read_threads(struct reader *reader)
 {
     struct mt_device *device = reader->device;
     struct mt_rtos_tasks *tasks = reader->tasks;
-    struct mt_rtos_live_stack live;
     MT_TRY(mt_zephyr_parts_find(device, &reader->parts));
     MT_TRY(mt_zephyr_list_threads(device, &reader->parts, tasks));
     for (size_t i = 0; i < tasks->list.count; i++)
         MT_TRY(identify(reader, &tasks->list.items[i]));
-    MT_TRY(mt_rtos_find_live_stack(device, &live));
-    MT_TRY(mt_rtos_settle_current(device, tasks, &live));
+    MT_TRY(mt_rtos_find_live_stack(device, &reader->live));
+    MT_TRY(mt_rtos_settle_current(device, tasks, &reader->live));
     for (size_t i = 0; i < tasks->list.count; i++)
         MT_TRY(read_thread(reader, &tasks->list.items[i]));
     measure_stacks(reader);

@@ -2,13 +2,14 @@
  * threads are found among the variables and in every queue that can be reached. */
 #include "postmortem/zephyr_threads.h"
 
-#include <inttypes.h>
+#include "postmortem/kernel_frame.h"
 
-enum { MOST_TREE_DEPTH = 64 };
+enum { MOST_TREE_DEPTH = 64, MOST_CORES = 32 };
 
 struct lister {
     struct mt_device *device;
     struct mt_rtos_tasks *tasks;
+    const struct mt_zephyr_parts *parts;
     struct mt_rtos_nodes nodes;
 };
 
@@ -129,10 +130,10 @@ static struct mt_error *add_part(struct lister *lister, const struct mt_zephyr_p
     return NULL;
 }
 
-static struct mt_error *search(struct lister *lister, const struct mt_zephyr_parts *parts,
-                               struct mt_device_value kernel)
+static struct mt_error *search(struct lister *lister, struct mt_device_value kernel)
 {
     struct mt_device *device = lister->device;
+    const struct mt_zephyr_parts *parts = lister->parts;
     bool is_absent = false;
     for (size_t i = 0; i < parts->list.count; i++)
         MT_TRY(add_part(lister, &parts->list.items[i], &is_absent));
@@ -172,46 +173,56 @@ static struct mt_error *add_monitored(struct lister *lister, struct mt_device_va
     return NULL;
 }
 
+static struct mt_error *add_running(struct lister *lister, struct mt_device_value cpu, bool is_smp)
+{
+    struct mt_device *device = lister->device;
+    int64_t current;
+    if (!mt_rtos_number(device, cpu, "current", &current))
+        return mt_device_note(device, "Zephyr's current thread is not in the dump");
+    /* A dummy stands in for a thread that has ended, and on a core that has not started. */
+    uint32_t address = (uint32_t)current;
+    struct mt_device_value thread = mt_value_at(device, "k_thread", address);
+    if ((!address && is_smp) || mt_rtos_word(device, thread, "base.thread_state") == MT_ZEPHYR_DUMMY)
+        return NULL;
+    if (!mt_zephyr_is_thread(device, address) &&
+        !mt_zephyr_part_at(lister->parts, MT_ZEPHYR_THREAD, address))
+        return mt_rtos_note_no_current(device, address);
+    MT_TRY(add(lister, address));
+    struct mt_rtos_task *task = mt_rtos_task_at(lister->tasks, address);
+    if (task) {
+        task->state = MT_TASK_RUNNING;
+        task->is_current = !is_smp;
+    }
+    return NULL;
+}
+
 static struct mt_error *add_current(struct lister *lister, struct mt_device_value kernel)
 {
     struct mt_device *device = lister->device;
+    struct mt_device_value first = mt_value_global(device, "z_main_thread");
     struct mt_device_value cpus = mt_value_member(device, kernel, "cpus");
-    bool is_smp = mt_rtos_offset(device, "k_thread", "base.is_idle", &(uint32_t){0});
-    if (is_smp)
-        MT_TRY(mt_device_note(device, "tasks that ran on other cores have no backtrace"));
-    for (int64_t i = 0; i < (is_smp && !cpus.lack ? MT_MIN((int64_t)cpus.type->count, 64) : 1);
-         i++) {
-        int64_t address;
-        if (!mt_rtos_number(device, mt_value_index(device, cpus, i), "current", &address))
-            return mt_device_note(device, "Zephyr's current thread is not in the dump");
-        struct mt_device_value thread = mt_value_at(device, "k_thread", (uint32_t)address);
-        if (!address || mt_rtos_word(device, thread, "base.thread_state") == MT_ZEPHYR_DUMMY) {
-            if (!i)
-                MT_TRY(mt_device_note(device, "the scheduler had not started, or a thread had "
-                                              "just ended"));
-            continue;
-        }
-        MT_TRY(add(lister, (uint32_t)address));
-        struct mt_rtos_task *task = mt_rtos_task_at(lister->tasks, (uint32_t)address);
-        if (task && is_smp)
-            task->state = MT_TASK_RUNNING;
-        else if (task)
-            task->is_current = true;
-    }
-    return NULL;
+    int64_t state;
+    if (mt_rtos_number(device, first, "base.thread_state", &state) && !state &&
+        !mt_zephyr_saved_sp(device, first) && !lister->tasks->list.count)
+        return mt_device_note(device, "the scheduler had not started");
+    if (cpus.lack || !mt_rtos_offset(device, "k_thread", "base.is_idle", &(uint32_t){0}))
+        return add_running(lister, mt_value_index(device, cpus, 0), false);
+    for (uint64_t i = 0; i < MT_MIN(cpus.type->count, MOST_CORES); i++)
+        MT_TRY(add_running(lister, mt_value_index(device, cpus, (int64_t)i), true));
+    return mt_device_note(device, "tasks that ran on other cores have no backtrace");
 }
 
 struct mt_error *mt_zephyr_list_threads(struct mt_device *device,
                                         const struct mt_zephyr_parts *parts,
                                         struct mt_rtos_tasks *tasks)
 {
-    struct lister lister = {.device = device, .tasks = tasks};
+    struct lister lister = {.device = device, .tasks = tasks, .parts = parts};
     struct mt_device_value kernel = mt_value_global(device, "_kernel");
     struct mt_error *error = add_monitored(&lister, kernel);
     if (!error)
         error = add_current(&lister, kernel);
     if (!error && !lister.nodes.is_whole)
-        error = search(&lister, parts, kernel);
+        error = search(&lister, kernel);
     MT_VEC_FREE(&lister.nodes.list);
     return error;
 }
