@@ -152,12 +152,14 @@ static struct mt_error *name_container(const struct mt_device *device, uint32_t 
 }
 
 /* Whether a part can be the program's own handle. Kernels begin their names with an underscore, and
- * keep what a task waits for in a member that is a pointer to void. */
+ * keep what a task waits for in a pointer to void, a link of a list, or Zephyr's pended_on. */
 static struct mt_error *check_handle(const struct mt_device *device, const struct part *part,
                                      bool *is_handle)
 {
     struct mt_str path = mt_buf_str(&part->path);
-    *is_handle = part->type && part->type->kind == MT_TYPE_POINTER && !mt_str_starts(path, "_");
+    *is_handle = part->type && part->type->kind == MT_TYPE_POINTER && !mt_str_starts(path, "_") &&
+                 !mt_str_ends(path, ".next") && !mt_str_ends(path, ".prev") &&
+                 !mt_str_ends(path, ".pended_on");
     if (!*is_handle || !mt_str_has(path, "."))
         return NULL;
     const struct mt_type *target;

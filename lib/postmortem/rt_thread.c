@@ -229,7 +229,8 @@ static struct mt_error *read_stack(const struct reader *reader, struct mt_rtos_t
         return NULL;
     bool runs = task->state == MT_TASK_RUNNING;
     uint32_t sp = mt_rtos_word(device, mt_value_at(device, "rt_thread", task->address), "sp");
-    mt_rtos_measure_stack(device, task, runs ? mt_rtos_live_sp(&reader->live, task) : sp, STACK_FILL, true);
+    mt_rtos_measure_stack(device, task, runs ? mt_rtos_live_sp(&reader->live, task) : sp,
+                          STACK_FILL, true);
     if (runs)
         return NULL;
     bool is_read = device->program->processor == MT_CORTEX_M ? read_cortex_m(device, sp, task)

@@ -292,7 +292,8 @@ static void measure_stacks(const struct reader *reader)
         if (task->state == MT_TASK_RUNNING)
             sp = mt_rtos_live_sp(&reader->live, task);
         /* In a system call, a user thread is on a second stack. */
-        if (task->state == MT_TASK_UNKNOWN || (sp < task->stack.low && mt_rtos_word(device, thread, "arch.priv_stack_start")))
+        if (task->state == MT_TASK_UNKNOWN ||
+            (sp < task->stack.low && mt_rtos_word(device, thread, "arch.priv_stack_start")))
             sp = 0;
         mt_rtos_measure_stack(device, task, sp, STACK_FILL, is_filled);
         task->stack.low -= skip;

@@ -13,7 +13,10 @@ enum rt_object_class_type {
     RT_Object_Class_MailBox = 5,
 };
 
-#define OBJECT char name[8]; uint8_t type, flag; list list
+#define OBJECT                                                                                     \
+    char name[8];                                                                                  \
+    uint8_t type, flag;                                                                            \
+    list list
 struct rt_object {
     OBJECT;
 };

@@ -20,9 +20,10 @@ __attribute__((naked)) static void swap(struct context *from __attribute__((unus
                                         struct context *to __attribute__((unused)))
 {
 #ifdef __riscv
-    __asm__("sw ra, 0(a0); sw sp, 4(a0); sw ra, 8(a0)\n"
-            ".irp n,0,1,2,3,4,5,6,7,8,9,10,11; sw s\\n, 12+4*\\n(a0); lw s\\n, 12+4*\\n(a1); .endr\n"
-            "lw t0, 0(a1); lw sp, 4(a1); lw ra, 8(a1); jr t0");
+    __asm__(
+        "sw ra, 0(a0); sw sp, 4(a0); sw ra, 8(a0)\n"
+        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11; sw s\\n, 12+4*\\n(a0); lw s\\n, 12+4*\\n(a1); .endr\n"
+        "lw t0, 0(a1); lw sp, 4(a1); lw ra, 8(a1); jr t0");
 #else
     __asm__("mov r2, lr; mov r3, sp; stmia r0!, {r2, r3}; stmia r0, {r2, r4-r11}\n"
             "ldmia r1!, {r0, r2, lr}; ldmia r1, {r4-r11}; mov sp, r2; bx r0");

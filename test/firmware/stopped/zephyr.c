@@ -169,6 +169,7 @@ int main(void)
     static RamTraceConfig_t config;
     board_init(&config);
     struct k_thread *holder = &_k_thread_obj_holder;
+    __asm__ volatile("" ::"r"(&_k_thread_data_holder)); /* keeps it in the image */
     struct k_mutex *unnamed = (struct k_mutex *)&heap[5][1];
     create(holder, "holder", holder_main, SLEEPING, NULL);
     create(&pool[0], "locker", locker_main, PENDING, &bus.wait_q);
