@@ -1,4 +1,4 @@
-"""The files that the documentation's commands name. Their clocks and addresses are scripted, so what
+"""The files that the documentation's commands name. Their clocks are scripted, so what
 mtrace prints about them is the same on every machine."""
 import functools
 import json
@@ -11,7 +11,7 @@ import kernel
 import schedules
 import scripted
 import sysfile
-from support import DATA, mtrace, run, scratch
+from support import DATA, mtrace, need, run, scratch
 
 # Ticks are microseconds. FILTER_US is what a change makes slower; SLOW_TURN takes the long way.
 FIRMWARE = r"""
@@ -179,6 +179,15 @@ def add_crashes(folder):
         ARKTS_SOURCE: {"MemberMethodCache": {"total:9:12": "k"}}, "entryPackageInfo": "entry|1.0.0"}))
 
 
+def add_postmortem(folder):
+    need("cmake", "arm-none-eabi-gcc", "qemu-system-arm")
+    built = scratch()
+    run(scripted.FIRMWARE / "examples" / "run-in-qemu", "crash", built)
+    shutil.copy(built / "fw.elf", folder / "crash.elf")
+    for name in "crash.log", "dumps/board-a.log", "dumps/board-b.log":
+        shutil.copy(built / "serial.log", place(folder / name))
+
+
 def place(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
@@ -191,7 +200,7 @@ def write(path, text):
 @functools.cache
 def originals():
     folder = scratch()
-    for add in add_firmware, add_other_traces, add_kernel_traces, add_frames, add_crashes:
+    for add in add_firmware, add_other_traces, add_kernel_traces, add_frames, add_crashes, add_postmortem:
         add(folder)
     return folder
 

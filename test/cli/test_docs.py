@@ -113,7 +113,9 @@ def programs_of(words):
 
 
 def pattern_of(output):
-    return "".join(r"(?:.*\n)*" if line.strip() == "..." else re.escape(line) + "\n" for line in output.splitlines())
+    def of_line(line):  # the compiler chooses addresses, and the checkout the start of a path
+        return re.sub("0x[0-9a-f]+", "0x[0-9a-f]+", re.escape(line)).replace(r"\.\.\./", ".*/") + "\n"
+    return "".join(r"(?:.*\n)*" if line.strip() == "..." else of_line(line) for line in output.splitlines())
 
 
 def shell(text, folder):
