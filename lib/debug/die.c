@@ -1,6 +1,6 @@
 #include "debug/die.h"
 
-#include "debug/expressions.h"
+#include "debug/location_list.h"
 
 /* Real chains of origins have three or four links; a damaged one may be a cycle. */
 enum { MAX_ORIGIN_LINKS = 16 };
@@ -9,9 +9,11 @@ static const uint64_t PLACE_BITS = MT_DIE_IN_SUPPLEMENT | MT_DIE_IN_TYPES;
 
 void mt_dies_open(struct mt_dies *dies, struct mt_elf_file *file, struct mt_elf_file *supplement)
 {
+    /* The lists of ranges are left out: lib/symbol reads them, and libdwarf 20210528 frees memory
+     * twice on a damaged one. */
     static const char *const SECTIONS[] = {
-        ".debug_info", ".debug_types",    ".debug_abbrev",      ".debug_str",  ".debug_line_str",
-        ".debug_loc",  ".debug_loclists", ".debug_str_offsets", ".debug_addr", NULL};
+        ".debug_info",     ".debug_types",       ".debug_abbrev", ".debug_str",
+        ".debug_line_str", ".debug_str_offsets", ".debug_addr",   NULL};
     mt_library_open(&dies->main, file, SECTIONS);
     if (supplement)
         mt_library_open(&dies->supplement, supplement, SECTIONS);
@@ -326,20 +328,91 @@ struct mt_error *mt_die_children(struct mt_dies *dies, uint64_t key, struct mt_d
     return error;
 }
 
+/* Reads what the unit of a DIE says about all its location lists. */
+static bool read_list_bases(const struct attribute *at, struct mt_location_list *list)
+{
+    struct mt_library *library = at->library;
+    size_t faults = library->faults;
+    Dwarf_Off offset;
+    Dwarf_Die unit;
+    if (!mt_library_found(library,
+                          dwarf_CU_dieoffset_given_die(at->die, &offset, &library->error)) ||
+        !open_die(library, (at->owner & PLACE_BITS) | offset, &unit))
+        return false;
+    Dwarf_Addr address;
+    if (mt_library_ok(library, dwarf_lowpc(unit, &address, &library->error)))
+        list->base_address = address;
+    Dwarf_Attribute table;
+    if (list->is_indexed &&
+        mt_library_found(library, dwarf_attr(unit, DW_AT_loclists_base, &table, &library->error))) {
+        if (mt_library_found(library, dwarf_global_formref(table, &offset, &library->error)))
+            list->table = offset;
+        dwarf_dealloc_attribute(table);
+    }
+    dwarf_dealloc_die(unit);
+    return library->faults == faults;
+}
+
+static struct mt_str find_expression(const struct attribute *at,
+                                     const struct mt_expression_source *source, uint64_t address)
+{
+    struct mt_library *library = at->library;
+    Dwarf_Unsigned number;
+    Dwarf_Ptr bytes;
+    int result;
+    switch (at->form) {
+    case DW_FORM_exprloc:
+        if (mt_library_found(library,
+                             dwarf_formexprloc(at->handle, &number, &bytes, &library->error)) &&
+            mt_library_expect(library, mt_library_holds(library, (struct mt_str){bytes, number})))
+            return (struct mt_str){bytes, number};
+        return MT_STR("");
+    case DW_FORM_sec_offset:
+        result = dwarf_global_formref(at->handle, &number, &library->error);
+        break;
+    case DW_FORM_data4:
+    case DW_FORM_data8:
+    case DW_FORM_loclistx:
+        result = dwarf_formudata(at->handle, &number, &library->error);
+        break;
+    default:
+        return read_block(at).block;
+    }
+    if (!mt_library_found(library, result))
+        return MT_STR("");
+    struct mt_location_list list = {.place = number, .is_indexed = at->form == DW_FORM_loclistx};
+    return read_list_bases(at, &list) ? mt_location_list_find(source, &list, address) : MT_STR("");
+}
+
+static struct mt_error *read_expression(struct attribute *at, uint64_t address,
+                                        struct mt_dwarf_expression *out)
+{
+    struct mt_library *library = at->library;
+    Dwarf_Half version, offset_size;
+    if (!mt_library_found(library, dwarf_whatform(at->handle, &at->form, &library->error)) ||
+        !mt_library_found(library, dwarf_get_version_of_die(at->die, &version, &offset_size)))
+        return NULL;
+    struct mt_expression_source source = {library,
+                                          {version, mt_library_address_size(library),
+                                           (uint8_t)offset_size, mt_library_is_big_endian(library)},
+                                          at->die};
+    return mt_expression_decode(&source, find_expression(at, &source, address), &at->dies->arena,
+                                out);
+}
+
 struct mt_error *mt_die_expression(struct mt_dies *dies, uint64_t key, Dwarf_Half name,
                                    uint64_t address, struct mt_dwarf_expression *out)
 {
     *out = (struct mt_dwarf_expression){0};
     struct mt_library *library = library_of(dies, key);
-    Dwarf_Die handle;
-    if (!open_die(library, key, &handle))
+    struct attribute at = {.dies = dies, .library = library, .owner = key};
+    if (!open_die(library, key, &at.die))
         return NULL;
     struct mt_error *error = NULL;
-    Dwarf_Attribute attribute;
-    if (mt_library_ok(library, dwarf_attr(handle, name, &attribute, &library->error))) {
-        error = mt_expression_of_attribute(library, handle, attribute, address, &dies->arena, out);
-        dwarf_dealloc_attribute(attribute);
+    if (mt_library_ok(library, dwarf_attr(at.die, name, &at.handle, &library->error))) {
+        error = read_expression(&at, address, out);
+        dwarf_dealloc_attribute(at.handle);
     }
-    dwarf_dealloc_die(handle);
+    dwarf_dealloc_die(at.die);
     return error;
 }

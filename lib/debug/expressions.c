@@ -1,32 +1,106 @@
 #include "debug/expressions.h"
 
-/* One entry of a location list. A lone expression is a list of one. */
-struct list_entry {
-    Dwarf_Locdesc_c ops;
-    Dwarf_Unsigned count;
-    Dwarf_Small kind;
-    Dwarf_Small source;
-    Dwarf_Bool unresolved;
-    Dwarf_Addr begin;
-    Dwarf_Addr end;
-};
-
-static bool read_entry(struct mt_library *library, Dwarf_Loc_Head_c list, Dwarf_Unsigned index,
-                       struct list_entry *entry)
+/* The operands of an operation (DWARF 5, table 7.9), one character for each:
+ *   1 2 4 8  an unsigned number of so many bytes    u  an unsigned LEB128 number
+ *   B H W    a signed number of 1, 2 or 4 bytes     s  a signed LEB128 number
+ *   a        an address                             x  an index into .debug_addr
+ *   o        an offset of a DIE                     +  as many bytes as the last number says
+ * Returns NULL for an unknown operation. */
+static const char *operands_of(uint8_t code)
 {
-    Dwarf_Unsigned unused;
-    *entry = (struct list_entry){0};
-    return mt_library_found(
-        library,
-        dwarf_get_locdesc_entry_d(list, index, &entry->kind, &unused, &unused, &entry->unresolved,
-                                  &entry->begin, &entry->end, &entry->count, &entry->ops,
-                                  &entry->source, &unused, &unused, &library->error));
+    static const char *const OPERANDS[UINT8_MAX + 1] = {
+        [DW_OP_addr] = "a",
+        [DW_OP_const1u] = "1",
+        [DW_OP_const1s] = "B",
+        [DW_OP_const2u] = "2",
+        [DW_OP_const2s] = "H",
+        [DW_OP_const4u] = "4",
+        [DW_OP_const4s] = "W",
+        [DW_OP_const8u] = "8",
+        [DW_OP_const8s] = "8",
+        [DW_OP_constu] = "u",
+        [DW_OP_consts] = "s",
+        [DW_OP_pick] = "1",
+        [DW_OP_plus_uconst] = "u",
+        [DW_OP_bra] = "H",
+        [DW_OP_skip] = "H",
+        [DW_OP_regx] = "u",
+        [DW_OP_fbreg] = "s",
+        [DW_OP_bregx] = "us",
+        [DW_OP_piece] = "u",
+        [DW_OP_deref_size] = "1",
+        [DW_OP_xderef_size] = "1",
+        [DW_OP_call2] = "2",
+        [DW_OP_call4] = "4",
+        [DW_OP_call_ref] = "o",
+        [DW_OP_bit_piece] = "uu",
+        [DW_OP_implicit_value] = "u+",
+        [DW_OP_implicit_pointer] = "os",
+        [DW_OP_addrx] = "x",
+        [DW_OP_constx] = "x",
+        [DW_OP_entry_value] = "u+",
+        [DW_OP_const_type] = "u1+",
+        [DW_OP_regval_type] = "uu",
+        [DW_OP_deref_type] = "1u",
+        [DW_OP_xderef_type] = "1u",
+        [DW_OP_convert] = "u",
+        [DW_OP_reinterpret] = "u",
+        [DW_OP_GNU_push_tls_address] = "",
+        [DW_OP_GNU_uninit] = "",
+        [DW_OP_GNU_implicit_pointer] = "os",
+        [DW_OP_GNU_entry_value] = "u+",
+        [DW_OP_GNU_const_type] = "u1+",
+        [DW_OP_GNU_regval_type] = "uu",
+        [DW_OP_GNU_deref_type] = "1u",
+        [DW_OP_GNU_convert] = "u",
+        [DW_OP_GNU_reinterpret] = "u",
+        [DW_OP_GNU_parameter_ref] = "4",
+        [DW_OP_GNU_addr_index] = "x",
+        [DW_OP_GNU_const_index] = "x",
+        [DW_OP_GNU_variable_value] = "o",
+    };
+    if (code >= DW_OP_breg0 && code <= DW_OP_breg31)
+        return "s";
+    if (!OPERANDS[code] && code >= DW_OP_deref && code <= DW_OP_stack_value)
+        return "";
+    return OPERANDS[code];
 }
 
-/* libdwarf gives the place of a block as a number. */
-static struct mt_str block_at(Dwarf_Unsigned pointer, Dwarf_Unsigned size)
+uint64_t mt_expression_take_indexed(const struct mt_expression_source *source,
+                                    struct mt_cursor *cursor)
 {
-    return (struct mt_str){(const char *)(uintptr_t)pointer, size}; /* NOLINT(*-int-to-ptr) */
+    struct mt_library *library = source->library;
+    uint64_t index = mt_form_uleb128(cursor);
+    Dwarf_Addr address = 0;
+    cursor->failed = cursor->failed || !source->die || index > UINT32_MAX ||
+                     !mt_library_found(library, dwarf_debug_addr_index_to_addr(
+                                                    source->die, index, &address, &library->error));
+    return address;
+}
+
+static uint64_t take_operand(const struct mt_expression_source *source, struct mt_cursor *cursor,
+                             char kind)
+{
+    const struct mt_encoding *encoding = &source->encoding;
+    switch (kind) {
+    case 'u':
+    case 's':
+        return mt_form_leb128(cursor, kind == 's');
+    case 'B':
+    case 'H':
+    case 'W': {
+        unsigned size = kind == 'B' ? 1 : kind == 'H' ? 2 : 4;
+        return (uint64_t)mt_sign_extend(mt_form_uint(encoding, cursor, size), 8 * size);
+    }
+    case 'a':
+        return mt_form_uint(encoding, cursor, encoding->address_size);
+    case 'o':
+        return mt_form_read(encoding, cursor, DW_FORM_ref_addr).number;
+    case 'x':
+        return mt_expression_take_indexed(source, cursor);
+    default:
+        return mt_form_uint(encoding, cursor, (size_t)(kind - '0'));
+    }
 }
 
 /* `offset` is that of a base type in the unit of `die`. */
@@ -38,6 +112,7 @@ static bool read_conversion(struct mt_library *library, Dwarf_Die die, Dwarf_Uns
     Dwarf_Die type;
     if (!die ||
         !mt_library_found(library, dwarf_die_CU_offset_range(die, &unit, &unit_size, error)) ||
+        offset >= unit_size ||
         !mt_library_found(library,
                           dwarf_offdie_b(library->handle, unit + offset, true, &type, error)))
         return false;
@@ -56,134 +131,56 @@ static bool read_conversion(struct mt_library *library, Dwarf_Die die, Dwarf_Uns
     return true;
 }
 
-static bool read_op(struct mt_library *library, Dwarf_Die die, Dwarf_Locdesc_c ops, size_t index,
+/* An unknown operation takes the rest of the expression, and is left for the evaluator to refuse.
+ */
+static void take_op(const struct mt_expression_source *source, struct mt_cursor *cursor,
                     struct mt_dwarf_op *op)
 {
-    Dwarf_Small code;
-    Dwarf_Unsigned first, second, third, offset;
-    if (!mt_library_found(library, dwarf_get_location_op_value_c(ops, index, &code, &first, &second,
-                                                                 &third, &offset, &library->error)))
-        return false;
-    *op = (struct mt_dwarf_op){.code = code, .operands = {first, second}, .offset = offset};
-    switch (code) {
-    case DW_OP_addrx:
-    case DW_OP_GNU_addr_index:
-    case DW_OP_constx:
-    case DW_OP_GNU_const_index:
-        if (!die || !mt_library_found(library, dwarf_debug_addr_index_to_addr(die, first, &second,
-                                                                              &library->error)))
-            return false;
-        op->code = code == DW_OP_addrx || code == DW_OP_GNU_addr_index ? DW_OP_addr : DW_OP_constu;
-        op->operands[0] = second;
-        return true;
-    case DW_OP_convert:
-    case DW_OP_GNU_convert:
-        op->code = DW_OP_convert;
-        op->operands[1] = 0;
-        return !first || read_conversion(library, die, first, op);
-    case DW_OP_implicit_value:
-    case DW_OP_entry_value:
-    case DW_OP_GNU_entry_value:
-        op->block = block_at(second, first);
-        op->operands[1] = 0;
-        break;
-    case DW_OP_const_type:
-    case DW_OP_GNU_const_type:
-        op->block = block_at(third, second);
-        break;
-    default:
-        return true;
+    op->code = mt_cursor_u8(cursor);
+    const char *kinds = operands_of(op->code);
+    if (!kinds) {
+        mt_cursor_bytes(cursor, cursor->rest.size);
+        return;
     }
-    return mt_library_expect(library, mt_library_holds(library, op->block));
+    uint64_t last = 0;
+    for (size_t i = 0; kinds[i]; i++) {
+        if (kinds[i] == '+')
+            op->block = mt_cursor_bytes(cursor, last);
+        else
+            op->operands[i] = last = take_operand(source, cursor, kinds[i]);
+    }
+    if (op->code >= DW_OP_lit0 && op->code <= DW_OP_lit31)
+        op->operands[0] = op->code - (unsigned)DW_OP_lit0;
+    else if (op->code == DW_OP_addrx || op->code == DW_OP_GNU_addr_index)
+        op->code = DW_OP_addr;
+    else if (op->code == DW_OP_constx || op->code == DW_OP_GNU_const_index)
+        op->code = DW_OP_constu;
+    else if (op->code == DW_OP_GNU_convert)
+        op->code = DW_OP_convert;
+    if (op->code == DW_OP_convert && op->operands[0] && !cursor->failed)
+        cursor->failed = !read_conversion(source->library, source->die, op->operands[0], op);
 }
 
-static struct mt_error *copy_ops(struct mt_library *library, Dwarf_Die die,
-                                 const struct list_entry *entry, struct mt_arena *arena,
-                                 struct mt_dwarf_expression *out)
+struct mt_error *mt_expression_decode(const struct mt_expression_source *source,
+                                      struct mt_str bytes, struct mt_arena *arena,
+                                      struct mt_dwarf_expression *out)
 {
-    if (!entry->count)
+    enum { MAX_BYTES = UINT16_MAX }; /* as in a location list of DWARF 4 */
+    *out = (struct mt_dwarf_expression){0};
+    if (!bytes.size || !mt_library_expect(source->library, bytes.size <= MAX_BYTES))
         return NULL;
-    struct mt_dwarf_op *ops = mt_arena_alloc(arena, entry->count * sizeof *ops);
+    struct mt_dwarf_op *ops = mt_arena_alloc(arena, bytes.size * sizeof *ops);
     if (!ops)
         return mt_error_no_memory();
-    for (size_t i = 0; i < entry->count; i++)
-        if (!read_op(library, die, entry->ops, i, &ops[i]))
-            return NULL;
-    *out = (struct mt_dwarf_expression){ops, entry->count};
-    return NULL;
-}
-
-struct mt_error *mt_expression_of_bytes(struct mt_library *library, struct mt_str bytes,
-                                        struct mt_arena *arena, struct mt_dwarf_expression *out)
-{
-    enum { OFFSET_SIZE = 4, VERSION = 4 };
-    *out = (struct mt_dwarf_expression){0};
-    Dwarf_Loc_Head_c list;
-    Dwarf_Unsigned count;
-    int result = DW_DLV_NO_ENTRY;
-    if (bytes.size && mt_library_holds(library, bytes))
-        result = dwarf_loclist_from_expr_c(library->handle, (Dwarf_Ptr)bytes.data, bytes.size,
-                                           mt_library_address_size(library), OFFSET_SIZE, VERSION,
-                                           &list, &count, &library->error);
-    if (!mt_library_found(library, result))
-        return NULL;
-    struct list_entry entry;
-    struct mt_error *error =
-        read_entry(library, list, 0, &entry) ? copy_ops(library, NULL, &entry, arena, out) : NULL;
-    dwarf_dealloc_loc_head_c(list);
-    return error;
-}
-
-/* Leaves *chosen empty if no entry holds the address. */
-static void choose_entry(struct mt_library *library, Dwarf_Loc_Head_c list, Dwarf_Unsigned count,
-                         uint64_t address, struct list_entry *chosen)
-{
-    *chosen = (struct list_entry){0};
-    struct list_entry entry;
-    for (Dwarf_Unsigned i = 0; i < count && read_entry(library, list, i, &entry); i++) {
-        if (entry.source == DW_LKIND_expression || entry.kind == DW_LLE_default_location) {
-            *chosen = entry;
-        } else if (entry.count && entry.unresolved) {
-            library->faults++;
-        } else if (entry.count && entry.begin <= address && address < entry.end) {
-            *chosen = entry;
-            return;
-        }
+    struct mt_cursor cursor = mt_cursor_at(bytes, 0);
+    size_t count = 0;
+    for (; cursor.rest.size && !cursor.failed; count++) {
+        ops[count].offset = bytes.size - cursor.rest.size;
+        take_op(source, &cursor, &ops[count]);
     }
-}
-
-/* libdwarf 20210528 does not always check the offset of a list of DWARF 5. */
-static bool check_list_offset(struct mt_library *library, Dwarf_Die die, Dwarf_Attribute attribute)
-{
-    Dwarf_Half form, version, offset_size;
-    Dwarf_Off offset;
-    if (!mt_library_found(library, dwarf_whatform(attribute, &form, &library->error)) ||
-        !mt_library_found(library, dwarf_get_version_of_die(die, &version, &offset_size)))
-        return false;
-    if (version < 5 || form == DW_FORM_exprloc || form == DW_FORM_loclistx ||
-        form == DW_FORM_block || form == DW_FORM_block1 || form == DW_FORM_block2 ||
-        form == DW_FORM_block4)
-        return true;
-    return mt_library_expect(library, form == DW_FORM_sec_offset) &&
-           mt_library_found(library, dwarf_global_formref(attribute, &offset, &library->error)) &&
-           mt_library_expect(library, offset < mt_library_content(library, ".debug_loclists").size);
-}
-
-struct mt_error *mt_expression_of_attribute(struct mt_library *library, Dwarf_Die die,
-                                            Dwarf_Attribute attribute, uint64_t address,
-                                            struct mt_arena *arena, struct mt_dwarf_expression *out)
-{
-    *out = (struct mt_dwarf_expression){0};
-    Dwarf_Loc_Head_c list;
-    Dwarf_Unsigned count;
-    if (!check_list_offset(library, die, attribute) ||
-        !mt_library_ok(library, dwarf_get_loclist_c(attribute, &list, &count, &library->error)))
-        return NULL;
-    struct list_entry entry;
-    choose_entry(library, list, count, address, &entry);
-    struct mt_error *error = copy_ops(library, die, &entry, arena, out);
-    dwarf_dealloc_loc_head_c(list);
-    return error;
+    if (mt_library_expect(source->library, !cursor.failed))
+        *out = (struct mt_dwarf_expression){ops, count};
+    return NULL;
 }
 
 struct mt_error *mt_expression_of_op(struct mt_dwarf_op op, struct mt_arena *arena,

@@ -78,6 +78,21 @@ static struct mt_error *open_table(struct mt_frame_table *table)
     return error;
 }
 
+static struct mt_error *read_expression(struct mt_frame_table *table, struct mt_str bytes,
+                                        struct mt_dwarf_expression *out)
+{
+    struct mt_library *library = &table->library;
+    struct mt_expression_source source = {
+        .library = library,
+        .encoding = {.version = 4,
+                     .address_size = mt_library_address_size(library),
+                     .offset_size = 4,
+                     .big_endian = mt_library_is_big_endian(library)}};
+    if (!mt_library_expect(library, bytes.size && mt_library_holds(library, bytes)))
+        return NULL;
+    return mt_expression_decode(&source, bytes, table->arena, out);
+}
+
 static struct mt_error *convert_rule(struct mt_frame_table *table, const Dwarf_Regtable_Entry3 *in,
                                      struct mt_frame_rule *rule)
 {
@@ -85,8 +100,7 @@ static struct mt_error *convert_rule(struct mt_frame_table *table, const Dwarf_R
     if (in->dw_value_type == DW_EXPR_EXPRESSION || in->dw_value_type == DW_EXPR_VAL_EXPRESSION) {
         rule->kind =
             in->dw_value_type == DW_EXPR_EXPRESSION ? MT_RULE_AT_EXPRESSION : MT_RULE_IS_EXPRESSION;
-        return mt_expression_of_bytes(&table->library, mt_library_rule_block(in), table->arena,
-                                      &rule->expression);
+        return read_expression(table, mt_library_rule_block(in), &rule->expression);
     }
     if (in->dw_value_type == DW_EXPR_VAL_OFFSET || in->dw_regnum == THE_CFA) {
         rule->kind = in->dw_value_type == DW_EXPR_OFFSET ? MT_RULE_AT_OFFSET : MT_RULE_IS_OFFSET;
@@ -233,7 +247,7 @@ struct mt_error *mt_frame_table_find(struct mt_frame_table *table, uint64_t addr
     *found = false;
     if (!table->opened)
         MT_TRY(open_table(table));
-    const struct mt_range *range = choose_entry(table, address);
+    const struct mt_range *range = table->fdes ? choose_entry(table, address) : NULL;
     if (!range)
         return NULL;
     MT_TRY(read_rules(table, range, address, rules, found));

@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-#include "symbol/dwarf_forms.h"
-
 #ifdef DW_LIBDWARF_VERSION
 typedef Dwarf_Unsigned section_number;
 typedef Dwarf_Small byte_order;
@@ -141,30 +139,6 @@ struct mt_str mt_library_rule_block(const Dwarf_Regtable_Entry3 *rule)
 
 #endif
 
-/* libdwarf 20210528 frees memory twice if a header of .debug_loclists or .debug_rnglists is
- * damaged, and follows the offsets there unchecked. It never gets the latter, which lib/symbol
- * reads. */
-static bool has_sound_list_headers(struct mt_library *library, struct mt_str content)
-{
-    mt_paged_file_load(&library->file->paged, content);
-    struct mt_encoding encoding = {.big_endian = mt_library_is_big_endian(library)};
-    struct mt_cursor section = mt_cursor_at(content, 0);
-    while (section.rest.size) {
-        struct mt_cursor table = mt_form_contribution(&encoding, &section);
-        uint64_t version = mt_form_uint(&encoding, &table, 2);
-        uint8_t address_size = mt_cursor_u8(&table);
-        uint8_t segment_size = mt_cursor_u8(&table);
-        uint64_t count = mt_form_uint(&encoding, &table, 4);
-        for (size_t size = table.rest.size; count && !table.failed; count--)
-            if (mt_form_uint(&encoding, &table, encoding.offset_size) >= size)
-                return false;
-        if (section.failed || table.failed || version != 5 || segment_size ||
-            address_size != mt_library_address_size(library))
-            return false;
-    }
-    return true;
-}
-
 /* The older way to compress ".debug_x" also renames it to ".zdebug_x". */
 static struct mt_elf_section *find_section(const struct mt_elf_file *file, const char *name)
 {
@@ -178,20 +152,34 @@ static struct mt_elf_section *find_section(const struct mt_elf_file *file, const
     return NULL;
 }
 
-static void add_section(struct mt_library *library, const char *name)
+/* Returns NULL if the section is absent or cannot be read. */
+static struct mt_elf_section *read_section(struct mt_library *library, const char *name,
+                                           struct mt_str *content)
 {
     struct mt_elf_section *section = find_section(library->file, name);
-    if (!section)
-        return;
+    return section &&
+                   mt_library_expect(library, !mt_elf_file_content(library->file, section, content))
+               ? section
+               : NULL;
+}
+
+struct mt_str mt_library_load(struct mt_library *library, const char *name)
+{
     struct mt_str content;
-    if (mt_elf_file_content(library->file, section, &content) ||
-        (strcmp(name, ".debug_loclists") == 0 && !has_sound_list_headers(library, content))) {
-        library->faults++;
-        return;
-    }
+    if (!read_section(library, name, &content))
+        return MT_STR("");
+    mt_paged_file_load(&library->file->paged, content);
+    return content;
+}
+
+static void add_section(struct mt_library *library, const char *name)
+{
+    struct mt_str content;
+    const struct mt_elf_section *section = read_section(library, name, &content);
     assert(library->section_count < MT_LIBRARY_SECTIONS);
-    library->sections[library->section_count++] =
-        (struct mt_library_section){name, section->header.sh_addr, content};
+    if (section)
+        library->sections[library->section_count++] =
+            (struct mt_library_section){name, section->header.sh_addr, content};
 }
 
 void mt_library_open(struct mt_library *library, struct mt_elf_file *file, const char *const *names)
@@ -214,25 +202,11 @@ void mt_library_close(struct mt_library *library)
     library->handle = NULL;
 }
 
-bool mt_library_ok(struct mt_library *library, int result)
+void mt_library_drop_error(struct mt_library *library)
 {
-    library->faults += result == DW_DLV_ERROR;
-    if (result == DW_DLV_ERROR && library->error)
+    if (library->error)
         dwarf_dealloc_error(library->handle, library->error);
     library->error = NULL;
-    return result == DW_DLV_OK;
-}
-
-bool mt_library_found(struct mt_library *library, int result)
-{
-    library->faults += result == DW_DLV_NO_ENTRY;
-    return mt_library_ok(library, result);
-}
-
-bool mt_library_expect(struct mt_library *library, bool condition)
-{
-    library->faults += !condition;
-    return condition;
 }
 
 struct mt_str mt_library_content(const struct mt_library *library, const char *name)

@@ -12,7 +12,6 @@
 #include "symbol/elf_file.h"
 
 #ifndef DW_LIBDWARF_VERSION
-#define dwarf_dealloc_loc_head_c dwarf_loc_head_c_dealloc
 #define dwarf_dealloc_fde_cie_list dwarf_fde_cie_list_dealloc
 typedef Dwarf_Obj_Access_Interface mt_object_access;
 typedef Dwarf_Ptr mt_library_bytes;
@@ -45,16 +44,33 @@ void mt_library_open(struct mt_library *library, struct mt_elf_file *file,
                      const char *const *names);
 void mt_library_close(struct mt_library *library);
 
-/* Takes the result of a call that was given &library->error. An error counts as a fault. */
-bool mt_library_ok(struct mt_library *library, int result);
-
-/* The same for a call that must find what it looks for. */
-bool mt_library_found(struct mt_library *library, int result);
+void mt_library_drop_error(struct mt_library *library);
 
 /* Returns the condition, which counts as a fault if it is false. */
-bool mt_library_expect(struct mt_library *library, bool condition);
+static inline bool mt_library_expect(struct mt_library *library, bool condition)
+{
+    library->faults += !condition;
+    return condition;
+}
 
-/* Returns a section, which is empty if it is absent. It may not be loaded yet. */
+/* Takes the result of a call that was given &library->error. An error counts as a fault. */
+static inline bool mt_library_ok(struct mt_library *library, int result)
+{
+    if (!mt_library_expect(library, result != DW_DLV_ERROR))
+        mt_library_drop_error(library);
+    return result == DW_DLV_OK;
+}
+
+/* The same for a call that must find what it looks for. */
+static inline bool mt_library_found(struct mt_library *library, int result)
+{
+    return mt_library_expect(library, result != DW_DLV_NO_ENTRY) && mt_library_ok(library, result);
+}
+
+/* Returns any section of the file, loaded, or nothing. */
+struct mt_str mt_library_load(struct mt_library *library, const char *name);
+
+/* Returns a section that libdwarf was given, or nothing. It may not be loaded yet. */
 struct mt_str mt_library_content(const struct mt_library *library, const char *name);
 
 /* Whether a block that libdwarf gave lies within one section. It does not check all of them. */

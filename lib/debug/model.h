@@ -13,7 +13,7 @@ struct mt_debug;
 struct mt_dwarf_op {
     uint8_t code;
     uint64_t operands[2];
-    struct mt_str block; /* of DW_OP_implicit_value or DW_OP_entry_value */
+    struct mt_str block; /* of DW_OP_implicit_value, DW_OP_entry_value or DW_OP_const_type */
     uint64_t offset;     /* in the expression, for branches */
 };
 
@@ -51,7 +51,7 @@ struct mt_enumerator {
 /* Typedefs and qualifiers are already resolved. No type contains itself. */
 struct mt_type {
     enum mt_type_kind kind;
-    struct mt_str name; /* may be empty */
+    struct mt_str name; /* the outermost typedef's, or else its own; may be empty */
     uint64_t size;
     bool is_char;
     bool is_text;                  /* a plain char or a char8_t, and not a byte such as uint8_t */

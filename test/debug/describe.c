@@ -192,7 +192,7 @@ int main(int count, char **arguments)
         mt_json_open(&answer.json, NULL, '{');
         answer_question(&answer, mt_str_trim(mt_str_of(line)));
         mt_json_close(&answer.json, '}');
-        puts(mt_buf_c_str(&text));
+        fputs(mt_buf_c_str(&text), stdout);
         mt_buf_deinit(&text);
     }
     mt_debug_close(debug);

@@ -27,7 +27,7 @@ def programs():
 
 def ask_one(program, path, questions):
     done = run(program, path, stdin="".join(f"{question}\n" for question in questions), timeout=60)
-    return [json.loads(line) for line in done.stdout.split("\n") if line], done.stderr
+    return [json.loads(line) for line in done.stdout.split("\n")[:-1]], done.stderr
 
 
 def ask(path, questions, warning=""):

@@ -303,6 +303,8 @@ def with_types(*dies):
         .byte 5, 0x0d, 0, 0x49, 0x13, 0x38, 0x0b, 0, 0                /* member: type, offset */
         .byte 6, 0x01, 1, 0x49, 0x13, 0, 0                            /* array: type */
         .byte 7, 0x21, 0, 0x37, 0x07, 0, 0                            /* dimension: count */
+        .byte 9, 0x34, 0, 0x03, 0x08, 0x02, 0x18, 0, 0                /* variable: name, expression */
+        .byte 10, 0x34, 0, 0x03, 0x08, 0x02, 0x17, 0, 0               /* variable: name, location list */
         .byte 8, 0x24, 0, 0x0b, 0x21, 4, 0x3e, 0x21, 5, 0, 0, 0       /* int, with implicit constants */
         .section .debug_info
         0: .word 9f - 0b - 4; .short 5; .byte 1, 4; .word 0; .byte 1, 2; .asciz "x"; .word 1f - 0b
@@ -339,6 +341,15 @@ class Damage(Checks):
                 with self.subTest(section=section, program=program.name):
                     (answer,), _ = ask_one(program, patched(path, section, second + 4, b"\x09"), ["variable port"])
                     self.assertEqual(answer["type"]["size"], 4)
+
+    def test_lengths_that_wrap_around(self):
+        """On these, libdwarf 20210528 loops or reads far outside the section."""
+        minus_11 = "0xf5, " + "0xff, " * 8 + "0x01"
+        for location in (f'.byte 9; .asciz "x"; .byte 11, 0x9e, {minus_11}', '.byte 10; .asciz "x"; .word 12'):
+            with self.subTest(location):
+                path = with_types(".byte 8", location, '.pushsection .debug_loclists; .word 17; .short 5, 4; .word 0',
+                                  ".byte 4, 0, 2, 0xff, 0xff, 0xff, 0xff, 7, 0; .popsection")
+                self.assertEqual(ask(path, ["variable x"], warning=DAMAGED)[0]["location"], [])
 
     def test_random_damage_causes_at_most_one_warning(self):
         chance = random.Random(1)
