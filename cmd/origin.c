@@ -47,3 +47,21 @@ struct mt_error *cli_origin_of(const struct cli_input_report *input, const char 
         (struct mt_origin){kind_of(input, path), mt_input_name_of(path), mt_buf_c_str(options)};
     return mt_buf_error(options);
 }
+
+void cli_suggest_postmortem(struct cli *cli, const struct cli_input_report *input, const char *path)
+{
+    if (!mt_ring_facts(&input->input.trace)->has_crash)
+        return;
+    const char *elf = input->trace.read.elf_path;
+    struct mt_buf command = {0};
+    mt_shell_add_word(&command, mt_str_of(can_be_read_again(path) ? path : "FILE"));
+    if (elf || !(path && mt_is_directory(path))) { /* a capture has its own ELF file */
+        mt_buf_puts(&command, " --elf");
+        mt_shell_add_word(&command, mt_str_of(elf ? elf : "FIRMWARE.elf"));
+    }
+    if (input->trace.read.ignore_build_id)
+        mt_buf_puts(&command, " --ignore-build-id");
+    mt_warn(&cli->context, "%s: for the fault and the full backtraces, run: mtrace postmortem%s",
+            mt_input_name_of(path), mt_buf_c_str(&command));
+    mt_buf_deinit(&command);
+}

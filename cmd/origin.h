@@ -10,4 +10,8 @@
 struct mt_error *cli_origin_of(const struct cli_input_report *input, const char *path,
                                struct mt_buf *options, struct mt_origin *origin);
 
+/* If the input shows a crash, says which command explains it. The input may have failed to load. */
+void cli_suggest_postmortem(struct cli *cli, const struct cli_input_report *input,
+                            const char *path);
+
 #endif

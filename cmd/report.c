@@ -178,6 +178,7 @@ static struct mt_error *read_part(void *state, size_t index, struct mt_context *
                          &batch->places[index], &part->budgets, &input);
     if (!error)
         error = keep_report(batch, input.report, part);
+    cli_suggest_postmortem(&cli, &input, batch->cli->operands.items[index]);
     cli_input_report_close(&input);
     part->gate_failed = cli.gate_failed;
     *context = cli.context;
@@ -243,6 +244,7 @@ static struct mt_error *read_all(struct cli *cli, struct args *args)
     struct mt_error *error = read_one(cli, args, cli_file(cli), &place, &args->budgets, &result);
     if (!error)
         error = print(cli, args, &args->budgets, result.report);
+    cli_suggest_postmortem(cli, &result, cli_file(cli));
     cli_input_report_close(&result);
     mt_buf_deinit(&place.options);
     return error;

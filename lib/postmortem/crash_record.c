@@ -20,6 +20,7 @@ enum {
     UNPRIVILEGED = 0x10,
     RV32E = 0x20,
     REPLACED = 0x40,
+    OVERRUN = 0x80,
 };
 
 enum {
@@ -37,7 +38,7 @@ enum {
     ARM_BFAR,
     ARM_S0,
 };
-enum { RV_PC, RV_MEPC = 32, RV_MSTATUS, RV_MCAUSE, RV_MTVAL };
+enum { RV_PC, RV_MEPC = 32, RV_MSTATUS, RV_MCAUSE, RV_MTVAL, RV_MTVEC };
 
 enum { BUILD_ID_BYTES = 20, IPSR_MASK = 0x1FF };
 
@@ -104,6 +105,7 @@ static void take_rv32(struct reading *reading)
         take_register(reading, i, i);
     take_register(reading, MT_PC, header[MT_CRASH_ENTRY] == ENTRY_HANDLER ? RV_MEPC : RV_PC);
     take_register(reading, MT_MSTATUS, RV_MSTATUS);
+    take_register(reading, MT_MTVEC, RV_MTVEC);
     if (header[MT_CRASH_ENTRY] == ENTRY_HOOK)
         take_register(reading, MT_MEPC, RV_MEPC);
     if (header[MT_CRASH_ENTRY] != ENTRY_CALL) {
@@ -195,8 +197,13 @@ static struct mt_error *take_registers(struct mt_device *device, const struct mt
         MT_TRY(
             mt_device_note(device, "the crash was on core %" PRIu32, crash->header[MT_CRASH_CORE]));
     if (crash->header[MT_CRASH_FLAGS] & REPLACED)
-        MT_TRY(mt_device_note(device, "the device crashed again before it had restarted the ring, so "
-                                      "the ring's events may be those before the earlier crash"));
+        MT_TRY(mt_device_note(device,
+                              "the device crashed again before it had restarted the ring, so "
+                              "the ring's events may be those before the earlier crash"));
+    if (crash->header[MT_CRASH_FLAGS] & OVERRUN)
+        MT_TRY(mt_device_note(device, "something, such as an overflowing stack, had written over "
+                                      "the tracer's memory, or the tracer was not yet initialised; "
+                                      "the ring was discarded, and variables may be wrong too"));
     return reading.lacks_registers
                ? mt_device_note(device, "some registers of the crash record are lost with damaged "
                                         "or missing blocks")
@@ -227,7 +234,7 @@ static struct mt_error *take_memory(struct mt_device *device, struct mt_ring_cra
     if (flags & FULL)
         return mt_device_note(
             device,
-            "the crash record was full after %s bytes of RAM; to keep more, raise "
+            "the crash record had room for only %s bytes of RAM; to keep more, raise "
             "RAM_TRACE_CRASH_BYTES or call ram_trace_crash_keep()",
             mt_label_count((int64_t)device->memory.storage.size + MT_MAX(lost, 0)).text);
     return NULL;
@@ -255,19 +262,69 @@ struct mt_error *mt_crash_record_read(struct mt_device *device, struct mt_input 
     return error;
 }
 
+/* Appends a region of the dump, with the record's bytes where it has any. */
+static struct mt_error *add_restored(struct mt_memory *merged, struct mt_memory_region region,
+                                     const struct mt_memory *kept, int64_t *changed)
+{
+    size_t offset = merged->storage.size;
+    MT_TRY(mt_memory_add(merged, region.address, region.bytes));
+    for (size_t i = 0; i < kept->regions.count; i++) {
+        const struct mt_memory_region *piece = &kept->regions.items[i];
+        uint64_t end =
+            MT_MIN(region.address + region.bytes.size, piece->address + piece->bytes.size);
+        for (uint64_t at = MT_MAX(region.address, piece->address); at < end; at++) {
+            char *byte = &merged->storage.data[offset + (at - region.address)];
+            *changed += *byte != piece->bytes.data[at - piece->address];
+            *byte = piece->bytes.data[at - piece->address];
+        }
+    }
+    return NULL;
+}
+
+/* The record's own regions come last, so they serve only where the dump has nothing. */
+static struct mt_error *merge(const struct mt_memory *dump, const struct mt_memory *kept,
+                              struct mt_memory *merged, int64_t *changed)
+{
+    for (size_t i = 0; i < dump->regions.count; i++)
+        MT_TRY(add_restored(merged, dump->regions.items[i], kept, changed));
+    for (size_t i = 0; i < kept->regions.count; i++)
+        MT_TRY(mt_memory_add(merged, kept->regions.items[i].address, kept->regions.items[i].bytes));
+    mt_memory_finish(merged);
+    merged->cut_off = dump->cut_off;
+    return NULL;
+}
+
+/* The firmware may have run on between the crash and the dump, and a dump may lack the stack. */
+static struct mt_error *complete_dump(struct mt_device *device, struct mt_ring_crash *crash)
+{
+    struct mt_memory kept = {0};
+    struct mt_memory merged = {0};
+    int64_t changed = 0;
+    struct mt_error *error = mt_ring_crash_memory(crash, device->name, &kept);
+    if (!error)
+        error = merge(&device->memory, &kept, &merged, &changed);
+    mt_memory_deinit(&kept);
+    mt_memory_deinit(error ? &merged : &device->memory);
+    MT_TRY(error);
+    device->memory = merged;
+    return changed ? mt_device_note(device, "the device ran on after the crash; what the crash "
+                                            "record does not hold is as of the dump")
+                   : NULL;
+}
+
 /* The start-up code zeroes the marker, so it tells whether the rest of RAM is as of the crash. */
 static struct mt_error *use_stored(struct mt_device *device, struct mt_ring_crash *crash,
                                    bool ignore_build_id, bool *found)
 {
     uint32_t marker = 0;
     mt_device_word(device, crash->header[MT_CRASH_MARKER_AT], &marker);
-    *found = marker == TAKEN_THIS_BOOT || !crash->saved || !device->registers.known[MT_PC];
+    *found = marker == TAKEN_THIS_BOOT || !crash->discarded || !device->registers.known[MT_PC];
     if (!*found)
         return mt_device_note(device, "the memory also holds the crash record of an earlier boot, "
                                       "which the firmware has saved or discarded; it is not used");
     MT_TRY(take_registers(device, crash, ignore_build_id));
     if (marker == TAKEN_THIS_BOOT)
-        return NULL;
+        return complete_dump(device, crash);
     MT_TRY(mt_device_note(device, "the device has run on or restarted since this crash, so only "
                                   "the memory in the crash record is used"));
     return take_memory(device, crash);

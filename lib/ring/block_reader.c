@@ -150,6 +150,7 @@ static struct mt_error *take_block(struct block_reader *self, const struct mt_ri
         return NULL;
     }
     self->seen_block = true;
+    self->log.facts->has_crash |= mt_ring_block_is_crash(block);
     size_t at = self->open.count;
     while (at && !mt_block_set_accepts(&self->open.items[at - 1], block))
         at--;

@@ -51,39 +51,65 @@ struct mt_error *mt_ring_crash_add(struct mt_ring_crash *crash, const struct mt_
         return NULL;
     }
     while (cursor.rest.size && !cursor.failed) {
-        uint32_t address = mt_cursor_varint(&cursor) * WORD;
+        uint32_t index = mt_cursor_varint(&cursor);
         uint32_t count = mt_cursor_varint(&cursor);
+        cursor.failed |= index >= ADDRESS_WORDS;
         struct mt_crash_piece piece = {
-            .address = address, .count = count / 2, .repeats = count % 2};
+            .address = index * WORD, .count = count / 2, .repeats = count % 2};
         MT_TRY(add_piece(crash, &cursor, mt_cursor_varint, piece));
     }
     return NULL;
 }
 
-/* `bytes` follow a magic number. The record stays absent unless its header is intact. */
-static struct mt_error *read_from_ram(struct mt_str bytes, struct mt_ring_crash *crash)
+/* A record as it lies in RAM. */
+struct stored {
+    bool discarded;
+    struct mt_str header;
+    struct mt_str pieces;
+    bool overwritten;
+};
+
+/* `bytes` follow a magic number. Returns whether the header is intact. */
+static bool parse_stored(struct mt_str bytes, struct stored *stored)
 {
     struct mt_cursor cursor = {.rest = bytes};
-    bool saved = mt_cursor_u32(&cursor);
+    stored->discarded = mt_cursor_u32(&cursor);
     uint32_t header_crc = mt_cursor_u32(&cursor);
     size_t used = mt_cursor_u32(&cursor);
-    uint32_t memory_crc = mt_cursor_u32(&cursor);
+    uint32_t pieces_crc = mt_cursor_u32(&cursor);
     struct mt_cursor ahead = mt_cursor_at(cursor.rest, (size_t)MT_CRASH_LENGTH * WORD);
     size_t length = mt_cursor_u32(&ahead);
     if (length < MT_CRASH_REGISTERS || length > MT_CRASH_MOST_WORDS)
-        return NULL;
-    struct mt_cursor header = {.rest = mt_cursor_bytes(&cursor, length * WORD)};
-    if (cursor.failed || mt_crc32(0, header.rest) != header_crc)
-        return NULL;
+        return false;
+    stored->header = mt_cursor_bytes(&cursor, length * WORD);
+    if (cursor.failed || mt_crc32(0, stored->header) != header_crc)
+        return false;
+    stored->pieces = mt_cursor_bytes(&cursor, used * WORD);
+    stored->overwritten = cursor.failed || mt_crc32(0, stored->pieces) != pieces_crc;
+    return true;
+}
 
+static bool find_stored(struct mt_str bytes, struct stored *stored)
+{
+    for (size_t at; (at = mt_str_find(bytes, MT_STR(RECORD_MAGIC))) != MT_STR_NOWHERE;) {
+        bytes = mt_str_tail(bytes, at + WORD);
+        if (parse_stored(bytes, stored))
+            return true;
+    }
+    return false;
+}
+
+static struct mt_error *read_stored(const struct stored *stored, struct mt_ring_crash *crash)
+{
     crash->number = 1;
-    crash->saved = saved;
-    for (size_t at = 0; at < length; at++) {
+    crash->discarded = stored->discarded;
+    crash->overwritten = stored->overwritten;
+    struct mt_cursor header = {.rest = stored->header};
+    for (size_t at = 0; header.rest.size; at++) {
         crash->header[at] = mt_cursor_u32(&header);
         crash->arrived[at] = true;
     }
-    struct mt_cursor pieces = {.rest = mt_cursor_bytes(&cursor, used * WORD)};
-    crash->overwritten = cursor.failed || mt_crc32(0, pieces.rest) != memory_crc;
+    struct mt_cursor pieces = {.rest = stored->pieces};
     while (!crash->overwritten && pieces.rest.size && !pieces.failed) {
         uint32_t address = mt_cursor_u32(&pieces) / WORD * WORD;
         uint32_t count = mt_cursor_u32(&pieces);
@@ -94,16 +120,18 @@ static struct mt_error *read_from_ram(struct mt_str bytes, struct mt_ring_crash 
     return NULL;
 }
 
+bool mt_ring_crash_is_in(struct mt_str bytes)
+{
+    struct stored stored;
+    return find_stored(bytes, &stored) && !stored.discarded;
+}
+
 struct mt_error *mt_ring_crash_find(const struct mt_memory *memory, struct mt_ring_crash *crash)
 {
-    for (size_t i = 0; i < memory->regions.count; i++) {
-        struct mt_str rest = memory->regions.items[i].bytes;
-        for (size_t at;
-             !crash->number && (at = mt_str_find(rest, MT_STR(RECORD_MAGIC))) != MT_STR_NOWHERE;) {
-            rest = mt_str_tail(rest, at + WORD);
-            MT_TRY(read_from_ram(rest, crash));
-        }
-    }
+    struct stored stored;
+    for (size_t i = 0; i < memory->regions.count; i++)
+        if (find_stored(memory->regions.items[i].bytes, &stored))
+            return read_stored(&stored, crash);
     return NULL;
 }
 
@@ -122,29 +150,21 @@ struct mt_error *mt_ring_crash_memory(struct mt_ring_crash *crash, const char *n
     uint64_t end = 0;
     for (size_t i = 0; i < crash->pieces.count; i++) {
         const struct mt_crash_piece *piece = &crash->pieces.items[i];
-        if (memory->storage.size + (uint64_t)piece->count * WORD > MT_CRASH_MEMORY_LIMIT)
+        uint64_t piece_end = piece->address + (uint64_t)piece->count * WORD;
+        if (piece_end <= end) /* Every piece is sent twice. */
+            continue;
+        end = MT_MAX(end, piece->address);
+        if (memory->storage.size + (piece_end - end) > MT_CRASH_MEMORY_LIMIT)
             return mt_error_new("%s: the crash record describes more than the limit of 64 MiB of "
                                 "memory; narrow RAM_TRACE_RAM in the firmware",
                                 name);
-        if (!i || piece->address > end) {
-            MT_TRY(MT_VEC_PUSH(&memory->regions,
-                               (struct mt_memory_region){.address = piece->address}));
-            end = piece->address;
-        }
-        /* A dump that was saved twice has every piece twice. */
         for (uint64_t at = (end - piece->address) / WORD; at < piece->count; at++, end += WORD) {
             uint32_t word = crash->words.items[piece->first + (piece->repeats ? 0 : at)];
             char bytes[] = {(char)word, (char)(word >> 8), (char)(word >> 16), (char)(word >> 24)};
-            mt_buf_add(&memory->storage, (struct mt_str){bytes, WORD});
-            MT_VEC_LAST(&memory->regions)->bytes.size += WORD;
+            MT_TRY(mt_memory_add(memory, end, (struct mt_str){bytes, WORD}));
         }
     }
-    MT_TRY(mt_buf_error(&memory->storage));
-    size_t offset = 0;
-    for (size_t i = 0; i < memory->regions.count; i++) {
-        memory->regions.items[i].bytes.data = memory->storage.data + offset;
-        offset += memory->regions.items[i].bytes.size;
-    }
+    mt_memory_finish(memory);
     return NULL;
 }
 

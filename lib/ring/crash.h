@@ -41,7 +41,7 @@ struct mt_ring_crash {
     MT_VEC(uint32_t) words;
     uint32_t sent_words; /* how much memory the firmware says that it sent */
     bool overwritten;    /* the memory did not pass its checksum on the device */
-    bool saved;          /* in RAM: the firmware has sent or discarded it */
+    bool discarded;      /* in RAM: the firmware has emptied the ring since */
 };
 
 struct mt_ring_block;
@@ -55,6 +55,9 @@ struct mt_error *mt_ring_crash_read(struct mt_context *context, struct mt_input 
 
 /* Gives the first record in a dump of RAM whose header is intact. */
 struct mt_error *mt_ring_crash_find(const struct mt_memory *memory, struct mt_ring_crash *crash);
+
+/* Returns whether some RAM holds a record that the firmware has not discarded. */
+bool mt_ring_crash_is_in(struct mt_str bytes);
 
 /* Joins the pieces into a zeroed `memory`. `name` is that of the input. */
 struct mt_error *mt_ring_crash_memory(struct mt_ring_crash *crash, const char *name,

@@ -57,6 +57,7 @@ struct mt_ring_facts {
     MT_VEC(struct mt_bench_value) bench;
     double overhead_ns; /* the time that tracing adds to each event, or 0 if that is unknown */
     bool overhead_subtracted;
+    bool has_crash; /* the input holds a crash record, or is the core file of a microcontroller */
     int64_t subtracted_ns;
     struct mt_ring_overlap overlap;
     MT_VEC(struct mt_ring_task) tasks;

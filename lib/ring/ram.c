@@ -3,7 +3,8 @@
 
 #include "base/cursor.h"
 #include "base/number.h"
-#include "ring/memory.h"
+#include "ring/crash.h"
+#include "ring/facts.h"
 #include "ring/options.h"
 #include "ring/reader.h"
 #include "ring/ring.h"
@@ -23,9 +24,12 @@ enum {
     MOST_SEARCHED = 256 * 1024 * 1024
 };
 
+enum { ELF_CLASS_AT = 4, ELF_32_BITS = 1, ELF_MACHINE_AT = 18, ELF_ARM = 40, ELF_RISCV = 243 };
+
 struct ram {
     struct mt_dump_reader dump_reader;
     struct mt_input *input;
+    struct mt_ring_facts *facts;
     struct mt_memory memory;
     size_t region; /* the search continues in this region, at `offset` */
     size_t offset;
@@ -255,12 +259,31 @@ static struct mt_error *read_ring(const struct ram *self, uint64_t address,
     return NULL;
 }
 
+static bool is_core_of_microcontroller(struct mt_str file)
+{
+    struct mt_cursor cursor = mt_cursor_at(file, ELF_MACHINE_AT);
+    unsigned machine = mt_cursor_u16(&cursor);
+    return mt_memory_is_core(file) && file.data[ELF_CLASS_AT] == ELF_32_BITS &&
+           (machine == ELF_ARM || machine == ELF_RISCV);
+}
+
+static struct mt_error *read_memory(struct ram *self)
+{
+    struct mt_str head;
+    MT_TRY(mt_input_peek(self->input, SAMPLE_BYTES, &head));
+    self->facts->has_crash |= is_core_of_microcontroller(head);
+    MT_TRY(mt_memory_read(self->input, &self->memory));
+    for (size_t i = 0; i < self->memory.regions.count; i++)
+        self->facts->has_crash |= mt_ring_crash_is_in(self->memory.regions.items[i].bytes);
+    return NULL;
+}
+
 static struct mt_error *next_ring(struct mt_dump_reader *dump_reader, struct mt_ring_dump *dump,
                                   bool *found)
 {
     struct ram *self = (struct ram *)dump_reader;
     if (!self->dumps)
-        MT_TRY(mt_memory_read(self->input, &self->memory));
+        MT_TRY(read_memory(self));
     for (*found = false; self->region < self->memory.regions.count;
          self->region++, self->offset = 0) {
         const struct mt_memory_region *region = &self->memory.regions.items[self->region];
@@ -291,10 +314,12 @@ static void close_ram(struct mt_dump_reader *dump_reader)
 static struct mt_error *open_ram(struct mt_input *input, const struct mt_read_options *options,
                                  struct mt_source *source, struct mt_reader **out)
 {
+    struct mt_ring_facts *facts;
+    MT_TRY(mt_ring_facts_of(source, &facts));
     struct ram *self = malloc(sizeof *self);
     if (!self)
         return mt_error_no_memory();
-    *self = (struct ram){.dump_reader = {next_ring, close_ram}, .input = input};
+    *self = (struct ram){.dump_reader = {next_ring, close_ram}, .input = input, .facts = facts};
     return mt_ring_reader_open(&self->dump_reader, options, source, out);
 }
 
@@ -326,7 +351,7 @@ static struct mt_error *probe_ram(struct mt_input *input, bool *matches)
     MT_TRY(mt_input_peek(input, ALWAYS_SEARCHED, &bytes));
     if (!*matches && looks_binary(bytes)) {
         MT_TRY(mt_input_peek(input, MOST_SEARCHED, &bytes));
-        *matches = find_ring(bytes, 0) != MT_STR_NOWHERE;
+        *matches = find_ring(bytes, 0) != MT_STR_NOWHERE || mt_ring_crash_is_in(bytes);
     }
     return NULL;
 }
