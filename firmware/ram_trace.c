@@ -511,12 +511,15 @@ static const RamTraceSink_t *ram_trace_sinks[RAM_TRACE_MAX_SINKS];
 #define CRASH_UNPRIVILEGED 0x10U
 #define CRASH_RV32E 0x20U
 #define CRASH_REPLACED 0x40U /* an earlier record had not been discarded */
+#define CRASH_OVERRUN 0x80U  /* something had written over the record's memory */
+
+#define WATCHED_WORDS (CRASH_WORDS < 128U ? CRASH_WORDS : 128U)
 
 /* The assembly code depends on the order of these members. */
 struct registers {
 #ifdef __riscv
     uint32_t pc, ra, sp, x3_to_x31[29];
-    uint32_t mepc, mstatus, mcause, mtval;
+    uint32_t mepc, mstatus, mcause, mtval, mtvec;
 #else
     uint32_t r4_to_r11[8];
     uint32_t sp, lr, pc, xpsr, msp, psp, control, primask, msplim, psplim;
@@ -550,6 +553,7 @@ struct crash {
     uint32_t pieces_crc;
     struct crash_header header;
     uint32_t pieces[CRASH_WORDS]; /* each is an address, a count and the words */
+    uint32_t guard;               /* what hash_guard() gave when the tracer last looked */
 };
 
 __attribute__((section(".noinit.ram_trace_crash"),
@@ -558,6 +562,16 @@ static volatile uint32_t ram_trace_crash_marker; /* 0 or TAKEN_THIS_BOOT */
 
 #define CRASH ram_trace_crash_record
 #define REGISTERS CRASH.header.registers
+
+/* A stack that runs through the ring need not change any magic number. But it changes some of
+ * these words, which nothing else writes between two crashes. */
+LOCAL uint32_t hash_guard(void)
+{
+    uint32_t hash = 1U;
+    for (uint32_t i = CRASH_WORDS - WATCHED_WORDS; i < CRASH_WORDS; i++)
+        hash = (hash << 5) + hash + CRASH.pieces[i];
+    return hash;
+}
 
 #endif
 
@@ -1255,6 +1269,7 @@ COLD void empty_ring(void)
     RING.dropped = 0U;
 #if KEEPS_CRASH
     CRASH.discarded = 1U;
+    CRASH.guard = hash_guard();
     ram_trace_crash_marker = 0U;
 #endif
     prepare_names();
@@ -3156,6 +3171,7 @@ INLINE uint32_t read_processor(uint32_t entry)
     READ_CSR(0x341, REGISTERS.mepc);
     READ_CSR(0x342, REGISTERS.mcause);
     READ_CSR(0x343, REGISTERS.mtval);
+    READ_CSR(0x305, REGISTERS.mtvec);
     return sizeof UPPER_REGISTERS > 1U ? 0U : CRASH_RV32E;
 }
 
@@ -3390,12 +3406,18 @@ LOCAL __attribute__((used)) void take_crash(uint32_t entry)
     ram_trace_freeze();
     uint32_t protection = open_memory();
     uint32_t flags = CRASH.magic == CRASH_MAGIC && !CRASH.discarded ? CRASH_REPLACED : 0U;
+    if (CRASH.guard != hash_guard()) {
+        flags = CRASH_OVERRUN;
+        EACH_CORE (core)
+            RING_OF(core).magic = 0U;
+    }
     flags |= read_processor(entry);
     describe_crash(entry);
     seal_header(flags);
     if (keep_memory(needs_current_stack(entry) ? REGISTERS.sp : 0U, task_stack_pointer()))
         flags |= CRASH_FULL;
     seal_header(flags | CRASH_FINISHED);
+    CRASH.guard = hash_guard();
     EACH_REGION (region)
         write_back(region[0], region[1]); /* for the ring */
     close_memory(protection);

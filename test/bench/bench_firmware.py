@@ -109,6 +109,15 @@ def growth_figures():
     yield Figure("Cortex-M4: the kernel's table, its snapshot and its index", whole - ram, "bytes")
 
 
+def crash_figures():
+    common = (PROGRAMS / "plain.c", "-Os", "-DRAM_TRACE_NOINIT=1", "-Wl,--undefined=ram_trace_recover")
+    without = linked_size(*common)
+    whole = linked_size(*common, "-DRAM_TRACE_RAM=0x20000000,0x20000",
+                        "-Wl,--undefined=ram_trace_crash,--undefined=ram_trace_crash_keep")
+    yield Figure("Cortex-M4, -Os: flash that the crash record adds", whole[0] - without[0], "bytes")
+    yield Figure("Cortex-M4, -Os: RAM that the crash record adds", whole[1] - without[1], "bytes")
+
+
 def memory_figures():
     with Emulator("stm32f4", build("stm32f4", [PROGRAMS / "memory.c"], flags=M4.port)) as emulator:
         used = printed_values(emulator)
@@ -128,6 +137,7 @@ def figures():
     yield from memory_figures()
     yield from growth_figures()
     yield from stream_figures()
+    yield from crash_figures()
     yield from hook_figures("Cortex-M4, callbacks", "stm32f4", ())
     yield from hook_figures("Cortex-M0", "microbit", BOARDS["microbit"].port)
     yield from hook_figures("RV32", "rv32_virt", BOARDS["rv32_virt"].port)

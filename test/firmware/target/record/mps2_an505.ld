@@ -1,0 +1,6 @@
+MEMORY
+{
+    FLASH (rx) : ORIGIN = 0x10000000, LENGTH = 512K
+    RAM (rw) : ORIGIN = 0x38000000, LENGTH = 128K
+}
+INCLUDE sections.ld
