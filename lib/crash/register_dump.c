@@ -48,6 +48,8 @@ void mt_register_scan_end(struct mt_register_scan *scan)
         scan->has_first = true;
     }
     if (is_fault(dump) || (dump->registers.known[MT_PC] && !scan->count)) {
+        if (!scan->count)
+            scan->first_line = dump->first_line;
         scan->count += is_fault(dump);
         scan->later_line = 0;
         clear(&scan->last);

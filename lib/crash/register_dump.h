@@ -43,6 +43,7 @@ struct mt_register_scan {
     bool keeps_memory;
     struct mt_register_dump last; /* the latest that has ended and has a PC */
     int64_t count;                /* of those */
+    int64_t first_line;           /* of the first of them */
     int64_t later_line;           /* where a fault without a PC begins after it, or 0 */
     struct mt_status_mark marks[MT_MOST_MARKS];
     size_t mark_count;

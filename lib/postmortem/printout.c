@@ -224,8 +224,10 @@ struct mt_error *mt_printout_use(struct mt_device *device, struct mt_register_sc
     if (scan->count > 1)
         MT_TRY(mt_device_note(device,
                               "the log has %" PRId64
-                              " fault printouts, and this is the last, from line %" PRId64,
-                              scan->count, dump->first_line));
+                              " fault printouts, and this is the last, from line %" PRId64
+                              "; unless the device restarted, the first, from line %" PRId64
+                              ", may have caused the others",
+                              scan->count, dump->first_line, scan->first_line));
     if (scan->later_line)
         MT_TRY(mt_device_note(device,
                               "a later fault seems to begin at line %" PRId64

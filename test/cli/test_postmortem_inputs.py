@@ -262,7 +262,7 @@ class Printouts(unittest.TestCase):
         earlier = "R0 = 0\nPC = 8000100\nCFSR = 2000000\n"
         result = examined(saved(earlier * 2 + "boot\n" + text), halted("stm32f4").elf)
         self.assertEqual((calls(result), result["fault"]["reason"]), (CALLS, "precise bus error"))
-        self.assertIn("the log has 3 fault printouts, and this is the last, from line 9", result["notes"])
+        self.assertRegex(" ".join(result["notes"]), "3 fault printouts, and this is the last, from line 9; .* line 1,")
 
 
 class WrongProgram(unittest.TestCase):
