@@ -32,6 +32,7 @@
  *   crash           stores the resolved frames of one report
  *   register_dump   reads the registers and the memory in a fault printout
  *   register_names  the names that printouts give to registers
+ *   registers       the registers of a Cortex-M or RV32 processor
  *   fault_phrases   the words that printouts have in place of the fault registers
  *   labels          what the words of a fault printout say about its numbers
  *   words           splits a line of a fault printout

@@ -3,9 +3,7 @@
 #define MT_CRASH_LOCATION_TEXT_H
 
 #include "crash/crash.h"
-
-/* Follows locations whose address was inferred. */
-#define MT_ESTIMATED_MARK " (estimated)"
+#include "crash/words.h"
 
 /* Appends "a.cpp:3:9", leaving out a column or a line that is unknown. */
 void mt_format_position(struct mt_buf *out, const struct mt_location *location);

@@ -5,7 +5,6 @@
 #include "base/number.h"
 #include "crash/fault_phrases.h"
 #include "crash/labels.h"
-#include "crash/location_text.h"
 #include "crash/words.h"
 
 /* How many other lines may lie within one fault. After the PC, there may be a table of tasks. */

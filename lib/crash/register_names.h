@@ -4,7 +4,7 @@
 #define MT_CRASH_REGISTER_NAMES_H
 
 #include "crash/fault_status.h"
-#include "postmortem/registers.h"
+#include "crash/registers.h"
 
 enum mt_name_kind {
     MT_NAMES_NOTHING,

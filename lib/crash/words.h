@@ -4,6 +4,9 @@
 
 #include "symbol/image.h"
 
+/* Follows locations whose address was inferred. */
+#define MT_ESTIMATED_MARK " (estimated)"
+
 /* Removes what precedes the next word, including the escape sequences that set colors. */
 struct mt_str mt_take_gap(struct mt_str *line);
 

@@ -5,8 +5,8 @@
 
 #include "base/intern.h"
 #include "crash/fault_status.h"
+#include "crash/registers.h"
 #include "debug/debug.h"
-#include "postmortem/registers.h"
 #include "ring/memory.h"
 
 /* The program outlives its devices, so that many dumps share it. */

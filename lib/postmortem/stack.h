@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "base/vec.h"
-#include "postmortem/registers.h"
+#include "crash/registers.h"
 
 enum mt_found_by {
     MT_BY_REGISTERS,       /* the first frame */

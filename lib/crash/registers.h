@@ -1,6 +1,6 @@
 /* registers.h: the registers of a 32-bit Cortex-M or RISC-V processor, each known or not. */
-#ifndef MT_POSTMORTEM_REGISTERS_H
-#define MT_POSTMORTEM_REGISTERS_H
+#ifndef MT_CRASH_REGISTERS_H
+#define MT_CRASH_REGISTERS_H
 
 #include "debug/model.h"
 
