@@ -7,7 +7,14 @@
 #include <stdint.h>
 
 /* Operands are the integer registers by number, and these. */
-enum { MT_OPERAND_ZERO = 32, MT_OPERAND_MEPC, MT_OPERAND_MSCRATCH, MT_OPERAND_SPARE, MT_OPERANDS };
+enum {
+    MT_OPERAND_ZERO = 32,
+    MT_OPERAND_PSP,
+    MT_OPERAND_MEPC,
+    MT_OPERAND_MSCRATCH,
+    MT_OPERAND_SPARE,
+    MT_OPERANDS
+};
 
 struct mt_effect {
     enum mt_effect_kind {

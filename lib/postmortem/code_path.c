@@ -187,6 +187,10 @@ static bool go_on(struct search *search, struct position *at,
     case MT_FLOW_CALL:
         if (calls_switch(search, instruction))
             return jump_is_unknown(search, at);
+        at->path.mepc_arguments = 0;
+        for (unsigned i = 0; i < ZERO; i++)
+            if (same(at->path.operands[i], (struct mt_term){MT_OPERAND_MEPC, 0}))
+                at->path.mepc_arguments |= 1U << i;
         clobber(search, &at->path, ~mt_preserved_registers(processor));
         if (search->returns && at->address == search->end)
             arrive(search, &at->path);
@@ -286,9 +290,9 @@ static struct mt_error *explore_cases(struct search *search, uint32_t from)
     struct position at = search->table;
     struct mt_instruction instruction;
     at.conditionals = at.just_set = 0;
-    for (at.address = from; at.address <= search->end && !search->paths->reached &&
-                            search->steps < MOST_STEPS &&
-                            mt_instruction_at(search->program, at.address, &instruction);
+    for (at.address = from;
+         at.address <= search->end && !search->paths->reached && search->steps < MOST_STEPS &&
+         mt_instruction_at(search->program, at.address, &instruction);
          at.address += instruction.size)
         if (!mt_map_get(&search->visits, at.address))
             MT_TRY(explore(search, at));
@@ -311,7 +315,8 @@ struct mt_error *mt_code_paths_find(const struct mt_program *program, struct mt_
     struct mt_error *error = explore(&search, at);
     if (!error && span.is_one_function && search.has_table) {
         uint32_t after = search.table.address;
-        error = explore_cases(&search, after > span.start && after <= span.end ? after : span.start);
+        error =
+            explore_cases(&search, after > span.start && after <= span.end ? after : span.start);
     }
     MT_VEC_FREE(&search.waiting);
     mt_map_deinit(&search.visits);
@@ -384,19 +389,23 @@ void mt_code_path_undo(const struct mt_device *device, const struct mt_code_path
     if (end->known[MT_MSCRATCH] && path->operands[MT_OPERAND_MSCRATCH].unknown == sp)
         equate(&solution, path->operands[MT_OPERAND_MSCRATCH], end->values[MT_MSCRATCH]);
     read_slots(device, path, &solution);
-    unsigned link = mt_link_register(device->program->processor);
-    for (unsigned i = 0; i < count; i++) /* a copy of the link register is made to outlast calls */
-        if (end->known[i] && i != link && !path->operands[i].offset &&
-            (path->operands[i].unknown == i || path->operands[i].unknown == link) &&
-            !mt_code_path_saves(path, path->operands[i].unknown))
-            equate(&solution, path->operands[i], end->values[i]);
-    for (unsigned i = 0; i < count; i++) {
-        struct mt_term term = path->operands[i];
-        if (end->known[i] && !term.offset && !mt_code_path_saves(path, term.unknown))
-            equate(&solution, term, end->values[i]);
+    /* A register that must be preserved is copied only so that it can be changed. */
+    uint32_t kept = mt_preserved_registers(device->program->processor) |
+                    1U << mt_link_register(device->program->processor);
+    for (unsigned pass = 0; pass < 2; pass++) {
+        for (unsigned i = 0; i < count; i++) {
+            struct mt_term term = path->operands[i];
+            bool is_first =
+                (term.unknown < ZERO && kept >> term.unknown & 1) != (term.unknown == i);
+            if (end->known[i] && !term.offset && (pass || is_first) &&
+                !mt_code_path_saves(path, term.unknown))
+                equate(&solution, term, end->values[i]);
+        }
     }
     for (unsigned i = 0; i < count; i++)
         start->known[i] = value_of(&solution, (struct mt_term){i, 0}, &start->values[i]);
+    start->known[MT_PSP] =
+        value_of(&solution, (struct mt_term){MT_OPERAND_PSP, 0}, &start->values[MT_PSP]);
     start->known[MT_MEPC] =
         value_of(&solution, (struct mt_term){MT_OPERAND_MEPC, 0}, &start->values[MT_MEPC]);
 }

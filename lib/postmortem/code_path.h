@@ -25,6 +25,7 @@ struct mt_code_path {
     unsigned slot_count;
     bool uses_fpu;
     bool makes_call;
+    uint32_t mepc_arguments; /* a bit for each register that held mepc at the last call */
 };
 
 struct mt_code_paths {
@@ -65,8 +66,8 @@ struct mt_error *mt_code_paths_find(const struct mt_program *program, struct mt_
 /* Whether the path has put into memory what this operand held at the start. */
 bool mt_code_path_saves(const struct mt_code_path *path, unsigned operand);
 
-/* Sets the integer registers and MT_MEPC in `start`, as far as the registers at the path's end and
- * the memory give them. The others become unknown. */
+/* Sets the integer registers, MT_PSP and MT_MEPC in `start`, as far as the registers at the path's
+ * end and the memory give them. The others become unknown. */
 void mt_code_path_undo(const struct mt_device *device, const struct mt_code_path *path,
                        const struct mt_registers *end, struct mt_registers *start);
 

@@ -73,7 +73,8 @@ static void decode_wide(uint32_t word, uint32_t address, struct mt_instruction *
     } else if (opcode == 0x23) {
         if (function == 2)
             mt_effect_add(out, MT_EFFECT_STORE, source(other), source(from), (number & ~31U) | to);
-    } else if (opcode == 0x13 && function == 0) {
+    } else if (opcode == 0x13 && (function == 0 || (function == 6 && number == 1))) {
+        /* An ORI of 1 sets the mode in the aligned address that goes into mtvec. */
         add(out, to, from, number);
     } else if (opcode == 0x33 && function == 0 && !(word & 0xBE000000)) {
         mt_effect_combine(out, word >> 30 ? MT_EFFECT_SUBTRACT : MT_EFFECT_ADD, to, source(from),

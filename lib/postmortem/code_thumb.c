@@ -251,7 +251,7 @@ static void decode_shifted(uint32_t first, uint32_t second, struct mt_instructio
 static void decode_control(uint32_t first, uint32_t second, uint32_t address,
                            struct mt_instruction *out)
 {
-    enum { MSP = 8 };
+    enum { MSP = 8, PSP = 9 };
     unsigned to = mt_bits(second, 11, 8);
     if (second & 0x1000) {
         uint32_t flipped = first & 0x400 ? second : ~second;
@@ -269,6 +269,8 @@ static void decode_control(uint32_t first, uint32_t second, uint32_t address,
         branch(out, address + 4 + mt_signed_bits(offset, 21), true);
     } else if (first == 0xF3EF && (second & 0xFF) == MSP) { /* only handlers ask for it */
         mt_effect_add(out, MT_EFFECT_ADD, to, SP, 0);
+    } else if (first == 0xF3EF && (second & 0xFF) == PSP) {
+        mt_effect_add(out, MT_EFFECT_ADD, to, MT_OPERAND_PSP, 0);
     } else if (first == 0xF3EF) {
         clobber(out, to);
     } else if ((first & 0xFFF0) == 0xF380 && (second & 0xFF) == MSP) {

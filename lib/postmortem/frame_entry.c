@@ -29,7 +29,8 @@ static void undo_path(const struct mt_device *device, const struct mt_code_paths
     mt_code_path_undo(device, path, end, start);
     for (unsigned i = 0; i < INTEGER_REGISTERS && !at_start; i++)
         if (paths->changed >> i & 1 && !is_preserved(processor, i) &&
-            i != mt_link_register(processor) && !mt_code_path_saves(path, i))
+            i != mt_link_register(processor) && path->operands[i].unknown == i &&
+            !mt_code_path_saves(path, i))
             start->known[i] = false;
     for (unsigned i = INTEGER_REGISTERS; i < MT_DWARF_REGISTERS && !path->uses_fpu; i++)
         if (end->known[i] && (!path->makes_call || is_preserved(processor, i)))
@@ -43,13 +44,16 @@ struct mt_error *mt_frame_entry_undo_stub(const struct mt_device *device, uint32
     if (vector == site->start)
         return NULL;
     struct mt_code_paths paths;
-    MT_TRY(mt_code_paths_find(device->program, (struct mt_code_span){.start = vector, .end = site->start}, &paths));
+    MT_TRY(mt_code_paths_find(device->program,
+                              (struct mt_code_span){.start = vector, .end = site->start}, &paths));
     if (!paths.reached)
         return NULL;
     struct mt_registers end = *registers;
     undo_path(device, &paths, &paths.items[0], true, &end, registers);
     if (end.known[MT_MEPC] && !registers->known[MT_MEPC])
         mt_register_set(registers, MT_MEPC, end.values[MT_MEPC]);
+    if (end.known[MT_PSP] && !registers->known[MT_PSP])
+        mt_register_set(registers, MT_PSP, end.values[MT_PSP]);
     return NULL;
 }
 

@@ -23,12 +23,15 @@ static struct mt_error *try_start(const struct mt_program *program, uint32_t sta
     struct mt_code_paths paths;
     if (site->paths.reached &&
         mt_code_path_saves(&site->paths.items[0], mt_link_register(program->processor))) {
-        MT_TRY(mt_code_paths_find(program, (struct mt_code_span){.start = start, .end = site->start}, &paths));
+        MT_TRY(mt_code_paths_find(
+            program, (struct mt_code_span){.start = start, .end = site->start}, &paths));
         if (!paths.reached || paths.items[0].makes_call)
             return NULL;
     }
-    MT_TRY(mt_code_paths_find(program, (struct mt_code_span){start, site->pc, site->returns, true}, &paths));
-if (paths.reached) {
+    MT_TRY(mt_code_paths_find(
+        program, (struct mt_code_span){start, site->pc, site->returns, !site->paths.reached},
+        &paths));
+    if (paths.reached) {
         site->start = start;
         site->paths = paths;
     }
@@ -71,7 +74,8 @@ static struct mt_error *inspect(const struct mt_program *program, struct mt_fram
     if (!site->start_is_known)
         return guess_start(program, site);
     site->start = (uint32_t)(function.name.size ? function.address : site->rules.function_begin);
-    return mt_code_paths_find(program, (struct mt_code_span){site->start, site->pc, site->returns, true}, &site->paths);
+    return mt_code_paths_find(
+        program, (struct mt_code_span){site->start, site->pc, site->returns, true}, &site->paths);
 }
 
 struct mt_error *mt_frame_site_at(struct mt_frame_sites *sites, uint32_t pc, bool returns,
@@ -103,9 +107,11 @@ struct mt_error *mt_code_leads_to(struct mt_frame_sites *sites, uint32_t from,
     if (*link)
         return NULL;
     struct mt_code_paths paths;
-    MT_TRY(mt_code_paths_find(sites->program, (struct mt_code_span){.start = from, .end = site->start}, &paths));
+    MT_TRY(mt_code_paths_find(sites->program,
+                              (struct mt_code_span){.start = from, .end = site->start}, &paths));
     if (!paths.reached) /* a jump may go into the middle of a function */
-        MT_TRY(mt_code_paths_find(sites->program, (struct mt_code_span){from, site->pc, site->returns, false}, &paths));
+        MT_TRY(mt_code_paths_find(
+            sites->program, (struct mt_code_span){from, site->pc, site->returns, false}, &paths));
     *link = paths.has_unknown_jump ? MT_LINK_POSSIBLE : MT_LINK_ELSEWHERE;
     if (paths.reached)
         *link = MT_LINK_CERTAIN;
@@ -161,7 +167,8 @@ struct mt_error *mt_link_rate_wild(struct mt_frame_sites *sites,
     if (call.has_target && (uint32_t)call.target == pc)
         *link = MT_LINK_CERTAIN;
     else if (call.has_target)
-        MT_TRY(mt_code_paths_find(program, (struct mt_code_span){.start = (uint32_t)call.target, .end = pc}, &paths));
+        MT_TRY(mt_code_paths_find(
+            program, (struct mt_code_span){.start = (uint32_t)call.target, .end = pc}, &paths));
     else if (call.size &&
              mt_instruction_at(program, (value & ~1U) - (uint32_t)call.size, &instruction))
         paths.jump_registers = 1U << instruction.base % 32;
@@ -170,7 +177,10 @@ struct mt_error *mt_link_rate_wild(struct mt_frame_sites *sites,
     for (unsigned i = 0; i < 32; i++) {
         if (!(paths.jump_registers >> i & 1))
             continue;
-        if (!registers->known[i] || i == link_register)
+        /* An RV32 returns through ra itself, so there a return address is never left over. */
+        if (program->processor == MT_RV32 && !registers->known[i])
+            *link = MT_LINK_CERTAIN;
+        else if (!registers->known[i] || i == link_register)
             *link = MT_MAX(*link, MT_LINK_POSSIBLE);
         else if ((registers->values[i] & ~1U) == pc)
             *link = MT_LINK_CERTAIN;
@@ -178,34 +188,86 @@ struct mt_error *mt_link_rate_wild(struct mt_frame_sites *sites,
     return NULL;
 }
 
-static bool calls_from(const struct mt_program *program, struct mt_code code, uint64_t address,
-                       uint32_t target)
+/* Visits each halfword of the program's code. A zeroed struct is at the start. */
+struct code_reader {
+    size_t next_section;
+    uint64_t address, end;
+    struct mt_code code; /* at `address`, with at least two bytes */
+};
+
+static bool next_halfword(const struct mt_program *program, struct code_reader *reader)
 {
-    bool is_arm = program->processor == MT_CORTEX_M;
-    const unsigned char *bytes = code.bytes;
-    bool may_be_call =
-        is_arm ? bytes[1] >> 3 == 0x1E
-               : (bytes[0] & 0xF7) == 0xE7 || ((bytes[0] & 3) == 1 && bytes[1] >> 5 == 1);
-    struct mt_call call;
-    return may_be_call && mt_call_decode(is_arm ? MT_THUMB : MT_RISCV, code, address, &call) &&
-           call.has_target && (uint32_t)call.target == target;
+    struct mt_code code = reader->code;
+    reader->address += 2;
+    if (code.after >= 6) {
+        reader->code = (struct mt_code){code.bytes + 2, code.before + 2, code.after - 2};
+        return true;
+    }
+    while (reader->address + 2 > reader->end ||
+           !mt_image_code_at(program->image, reader->address, &reader->code) ||
+           reader->code.after < 2) {
+        struct mt_loaded_section section;
+        if (!mt_image_next_section(program->image, &reader->next_section, &section))
+            return false;
+        reader->address = section.address;
+        reader->end = section.executable ? section.address + section.size : 0;
+    }
+    return true;
 }
 
 bool mt_code_is_called(const struct mt_program *program, uint32_t address)
 {
-    struct mt_loaded_section section;
-    for (size_t next = 0; mt_image_next_section(program->image, &next, &section);) {
-        struct mt_code code = {0};
-        for (uint64_t at = 0; section.executable && at + 2 <= section.size; at += 2) {
-            if (code.after < 4 &&
-                (!mt_image_code_at(program->image, section.address + at, &code) || code.after < 2))
-                break;
-            if (calls_from(program, code, section.address + at, address))
-                return true;
-            code = (struct mt_code){code.bytes + 2, code.before + 2, code.after - 2};
-        }
+    bool is_arm = program->processor == MT_CORTEX_M;
+    for (struct code_reader reader = {0}; next_halfword(program, &reader);) {
+        const unsigned char *bytes = reader.code.bytes;
+        bool may_be_call =
+            is_arm ? bytes[1] >> 3 == 0x1E
+                   : (bytes[0] & 0xF7) == 0xE7 || ((bytes[0] & 3) == 1 && bytes[1] >> 5 == 1);
+        struct mt_call call;
+        if (may_be_call &&
+            mt_call_decode(is_arm ? MT_THUMB : MT_RISCV, reader.code, reader.address, &call) &&
+            call.has_target && (uint32_t)call.target == address)
+            return true;
     }
     return false;
+}
+
+/* Start-up code often has no symbol, and loads the address just before it uses it. */
+static struct mt_error *add_trap_vector(struct mt_frame_sites *sites, uint32_t address,
+                                        unsigned reg)
+{
+    enum { LOAD_REACH = 16 };
+    struct mt_function function;
+    MT_TRY(mt_image_function_at(sites->program->image, address, &function));
+    for (uint32_t back = 2; back <= LOAD_REACH; back += 2) {
+        struct mt_code_span span = {.start = function.name.size ? (uint32_t)function.address
+                                                                : address - back,
+                                    .end = address};
+        struct mt_code_paths paths;
+        MT_TRY(mt_code_paths_find(sites->program, span, &paths));
+        struct mt_term value = paths.items[0].operands[reg];
+        if (paths.reached && value.unknown == MT_OPERAND_ZERO) {
+            sites->vectors[sites->vector_count++] = value.offset;
+            break;
+        }
+    }
+    return NULL;
+}
+
+struct mt_error *mt_trap_vectors_find(struct mt_frame_sites *sites)
+{
+    if (sites->has_vectors)
+        return NULL;
+    sites->has_vectors = true;
+    for (struct code_reader reader = {0}; sites->vector_count < MT_COUNT(sites->vectors) &&
+                                          next_halfword(sites->program, &reader);) {
+        const unsigned char *bytes = reader.code.bytes;
+        if (bytes[0] == 0x73 && reader.code.after >= 4 && (bytes[1] & 0x7F) == 0x10 &&
+            bytes[2] >> 4 == 5 && bytes[3] == 0x30) /* CSRW of mtvec */
+            MT_TRY(add_trap_vector(sites, (uint32_t)reader.address,
+                                   (bytes[2] & 0xFU) << 1 | bytes[1] >> 7));
+    }
+    return NULL;
 }
 
 void mt_frame_sites_deinit(struct mt_frame_sites *sites)

@@ -27,6 +27,9 @@ struct mt_frame_sites {
     MT_VEC(struct mt_frame_site *) list;
     struct mt_map by_pc;
     struct mt_map links; /* by the two addresses */
+    bool has_vectors;
+    uint32_t vectors[8];
+    size_t vector_count;
 };
 
 /* How well a value serves as a function's return address, from the worst to the best. */
@@ -57,6 +60,9 @@ struct mt_error *mt_link_rate_wild(struct mt_frame_sites *sites,
 /* Whether any instruction calls this address by name, as none does a task's or a trap's function.
  */
 bool mt_code_is_called(const struct mt_program *program, uint32_t address);
+
+/* Fills `vectors` with the constants that an RV32's program writes to mtvec. */
+struct mt_error *mt_trap_vectors_find(struct mt_frame_sites *sites);
 
 void mt_frame_sites_deinit(struct mt_frame_sites *sites);
 

@@ -6,9 +6,9 @@
 
 enum {
     MOST_FRAMES = 100000,
-    MOST_HANDLERS = 64,
     TRIAL_FRAMES = 48,
-    TOP_REACH = 256, /* what a kernel may keep above a task's first frame */
+    TOP_REACH = 256,     /* what a kernel may keep above a task's first frame */
+    SMALLEST_FRAME = 16, /* with what a kernel leaves free to align the stack */
     THUMB_STATE = 1 << 24,
 };
 
@@ -47,9 +47,11 @@ static struct mt_error *is_task_function(struct mt_walk *walk, const struct mt_f
     if (entry->link == MT_LINK_POSSIBLE && !is_function)
         return NULL;
     bool is_marker = is_function || (walk->task.low && (!link || link == UINT32_MAX));
-    *is_first = (mt_walk_in_task(walk, sp) ? at_top && (is_marker || walk->task.high - sp < 16)
-                                           : is_marker) &&
-                !mt_code_is_called(program, walk->site->start);
+    bool has_no_room = at_top && walk->task.high - sp < SMALLEST_FRAME;
+    bool may_be_first =
+        mt_walk_in_task(walk, sp) ? has_no_room || (at_top && is_marker) : is_marker;
+    *is_first = (has_no_room && is_marker) ||
+                (may_be_first && !mt_code_is_called(program, walk->site->start));
     return NULL;
 }
 
@@ -64,7 +66,7 @@ static struct mt_error *is_first_function(struct mt_walk *walk, const struct mt_
     return *is_first || !entry->link ? NULL : is_task_function(walk, entry, is_first);
 }
 
-/* Only a frame that was interrupted can be empty, so a walk that goes round in circles ends. */
+/* A frame that holds its return address cannot be empty. */
 static struct mt_error *add_caller(struct mt_walk *walk, const struct mt_frame_entry *entry,
                                    enum mt_found_by found_by, bool is_guess)
 {
@@ -84,6 +86,7 @@ static struct mt_error *add_caller(struct mt_walk *walk, const struct mt_frame_e
     struct mt_stack_frame frame =
         mt_walk_caller(walk, &entry->registers, entry->return_address, found_by);
     frame.is_guess |= is_guess;
+    walk->arguments = entry->registers;
     return mt_walk_add(walk, &frame);
 }
 
@@ -229,8 +232,6 @@ static struct mt_error *walk_stack(struct mt_walk *walk, bool returns)
     while (!walk->end) {
         if (walk->stack->frames.count >= MOST_FRAMES)
             mt_walk_note(walk, MT_WALK_OPEN, "the frames beyond the first 100,000 are left out");
-        else if (walk->handlers > MOST_HANDLERS)
-            mt_walk_note(walk, MT_WALK_BROKEN, "the exception frames lead round in a circle");
         else
             MT_TRY(step(walk));
     }

@@ -21,7 +21,9 @@ struct handler {
 struct candidate {
     struct mt_stack_frame frame;
     int score;
-    bool is_proven; /* by more than its look */
+    uint32_t address;
+    bool is_backed; /* by more than its look */
+    bool in_task;
 };
 
 struct search {
@@ -30,6 +32,7 @@ struct search {
     struct mt_map hints; /* the words that the handler holds */
     struct candidate best;
     bool is_tied;
+    unsigned whole; /* how many candidates unwind to a stack's first function */
     unsigned trials;
 };
 
@@ -131,37 +134,40 @@ static int count_same_registers(const struct search *search, const struct mt_reg
     return count;
 }
 
-/* `trust` is above 0 if the frame is where one is expected, and 1 only says which stack that is. */
+/* `trust` is how strongly a frame is expected at this address. */
 static struct mt_error *consider(struct search *search, uint32_t address, uint32_t exc_return,
                                  int trust)
 {
     enum { ENOUGH_SAME = 4 };
     struct mt_walk *walk = search->walk;
-    struct candidate next;
+    struct candidate next = {.address = address, .in_task = mt_walk_in_task(walk, address)};
     const struct mt_registers *registers = &next.frame.registers;
     if (!read_frame(walk, search->handler, address, exc_return, &next.frame) ||
         !mt_exception_frame_is_possible(walk->device, registers))
         return NULL;
     int same = count_same_registers(search, registers);
     bool is_hinted = mt_map_get(&search->hints, address);
-    bool is_backed = is_hinted || same >= ENOUGH_SAME || trust > 1;
+    bool is_matched = is_hinted || same >= ENOUGH_SAME;
     bool at_code = mt_image_is_code(walk->device->program->image, registers->values[MT_PC]);
-    if ((!is_backed && !trust) || (!at_code && !is_backed && !same) ||
+    bool may_be_own = next.in_task || !walk->task.low;
+    next.is_backed = is_matched || trust;
+    if ((!next.is_backed &&
+         (!may_be_own || !(exc_return & MT_EXC_ON_PSP) || (!at_code && !same))) ||
         ++search->trials > MOST_TRIALS)
         return NULL;
     struct mt_trial trial;
     MT_TRY(walk->try(walk, &next.frame, &trial));
     bool is_usual = at_code && registers->values[MT_XPSR] & THUMB_STATE;
-    if (trial.end != MT_WALK_WHOLE &&
-        (!is_backed || (!is_usual && same < ENOUGH_SAME && !is_hinted)))
+    if (trial.end != MT_WALK_WHOLE && !is_matched && !(trust && is_usual))
         return NULL;
-    next.score = 1 + same + 4 * is_hinted + 2 * trust + 2 * (int)(trial.end - MT_WALK_BROKEN);
-    next.is_proven = is_backed || same >= 2;
-    if (next.score >= search->best.score) {
-        search->is_tied = next.score == search->best.score &&
-                          registers->values[MT_PC] != search->best.frame.registers.values[MT_PC];
-        if (next.score > search->best.score)
-            search->best = next;
+    search->whole += trial.end == MT_WALK_WHOLE;
+    next.score = 1 + same + 4 * is_hinted + 2 * (trust + next.in_task) + 8 * next.is_backed +
+                 2 * (int)(trial.end - MT_WALK_BROKEN);
+    if (next.score == search->best.score)
+        search->is_tied |= address != search->best.address;
+    if (next.score > search->best.score) {
+        search->best = next;
+        search->is_tied = false;
     }
     return NULL;
 }
@@ -215,8 +221,7 @@ static struct mt_error *search_memory(struct search *search, bool on_psp)
             bool is_thumb = bytes[at + 31] & 1, has_link = bytes[at + 20] & 1;
             if (bytes[at + 24] & 1 || bytes[at + 30] >> 6 || (!is_thumb && !has_link))
                 continue;
-            bool in_task = on_psp && mt_walk_in_task(walk, address);
-            MT_TRY(consider_kinds(search, address, on_psp, in_task));
+            MT_TRY(consider_kinds(search, address, on_psp, 0));
         }
     }
     return NULL;
@@ -248,8 +253,9 @@ static struct mt_error *find_frame(struct mt_walk *walk, const struct handler *h
     mt_map_deinit(&search.hints);
     if (error)
         return error;
+    search.is_tied |= !search.best.is_backed && search.whole > 1;
     if (search.best.score && !search.is_tied) {
-        search.best.frame.is_guess = !search.best.is_proven;
+        search.best.frame.is_guess = !search.best.is_backed && !search.best.in_task;
         return enter(walk, &search.best.frame);
     }
     mt_walk_leave_handler(walk);
@@ -286,7 +292,8 @@ static struct mt_error *leave(struct mt_walk *walk, const struct handler *handle
     bool failed = !walk->handlers && fault->known[MT_CFSR] &&
                   fault->values[MT_CFSR] & STACKING_ERRORS &&
                   (handler->exception < 0 || mt_is_fault_exception((uint32_t)handler->exception));
-    const struct mt_registers *holder = on_psp ? walk->first : &handler->registers;
+    const struct mt_registers *holder =
+        on_psp && walk->first->known[MT_PSP] ? walk->first : &handler->registers;
     unsigned pointer = on_psp ? MT_PSP : MT_ARM_SP;
     if (!(exc_return & MT_EXC_FROM_SECURE) != !(exc_return & MT_EXC_TO_SECURE)) {
         mt_walk_leave_handler(walk);

@@ -11,20 +11,31 @@ static bool has_live_mepc(const struct mt_walk *walk)
            walk->first->values[MT_MEPC] != walk->first->values[MT_PC];
 }
 
-static struct mt_error *find_vector(struct mt_walk *walk, uint32_t *vector, bool *found)
+static struct mt_error *search_table(struct mt_walk *walk, uint32_t mtvec, uint32_t *vector,
+                                     bool *found)
 {
-    uint32_t mtvec = walk->first->values[MT_MTVEC];
     uint32_t count = (mtvec & 3) == VECTORED ? MOST_VECTORS : 1;
-    for (uint32_t i = 0; i < count && walk->first->known[MT_MTVEC] && !*found; i++) {
+    for (uint32_t i = 0; i < count && !*found; i++) {
         struct mt_instruction instruction;
         enum mt_link link;
         *vector = (mtvec & ~3U) + 4 * i;
         if (i && (!mt_instruction_at(walk->device->program, *vector, &instruction) ||
                   instruction.flow != MT_FLOW_JUMP || instruction.is_conditional))
-            continue;
+            break;
         MT_TRY(mt_code_leads_to(walk->sites, *vector, walk->site, &link));
         *found = link == MT_LINK_CERTAIN;
     }
+    return NULL;
+}
+
+/* Finds the vector that leads to the last frame's function. Few inputs have mtvec. */
+static struct mt_error *find_vector(struct mt_walk *walk, uint32_t *vector, bool *found)
+{
+    if (walk->first->known[MT_MTVEC])
+        return search_table(walk, walk->first->values[MT_MTVEC], vector, found);
+    MT_TRY(mt_trap_vectors_find(walk->sites));
+    for (size_t i = 0; i < walk->sites->vector_count; i++)
+        MT_TRY(search_table(walk, walk->sites->vectors[i], vector, found));
     return NULL;
 }
 
@@ -62,21 +73,28 @@ static struct mt_error *is_plain_handler(struct mt_walk *walk, const struct mt_f
     return NULL;
 }
 
-/* ra leads into the function that was interrupted, or into its caller. */
+/* ra leads into the function that was interrupted, or into its caller. In the second case, a frame
+ * of unknown size lies between. */
 static struct mt_error *skip_frame(struct mt_walk *walk, const struct mt_registers *registers)
 {
-    mt_walk_note(walk, MT_WALK_GOES_ON,
-                 "%s, so the instruction that a trap interrupted is not known",
-                 walk->handlers > 1 ? "a later trap has replaced mepc" : "the input has no mepc");
+    enum { FRAME_ALIGNMENT = 16, LARGEST_FRAME = 1024 };
+    if (!mt_str_has(mt_buf_str(&walk->stack->note), "mepc"))
+        mt_walk_note(
+            walk, MT_WALK_GOES_ON, "%s, so the instruction that a trap interrupted is not known",
+            walk->handlers > 1 && walk->first->known[MT_MEPC] ? "a later trap has replaced mepc"
+                                                              : "the input has no mepc");
     enum mt_link link = MT_LINK_UNKNOWN;
     if (registers->known[MT_RV_RA])
         MT_TRY(mt_link_rate(walk->sites, registers->values[MT_RV_RA], NULL, &link));
-    if (link == MT_LINK_POSSIBLE && walk->try) {
+    for (uint32_t size = 0; size <= LARGEST_FRAME && link == MT_LINK_POSSIBLE && walk->try;
+         size += FRAME_ALIGNMENT) {
+        struct mt_registers caller = {0};
+        mt_register_set(&caller, MT_RV_SP, registers->values[MT_RV_SP] + size);
         struct mt_stack_frame frame =
-            mt_walk_caller(walk, registers, registers->values[MT_RV_RA], MT_BY_SCAN);
+            mt_walk_caller(walk, &caller, registers->values[MT_RV_RA], MT_BY_SCAN);
         struct mt_trial trial;
         MT_TRY(walk->try(walk, &frame, &trial));
-        if (trial.end != MT_WALK_BROKEN)
+        if (trial.end == MT_WALK_WHOLE || (trial.end == MT_WALK_OPEN && !size))
             return mt_walk_add(walk, &frame);
     }
     return mt_walk_scan(walk, registers->values[MT_RV_SP], NULL);
@@ -87,7 +105,7 @@ static struct mt_error *leave(struct mt_walk *walk, struct mt_registers register
     const struct mt_fault_status *fault = &walk->device->fault;
     struct mt_stack_frame frame = {.found_by = MT_BY_EXCEPTION_FRAME, .exception = -1};
     if (has_live_mepc(walk)) {
-        /* A fault in a prologue strikes the handler again, and then no copy has been made. */
+        /* A handler may change its copy, as to skip the instruction that faulted. */
         if (!registers.known[MT_MEPC] || is_in_fault(walk))
             mt_register_set(&registers, MT_MEPC, walk->first->values[MT_MEPC]);
         if (fault->known[MT_MCAUSE] && registers.values[MT_MEPC] == walk->first->values[MT_MEPC])
@@ -96,7 +114,8 @@ static struct mt_error *leave(struct mt_walk *walk, struct mt_registers register
     mt_walk_leave_handler(walk);
     if (!registers.known[MT_MEPC] && registers.known[MT_RV_SP])
         return skip_frame(walk, &registers);
-    if (!registers.known[MT_MEPC]) { mt_walk_note(walk, MT_WALK_OPEN,
+    if (!registers.known[MT_MEPC]) {
+        mt_walk_note(walk, MT_WALK_OPEN,
                      "the trap handler has changed stacks, and the input does not show from where");
         return NULL;
     }
@@ -114,6 +133,12 @@ struct mt_error *mt_walk_rv32_handler(struct mt_walk *walk, const struct mt_fram
     if (entry->link == MT_LINK_CERTAIN || walk->site->is_wild)
         return NULL;
     struct mt_registers registers = entry->registers;
+    const struct mt_code_path *path = &walk->site->paths.items[0];
+    for (unsigned i = 0; i < 32 && walk->site->returns && !registers.known[MT_MEPC]; i++)
+        if (path->mepc_arguments >> i & 1 && walk->arguments.known[i])
+            mt_register_set(&registers, MT_MEPC, walk->arguments.values[i]);
+    if (!walk->handlers && walk->first->known[MT_MSCRATCH])
+        mt_register_set(&registers, MT_MSCRATCH, walk->first->values[MT_MSCRATCH]);
     uint32_t vector = 0;
     MT_TRY(find_vector(walk, &vector, is_handler));
     if (*is_handler)

@@ -6,6 +6,7 @@ enum {
     SCAN_REACH = 16 << 10,
     POINTER_REACH = 1024, /* for a call that does not name its callee */
     MOST_TRIED_FRAMES = 100000,
+    MOST_HANDLERS = 256,
 };
 
 void mt_walk_note(struct mt_walk *walk, enum mt_walk_end end, const char *format, ...)
@@ -20,8 +21,28 @@ void mt_walk_note(struct mt_walk *walk, enum mt_walk_end end, const char *format
     walk->end = end;
 }
 
+/* The stack pointer falls only from a handler to the code that it interrupted. */
+static bool is_repeated(const struct mt_walk *walk, const struct mt_stack_frame *frame)
+{
+    unsigned sp = mt_stack_pointer(walk->device->program->processor);
+    for (size_t i = walk->stack->frames.count; i--;) {
+        const struct mt_registers *earlier = &walk->stack->frames.items[i].registers;
+        bool is_level = earlier->values[sp] == frame->registers.values[sp];
+        if (is_level && earlier->values[MT_PC] == frame->registers.values[MT_PC])
+            return true;
+        if (!is_level && frame->found_by != MT_BY_EXCEPTION_FRAME)
+            break;
+    }
+    return false;
+}
+
 struct mt_error *mt_walk_add(struct mt_walk *walk, const struct mt_stack_frame *frame)
 {
+    if (is_repeated(walk, frame) || walk->handlers > MOST_HANDLERS) {
+        mt_walk_note(walk, MT_WALK_BROKEN,
+                     "the stack is damaged: its frames lead round in a circle");
+        return NULL;
+    }
     bool returns = frame->found_by != MT_BY_REGISTERS && frame->found_by != MT_BY_EXCEPTION_FRAME;
     MT_TRY(mt_frame_site_at(walk->sites, frame->registers.values[MT_PC], returns, &walk->site));
     MT_TRY(MT_VEC_PUSH(&walk->stack->frames, *frame));

@@ -27,6 +27,7 @@ struct mt_walk {
     const struct mt_registers *first; /* those of the innermost frame */
     struct mt_stack *stack;
     const struct mt_frame_site *site; /* of the last frame */
+    struct mt_registers arguments;    /* those with which it called the frame before it */
     enum mt_walk_end end;
 
     /* NULL in a trial. */
