@@ -4,13 +4,13 @@
 #include <stdio.h>
 
 #include "postmortem/freertos_port.h"
+#include "postmortem/freertos_stack.h"
 #include "postmortem/freertos_wait.h"
+#include "postmortem/unwind.h"
 
 #define ITEM "xLIST_ITEM"
 
 enum { MOST_PRIORITIES = 1024, MOST_CORES = 32 };
-
-static const uint32_t stack_fill = 0xA5A5A5A5;
 
 struct reader {
     struct mt_device *device;
@@ -198,9 +198,7 @@ static struct mt_rtos_task *find_switched_out(const struct reader *reader)
         return NULL;
     for (size_t i = 0; i < reader->tasks->list.count; i++) {
         struct mt_rtos_task *task = &reader->tasks->list.items[i];
-        uint32_t frame_size = (task->registers.values[MT_ARM_SP] - psp) & ~4U;
-        if (task->registers.known[MT_PC] && task->registers.values[MT_PC] == pc &&
-            (frame_size == 32 || frame_size == 104))
+        if (task->registers.values[MT_PSP] == psp && task->registers.values[MT_PC] == pc)
             return task;
     }
     return NULL;
@@ -223,56 +221,35 @@ static struct mt_error *choose_current(struct reader *reader, uint32_t address)
                           MT_STR_ARG(mt_buf_str(&old->name)), MT_STR_ARG(mt_buf_str(&named->name)));
 }
 
-/* Stacks */
-
-/* Returns the end of a block of heap_2, heap_4 or heap_5, whose header has its size, or 0. */
-static uint32_t heap_block_end(const struct mt_device *device, uint32_t address, uint32_t alignment)
+/* Whether the processor was in the kernel's check for a stack overflow, or in the hook that it
+ * calls. That check comes after the running task has been saved, and before the next is chosen. */
+static struct mt_error *is_in_overflow_check(const struct mt_device *device,
+                                             const struct mt_rtos_task *task, bool *found)
 {
-    const uint32_t in_use = 0x80000000;
-    uint32_t header = address - alignment;
-    struct mt_device_value block = mt_value_at(device, "A_BLOCK_LINK", header);
-    uint32_t size = mt_rtos_word(device, block, "xBlockSize");
-    return size & in_use && size % alignment == 0 ? header + (size - in_use) : 0;
+    struct mt_stack stack = {0};
+    struct mt_error *error = mt_unwind(device, &device->registers, false, task->stack, &stack);
+    for (size_t i = 0; !error && !*found && i < stack.frames.count; i++) {
+        const struct mt_stack_frame *frame = &stack.frames.items[i];
+        struct mt_function function;
+        error = mt_image_function_at(device->program->image, frame->lookup, &function);
+        *found = !error && !frame->is_guess &&
+                 (mt_str_is(function.name, "vApplicationStackOverflowHook") ||
+                  (task->overflowed && mt_str_is(function.name, "vTaskSwitchContext")));
+    }
+    mt_stack_deinit(&stack);
+    return error;
 }
 
-/* Whether no other stack and no control block begins inside these bounds. */
-static bool is_private(const struct mt_rtos_tasks *tasks, uint32_t low, uint32_t high)
+/* Many core files lack the PSP, without which a walk cannot get from PendSV to the task. */
+static struct mt_error *recover_psp(struct mt_device *device, const struct mt_rtos_task *task)
 {
-    for (size_t i = 0; i < tasks->list.count; i++) {
-        const struct mt_rtos_task *task = &tasks->list.items[i];
-        if ((task->stack.low > low && task->stack.low < high) ||
-            (task->address >= low && task->address < high))
-            return false;
-    }
-    return high > low;
-}
-
-/* The control block has the end of the stack only with configRECORD_STACK_HIGH_ADDRESS, and then
- * rounded down. Otherwise it is the end of the array or of the allocation. */
-static struct mt_error *find_stack_end(const struct reader *reader, struct mt_rtos_task *task)
-{
-    const struct mt_device *device = reader->device;
-    uint32_t low = task->stack.low, alignment = device->program->processor == MT_RV32 ? 16 : 8;
-    uint32_t last = mt_rtos_word(device, mt_freertos_block(device, task->address), "pxEndOfStack");
-    uint32_t size;
-    MT_TRY(mt_rtos_array_size(device, low, &size));
-    if (last) {
-        bool array_fits = low + size - last - 1 < alignment;
-        task->stack.high = low + (array_fits ? size : ((last - low) | (alignment - 1)) + 1);
-        return NULL;
-    }
-    /* heap_1 has no headers, and hands out the control block right after the stack. */
-    bool is_heap_1 = !mt_value_global(device, "xNextFreeByte").lack &&
-                     mt_value_at(device, "A_BLOCK_LINK", low).lack;
-    uint32_t ends[] = {low + size, heap_block_end(device, low, alignment),
-                       is_heap_1 ? task->address : 0};
-    for (size_t i = 0; i < MT_COUNT(ends) && !task->stack.high; i++)
-        if (is_private(reader->tasks, low, ends[i]))
-            task->stack.high = ends[i];
-    if (task->stack.high || !low)
-        return NULL;
-    return mt_device_note(reader->device, "the size of some stacks is not known; set "
-                                          "configRECORD_STACK_HIGH_ADDRESS to 1 to record it");
+    bool is_saved = false;
+    if (device->registers.known[MT_PC] && !device->registers.known[MT_PSP] &&
+        task->registers.known[MT_PSP])
+        MT_TRY(is_in_overflow_check(device, task, &is_saved));
+    if (is_saved)
+        mt_register_set(&device->registers, MT_PSP, task->registers.values[MT_PSP]);
+    return NULL;
 }
 
 /* Putting it together */
@@ -280,21 +257,24 @@ static struct mt_error *find_stack_end(const struct reader *reader, struct mt_rt
 static struct mt_error *finish_task(struct mt_device *device, struct mt_rtos_task *task,
                                     bool is_filled)
 {
-    uint32_t sp = mt_freertos_saved_sp(device, task);
     struct mt_device_value block = mt_freertos_block(device, task->address);
-    if (task->is_current && is_in_rv32_trap(device, task)) {
-        correct_rv32_pc(device, &task->registers);
-    } else if (task->state == MT_TASK_RUNNING) {
+    bool in_trap = task->is_current && is_in_rv32_trap(device, task);
+    bool is_stale = task->state == MT_TASK_RUNNING && !in_trap;
+    uint32_t sp =
+        task->registers.known[MT_PC] && !is_stale ? mt_freertos_saved_sp(device, task) : 0;
+    mt_rtos_measure_stack(device, task, sp, MT_FREERTOS_FILL, is_filled);
+    if (is_stale) {
+        struct mt_error *error = task->is_current ? recover_psp(device, task) : NULL;
         task->registers = (struct mt_registers){0};
-        sp = 0;
-    } else if (!task->registers.known[MT_PC]) {
-        MT_TRY(mt_rtos_note_no_context(device, task, mt_rtos_word(device, block, "pxTopOfStack")));
-        sp = 0;
+        return error;
     }
-    mt_rtos_measure_stack(device, task, sp, stack_fill, is_filled);
+    if (in_trap)
+        correct_rv32_pc(device, &task->registers);
+    else if (!task->registers.known[MT_PC])
+        MT_TRY(mt_rtos_note_no_context(device, task, mt_rtos_word(device, block, "pxTopOfStack")));
     if (task->state == MT_TASK_SLEEPING || task->state == MT_TASK_SUSPENDED)
-        return mt_freertos_find_wait(device, block, task);
-    return NULL;
+        MT_TRY(mt_freertos_find_wait(device, block, task));
+    return mt_freertos_leave_system_call(device, task);
 }
 
 /* `current` is pxCurrentTCB, or an array with one for each core. */
@@ -316,13 +296,13 @@ static struct mt_error *find_tasks(struct reader *reader, struct mt_device_value
         MT_TRY(add_running(reader, mt_rtos_word(device, one, NULL)));
     }
     MT_TRY(check_count(reader));
-    for (size_t i = 0; i < tasks->list.count; i++)
-        MT_TRY(find_stack_end(reader, &tasks->list.items[i]));
     mt_freertos_read_contexts(device, tasks);
+    for (size_t i = 0; i < tasks->list.count; i++)
+        MT_TRY(mt_freertos_find_stack_end(device, tasks, &tasks->list.items[i]));
     if (started)
         MT_TRY(has_cores ? choose_core(reader)
                          : choose_current(reader, mt_rtos_word(device, current, NULL)));
-    bool is_filled = mt_rtos_fills_stacks(device, tasks, stack_fill);
+    bool is_filled = mt_rtos_fills_stacks(device, tasks, MT_FREERTOS_FILL);
     for (size_t i = 0; i < tasks->list.count; i++)
         MT_TRY(finish_task(device, &tasks->list.items[i], is_filled));
     return NULL;

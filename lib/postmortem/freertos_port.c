@@ -1,10 +1,13 @@
 #include "postmortem/freertos_port.h"
 
+#include "postmortem/unwind.h"
+
 /* A layout's reader returns how well the words fit it, which is 0 if they do not. */
 
 /* Cortex-M */
 
-enum { NONE = -1, BASIC_EXC_RETURN = -3, XPSR_PADDED = 1 << 9 };
+enum { NONE = -1, BASIC_EXC_RETURN = -3, FPU_EXC_RETURN = -19, XPSR_PADDED = 1 << 9 };
+enum { BASIC_FRAME_SIZE = 32, FPU_FRAME_SIZE = 104 };
 
 /* The ports that save on the task's stack. Places are in words from pxTopOfStack. After these words
  * come s16 to s31, if EXC_RETURN says so, and then the processor's frame. */
@@ -56,6 +59,7 @@ static unsigned read_from_stack(const struct mt_device *device, const struct sta
          !mt_rtos_read_run(device, &rest, MT_ARM_S0 + 16, 16, registers)) ||
         !mt_unstack_exception(device, rest, exc_return, registers))
         return 0;
+    mt_register_set(registers, MT_PSP, rest);
     return layout->exc_return == NONE ? 1 : 2;
 }
 
@@ -73,27 +77,28 @@ static unsigned read_from_block(const struct mt_device *device, const struct blo
     uint32_t padding = registers->values[MT_XPSR] & XPSR_PADDED ? 4 : 0;
     mt_register_set(registers, MT_PSP, psp);
     mt_register_set(registers, MT_ARM_SP,
-                    psp + (mt_rtos_saves_fpu(exc_return) ? 104 : 32) + padding);
+                    psp + (mt_rtos_saves_fpu(exc_return) ? FPU_FRAME_SIZE : BASIC_FRAME_SIZE) +
+                        padding);
     return 1;
 }
 
 /* RISC-V. The pc comes first. Places are in words from pxTopOfStack. */
 
 static const struct rv32_layout {
-    uint8_t ra;         /* x5 and the higher registers follow it */
-    uint8_t last;       /* x31, or x15 for RV32E */
+    uint8_t ra;   /* x5 and the higher registers follow it */
+    uint8_t last; /* x31, or x15 for RV32E */
     uint8_t mstatus;
     uint8_t size;
     uint8_t float_size; /* of the registers that come before ra if mstatus says that they changed */
 } rv32_layouts[] = {
     {1, 31, 29, 30, 0}, /* before 10.5 */
-    {1, 31, 30, 31, 0}, /* before 11.2 */
-    {1, 15, 14, 15, 0}, {2, 31, 1, 31, 0}, {2, 31, 1, 31, 1}, {2, 31, 1, 31, 2}, {2, 15, 1, 15, 0},
+    {1, 31, 30, 31, 0}, /* before 11.3 */
+    {1, 15, 14, 15, 0}, {2, 31, 1, 31, 0}, {2, 31, 1, 31, 1}, {2, 31, 1, 31, 2},
 };
 
 enum {
-    /* In a trap from machine mode, MPP is 3, and MIE and the reserved bits are clear. */
-    MSTATUS_CHECKED = 0x7F80181D,
+    /* In a trap from machine mode, MPP is 3, and the reserved bits are clear. */
+    MSTATUS_CHECKED = 0x7F801815,
     MSTATUS_IN_TRAP = 0x1800,
     MSTATUS_FPU_DIRTY = 0x6000,
     MSTATUS_VECTORS_DIRTY = 0x600,
@@ -123,6 +128,15 @@ static unsigned read_rv32(const struct mt_device *device, const struct rv32_layo
         return 0;
     /* Optimized code may keep other things in ra. */
     return mt_image_is_code(device->program->image, registers->values[MT_RV_RA]) ? 2 : 1;
+}
+
+/* A task yields with this instruction, and the one after it often belongs to another line. */
+static bool follows_ecall(const struct mt_device *device, const struct mt_registers *registers)
+{
+    enum { ECALL = 0x73 };
+    uint32_t word;
+    return registers->known[MT_PC] && mt_device_word(device, registers->values[MT_PC] - 4, &word) &&
+           word == ECALL;
 }
 
 /* Choosing a layout */
@@ -164,8 +178,7 @@ static unsigned read_layout(const struct mt_device *device, enum family family, 
     return fit && mt_rtos_is_context(device, registers) ? fit : 0;
 }
 
-void mt_freertos_read_contexts(const struct mt_device *device,
-                                           struct mt_rtos_tasks *tasks)
+void mt_freertos_read_contexts(const struct mt_device *device, struct mt_rtos_tasks *tasks)
 {
     if (!tasks->list.count)
         return;
@@ -193,15 +206,70 @@ void mt_freertos_read_contexts(const struct mt_device *device,
             }
             task->registers = registers;
         }
+        task->pc_returns = family == RISC_V && follows_ecall(device, &task->registers);
     }
+}
+
+/* Returns the end of the frame that the processor stacked for the task's system call, or 0. */
+static uint32_t system_call_sp(const struct mt_device *device, const struct mt_rtos_task *task)
+{
+    return mt_rtos_word(device, mt_freertos_block(device, task->address),
+                        "xMPUSettings.xSystemCallStackInfo.pulTaskStack");
+}
+
+/* Finds r4 to r11 as they were when the outermost function of a walk was called. */
+static struct mt_error *restore_kept(const struct mt_device *device, const struct mt_stack *stack,
+                                     struct mt_registers *registers)
+{
+    if (!stack->frames.count || stack->note.size)
+        return NULL;
+    const struct mt_stack_frame *frame = MT_VEC_LAST(&stack->frames);
+    struct mt_frame_rules rules;
+    bool found;
+    MT_TRY(mt_debug_frame_rules(device->program->debug, frame->lookup, &rules, &found));
+    for (unsigned i = 4; found && frame->has_cfa && !frame->is_guess && i <= 11; i++) {
+        const struct mt_frame_rule *rule = &rules.registers[i];
+        uint32_t at = frame->cfa + (uint32_t)rule->offset;
+        if (rule->kind == MT_RULE_AT_OFFSET)
+            mt_rtos_read_run(device, &at, i, 1, registers);
+        else if (rule->kind == MT_RULE_NONE && frame->registers.known[i])
+            mt_register_set(registers, i, frame->registers.values[i]);
+    }
+    return NULL;
+}
+
+struct mt_error *mt_freertos_leave_system_call(struct mt_device *device, struct mt_rtos_task *task)
+{
+    const struct mt_registers *inner = &task->registers;
+    uint32_t frame = system_call_sp(device, task);
+    if (!frame || !inner->known[MT_PC])
+        return NULL;
+    bool has_fpu = inner->values[MT_ARM_SP] - inner->values[MT_PSP] >= FPU_FRAME_SIZE;
+    frame -= has_fpu ? FPU_FRAME_SIZE : BASIC_FRAME_SIZE;
+    struct mt_registers outer = {0};
+    if (!mt_unstack_exception(device, frame,
+                              (uint32_t)(has_fpu ? FPU_EXC_RETURN : BASIC_EXC_RETURN), &outer) ||
+        !mt_rtos_is_context(device, &outer))
+        return mt_device_note(device, "the backtrace of task '%.*s' ends at its system call",
+                              MT_STR_ARG(mt_buf_str(&task->name)));
+    struct mt_stack stack = {0};
+    struct mt_error *error = mt_unwind(device, inner, false, (struct mt_stack_bounds){0}, &stack);
+    if (!error)
+        error = restore_kept(device, &stack, &outer);
+    mt_stack_deinit(&stack);
+    task->registers = outer;
+    return error
+               ? error
+               : mt_device_note(device,
+                                "the backtrace of task '%.*s' leaves out the kernel's side of its "
+                                "system call",
+                                MT_STR_ARG(mt_buf_str(&task->name)));
 }
 
 uint32_t mt_freertos_saved_sp(const struct mt_device *device, const struct mt_rtos_task *task)
 {
     if (family_of(device, task) != IN_BLOCK)
         return top_of(device, task);
-    /* A system call runs on a stack in the control block. */
-    uint32_t caller = mt_rtos_word(device, mt_freertos_block(device, task->address),
-                                   "xMPUSettings.xSystemCallStackInfo.pulTaskStack");
+    uint32_t caller = system_call_sp(device, task);
     return caller ? caller : task->registers.values[MT_PSP];
 }

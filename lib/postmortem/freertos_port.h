@@ -12,8 +12,11 @@ static inline struct mt_device_value mt_freertos_block(const struct mt_device *d
 
 /* Sets the registers of every task for which they make sense, although the running task's are
  * stale. The ELF file does not name the port, so the layout is the one that fits the most tasks. */
-void mt_freertos_read_contexts(const struct mt_device *device,
-                                           struct mt_rtos_tasks *tasks);
+void mt_freertos_read_contexts(const struct mt_device *device, struct mt_rtos_tasks *tasks);
+
+/* With version 2 of the MPU wrappers, a system call runs on a stack in the control block. If a task
+ * is in one, this replaces its registers with those at the call, which lead to its own code. */
+struct mt_error *mt_freertos_leave_system_call(struct mt_device *device, struct mt_rtos_task *task);
 
 /* Returns the stack pointer that a task's last switch left in its own stack, or 0. */
 uint32_t mt_freertos_saved_sp(const struct mt_device *device, const struct mt_rtos_task *task);

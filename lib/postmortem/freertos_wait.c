@@ -41,6 +41,33 @@ static void put_registered_name(const struct mt_device *device, uint32_t queue, 
     }
 }
 
+/* With version 2 of the MPU wrappers, the program's handle is an index into a table, plus 1. */
+static uint32_t opaque_handle(const struct mt_device *device, uint32_t address)
+{
+    struct mt_device_value pool = mt_value_global(device, "xKernelObjectPool");
+    for (uint32_t i = 0; i < MOST_ENTRIES; i++) {
+        struct mt_device_value entry = mt_value_index(device, pool, i);
+        if (entry.lack)
+            break;
+        if (mt_rtos_word(device, entry, "xInternalObjectHandle") == address)
+            return i + 1;
+    }
+    return 0;
+}
+
+static struct mt_error *put_object(const struct mt_device *device, const char *kind,
+                                   uint32_t address, struct mt_rtos_task *task)
+{
+    struct mt_buf name = {0};
+    put_registered_name(device, address, &name);
+    uint32_t handle = name.size ? 0 : opaque_handle(device, address);
+    struct mt_error *error = handle ? mt_rtos_name_handle(device, handle, &name) : NULL;
+    if (!error)
+        error = mt_rtos_put_object(device, kind, mt_buf_str(&name), address, &task->waits_for);
+    mt_buf_deinit(&name);
+    return error;
+}
+
 /* Semaphores and mutexes are queues too. */
 static struct mt_error *describe_queue(const struct mt_device *device, struct mt_device_value queue,
                                        struct mt_rtos_task *task)
@@ -58,12 +85,7 @@ static struct mt_error *describe_queue(const struct mt_device *device, struct mt
     } else if (mt_rtos_word(device, queue, "ucQueueType") == QUEUE_TYPE_SET) {
         kind = "queue set";
     }
-    struct mt_buf name = {0};
-    put_registered_name(device, queue.address, &name);
-    struct mt_error *error =
-        mt_rtos_put_object(device, kind, mt_buf_str(&name), queue.address, &task->waits_for);
-    mt_buf_deinit(&name);
-    return error;
+    return put_object(device, kind, queue.address, task);
 }
 
 /* `list` is the list of waiting tasks that the task is on. */
@@ -82,8 +104,7 @@ static struct mt_error *describe_object(const struct mt_device *device,
             mt_buf_printf(&task->waits_for, "%s of the bits 0x%" PRIx64 " of ",
                           flags & WAIT_FOR_ALL_BITS ? "all" : "any",
                           (uint64_t)value - (flags << shift));
-            return mt_rtos_put_object(device, "event group", MT_STR(""), group.address,
-                                      &task->waits_for);
+            return put_object(device, "event group", group.address, task);
         }
     }
     struct mt_device_value queue =
@@ -92,7 +113,7 @@ static struct mt_error *describe_object(const struct mt_device *device,
         return describe_queue(device, queue, task);
     queue = mt_value_container(device, QUEUE, "xTasksWaitingToSend", list);
     if (!is_queue(device, queue))
-        return mt_rtos_put_object(device, "the wait list", MT_STR(""), list, &task->waits_for);
+        return put_object(device, "wait list", list, task);
     mt_buf_puts(&task->waits_for, "space in ");
     return describe_queue(device, queue, task);
 }
@@ -114,8 +135,7 @@ static struct mt_error *try_stream_buffer(const struct mt_device *device, uint32
         return NULL;
     bool has_messages = mt_rtos_word(device, stream, "ucFlags") & IS_MESSAGE_BUFFER;
     mt_buf_puts(&task->waits_for, sends ? "space in " : "");
-    return mt_rtos_put_object(device, has_messages ? "message buffer" : "stream buffer", MT_STR(""),
-                              address, &task->waits_for);
+    return put_object(device, has_messages ? "message buffer" : "stream buffer", address, task);
 }
 
 /* A stream buffer wakes its task with a notification, and no list leads to it. The task keeps its
@@ -151,8 +171,8 @@ static int64_t awaited_notification(const struct mt_device *device, struct mt_de
     return -1;
 }
 
-struct mt_error *mt_freertos_find_wait(const struct mt_device *device,
-                                       struct mt_device_value block, struct mt_rtos_task *task)
+struct mt_error *mt_freertos_find_wait(const struct mt_device *device, struct mt_device_value block,
+                                       struct mt_rtos_task *task)
 {
     int64_t list;
     if (!mt_rtos_number(device, block, "xEventListItem.pxContainer", &list) &&

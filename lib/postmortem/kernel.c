@@ -152,7 +152,8 @@ static struct mt_error *name_container(const struct mt_device *device, uint32_t 
 }
 
 /* Whether a part can be the program's own handle. Kernels begin their names with an underscore, and
- * keep what a task waits for in a pointer to void, a link of a list, or Zephyr's pended_on. */
+ * keep what a task waits for in a pointer to void, a link of a list, or Zephyr's pended_on.
+ * Allocators point to bytes. */
 static struct mt_error *check_handle(const struct mt_device *device, const struct part *part,
                                      bool *is_handle)
 {
@@ -160,17 +161,16 @@ static struct mt_error *check_handle(const struct mt_device *device, const struc
     *is_handle = part->type && part->type->kind == MT_TYPE_POINTER && !mt_str_starts(path, "_") &&
                  !mt_str_ends(path, ".next") && !mt_str_ends(path, ".prev") &&
                  !mt_str_ends(path, ".pended_on");
-    if (!*is_handle || !mt_str_has(path, "."))
+    if (!*is_handle)
         return NULL;
     const struct mt_type *target;
     MT_TRY(mt_debug_pointee(device->program->debug, part->type, &target));
-    *is_handle = target != NULL;
+    *is_handle = target ? target->size != 1 : !mt_str_has(path, ".");
     return NULL;
 }
 
-/* Looks for a pointer to `address` among the variables, and prefers the simplest one. */
-static struct mt_error *name_handle(const struct mt_device *device, uint32_t address,
-                                    struct mt_buf *name)
+struct mt_error *mt_rtos_name_handle(const struct mt_device *device, uint32_t address,
+                                     struct mt_buf *name)
 {
     struct part part = {0};
     struct mt_error *error = NULL;
@@ -206,7 +206,7 @@ struct mt_error *mt_rtos_put_object(const struct mt_device *device, const char *
     mt_buf_add(&found, name);
     struct mt_error *error = found.size ? NULL : name_container(device, address, &found);
     if (!error && !found.size && address)
-        error = name_handle(device, address, &found);
+        error = mt_rtos_name_handle(device, address, &found);
     if (found.size) {
         mt_buf_printf(text, "%s '", kind);
         mt_buf_add(text, mt_buf_str(&found));

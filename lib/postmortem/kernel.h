@@ -41,6 +41,10 @@ void mt_rtos_put_name(const struct mt_device *device, struct mt_device_value val
 struct mt_error *mt_rtos_put_object(const struct mt_device *device, const char *kind,
                                     struct mt_str name, uint32_t address, struct mt_buf *text);
 
+/* Sets `name` to the simplest pointer variable that has this value, if there is one. */
+struct mt_error *mt_rtos_name_handle(const struct mt_device *device, uint32_t address,
+                                     struct mt_buf *name);
+
 /* Finds the size of the array of numbers that starts at an address, within a variable. It is 0 if
  * there is none. */
 struct mt_error *mt_rtos_array_size(const struct mt_device *device, uint32_t address,
@@ -82,7 +86,8 @@ struct mt_error *mt_rtos_walk(struct mt_device *device, const struct mt_rtos_lis
 void mt_rtos_measure_stack(const struct mt_device *device, struct mt_rtos_task *task, uint32_t sp,
                            uint32_t fill, bool is_filled);
 
-/* Whether the stack of any task still begins with `fill`, which shows that the kernel fills them. */
+/* Whether the stack of any task still begins with `fill`, which shows that the kernel fills them.
+ */
 bool mt_rtos_fills_stacks(const struct mt_device *device, const struct mt_rtos_tasks *tasks,
                           uint32_t fill);
 

@@ -49,33 +49,42 @@ static const struct object {
 
 enum port { UNKNOWN_PORT, THUMB_2, THUMB_1, RV32, RV32_FPU };
 
-static struct mt_str code_of(const struct mt_device *device, const char *function, size_t most)
+static enum port find_cortex_m_port(const struct mt_image *image)
 {
+    enum { REACH = 512 }; /* the PendSV handler follows this function */
     uint64_t address;
-    struct mt_code code;
-    if (!mt_image_find_function(device->program->image, function, &address) ||
-        !mt_image_code_at(device->program->image, address, &code))
-        return MT_STR("");
-    return (struct mt_str){(const char *)code.bytes, MT_MIN(code.after, most)};
+    struct mt_code found;
+    if (!mt_image_find_function(image, "_tx_thread_schedule", &address) ||
+        !mt_image_code_at(image, address, &found))
+        return UNKNOWN_PORT;
+    struct mt_str code = {(const char *)found.bytes, MT_MIN(found.after, REACH)};
+    if (mt_str_has(code, "\x2C\xE9\xF0\x0F")) /* stmdb r12!, {r4-r11} */
+        return THUMB_2;
+    if (mt_str_has(code, "\xF0\xC3\x44\x46")) /* stm r3!, {r4-r7}; mov r4, r8 */
+        return THUMB_1;
+    return UNKNOWN_PORT;
 }
 
-static enum port find_port(const struct mt_device *device)
+/* _tx_thread_system_return() has no function symbol, but no compiler writes its first instructions:
+ * "addi sp, sp, -64; sw zero, 0(sp); sw ra, 52(sp)", or "addi sp, sp, -116" with an FPU. */
+static struct mt_error *find_rv32_port(const struct mt_image *image, enum port *port)
 {
-    if (device->program->processor == MT_RV32) {
-        struct mt_str code = code_of(device, "_tx_thread_system_return", 4);
-        if (mt_str_starts(code, "\x39\x71") || mt_str_is(code, "\x13\x01\x01\xFC"))
-            return RV32; /* addi sp, sp, -64 */
-        return mt_str_is(code, "\x13\x01\xC1\xF8") ? RV32_FPU : UNKNOWN_PORT; /* -116 */
+    const struct mt_str compressed = MT_STR("\x39\x71\x02\xC0\x06\xDA");
+    const struct mt_str plain = MT_STR("\x13\x01\x01\xFC\x23\x20\x01\x00\x23\x2A\x11\x02");
+    struct mt_loaded_section section;
+    for (size_t at = 0; *port != RV32 && mt_image_next_section(image, &at, &section);) {
+        struct mt_str code;
+        bool writable;
+        if (!section.executable)
+            continue;
+        MT_TRY(mt_image_bytes_at(image, section.address, section.size, &code, &writable));
+        if (mt_str_find(code, compressed) != MT_STR_NOWHERE ||
+            mt_str_find(code, plain) != MT_STR_NOWHERE)
+            *port = RV32;
+        else if (mt_str_has(code, "\x13\x01\xC1\xF8"))
+            *port = RV32_FPU;
     }
-    /* The PendSV handler follows this function. */
-    struct mt_str code = code_of(device, "_tx_thread_schedule", 512);
-    for (; code.size >= 4; code = mt_str_tail(code, 2)) {
-        if (mt_str_starts(code, "\x2C\xE9\xF0\x0F")) /* stmdb r12!, {r4-r11} */
-            return THUMB_2;
-        if (mt_str_starts(code, "\xF0\xC3\x44\x46")) /* stm r3!, {r4-r7}; mov r4, r8 */
-            return THUMB_1;
-    }
-    return UNKNOWN_PORT;
+    return NULL;
 }
 
 static bool read_cortex_m(const struct mt_device *device, enum port port, uint32_t at,
@@ -100,8 +109,8 @@ static bool read_rv32(const struct mt_device *device, enum port port, uint32_t s
                       struct mt_rtos_task *task)
 {
     static const uint8_t kept[] = {27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 9, 8};
-    static const uint8_t others[] = {31, 30, 29, 28, 7,  6,        5,            17,   16, 15,
-                                     14, 13, 12, 11, 10, MT_RV_RA, MT_SKIP_WORD, MT_PC};
+    static const uint8_t others[] = {31, 30, 29, 28, 7,  6,  5,        17,           16,
+                                     15, 14, 13, 12, 11, 10, MT_RV_RA, MT_SKIP_WORD, MT_PC};
     struct mt_registers *registers = &task->registers;
     uint32_t interrupted = 1, at = sp + 4;
     if ((!task->is_current && !mt_device_word(device, sp, &interrupted)) || interrupted > 1 ||
@@ -247,7 +256,11 @@ struct mt_error *mt_threadx_find(struct mt_device *device, struct mt_rtos_tasks 
     if (nesting >= initializing)
         MT_TRY(mt_device_note(device, "the scheduler had not started"));
     MT_TRY(add_threads(device, (uint32_t)first, current, tasks));
-    enum port port = find_port(device);
+    enum port port = UNKNOWN_PORT;
+    if (device->program->processor == MT_RV32)
+        MT_TRY(find_rv32_port(device->program->image, &port));
+    else
+        port = find_cortex_m_port(device->program->image);
     bool trap_saved = device->program->processor == MT_RV32 && nesting && nesting < initializing;
     bool is_filled = mt_rtos_fills_stacks(device, tasks, stack_fill);
     for (size_t i = 0; i < tasks->list.count; i++) {
