@@ -78,7 +78,7 @@ class Story(unittest.TestCase):
 
 class Several(unittest.TestCase):
     def test_groups_span_builds_and_skip_the_elf_files(self):
-        builds = example(), example("-DRAM_TRACE_RAM=0x20000000,0x10000")
+        builds = example(), example("-DCMAKE_BUILD_TYPE=MinSizeRel")
         folder = scratch()
         for number, (log, elf) in enumerate(builds):
             shutil.copy(log, folder / f"{number}.log")
