@@ -146,14 +146,14 @@ static struct mt_error *rate(struct mt_frame_sites *sites, const struct mt_frame
     entry->link = MT_LINK_UNKNOWN;
     if (!entry->registers.known[link])
         return NULL;
-    if (processor == MT_CORTEX_M && mt_is_exc_return(entry->return_address))
-        entry->link = MT_LINK_CERTAIN;
-    else if (site->is_wild)
+    bool is_exc_return = processor == MT_CORTEX_M && mt_is_exc_return(entry->return_address);
+    if (!is_exc_return && site->is_wild)
         return mt_link_rate_wild(sites, &entry->registers, &entry->link);
-    else if (link == mt_link_register(processor))
+    if (!is_exc_return && link == mt_link_register(processor))
         return mt_link_rate(sites, entry->return_address, site, &entry->link);
-    else if (mt_image_is_code(sites->program->image, entry->return_address))
-        entry->link = MT_LINK_CERTAIN; /* RISC-V's prologue routines return through t0 */
+    /* RISC-V's prologue routines return through t0. */
+    if (is_exc_return || mt_image_is_code(sites->program->image, entry->return_address))
+        entry->link = MT_LINK_CERTAIN;
     return NULL;
 }
 

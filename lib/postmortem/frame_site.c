@@ -178,12 +178,11 @@ struct mt_error *mt_link_rate_wild(struct mt_frame_sites *sites,
         if (!(paths.jump_registers >> i & 1))
             continue;
         /* An RV32 returns through ra itself, so there a return address is never left over. */
-        if (program->processor == MT_RV32 && !registers->known[i])
+        bool is_lost = !registers->known[i] || i == link_register;
+        if (is_lost ? program->processor == MT_RV32 : (registers->values[i] & ~1U) == pc)
             *link = MT_LINK_CERTAIN;
-        else if (!registers->known[i] || i == link_register)
+        else if (is_lost)
             *link = MT_MAX(*link, MT_LINK_POSSIBLE);
-        else if ((registers->values[i] & ~1U) == pc)
-            *link = MT_LINK_CERTAIN;
     }
     return NULL;
 }
