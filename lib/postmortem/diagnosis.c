@@ -275,6 +275,35 @@ static void describe_fault(const struct evidence *evidence, struct mt_diagnosis 
     put_caveats(text, evidence, diagnosis);
 }
 
+/* Zephyr raises its own errors through a system call, and numbers them in its handler's first
+ * argument. Returns NULL if that handler is not on the stack. */
+static const char *find_kernel_error(const struct evidence *evidence, size_t *index)
+{
+    static const char *const reasons[] = {"fatal error", "unhandled interrupt", STACK_OVERFLOW,
+                                          "kernel oops", "kernel panic"};
+    const struct mt_call_frames *calls = &evidence->thread->calls;
+    const char *reason = NULL;
+    for (size_t i = 0; i < calls->list.count; i++) {
+        const struct mt_call_frame *call = &calls->list.items[i];
+        int64_t number = 0;
+        if (reason && call->frame->found_by == MT_BY_EXCEPTION_FRAME) {
+            *index =
+                mt_function_is_among(call->location.function, "arch_syscall_invoke*") ? i : i - 1;
+            break;
+        }
+        if (call->frame->is_guess ||
+            !mt_function_is_among(call->location.function,
+                                  "z_fatal_error k_sys_fatal_error_handler"))
+            continue;
+        if (call->argument_count)
+            mt_value_integer(evidence->device, call->arguments[0].value, &number);
+        if (!reason || number)
+            reason = reasons[(uint64_t)number < MT_COUNT(reasons) ? number : 0];
+        *index = i;
+    }
+    return reason;
+}
+
 /* An overflow damages other memory, so it may be the cause of any fault, or the only sign of one.
  */
 static void add_overflowed_tasks(const struct mt_threads *threads, struct mt_diagnosis *diagnosis)
@@ -311,6 +340,11 @@ struct mt_error *mt_diagnose(const struct mt_device *device, const struct mt_thr
      */
     size_t index = 0;
     const char *failure = evidence.thread ? find_failure(&evidence.thread->calls, &index) : NULL;
+    if (!failure && !diagnosis->fault.reason && evidence.thread)
+        failure = find_kernel_error(&evidence, &index);
+    /* A device prints its registers only when it gives up. */
+    if (!failure && !diagnosis->fault.reason && strcmp(device->kind, "printout") == 0)
+        diagnosis->fault.reason = "unspecified fatal error";
     if (failure)
         describe_failure(&evidence, failure, index, diagnosis);
     else if (diagnosis->fault.reason)

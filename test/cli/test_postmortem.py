@@ -72,6 +72,18 @@ class Story(unittest.TestCase):
         [answer] = explain(saved(self.log.read_bytes() + later), "--elf", self.elf, "--last=1")
         self.assertEqual(answer["last_events"][0]["name"], "is_intact")
 
+    def test_a_printout_without_fault_registers_is_still_a_fault(self):
+        symbols = run("arm-none-eabi-nm", self.elf).stdout.splitlines()
+        pc = next(line.split()[0] for line in symbols if line.endswith(" settings_write"))
+        [answer] = explain("--elf", self.elf, stdin=f"r0: 0x00000001\nr1: 0x00000002\nxpsr: 0x01000000\npc: 0x{pc}\n")
+        self.assertEqual(answer["fault"]["reason"], "unspecified fatal error")
+
+    def test_zephyrs_handler_of_fatal_errors_is_a_fault(self):
+        firmware = faults.build()
+        [crash] = faults.cause(firmware, [faults.Case("assert")])
+        renamed = saved(firmware.path.read_bytes().replace(b"assert_failed", b"z_fatal_error"))
+        self.assertIn("fatal error in check_sample", explain(crash.core, "--elf", renamed)[0]["fault"]["text"])
+
     def test_without_an_elf_file_the_remedy_is_named(self):
         self.assertIn("--elf", mtrace("postmortem", self.log, status=2).stderr)
 
