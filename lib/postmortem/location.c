@@ -76,10 +76,10 @@ static void convert(struct machine *machine, uint64_t bits, uint64_t encoding)
     bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
     bool is_unsigned = encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char;
     uint64_t value = peek(machine, 0).value;
-    if (!bits || bits > 32 || !(is_signed || is_unsigned))
+    if (machine->lack || !bits || bits > 32 || !(is_signed || is_unsigned)) {
         fail(machine, MT_OPTIMIZED_OUT);
-    if (machine->lack)
         return;
+    }
     value &= UINT32_MAX >> (32 - bits);
     if (is_signed)
         value = (uint32_t)mt_sign_extend(value, (unsigned)bits);

@@ -60,8 +60,8 @@ static struct mt_error *is_first_function(struct mt_walk *walk, const struct mt_
 {
     enum mt_link link = MT_LINK_UNKNOWN;
     uint32_t reset = (uint32_t)mt_image_entry_point(walk->device->program->image);
-    if (entry->link != MT_LINK_POSSIBLE)
-        MT_TRY(mt_code_leads_to(walk->sites, reset, walk->site, &link));
+    /* A reset may leave any old return address in the link register. */
+    MT_TRY(mt_code_leads_to(walk->sites, reset, walk->site, &link));
     *is_first = link == MT_LINK_CERTAIN || entry->has_no_caller;
     return *is_first || !entry->link ? NULL : is_task_function(walk, entry, is_first);
 }
