@@ -39,9 +39,11 @@ Case = namedtuple("Case", "fault on_task_stack recorded", defaults=(False, False
 # record, and `log` is the serial log in which the next boot saves that record.
 # `before` is GDB's backtrace at the instruction that faults; in an interrupt it ends at the handler, and
 # `interrupted` is the backtrace from just before that interrupt. `after` is the one at the time of the core.
-# A frame has function, file, line, address, inlined and arguments, each of which has name, value and text.
-# `registers` are those at the instruction that faults. `values` has the value and text of each expression.
-Crash = namedtuple("Crash", "case core log before interrupted after registers values")
+# A frame has function, file, line, address, inlined and arguments, each of which has name, value, text and
+# location.
+# `at_entry` says that the fault struck the first instruction of a function, and `registers` are those at that time.
+# `values` has the value and text of each expression.
+Crash = namedtuple("Crash", "case core log before interrupted after at_entry registers values")
 
 
 def compiler_command(processor, compiler):
@@ -117,3 +119,10 @@ def cause(firmware, cases, expressions=EXPRESSIONS):
         raise AssertionError(f"GDB did not finish:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     seen = json.loads((folder / "seen.json").read_text())
     return [Crash(case, core, log, **rest) for case, core, log, rest in zip(cases, cores, logs, seen)]
+
+
+@functools.cache
+def sample():
+    """Returns the ELF file and the Crash of one recorded fault, for tests that need any."""
+    firmware = build()
+    return firmware.path, cause(firmware, [Case("bad_store", recorded=True)])[0]

@@ -43,6 +43,9 @@ class Usage(unittest.TestCase):
                             (["report", "--top=0"], "1 or more"),
                             (["report", "--strict=no"], "takes no value"),
                             (["report", "--dump=last"], "'all'"),
+                            (["postmortem", "core"], "--elf FILE"),
+                            (["postmortem", "--base=ram"], "hexadecimal address"),
+                            (["postmortem", "--base=0x100000000"], "hexadecimal address"),
                             (["__complete"], "needs the words"),
                             (["decode", "a", "b"], "one too many")):
             with self.subTest(words):

@@ -11,6 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
+import faults
 from kernel import line
 from support import DATA, ENVIRONMENT, MTRACE, mtrace, saved, scratch
 
@@ -29,6 +30,14 @@ COMMANDS = [
     *(["export", TRACE, "--format", name]
       for name in ("chrome", "perfetto", "speedscope", "callgrind", "folded", "flamegraph", "html", "sqlite"))]
 FOREVER = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"
+
+
+def every_command():
+    """The last ones need a cross compiler. Without it, a test is skipped after it has tried the others."""
+    yield from COMMANDS
+    elf, crash = faults.sample()
+    for option in "--format=text", "--format=json", "--format=csv", "--group":
+        yield ["postmortem", crash.log, "--elf", elf, option]
 
 
 def files_up_to(size):
@@ -59,7 +68,7 @@ def wait_until_writing(process, folder):
 
 class FullDisk(unittest.TestCase):
     def test_the_old_file_stays(self):
-        for command in COMMANDS:
+        for command in every_command():
             with self.subTest(command=command):
                 old = saved("old")
                 done = mtrace(*command, "-o", old, status=1, preexec_fn=files_up_to(16))
@@ -67,7 +76,7 @@ class FullDisk(unittest.TestCase):
                 self.assertEqual(contents(old.parent), {"input": b"old"})
 
     def test_a_full_device(self):
-        for command in COMMANDS:
+        for command in every_command():
             with self.subTest(command=command):
                 self.assertIn("No space left", mtrace(*command, "-o", "/dev/full", status=1).stderr)
 
@@ -137,7 +146,7 @@ class Places(unittest.TestCase):
 
 class Pipes(unittest.TestCase):
     def test_a_closed_pipe_is_quiet(self):
-        for command in COMMANDS:
+        for command in every_command():
             with self.subTest(command=command):
                 reader, writer = os.pipe()
                 os.close(reader)

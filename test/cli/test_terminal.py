@@ -7,6 +7,7 @@ import tty
 import unicodedata
 import unittest
 
+import faults
 from kernel import line
 from support import ENVIRONMENT, MTRACE, json_lines, mtrace, saved, scratch
 
@@ -55,6 +56,14 @@ class Terminal(unittest.TestCase):
         for command in commands:
             with self.subTest(command):
                 self.assert_harmless(on_terminal(*command))
+
+    def test_a_postmortem(self):
+        elf, crash = faults.sample()
+        core = crash.core.read_bytes().replace(b"adc2\0\0\0\0", b"\x1bTITLE\a\0")
+        dumps = [saved(core, NAME.replace("/", "")), saved(core)]
+        for option in "--format=text", "--format=json", "--format=csv", "--group":
+            with self.subTest(option):
+                self.assert_harmless(on_terminal("postmortem", *dumps, "--elf", elf, "--print=config", option))
 
     def test_json_keeps_its_values(self):
         shown = on_terminal("decode", "--format=json", saved(KERNEL))

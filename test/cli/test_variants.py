@@ -8,6 +8,7 @@ import unittest
 import zlib
 from xml.etree import ElementTree
 
+import faults
 from kernel import line
 from support import DATA, mtrace, report, saved
 from test_ring_memory import intel_hex
@@ -84,6 +85,16 @@ class EveryKind(unittest.TestCase):
         for text in (LOG.read_text(), intel_hex((0, (DATA / "ring-v1.ram").read_bytes())).replace("\r", ""),
                      CHROME, PERF, FOLDED, (DATA / "report-v1.json").read_text()):
             self.same(text, "report", "--format=csv")
+
+    def test_a_crash_record(self):
+        elf, crash = faults.sample()
+        self.same(crash.log.read_text(), "postmortem", "--elf", elf, "--print=config")
+
+    def test_a_fault_printout(self):
+        elf, crash = faults.sample()
+        text = "HardFault\n" + "".join(f"{name} = {value:#010x}\n" for name, value in crash.registers.items())
+        self.assertIn("put_word", mtrace("postmortem", "--elf", elf, stdin=text).stdout)
+        self.same(text, "postmortem", "--elf", elf)
 
     def test_sql(self):
         self.same("select count(*) -- of all\nfrom slice\nwhere depth = 0;\n", "query", LOG, "--file=-")

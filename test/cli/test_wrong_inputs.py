@@ -6,6 +6,7 @@ import unittest
 import zipfile
 from random import Random
 
+import faults
 import hiperf
 from kernel import line
 from scripted import workload
@@ -180,6 +181,27 @@ class Unknown(unittest.TestCase):
             self.assertIn(mtrace("report", path, status=1).stderr, mtrace("symbolize", path, text=False).stderr)
         self.assertIn("looks like a Chrome JSON trace", mtrace("symbolize", saved(CHROME)).stderr)
         self.assertEqual(mtrace("symbolize", saved("hello\n")).stderr.count("\n"), 1)
+
+    def test_postmortem_refuses_what_is_not_of_a_device(self):
+        elf, _ = faults.sample()
+        for path in (DATA / "picture.jpg", saved("<html><p>Not found</p></html>"),
+                     saved(CHROME), saved(FTRACE), saved(b"%PDF-1.7\n%\xe2\xe3\n" + bytes(4096)),
+                     saved(b"\xff" * 4096), saved("\n"), DATA / "sqlite-v1.db.gz", DATA / "report-v1.json"):
+            with self.subTest(path.read_bytes()[:12]):
+                done = mtrace("postmortem", path, "--elf", elf, status=1)
+                self.assertEqual(done.stdout, "")
+                self.assertRegex(done.stderr, f"{re.escape(str(path))}: .*; ")
+
+    def test_postmortem_says_that_it_takes_other_bytes_for_ram(self):
+        done = mtrace("postmortem", "--elf", faults.sample()[0], stdin=b"PERFILE2" + bytes(96))
+        self.assertIn("nothing in it proves that", " ".join(done.stdout.split()))
+
+    def test_postmortem_refuses_what_is_not_a_firmware(self):
+        _, crash = faults.sample()
+        for path in DATA / "picture.jpg", saved(""), crash.log, crash.core, workload().elf, scratch():
+            with self.subTest(path):
+                self.assertRegex(mtrace("postmortem", crash.log, "--elf", path, status=1).stderr,
+                                 f"{re.escape(str(path))}.*; ")
 
     def test_a_wrong_input_format(self):
         self.assertIn("--input-format matches", mtrace("report", "--input-format=ring", stdin=CHROME, status=1).stderr)

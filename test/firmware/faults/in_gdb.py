@@ -1,6 +1,8 @@
 """Runs inside GDB, for test/faults.py: causes each fault of a job, and writes down what GDB sees."""
+import functools
 import json
 import os
+import re
 from pathlib import Path
 
 import gdb
@@ -13,7 +15,7 @@ MOST_STEPS = 500
 
 
 def do(command):
-    gdb.execute(command, to_string=True)
+    return gdb.execute(command, to_string=True)
 
 
 def behind_gdb(command):
@@ -63,13 +65,29 @@ def described(value):
         return {"value": None, "text": "<unreadable>"}
 
 
+@functools.cache
+def location_of(name, address, function):
+    """Returns GDB's words for where an argument of the selected frame is. `function` is only a key of the cache."""
+    location = do(f"info address {name}")
+    ranges = re.findall(r"(?s)Range (0x\w+)-(0x\w+):(.*?)(?=Range |$)", location)
+    here = [text for low, high, text in ranges if int(low, 16) <= address < int(high, 16)] if ranges else [location]
+    return " ".join(" ".join(here).split())
+
+
 def arguments(frame):
     if not frame.function():
         return []
     block = frame.block()
     while not block.function:
         block = block.superblock
-    return [{"name": symbol.name, **described(symbol.value(frame))} for symbol in block if symbol.is_argument]
+    frame.select()
+    callee = frame.newer()
+    while callee and callee.type() == gdb.INLINE_FRAME:
+        callee = callee.newer()
+    address = frame.pc() - bool(callee and callee.type() == gdb.NORMAL_FRAME)
+    return [{"name": symbol.name, **described(symbol.value(frame)),
+             "location": location_of(symbol.name, address, frame.name())}
+            for symbol in block if symbol.is_argument]
 
 
 def backtrace(last="main"):
@@ -85,6 +103,7 @@ def backtrace(last="main"):
         if frame.name() == last:
             break
         frame = frame.older()
+    gdb.newest_frame().select()
     return frames
 
 
@@ -133,6 +152,7 @@ def observe(case, steps):
     interrupted = approach(case)
     seen = {"before": step_to_fault(steps, JOB["interrupt_handler"] if interrupted else JOB["first_function"]),
             "interrupted": interrupted,
+            "at_entry": number("$pc") == number(LAST_CALLS[case["fault"]].split()[0][1:]) & ~1,
             "registers": {register.name: number(f"${register.name}")
                           for register in gdb.newest_frame().architecture().registers("general")},
             "values": {text: described(gdb.parse_and_eval(text)) for text in JOB["expressions"]}}

@@ -7,7 +7,8 @@
 
 __attribute__((section(".bss.stack"), aligned(16))) uint8_t stack[1024];
 
-CALLED void halt(uint32_t code)
+/* It is weak so that its callers are compiled as if it returned. */
+__attribute__((weak)) void halt(uint32_t code)
 {
     for (;;)
         progress = code;
@@ -23,18 +24,21 @@ RAM_TRACE_FAULT_HANDLER(recording_handler, board_reset);
 
 __attribute__((interrupt, used)) void fault_handler(void)
 {
-    uint32_t cause;
+    uint32_t cause, pc;
     READ_CSR(mcause, cause);
+    READ_CSR(mepc, pc);
     halt(cause);
-    progress++;
+    WRITE_CSR(mepc, pc);
 }
 
-/* The processor has one mepc, so the fault overwrites the address of the interrupted code. */
+/* The processor has one mepc, so a handler that can be interrupted keeps a copy. */
 __attribute__((interrupt, used)) void interrupt_handler(void)
 {
+    uint32_t pc;
+    READ_CSR(mepc, pc);
     SOFTWARE_INTERRUPT = 0;
     on_interrupt(progress + 3);
-    progress++;
+    WRITE_CSR(mepc, pc);
 }
 
 #define VECTORS(name, handler)                                                                     \
