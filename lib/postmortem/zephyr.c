@@ -28,6 +28,19 @@ static struct mt_device_value definition_of(const struct reader *reader, uint32_
     return (struct mt_device_value){.lack = MT_NO_SUCH_NAME};
 }
 
+/* Returns the name of the variable that is the thread, or else of one that is only its ID. */
+static struct mt_str variable_of(const struct reader *reader, uint32_t thread)
+{
+    const struct mt_zephyr_part *part = mt_zephyr_part_at(&reader->parts, MT_ZEPHYR_THREAD, thread);
+    for (size_t i = 0; !part && i < reader->parts.list.count; i++) {
+        const struct mt_zephyr_part *id = &reader->parts.list.items[i];
+        if (id->kind == MT_ZEPHYR_THREAD_ID && !mt_str_has(mt_buf_str(&id->path), ".") &&
+            mt_rtos_word(reader->device, id->value, NULL) == thread)
+            part = id;
+    }
+    return part ? mt_buf_str(&part->path) : MT_STR("");
+}
+
 static const struct own_thread {
     const char *variable;
     const char *name;
@@ -51,9 +64,7 @@ static struct mt_error *identify(const struct reader *reader, struct mt_rtos_tas
     struct mt_device *device = reader->device;
     struct mt_device_value thread = mt_value_at(device, "k_thread", task->address);
     struct mt_device_value definition = definition_of(reader, task->address);
-    const struct mt_zephyr_part *part =
-        mt_zephyr_part_at(&reader->parts, MT_ZEPHYR_THREAD, task->address);
-    struct mt_str variable = part ? mt_buf_str(&part->path) : MT_STR("");
+    struct mt_str variable = variable_of(reader, task->address);
     const struct own_thread *own = own_thread_of(variable);
     bool is_intact = mt_zephyr_is_thread(device, task->address);
     if (is_intact)
@@ -299,6 +310,8 @@ static void measure_stacks(const struct reader *reader)
         task->stack.low -= skip;
         if (task->stack_size >= 0)
             task->stack_size += skip;
+        if (task->used_is_peak) /* as the kernel counts it */
+            task->stack_used += skip;
         if (skip && mt_device_word(device, task->stack.low, &word) && word != STACK_SENTINEL)
             task->overflowed = true;
     }

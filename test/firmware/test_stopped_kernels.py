@@ -132,26 +132,41 @@ class Zephyr(StoppedKernel):
     def test_without_the_list_of_threads(self):
         threads, notes, result = postmortem("zephyr", 3)
         # Nothing leads to 'paused', which is suspended and on the heap.
+        found = "borrower holder joiner locker next receiver sender sleeper worker".split()
         self.assertEqual(sorted(functions(thread)[-1] for thread in result["threads"]),
-                         [f"{name}_main" for name in "borrower holder joiner locker next receiver sender sleeper worker".split()])
+                         [f"{name}_main" for name in found])
         self.assertIn("without CONFIG_THREAD_MONITOR", notes)
         self.assertEqual(waits(threads)["pool[0]"], self.WAITS["locker"])
         self.assertEqual((threads["holder"]["stack_used"], threads["pool[0]"]["stack_used"]), (512, None))
+        self.assert_paused(threads["sleeper_id"], "sleeper", 5)
         self.assertTrue(threads["main"]["running"])
 
     def test_threads_behind_a_damaged_link(self):
-        threads, notes, _ = postmortem("zephyr", 4, "MONITOR", damage="pool[2].next_thread = &pool[2]; stacks[1][0] = 0;"
-                                       "pool[1].join_queue.waitq.next = 0")
+        threads, notes, _ = postmortem("zephyr", 4, "MONITOR", damage="pool[2].next_thread = &pool[2];"
+                                       "stacks[1][0] = 0; pool[1].join_queue.waitq.next = 0")
         self.assertIn("leads back into the list", notes)
         self.assertIn("'pool[1]' is overwritten", notes)
         self.assertEqual(threads.keys(), self.WAITS.keys() - {"receiver"} | {"borrower"})
         self.assertEqual(overflowed(threads), ["locker"])
 
     def test_in_the_middle_of_a_switch(self):
-        threads, notes, _ = postmortem("zephyr", 4, "MONITOR", board="rv32_virt", damage="_kernel.cpus[0].current = ON_HEAP(4)")
+        threads, notes, _ = postmortem("zephyr", 4, "MONITOR", board="rv32_virt",
+                                       damage="_kernel.cpus[0].current = ON_HEAP(4)")
         self.assertIn("switching from task 'main' to 'next'", notes)
         self.assertTrue(threads["main"]["running"])
         self.assert_paused(threads["next"], "next", 7)
+
+    def test_stack_sentinel(self):
+        threads, _, _ = postmortem("zephyr", 4, "MONITOR", "SENTINEL",
+                                   damage="z_check_stack_sentinel(); stacks[1][0] = 0")
+        self.assertEqual(overflowed(threads), ["locker"])
+        self.assertEqual((threads["holder"]["stack_used"], threads["holder"]["stack_size"]), (512 + 4, 1024))
+
+    def test_smashed_pointer_to_the_current_thread(self):
+        threads, notes, _ = postmortem("zephyr", 4, "MONITOR", damage="_kernel.cpus[0].current = (void *)1")
+        self.assertIn("control block at 0x00000001 is damaged", notes)
+        self.assertEqual(threads.keys(), self.WAITS.keys() | {"borrower"})
+        self.assertTrue(threads["main"]["running"])
 
     def test_unknown_layout_gives_no_frames(self):
         threads, notes, _ = postmortem("zephyr", 4, "MONITOR", "SWITCH")

@@ -82,6 +82,7 @@ struct {
 uint32_t stacks[11][STACK_WORDS] __attribute__((aligned(16)));
 struct k_thread z_main_thread, _k_thread_obj_holder, pool[4];
 uint32_t heap[6][40];
+struct k_thread *sleeper_id;
 #define ON_HEAP(n) ((struct k_thread *)heap[n])
 
 const struct _static_thread_data {
@@ -164,6 +165,14 @@ APART static void borrower_main(void)
     work++;
 }
 
+#ifdef SENTINEL
+APART static void z_check_stack_sentinel(void)
+{
+    for (int i = 0; i < 10; i++)
+        stacks[i][0] = 0xF0F0F0F0;
+}
+#endif
+
 int main(void)
 {
     static RamTraceConfig_t config;
@@ -183,6 +192,7 @@ int main(void)
     create(&z_main_thread, "main", earlier_main, QUEUED, NULL);
     prepend(&timeout_list, &holder->base.timeout.node);
     prepend(&timeout_list, &ON_HEAP(2)->base.timeout.node);
+    sleeper_id = ON_HEAP(2);
     bus.owner = unnamed->owner = holder;
     _kernel.cpus[0].current = &z_main_thread;
     DAMAGE;
