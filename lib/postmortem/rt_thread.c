@@ -9,6 +9,7 @@
 enum {
     STACK_FILL = 0x23232323, /* '#' */
     STATE_MASK = 7,
+    RUNNING_STATE = 3,
     STATIC_OBJECT = 0x80,
     TIMER_IS_ACTIVE = 1,
 };
@@ -307,17 +308,36 @@ static struct mt_error *list_threads(struct reader *reader)
     return error;
 }
 
-/* Whether a switch is requested and not yet made. *from is the thread that it leaves, or 0 for the
- * first one. */
-static bool is_switch_pending(const struct mt_device *device, uint32_t *from)
+/* Finds the thread whose registers the processor holds, or 0 before the first one. The port knows
+ * that while it has a switch to make, and on a Cortex-M at all times. */
+static bool ask_port(const struct mt_device *device, uint32_t *thread)
 {
-    uint32_t sp_offset;
-    if (!mt_rtos_word(device, mt_value_global(device, "rt_thread_switch_interrupt_flag"), NULL) ||
-        !mt_rtos_offset(device, "rt_thread", "sp", &sp_offset))
+    int64_t is_pending, sp_address;
+    uint32_t offset;
+    if (!mt_value_integer(device, mt_value_global(device, "rt_thread_switch_interrupt_flag"),
+                          &is_pending) ||
+        (!is_pending && device->program->processor != MT_CORTEX_M))
         return false;
-    *from = mt_rtos_word(device, mt_value_global(device, "rt_interrupt_from_thread"), NULL);
-    *from -= *from ? sp_offset : 0;
-    return true;
+    const char *name = is_pending ? "rt_interrupt_from_thread" : "rt_interrupt_to_thread";
+    if (!mt_value_integer(device, mt_value_global(device, name), &sp_address) ||
+        !mt_rtos_offset(device, "rt_thread", "sp", &offset))
+        return false;
+    *thread = sp_address ? (uint32_t)sp_address - offset : 0;
+    return is_pending || sp_address;
+}
+
+/* From version 4 on, the current thread has a state of its own. */
+static struct mt_error *mark_by_state(const struct reader *reader)
+{
+    for (size_t i = 0; i < reader->tasks->list.count; i++) {
+        struct mt_rtos_task *task = &reader->tasks->list.items[i];
+        struct mt_device_value thread = mt_value_at(reader->device, "rt_thread", task->address);
+        if ((mt_rtos_word(reader->device, thread, reader->state) & STATE_MASK) == RUNNING_STATE) {
+            task->is_current = true;
+            return NULL;
+        }
+    }
+    return mt_device_note(reader->device, "RT-Thread's current thread is not in the dump");
 }
 
 static struct mt_error *mark_current(const struct reader *reader)
@@ -331,9 +351,9 @@ static struct mt_error *mark_current(const struct reader *reader)
         current = mt_value_member(device, mt_value_global(device, "_cpu"), "current_thread");
     int64_t address;
     if (!mt_value_integer(device, current, &address))
-        return mt_device_note(device, "RT-Thread's current thread is not in the dump");
+        return mark_by_state(reader);
     uint32_t from;
-    if (!address || (is_switch_pending(device, &from) && !from))
+    if (!address || (ask_port(device, &from) && !from))
         return mt_device_note(device, "the scheduler had not started");
     struct mt_rtos_task *task = mt_rtos_task_at(reader->tasks, (uint32_t)address);
     if (!task && (address % 4 || !mt_device_word(device, (uint64_t)address, &from) ||
@@ -353,7 +373,7 @@ static struct mt_error *settle_current(const struct reader *reader)
         if (tasks->list.items[i].is_current)
             named = &tasks->list.items[i];
     uint32_t from;
-    if (named && is_switch_pending(reader->device, &from))
+    if (named && ask_port(reader->device, &from))
         left = mt_rtos_task_at(tasks, from);
     if (left && left != named)
         return mt_rtos_undo_switch(reader->device, left, named);

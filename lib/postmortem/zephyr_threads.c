@@ -182,8 +182,9 @@ static struct mt_error *add_running(struct lister *lister, struct mt_device_valu
     /* A dummy stands in for a thread that has ended, and on a core that has not started. */
     uint32_t address = (uint32_t)current;
     struct mt_device_value thread = mt_value_at(device, "k_thread", address);
-    if ((!address && is_smp) ||
-        mt_rtos_word(device, thread, "base.thread_state") == MT_ZEPHYR_DUMMY)
+    bool is_dummy = address && address % 4 == 0 &&
+                    mt_rtos_word(device, thread, "base.thread_state") == MT_ZEPHYR_DUMMY;
+    if (is_dummy || (!address && is_smp))
         return NULL;
     if (!mt_zephyr_is_thread(device, address) &&
         !mt_zephyr_part_at(lister->parts, MT_ZEPHYR_THREAD, address))

@@ -84,7 +84,8 @@ class RtThread(StoppedKernel):
     def test_in_the_middle_of_a_switch(self):
         chosen = "rt_current_thread = &threads[7]; threads[7].stat = RUNNING; threads[10].stat = SUSPEND;"
         requested = "rt_thread_switch_interrupt_flag = 1; rt_interrupt_from_thread = (uint32_t)&threads[10].sp"
-        for damage, ram_size in (chosen, None), (chosen + requested, 0x20000):
+        not_yet = "rt_thread_switch_interrupt_flag = 0; rt_interrupt_to_thread = (uint32_t)&threads[10].sp"
+        for damage, ram_size in (chosen, None), (chosen + requested, 0x20000), (chosen + not_yet, 0x20000):
             with self.subTest(damage=damage):
                 threads, notes, _ = postmortem("rt_thread", 4, damage=damage, ram_size=ram_size)
                 self.assertEqual(waits(threads), self.WAITS)

@@ -92,7 +92,7 @@ struct {
 #else
 struct rt_thread *rt_current_thread;
 #endif
-uint32_t rt_thread_switch_interrupt_flag, rt_interrupt_from_thread;
+uint32_t rt_thread_switch_interrupt_flag, rt_interrupt_from_thread, rt_interrupt_to_thread;
 
 #ifdef __riscv
 struct rt_hw_stack_frame {
