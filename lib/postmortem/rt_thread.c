@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "postmortem/exception_frame.h"
 #include "postmortem/kernel_frame.h"
 
 enum {
@@ -211,6 +212,29 @@ static bool read_cortex_m(const struct mt_device *device, uint32_t sp, struct mt
            mt_unstack_exception(device, address, (uint32_t)exc_return, &task->registers);
 }
 
+/* The port's fault handler pushes EXC_RETURN and r4 to r11 onto the thread's stack, and leaves PSP
+ * below them. This moves it back to the exception frame, where the unwinder expects it. */
+static void restore_psp(struct mt_device *device)
+{
+    struct mt_registers *live = &device->registers;
+    uint32_t psp = live->values[MT_PSP], offset, exc_return;
+    if (!live->known[MT_PSP] || !live->known[MT_XPSR] ||
+        !mt_is_fault_exception(live->values[MT_XPSR]) ||
+        !mt_rtos_offset(device, "stack_frame", "exception_stack_frame", &offset) ||
+        !mt_device_word(device, psp, &exc_return) || !mt_rtos_returns_to_task(exc_return))
+        return;
+    /* Later versions push s16 to s31 too. */
+    for (uint32_t floats = 0; floats <= (mt_rtos_saves_fpu(exc_return) ? 64 : 0); floats += 64) {
+        struct mt_registers stacked = {0};
+        uint32_t address = psp + 4 + offset + floats;
+        if (mt_unstack_exception(device, address, exc_return, &stacked) &&
+            mt_exception_frame_is_possible(device, &stacked)) {
+            live->values[MT_PSP] = address;
+            return;
+        }
+    }
+}
+
 static bool read_rv32(const struct mt_device *device, uint32_t sp, struct mt_rtos_task *task)
 {
     struct mt_registers *registers = &task->registers;
@@ -386,6 +410,7 @@ struct mt_error *mt_rt_thread_find(struct mt_device *device, struct mt_rtos_task
     if (!learn_layout(&reader))
         return mt_device_note(device, "this version of RT-Thread is not known, so its threads "
                                       "cannot be listed");
+    restore_psp(device);
     MT_TRY(mt_rtos_find_live_stack(device, &reader.live));
     MT_TRY(list_threads(&reader));
     MT_TRY(mark_current(&reader));

@@ -239,7 +239,9 @@ static struct mt_error *name_wait(const struct reader *reader, uint32_t queue,
 static enum mt_task_state state_of(const struct mt_device *device, struct mt_device_value thread)
 {
     uint32_t bits = mt_rtos_word(device, thread, "base.thread_state");
-    bool has_timeout = mt_rtos_word(device, thread, "base.timeout.node.next");
+    int64_t link = 0;
+    bool knows_timeout = mt_rtos_number(device, thread, "base.timeout.node.next", &link);
+    bool has_timeout = link;
     if (bits & MT_ZEPHYR_DEAD)
         return MT_TASK_ENDED;
     if (bits & MT_ZEPHYR_SUSPENDED)
@@ -247,20 +249,19 @@ static enum mt_task_state state_of(const struct mt_device *device, struct mt_dev
                                                                                 : MT_TASK_SUSPENDED;
     if (bits & MT_ZEPHYR_PENDING)
         return MT_TASK_BLOCKED;
-    return bits & MT_ZEPHYR_DORMANT ? MT_TASK_SLEEPING : MT_TASK_READY;
+    if (bits & MT_ZEPHYR_DORMANT)
+        return knows_timeout && !has_timeout ? MT_TASK_SUSPENDED : MT_TASK_SLEEPING;
+    return MT_TASK_READY;
 }
 
-static void mark_unstarted(const struct mt_device *device, struct mt_device_value thread,
-                           struct mt_rtos_task *task)
+static void mark_unstarted(const struct mt_device *device, struct mt_rtos_task *task)
 {
     uint64_t entry;
-    if (task->state != MT_TASK_SLEEPING || !task->registers.known[MT_PC] ||
+    if (task->state == MT_TASK_READY || !task->registers.known[MT_PC] ||
         !mt_image_find_function(device->program->image, "z_thread_entry", &entry) ||
         task->registers.values[MT_PC] != entry)
         return;
     mt_buf_puts(&task->waits_for, "its start");
-    if (!mt_rtos_word(device, thread, "base.timeout.node.next"))
-        task->state = MT_TASK_SUSPENDED;
 }
 
 static struct mt_error *read_thread(const struct reader *reader, struct mt_rtos_task *task)
@@ -277,7 +278,7 @@ static struct mt_error *read_thread(const struct reader *reader, struct mt_rtos_
     if (task->state == MT_TASK_RUNNING || task->state == MT_TASK_ENDED)
         return NULL;
     MT_TRY(read_registers(device, thread, mt_zephyr_saved_sp(device, thread), task));
-    mark_unstarted(device, thread, task);
+    mark_unstarted(device, task);
     uint32_t queue = mt_rtos_word(device, thread, "base.pended_on");
     bool is_pending = mt_rtos_word(device, thread, "base.thread_state") & MT_ZEPHYR_PENDING;
     return queue && is_pending ? name_wait(reader, queue, task) : NULL;

@@ -92,6 +92,19 @@ class RtThread(StoppedKernel):
                 self.assertIn("switching from task 'worker' to 'next'", notes)
                 self.assert_paused(threads["next"], "next", 7)
 
+    def test_crash_record_behind_the_kernels_fault_handler(self):
+        last = "static RamTraceEvent_t ring[16]; config.buffer = ring; config.buffer_size = sizeof ring;" \
+               "ram_trace_init(&config); run(faulty_main, stacks[10])"
+        elf = build(BOARD, [MOCKS / "rt_thread.c"], flags=(
+            "-fno-strict-aliasing", "-DVERSION=4", "-DRECORD", f"-DDAMAGE={last}", f"-DRAM_TRACE_RAM={RAM:#x},0x20000",
+            "-DRAM_TRACE_CRASH_BYTES=8192"))
+        with Emulator(BOARD, elf) as emulator:
+            log = emulator.wait_for("ready\n")
+        worker, *others = json.loads(mtrace("postmortem", log, "--elf", elf, "--format", "json").stdout)["threads"]
+        self.assertEqual((worker["name"], functions(worker)), ("worker", ["faulty_main"]))
+        self.assertFalse(worker["frames"][0]["guess"])
+        self.assert_paused(others[0], "holder", 0)
+
     def test_before_the_scheduler_starts(self):
         threads, notes, _ = postmortem("rt_thread", 3, damage="rt_current_thread = 0; spin()")
         self.assertIn("the scheduler had not started", notes)

@@ -189,6 +189,28 @@ THREAD(next, 107)
 THREAD(unborn, 108)
 THREAD(ended, 109)
 
+#ifdef RECORD
+/* As the kernel's handler does, this moves PSP below what it saves, and loses EXC_RETURN. */
+APART void on_fault(void)
+{
+    ram_trace_fault();
+    ram_trace_export(console_sink.write, NULL);
+    spin();
+}
+
+__attribute__((naked)) void HardFault_Handler(void)
+{
+    __asm__("mrs r0, psp; stmdb r0!, {r4-r11}; str lr, [r0, #-4]!; msr psp, r0; bl on_fault");
+}
+
+APART static void faulty_main(void)
+{
+    __asm__ volatile("mov r0, sp; msr psp, r0; movs r0, #2; msr control, r0; isb\n"
+                     "ldr r0, =stack_top - 256; msr msp, r0; udf" ::
+                         : "r0");
+}
+#endif
+
 int main(void)
 {
     static RamTraceConfig_t config;
