@@ -43,10 +43,11 @@ static struct mt_library *library_of(struct mt_dies *dies, uint64_t key)
 
 static bool open_die(struct mt_library *library, uint64_t key, Dwarf_Die *handle)
 {
-    return mt_library_found(
-        library, library->handle ? dwarf_offdie_b(library->handle, key & ~PLACE_BITS,
-                                                  !(key & MT_DIE_IN_TYPES), handle, &library->error)
-                                 : DW_DLV_NO_ENTRY);
+    *handle = NULL;
+    return mt_library_expect(library, library->handle) &&
+           mt_library_found(library,
+                            dwarf_offdie_b(library->handle, key & ~PLACE_BITS,
+                                           !(key & MT_DIE_IN_TYPES), handle, &library->error));
 }
 
 static uint64_t key_of(struct mt_library *library, Dwarf_Die handle, uint64_t place)

@@ -123,7 +123,7 @@ static bool read_conversion(struct mt_library *library, Dwarf_Die die, Dwarf_Uns
         mt_library_ok(library, dwarf_formsdata(attribute, &encoding, error));
         dwarf_dealloc_attribute(attribute);
     }
-    /* Clang 14 gives its type of one bit the size 0. */
+    /* A type of no bytes is taken to have one bit. */
     bool has_size = mt_library_ok(library, dwarf_bytesize(type, &size, error)) && size <= 8;
     dwarf_dealloc_die(type);
     op->operands[0] = has_size ? MT_MAX(8 * size, 1) : 0;

@@ -124,12 +124,12 @@ class Parameters(unittest.TestCase):
                 self.agree(build(compiler, "-O1", CALLS, base=0))
 
     def test_a_conversion_names_the_bits_and_encoding_of_its_type(self):
-        """clang widens a bool of one bit to a byte. 7 is DW_ATE_unsigned."""
+        """llvm-dwarfdump shows two conversions, each to a type of one byte. 7 is DW_ATE_unsigned."""
         source = ("flag.c", "volatile int port; __attribute__((noinline)) void set(_Bool on) { port = on ? 3 : 9; }\n"
                             "void start(void) { set(port); }")
         path = build(CLANG_M4, "-O2 -gdwarf-5", source)
         (on,), = ask(path, [f"scopes {symbols(path, 'FUNC')['set'][0]}"])[0]["scopes"]
-        self.assertEqual([op[1:3] for op in on["location"] if op[0] == "DW_OP_convert"], [[1, 7], [8, 7]])
+        self.assertEqual([op[1:3] for op in on["location"] if op[0] == "DW_OP_convert"], [[8, 7], [8, 7]])
 
     def test_methods_constructors_and_parameter_packs(self):
         source = ("shop.cpp", """
