@@ -411,7 +411,7 @@ static enum mt_value_lack read_bits(const struct mt_dwarf_frame *frame, const st
         if (lack)
             return lack;
         unsigned skipped = (offset + done) % 8, taken = MT_MIN(8 - skipped, count - done);
-        *bits |= (uint64_t)(byte >> skipped & ((1U << taken) - 1)) << done;
+        *bits |= (uint64_t)((unsigned)byte >> skipped & ((1U << taken) - 1)) << done;
         done += taken;
     }
     return MT_HAS_VALUE;
