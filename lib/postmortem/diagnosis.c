@@ -340,7 +340,7 @@ struct mt_error *mt_diagnose(const struct mt_device *device, const struct mt_thr
      */
     size_t index = 0;
     const char *failure = evidence.thread ? find_failure(&evidence.thread->calls, &index) : NULL;
-    if (!failure && !diagnosis->fault.reason && evidence.thread)
+    if (!failure && evidence.thread && (!diagnosis->fault.reason || evidence.operation.is_trap))
         failure = find_kernel_error(&evidence, &index);
     /* A device prints its registers only when it gives up. */
     if (!failure && !diagnosis->fault.reason && strcmp(device->kind, "printout") == 0)
