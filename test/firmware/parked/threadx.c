@@ -2,6 +2,10 @@
  * SAVES is the instruction by which a port is recognized. */
 #include "park.h"
 
+#ifndef SAVES
+#define SAVES "nop"
+#endif
+
 struct TX_THREAD_STRUCT {
     void *tx_thread_stack_ptr, *tx_thread_stack_start;
     struct TX_THREAD_STRUCT *tx_thread_created_next, *tx_thread_created_previous;
