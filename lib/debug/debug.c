@@ -165,7 +165,8 @@ static struct mt_error *read_scopes(struct mt_debug *debug, uint64_t address,
 {
     if (!mt_image_is_code(debug->image, address))
         return NULL;
-    MT_TRY(mt_dwarf_entries_at(debug->parts.dwarf, address, &debug->entries));
+    uint64_t code = mt_image_machine(debug->image) == EM_ARM ? address & ~UINT64_C(1) : address;
+    MT_TRY(mt_dwarf_entries_at(debug->parts.dwarf, code, &debug->entries));
     const uint64_t *keys = debug->entries.offsets.items;
     size_t count = debug->entries.offsets.count;
     if (!count)
@@ -184,8 +185,6 @@ static struct mt_error *read_scopes(struct mt_debug *debug, uint64_t address,
 /* A runaway recursion asks for the same address thousands of times. */
 struct mt_error *mt_debug_scopes(struct mt_debug *debug, uint64_t address, struct mt_scopes *scopes)
 {
-    if (mt_image_machine(debug->image) == EM_ARM)
-        address &= ~UINT64_C(1);
     uint32_t number = mt_map_get(&debug->scopes_by_address, address);
     *scopes = number ? debug->scopes.items[number - 1] : (struct mt_scopes){0};
     if (number)

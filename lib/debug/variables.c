@@ -81,6 +81,23 @@ static bool is_path_of(struct mt_str path, struct mt_str file)
     return !mt_str_base_name(directory).size;
 }
 
+/* Clang 14 gives no name to a function that it inlined everywhere, but the symbol of a static
+ * variable in it is "function.variable". */
+static struct mt_error *fit_by_symbol(const struct search *search, const struct mt_named *item,
+                                      enum mt_name_fit *fit)
+{
+    struct mt_dwarf_expression place;
+    MT_TRY(mt_die_expression(search->types->dies, item->key, DW_AT_location, 0, &place));
+    for (size_t i = 0; place.count && i < search->symbols->variables.count; i++) {
+        const struct mt_data_symbol *symbol = &search->symbols->variables.items[i];
+        struct mt_str name = mt_str_of(symbol->name);
+        if (symbol->address == place.ops->operands[0] &&
+            mt_str_equal(mt_str_split(&name, '.'), search->scope))
+            *fit = MT_NAME_ENDS_ALIKE;
+    }
+    return NULL;
+}
+
 static enum mt_name_fit fit_of(const struct search *search, const struct mt_named *item,
                                struct mt_str name)
 {
@@ -209,6 +226,12 @@ static struct mt_error *find(struct search *search, struct mt_str name,
         if (item->tag != DW_TAG_variable && item->tag != DW_TAG_member)
             continue;
         struct candidate candidate = {.item = item, .fit = fit_of(search, item, name)};
+        const struct mt_named *function = mt_name_index_function(names, item);
+        if (function && !*function->name) {
+            candidate.fit = MT_MIN(candidate.fit, MT_NAME_ENDS_ALIKE);
+            if (search->scope.size)
+                MT_TRY(fit_by_symbol(search, item, &candidate.fit));
+        }
         if (candidate.fit)
             MT_TRY(consider(search, &candidate));
     }

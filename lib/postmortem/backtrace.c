@@ -40,8 +40,10 @@ static struct mt_error *add_calls(struct mt_call_frames *calls, const struct mt_
                                                                 .frame = frame});
     /* The arguments of a guessed frame would be guesses too. */
     struct mt_scopes scopes = {0};
+    /* GCC says where a value is during a call at the last byte of the call instruction. */
+    uint32_t pc = frame->registers.values[MT_PC];
     if (!frame->is_guess)
-        MT_TRY(mt_debug_scopes(program->debug, frame->lookup, &scopes));
+        MT_TRY(mt_debug_scopes(program->debug, frame->lookup == pc ? pc : pc - 1, &scopes));
     for (size_t i = 0; i < found->list.count; i++) {
         struct mt_call_frame call = {
             .location = found->list.items[i], .frame = frame, .inlined = i + 1 < found->list.count};

@@ -28,7 +28,7 @@ EXPRESSIONS = SAME_TEXT + (
     "motor::driver.lines", "motor::speed", "fan::speed", "motor::Driver::instances", "motor::pool",
     "motor::Pool<int, 2>::spare", "unnamed")
 # GDB cannot find these, or spells them otherwise. The values are those in the source.
-FROM_SOURCE = {"variables.c::calls": 1, "support.c::calls": 2, "driver.id": 5,
+FROM_SOURCE = {"count::total": 33, "variables.c::calls": 1, "support.c::calls": 2, "driver.id": 5,
                "motor::driver.Logged.state": 2, "motor::driver.Device.id": 4, "*motor::driver.speed": 1500,
                "motor::Driver::run::runs": 70, "limit": -12, "split": {"x": 5, "y": -12}}
 
@@ -118,7 +118,7 @@ class AgainstGdb(unittest.TestCase):
                         # GCC's location may outlast the register, and then GDB is wrong in the same way.
                         self.assertTrue(all(same(part, truth[path]) or same(part, seen.get(path))
                                             for path, part in ours.items()), (argument, truth))
-                        if not beyond_us and build != ("rv32", "gcc", "-O2"):
+                        if not beyond_us:
                             self.assertLessEqual({path for path in seen if same(seen[path], truth[path])},
                                                  set(ours), argument)
                         known += len(ours) == len(truth)
@@ -161,6 +161,12 @@ class Lacks(unittest.TestCase):
         text = mtrace("postmortem", device.core, "--elf", device.elf, "--print=escapes", "--print=many").stdout
         self.assertIn(r'"\x1b[2J\"\\\n"', text)
         self.assertIn("0, ... 800 more}", text)
+
+    def test_statics_of_one_name_in_two_functions_are_ambiguous(self):
+        for build in BUILDS:
+            device = stopped(*build)
+            done = mtrace("postmortem", device.core, "--elf", device.elf, "--print=total", status=1)
+            self.assertIn("2 variables are named 'total'", done.stderr, build)
 
     def test_errors_name_the_place_and_a_remedy(self):
         device = stopped(*BUILDS[0])
