@@ -6,11 +6,13 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <jansson.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "../../cmd/cli.h"
 #include "base/cursor.h"
+#include "base/number.h"
 #include "record/image_stream.h"
 #include "ring/scanner.h"
 
@@ -37,6 +39,13 @@
         "ffrt-agg " input " --by=label" TEXT, "backtrack " input JSON,                             \
         "backtrack " input " --strategy=legacy" TEXT
 
+/* The firmware that devices.py built for each processor. */
+#define ON_DEVICE(options)                                                                         \
+    "postmortem in --elf=fixed/arm" options, "postmortem in --elf=fixed/rv32" options
+#define ON_DUMP(elf)                                                                               \
+    ON_DEVICE(elf " --print=config --print=*config.channels->next" JSON),                          \
+        ON_DEVICE(elf " --ignore-build-id" TEXT)
+
 enum { MOST_FILES = 8, MOST_COMMANDS = 40, MOST_WORDS = 16, COMMAND_BYTES = 256 };
 
 struct target {
@@ -59,6 +68,26 @@ static void seal_blocks(char *bytes, size_t size)
         for (size_t i = 0; i < 4; i++)
             bytes[at + length - 4 + i] = (char)(crc >> 8 * i);
         at += length - 1;
+    }
+}
+
+/* Gives each line of Intel HEX its checksum. */
+static void seal_hex(char *bytes, size_t size)
+{
+    for (size_t start = 0; start < size; start++) {
+        if (bytes[start] != ':')
+            continue;
+        size_t at = start + 1;
+        uint64_t sum = 0, byte = 0;
+        for (uint64_t next; at + 2 <= size && mt_parse_hex((struct mt_str){bytes + at, 2}, &next);
+             at += 2) {
+            sum += byte;
+            byte = next;
+        }
+        if (at > start + 1) {
+            bytes[at - 2] = "0123456789ABCDEF"[(0 - sum) >> 4 & 15];
+            bytes[at - 1] = "0123456789ABCDEF"[(0 - sum) & 15];
+        }
     }
 }
 
@@ -145,10 +174,37 @@ static const struct target targets[] = {
       "capture-verify in" TEXT, "capture-note in" JSON, "capture-recover in -o new",
       "capture-pictures in -o new"},
      .feed = find_pictures},
+    {"core", {"in"}, {ON_DUMP(".elf"), ON_DEVICE(".elf --group" JSON)}, .feed = NULL},
+    {"hex",
+     {"in"},
+     {ON_DUMP(".elf"), ON_DEVICE(".elf --base=0x20000000" JSON)},
+     .prepare = seal_hex},
+    {"printout",
+     {"in"},
+     {ON_DUMP(".elf"), "symbolize in --elf=fixed/arm.elf" TEXT,
+      "symbolize in --elf=fixed/rv32.elf" JSON},
+     .feed = NULL},
+    {"record",
+     {"in"},
+     {ON_DUMP("-tracer.elf"), ON_DEVICE("-tracer.elf --format=csv" TEXT), "report in" JSON},
+     .prepare = seal_blocks},
+    {"expression",
+     {"word"},
+     {"postmortem fixed/arm.core --elf=fixed/arm.elf --print $" JSON,
+      "postmortem fixed/rv32.core --elf=fixed/rv32.elf --print $" TEXT},
+     .feed = NULL},
+    {"dwarf",
+     {"fw.elf"},
+     {"postmortem fixed/arm.core --elf=fw.elf --ignore-build-id --print=config "
+      "--print=channels" JSON,
+      "postmortem fixed/rv32.core --elf=fw.elf --ignore-build-id --print=config "
+      "--print=channels" JSON},
+     .feed = NULL},
 };
 
 static const struct target *target;
 static char *directory;
+static char *fixed; /* the directory of files that are not changed, beside this program */
 
 static size_t count_commands(const struct target *of)
 {
@@ -258,7 +314,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
-    (void)argc, (void)argv;
+    (void)argc;
     const char *name = getenv("FUZZ_TARGET");
     for (size_t i = 0; i < MT_COUNT(targets); i++)
         if (!name)
@@ -272,6 +328,9 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     const char *parent = getenv("TMPDIR");
     must(asprintf(&directory, "%s/mtrace-fuzz-XXXXXX", parent ? parent : "/tmp") > 0, "asprintf");
     must(mkdtemp(directory) && !atexit(remove_directory), directory);
+    char *program = realpath((*argv)[0], NULL);
+    must(program && asprintf(&fixed, "%s/fixed", dirname(program)) > 0, (*argv)[0]);
+    free(program);
     return 0;
 }
 
@@ -288,7 +347,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         target->prepare(bytes, size);
 
     struct mt_str last_file = write_files((struct mt_str){bytes, size});
-    run_command(target->commands[choice % count_commands(target)], last_file);
+    const char *command = target->commands[choice % count_commands(target)];
+    must(!strstr(command, "fixed/") || !symlink(fixed, "fixed"), fixed);
+    run_command(command, last_file);
     check_json();
     if (target->feed)
         target->feed(last_file, 1 + choice * 16);

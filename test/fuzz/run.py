@@ -18,8 +18,9 @@ HARNESS = BUILD / "fuzz" / "harness"
 DIVIDER = b"\n--8<--\n"
 # For speed. Repeating a finding without these gives its whole story.
 ASAN_OPTIONS = "quarantine_size_mb=16:malloc_context_size=2:symbolize=0"
-OPTIONS = ["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1", "-timeout=25", "-max_len=32768",
+OPTIONS = ["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1", "-timeout=25",
            "-rss_limit_mb=2048", "-print_funcs=0", "-entropic_scale_per_exec_time=1"]
+MOST_BYTES = {"dwarf": 65536}
 
 
 def sow(name, commands):
@@ -41,7 +42,7 @@ def fuzz(name, seconds):
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch, open(folder / "log", "wb") as log:
         env = dict(os.environ, FUZZ_TARGET=name, TMPDIR=scratch, ASAN_OPTIONS=ASAN_OPTIONS)
-        places = [f"-artifact_prefix={findings}/", folder / "corpus"]
+        places = [f"-max_len={MOST_BYTES.get(name, 32768)}", f"-artifact_prefix={findings}/", folder / "corpus"]
         cpu = runs = 0
         # libFuzzer counts wall time, of which a busy machine gives it only a part.
         while cpu < seconds:

@@ -7,6 +7,7 @@ import re
 import struct
 import zlib
 
+import devices
 import hiperf as perf
 import kernel
 import scripted
@@ -224,3 +225,7 @@ def capture():
         yield tuple({**files, "manifest.json": files["manifest.json"].replace(b'"ready"', b'"recording"'),
                      "pictures.bin": png + frames}.values())
     yield data("capture-v1-derived/manifest.json"), summary(), "", data("capture-v1-derived/journal.jsonl")
+
+
+core, hex, printout = devices.cores, devices.ram_dumps, devices.printouts
+record, expression, dwarf = devices.records, devices.expressions, devices.programs
