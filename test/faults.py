@@ -93,8 +93,9 @@ def build(processor="m4", compiler="gcc", level="-O2", flags=(), objects=(), tra
     return Firmware(folder / "fw.elf", processor, compiler, level)
 
 
-def cause(firmware, cases, expressions=EXPRESSIONS):
-    """Makes the firmware fault once for each Case, and returns a Crash for each."""
+def cause(firmware, cases, expressions=EXPRESSIONS, osabi="default"):
+    """Makes the firmware fault once for each Case, and returns a Crash for each. GDB's `osabi` decides the layout
+    of a core: gdb-multiarch assumes Linux, and a GDB for bare metal "none"."""
     qemu = BOARDS[PROCESSORS[firmware.processor].board].qemu
     need("gdb-multiarch", qemu[0])
     folder = scratch()
@@ -111,8 +112,8 @@ def cause(firmware, cases, expressions=EXPRESSIONS):
            "first_function": "board_start" if is_rv32 else "Reset_Handler"}
     emulator = shlex.join([*qemu, "-display", "none", "-monitor", "none", "-serial", f"file:{job['serial']}",
                            "-kernel", str(firmware.path), "-S", "-gdb", "stdio"])
-    done = run("gdb-multiarch", "-nx", "-batch", firmware.path, "-ex", "set backtrace past-main",
-               "-ex", "set backtrace past-entry", "-ex", "set trust-readonly-sections on",
+    done = run("gdb-multiarch", "-nx", "-batch", firmware.path, "-ex", f"set osabi {osabi}",
+               "-ex", "set backtrace past-main", "-ex", "set backtrace past-entry", "-ex", "set trust-readonly-sections on",
                "-ex", f"target remote | exec timeout 280 {emulator}", "-x", SOURCES / "in_gdb.py", "-ex", "kill",
                env={**ENVIRONMENT, "FAULTS_JOB": json.dumps(job)}, status=(0, 1), timeout=300)
     if not (folder / "seen.json").exists():

@@ -172,6 +172,7 @@ def observe(case, steps):
 
 
 def main():
+    do("maintenance set dwarf always-disassemble on")  # GDB has no other name for a register of the FPU
     steps = {}
     results = []
     for case in JOB["cases"]:
