@@ -87,13 +87,21 @@ static bool marks_data_at_0(Elf *elf, const GElf_Shdr *table, const GElf_Sym *en
            (name && is_mapping_symbol(name) && name[1] == 'd');
 }
 
+/* Arm GCC gives a static variable no type at -O0. A mere label has no size. */
+static bool is_variable(const GElf_Sym *entry, const GElf_Shdr *section)
+{
+    int type = GELF_ST_TYPE(entry->st_info);
+    return type == STT_OBJECT ||
+           (type == STT_NOTYPE && entry->st_size && !(section->sh_flags & SHF_EXECINSTR));
+}
+
 static struct mt_error *add_variable(struct mt_functions *functions, Elf *elf,
                                      const GElf_Shdr *table, const GElf_Sym *entry)
 {
     GElf_Shdr section;
-    if (GELF_ST_TYPE(entry->st_info) != STT_OBJECT || entry->st_shndx >= SHN_LORESERVE ||
+    if (is_function(entry) || entry->st_shndx >= SHN_LORESERVE ||
         !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
-        !(section.sh_flags & (SHF_WRITE | SHF_ALLOC)))
+        !is_variable(entry, &section) || !(section.sh_flags & (SHF_WRITE | SHF_ALLOC)))
         return NULL;
     struct mt_data_symbol variable = {
         .address = entry->st_value,
