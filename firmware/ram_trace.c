@@ -2733,6 +2733,7 @@ RAM_TRACE_QUIET void ram_trace_clock(uint32_t count, uint32_t frequency)
 #define LINK_OFFSETS 192U  /* how far into its node a list's link may lie */
 #define BEFORE_NODE 32U
 #define AFTER_LINK 128U
+#define NEAR_STACK 2048U /* how far the stack pointer may have moved since a switch */
 #define AROUND_POINTER 32U
 
 struct range {
@@ -2751,6 +2752,9 @@ static volatile struct range ram_trace_kept[KEPT_RANGES];
 struct copier {
     struct range own[4]; /* the tracer's memory, which is left out */
     uint32_t own_count;
+    uint32_t running_sp; /* while it is not 0, structs are only searched for the running task */
+    uint32_t running;    /* the struct with the pointer that is nearest to that, or 0 */
+    uint32_t distance;
     uint32_t first_link; /* all the lists lie between these */
     uint32_t last_link;
     uint32_t is_full;
@@ -2906,10 +2910,26 @@ LOCAL void keep_stack(struct copier *copier, uint32_t sp, uint32_t size)
         keep_range(copier, sp, size);
 }
 
+/* The running task's control block has the stack pointer of its last switch. */
+LOCAL void rate_struct(struct copier *copier, uint32_t start, uint32_t size)
+{
+    uint32_t sp = copier->running_sp;
+    for (uint32_t at = start; at - start < size; at += 4U) {
+        uint32_t word = is_ram(at, 4U) ? WORD_AT(at) : 0U;
+        uint32_t distance = word < sp ? sp - word : word - sp;
+        if (distance < copier->distance) {
+            copier->distance = distance;
+            copier->running = start;
+        }
+    }
+}
+
 /* Keeps a struct if `depth` is 0, and otherwise that many bytes at each pointer in it. */
 LOCAL void keep_struct(struct copier *copier, uint32_t start, uint32_t size, uint32_t depth)
 {
-    if (!depth)
+    if (copier->running_sp)
+        rate_struct(copier, start, size);
+    else if (!depth)
         keep_range(copier, start, size);
     for (uint32_t at = start; depth && at - start < size; at += 4U)
         if (is_ram(at, 4U) && is_pointer(WORD_AT(at)))
@@ -2986,6 +3006,26 @@ LOCAL void keep_referrers(struct copier *copier)
     }
 }
 
+/* Keeps what seems to be the running task's control block, and the variables that point to it. */
+LOCAL void keep_running_task(struct copier *copier, uint32_t sp)
+{
+    copier->running_sp = sp;
+    copier->running = 0U;
+    copier->distance = NEAR_STACK;
+    if (sp)
+        keep_tasks(copier, 0U);
+    copier->running_sp = 0U;
+    if (!copier->running)
+        return;
+    keep_range(copier, copier->running, TASK_BYTES);
+    EACH_REGION (region) {
+        uint32_t end = (region[0] + region[1]) & ~3U;
+        for (uint32_t at = region[0] & ~3U; (at = find_pointer(copier, at, end)) != 0U; at += 4U)
+            if (WORD_AT(at) - copier->running <= BEFORE_NODE)
+                keep_range(copier, less_by(at, AROUND_POINTER), 2U * AROUND_POINTER + 4U);
+    }
+}
+
 LOCAL void leave_out(struct copier *copier, uint32_t start, uint32_t size)
 {
     if (is_ram(start, size) && !((start | size) & 3U)) {
@@ -3024,6 +3064,7 @@ LOCAL uint32_t keep_memory(uint32_t sp, uint32_t task_sp)
         if (is_ram(ram_trace_kept[i].start, ram_trace_kept[i].size))
             keep_range(&copier, ram_trace_kept[i].start, ram_trace_kept[i].size);
     leave_out_rings(&copier);
+    keep_running_task(&copier, task_sp ? task_sp : sp);
     keep_tasks(&copier, 0U);
     keep_referrers(&copier);
     /* One of a task's pointers is its stack pointer. The rounds share the room among the tasks. */

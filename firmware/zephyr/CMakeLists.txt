@@ -15,6 +15,15 @@ zephyr_library_compile_definitions(
     RAM_TRACE_MAX_NAMES=${CONFIG_RAM_TRACE_MAX_NAMES}
     RAM_TRACE_MAX_OBJECTS=${CONFIG_RAM_TRACE_MAX_OBJECTS}
     RAM_TRACE_NOINIT=$<BOOL:${CONFIG_RAM_TRACE_NOINIT}>)
+if(CONFIG_RAM_TRACE_CRASH)
+    set(ram "${CONFIG_RAM_TRACE_RAM}")
+    if(ram STREQUAL "")
+        math(EXPR ram_bytes "${CONFIG_SRAM_SIZE} * 1024")
+        set(ram "${CONFIG_SRAM_BASE_ADDRESS},${ram_bytes}")
+    endif()
+    zephyr_library_compile_definitions(
+        RAM_TRACE_RAM=${ram} RAM_TRACE_CRASH_BYTES=${CONFIG_RAM_TRACE_CRASH_BYTES})
+endif()
 if(CONFIG_RAM_TRACE_PORT)
     zephyr_library_compile_definitions(RAM_TRACE_PORT="ports/${CONFIG_RAM_TRACE_PORT}.h")
 else()

@@ -291,6 +291,16 @@ class Package(unittest.TestCase):
         document = report(*record([saved(main, "main.c"), saved(HEAP, "heap.c"), *others], flags, pair))
         self.assertEqual(document["heap"]["live_bytes"], 16)
 
+    def test_the_crash_record(self):
+        settings = {"PKG_RAM_TRACE_CRASH": 1, "PKG_RAM_TRACE_RAM": '"0x20000000, 0x8000"',
+                    "PKG_RAM_TRACE_CRASH_BYTES": 6000}
+        self.assertEqual(self.group(settings)["CPPDEFINES"],
+                         ["RAM_TRACE_RAM=0x20000000,0x8000", "RAM_TRACE_CRASH_BYTES=6000"])
+        for name in settings:
+            self.assertIn(f"config {name}\n", (FIRMWARE / "rt-thread" / "Kconfig").read_text())
+        with self.assertRaisesRegex(SystemExit, "set PKG_RAM_TRACE_RAM"):
+            self.group({**settings, "PKG_RAM_TRACE_RAM": '""'})
+
     def test_other_linkers_get_no_gnu_flag(self):
         group = self.group({"PKG_RAM_TRACE_ATTACH": 1, "RT_USING_HEAP": 1}, platform="armclang")
         self.assertEqual((group["LINKFLAGS"], group["CPPDEFINES"]), ("", []))
