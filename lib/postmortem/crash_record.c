@@ -188,6 +188,10 @@ static struct mt_error *take_registers(struct mt_device *device, const struct mt
     MT_TRY(check_firmware(device, crash, ignore_build_id));
     device->registers = (struct mt_registers){0};
     device->fault = (struct mt_fault_status){0};
+    uint32_t entry = crash->header[MT_CRASH_ENTRY];
+    device->report = entry == ENTRY_CALL   ? MT_REPORTED_CRASH
+                     : entry == ENTRY_HOOK ? MT_REPORTED_FAULT
+                                           : MT_NOT_REPORTED;
     struct reading reading = {.device = device, .crash = crash};
     if (device->program->processor == MT_CORTEX_M)
         take_cortex_m(&reading);

@@ -68,5 +68,6 @@ struct mt_error *mt_device_note(struct mt_device *device, const char *format, ..
 void mt_device_deinit(struct mt_device *device)
 {
     mt_memory_deinit(&device->memory);
+    mt_buf_deinit(&device->printed_task);
     mt_intern_deinit(&device->notes);
 }

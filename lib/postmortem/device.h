@@ -28,6 +28,10 @@ struct mt_device {
     /* Those of the code that the processor was in, which may be a fault handler. */
     struct mt_registers registers;
     struct mt_fault_status fault;
+    /* The first frame is the tracer's function that the firmware called to report the crash. */
+    enum { MT_NOT_REPORTED, MT_REPORTED_FAULT, MT_REPORTED_CRASH } report;
+    bool registers_are_suspect; /* a printout has values that no processor saves */
+    struct mt_buf printed_task; /* the name that a printout gives to the running task, or empty */
     bool elf_proven; /* a build ID, or the input's copy of the code, shows that the ELF is right */
     struct mt_intern notes;
 };

@@ -56,6 +56,8 @@ static struct evidence gather(const struct mt_device *device, const struct mt_th
     if (!evidence.thread || !evidence.thread->calls.list.count)
         return evidence;
     const struct mt_call_frame *call = evidence.thread->calls.list.items;
+    if (device->registers_are_suspect)
+        return evidence;
     if (call->frame->found_by != MT_BY_REGISTERS && call->frame->found_by != MT_BY_EXCEPTION_FRAME)
         return evidence;
     evidence.faulted = call;
@@ -166,8 +168,8 @@ static void put_overflow(struct mt_buf *text, const struct evidence *evidence,
         hook && hook->argument_count == 2 &&
         mt_value_string(evidence->device, hook->arguments[1].value, LONGEST_TASK_NAME, &name);
     bool in_handler = !hook && evidence->faulted && evidence->faulted->frame->in_handler;
-    if (is_named || (thread && thread->task && !in_handler)) {
-        put_task(text, is_named ? mt_buf_str(&name) : mt_thread_name(thread));
+    if (is_named || (thread && thread->in_task && !in_handler)) {
+        put_task(text, is_named ? mt_buf_str(&name) : thread->name);
         mt_buf_puts(text, " overflowed its stack");
     } else {
         mt_buf_puts(text, "the stack overflowed");
@@ -180,7 +182,9 @@ static void put_place(struct mt_buf *text, const char *preposition,
 {
     if (!call || !call->location.function.size)
         return;
-    mt_buf_printf(text, "%s %s ", call->frame->is_guess ? ", probably" : "", preposition);
+    /* A first frame is a guess only if the registers themselves are suspect. */
+    const char *doubt = call->frame->found_by == MT_BY_REGISTERS ? ", possibly" : ", probably";
+    mt_buf_printf(text, "%s %s ", call->frame->is_guess ? doubt : "", preposition);
     mt_utf8_add_printable(text, call->location.function);
     if (call->location.line) {
         mt_buf_puts(text, " (");
@@ -195,9 +199,13 @@ static void put_context(struct mt_buf *text, const struct evidence *evidence,
     bool in_handler = call && call->frame->in_handler;
     if (in_handler)
         mt_buf_puts(text, ", in an interrupt handler");
-    if (evidence->thread && evidence->thread->task) {
-        mt_buf_puts(text, in_handler ? " that interrupted " : ", in ");
-        put_task(text, mt_thread_name(evidence->thread));
+    if (evidence->thread && evidence->thread->in_task) {
+        /* A printout names the current task even if the fault was in an interrupt handler. */
+        bool is_sure = evidence->thread->task || evidence->device->registers.known[MT_XPSR];
+        mt_buf_puts(text, in_handler ? " that interrupted "
+                          : is_sure  ? ", in "
+                                     : ", while the kernel ran ");
+        put_task(text, evidence->thread->name);
     }
 }
 
@@ -230,15 +238,16 @@ static void put_caveats(struct mt_buf *text, const struct evidence *evidence,
                           "instruction, which after an imprecise fault would be a later one.");
 }
 
-static void describe_failure(const struct evidence *evidence, const char *reason, size_t index,
+/* `caller` is the index of the call that follows those that report the failure. */
+static void describe_failure(const struct evidence *evidence, const char *reason, size_t caller,
                              struct mt_diagnosis *diagnosis)
 {
     const struct mt_call_frames *calls = &evidence->thread->calls;
     diagnosis->fault = (struct mt_fault_meaning){.reason = reason};
     diagnosis->estimated = false;
-    diagnosis->culprit = index + 1 < calls->list.count ? &calls->list.items[index + 1] : NULL;
+    diagnosis->culprit = caller < calls->list.count ? &calls->list.items[caller] : NULL;
     if (strcmp(reason, STACK_OVERFLOW) == 0) {
-        put_overflow(&diagnosis->text, evidence, &calls->list.items[index]);
+        put_overflow(&diagnosis->text, evidence, &calls->list.items[caller - 1]);
         put_place(&diagnosis->text, "and the kernel noticed it in", diagnosis->culprit);
     } else {
         mt_buf_puts(&diagnosis->text, reason);
@@ -316,7 +325,7 @@ static void add_overflowed_tasks(const struct mt_threads *threads, struct mt_dia
             (thread->running && reason && strcmp(reason, STACK_OVERFLOW) == 0))
             continue;
         mt_buf_puts(text, text->size ? " Also, " : "");
-        put_task(text, mt_thread_name(thread));
+        put_task(text, thread->name);
         mt_buf_printf(text, " overflowed its stack%s.", reason ? ", which may be the cause" : "");
         if (!diagnosis->fault.reason) {
             diagnosis->fault.reason = STACK_OVERFLOW;
@@ -334,6 +343,9 @@ struct mt_error *mt_diagnose(const struct mt_device *device, const struct mt_thr
         diagnosis->fault = (struct mt_fault_meaning){.reason = "trap", .traits = MT_FAULT_VAGUE};
         diagnosis->estimated = true;
     }
+    /* The bits of a fault that the firmware survived stay set until it clears them. */
+    if (device->report == MT_REPORTED_CRASH && !threads->in_fault_handler)
+        diagnosis->fault = (struct mt_fault_meaning){0};
     if (diagnosis->fault.reason)
         refine(&evidence, diagnosis);
     /* A failure function may end in a deliberate fault of any kind, such as a write to address 0.
@@ -346,7 +358,9 @@ struct mt_error *mt_diagnose(const struct mt_device *device, const struct mt_thr
     if (!failure && !diagnosis->fault.reason && strcmp(device->kind, "printout") == 0)
         diagnosis->fault.reason = "unspecified fatal error";
     if (failure)
-        describe_failure(&evidence, failure, index, diagnosis);
+        describe_failure(&evidence, failure, index + 1, diagnosis);
+    else if (device->report && evidence.thread && !diagnosis->fault.reason)
+        describe_failure(&evidence, "crash reported by the firmware", 0, diagnosis);
     else if (diagnosis->fault.reason)
         describe_fault(&evidence, diagnosis);
     else

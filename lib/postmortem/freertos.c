@@ -6,6 +6,7 @@
 #include "postmortem/freertos_port.h"
 #include "postmortem/freertos_stack.h"
 #include "postmortem/freertos_wait.h"
+#include "postmortem/kernel_frame.h"
 #include "postmortem/unwind.h"
 
 #define ITEM "xLIST_ITEM"
@@ -302,6 +303,7 @@ static struct mt_error *find_tasks(struct reader *reader, struct mt_device_value
     if (started)
         MT_TRY(has_cores ? choose_core(reader)
                          : choose_current(reader, mt_rtos_word(device, current, NULL)));
+    MT_TRY(mt_rtos_settle_by_stack(device, tasks));
     bool is_filled = mt_rtos_fills_stacks(device, tasks, MT_FREERTOS_FILL);
     for (size_t i = 0; i < tasks->list.count; i++)
         MT_TRY(finish_task(device, &tasks->list.items[i], is_filled));

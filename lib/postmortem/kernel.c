@@ -368,14 +368,31 @@ bool mt_rtos_returns_to_task(uint32_t exc_return)
     return (exc_return & 0xFFFFFF8E) == 0xFFFFFF8C;
 }
 
-struct mt_error *mt_rtos_note_no_context(struct mt_device *device, const struct mt_rtos_task *task,
+/* Whether the input lacks some of the words in which a task's registers may be saved. */
+static bool lacks_context(const struct mt_device *device, const struct mt_rtos_task *task,
+                          uint32_t sp)
+{
+    enum { LARGEST_CONTEXT = 400, CORTEX_M_CONTEXT = 64, RV32_CONTEXT = 120 };
+    uint32_t size = device->program->processor == MT_RV32 ? RV32_CONTEXT : CORTEX_M_CONTEXT;
+    if (sp < task->stack.high)
+        size = MT_MIN(task->stack.high - sp, LARGEST_CONTEXT);
+    for (uint32_t at = 0, word; at < size; at += 4)
+        if (!mt_device_word(device, (uint64_t)sp + at, &word))
+            return true;
+    return false;
+}
+
+struct mt_error *mt_rtos_note_no_context(struct mt_device *device, struct mt_rtos_task *task,
                                          uint32_t sp)
 {
-    uint32_t word;
-    return mt_device_note(device,
-                          "task '%.*s' has no backtrace: its saved registers at 0x%08" PRIx32 " %s",
-                          MT_STR_ARG(mt_buf_str(&task->name)), sp,
-                          mt_device_word(device, sp, &word)
-                              ? "are damaged or incomplete, or their layout is not known"
-                              : "are not in the dump");
+    bool is_absent = lacks_context(device, task, sp);
+    bool is_astray =
+        sp % 4 || (task->stack.high && (sp < task->stack.low || sp >= task->stack.high));
+    task->stack_is_absent = is_absent && !is_astray && strcmp(device->kind, "crash_record") == 0;
+    if (task->stack_is_absent)
+        return NULL;
+    return mt_device_note(
+        device, "task '%.*s' has no backtrace: its saved registers at 0x%08" PRIx32 " %s",
+        MT_STR_ARG(mt_buf_str(&task->name)), sp,
+        is_absent ? "are not in the dump" : "are damaged, or their layout is not known");
 }

@@ -115,8 +115,9 @@ static inline bool mt_rtos_saves_fpu(uint32_t exc_return)
     return !(exc_return & 0x10);
 }
 
-/* Notes that a task has no backtrace, because what it saved at `sp` is absent or makes no sense. */
-struct mt_error *mt_rtos_note_no_context(struct mt_device *device, const struct mt_rtos_task *task,
+/* Notes that a task has no backtrace, because what it saved at `sp` is absent or makes no sense.
+ * If a crash record had no room for it, this sets task->stack_is_absent instead. */
+struct mt_error *mt_rtos_note_no_context(struct mt_device *device, struct mt_rtos_task *task,
                                          uint32_t sp);
 
 #endif

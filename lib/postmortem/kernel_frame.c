@@ -137,3 +137,10 @@ struct mt_error *mt_rtos_settle_current(struct mt_device *device, struct mt_rtos
     owner->is_current = true;
     return NULL;
 }
+
+struct mt_error *mt_rtos_settle_by_stack(struct mt_device *device, struct mt_rtos_tasks *tasks)
+{
+    struct mt_rtos_live_stack live;
+    MT_TRY(mt_rtos_find_live_stack(device, &live));
+    return mt_rtos_settle_current(device, tasks, &live);
+}

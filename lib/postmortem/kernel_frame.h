@@ -26,6 +26,9 @@ struct mt_error *mt_rtos_find_live_stack(const struct mt_device *device,
 struct mt_error *mt_rtos_settle_current(struct mt_device *device, struct mt_rtos_tasks *tasks,
                                         const struct mt_rtos_live_stack *live);
 
+/* Does the same for a kernel that has no other use for the live stack. */
+struct mt_error *mt_rtos_settle_by_stack(struct mt_device *device, struct mt_rtos_tasks *tasks);
+
 /* Returns the running task's stack pointer, or 0 if the backtrace does not end on its stack. */
 uint32_t mt_rtos_live_sp(const struct mt_rtos_live_stack *live, const struct mt_rtos_task *task);
 

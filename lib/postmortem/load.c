@@ -112,15 +112,15 @@ static struct mt_error *load_log(struct mt_device *device, struct mt_input *inpu
                                  struct mt_str text, bool ignore_build_id, bool *found)
 {
     /* Reading the record consumes the text. */
-    struct mt_register_scan scan = {.keeps_memory = true};
-    struct mt_error *error = mt_printout_scan(device, text, &scan);
+    struct mt_printouts printouts = {0};
+    struct mt_error *error = mt_printout_scan(device, text, &printouts);
     if (!error)
         error = mt_crash_record_read(device, input, ignore_build_id, found);
     if (!error && *found)
-        error = mt_printout_note_unused(device, &scan);
+        error = mt_printout_note_unused(device, &printouts);
     else if (!error)
-        error = mt_printout_use(device, &scan, ignore_build_id, found);
-    mt_register_scan_deinit(&scan);
+        error = mt_printout_use(device, &printouts, ignore_build_id, found);
+    mt_register_scan_deinit(&printouts.scan);
     return error;
 }
 
@@ -137,6 +137,13 @@ static struct mt_error *load_text(struct mt_device *device, struct mt_input *inp
                               device->name);
 }
 
+/* The device has no memory yet, so it reads only the program's code and constants. */
+static bool is_constant(const struct mt_device *device, uint32_t address)
+{
+    char byte;
+    return mt_device_read(device, address, &byte, 1);
+}
+
 /* Bytes that do not show their address may be a binary save, or a log with much noise. */
 static struct mt_error *load_binary(struct mt_device *device, struct mt_input *input,
                                     struct mt_str bytes, const struct mt_load_options *options)
@@ -150,7 +157,8 @@ static struct mt_error *load_binary(struct mt_device *device, struct mt_input *i
                             " and not at 0x%" PRIx32 "; check --base and that %s was flashed, or "
                             "give --ignore-build-id to go on anyway",
                             device->name, base, options->base, device->program->path);
-    if (options->has_base || evidence == MT_BASE_SHOWN)
+    /* A log has the firmware's own strings, so it can look like a dump of flash. */
+    if (options->has_base || (evidence == MT_BASE_SHOWN && !is_constant(device, base)))
         return load_raw(device, bytes, options->has_base ? options->base : base,
                         options->ignore_build_id);
 
@@ -169,11 +177,13 @@ static struct mt_error *load_binary(struct mt_device *device, struct mt_input *i
         return mt_error_new("%s: nothing in this file shows at which address it starts; if it is a "
                             "dump of RAM, give --base. The variables of %s start at 0x%" PRIx32,
                             device->name, device->program->path, base);
-    MT_TRY(mt_device_note(device,
-                          "the file is assumed to be a dump of RAM from 0x%" PRIx32
-                          ", where the program's variables start; nothing in it proves that. If it "
-                          "starts elsewhere, give --base",
-                          base));
+    if (evidence == MT_BASE_ASSUMED)
+        MT_TRY(mt_device_note(
+            device,
+            "the file is assumed to be a dump of RAM from 0x%" PRIx32
+            ", where the program's variables start; nothing in it proves that. If it "
+            "starts elsewhere, give --base",
+            base));
     return load_raw(device, mt_buf_str(&copy), base, options->ignore_build_id);
 }
 

@@ -3,6 +3,10 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "base/utf8.h"
+#include "crash/fault_phrases.h"
+#include "crash/labels.h"
+#include "crash/words.h"
 #include "postmortem/elf_check.h"
 #include "postmortem/exception_frame.h"
 #include "postmortem/unwind.h"
@@ -13,16 +17,145 @@ enum { XPSR_PADDED = 1 << 9, XPSR_THUMB = 1 << 24 };
 #define USUAL_RETURN UINT32_C(0xFFFFFFFD)
 enum { WORD = 4, FEWEST_STACK_WORDS = 4 };
 
-static struct mt_error *scan_as(struct mt_context *context, uint16_t machine, struct mt_str text,
-                                struct mt_register_scan *scan)
+/* How far before a fault's first register its task may be named. */
+enum { NAME_REACH = 8 };
+
+/* Some devices end their lines with LF CR. */
+static struct mt_str take_line(struct mt_str *text)
 {
-    while (text.size) {
-        MT_TRY(mt_register_scan_line(scan, machine, mt_take_line(&text).text));
-        mt_str_eat(&text, "\r"); /* some devices end their lines with LF CR */
+    struct mt_str line = mt_take_line(text).text;
+    mt_str_eat(text, "\r");
+    return line;
+}
+
+/* Finds the name in a line such as "Fault on thread NAME", which comes before the registers, or in
+ * one that comes after them. */
+static bool find_task_name(struct mt_str line, bool is_before, struct mt_str *name)
+{
+    static const struct {
+        bool is_before;
+        const char *label;
+        const char *opening;
+        const char *closing;
+    } forms[] = {
+        {true, "Fault on thread ", "", ""},    /* CmBacktrace */
+        {true, "在线程(", "", ")中发生"},      /* CmBacktrace in Chinese */
+        {false, "Current thread: ", "(", ")"}, /* Zephyr */
+        {false, "fault on thread: ", "", ""},  /* RT-Thread */
+    };
+    for (size_t i = 0; i < MT_COUNT(forms); i++) {
+        size_t at = mt_str_find(line, mt_str_of(forms[i].label));
+        if (at == MT_STR_NOWHERE || forms[i].is_before != is_before)
+            continue;
+        struct mt_str rest = mt_str_tail(line, at + strlen(forms[i].label));
+        if (forms[i].opening[0])
+            mt_str_split(&rest, forms[i].opening[0]);
+        *name = mt_str_trim(mt_str_split(&rest, '\033'));
+        for (at = name->size; forms[i].closing[0] && at; at--)
+            if (mt_str_starts(mt_str_tail(*name, at - 1), forms[i].closing)) {
+                name->size = at - 1;
+                break;
+            }
+        return true;
+    }
+    return false;
+}
+
+/* Whether a line between two faults is something else than a handler's titles and call trace. */
+static bool is_other_output(struct mt_str line)
+{
+    struct mt_str name;
+    if (mt_is_restart(line))
+        return true;
+    if (mt_is_fault_title(line) || mt_exception_named(line) || find_task_name(line, false, &name))
+        return false;
+    bool has_text = false;
+    for (;;) {
+        struct mt_str gap = mt_take_gap(&line);
+        struct mt_str word = mt_take_word(&line, NULL);
+        if (!word.size) /* a logger's prefix alone ends with a colon */
+            return has_text && !mt_str_has(gap, ":");
+        if (mt_is_one_of(word, "fault fatal exception ra"))
+            return false;
+        has_text |= word.data[0] > '9';
+    }
+}
+
+/* The latest faults that follow each other directly. */
+struct run {
+    int64_t count;
+    int64_t second_line; /* where the second of them begins */
+    int64_t line_before; /* the last line of the fault before them, or 0 */
+    int64_t last_line;
+    struct mt_str rest; /* the text after line `line` */
+    int64_t line;
+};
+
+static void add_to_run(struct run *run, const struct mt_register_dump *dump)
+{
+    bool is_apart = !run->count;
+    while (run->line + 1 < dump->first_line) {
+        struct mt_str line = take_line(&run->rest);
+        is_apart |= ++run->line > run->last_line && !is_apart && is_other_output(line);
+    }
+    if (is_apart) {
+        run->count = 0;
+        run->line_before = run->last_line;
+    }
+    if (++run->count == 2)
+        run->second_line = dump->first_line;
+    run->last_line = dump->last_line;
+}
+
+/* Reads the lines before line `end`. */
+static struct mt_error *scan_as(struct mt_context *context, uint16_t machine, struct mt_str text,
+                                int64_t end, struct mt_register_scan *scan, struct run *run)
+{
+    *run = (struct run){.rest = text};
+    for (int64_t line = 1, count = 0;; line++) {
+        bool is_over = !text.size || line == end;
+        if (is_over)
+            mt_register_scan_end(scan);
+        else
+            MT_TRY(mt_register_scan_line(scan, machine, take_line(&text)));
+        if (scan->count > count)
+            add_to_run(run, &scan->last);
+        count = scan->count;
+        if (is_over)
+            return NULL;
         MT_TRY(mt_context_check(context));
     }
-    mt_register_scan_end(scan);
-    return NULL;
+}
+
+/* Zephyr prints "unknown" for a thread without a name, and any bytes for one that is overwritten.
+ */
+static bool is_name(struct mt_str name)
+{
+    for (struct mt_str rest = name; rest.size;) {
+        uint32_t code = mt_utf8_take(&rest);
+        if (code < ' ' || code == 0x7F || code == MT_UTF8_REPLACEMENT)
+            return false;
+    }
+    return name.size && !mt_str_is(name, "unknown");
+}
+
+static void read_task_name(struct mt_str text, const struct run *run,
+                           struct mt_printouts *printouts)
+{
+    const struct mt_register_dump *dump = &printouts->scan.last;
+    int64_t first = MT_MAX(dump->first_line - NAME_REACH, run->line_before + 1);
+    int64_t end = run->count > 1 ? run->second_line : printouts->later_line;
+    for (int64_t number = 1; text.size && number != end; number++) {
+        struct mt_str name, line = take_line(&text);
+        if (number > dump->last_line && mt_is_restart(line))
+            return;
+        if (number < first || !((number <= dump->last_line && find_task_name(line, true, &name)) ||
+                                (number >= dump->first_line && find_task_name(line, false, &name))))
+            continue;
+        if (is_name(name) && name.size < sizeof printouts->task)
+            memcpy(printouts->task, name.data, name.size);
+        return;
+    }
 }
 
 /* Both processors have a PC and an SP, but each has names that the other lacks. */
@@ -35,15 +168,29 @@ static bool names_processor(const struct mt_register_dump *dump, enum mt_process
 }
 
 struct mt_error *mt_printout_scan(const struct mt_device *device, struct mt_str text,
-                                  struct mt_register_scan *scan)
+                                  struct mt_printouts *printouts)
 {
     const struct mt_program *program = device->program;
     bool is_arm = program->processor == MT_CORTEX_M;
-    MT_TRY(scan_as(device->context, is_arm ? EM_ARM : EM_RISCV, text, scan));
+    uint16_t machine = is_arm ? EM_ARM : EM_RISCV;
+    struct mt_register_scan *scan = &printouts->scan;
+    struct run run, unused;
+    scan->keeps_memory = true;
+    MT_TRY(scan_as(device->context, machine, text, 0, scan, &run));
+    printouts->count = scan->count;
+    printouts->run = run.count;
+    printouts->later_line = scan->later_line;
+    if (run.count > 1) {
+        mt_register_scan_deinit(scan);
+        *scan = (struct mt_register_scan){.keeps_memory = true};
+        MT_TRY(scan_as(device->context, machine, text, run.second_line, scan, &unused));
+    }
+    if (scan->last.first_line)
+        read_task_name(text, &run, printouts);
     if (names_processor(&scan->last, program->processor))
         return NULL;
     struct mt_register_scan other = {0};
-    MT_TRY(scan_as(device->context, is_arm ? EM_RISCV : EM_ARM, text, &other));
+    MT_TRY(scan_as(device->context, is_arm ? EM_RISCV : EM_ARM, text, 0, &other, &unused));
     if (!names_processor(&other.last, is_arm ? MT_RV32 : MT_CORTEX_M))
         return NULL;
     return mt_error_new("%s:%" PRId64 ": this fault printout is of a %s processor, which %s is not "
@@ -211,9 +358,10 @@ static struct mt_error *take_memory(struct mt_device *device, struct mt_register
                : NULL;
 }
 
-struct mt_error *mt_printout_use(struct mt_device *device, struct mt_register_scan *scan,
+struct mt_error *mt_printout_use(struct mt_device *device, struct mt_printouts *printouts,
                                  bool ignore_build_id, bool *found)
 {
+    struct mt_register_scan *scan = &printouts->scan;
     struct mt_register_dump *dump = &scan->last;
     *found = dump->first_line;
     if (!*found)
@@ -221,24 +369,36 @@ struct mt_error *mt_printout_use(struct mt_device *device, struct mt_register_sc
     device->kind = "printout";
     device->registers = dump->registers;
     device->fault = dump->status;
-    if (scan->count > 1)
+    if (printouts->run > 1)
+        MT_TRY(mt_device_note(
+            device,
+            "the log has %" PRId64 " fault printouts, and the last %" PRId64
+            " have no other output between them; the first of those, from line %" PRId64
+            ", is shown, because it probably caused the rest",
+            printouts->count, printouts->run, dump->first_line));
+    else if (scan->count > 1)
         MT_TRY(mt_device_note(device,
                               "the log has %" PRId64
                               " fault printouts, and this is the last, from line %" PRId64
                               "; unless the device restarted, the first, from line %" PRId64
                               ", may have caused the others",
                               scan->count, dump->first_line, scan->first_line));
-    if (scan->later_line)
+    if (printouts->later_line)
         MT_TRY(mt_device_note(device,
                               "a later fault seems to begin at line %" PRId64
                               ", but it has no PC, so the one from line %" PRId64 " is shown",
-                              scan->later_line, dump->first_line));
+                              printouts->later_line, dump->first_line));
     if (dump->from_phrases)
         MT_TRY(
             mt_device_note(device, "the fault registers are inferred from the printout's words"));
     const struct mt_registers *printed = &dump->registers;
-    if (printed->known[MT_XPSR] && !(printed->values[MT_XPSR] & XPSR_THUMB) &&
-        printed->values[MT_PC] & 1)
+    device->registers_are_suspect = printed->known[MT_XPSR] &&
+                                    !(printed->values[MT_XPSR] & XPSR_THUMB) &&
+                                    printed->values[MT_PC] & 1;
+    /* A handler that is lost in this way prints no true name either. */
+    mt_buf_puts(&device->printed_task, device->registers_are_suspect ? "" : printouts->task);
+    MT_TRY(mt_buf_error(&device->printed_task));
+    if (device->registers_are_suspect)
         MT_TRY(mt_device_note(device, "no processor saves this PC and xPSR, so the handler printed "
                                       "a damaged frame or none, and the place of the fault is "
                                       "probably wrong"));
@@ -261,8 +421,9 @@ static bool has_pc(const struct mt_device *device, uint32_t pc)
 }
 
 struct mt_error *mt_printout_note_unused(struct mt_device *device,
-                                         const struct mt_register_scan *scan)
+                                         const struct mt_printouts *printouts)
 {
+    const struct mt_register_scan *scan = &printouts->scan;
     uint32_t pc = scan->last.registers.values[MT_PC];
     if (!scan->count || has_pc(device, pc))
         return NULL;

@@ -31,7 +31,8 @@ struct mt_rtos_task {
     /* What its last switch saved. It has no MT_PC if that is absent, or stale because it runs. The
      * current task has one only if a trap handler saved it and then moved to a stack of its own. */
     struct mt_registers registers;
-    bool pc_returns; /* see mt_unwind() */
+    bool stack_is_absent; /* from a crash record, so there are no registers */
+    bool pc_returns;      /* see mt_unwind() */
 };
 
 /* A zeroed struct is empty. */

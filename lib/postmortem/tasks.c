@@ -35,12 +35,33 @@ static bool has_symbol(const struct mt_device *device, const char *variable)
     return variable && mt_image_find_data(device->program->image, variable, &address, &size);
 }
 
+/* A printout seldom has any of the kernel's data, and then one note says it all. */
+static struct mt_error *find_in_printout(struct mt_device *device, const struct mt_rtos_kernel *row,
+                                         struct mt_rtos_tasks *tasks)
+{
+    struct mt_intern earlier = device->notes;
+    device->notes = (struct mt_intern){0};
+    struct mt_error *error = row->find(device, tasks);
+    struct mt_intern added = device->notes;
+    device->notes = earlier;
+    for (uint32_t i = 1; !error && tasks->list.count && i < mt_intern_limit(&added); i++)
+        error = mt_device_note(device, "%.*s", MT_STR_ARG(mt_intern_text(&added, i)));
+    mt_intern_deinit(&added);
+    if (error || tasks->list.count)
+        return error;
+    return mt_device_note(device,
+                          "the printout lacks %s's data, so its tasks cannot be listed; take a "
+                          "core file or a crash record",
+                          row->name);
+}
+
 struct mt_error *mt_rtos_tasks_find(struct mt_device *device, struct mt_rtos_tasks *tasks)
 {
     for (const struct mt_rtos_kernel *row = kernels; row < kernels + MT_COUNT(kernels); row++) {
         if (has_type(device, row->variable) || has_type(device, row->other_variable)) {
             tasks->kernel = row->name;
-            return row->find(device, tasks);
+            return strcmp(device->kind, "printout") == 0 ? find_in_printout(device, row, tasks)
+                                                         : row->find(device, tasks);
         }
     }
     for (const struct mt_rtos_kernel *row = kernels; row < kernels + MT_COUNT(kernels); row++) {

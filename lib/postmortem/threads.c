@@ -10,36 +10,12 @@ static bool is_on_stack_of(const struct mt_device *device, const struct mt_stack
            frame->registers.values[sp] <= task->stack.high;
 }
 
-static bool reaches_stack_of(const struct mt_device *device, const struct mt_stack *stack,
-                             const struct mt_rtos_task *task)
-{
-    for (size_t i = 0; i < stack->frames.count; i++)
-        if (is_on_stack_of(device, &stack->frames.items[i], task))
-            return true;
-    return false;
-}
-
 static const struct mt_rtos_task *current_task(const struct mt_rtos_tasks *tasks)
 {
     for (size_t i = 0; i < tasks->list.count; i++)
         if (tasks->list.items[i].is_current)
             return &tasks->list.items[i];
     return NULL;
-}
-
-/* A kernel names the next task before it switches to it, so the stack is the better evidence. */
-static const struct mt_rtos_task *owner_of(const struct mt_device *device,
-                                           const struct mt_rtos_tasks *tasks,
-                                           const struct mt_stack *stack)
-{
-    const struct mt_rtos_task *current = current_task(tasks);
-    if (current &&
-        (!current->stack.high || current->overflowed || reaches_stack_of(device, stack, current)))
-        return current;
-    for (size_t i = 0; i < tasks->list.count && stack->frames.count; i++)
-        if (is_on_stack_of(device, MT_VEC_LAST(&stack->frames), &tasks->list.items[i]))
-            return &tasks->list.items[i];
-    return current;
 }
 
 static bool is_interrupted(const struct mt_stack_frame *frame)
@@ -113,8 +89,11 @@ static struct mt_error *count_handler_frames(struct mt_device *device, const str
         *count = count_cortex_m_handler(stack, &threads->fault);
     else if (threads->fault.known[MT_MCAUSE])
         *count = count_rv32_handler(stack, &threads->fault);
-    else
+    else if (!device->report)
         return count_unknown_trap(device, stack, threads, count);
+    threads->in_fault_handler = *count;
+    if (device->report && stack->frames.count && !*count)
+        *count = 1;
     return NULL;
 }
 
@@ -128,29 +107,91 @@ static struct mt_error *add_calls(const struct mt_device *device, struct mt_thre
     return NULL;
 }
 
+/* A trap entry that moves to a stack of its own leaves the task's registers with the kernel. They
+ * take the place of guesses, if the walk did not get to the task by itself. */
+static struct mt_error *resume_in_task(const struct mt_device *device,
+                                       const struct mt_rtos_task *task, struct mt_stack *stack)
+{
+    const struct mt_stack_frame *frames = stack->frames.items;
+    uint32_t pc = task->registers.values[MT_PC];
+    size_t sure = 0;
+    for (; sure < stack->frames.count && !frames[sure].is_guess; sure++)
+        if (is_on_stack_of(device, &frames[sure], task) ||
+            (is_interrupted(&frames[sure]) && frames[sure].registers.values[MT_PC] == pc))
+            return NULL;
+    stack->frames.count = sure;
+    for (size_t i = 0; i < sure; i++)
+        stack->frames.items[i].in_handler = true;
+    struct mt_stack rest = {0};
+    struct mt_error *error = mt_unwind(device, &task->registers, false, task->stack, &rest);
+    for (size_t i = 0; i < rest.frames.count && !error; i++) {
+        struct mt_stack_frame frame = rest.frames.items[i];
+        if (!i) {
+            frame.found_by = MT_BY_EXCEPTION_FRAME;
+            frame.exception = -1;
+        }
+        error = MT_VEC_PUSH(&stack->frames, frame);
+    }
+    stack->lost_frame = false;
+    stack->note.size = 0;
+    mt_buf_puts(&stack->note, "the task's frames start from the registers that the kernel saved, "
+                              "so those of a nested trap would be missing");
+    mt_buf_puts(&stack->note, rest.note.size ? "; " : "");
+    mt_buf_add(&stack->note, mt_buf_str(&rest.note));
+    mt_stack_deinit(&rest);
+    return error ? error : mt_buf_error(&stack->note);
+}
+
+/* With a kernel, code that no task is known to have run is "main" only if it came from main(). */
+static void name_running(const struct mt_device *device, struct mt_threads *threads)
+{
+    struct mt_thread *thread = MT_VEC_LAST(&threads->list);
+    thread->in_task = thread->task || device->printed_task.size;
+    if (thread->in_task) {
+        thread->name = mt_buf_str(thread->task ? &thread->task->name : &device->printed_task);
+        return;
+    }
+    bool is_main = !threads->tasks.kernel;
+    for (size_t i = 0; i < thread->calls.list.count; i++) {
+        const struct mt_call_frame *call = &thread->calls.list.items[i];
+        is_main |= !call->frame->is_guess && mt_str_is(call->location.function, "main");
+    }
+    thread->name = is_main ? MT_STR("main") : MT_STR("");
+}
+
 static struct mt_error *add_running(struct mt_device *device, struct mt_threads *threads)
 {
     const struct mt_rtos_task *current = current_task(&threads->tasks);
-    MT_TRY(MT_VEC_PUSH(&threads->list, (struct mt_thread){.running = true}));
+    MT_TRY(MT_VEC_PUSH(&threads->list, (struct mt_thread){.task = current, .running = true}));
     struct mt_thread *thread = MT_VEC_LAST(&threads->list);
     MT_TRY(mt_unwind(device, &device->registers, false,
                      current ? current->stack : (struct mt_stack_bounds){0}, &thread->stack));
-    thread->task = owner_of(device, &threads->tasks, &thread->stack);
+    if (current && current->registers.known[MT_PC])
+        MT_TRY(resume_in_task(device, current, &thread->stack));
+    for (size_t i = 0; device->registers_are_suspect && i < thread->stack.frames.count; i++)
+        thread->stack.frames.items[i].is_guess = true;
     size_t handler_frames = 0;
     MT_TRY(count_handler_frames(device, &thread->stack, threads, &handler_frames));
-    return add_calls(device, threads, handler_frames);
+    MT_TRY(add_calls(device, threads, handler_frames));
+    name_running(device, threads);
+    return NULL;
 }
 
 static struct mt_error *add_task(const struct mt_device *device, struct mt_threads *threads,
                                  const struct mt_rtos_task *task, bool running)
 {
-    MT_TRY(MT_VEC_PUSH(&threads->list, (struct mt_thread){.task = task, .running = running}));
+    struct mt_thread thread = {
+        .task = task, .name = mt_buf_str(&task->name), .in_task = true, .running = running};
+    MT_TRY(MT_VEC_PUSH(&threads->list, thread));
     struct mt_stack *stack = &MT_VEC_LAST(&threads->list)->stack;
     if (task->registers.known[MT_PC])
         MT_TRY(mt_unwind(device, &task->registers, task->pc_returns, task->stack, stack));
     else if (running)
         mt_buf_puts(&stack->note, "it was running, and the input has no registers; take a core "
                                   "file or a crash record");
+    else if (task->stack_is_absent)
+        mt_buf_puts(&stack->note, "its stack is absent from the crash record; raise "
+                                  "RAM_TRACE_CRASH_BYTES");
     else if (task->state != MT_TASK_ENDED)
         mt_buf_puts(&stack->note, "its saved registers are not known");
     MT_TRY(mt_buf_error(&stack->note));

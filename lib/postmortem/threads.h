@@ -6,7 +6,9 @@
 #include "postmortem/tasks.h"
 
 struct mt_thread {
-    const struct mt_rtos_task *task; /* NULL for code that runs outside any task */
+    const struct mt_rtos_task *task; /* NULL if the kernel's data show none */
+    struct mt_str name;              /* "main" outside any task, and empty if it is not known */
+    bool in_task;                    /* it has `task`, or a printout names its task */
     bool running;
     struct mt_stack stack;
     struct mt_call_frames calls;         /* after a fault, they start at its instruction */
@@ -21,6 +23,7 @@ struct mt_threads {
     struct mt_fault_status fault;
     /* An RV32 without a known mcause is in a trap, at an instruction that may well have faulted. */
     bool in_unknown_trap;
+    bool in_fault_handler; /* the running thread's innermost frames handle a processor's fault */
     struct mt_arena arena;
 };
 
@@ -31,12 +34,6 @@ void mt_threads_deinit(struct mt_threads *threads);
 static inline const struct mt_thread *mt_running_thread(const struct mt_threads *threads)
 {
     return threads->list.count && threads->list.items[0].running ? threads->list.items : NULL;
-}
-
-/* Code outside any task is "main". A task without a name has an empty one. */
-static inline struct mt_str mt_thread_name(const struct mt_thread *thread)
-{
-    return thread->task ? mt_buf_str(&thread->task->name) : MT_STR("main");
 }
 
 #endif

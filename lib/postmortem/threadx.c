@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "postmortem/kernel_frame.h"
+
 #define THREAD "TX_THREAD_STRUCT"
 
 /* The values of tx_thread_state. */
@@ -238,9 +240,7 @@ static struct mt_error *add_threads(struct mt_device *device, uint32_t first, ui
         return error;
     if (is_thread(device, current, NULL))
         return add_thread(device, current, true, tasks);
-    return mt_device_note(
-        device, "the running task's control block at 0x%08" PRIx32 " is damaged or not in the dump",
-        current);
+    return mt_rtos_note_no_current(device, current);
 }
 
 struct mt_error *mt_threadx_find(struct mt_device *device, struct mt_rtos_tasks *tasks)
@@ -256,6 +256,7 @@ struct mt_error *mt_threadx_find(struct mt_device *device, struct mt_rtos_tasks 
     if (nesting >= initializing)
         MT_TRY(mt_device_note(device, "the scheduler had not started"));
     MT_TRY(add_threads(device, (uint32_t)first, current, tasks));
+    MT_TRY(mt_rtos_settle_by_stack(device, tasks));
     enum port port = UNKNOWN_PORT;
     if (device->program->processor == MT_RV32)
         MT_TRY(find_rv32_port(device->program->image, &port));

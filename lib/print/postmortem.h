@@ -22,7 +22,8 @@ void mt_postmortem_put_csv(struct mt_buf *buf, const struct mt_postmortem *postm
 /* Returns the kernel's word for a thread's state, or "running" for the one that was. */
 static inline const char *mt_thread_state_word(const struct mt_thread *thread)
 {
-    return mt_task_state_name(thread->running ? MT_TASK_RUNNING : thread->task->state);
+    return mt_task_state_name(thread->task && !thread->running ? thread->task->state
+                                                               : MT_TASK_RUNNING);
 }
 
 #endif

@@ -58,7 +58,7 @@ static void put_thread(struct mt_json *json, const struct mt_postmortem *postmor
     const struct mt_rtos_task *holder =
         task->holder ? mt_rtos_task_at(&postmortem->threads.tasks, task->holder) : NULL;
     mt_json_open(json, NULL, '{');
-    mt_json_str_if(json, "name", mt_thread_name(thread));
+    mt_json_str_if(json, "name", thread->name);
     mt_json_text(json, "address", thread->task ? label_address(task->address).text : NULL);
     mt_json_bool(json, "running", thread->running);
     mt_json_text(json, "state", mt_thread_state_word(thread));
@@ -149,7 +149,7 @@ static void put_row(struct mt_buf *buf, const char *input, const struct mt_threa
                     size_t index)
 {
     mt_csv_text(buf, mt_str_of(input));
-    mt_csv_text(buf, mt_thread_name(thread));
+    mt_csv_text(buf, thread->name);
     mt_csv_int(buf, thread->running);
     mt_csv_text(buf, mt_str_of(mt_thread_state_word(thread)));
     if (index == thread->calls.list.count) {

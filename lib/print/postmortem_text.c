@@ -142,7 +142,7 @@ static void put_task_heading(struct mt_buf *buf, const struct mt_postmortem *pos
         task->holder ? mt_rtos_task_at(&postmortem->threads.tasks, task->holder) : NULL;
     mt_buf_puts(buf, "Task ");
     if (task->name.size)
-        put_quoted(buf, mt_thread_name(thread));
+        put_quoted(buf, thread->name);
     else
         mt_buf_printf(buf, "at 0x%08" PRIx32, task->address);
     mt_buf_printf(buf, ": %s", mt_thread_state_word(thread));
@@ -172,10 +172,15 @@ static void put_thread(struct mt_buf *buf, const struct mt_postmortem *postmorte
                        const struct mt_thread *thread)
 {
     mt_buf_char(buf, '\n');
-    if (thread->task)
+    if (thread->task) {
         put_task_heading(buf, postmortem, thread);
-    else
+    } else if (thread->in_task) {
+        mt_buf_puts(buf, "Task ");
+        put_quoted(buf, thread->name);
+        mt_buf_puts(buf, ": running\n");
+    } else {
         mt_buf_puts(buf, "Backtrace\n");
+    }
     put_calls(buf, postmortem, &thread->calls);
     if (thread->stack.note.size) {
         mt_buf_puts(buf, thread->calls.list.count ? "  Note: " : "  No frames: ");

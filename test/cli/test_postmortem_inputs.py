@@ -20,6 +20,10 @@ static uint64_t events[32];
 #ifdef WITH_TABLE
 volatile uint32_t table[6] = {0x10203040, 0x51617181, 0x92a2b2c2, 0xd3e3f304, 0x15263748, 0x59606b7c};
 #endif
+#ifdef WITH_STATIC
+static int hidden[7];
+int *volatile handle = &hidden[2];
+#endif
 volatile int depth;
 __attribute__((aligned(4))) APART void HardFault_Handler(void) { for (;;) continue; }
 APART int store(int x) { CHANGE; *(volatile int *)0x90000004 = x; return depth; }
@@ -263,6 +267,43 @@ class Printouts(unittest.TestCase):
         result = examined(saved(earlier * 2 + "boot\n" + text), halted("stm32f4").elf)
         self.assertEqual((calls(result), result["fault"]["reason"]), (CALLS, "precise bus error"))
         self.assertRegex(" ".join(result["notes"]), "3 fault printouts, and this is the last, from line 9; .* line 1,")
+
+    def test_the_first_of_an_unbroken_run_is_shown(self):
+        text, elf = arm_printouts()["from the frame"], halted("stm32f4").elf
+        other = "R0 = 0\nPC = 8000100\nCFSR = 2000000\n"
+        trailer = "E: \nE: call trace:\nE: >>> ZEPHYR FATAL ERROR 0: CPU exception on CPU 0\n"
+        result = examined(saved(other + "*** Booting Zephyr\n" + text + (trailer + other) * 2), elf)
+        self.assertEqual((calls(result), result["fault"]["reason"]), (CALLS, "precise bus error"))
+        self.assertRegex(" ".join(result["notes"]), "4 fault printouts, and the last 3 .* from line 6,")
+        result = examined(saved(text + trailer + "sensor ready\n" + other), elf)
+        self.assertEqual(result["fault"]["reason"], "division by zero")
+
+    def test_the_task_is_named_as_printed(self):
+        text, elf = arm_printouts()["from the frame"], halted("stm32f4").elf
+        for log, name in ((text + "E: Current thread: 0x20000100 (rx (fast))\x1b[0m\r\n", "rx (fast)"),
+                          (text + "hard fault on thread: worker\n", "worker"),
+                          ("Fault on thread shell\n" + text, "shell"),
+                          ("在线程(shell)中发生错误异常\n" + text, "shell"),
+                          (text + "Current thread: 0x20000100 (unknown)\n", "main"),
+                          (text + "Current thread: 0x20000100 (\x16)\n", "main"),
+                          (text + "hard fault on thread: old\nRebooting\n" + text, "main")):
+            with self.subTest(name):
+                result = examined(saved(log), elf)
+                self.assertEqual(result["threads"][0]["name"], name)
+                self.assertEqual(f"in task '{name}'" in result["fault"]["text"], name != "main")
+
+    def test_a_frame_that_no_processor_saves_is_a_guess(self):
+        device = halted("stm32f4")
+        pc = int(examined(device.core, device.elf)["threads"][0]["frames"][0]["address"], 16)
+        result = examined(saved(f"PC={pc | 1:08x} xPSR=20007e00 CFSR=00008200\n"), device.elf)
+        self.assertEqual([frame["guess"] for frame in result["threads"][0]["frames"]], [True])
+        self.assertIn("possibly in store", result["fault"]["text"])
+
+
+class Symbols(unittest.TestCase):
+    def test_a_static_that_gcc_gives_no_type(self):
+        device = halted("stm32f4", "-O0", "-DWITH_STATIC")
+        self.assertIn("<hidden+8>", examined(device.core, device.elf, "--print", "handle")["values"][0]["text"])
 
 
 class WrongProgram(unittest.TestCase):

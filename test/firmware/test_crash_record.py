@@ -111,6 +111,19 @@ class Reading(unittest.TestCase):
                     start = found.index(calls.split()[0]) if name == "hooked" else 0
                     self.assertEqual(found[start:start + len(calls.split())], calls.split())
 
+    def test_a_reported_crash_is_at_the_caller(self):
+        for arguments in BUILDS:
+            firmware = build(*arguments)
+            hooked = (("store access fault", "bad_store") if firmware.processor == "rv32" else
+                      ("crash reported by the firmware", "SVC_Handler"))
+            for name, (reason, place) in (("assertion", ("crash reported by the firmware", "assertion")),
+                                          ("hooked", hooked)):
+                with self.subTest(build=arguments, crash=name):
+                    document = postmortem(saved(saves(firmware)[name]), firmware.elf)
+                    self.assertEqual((document["fault"]["reason"], document["threads"][0]["frames"][0]["function"]),
+                                     (reason, place))
+                    self.assertIn(f" in {place} (crashes.c:", document["fault"]["text"])
+
     def test_any_one_line_may_be_lost(self):
         firmware = build("m4f")
         lines = saves(firmware)["bad_store"].splitlines(keepends=True)

@@ -42,6 +42,40 @@ class StoppedKernel(unittest.TestCase):
         self.assertFalse(any(frame["guess"] for frame in thread["frames"]))
 
 
+class SmallCrashRecord(unittest.TestCase):
+    SAVE = """#include "board.h"
+        void crash(void)
+        {
+            static RamTraceEvent_t events[8];
+            static RamTraceConfig_t config = {.buffer = events, .buffer_size = sizeof events};
+            board_init(&config);
+            ram_trace_init(&config);
+            ram_trace_crash();
+            ram_trace_export(console_sink.write, 0);
+        }"""
+
+    def examine(self, room):
+        """The record is taken on the main stack, which stands in for that of the last thread."""
+        last = "rt_current_thread->sp = __builtin_frame_address(0); void crash(void); crash()"
+        flags = ("-fno-strict-aliasing", "-DVERSION=3", f"-DDAMAGE={last}",
+                 f"-DRAM_TRACE_RAM={RAM},0x20000", f"-DRAM_TRACE_CRASH_BYTES={room}")
+        elf = build(BOARD, flags=flags, plain=[MOCKS / "rt_thread.c", saved(self.SAVE, "save.c")])
+        with Emulator(BOARD, elf) as emulator:
+            log = emulator.wait_for("ready\n")
+        return json.loads(mtrace("postmortem", log, "--elf", elf, "--print", "rt_current_thread", "--format",
+                                 "json").stdout)
+
+    def test_the_running_thread_comes_first(self):
+        result = self.examine(1536)
+        self.assertEqual((result["values"][0]["lack"], result["threads"][0]["name"]), (None, "worker"))
+
+    def test_a_stack_without_room_is_absent(self):
+        result = self.examine(2560)
+        self.assertIn("its stack is absent from the crash record; raise RAM_TRACE_CRASH_BYTES",
+                      [thread["note"] for thread in result["threads"]])
+        self.assertNotIn("damaged", " ".join(result["notes"]))
+
+
 class RtThread(StoppedKernel):
     WAITS = {"holder": ("sleeping", None, None),
              "locker": ("blocked", "mutex 'bus'", "holder"),

@@ -297,6 +297,28 @@ class ThreadX(Case):
             with self.subTest(name):
                 self.assert_backtraces(dump.save(layout))
 
+    def test_a_printout_names_no_task(self):
+        dump = self.dump()
+        log = saved(f"PC={dump.parked('ready')[1]:08x} xPSR=01000000 CFSR=00008200\n")
+        document = json.loads(mtrace("postmortem", log, "--elf", dump.elf, "--format", "json").stdout)
+        self.assertEqual([row["name"] for row in document["threads"]], [None])
+        self.assertEqual(len([note for note in document["notes"] if "ThreadX" in note]), 1)
+
+    def test_a_trap_entry_that_left_the_stack(self):
+        dump = self.dump(RV32, "addi sp, sp, -64; sw zero, 0(sp); sw ra, 52(sp)")
+        dump.save(lambda pc, kept: [1, *kept[::-1], *[0] * 17, pc, 0])
+        dump.write(dump.address("_tx_thread_system_state"), 1)
+        dump.write(dump.address("_tx_thread_current_ptr"), dump.address("blocks", "ready"))
+        rows = "".join(f"{at:08x}: " + " ".join(f"{word:08x}" for word in dump.read(at, 8)) + "\n"
+                       for at in range(dump.base, dump.base + len(dump.ram), 32))
+        handler = dump.address("finish") + 16
+        log = saved(f"pc={handler:08x} ra=00000000 sp={dump.base + len(dump.ram) - 64:08x}\n" + rows)
+        thread = json.loads(mtrace("postmortem", log, "--elf", dump.elf, "--format", "json").stdout)["threads"][0]
+        frames = thread["handler_frames"] + thread["frames"]
+        self.assertEqual((thread["name"], [(row["function"], row["found_by"]) for row in frames]),
+                         ("ready", [("finish", "registers"), ("park", "exception_frame"), ("step", "cfi"),
+                                    ("entry", "cfi")]))
+
     def test_an_unknown_port(self):
         threads, notes = self.dump(ARM, "nop").save(lambda pc, kept: [BASIC, *cm3(pc, kept)]).examine()
         self.assertEqual((threads["locker"]["frames"], threads["locker"]["state"]), ([], "blocked"))
