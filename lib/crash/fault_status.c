@@ -103,13 +103,15 @@ static bool shows(const struct mt_fault_status *status, const struct cause *caus
            (cause->number || value_of(status, MT_MTVAL));
 }
 
-/* Without CFSR, nothing says whether an address register is left over from an earlier fault. */
+/* Without CFSR, nothing says whether an address register is left over from an earlier fault. A
+ * RISC-V chip may hardwire mtval to 0, as the RP2350 does. */
 static bool holds_address(const struct mt_fault_status *status, unsigned number)
 {
     if (number == NO_ADDRESS || !status->known[number])
         return false;
-    return number == MT_MTVAL ||
-           value_of(status, MT_CFSR) & (number == MT_BFAR ? BFARVALID : MMARVALID);
+    if (number == MT_MTVAL)
+        return status->values[number];
+    return value_of(status, MT_CFSR) & (number == MT_BFAR ? BFARVALID : MMARVALID);
 }
 
 struct mt_fault_meaning mt_fault_status_explain(const struct mt_fault_status *status)
@@ -168,8 +170,9 @@ void mt_fault_register_put(struct mt_buf *text, const struct mt_fault_status *st
         if (holds_address(status, number))
             mt_buf_puts(text, "the address that faulted");
     } else if (number == MT_MTVAL) {
-        if (status->known[MT_MCAUSE] && mt_fault_status_explain(status).has_address)
-            mt_buf_puts(text, "the address that faulted");
+        if (status->known[MT_MCAUSE] && mt_fault_status_explain(status).access)
+            mt_buf_puts(text,
+                        value ? "the address that faulted" : "the address is 0, or not recorded");
     } else if (number == MT_MCAUSE && is_interrupt(value)) {
         mt_buf_printf(text, "interrupt %" PRIu32, value & MCAUSE_CODE_MASK);
     } else if (number == MT_MCAUSE && is_ecall(value)) {

@@ -132,6 +132,14 @@ static void add_register(struct mt_register_scan *scan, struct mt_register_name 
         dump->pc_may_repeat = may_repeat;
 }
 
+/* A part is printed alone or in its place, and perhaps with the bits above it. */
+static bool is_part_of(uint32_t cfsr, uint32_t part, uint32_t value)
+{
+    uint32_t unit = part & (0U - part);
+    return value == (cfsr & part) || value == (cfsr & part) / unit || value == cfsr ||
+           value == cfsr / unit;
+}
+
 static void add_status(struct mt_register_scan *scan, struct mt_register_name name, uint32_t value,
                        struct mt_str rest)
 {
@@ -141,11 +149,23 @@ static void add_status(struct mt_register_scan *scan, struct mt_register_name na
             mt_fault_status_set(&extend(scan, false)->status, MT_IPSR, value);
         return;
     }
+    if (name.part && dump->cfsr_line &&
+        !is_part_of(dump->status.values[MT_CFSR], name.part, value)) {
+        /* PX4 prints MMFAR and BFAR as "mmfsr" and "bfsr", on the line of CFSR. */
+        if (dump->cfsr_line != scan->line || name.part > UINT16_MAX)
+            return;
+        name = (struct mt_register_name){MT_NAMES_STATUS, name.part & 1 ? MT_MMFAR : MT_BFAR, 0};
+    }
     bool is_known = name.part ? dump->cfsr_parts & name.part : dump->status.known[name.number];
     if (name.number == MT_CFSR && !name.part)
         is_known &= !dump->cfsr_parts;
     dump = extend(scan, is_known);
-    if (name.part) {
+    if (name.number == MT_CFSR && !name.part)
+        dump->cfsr_line = scan->line;
+    if (name.part && dump->cfsr_line) {
+        value = dump->status.values[MT_CFSR];
+        dump->cfsr_parts |= name.part;
+    } else if (name.part) {
         /* A part is printed either alone or in its place within CFSR. */
         uint32_t unit = name.part & (0U - name.part);
         value = (value <= name.part / unit ? value * unit : value) & name.part;

@@ -26,6 +26,7 @@ struct mt_register_dump {
 
     /* The rest is private. */
     uint32_t cfsr_parts;
+    int64_t cfsr_line;  /* where all of CFSR was printed, or 0 */
     uint32_t exception; /* the latest that was named */
     bool pc_may_repeat;
 };
