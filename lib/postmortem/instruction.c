@@ -1,5 +1,6 @@
 #include "postmortem/instruction.h"
 
+#include "base/bits.h"
 #include "base/cursor.h"
 
 enum { ARM_PC = 15, NO_INDEX = MT_REGISTERS, RV_FIRST_COMPRESSED = 8 };
@@ -13,11 +14,6 @@ struct access {
     unsigned index;
     unsigned shift;
 };
-
-static uint32_t bits(uint32_t code, unsigned high, unsigned low)
-{
-    return code >> low & ((UINT32_C(2) << (high - low)) - 1);
-}
 
 static uint32_t count_bits(uint32_t value)
 {
@@ -37,25 +33,29 @@ static uint32_t with_sign(bool adds, uint32_t offset)
 static struct access narrow_thumb_access(uint32_t code)
 {
     static const uint8_t sizes[] = {4, 2, 1, 1, 4, 2, 1, 2};
-    bool loads = bits(code, 11, 11);
-    unsigned base = bits(code, 5, 3);
-    switch (bits(code, 15, 12)) {
+    bool loads = mt_bits(code, 11, 11);
+    unsigned base = mt_bits(code, 5, 3);
+    switch (mt_bits(code, 15, 12)) {
     case 0x5:
-        return (struct access){
-            bits(code, 11, 9) >= 3, sizes[bits(code, 11, 9)], base, 0, bits(code, 8, 6), 0};
+        return (struct access){mt_bits(code, 11, 9) >= 3,
+                               sizes[mt_bits(code, 11, 9)],
+                               base,
+                               0,
+                               mt_bits(code, 8, 6),
+                               0};
     case 0x6:
-        return at_offset(loads, 4, base, bits(code, 10, 6) * 4);
+        return at_offset(loads, 4, base, mt_bits(code, 10, 6) * 4);
     case 0x7:
-        return at_offset(loads, 1, base, bits(code, 10, 6));
+        return at_offset(loads, 1, base, mt_bits(code, 10, 6));
     case 0x8:
-        return at_offset(loads, 2, base, bits(code, 10, 6) * 2);
+        return at_offset(loads, 2, base, mt_bits(code, 10, 6) * 2);
     case 0x9:
-        return at_offset(loads, 4, MT_ARM_SP, bits(code, 7, 0) * 4);
+        return at_offset(loads, 4, MT_ARM_SP, mt_bits(code, 7, 0) * 4);
     case 0xB: /* push and pop */
-        return at_offset(loads, bits(code, 10, 9) == 2 ? 4 : 0, MT_ARM_SP,
-                         loads ? 0 : 0 - 4 * count_bits(bits(code, 8, 0)));
+        return at_offset(loads, mt_bits(code, 10, 9) == 2 ? 4 : 0, MT_ARM_SP,
+                         loads ? 0 : 0 - 4 * count_bits(mt_bits(code, 8, 0)));
     case 0xC:
-        return at_offset(loads, 4, bits(code, 10, 8), 0);
+        return at_offset(loads, 4, mt_bits(code, 10, 8), 0);
     default:
         return (struct access){0};
     }
@@ -64,70 +64,74 @@ static struct access narrow_thumb_access(uint32_t code)
 static struct access single_thumb_access(uint32_t first, uint32_t second)
 {
     struct access access =
-        at_offset(bits(first, 4, 4), 1U << bits(first, 6, 5), bits(first, 3, 0), 0);
-    if (bits(first, 7, 7)) {
-        access.offset = bits(second, 11, 0);
-    } else if (!bits(second, 11, 11)) {
-        access.index = bits(second, 3, 0);
-        access.shift = bits(second, 5, 4);
-    } else if (bits(second, 10, 10)) {
-        access.offset = with_sign(bits(second, 9, 9), bits(second, 7, 0));
+        at_offset(mt_bits(first, 4, 4), 1U << mt_bits(first, 6, 5), mt_bits(first, 3, 0), 0);
+    if (mt_bits(first, 7, 7)) {
+        access.offset = mt_bits(second, 11, 0);
+    } else if (!mt_bits(second, 11, 11)) {
+        access.index = mt_bits(second, 3, 0);
+        access.shift = mt_bits(second, 5, 4);
+    } else if (mt_bits(second, 10, 10)) {
+        access.offset = with_sign(mt_bits(second, 9, 9), mt_bits(second, 7, 0));
     }
     return access;
 }
 
 static struct access wide_thumb_access(uint32_t first, uint32_t second)
 {
-    bool loads = bits(first, 4, 4);
-    unsigned base = bits(first, 3, 0);
-    bool before = bits(first, 8, 8);
-    bool adds = bits(first, 7, 7);
-    if (bits(first, 15, 9) == 0x7C)
+    bool loads = mt_bits(first, 4, 4);
+    unsigned base = mt_bits(first, 3, 0);
+    bool before = mt_bits(first, 8, 8);
+    bool adds = mt_bits(first, 7, 7);
+    if (mt_bits(first, 15, 9) == 0x7C)
         return single_thumb_access(first, second);
-    if (bits(first, 15, 9) == 0x74 && !bits(first, 6, 6)) /* several registers */
+    if (mt_bits(first, 15, 9) == 0x74 && !mt_bits(first, 6, 6)) /* several registers */
         return at_offset(loads, 4, base, before ? 0 - 4 * count_bits(second) : 0);
-    bool is_pair = bits(first, 15, 9) == 0x74 && (before || bits(first, 5, 5));
-    bool is_float = bits(first, 15, 9) == 0x76 && bits(second, 11, 9) == 5 && (before || adds);
-    bool is_exclusive = bits(first, 15, 5) == 0x742;
+    bool is_pair = mt_bits(first, 15, 9) == 0x74 && (before || mt_bits(first, 5, 5));
+    bool is_float =
+        mt_bits(first, 15, 9) == 0x76 && mt_bits(second, 11, 9) == 5 && (before || adds);
+    bool is_exclusive = mt_bits(first, 15, 5) == 0x742;
     if (is_exclusive)
-        return at_offset(loads, 4, base, bits(second, 7, 0) * 4);
+        return at_offset(loads, 4, base, mt_bits(second, 7, 0) * 4);
     if (is_pair || is_float)
-        return at_offset(loads, 4, base, before ? with_sign(adds, bits(second, 7, 0) * 4) : 0);
+        return at_offset(loads, 4, base, before ? with_sign(adds, mt_bits(second, 7, 0) * 4) : 0);
     return (struct access){0};
 }
 
 static struct access compressed_riscv_access(uint32_t code)
 {
-    unsigned kind = bits(code, 15, 13);
+    unsigned kind = mt_bits(code, 15, 13);
     bool loads = kind < 4;
     if (!(kind & 2)) /* not a word or a single float */
         return (struct access){0};
-    if (bits(code, 1, 0) == 0)
-        return at_offset(loads, 4, RV_FIRST_COMPRESSED + bits(code, 9, 7),
-                         bits(code, 12, 10) << 3 | bits(code, 6, 6) << 2 | bits(code, 5, 5) << 6);
-    if (bits(code, 1, 0) != 2)
+    if (mt_bits(code, 1, 0) == 0)
+        return at_offset(loads, 4, RV_FIRST_COMPRESSED + mt_bits(code, 9, 7),
+                         mt_bits(code, 12, 10) << 3 | mt_bits(code, 6, 6) << 2 |
+                             mt_bits(code, 5, 5) << 6);
+    if (mt_bits(code, 1, 0) != 2)
         return (struct access){0};
     return at_offset(loads, 4, MT_RV_SP,
-                     loads ? bits(code, 12, 12) << 5 | bits(code, 6, 4) << 2 | bits(code, 3, 2) << 6
-                           : bits(code, 12, 9) << 2 | bits(code, 8, 7) << 6);
+                     loads ? mt_bits(code, 12, 12) << 5 | mt_bits(code, 6, 4) << 2 |
+                                 mt_bits(code, 3, 2) << 6
+                           : mt_bits(code, 12, 9) << 2 | mt_bits(code, 8, 7) << 6);
 }
 
 static struct access riscv_access(uint32_t code)
 {
-    if (bits(code, 1, 0) != 3)
+    if (mt_bits(code, 1, 0) != 3)
         return compressed_riscv_access(code);
-    uint32_t size = 1U << bits(code, 13, 12);
-    unsigned base = bits(code, 19, 15);
-    uint32_t sign = bits(code, 31, 31) << 12;
-    switch (bits(code, 6, 0)) {
+    uint32_t size = 1U << mt_bits(code, 13, 12);
+    unsigned base = mt_bits(code, 19, 15);
+    uint32_t sign = mt_bits(code, 31, 31) << 12;
+    switch (mt_bits(code, 6, 0)) {
     case 0x03:
     case 0x07:
-        return at_offset(true, size, base, bits(code, 31, 20) - sign);
+        return at_offset(true, size, base, mt_bits(code, 31, 20) - sign);
     case 0x23:
     case 0x27:
-        return at_offset(false, size, base, (bits(code, 31, 25) << 5 | bits(code, 11, 7)) - sign);
+        return at_offset(false, size, base,
+                         (mt_bits(code, 31, 25) << 5 | mt_bits(code, 11, 7)) - sign);
     case 0x2F: /* atomic; only lr.w does not write */
-        return at_offset(bits(code, 31, 27) == 2, size, base, 0);
+        return at_offset(mt_bits(code, 31, 27) == 2, size, base, 0);
     default:
         return (struct access){0};
     }
@@ -154,11 +158,11 @@ static struct mt_operation operation_of(enum mt_processor processor, struct acce
 static struct mt_operation decode_thumb(uint32_t first, uint32_t second,
                                         const struct mt_registers *registers)
 {
-    bool is_wide = bits(first, 15, 11) >= 0x1D;
+    bool is_wide = mt_bits(first, 15, 11) >= 0x1D;
     struct mt_operation operation = operation_of(
         MT_CORTEX_M, is_wide ? wide_thumb_access(first, second) : narrow_thumb_access(first),
         registers);
-    unsigned divisor = bits(second, 3, 0);
+    unsigned divisor = mt_bits(second, 3, 0);
     operation.divides_by_zero = (first & 0xFFD0) == 0xFB90 && (second & 0xF0F0) == 0xF0F0 &&
                                 registers->known[divisor] && !registers->values[divisor];
     /* udf, bkpt and udf.w */
@@ -170,7 +174,7 @@ static struct mt_operation decode_thumb(uint32_t first, uint32_t second,
 struct mt_operation mt_operation_decode(enum mt_processor processor, uint32_t code,
                                         const struct mt_registers *registers)
 {
-    uint32_t half = bits(code, 15, 0);
+    uint32_t half = mt_bits(code, 15, 0);
     if (processor == MT_CORTEX_M)
         return decode_thumb(half, code >> 16, registers);
     struct mt_operation operation = operation_of(processor, riscv_access(code), registers);
