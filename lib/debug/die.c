@@ -216,6 +216,14 @@ static struct mt_die_number *number_for(struct mt_die *die, Dwarf_Half name)
         return &die->upper_bound;
     case DW_AT_count:
         return &die->count;
+    case DW_AT_decl_line:
+        return &die->decl_line;
+    case DW_AT_decl_column:
+        return &die->decl_column;
+    case DW_AT_call_line:
+        return &die->call_line;
+    case DW_AT_call_column:
+        return &die->call_column;
     default:
         return NULL;
     }
@@ -300,6 +308,8 @@ void mt_die_read_inherited(struct mt_dies *dies, uint64_t key, struct mt_die *di
         die->type = die->type ? die->type : origin.type;
         die->constant = die->constant.form ? die->constant : origin.constant;
         die->linkage_name = die->linkage_name ? die->linkage_name : origin.linkage_name;
+        die->decl_line = die->decl_line.form ? die->decl_line : origin.decl_line;
+        die->decl_column = die->decl_column.form ? die->decl_column : origin.decl_column;
         die->is_external |= origin.is_external;
     }
 }

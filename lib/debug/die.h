@@ -51,6 +51,8 @@ struct mt_die {
     struct mt_die_number lower_bound;
     struct mt_die_number upper_bound;
     struct mt_die_number count;
+    struct mt_die_number decl_line, decl_column;
+    struct mt_die_number call_line, call_column;
 };
 
 struct mt_die_keys {
@@ -66,8 +68,8 @@ void mt_dies_add_fault(struct mt_dies *dies);
 
 void mt_die_read(struct mt_dies *dies, uint64_t key, struct mt_die *die);
 
-/* The same, with the name, type, constant and linkage that it inherits from its abstract origin or
- * its declaration. `abstract_origin` is then the last in the chain of origins. */
+/* The same, with the name, type, constant, line and linkage that it inherits from its abstract
+ * origin or its declaration. `abstract_origin` is then the last in the chain of origins. */
 void mt_die_read_inherited(struct mt_dies *dies, uint64_t key, struct mt_die *die);
 
 /* Appends the keys of its children. */

@@ -74,6 +74,7 @@ struct mt_variable {
 struct mt_scope {
     const struct mt_variable *parameters; /* in the order of the source */
     size_t count;
+    bool is_called_at_name; /* it was inlined for a call at the line and column of its own name */
 };
 
 struct mt_scopes {

@@ -55,6 +55,9 @@ static struct mt_error *read_all(struct mt_types *types, uint64_t key, uint64_t 
     size_t faults = mt_dies_faults(dies);
     struct mt_die function;
     mt_die_read_inherited(dies, key, &function);
+    scope->is_called_at_name = function.call_column.value &&
+                               function.call_column.value == function.decl_column.value &&
+                               function.call_line.value == function.decl_line.value;
     if (function.abstract_origin)
         MT_TRY(list_parameters(dies, function.abstract_origin, false, source));
     /* The origin of a cloned function may have code of its own, to which its locations belong. */
@@ -70,7 +73,8 @@ static struct mt_error *read_all(struct mt_types *types, uint64_t key, uint64_t 
         return mt_error_no_memory();
     for (size_t i = 0; i < source->all.count; i++)
         MT_TRY(mt_variable_read(types, &source->all.items[i], address, &variables[i]));
-    *scope = (struct mt_scope){variables, source->all.count};
+    scope->parameters = variables;
+    scope->count = source->all.count;
     return NULL;
 }
 

@@ -27,6 +27,18 @@ static struct mt_error *add_arguments(struct mt_call_frame *call, const struct m
     return NULL;
 }
 
+/* GCC splits off a part of a function, and may inline it back. The call that it makes up for that
+ * is at the function's name, where no real one can be, unless a macro has put everything there. */
+static bool is_part_of_next(const struct mt_locations *found, const struct mt_scopes *scopes,
+                            size_t i)
+{
+    if (scopes->count != found->list.count || i + 1 == found->list.count)
+        return false;
+    const struct mt_location *inner = &found->list.items[i], *outer = inner + 1;
+    return scopes->items[i].is_called_at_name && mt_str_equal(inner->function, outer->function) &&
+           (inner->line != outer->line || inner->column != outer->column);
+}
+
 static struct mt_error *add_calls(struct mt_call_frames *calls, const struct mt_device *device,
                                   const struct mt_stack_frame *frame, struct mt_arena *arena,
                                   struct mt_locations *found)
@@ -38,20 +50,48 @@ static struct mt_error *add_calls(struct mt_call_frames *calls, const struct mt_
         return MT_VEC_PUSH(&calls->list, (struct mt_call_frame){.location = {.function = MT_STR(""),
                                                                              .file = MT_STR("")},
                                                                 .frame = frame});
-    /* The arguments of a guessed frame would be guesses too. */
     struct mt_scopes scopes = {0};
     /* GCC says where a value is during a call at the last byte of the call instruction. */
     uint32_t pc = frame->registers.values[MT_PC];
-    if (!frame->is_guess)
+    /* The arguments of a guessed frame would be guesses too. */
+    bool has_arguments = !frame->is_guess && frame->found_by != MT_BY_TAIL_CALL;
+    if (has_arguments || found->list.count > 1)
         MT_TRY(mt_debug_scopes(program->debug, frame->lookup == pc ? pc : pc - 1, &scopes));
     for (size_t i = 0; i < found->list.count; i++) {
-        struct mt_call_frame call = {
-            .location = found->list.items[i], .frame = frame, .inlined = i + 1 < found->list.count};
+        struct mt_call_frame call = {.location = found->list.items[i], .frame = frame};
+        while (is_part_of_next(found, &scopes, i))
+            i++;
+        call.inlined = i + 1 < found->list.count;
         MT_TRY(keep(arena, &call.location.function));
         MT_TRY(keep(arena, &call.location.file));
-        if (scopes.count == found->list.count)
+        if (has_arguments && scopes.count == found->list.count)
             MT_TRY(add_arguments(&call, device, &scopes, &scopes.items[i], arena));
         MT_TRY(MT_VEC_PUSH(&calls->list, call));
+    }
+    return NULL;
+}
+
+static struct mt_error *add_tail_call(struct mt_call_frames *calls, const struct mt_device *device,
+                                      const struct mt_stack_frame *caller, struct mt_arena *arena,
+                                      struct mt_locations *found)
+{
+    struct mt_stack_frame *frame = mt_arena_alloc(arena, sizeof *frame);
+    if (!frame)
+        return mt_error_no_memory();
+    *frame = (struct mt_stack_frame){.lookup = caller->tail_call.address,
+                                     .found_by = MT_BY_TAIL_CALL,
+                                     .is_guess = caller->is_guess,
+                                     .exception = -1,
+                                     .in_handler = caller->in_handler};
+    mt_register_set(&frame->registers, MT_PC, frame->lookup);
+    size_t first = calls->list.count;
+    MT_TRY(add_calls(calls, device, frame, arena, found));
+    found->list.count = 0;
+    if (!caller->tail_call.at_jump) {
+        struct mt_str function = MT_VEC_LAST(&calls->list)->location.function;
+        calls->list.items[first] = (struct mt_call_frame){
+            .location = {.function = function, .file = MT_STR("")}, .frame = frame};
+        calls->list.count = first + 1;
     }
     return NULL;
 }
@@ -60,7 +100,10 @@ struct mt_error *mt_call_frames_add(struct mt_call_frames *calls, const struct m
                                     const struct mt_stack_frame *frame, struct mt_arena *arena)
 {
     struct mt_locations found = {0};
-    struct mt_error *error = add_calls(calls, device, frame, arena, &found);
+    struct mt_error *error =
+        frame->tail_call.is_known ? add_tail_call(calls, device, frame, arena, &found) : NULL;
+    if (!error)
+        error = add_calls(calls, device, frame, arena, &found);
     MT_VEC_FREE(&found.list);
     return error;
 }

@@ -181,12 +181,48 @@ static struct mt_error *try_paths(const struct mt_device *device, struct mt_fram
     return NULL;
 }
 
+/* With -msave-restore, a function ends with a jump into a routine that pops its frame. The way
+ * there is not known, but the way from there to the return is straight. */
+static bool finish_epilogue(const struct mt_device *device, const struct mt_frame_site *site,
+                            const struct mt_registers *registers, struct mt_frame_entry *entry)
+{
+    enum { LONGEST = 64 };
+    if (site->returns || !mt_str_starts(site->name, "__riscv_restore_"))
+        return false;
+    struct mt_frame_entry found = {.registers = *registers, .is_exact = true};
+    uint32_t *values = found.registers.values;
+    bool *known = found.registers.known;
+    struct mt_instruction next;
+    for (uint32_t pc = site->pc; pc - site->pc < LONGEST; pc += next.size) {
+        if (!mt_instruction_at(device->program, pc, &next))
+            return false;
+        if (next.flow == MT_FLOW_RETURN || (next.flow == MT_FLOW_JUMP && next.base == MT_RV_RA)) {
+            *entry = found;
+            return true;
+        }
+        const struct mt_effect *effect = next.effects;
+        if (next.flow != MT_FLOW_NEXT || next.count != 1 || effect->base != MT_RV_SP ||
+            effect->other != MT_OPERAND_ZERO || effect->reg >= INTEGER_REGISTERS ||
+            !known[MT_RV_SP])
+            return false;
+        uint32_t address = values[MT_RV_SP] + effect->number;
+        if (effect->kind == MT_EFFECT_LOAD)
+            known[effect->reg] = mt_device_word(device, address, &values[effect->reg]);
+        else if (effect->kind == MT_EFFECT_ADD)
+            mt_register_set(&found.registers, effect->reg, address);
+        found.link_is_saved |= effect->reg == MT_RV_RA;
+    }
+    return false;
+}
+
 struct mt_error *mt_frame_entry_find(const struct mt_device *device, struct mt_frame_sites *sites,
                                      const struct mt_frame_site *site,
                                      const struct mt_registers *registers,
                                      struct mt_frame_entry *entry)
 {
     *entry = (struct mt_frame_entry){0};
+    if (finish_epilogue(device, site, registers, entry))
+        return rate(sites, site, MT_RV_RA, entry);
     bool is_doubted = contradicts_rules(site, mt_stack_pointer(device->program->processor));
     if (site->has_rules && follow_rules(device, site, registers, entry)) {
         MT_TRY(rate(sites, site, site->rules.return_register, entry));

@@ -8,6 +8,7 @@ const char *mt_found_by_name(enum mt_found_by found_by)
         [MT_BY_EXCEPTION_FRAME] = "exception_frame",
         [MT_BY_LINK_REGISTER] = "link_register",
         [MT_BY_SCAN] = "scan",
+        [MT_BY_TAIL_CALL] = "tail_call",
     };
     return names[found_by];
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "postmortem/tail_call.h"
 #include "postmortem/unwind_walk.h"
 
 enum {
@@ -55,6 +56,13 @@ static struct mt_error *is_task_function(struct mt_walk *walk, const struct mt_f
     return NULL;
 }
 
+/* A Cortex-M's LR has this value after a reset, and in a new thread of ThreadX. */
+static bool has_initial_link(const struct mt_walk *walk, const struct mt_frame_entry *entry)
+{
+    return walk->device->program->processor == MT_CORTEX_M && entry->link &&
+           entry->return_address == UINT32_MAX;
+}
+
 static struct mt_error *is_first_function(struct mt_walk *walk, const struct mt_frame_entry *entry,
                                           bool *is_first)
 {
@@ -62,7 +70,9 @@ static struct mt_error *is_first_function(struct mt_walk *walk, const struct mt_
     uint32_t reset = (uint32_t)mt_image_entry_point(walk->device->program->image);
     /* A reset may leave any old return address in the link register. */
     MT_TRY(mt_code_leads_to(walk->sites, reset, walk->site, &link));
-    *is_first = link == MT_LINK_CERTAIN || entry->has_no_caller;
+    *is_first = link == MT_LINK_CERTAIN || entry->has_no_caller ||
+                (has_initial_link(walk, entry) && entry->registers.known[MT_ARM_SP] &&
+                 mt_cortex_m_is_initial_sp(walk->device, entry->registers.values[MT_ARM_SP]));
     return *is_first || !entry->link ? NULL : is_task_function(walk, entry, is_first);
 }
 
@@ -87,6 +97,9 @@ static struct mt_error *add_caller(struct mt_walk *walk, const struct mt_frame_e
         mt_walk_caller(walk, &entry->registers, entry->return_address, found_by);
     frame.is_guess |= is_guess;
     walk->arguments = entry->registers;
+    if (walk->try && entry->link >= MT_LINK_POSSIBLE)
+        MT_TRY(mt_tail_call_find(walk->device->program, entry->return_address, walk->site,
+                                 &frame.tail_call));
     return mt_walk_add(walk, &frame);
 }
 
@@ -160,6 +173,10 @@ static struct mt_error *step_to_caller(struct mt_walk *walk, const struct mt_fra
         mt_walk_note(walk, MT_WALK_OPEN, "the input lacks the stack above 0x%" PRIx32, sp);
     else if (entry->link == MT_LINK_ELSEWHERE && entry->by_rules && walk->try)
         return add_caller(walk, entry, MT_BY_CFI, true);
+    else if (has_initial_link(walk, entry))
+        mt_walk_note(walk, MT_WALK_OPEN,
+                     "the return address of the last frame is 0xffffffff, which marks the first "
+                     "function after a reset or in a thread");
     else
         mt_walk_note(walk, MT_WALK_BROKEN,
                      "the return address of the last frame is 0x%" PRIx32
@@ -212,7 +229,8 @@ static struct mt_error *try_frame(struct mt_walk *walk, const struct mt_stack_fr
     struct mt_error *error = mt_walk_add(&other, frame);
     while (!error && !other.end && stack.frames.count < TRIAL_FRAMES)
         error = step(&other);
-    *trial = (struct mt_trial){other.end ? other.end : MT_WALK_WHOLE, other.handlers > handlers};
+    *trial = (struct mt_trial){other.end ? other.end : MT_WALK_WHOLE, other.handlers > handlers,
+                               stack.frames.count};
     walk->tried_frames += stack.frames.count;
     mt_stack_deinit(&stack);
     return error;

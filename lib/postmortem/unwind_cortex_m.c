@@ -54,6 +54,14 @@ static bool find_vector_table(const struct mt_device *device, struct mt_loaded_s
     return false;
 }
 
+bool mt_cortex_m_is_initial_sp(const struct mt_device *device, uint32_t sp)
+{
+    struct mt_loaded_section table;
+    uint32_t initial;
+    return find_vector_table(device, &table) && mt_device_word(device, table.address, &initial) &&
+           initial == sp;
+}
+
 /* Finds the vector that leads to the last frame's function. If it is the only one, that tells the
  * exception. *found stays 0 if there is none. */
 static struct mt_error *find_vector(struct mt_walk *walk, int64_t *exception, uint32_t *found)
@@ -284,6 +292,16 @@ static struct mt_error *skip_frame(struct mt_walk *walk, const struct handler *h
     return mt_walk_scan(walk, address + size, NULL);
 }
 
+/* A return to an even address leaves a frame without the Thumb bit, and with anything in LR. */
+static bool explains_state(const struct mt_walk *walk, struct mt_registers stacked)
+{
+    enum { INVSTATE = 1 << 17 };
+    const struct mt_fault_status *fault = &walk->device->fault;
+    stacked.values[MT_XPSR] |= THUMB_STATE;
+    return !walk->handlers && fault->known[MT_CFSR] && fault->values[MT_CFSR] & INVSTATE &&
+           mt_exception_frame_is_possible(walk->device, &stacked);
+}
+
 static struct mt_error *leave(struct mt_walk *walk, const struct handler *handler)
 {
     const struct mt_fault_status *fault = &walk->device->fault;
@@ -313,7 +331,8 @@ static struct mt_error *leave(struct mt_walk *walk, const struct handler *handle
     struct mt_stack_frame frame;
     if (failed || !read_frame(walk, handler, address, exc_return, &frame))
         return skip_frame(walk, handler, address, failed);
-    if (mt_exception_frame_is_possible(walk->device, &frame.registers))
+    if (mt_exception_frame_is_possible(walk->device, &frame.registers) ||
+        explains_state(walk, frame.registers))
         return enter(walk, &frame);
     /* Without CFSR, only this shows that a frame across the start of RAM was never stacked. */
     if (!mt_device_is_ram(walk->device, address))

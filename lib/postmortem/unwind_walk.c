@@ -7,6 +7,7 @@ enum {
     POINTER_REACH = 1024, /* for a call that does not name its callee */
     MOST_TRIED_FRAMES = 100000,
     MOST_HANDLERS = 256,
+    LONG_CHAIN = 4, /* frames that fit each other, even if the stack is damaged above them */
 };
 
 void mt_walk_note(struct mt_walk *walk, enum mt_walk_end end, const char *format, ...)
@@ -110,7 +111,8 @@ struct mt_error *mt_walk_scan(struct mt_walk *walk, uint32_t sp, const struct mt
         MT_TRY(walk->try(walk, &frame, &trial));
         if (trial.end != MT_WALK_BROKEN)
             return mt_walk_add(walk, &frame);
-        if (link == MT_LINK_CERTAIN && !second_best.is_guess)
+        if ((link == MT_LINK_CERTAIN || (!callee && trial.frames >= LONG_CHAIN)) &&
+            !second_best.is_guess)
             second_best = frame;
     }
     if (second_best.is_guess)

@@ -18,6 +18,7 @@ enum mt_walk_end {
 struct mt_trial {
     enum mt_walk_end end;
     bool left_handler;
+    size_t frames;
 };
 
 struct mt_walk {
@@ -72,5 +73,8 @@ struct mt_error *mt_walk_cortex_m_handler(struct mt_walk *walk, const struct mt_
                                           bool *is_handler);
 struct mt_error *mt_walk_rv32_handler(struct mt_walk *walk, const struct mt_frame_entry *entry,
                                       bool *is_handler);
+
+/* Whether the vector table gives this stack pointer to a reset. */
+bool mt_cortex_m_is_initial_sp(const struct mt_device *device, uint32_t sp);
 
 #endif

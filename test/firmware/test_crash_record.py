@@ -124,6 +124,13 @@ class Reading(unittest.TestCase):
                                      (reason, place))
                     self.assertIn(f" in {place} (crashes.c:", document["fault"]["text"])
 
+    def test_an_overflow_into_a_guard_gives_guesses(self):
+        firmware = build("m4f")
+        thread = postmortem(saved(saves(firmware)["guarded_task"]), firmware.elf)["threads"][0]
+        calls = [(frame["function"], frame["guess"]) for frame in thread["frames"]]
+        self.assertEqual(list(dict.fromkeys(calls)), [("recurse", True), ("inner", True), ("outer", True)])
+        self.assertNotIn("overwritten", thread["note"])
+
     def test_any_one_line_may_be_lost(self):
         firmware = build("m4f")
         lines = saves(firmware)["bad_store"].splitlines(keepends=True)

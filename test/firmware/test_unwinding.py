@@ -154,7 +154,9 @@ class Stacks(Case):
                 self.assert_whole(thread, ["copy_word", *callers(processor)])
                 self.assertEqual(arguments(thread, "driver"), {"channel": 41})
                 # Only for the Cortex-M0 does GCC make no tail calls.
-                self.assert_whole(running(elf, null), [None, *["relay"] * (processor == "m0"), *callers(processor)])
+                thread = running(elf, null)
+                self.assert_whole(thread, [None, "relay", *callers(processor)])
+                self.assertEqual(thread["frames"][1]["found_by"] == "tail_call", processor != "m0")
                 thread = running(elf, wild)
                 self.assert_whole(thread, [None, *callers(processor)])
                 self.assertEqual(thread["frames"][1]["found_by"], "link_register")
