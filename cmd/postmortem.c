@@ -54,6 +54,13 @@ static const struct mt_option options[] = {
     {0},
 };
 
+/* The first note of one kind, and how many inputs have such a note. */
+struct note_kind {
+    struct mt_buf text;
+    int64_t inputs;
+    int64_t last_input;
+};
+
 struct work {
     struct mt_context *context;
     const struct args *args;
@@ -62,6 +69,8 @@ struct work {
     struct mt_crash_groups groups;
     struct mt_output *output;
     int64_t examined;
+    struct mt_intern note_keys;
+    MT_VEC(struct note_kind) note_kinds; /* by the number of the key */
 };
 
 /* One input. It is read once for the device and once for its ring, so a pipe is kept in a file. */
@@ -169,9 +178,53 @@ static struct mt_error *read_ring(struct work *work, struct dump *dump)
     return error;
 }
 
+/* Notes are of one kind if they differ only in numbers and in names within quotes. */
+static void put_note_key(struct mt_buf *key, struct mt_str note)
+{
+    while (note.size) {
+        struct mt_str word = mt_str_split(&note, ' ');
+        if (word.size && !mt_is_digit(word.data[0]) && word.data[0] != '\'')
+            mt_buf_add(key, word);
+    }
+}
+
+static struct mt_error *count_note(struct work *work, const char *name, struct mt_str note)
+{
+    struct mt_buf key = {0};
+    put_note_key(&key, note);
+    uint32_t number = 0;
+    struct mt_error *error = mt_buf_error(&key);
+    if (!error)
+        error = mt_intern_add(&work->note_keys, mt_buf_str(&key), &number);
+    mt_buf_deinit(&key);
+    MT_TRY(error);
+    MT_TRY(MT_VEC_COVER(&work->note_kinds, number));
+    struct note_kind *kind = &work->note_kinds.items[number];
+    if (!kind->inputs)
+        mt_buf_printf(&kind->text, "%s: %s", name, note.data);
+    kind->inputs += !kind->inputs || kind->last_input != work->examined;
+    kind->last_input = work->examined;
+    return mt_buf_error(&kind->text);
+}
+
+static void warn_of_note_kinds(struct work *work)
+{
+    for (size_t i = 0; i < work->note_kinds.count; i++) {
+        struct note_kind *kind = &work->note_kinds.items[i];
+        if (kind->inputs > 1)
+            mt_warn(work->context, "%s (%s inputs have such a note)", mt_buf_c_str(&kind->text),
+                    mt_label_count(kind->inputs).text);
+        else if (kind->inputs)
+            mt_warn(work->context, "%s", mt_buf_c_str(&kind->text));
+    }
+}
+
 static struct mt_error *add_to_group(struct work *work, const struct dump *dump)
 {
     const struct mt_postmortem *postmortem = &dump->postmortem;
+    const struct mt_intern *notes = &postmortem->device.notes;
+    for (uint32_t number = 1; number < mt_intern_limit(notes); number++)
+        MT_TRY(count_note(work, dump->name, mt_intern_text(notes, number)));
     struct mt_crash_facts facts = {0};
     if (postmortem->diagnosis.fault.reason)
         mt_facts_set_message(&facts, mt_str_of(postmortem->diagnosis.fault.reason));
@@ -221,8 +274,6 @@ static struct mt_error *take_input(struct work *work, const char *path, int64_t 
     struct dump dump = {.name = mt_input_name_of(path)};
     struct mt_error *error = examine(work, path, &dump);
     if (!error) {
-        if (work->args->group)
-            warn_of_notes(work, &dump.postmortem.device);
         error = work->args->group ? add_to_group(work, &dump) : print(work, &dump);
         work->examined++;
     } else if (error->kind == MT_ERROR_FAILED && work->inputs.list.count > 1) {
@@ -282,6 +333,7 @@ static struct mt_error *examine_all(struct cli *cli, struct work *work)
     if (!work->examined && !failures)
         return mt_error_new("%s: there is no dump in it; name the files", work->inputs.directory);
     if (args->group) {
+        warn_of_note_kinds(work);
         mt_groups_sort(&work->groups);
         mt_groups_print(&work->groups, args->format, &work->output->buf);
     }
@@ -305,6 +357,10 @@ static struct mt_error *run(struct cli *cli, void *state)
     struct mt_error *error = examine_all(cli, &work);
     mt_output_close(work.output);
     mt_groups_deinit(&work.groups);
+    for (size_t i = 0; i < work.note_kinds.count; i++)
+        mt_buf_deinit(&work.note_kinds.items[i].text);
+    MT_VEC_FREE(&work.note_kinds);
+    mt_intern_deinit(&work.note_keys);
     mt_crash_inputs_deinit(&work.inputs);
     for (size_t i = 0; i < work.programs.count; i++)
         mt_program_close(&work.programs.items[i]);

@@ -282,3 +282,13 @@ struct mt_error *mt_core_file_note_absent(struct mt_device *device)
                : mt_device_note(device, "the core file lacks mepc, mcause and mtval; "
                                         "GDB's gcore saves them after 'set osabi none'");
 }
+
+bool mt_core_file_is_unfinished(struct mt_str file)
+{
+    static const char zeros[sizeof(Elf32_Ehdr)];
+    struct mt_cursor first = mt_cursor_at(file, sizeof zeros);
+    struct mt_cursor second = mt_cursor_at(file, sizeof zeros + sizeof(Elf32_Phdr));
+    return mt_cursor_u32(&first) == PT_NOTE && mt_cursor_u32(&first) > sizeof zeros &&
+           mt_cursor_u32(&second) == PT_LOAD && mt_cursor_u32(&second) > sizeof zeros &&
+           !memcmp(file.data, zeros, sizeof zeros);
+}

@@ -12,4 +12,7 @@ struct mt_error *mt_core_file_read_registers(struct mt_device *device, struct mt
 /* Notes the registers that the tool left out. */
 struct mt_error *mt_core_file_note_absent(struct mt_device *device);
 
+/* Whether this is what a GDB leaves that is stopped during gcore: program headers after zeros. */
+bool mt_core_file_is_unfinished(struct mt_str file);
+
 #endif

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
+#include "base/cursor.h"
 #include "base/number.h"
 #include "crash/return_address.h"
+#include "postmortem/ram_base.h"
 #include "ring/dump.h"
 #include "ring/ring.h"
 
@@ -263,12 +265,43 @@ static bool runs_elsewhere(const struct mt_device *device, unsigned link)
            !mt_image_is_code(device->program->image, returns_to);
 }
 
+/* Without registers, all of RAM is searched for addresses of code. An earlier firmware may have
+ * left some there, so the initial values of variables can speak for the ELF file. */
+static struct mt_error *check_ram(struct mt_device *device, bool ignore)
+{
+    enum { ENOUGH_STRAY = 4 };
+    const struct mt_program *program = device->program;
+    struct addresses found = {0};
+    struct mt_agreement values = {0};
+    for (size_t i = 0; i < device->memory.regions.count; i++) {
+        const struct mt_memory_region *region = &device->memory.regions.items[i];
+        struct mt_agreement part;
+        MT_TRY(mt_ram_compare(program->image, region->bytes, region->address, &part));
+        values.equal += part.equal;
+        values.different += part.different;
+        struct mt_cursor words = mt_cursor_at(region->bytes, -region->address & 3);
+        while (words.rest.size >= 4 && found.count < STACK_WORDS) {
+            uint32_t word = mt_cursor_u32(&words);
+            if (!may_be_size(word) && mt_image_is_code(program->image, word))
+                MT_TRY(judge(program, word, false, &found));
+        }
+    }
+    struct mt_buf why = {0};
+    if (values.equal <= values.different && found.stray >= ENOUGH_STRAY &&
+        found.stray > 2 * found.fitting)
+        mt_buf_printf(&why, "%d of %d addresses of code in the dump follow no call in it",
+                      found.stray, found.stray + found.fitting);
+    return refuse(device, "does not seem to be", &why, ignore);
+}
+
 struct mt_error *mt_elf_check_addresses(struct mt_device *device, bool ignore)
 {
     const struct mt_program *program = device->program;
     const struct mt_registers *registers = &device->registers;
-    if (device->elf_proven || !registers->known[MT_PC])
+    if (device->elf_proven)
         return NULL;
+    if (!registers->known[MT_PC])
+        return check_ram(device, ignore);
     unsigned link = program->processor == MT_CORTEX_M ? MT_ARM_LR : MT_RV_RA;
     unsigned sp = mt_stack_pointer(program->processor);
     struct addresses found = {0};

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "crash/words.h"
 #include "postmortem/core_file.h"
 #include "postmortem/crash_record.h"
 #include "postmortem/elf_check.h"
@@ -60,6 +61,9 @@ static struct mt_error *examine_dump(struct mt_device *device, bool ignore_build
                             device->name);
     if (device->memory.cut_off)
         MT_TRY(mt_device_note(device, "the core file is cut off, so some of its memory is absent"));
+    if (device->memory.has_false_stack)
+        MT_TRY(mt_device_note(device, "GDB could not find the stack, and saved memory from address "
+                                      "0 instead; that part of the core file is left out"));
     MT_TRY(mt_elf_check_memory(device, ignore_build_id));
     if (device->program->processor == MT_CORTEX_M)
         read_control_block(device);
@@ -107,6 +111,36 @@ static bool is_text(struct mt_str bytes)
     return controls * 50 <= bytes.size && plain * 2 > bytes.size;
 }
 
+/* A profiler or a watchdog may log a PC and a return address too, after a label of its own. */
+static bool is_other_message(const struct mt_register_dump *dump, struct mt_str text)
+{
+    static const char *const signs[] = {
+        "ault", "AULT", "xception", "EXCEPTION", "anic", "PANIC", "rash", "RASH", "ssert", "SSERT",
+        "bort", "BORT", "atal",     "ATAL",      "rror", "RROR",  "trap", "Trap", "TRAP"};
+    size_t known = dump->words.count + dump->stack.count;
+    for (size_t i = 0; i < MT_REGISTERS; i++)
+        known += dump->registers.known[i];
+    for (size_t i = 0; i < MT_FAULT_REGISTERS; i++)
+        known += dump->status.known[i];
+    if (!dump->first_line || known > 2)
+        return false;
+    for (size_t i = 0; i < MT_COUNT(signs); i++)
+        if (mt_str_has(text, signs[i]))
+            return false;
+    for (int64_t number = 1; number < dump->first_line && text.size; number++)
+        mt_take_line(&text);
+    struct mt_str line = mt_take_line(&text).text;
+    mt_take_gap(&line);
+    for (struct mt_str word; (word = mt_take_word(&line, NULL)).size; mt_take_gap(&line)) {
+        if (mt_register_named(MT_CORTEX_M, MT_STR(""), word).kind ||
+            mt_register_named(MT_RV32, MT_STR(""), word).kind)
+            break;
+        if (!mt_is_digit(word.data[0]) && mt_str_starts(line, ": "))
+            return true;
+    }
+    return false;
+}
+
 /* Reads a serial log or a binary save to its end. */
 static struct mt_error *load_log(struct mt_device *device, struct mt_input *input,
                                  struct mt_str text, bool ignore_build_id, bool *found)
@@ -114,10 +148,15 @@ static struct mt_error *load_log(struct mt_device *device, struct mt_input *inpu
     /* Reading the record consumes the text. */
     struct mt_printouts printouts = {0};
     struct mt_error *error = mt_printout_scan(device, text, &printouts);
+    bool is_other = !error && is_other_message(&printouts.scan.last, text);
     if (!error)
         error = mt_crash_record_read(device, input, ignore_build_id, found);
     if (!error && *found)
         error = mt_printout_note_unused(device, &printouts);
+    else if (!error && is_other)
+        error = mt_error_new("%s:%" PRId64 ": this line has a PC, but nothing in the log shows a "
+                             "fault; if it is one, add a line such as 'fault' to the log",
+                             device->name, printouts.scan.last.first_line);
     else if (!error)
         error = mt_printout_use(device, &printouts, ignore_build_id, found);
     mt_register_scan_deinit(&printouts.scan);
@@ -198,8 +237,8 @@ static struct mt_error *start_input(struct mt_input *input, const struct mt_load
     return mt_input_check_encoding(input);
 }
 
-struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input,
-                                const struct mt_load_options *options)
+static struct mt_error *load_input(struct mt_device *device, struct mt_input *input,
+                                   const struct mt_load_options *options)
 {
     MT_TRY(start_input(input, options));
     struct mt_str file;
@@ -217,6 +256,10 @@ struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input
         MT_TRY(mt_device_note(device, "%s, so the end of the input is absent", damage));
     if (mt_memory_is_core(file) || mt_memory_is_hex(mt_str_head(file, HEAD_BYTES)))
         return load_addressed(device, file, options);
+    if (!options->has_base && mt_core_file_is_unfinished(file))
+        return mt_error_new("%s: this core file is cut off: it lacks the header that GDB writes "
+                            "last; save it again",
+                            device->name);
     if (mt_str_starts(file, ELFMAG))
         return mt_error_new(
             "%s: this ELF file is not a core file; give the program with --elf, and "
@@ -228,4 +271,15 @@ struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input
         return mt_error_usage("%s: this is text, and --base is for a dump of raw bytes",
                               device->name);
     return load_text(device, input, file, options->ignore_build_id);
+}
+
+struct mt_error *mt_device_load(struct mt_device *device, struct mt_input *input,
+                                const struct mt_load_options *options)
+{
+    MT_TRY(load_input(device, input, options));
+    if (device->elf_proven || options->ignore_build_id)
+        return NULL;
+    return mt_device_note(device,
+                          "nothing proves that the ELF file is the firmware that ran; a build ID "
+                          "(-Wl,--build-id) in a crash record or a dump of flash would");
 }

@@ -16,12 +16,6 @@ enum {
     RAM_ALIGNMENT = 64 * 1024,
 };
 
-/* The words of the ELF file that a dump covers, apart from those that fill memory anyway. */
-struct agreement {
-    size_t equal;
-    size_t different;
-};
-
 static struct mt_error *content_of(const struct mt_image *image,
                                    const struct mt_loaded_section *section, struct mt_str *bytes)
 {
@@ -32,10 +26,10 @@ static struct mt_error *content_of(const struct mt_image *image,
                : NULL;
 }
 
-static struct mt_error *measure(const struct mt_image *image, struct mt_str dump, uint64_t base,
-                                struct agreement *agreement)
+struct mt_error *mt_ram_compare(const struct mt_image *image, struct mt_str dump, uint64_t base,
+                                struct mt_agreement *agreement)
 {
-    *agreement = (struct agreement){0};
+    *agreement = (struct mt_agreement){0};
     struct mt_loaded_section section;
     for (size_t at = 0; mt_image_next_section(image, &at, &section);) {
         uint64_t begin = MT_MAX(base, section.address);
@@ -78,8 +72,8 @@ static struct mt_error *try_base(struct search *search, uint64_t base)
 {
     if (base > UINT32_MAX || base % WORD || (search->equal && base == search->base))
         return NULL;
-    struct agreement agreement;
-    MT_TRY(measure(search->image, search->dump, base, &agreement));
+    struct mt_agreement agreement;
+    MT_TRY(mt_ram_compare(search->image, search->dump, base, &agreement));
     if (agreement.equal < MT_MAX(ENOUGH_WORDS, agreement.different) ||
         agreement.equal < search->equal)
         return NULL;
@@ -206,8 +200,8 @@ struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_st
     }
     if (find_by_ring(program->image, dump, base) || find_by_lists(dump, base))
         return NULL;
-    struct agreement agreement;
-    MT_TRY(measure(program->image, dump, *base, &agreement));
+    struct mt_agreement agreement;
+    MT_TRY(mt_ram_compare(program->image, dump, *base, &agreement));
     bool is_contradicted =
         search.is_tied || (!agreement.equal && agreement.different >= ENOUGH_WORDS);
     *evidence =

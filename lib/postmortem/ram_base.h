@@ -14,4 +14,13 @@ enum mt_base_evidence {
 struct mt_error *mt_ram_base_find(const struct mt_program *program, struct mt_str dump,
                                   uint32_t *base, enum mt_base_evidence *evidence);
 
+/* The words of the ELF file that a dump covers, apart from those that fill memory anyway. */
+struct mt_agreement {
+    size_t equal;
+    size_t different;
+};
+
+struct mt_error *mt_ram_compare(const struct mt_image *image, struct mt_str dump, uint64_t base,
+                                struct mt_agreement *agreement);
+
 #endif

@@ -132,6 +132,30 @@ static int compare_addresses(const void *left, const void *right)
                                     : MT_COMPARE(a->bytes.data, b->bytes.data);
 }
 
+/* A GDB that cannot unwind takes all memory from address 0 to the stack pointer for the stack, and
+ * writes zeros from the first address that it cannot read. Other segments then contradict it. */
+static bool drop_false_stack(struct mt_memory *segments)
+{
+    struct mt_memory_region *items = segments->regions.items, *stack = NULL;
+    for (size_t i = 0; i < segments->regions.count; i++)
+        if (!items[i].address && (!stack || items[i].bytes.size > stack->bytes.size))
+            stack = &items[i];
+    size_t budget = MT_MEMORY_LIMIT;
+    for (size_t i = 0; stack && i < segments->regions.count; i++) {
+        struct mt_str copy =
+            mt_str_head(mt_str_tail(stack->bytes, items[i].address), items[i].bytes.size);
+        if (&items[i] == stack || copy.size < items[i].bytes.size || copy.size > budget)
+            continue;
+        budget -= copy.size;
+        if (!mt_str_equal(copy, items[i].bytes) && !copy.data[0] &&
+            !memcmp(copy.data, copy.data + 1, copy.size - 1)) {
+            *stack = items[--segments->regions.count];
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Segments may come in any order, adjoin or overlap. */
 static struct mt_error *join_segments(const char *name, struct mt_memory *segments,
                                       struct mt_memory *memory)
@@ -157,6 +181,7 @@ static struct mt_error *read_core(const char *name, struct mt_str file, struct m
     Elf *elf = elf_memory((char *)file.data, file.size);
     struct mt_memory segments = {0};
     struct mt_error *error = list_segments(name, elf, file, &segments);
+    memory->has_false_stack = !error && drop_false_stack(&segments);
     if (!error)
         error = join_segments(name, &segments, memory);
     memory->cut_off = segments.cut_off;

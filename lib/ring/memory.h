@@ -17,7 +17,8 @@ struct mt_memory_region {
 struct mt_memory {
     MT_VEC(struct mt_memory_region) regions; /* each is a run of consecutive addresses */
     struct mt_buf storage;
-    bool cut_off; /* a core file ends before one of its segments does */
+    bool cut_off;         /* a core file ends before one of its segments does */
+    bool has_false_stack; /* a core file's segment from address 0 was left out */
 };
 
 /* Returns whether one of the first few lines of `head` is a valid Intel HEX record. */

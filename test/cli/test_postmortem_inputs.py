@@ -138,10 +138,27 @@ class Cores(unittest.TestCase):
         piped = examined("-", device.elf, stdin=gzip.compress(device.core.read_bytes()))
         self.assertEqual(piped["threads"], examined(device.core, device.elf)["threads"])
 
+    def test_a_false_stack_from_address_0_is_left_out(self):
+        device = halted("stm32f4")
+        core = bytearray(device.core.read_bytes())
+        start, count = struct.unpack_from("<I", core, 28)[0], struct.unpack_from("<H", core, 44)[0]
+        size = 0x08010000  # It covers the flash.
+        headers = core[start:start + 32 * count] + struct.pack("<8I", 1, len(core) + 32 * count + 32, 0, 0, size, size, 6, 1)
+        struct.pack_into("<I", core, 28, len(core))
+        struct.pack_into("<H", core, 44, count + 1)
+        path = saved(bytes(core + headers))
+        with path.open("r+b") as file:
+            file.truncate(len(core + headers) + size)
+        result = examined(path, device.elf)
+        self.assertEqual((calls(result), result["elf_proven"]), (CALLS, True))
+        self.assertIn("left out", " ".join(result["notes"]))
+
     def test_what_is_no_dump_is_named(self):
         device = halted("stm32f4")
         for content, words in [(b"", "is empty"), (device.elf.read_bytes(), "is not a core file"),
-                               (device.core.read_bytes()[:30], "cut off"), (b"hello\n", "neither a crash record")]:
+                               (device.core.read_bytes()[:30], "cut off"), (b"hello\n", "neither a crash record"),
+                               (bytes(52) + device.core.read_bytes()[52:400], "cut off"),
+                               (b"boot\nprofiler: PC=08000100 LR=08000121\n", "nothing in the log shows a fault")]:
             with self.subTest(words):
                 self.assertIn(words, refusal(saved(content), device.elf))
         self.assertIn("leave out --base", refusal(device.core, device.elf, "--base=0x20000000", status=2))
@@ -322,6 +339,18 @@ class WrongProgram(unittest.TestCase):
             other = firmware("stm32f4", "-DWITH_RING", change="x++")
             self.assertIn("checksum in the dump's ring", refusal(dump, other))
 
+    def test_return_addresses_show_it_in_a_dump_of_ram(self):
+        device = halted("stm32f4")
+        self.assertIn("follow no call", refusal(device.hex, firmware("stm32f4", "-O0", change=LONGER)))
+
+    def test_a_lack_of_proof_is_said_once_for_a_group(self):
+        device = halted("stm32f4")
+        self.assertIn("nothing proves", depth(device.hex, device.elf)[1])
+        self.assertNotIn("nothing proves", depth(device.core, device.elf)[1])
+        logs = [saved(text) for text in arm_printouts().values()]
+        warnings = mtrace("postmortem", *logs, "--elf", device.elf, "--group").stderr
+        self.assertEqual(re.findall(r"nothing proves.*\((\d+) inputs", warnings), [str(len(logs))])
+
     def test_return_addresses_show_it_in_a_printout(self):
         for board, text in [("stm32f4", arm_printouts()["NuttX"]), ("rv32_virt", esp_printout())]:
             with self.subTest(board):
@@ -364,6 +393,18 @@ class FaultInWords(unittest.TestCase):
         text, _ = self.symbolized("stm32f4", "MMFSR: 0x0, BFSR: 0x4, UFSR: 0x200\n")
         self.assertEqual(text, "MMFSR: 0x0, BFSR: 0x4 <imprecise bus error (IMPRECISERR)>, "
                                "UFSR: 0x200 <division by zero (DIVBYZERO)>\n")
+
+    def test_the_names_of_px4_and_nuttx(self):
+        for text in ("cfsr:0x00008200 hfsr:0x40000000 dfsr:0x00000000 mmfsr:0x00000030 bfsr:0x00000030\n",
+                     "CFAULTS: 00008200 HFAULTS: 40000000 DFAULTS: 00000000 BFAULTADDR: 00000030\n",
+                     "CFSR=00008200 MMFSR=00 BFSR=82 UFSR=0000 BFAR=00000030\n"):
+            _, fault = self.symbolized("stm32f4", text)
+            self.assertEqual(fault["text"], "precise bus error accessing 0x00000030", text)
+
+    def test_an_mtval_of_0_is_no_address(self):
+        text, fault = self.symbolized("rv32_virt", "mcause=0x00000005 mtval=0x00000000\n")
+        self.assertIn("0, or not recorded", text)
+        self.assertEqual(fault["text"], "load access fault")
 
     def test_risc_v(self):
         text, fault = self.symbolized("rv32_virt", "MCAUSE  : 0x00000005  MTVAL   : 0x00000010\n")
