@@ -143,7 +143,8 @@ class Cores(unittest.TestCase):
         core = bytearray(device.core.read_bytes())
         start, count = struct.unpack_from("<I", core, 28)[0], struct.unpack_from("<H", core, 44)[0]
         size = 0x08010000  # It covers the flash.
-        headers = core[start:start + 32 * count] + struct.pack("<8I", 1, len(core) + 32 * count + 32, 0, 0, size, size, 6, 1)
+        headers = core[start:start + 32 * count]
+        headers += struct.pack("<8I", 1, len(core) + len(headers) + 32, 0, 0, size, size, 6, 1)
         struct.pack_into("<I", core, 28, len(core))
         struct.pack_into("<H", core, 44, count + 1)
         path = saved(bytes(core + headers))
