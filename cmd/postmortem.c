@@ -158,6 +158,7 @@ static struct mt_error *read_ring(struct work *work, struct dump *dump)
     struct mt_buf warnings = {0};
     struct mt_context quiet = {.held = &warnings, .cancelled = work->context->cancelled};
     const struct mt_read_options read = {.elf_path = device->program->path,
+                                         .elf = device->program->image,
                                          .ignore_build_id = work->args->load.ignore_build_id,
                                          .prefers_crash = true};
     struct mt_trace trace;

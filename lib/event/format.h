@@ -7,12 +7,14 @@
 #include "event/reader.h"
 #include "io/input.h"
 
+struct mt_image;
 struct mt_record_observer;
 
 /* How to read an input. Zero is the default of each member. */
 struct mt_read_options {
     const char *format; /* a format's name, or NULL to find the format from the content */
     const char *elf_path;
+    struct mt_image *elf; /* see struct mt_source */
     bool ignore_build_id;
     bool all_recordings; /* if the input holds several, read them all unless an option picks one */
     bool prefers_crash;  /* of several, read the last one that a crash ended */

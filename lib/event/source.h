@@ -36,6 +36,7 @@ struct mt_facts_type {
     void (*release)(void *facts);
 };
 
+struct mt_image;
 struct mt_trace;
 
 struct mt_source {
@@ -48,6 +49,8 @@ struct mt_source {
     /* Whoever opens the reader sets these. */
     const char *format;   /* as the report names it, such as "hitrace" */
     const char *elf_path; /* borrowed; NULL if none was given */
+    /* That file, if a caller that wants only events has it open already; borrowed. */
+    struct mt_image *elf;
     struct mt_source_clock clock;
     bool continues;        /* the recording goes on in another input, so totals are not final */
     bool short_sighted;    /* the look-ahead at a loss ends too soon to show which calls go on */

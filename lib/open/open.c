@@ -97,6 +97,7 @@ static struct mt_error *find_format(struct mt_source_input *opened)
 struct mt_error *mt_open_source_input(struct mt_source_input *opened)
 {
     opened->source->elf_path = opened->options->elf_path;
+    opened->source->elf = opened->options->elf;
     mt_input_rename(opened->input, opened->source->name);
     return find_format(opened);
 }

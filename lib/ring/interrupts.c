@@ -190,6 +190,7 @@ static struct mt_error *stem_of(const struct mt_ring_interrupts *interrupts, uin
 static struct mt_error *is_taken(const struct mt_ring_interrupts *interrupts, uint32_t exception,
                                  const char *name, bool *taken)
 {
+    MT_TRY(mt_ring_symbols_list_functions(interrupts->symbols));
     *taken = mt_intern_find(&interrupts->symbols->facts->functions, mt_str_of(name));
     size_t count = exception < MT_FIRST_EXTERNAL ? 0 : interrupts->vectors.table.count;
     for (uint32_t other = 0; other < count && !*taken; other++) {
@@ -215,7 +216,7 @@ struct mt_error *mt_ring_interrupt_name(const struct mt_ring_interrupts *interru
         return NULL;
     struct mt_buf text = {0};
     mt_buf_printf(&text, "%.*s", MT_STR_ARG(stem));
-    bool taken;
+    bool taken = false;
     struct mt_error *error = is_taken(interrupts, exception, mt_buf_c_str(&text), &taken);
     if (taken)
         mt_buf_printf(&text, " (irq %d)", number);

@@ -13,16 +13,10 @@
 
 enum { RELATIVE_BIAS = 0x38000000 };
 
-struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols)
+struct mt_error *mt_ring_symbols_list_functions(const struct mt_ring_symbols *symbols)
 {
-    assert(symbols->facts && !symbols->image);
-    const char *path = symbols->source->elf_path;
-    if (!path)
+    if (!symbols->image || mt_intern_limit(&symbols->facts->functions) > 1)
         return NULL;
-    MT_TRY(mt_image_open(symbols->source->context, path, &symbols->image));
-    if (!mt_image_has_functions(symbols->image))
-        mt_source_warn(symbols->source,
-                       "%s is stripped of its symbols; give the ELF from before stripping", path);
     uint64_t address;
     for (size_t i = 0; mt_image_function_start(symbols->image, i, &address); i++) {
         struct mt_function function;
@@ -31,6 +25,21 @@ struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols)
         MT_TRY(mt_intern_add(&symbols->facts->functions, function.name, &number));
     }
     return NULL;
+}
+
+struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols)
+{
+    assert(symbols->facts && !symbols->image);
+    const char *path = symbols->source->elf_path;
+    symbols->image = symbols->source->elf;
+    symbols->borrows_image = symbols->image;
+    if (!path || symbols->borrows_image)
+        return NULL;
+    MT_TRY(mt_image_open(symbols->source->context, path, &symbols->image));
+    if (!mt_image_has_functions(symbols->image))
+        mt_source_warn(symbols->source,
+                       "%s is stripped of its symbols; give the ELF from before stripping", path);
+    return mt_ring_symbols_list_functions(symbols);
 }
 
 /* `stored` is an absolute address or, in a relative dump, RELATIVE_BIAS plus the distance from the
@@ -361,7 +370,8 @@ void mt_ring_symbols_report_unresolved(struct mt_ring_symbols *symbols)
 
 void mt_ring_symbols_deinit(struct mt_ring_symbols *symbols)
 {
-    mt_image_close(symbols->image);
+    if (!symbols->borrows_image)
+        mt_image_close(symbols->image);
     mt_map_deinit(&symbols->functions);
     mt_map_deinit(&symbols->strings);
     mt_map_deinit(&symbols->requesters);

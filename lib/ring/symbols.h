@@ -14,6 +14,7 @@ struct mt_ring_symbols {
     struct mt_ring_facts *facts;
     bool ignore_build_id;
     struct mt_image *image;
+    bool borrows_image;
     /* The remaining members describe the current dump. */
     bool trusted; /* the ELF file's names may be used */
     bool settled; /* the check needs no further piece of a stream */
@@ -30,8 +31,12 @@ struct mt_ring_symbols {
 /* Returns a hash of what identifies the firmware that made a dump. */
 uint64_t mt_ring_firmware_of(const struct mt_ring_dump *dump);
 
-/* Opens the source's ELF file, if it has one, and lists its functions in the facts. */
+/* Opens the source's ELF file, if it has one. */
 struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols);
+
+/* Puts the names of all functions in the facts, once. Opening does so unless it borrows the image.
+ */
+struct mt_error *mt_ring_symbols_list_functions(const struct mt_ring_symbols *symbols);
 
 /* Checks the ELF file against a dump, and makes that dump the current one. */
 struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,
