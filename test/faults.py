@@ -113,7 +113,8 @@ def cause(firmware, cases, expressions=EXPRESSIONS, osabi="default"):
     emulator = shlex.join([*qemu, "-display", "none", "-monitor", "none", "-serial", f"file:{job['serial']}",
                            "-kernel", str(firmware.path), "-S", "-gdb", "stdio"])
     done = run("gdb-multiarch", "-nx", "-batch", firmware.path, "-ex", f"set osabi {osabi}",
-               "-ex", "set backtrace past-main", "-ex", "set backtrace past-entry", "-ex", "set trust-readonly-sections on",
+               "-ex", "set backtrace past-main", "-ex", "set backtrace past-entry",
+               "-ex", "set trust-readonly-sections on",
                "-ex", f"target remote | exec timeout 280 {emulator}", "-x", SOURCES / "in_gdb.py", "-ex", "kill",
                env={**ENVIRONMENT, "FAULTS_JOB": json.dumps(job)}, status=(0, 1), timeout=300)
     if not (folder / "seen.json").exists():

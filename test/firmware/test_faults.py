@@ -29,7 +29,7 @@ ARMV7_FAULTS = {"bad_store": ("precise bus error", PRECISE), "in_interrupt": ("p
 RV32_FAULTS = {"bad_store": ("store access fault", 7), "in_interrupt": ("store access fault", 7),
                "null_call": ("instruction access fault", 1), "overflow": ("stack overflow", 7)}
 RV32_TRAPS = {"gcc": ("breakpoint", 3), "clang": ("illegal instruction", 2)}
-# A Cortex-M0 has no status registers, and no Cortex-M's core file has them. The M0 divides in libgcc, which calls a hook.
+# An M0 has no status registers, and no Cortex-M's core file has them. The M0 divides in libgcc, which calls a hook.
 WITHOUT_STATUS = {"division": "division by zero", "overflow": "stack overflow", "assert": "assertion failed"}
 RV32_WITHOUT_STATUS = {**WITHOUT_STATUS, **dict.fromkeys(("bad_store", "in_interrupt", "null_call"), "trap"),
                        "division": "undefined instruction or breakpoint"}
