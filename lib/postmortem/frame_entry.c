@@ -32,6 +32,10 @@ static void undo_path(const struct mt_device *device, const struct mt_code_paths
             i != mt_link_register(processor) && path->operands[i].unknown == i &&
             !mt_code_path_saves(path, i))
             start->known[i] = false;
+    /* A copy that the path saved may be on a stack that the real path never used. */
+    for (unsigned i = 0; i < INTEGER_REGISTERS && !paths->has_unknown_jump; i++)
+        if (end->known[i] && is_preserved(processor, i) && !(paths->changed >> i & 1))
+            mt_register_set(start, i, end->values[i]);
     for (unsigned i = INTEGER_REGISTERS; i < MT_DWARF_REGISTERS && !path->uses_fpu; i++)
         if (end->known[i] && (!path->makes_call || is_preserved(processor, i)))
             mt_register_set(start, i, end->values[i]);

@@ -82,7 +82,7 @@ class Case(unittest.TestCase):
 class Handlers(Case):
     def test_each_kind_of_cortex_m_handler_leads_to_the_fault_on_either_stack(self):
         for processor, handler in (("m4f", "PLAIN"), ("m4f", "JUMPS"), ("m4f", "FORGETS"), ("m0", "FORGETS"),
-                                   ("m0", "SAVES"), ("m0", "MOVES")):
+                                   ("m0", "SAVES"), ("m0", "MOVES"), ("m4f", "SAVES_BELOW_FRAME")):
             elf = build(processor, handler)
             for core in cores(processor, elf, "STORE", "STORE_PSP"):
                 with self.subTest(processor=processor, handler=handler, core=core.name):

@@ -38,6 +38,10 @@ __attribute__((naked)) void HardFault_Handler(void)
 {
     __asm__(".syntax unified\n" FIND_FRAME "bl report\nb .");
 }
+#elif defined HANDLER_SAVES_BELOW_FRAME
+FUNCTION(HardFault_Handler,
+         FIND_FRAME "stmdb r0!, {r4-r11}\ntst lr, #4\nbeq 2f\nmsr psp, r0\nb 3f\n"
+                    "2: msr msp, r0\n3: adds r0, #32\npush {r0, lr}\nbl report\nb .");
 #elif defined HANDLER_MOVES
 FUNCTION(HardFault_Handler, FIND_FRAME "ldr r2, =fresh_stack + 256\nmov sp, r2\nb report");
 #endif
