@@ -216,18 +216,24 @@ static struct mt_error *collect_hints(struct search *search)
     return NULL;
 }
 
-/* A stack that has overflowed has the frame outside of its bounds, so all memory is searched. */
+/* A stack that has overflowed has the frame outside of its bounds, so all memory is searched,
+ * except for the copies of stacks in the tracer's crash record. */
 static struct mt_error *search_memory(struct search *search, bool on_psp)
 {
     const struct mt_walk *walk = search->walk;
     const struct mt_memory *memory = &walk->device->memory;
+    uint64_t record, record_size;
+    if (!mt_image_find_data(walk->device->program->image, "ram_trace_crash_record", &record,
+                            &record_size))
+        record = record_size = 0;
     for (size_t i = 0; i < memory->regions.count; i++) {
         const struct mt_memory_region *region = &memory->regions.items[i];
         const unsigned char *bytes = (const unsigned char *)region->bytes.data;
         for (size_t at = -region->address & 3; at + 32 <= region->bytes.size; at += 4) {
             uint32_t address = (uint32_t)(region->address + at);
             bool is_thumb = bytes[at + 31] & 1, has_link = bytes[at + 20] & 1;
-            if (bytes[at + 24] & 1 || bytes[at + 30] >> 6 || (!is_thumb && !has_link))
+            if (bytes[at + 24] & 1 || bytes[at + 30] >> 6 || (!is_thumb && !has_link) ||
+                address - record < record_size)
                 continue;
             MT_TRY(consider_kinds(search, address, on_psp, 0));
         }

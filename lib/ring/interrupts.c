@@ -190,8 +190,7 @@ static struct mt_error *stem_of(const struct mt_ring_interrupts *interrupts, uin
 static struct mt_error *is_taken(const struct mt_ring_interrupts *interrupts, uint32_t exception,
                                  const char *name, bool *taken)
 {
-    MT_TRY(mt_ring_symbols_list_functions(interrupts->symbols));
-    *taken = mt_intern_find(&interrupts->symbols->facts->functions, mt_str_of(name));
+    MT_TRY(mt_ring_symbols_has_function(interrupts->symbols, mt_str_of(name), taken));
     size_t count = exception < MT_FIRST_EXTERNAL ? 0 : interrupts->vectors.table.count;
     for (uint32_t other = 0; other < count && !*taken; other++) {
         struct mt_str stem;

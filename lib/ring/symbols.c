@@ -13,9 +13,9 @@
 
 enum { RELATIVE_BIAS = 0x38000000 };
 
-struct mt_error *mt_ring_symbols_list_functions(const struct mt_ring_symbols *symbols)
+static struct mt_error *list_functions(const struct mt_ring_symbols *symbols)
 {
-    if (!symbols->image || mt_intern_limit(&symbols->facts->functions) > 1)
+    if (mt_intern_limit(&symbols->facts->functions) > 1)
         return NULL;
     uint64_t address;
     for (size_t i = 0; mt_image_function_start(symbols->image, i, &address); i++) {
@@ -23,6 +23,20 @@ struct mt_error *mt_ring_symbols_list_functions(const struct mt_ring_symbols *sy
         uint32_t number;
         MT_TRY(mt_image_function_at(symbols->image, address, &function));
         MT_TRY(mt_intern_add(&symbols->facts->functions, function.name, &number));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_ring_symbols_has_function(const struct mt_ring_symbols *symbols,
+                                              struct mt_str name, bool *found)
+{
+    *found = mt_intern_find(&symbols->facts->functions, name);
+    uint64_t begin, end;
+    for (size_t at = 0; symbols->borrows_image && !*found &&
+                        mt_image_search_functions(symbols->image, name, &at, &begin, &end);) {
+        struct mt_function function;
+        MT_TRY(mt_image_function_at(symbols->image, begin, &function));
+        *found = mt_str_equal(function.name, name);
     }
     return NULL;
 }
@@ -39,7 +53,7 @@ struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols)
     if (!mt_image_has_functions(symbols->image))
         mt_source_warn(symbols->source,
                        "%s is stripped of its symbols; give the ELF from before stripping", path);
-    return mt_ring_symbols_list_functions(symbols);
+    return list_functions(symbols);
 }
 
 /* `stored` is an absolute address or, in a relative dump, RELATIVE_BIAS plus the distance from the

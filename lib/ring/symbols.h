@@ -34,9 +34,10 @@ uint64_t mt_ring_firmware_of(const struct mt_ring_dump *dump);
 /* Opens the source's ELF file, if it has one. */
 struct mt_error *mt_ring_symbols_open(struct mt_ring_symbols *symbols);
 
-/* Puts the names of all functions in the facts, once. Opening does so unless it borrows the image.
- */
-struct mt_error *mt_ring_symbols_list_functions(const struct mt_ring_symbols *symbols);
+/* Opening puts the names of all functions in the facts, unless it borrows the image. This works
+ * either way. */
+struct mt_error *mt_ring_symbols_has_function(const struct mt_ring_symbols *symbols,
+                                              struct mt_str name, bool *found);
 
 /* Checks the ELF file against a dump, and makes that dump the current one. */
 struct mt_error *mt_ring_symbols_bind(struct mt_ring_symbols *symbols,

@@ -104,7 +104,7 @@ struct mt_error *mt_demangle(const char *linker_name, struct mt_buf *out)
 {
     /* Rust comes first, because its older names are valid C++ names too. */
     out->size = 0;
-    if (demangle_rust(linker_name, out) && out->size)
+    if (linker_name[0] == '_' && demangle_rust(linker_name, out) && out->size)
         return mt_buf_error(out);
     out->size = 0;
     add_without_link_suffixes(out, mt_str_of(linker_name));
