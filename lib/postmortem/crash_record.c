@@ -236,11 +236,9 @@ static struct mt_error *take_memory(struct mt_device *device, struct mt_ring_cra
                                       "some memory is absent; check RAM_TRACE_RAM and the regions "
                                       "given to ram_trace_crash_keep()");
     if (flags & FULL)
-        return mt_device_note(
-            device,
-            "the crash record had room for only %s bytes of RAM; to keep more, raise "
-            "RAM_TRACE_CRASH_BYTES or call ram_trace_crash_keep()",
-            mt_label_count((int64_t)device->memory.storage.size + MT_MAX(lost, 0)).text);
+        return mt_device_note(device, "the crash record is full, so part of RAM is absent; to keep "
+                                      "more, raise RAM_TRACE_CRASH_BYTES or call "
+                                      "ram_trace_crash_keep()");
     return NULL;
 }
 

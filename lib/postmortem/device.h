@@ -31,6 +31,7 @@ struct mt_device {
     /* The first frame is the tracer's function that the firmware called to report the crash. */
     enum { MT_NOT_REPORTED, MT_REPORTED_FAULT, MT_REPORTED_CRASH } report;
     bool registers_are_suspect; /* a printout has values that no processor saves */
+    size_t sure_frames; /* if not 0, the frames after these depend on a guessed stack pointer */
     struct mt_buf printed_task; /* the name that a printout gives to the running task, or empty */
     bool elf_proven; /* a build ID, or the input's copy of the code, shows that the ELF is right */
     struct mt_intern notes;

@@ -25,6 +25,35 @@ struct reader {
 
 /* Lists */
 
+static bool is_misaligned(const struct mt_device *device, struct mt_device_value block,
+                          const char *pointer)
+{
+    return mt_rtos_word(device, block, pointer) % 4;
+}
+
+/* Whether a control block holds something that the kernel never writes. */
+static bool is_damaged(const struct mt_device *device, struct mt_device_value block)
+{
+    struct mt_device_value ready = mt_value_global(device, "pxReadyTasksLists");
+    int64_t number;
+    return (!ready.lack && ready.type->count &&
+            mt_rtos_word(device, block, "uxPriority") >= ready.type->count) ||
+           (mt_rtos_number(device, block, "xEventListItem.pvOwner", &number) &&
+            (uint32_t)number != block.address) ||
+           is_misaligned(device, block, "pxTopOfStack") ||
+           is_misaligned(device, block, "pxStack") ||
+           is_misaligned(device, block, "xEventListItem.pxContainer") ||
+           is_misaligned(device, block, "xEventListItem.pvContainer");
+}
+
+static bool is_plain_text(struct mt_str text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < ' ' || text.data[i] > '~')
+            return false;
+    return true;
+}
+
 static struct mt_error *add_task(struct reader *reader, uint32_t address, enum mt_task_state state)
 {
     const struct mt_device *device = reader->device;
@@ -33,10 +62,15 @@ static struct mt_error *add_task(struct reader *reader, uint32_t address, enum m
     struct mt_rtos_task *task;
     MT_TRY(mt_rtos_task_add(reader->tasks, address, &task));
     struct mt_device_value block = mt_freertos_block(device, address);
-    task->state = state;
-    task->has_priority = mt_rtos_number(device, block, "uxPriority", &task->priority);
-    task->stack.low = mt_rtos_word(device, block, "pxStack");
     mt_rtos_put_name(device, block, "pcTaskName", &task->name);
+    task->is_damaged = is_damaged(device, block);
+    if (!task->is_damaged) {
+        task->state = state;
+        task->has_priority = mt_rtos_number(device, block, "uxPriority", &task->priority);
+        task->stack.low = mt_rtos_word(device, block, "pxStack");
+    } else if (!is_plain_text(mt_buf_str(&task->name))) {
+        task->name.size = 0;
+    }
     return mt_buf_error(&task->name);
 }
 
@@ -259,6 +293,10 @@ static struct mt_error *finish_task(struct mt_device *device, struct mt_rtos_tas
                                     bool is_filled)
 {
     struct mt_device_value block = mt_freertos_block(device, task->address);
+    if (task->is_damaged) {
+        task->registers = (struct mt_registers){0};
+        return NULL;
+    }
     bool in_trap = task->is_current && is_in_rv32_trap(device, task);
     bool is_stale = task->state == MT_TASK_RUNNING && !in_trap;
     uint32_t sp =
@@ -299,7 +337,8 @@ static struct mt_error *find_tasks(struct reader *reader, struct mt_device_value
     MT_TRY(check_count(reader));
     mt_freertos_read_contexts(device, tasks);
     for (size_t i = 0; i < tasks->list.count; i++)
-        MT_TRY(mt_freertos_find_stack_end(device, tasks, &tasks->list.items[i]));
+        if (!tasks->list.items[i].is_damaged)
+            MT_TRY(mt_freertos_find_stack_end(device, tasks, &tasks->list.items[i]));
     if (started)
         MT_TRY(has_cores ? choose_core(reader)
                          : choose_current(reader, mt_rtos_word(device, current, NULL)));

@@ -88,6 +88,17 @@ static struct mt_error *describe_queue(const struct mt_device *device, struct mt
     return put_object(device, kind, queue.address, task);
 }
 
+/* A crash record may lack a queue and still have the registry, which shows where queues start. */
+static bool is_registered(const struct mt_device *device, struct mt_device_value queue)
+{
+    struct mt_buf name = {0};
+    if (!queue.lack)
+        put_registered_name(device, queue.address, &name);
+    bool found = name.size;
+    mt_buf_deinit(&name);
+    return found;
+}
+
 /* `list` is the list of waiting tasks that the task is on. */
 static struct mt_error *describe_object(const struct mt_device *device,
                                         struct mt_device_value block, uint32_t list,
@@ -111,11 +122,15 @@ static struct mt_error *describe_object(const struct mt_device *device,
         mt_value_container(device, QUEUE, "xTasksWaitingToReceive", list);
     if (is_queue(device, queue))
         return describe_queue(device, queue, task);
+    if (is_registered(device, queue))
+        return put_object(device, "queue, semaphore or mutex", queue.address, task);
     queue = mt_value_container(device, QUEUE, "xTasksWaitingToSend", list);
-    if (!is_queue(device, queue))
+    bool is_known = is_queue(device, queue);
+    if (!is_known && !is_registered(device, queue))
         return put_object(device, "wait list", list, task);
     mt_buf_puts(&task->waits_for, "space in ");
-    return describe_queue(device, queue, task);
+    return is_known ? describe_queue(device, queue, task)
+                    : put_object(device, "queue", queue.address, task);
 }
 
 /* Describes the stream buffer at an address, if there is one that names the task as its waiter. */

@@ -80,6 +80,7 @@ struct mt_error *mt_rtos_find_live_stack(const struct mt_device *device,
             live->is_whole = false;
         } else if (!frame->in_handler && frame->registers.known[sp]) {
             live->outermost = frame->registers.values[sp];
+            live->start = frame->has_cfa ? frame->cfa : 0;
             if (!live->innermost)
                 live->innermost = live->outermost;
         }
@@ -90,7 +91,13 @@ struct mt_error *mt_rtos_find_live_stack(const struct mt_device *device,
 
 static bool ends_in(const struct mt_rtos_live_stack *live, const struct mt_rtos_task *task)
 {
-    return live->outermost > task->stack.low && live->outermost <= task->stack.high;
+    struct mt_stack_bounds stack = task->stack;
+    /* A large local of the task's first function can put all its stack pointers in another stack.
+     */
+    if (task->is_current && live->start <= stack.high &&
+        live->start > stack.low + (stack.high - stack.low) / 2)
+        return true;
+    return live->outermost > stack.low && live->outermost <= stack.high;
 }
 
 uint32_t mt_rtos_live_sp(const struct mt_rtos_live_stack *live, const struct mt_rtos_task *task)

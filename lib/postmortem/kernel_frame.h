@@ -14,7 +14,8 @@ bool mt_rtos_read_frame(const struct mt_device *device, struct mt_device_value f
 struct mt_rtos_live_stack {
     uint32_t innermost; /* 0 if the backtrace reaches no task */
     uint32_t outermost;
-    bool is_whole; /* it reaches the task's first function without a guess */
+    bool is_whole;  /* it reaches the task's first function without a guess */
+    uint32_t start; /* the stack pointer before the outermost frame, or 0 */
 };
 
 struct mt_error *mt_rtos_find_live_stack(const struct mt_device *device,

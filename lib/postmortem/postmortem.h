@@ -3,7 +3,8 @@
  * Open the firmware with mt_program_open(), fill a device from an input with mt_device_load()
  * (load.h), and call mt_postmortem_examine(). The files are, from the top down:
  *
- *   diagnosis    the fault in words, with the help of `instruction`
+ *   diagnosis    the fault in words, with the help of `instruction`, `assertion`, `overrun` and
+ *                `deadlock`
  *   threads      a backtrace for the running code and for each task
  *   backtrace    the source lines and arguments of a frame
  *   tasks        the table of RTOS kernels; each has a file, and `kernel` is what they share

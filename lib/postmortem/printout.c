@@ -10,6 +10,7 @@
 #include "postmortem/elf_check.h"
 #include "postmortem/exception_frame.h"
 #include "postmortem/unwind.h"
+#include "symbol/vectors.h"
 
 /* A Cortex-M's exception frame. */
 enum { FRAME_LR = 20, FRAME_PC = 24, FRAME_XPSR = 28, BASIC_FRAME = 32, FPU_FRAME = 104 };
@@ -282,36 +283,81 @@ static void leave_frame_as(struct mt_device *device, uint32_t frame, uint32_t xp
                         (xpsr & XPSR_PADDED ? WORD : 0));
 }
 
-static struct mt_error *count_sure_frames(const struct mt_device *device, size_t *count)
+/* The backtrace that follows from one size of the exception frame. */
+struct reading {
+    struct mt_stack stack;
+    size_t sure;     /* how many frames were found without a scan */
+    bool is_whole;   /* it reaches the stack's first function */
+    bool is_refuted; /* it ends early, although the words that it needs were printed */
+};
+
+static struct mt_error *read_as(struct mt_device *device, uint32_t frame, uint32_t xpsr,
+                                uint32_t exc_return, struct reading *reading)
 {
-    struct mt_stack stack = {0};
-    struct mt_error *error =
-        mt_unwind(device, &device->registers, false, (struct mt_stack_bounds){0}, &stack);
-    for (*count = 0; *count < stack.frames.count && !stack.frames.items[*count].is_guess;)
-        ++*count;
-    mt_stack_deinit(&stack);
-    return error;
+    leave_frame_as(device, frame, xpsr, exc_return);
+    struct mt_stack *stack = &reading->stack;
+    MT_TRY(mt_unwind(device, &device->registers, false, (struct mt_stack_bounds){0}, stack));
+    while (reading->sure < stack->frames.count &&
+           stack->frames.items[reading->sure].found_by != MT_BY_SCAN)
+        reading->sure++;
+    reading->is_whole = reading->sure == stack->frames.count && !stack->note.size;
+    const struct mt_stack_frame *last =
+        reading->sure ? &stack->frames.items[reading->sure - 1] : NULL;
+    uint32_t word;
+    reading->is_refuted = !reading->is_whole && last && last->has_cfa &&
+                          mt_device_word(device, last->cfa - WORD, &word);
+    return NULL;
 }
 
-/* Only EXC_RETURN says whether the frame has the FPU's registers. Without it, the size that gives
- * the longer backtrace is taken. */
+static size_t count_common_frames(const struct reading *a, const struct reading *b)
+{
+    size_t count = 1;
+    while (count < MT_MIN(a->sure, b->sure) &&
+           a->stack.frames.items[count].lookup == b->stack.frames.items[count].lookup)
+        count++;
+    return count;
+}
+
+/* With lazy stacking, the room for the FPU's registers keeps the frames of calls that have
+ * returned. Those make the shorter frame look right too, so a tie goes to the longer one. */
+static bool holds_fpu(struct mt_device *device, const struct reading *with,
+                      const struct reading *without)
+{
+    if (!mt_cortex_m_may_use_fpu(device->program->image))
+        return !without->is_whole && with->sure > without->sure;
+    bool has_fpu = with->is_whole || (!without->is_whole && with->sure > without->sure);
+    const struct reading *taken = has_fpu ? with : without, *other = has_fpu ? without : with;
+    bool is_alone = taken->is_whole ? !other->is_whole : other->is_refuted && !taken->is_refuted;
+    size_t common = count_common_frames(with, without);
+    if (!is_alone && common < taken->sure)
+        device->sure_frames = common;
+    return has_fpu;
+}
+
+/* Only EXC_RETURN says whether the frame has the FPU's registers. Without it, both are tried. */
 static struct mt_error *leave_frame(struct mt_device *device, uint32_t frame, uint32_t xpsr)
 {
     if (device->registers.known[MT_EXC_RETURN]) {
         leave_frame_as(device, frame, xpsr, device->registers.values[MT_EXC_RETURN]);
         return NULL;
     }
-    size_t with_fpu, without;
-    leave_frame_as(device, frame, xpsr, USUAL_RETURN & ~(uint32_t)MT_EXC_NO_FPU);
-    MT_TRY(count_sure_frames(device, &with_fpu));
-    leave_frame_as(device, frame, xpsr, USUAL_RETURN);
-    MT_TRY(count_sure_frames(device, &without));
-    if (with_fpu > without)
-        leave_frame_as(device, frame, xpsr, USUAL_RETURN & ~(uint32_t)MT_EXC_NO_FPU);
+    const uint32_t fpu_return = USUAL_RETURN & ~(uint32_t)MT_EXC_NO_FPU;
+    struct reading with = {0}, without = {0};
+    struct mt_error *error = read_as(device, frame, xpsr, fpu_return, &with);
+    if (!error)
+        error = read_as(device, frame, xpsr, USUAL_RETURN, &without);
+    bool has_fpu = !error && holds_fpu(device, &with, &without);
+    mt_stack_deinit(&with.stack);
+    mt_stack_deinit(&without.stack);
+    MT_TRY(error);
+    leave_frame_as(device, frame, xpsr, has_fpu ? fpu_return : USUAL_RETURN);
     return mt_device_note(device,
                           "the printout lacks EXC_RETURN; its exception frame is taken to %s the "
-                          "FPU's registers",
-                          with_fpu > without ? "hold" : "lack");
+                          "FPU's registers%s",
+                          has_fpu ? "hold" : "lack",
+                          device->sure_frames ? ", but the stack does not settle that, so the "
+                                                "frames that depend on it are guesses"
+                                              : "");
 }
 
 /* Handlers print as "SP" that of the code that faulted, the address of the exception frame, or

@@ -27,7 +27,9 @@ struct mt_rtos_task {
     int64_t stack_size; /* -1 if it is unknown */
     int64_t stack_used; /* the most so far, or else at present; -1 if it is unknown */
     bool used_is_peak;
-    bool overflowed; /* its guard or its saved stack pointer shows that */
+    bool overflowed;     /* its guard or its saved stack pointer shows that */
+    uint32_t overrun_by; /* the task whose overflow reached its memory, or 0 */
+    bool is_damaged;     /* its control block is overwritten, so at most its name is known */
     /* What its last switch saved. It has no MT_PC if that is absent, or stale because it runs. The
      * current task has one only if a trap handler saved it and then moved to a stack of its own. */
     struct mt_registers registers;

@@ -1,6 +1,7 @@
 #include "postmortem/threads.h"
 
 #include "postmortem/instruction.h"
+#include "postmortem/overrun.h"
 
 static bool is_on_stack_of(const struct mt_device *device, const struct mt_stack_frame *frame,
                            const struct mt_rtos_task *task)
@@ -24,8 +25,9 @@ static bool is_interrupted(const struct mt_stack_frame *frame)
 }
 
 /* A fault's handler can fault too. The outermost fault is the one that started it all. */
-static size_t count_cortex_m_handler(const struct mt_stack *stack, struct mt_fault_status *fault)
+static size_t count_cortex_m_handler(const struct mt_stack *stack, struct mt_threads *threads)
 {
+    struct mt_fault_status *fault = &threads->fault;
     const struct mt_stack_frame *frames = stack->frames.items;
     for (size_t i = stack->frames.count; i--;)
         if (is_interrupted(&frames[i]) && frames[i].exception >= 0 &&
@@ -34,10 +36,11 @@ static size_t count_cortex_m_handler(const struct mt_stack *stack, struct mt_fau
             return i;
         }
     const struct mt_registers *first = &frames[0].registers;
-    if (!first->known[MT_XPSR] || !mt_is_fault_exception(first->values[MT_XPSR]))
+    if (first->known[MT_XPSR] && mt_is_fault_exception(first->values[MT_XPSR]))
+        mt_fault_status_set(fault, MT_IPSR, first->values[MT_XPSR] & MT_EXCEPTION_NUMBER_MASK);
+    else if (!threads->ran_out_of_ram)
         return 0;
     /* The walk found no exception frame, so at most guesses lie beyond the handler. */
-    mt_fault_status_set(fault, MT_IPSR, first->values[MT_XPSR] & MT_EXCEPTION_NUMBER_MASK);
     size_t count = 1;
     while (count < stack->frames.count && !frames[count].is_guess && frames[count].in_handler &&
            !is_interrupted(&frames[count]))
@@ -86,7 +89,7 @@ static struct mt_error *count_handler_frames(struct mt_device *device, const str
     if (!stack->frames.count)
         *count = 0;
     else if (device->program->processor == MT_CORTEX_M)
-        *count = count_cortex_m_handler(stack, &threads->fault);
+        *count = count_cortex_m_handler(stack, threads);
     else if (threads->fault.known[MT_MCAUSE])
         *count = count_rv32_handler(stack, &threads->fault);
     else if (!device->report)
@@ -159,6 +162,13 @@ static void name_running(const struct mt_device *device, struct mt_threads *thre
     thread->name = is_main ? MT_STR("main") : MT_STR("");
 }
 
+/* A gap between two parts of the input is not the end of RAM. */
+static bool has_run_out_of_ram(const struct mt_device *device, const struct mt_stack *stack)
+{
+    return stack->lost_frame && mt_is_just_below_ram(device, stack->lost_frame_at) &&
+           !mt_is_just_below_ram(device, stack->lost_frame_at - MT_OVERFLOW_REACH);
+}
+
 static struct mt_error *add_running(struct mt_device *device, struct mt_threads *threads)
 {
     const struct mt_rtos_task *current = current_task(&threads->tasks);
@@ -170,6 +180,9 @@ static struct mt_error *add_running(struct mt_device *device, struct mt_threads 
         MT_TRY(resume_in_task(device, current, &thread->stack));
     for (size_t i = 0; device->registers_are_suspect && i < thread->stack.frames.count; i++)
         thread->stack.frames.items[i].is_guess = true;
+    for (size_t i = device->sure_frames; i && i < thread->stack.frames.count; i++)
+        thread->stack.frames.items[i].is_guess = true;
+    threads->ran_out_of_ram = has_run_out_of_ram(device, &thread->stack);
     size_t handler_frames = 0;
     MT_TRY(count_handler_frames(device, &thread->stack, threads, &handler_frames));
     MT_TRY(add_calls(device, threads, handler_frames));
@@ -189,6 +202,8 @@ static struct mt_error *add_task(const struct mt_device *device, struct mt_threa
     else if (running)
         mt_buf_puts(&stack->note, "it was running, and the input has no registers; take a core "
                                   "file or a crash record");
+    else if (task->is_damaged)
+        mt_buf_puts(&stack->note, "its control block is overwritten");
     else if (task->stack_is_absent)
         mt_buf_puts(&stack->note, "its stack is absent from the crash record; raise "
                                   "RAM_TRACE_CRASH_BYTES");

@@ -24,6 +24,8 @@ struct mt_threads {
     /* An RV32 without a known mcause is in a trap, at an instruction that may well have faulted. */
     bool in_unknown_trap;
     bool in_fault_handler; /* the running thread's innermost frames handle a processor's fault */
+    /* An exception frame of the running code belongs below the start of RAM. */
+    bool ran_out_of_ram;
     struct mt_arena arena;
 };
 

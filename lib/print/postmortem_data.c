@@ -70,6 +70,10 @@ static void put_thread(struct mt_json *json, const struct mt_postmortem *postmor
     mt_json_bool(json, "stack_used_is_peak", task->used_is_peak);
     mt_json_bool(json, "overflowed",
                  task->overflowed || thread == postmortem->diagnosis.overflowed);
+    const struct mt_rtos_task *intruder =
+        task->overrun_by ? mt_rtos_task_at(&postmortem->threads.tasks, task->overrun_by) : NULL;
+    mt_json_str_if(json, "overrun_by", intruder ? mt_buf_str(&intruder->name) : MT_STR(""));
+    mt_json_bool(json, "damaged", task->is_damaged);
     mt_json_str_if(json, "note", mt_buf_str(&thread->stack.note));
     put_frames(json, "frames", &postmortem->device, &thread->calls);
     put_frames(json, "handler_frames", &postmortem->device, &thread->handler_calls);
@@ -130,6 +134,11 @@ void mt_postmortem_put_json(struct mt_buf *buf, const struct mt_postmortem *post
     mt_json_text(&json, "signature",
                  description.size ? mt_crash_signature(description).text : NULL);
     put_fault(&json, postmortem);
+    mt_json_open(&json, "deadlock", '[');
+    for (size_t i = 0; i < postmortem->diagnosis.deadlock.list.count; i++)
+        mt_json_str(&json, NULL,
+                    mt_buf_str(&postmortem->diagnosis.deadlock.list.items[i].task->name));
+    mt_json_close(&json, ']');
     mt_json_open(&json, "threads", '[');
     for (size_t i = 0; i < postmortem->threads.list.count; i++)
         put_thread(&json, postmortem, &postmortem->threads.list.items[i]);

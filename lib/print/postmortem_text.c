@@ -154,7 +154,8 @@ static void put_task_heading(struct mt_buf *buf, const struct mt_postmortem *pos
     }
     if (task->has_priority)
         mt_buf_printf(buf, "; priority %" PRId64, task->priority);
-    if (task->overflowed || thread == postmortem->diagnosis.overflowed) {
+    mt_buf_puts(buf, task->is_damaged ? "; control block DAMAGED" : "");
+    if (task->overflowed) {
         mt_buf_puts(buf, "; stack OVERFLOWED");
         if (task->stack_size >= 0)
             mt_buf_printf(buf, " its %s bytes", mt_label_count(task->stack_size).text);
@@ -164,6 +165,11 @@ static void put_task_heading(struct mt_buf *buf, const struct mt_postmortem *pos
         if (task->stack_size >= 0)
             mt_buf_printf(buf, " of %s", mt_label_count(task->stack_size).text);
         mt_buf_puts(buf, " bytes");
+    }
+    if (task->overrun_by) {
+        mt_buf_puts(buf, "; reached by the overflow of ");
+        put_quoted(
+            buf, mt_buf_str(&mt_rtos_task_at(&postmortem->threads.tasks, task->overrun_by)->name));
     }
     mt_buf_char(buf, '\n');
 }

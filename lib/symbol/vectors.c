@@ -84,16 +84,16 @@ struct mt_str mt_handler_stem(struct mt_str function)
     return name;
 }
 
-/* Reads Tag_CPU_arch_profile from the build attributes. Keil's linker writes none. */
-static bool has_profile_m(struct mt_elf_file *file)
+/* Returns a number among the build attributes, or -1 if there are none, as from Keil's linker. */
+static int64_t build_attribute(struct mt_elf_file *file, uint32_t wanted)
 {
-    enum { FILE_TAG = 1, RAW_NAME = 4, NAME = 5, PROFILE = 7, COMPATIBILITY = 32 };
+    enum { FILE_TAG = 1, RAW_NAME = 4, NAME = 5, COMPATIBILITY = 32 };
     struct mt_cursor cursor = {.rest = mt_elf_file_load(file, ".ARM.attributes")};
     if (mt_cursor_u8(&cursor) != 'A')
-        return false;
+        return -1;
     mt_cursor_bytes(&cursor, WORD);
     if (!mt_str_is(mt_str_split(&cursor.rest, '\0'), "aeabi") || mt_cursor_u8(&cursor) != FILE_TAG)
-        return false;
+        return -1;
     mt_cursor_bytes(&cursor, WORD);
     while (cursor.rest.size && !cursor.failed) {
         uint32_t tag = mt_cursor_varint(&cursor);
@@ -101,10 +101,23 @@ static bool has_profile_m(struct mt_elf_file *file)
         uint32_t value = is_text ? 0 : mt_cursor_varint(&cursor);
         if (is_text || tag == COMPATIBILITY)
             mt_str_split(&cursor.rest, '\0');
-        if (tag == PROFILE)
-            return value == 'M';
+        if (tag == wanted)
+            return value;
     }
-    return false;
+    return 0;
+}
+
+static bool has_profile_m(struct mt_elf_file *file)
+{
+    enum { TAG_CPU_ARCH_PROFILE = 7 };
+    return build_attribute(file, TAG_CPU_ARCH_PROFILE) == 'M';
+}
+
+bool mt_cortex_m_may_use_fpu(struct mt_image *image)
+{
+    enum { TAG_FP_ARCH = 10, TAG_MVE_ARCH = 48 };
+    struct mt_elf_file *file = mt_image_parts(image).code_file;
+    return build_attribute(file, TAG_FP_ARCH) || build_attribute(file, TAG_MVE_ARCH);
 }
 
 static struct mt_error *read_labels(struct search *search)

@@ -24,6 +24,9 @@ struct mt_vectors {
 struct mt_error *mt_vectors_read(struct mt_context *context, const char *path,
                                  struct mt_image *image, struct mt_vectors *vectors);
 
+/* Returns false if the build attributes say that the program has no instructions for the FPU. */
+bool mt_cortex_m_may_use_fpu(struct mt_image *image);
+
 /* Returns the name that the architecture gives a system exception, or NULL if it is reserved. */
 const char *mt_system_exception_name(unsigned exception);
 

@@ -63,9 +63,12 @@ class Dump:
             self.write(self.address("blocks", task), sp - 4 * len(words))
         return self
 
+    def document(self):
+        return json.loads(mtrace("postmortem", saved(bytes(self.ram), "ram.bin"), "--base", hex(self.base),
+                                 "--elf", self.elf, "--format", "json").stdout)
+
     def examine(self):
-        document = json.loads(mtrace("postmortem", saved(bytes(self.ram), "ram.bin"), "--base", hex(self.base),
-                                     "--elf", self.elf, "--format", "json").stdout)
+        document = self.document()
         return by_name(document["threads"]), "\n".join(document["notes"])
 
 
@@ -119,6 +122,26 @@ class FreeRtosStates(Case):
                 "woken": ("ready", 2, None, None),
                 "gone": ("ended", 0, None, None)})
             self.assertNotRegex(notes, "task|FreeRTOS")
+
+    def test_a_circle_of_waits_is_a_deadlock(self):
+        dump = Dump("freertos", ARM).save(cm3)
+        self.assertEqual((dump.document()["deadlock"], dump.document()["fault"]), ([], None))
+        bus, samples = dump.address("ucHeap") + 16, dump.address("ucHeap") + 128
+        dump.write(samples, 0, dump.address("blocks", "locker"))  # now a mutex, for which "reader" waits
+        self.assertEqual(dump.document()["deadlock"], [])
+        dump.write(bus + 4, dump.address("blocks", "reader"))
+        both = dump.document()
+        self.assertEqual((both["deadlock"], both["fault"]["reason"]), (["locker", "reader"], "deadlock"))
+        self.assertIn("task 'locker' waits for mutex 'bus', held by task 'reader'", both["fault"]["text"])
+        dump.write(bus + 4, dump.address("blocks", "locker"))
+        alone = dump.document()
+        self.assertEqual(alone["deadlock"], ["locker"])
+        self.assertNotIn(alone["signature"], (None, both["signature"]))
+
+    def test_the_registry_names_a_queue_that_cannot_be_read(self):
+        dump = Dump("freertos", ARM).save(cm3)
+        dump.write(dump.address("ucHeap") + 128, *[0] * 16)
+        self.assertEqual(dump.examine()[0]["reader"]["waits_for"], "queue, semaphore or mutex 'samples'")
 
     def test_before_the_first_task_starts(self):
         for variable, value in (("xSchedulerRunning", 0), ("uxCriticalNesting", 0xAAAAAAAA)):
@@ -191,6 +214,14 @@ class FreeRtosStacks(Case):
         self.assertEqual((threads["locker"]["stack_used"], threads["locker"]["stack_size"]), (472, STACK_SIZE))
         self.assertEqual([name for name, row in threads.items() if row["overflowed"]], ["reader"])
 
+    def test_the_victim_of_an_overflow_is_not_blamed(self):
+        dump = Dump("freertos", ARM).save(cm3)
+        dump.write(dump.address("stacks", "locker"), *[7] * (STACK_SIZE // 4 + 1))  # "reader" is just above
+        threads, _ = dump.examine()
+        self.assertEqual([name for name, row in threads.items() if row["overflowed"]], ["reader"])
+        self.assertEqual({name: (row["overrun_by"], row["stack_used"]) for name, row in threads.items()
+                          if row["overrun_by"]}, {"locker": ("reader", None)})
+
     def test_stacks_that_were_not_filled(self):
         dump = Dump("freertos", ARM).save(cm3)
         dump.ram = dump.ram.replace(b"\xa5" * 4, bytes(4))
@@ -222,6 +253,15 @@ class FreeRtosDamage(Case):
             threads, notes = dump.examine()
             self.assertEqual(set(threads), set(FREERTOS))
             self.assertIn(f"the list of suspended tasks is cut short by a link to {link:#010x}, which {fault}", notes)
+
+    def test_a_control_block_with_an_impossible_field_is_damaged(self):
+        for offset, value in ((0, 0x10A), (4, 0x107), (36, 0x108), (40, 0x107), (56, 1947)):
+            dump = Dump("freertos", ARM).save(cm3)
+            dump.write(dump.address("blocks", "taker") + offset, value)
+            threads, _ = dump.examine()
+            self.assertEqual([name for name, row in threads.items() if row["damaged"]], ["taker"], offset)
+            self.assertEqual([threads["taker"][key] for key in ("state", "priority", "waits_for", "overflowed")],
+                             ["unknown", None, None, False])
 
     def test_a_smashed_control_block(self):
         dump = Dump("freertos", ARM).save(cm3)
