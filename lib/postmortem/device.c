@@ -50,6 +50,15 @@ bool mt_device_is_ram(const struct mt_device *device, uint32_t address)
     return false;
 }
 
+bool mt_is_just_below_ram(const struct mt_device *device, uint32_t address)
+{
+    enum { STEP = 32 };
+    for (uint32_t above = STEP; above <= MT_OVERFLOW_REACH; above += STEP)
+        if (mt_device_is_ram(device, address + above))
+            return true;
+    return false;
+}
+
 struct mt_error *mt_device_note(struct mt_device *device, const char *format, ...)
 {
     struct mt_buf text = {0};

@@ -55,6 +55,12 @@ bool mt_device_word(const struct mt_device *device, uint64_t address, uint32_t *
 /* Whether the input has this address, or the program has a variable there. */
 bool mt_device_is_ram(const struct mt_device *device, uint32_t address);
 
+/* How far below its stack a stack pointer is taken to have run, rather than to be corrupt. */
+enum { MT_OVERFLOW_REACH = 16 * 1024 };
+
+/* Whether RAM begins within that reach above an address. */
+bool mt_is_just_below_ram(const struct mt_device *device, uint32_t address);
+
 /* Keeps a sentence about something that was skipped, guessed or absent, once. */
 struct mt_error *mt_device_note(struct mt_device *device, const char *format, ...) MT_PRINTF(2, 3);
 

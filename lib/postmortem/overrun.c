@@ -1,14 +1,5 @@
 #include "postmortem/overrun.h"
 
-bool mt_is_just_below_ram(const struct mt_device *device, uint32_t address)
-{
-    enum { STEP = 32 };
-    for (uint32_t above = STEP; above <= MT_OVERFLOW_REACH; above += STEP)
-        if (mt_device_is_ram(device, address + above))
-            return true;
-    return false;
-}
-
 /* Returns the stack pointer of a thread's own code, or 0. */
 static uint32_t own_sp(const struct mt_device *device, const struct mt_thread *thread)
 {

@@ -4,12 +4,6 @@
 
 #include "postmortem/threads.h"
 
-/* How far below its stack a stack pointer is taken to have run, rather than to be corrupt. */
-enum { MT_OVERFLOW_REACH = 16 * 1024 };
-
-/* Whether RAM begins within that reach above an address. */
-bool mt_is_just_below_ram(const struct mt_device *device, uint32_t address);
-
 /* Sets `overrun_by` in each task that lies in the path of another's overflow, and withdraws what
  * was concluded from the content of its stack. */
 void mt_overruns_find(const struct mt_device *device, struct mt_threads *threads);

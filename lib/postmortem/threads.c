@@ -1,7 +1,6 @@
 #include "postmortem/threads.h"
 
 #include "postmortem/instruction.h"
-#include "postmortem/overrun.h"
 
 static bool is_on_stack_of(const struct mt_device *device, const struct mt_stack_frame *frame,
                            const struct mt_rtos_task *task)
