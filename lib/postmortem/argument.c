@@ -1,8 +1,8 @@
 /* The part of expression.h that finds a frame's arguments. */
 #include <dwarf.h>
 
+#include "device/location.h"
 #include "postmortem/expression.h"
-#include "postmortem/location.h"
 
 static bool find_position(struct mt_image *image, uint64_t address, struct mt_locations *locations,
                           struct mt_location *position)

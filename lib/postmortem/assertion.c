@@ -1,7 +1,7 @@
 #include "postmortem/assertion.h"
 
 #include "crash/signature.h"
-#include "postmortem/value.h"
+#include "device/value.h"
 
 /* The parameters' names in C libraries, in kernels, and in their examples. */
 #define LINE "line lineno line_num ulLine"

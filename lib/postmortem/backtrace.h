@@ -2,8 +2,8 @@
 #ifndef MT_POSTMORTEM_BACKTRACE_H
 #define MT_POSTMORTEM_BACKTRACE_H
 
-#include "postmortem/unwind.h"
-#include "postmortem/value_model.h"
+#include "device/value_model.h"
+#include "unwind/unwind.h"
 
 struct mt_argument {
     struct mt_str name;

@@ -3,7 +3,7 @@
 #ifndef MT_POSTMORTEM_CORE_FILE_H
 #define MT_POSTMORTEM_CORE_FILE_H
 
-#include "postmortem/device.h"
+#include "device/device.h"
 
 /* Sets the device's registers and fault status. Of several processors or threads, it takes the one
  * that faulted. It fails if the file is of another kind of processor, or of a Linux process. */

@@ -3,7 +3,7 @@
 #ifndef MT_POSTMORTEM_CRASH_RECORD_H
 #define MT_POSTMORTEM_CRASH_RECORD_H
 
-#include "postmortem/device.h"
+#include "device/device.h"
 
 /* Reads a serial log or a binary save to its end, and takes the last record in it. If there is
  * none, the device is unchanged. */

@@ -1,6 +1,6 @@
 #include "postmortem/deadlock.h"
 
-#include "postmortem/kernel.h"
+#include "rtos/kernel.h"
 
 enum { LONGEST_CIRCLE = 32 };
 

@@ -2,7 +2,7 @@
 #ifndef MT_POSTMORTEM_DEADLOCK_H
 #define MT_POSTMORTEM_DEADLOCK_H
 
-#include "postmortem/task_model.h"
+#include "rtos/task_model.h"
 
 struct mt_deadlocked_task {
     const struct mt_rtos_task *task;

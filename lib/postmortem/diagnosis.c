@@ -4,11 +4,11 @@
 
 #include "base/utf8.h"
 #include "crash/signature.h"
+#include "device/value.h"
 #include "postmortem/assertion.h"
 #include "postmortem/instruction.h"
-#include "postmortem/kernel.h"
 #include "postmortem/overrun.h"
-#include "postmortem/value.h"
+#include "rtos/kernel.h"
 
 #define STACK_OVERFLOW "stack overflow"
 #define ASSERTION_FAILED "assertion failed"

@@ -2,7 +2,7 @@
 #ifndef MT_POSTMORTEM_ELF_CHECK_H
 #define MT_POSTMORTEM_ELF_CHECK_H
 
-#include "postmortem/device.h"
+#include "device/device.h"
 
 /* Both fail if the device shows that its program is another, or with `ignore` add a note. */
 

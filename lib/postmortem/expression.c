@@ -9,8 +9,8 @@
 
 #include "base/number.h"
 #include "base/suggest.h"
-#include "postmortem/location.h"
-#include "postmortem/variable.h"
+#include "device/location.h"
+#include "device/variable.h"
 
 enum { MOST_NESTING = 64, MOST_LISTED_MEMBERS = 12, MOST_SEARCHED_MEMBERS = 4096 };
 

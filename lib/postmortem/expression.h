@@ -2,8 +2,8 @@
 #ifndef MT_POSTMORTEM_EXPRESSION_H
 #define MT_POSTMORTEM_EXPRESSION_H
 
-#include "postmortem/unwind.h"
-#include "postmortem/value.h"
+#include "device/value.h"
+#include "unwind/unwind.h"
 
 /* Evaluates an expression such as "config.rate", "queue->items[2]" or "*current". One that is wrong
  * for this program is an error that names the place and a remedy. A value that the dump lacks is

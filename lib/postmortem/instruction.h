@@ -3,7 +3,7 @@
 #ifndef MT_POSTMORTEM_INSTRUCTION_H
 #define MT_POSTMORTEM_INSTRUCTION_H
 
-#include "postmortem/device.h"
+#include "device/device.h"
 
 struct mt_operation {
     enum mt_access access; /* MT_NO_ACCESS, MT_READS or MT_WRITES */

@@ -2,7 +2,7 @@
 #ifndef MT_POSTMORTEM_LOAD_H
 #define MT_POSTMORTEM_LOAD_H
 
-#include "postmortem/device.h"
+#include "device/device.h"
 
 /* Fails unless the ELF file is for a Cortex-M or an RV32. Close it even then. */
 struct mt_error *mt_program_open(struct mt_context *context, const char *path,

@@ -1,17 +1,16 @@
 /* postmortem.h: finds why a device stopped, and what each of its tasks was doing.
  *
  * Open the firmware with mt_program_open(), fill a device from an input with mt_device_load()
- * (load.h), and call mt_postmortem_examine(). The files are, from the top down:
+ * (load.h), and call mt_postmortem_examine(). This builds on lib/device, lib/unwind and lib/rtos.
+ * The files are, from the top down:
  *
- *   diagnosis    the fault in words, with the help of `instruction`, `assertion`, `overrun` and
- *                `deadlock`
+ *   diagnosis    the fault in words, with the help of `instruction`
  *   threads      a backtrace for the running code and for each task
  *   backtrace    the source lines and arguments of a frame
- *   tasks        the table of RTOS kernels; each has a file, and `kernel` is what they share
- *   unwind       the frames of one stack
- *   expression   what --print takes; `value` and `location` find typed values
- *   load         the kinds of input
- *   device       the memory and registers that every kind of input gives
+ *   expression   what --print takes
+ *   load         the kinds of input: `core_file`, `crash_record`, `printout`, and a raw dump, whose
+ *                address `ram_base` finds
+ *   elf_check    whether the ELF file is the input's
  */
 #ifndef MT_POSTMORTEM_POSTMORTEM_H
 #define MT_POSTMORTEM_POSTMORTEM_H

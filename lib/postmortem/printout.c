@@ -8,9 +8,9 @@
 #include "crash/labels.h"
 #include "crash/words.h"
 #include "postmortem/elf_check.h"
-#include "postmortem/exception_frame.h"
-#include "postmortem/unwind.h"
 #include "symbol/vectors.h"
+#include "unwind/exception_frame.h"
+#include "unwind/unwind.h"
 
 /* A Cortex-M's exception frame. */
 enum { FRAME_LR = 20, FRAME_PC = 24, FRAME_XPSR = 28, BASIC_FRAME = 32, FPU_FRAME = 104 };

@@ -3,7 +3,7 @@
 #define MT_POSTMORTEM_PRINTOUT_H
 
 #include "crash/register_dump.h"
-#include "postmortem/device.h"
+#include "device/device.h"
 
 /* The faults in a text. The caller zeroes this, and releases `scan`. */
 struct mt_printouts {

@@ -2,7 +2,7 @@
 #ifndef MT_POSTMORTEM_RAM_BASE_H
 #define MT_POSTMORTEM_RAM_BASE_H
 
-#include "postmortem/device.h"
+#include "device/device.h"
 
 enum mt_base_evidence {
     MT_BASE_UNKNOWN,

@@ -3,7 +3,7 @@
 #define MT_POSTMORTEM_THREADS_H
 
 #include "postmortem/backtrace.h"
-#include "postmortem/tasks.h"
+#include "rtos/rtos.h"
 
 struct mt_thread {
     const struct mt_rtos_task *task; /* NULL if the kernel's data show none */

@@ -2,8 +2,8 @@
 #ifndef MT_PRINT_DEVICE_VALUE_H
 #define MT_PRINT_DEVICE_VALUE_H
 
+#include "device/value.h"
 #include "io/json_writer.h"
-#include "postmortem/value.h"
 
 /* Appends one printable line in the manner of C, or why there is no value, as "<optimized out>".
  * A `brief` one, for an argument, abbreviates structs and arrays. */

@@ -1,9 +1,9 @@
 /* A postmortem as JSON and as CSV. */
 #include "crash/signature.h"
 #include "io/csv.h"
-#include "postmortem/kernel.h"
 #include "print/device_value.h"
 #include "print/postmortem.h"
+#include "rtos/kernel.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,9 +3,9 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
-#include "postmortem/kernel.h"
 #include "print/device_value.h"
 #include "print/postmortem.h"
+#include "rtos/kernel.h"
 
 /* A recursion is abbreviated if a run of up to LONGEST_CYCLE calls repeats FEWEST_ROUNDS times. */
 enum { LONGEST_CYCLE = 16, FEWEST_ROUNDS = 6, ROUNDS_SHOWN = 2, FIRST_IRQ = 16 };
@@ -75,7 +75,8 @@ static void put_call(struct mt_buf *buf, const struct mt_device *device,
     mt_utf8_add_printable(buf, location->file);
     if (location->line)
         mt_buf_printf(buf, ":%" PRIu32, location->line);
-    mt_buf_printf(buf, "%s%s\n", call->inlined ? "  [inlined]" : "",
+    mt_buf_printf(buf, "%s%s%s\n", call->inlined ? "  [inlined]" : "",
+                  call->frame->found_by == MT_BY_TAIL_CALL ? "  [tail call]" : "",
                   call->frame->is_guess ? "  [guess]" : "");
 }
 

@@ -2,8 +2,8 @@
  * numbers follow from sections 2.5 and 2.6 of DWARF 5. */
 #include <dwarf.h>
 
+#include "device/location.h"
 #include "postmortem/expression.h"
-#include "postmortem/location.h"
 #include "print/device_value.h"
 #include "unit.h"
 

@@ -1,8 +1,8 @@
 /* Tests the unwinder's decoders against the encodings that GNU as gives, and exception frames
  * against the Armv7-M and Armv8-M manuals. test_unwinding.py walks real stacks. */
-#include "postmortem/code_effects.h"
-#include "postmortem/exception_frame.h"
 #include "unit.h"
+#include "unwind/code_effects.h"
+#include "unwind/exception_frame.h"
 
 enum { ADDRESS = 0x1000, NOT_SAVED = 1, RAM = 0x20000000 };
 

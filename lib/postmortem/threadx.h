@@ -1,9 +1,0 @@
-/* threadx.h: finds the tasks of ThreadX. */
-#ifndef MT_POSTMORTEM_THREADX_H
-#define MT_POSTMORTEM_THREADX_H
-
-#include "postmortem/kernel.h"
-
-struct mt_error *mt_threadx_find(struct mt_device *device, struct mt_rtos_tasks *tasks);
-
-#endif

@@ -1,9 +1,0 @@
-/* zephyr.h: the threads of Zephyr. */
-#ifndef MT_POSTMORTEM_ZEPHYR_H
-#define MT_POSTMORTEM_ZEPHYR_H
-
-#include "postmortem/kernel.h"
-
-struct mt_error *mt_zephyr_find(struct mt_device *device, struct mt_rtos_tasks *tasks);
-
-#endif
