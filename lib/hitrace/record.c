@@ -42,6 +42,7 @@ void mt_records_close(struct mt_record_reader *records)
     mt_registry_destroy(records->registry);
     mt_profile_destroy(records->profile);
     mt_buf_deinit(&records->rendered);
+    mt_buf_deinit(&records->text);
     free(records);
 }
 
@@ -51,6 +52,20 @@ void mt_records_count_loss(struct mt_record_reader *records, int64_t cpu, int64_
                     "the kernel lost %s event%s on CPU %" PRId64 "; record with a larger buffer",
                     lost ? mt_label_count(lost).text : "an unknown number of", mt_plural(lost),
                     cpu);
+}
+
+struct mt_error *mt_record_text(struct mt_record_reader *records, const struct mt_record *record,
+                                struct mt_str *text)
+{
+    *text = record->content;
+    if (text->size || !record->format)
+        return NULL;
+    records->text.size = 0;
+    mt_registry_set_cpu(records->registry, (int)record->cpu);
+    MT_TRY(mt_registry_render(records->registry, record->format, record->payload, &records->text,
+                              NULL));
+    *text = mt_buf_str(&records->text);
+    return mt_buf_error(&records->text);
 }
 
 struct mt_error *mt_records_next(struct mt_record_reader *records, const struct mt_record **record)
@@ -68,7 +83,11 @@ struct mt_error *mt_records_next(struct mt_record_reader *records, const struct 
     else
         mt_records_count_loss(records, (*record)->cpu, (*record)->lost);
     records->has_records |= records->left_out > 0;
-    return NULL;
+    if (!*record || (*record)->is_loss || !(*record)->format || (*record)->content.size)
+        return NULL;
+    records->with_text = **record;
+    *record = &records->with_text;
+    return mt_record_text(records, *record, &records->with_text.content);
 }
 
 struct packed_field {

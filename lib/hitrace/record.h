@@ -12,7 +12,12 @@
 
 enum { MT_UNKNOWN_ID = -1 };
 
-/* The strings are valid until the next call to the record's reader. */
+/* The strings are valid until the next call to the record's reader.
+ *
+ * A reader of binary events sets `format` and `payload`, and should leave `content` empty. The text
+ * is then made from the payload when something needs it, which most timelines never do. A reader
+ * that does set `content` must give the text that the payload renders to. The registry's formats
+ * and tables must be complete before the first record that uses them. */
 struct mt_record {
     struct mt_str task;
     int64_t pid;  /* the thread */
@@ -73,6 +78,8 @@ struct mt_record_reader {
     struct mt_registry *registry;
     struct mt_profile *profile;
     struct mt_buf rendered;
+    struct mt_buf text;         /* of mt_record_text() */
+    struct mt_record with_text; /* the reader's record, with its `content` added */
     bool has_records;
     bool is_hongmeng;  /* known once the records are sorted (sorted.h) */
     bool for_timeline; /* the caller makes events, so a sample is useful even without its payload */
@@ -116,6 +123,11 @@ static inline bool mt_records_leave_out(struct mt_record_reader *records, int64_
 
 /* Tells whether the event is a trace mark, or one that an event format or the profile describes. */
 bool mt_records_know(const struct mt_record_reader *records, struct mt_str name);
+
+/* Gives the record's `content`, or makes it from the payload. It is valid until the record changes
+ * or this function is called again. */
+struct mt_error *mt_record_text(struct mt_record_reader *records, const struct mt_record *record,
+                                struct mt_str *text);
 
 /* Replaces the content of `fields` with the record's typed fields. They are valid until the record
  * changes or this function is called again. */
