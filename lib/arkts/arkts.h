@@ -14,7 +14,6 @@
  *   names            chooses the name cache for a frame
  *   name_cache       looks up names and files in one nameCache.json
  *   files            loads JSON files within size limits, and compares paths
- *   text_index       a multimap from text to pointers
  */
 #ifndef MT_ARKTS_ARKTS_H
 #define MT_ARKTS_ARKTS_H

@@ -2,9 +2,9 @@
 #ifndef MT_ARKTS_FILES_H
 #define MT_ARKTS_FILES_H
 
-#include "arkts/text_index.h"
 #include "base/buf.h"
 #include "base/context.h"
+#include "base/text_index.h"
 #include "io/json_value.h"
 
 /* The build mode, taken from the names of the directories above a file. Later values are

@@ -16,6 +16,7 @@
  *   buf.h        a growable byte buffer
  *   map.h        a hash map from 64-bit keys to indexes
  *   intern.h     a table that numbers distinct strings
+ *   text_index.h a multimap from text to pointers
  *   arena.h      allocations that are freed together
  *   heap.h       a min-heap for merging sorted streams
  *   list.h       the lists and ranges that options hold

@@ -18,7 +18,6 @@
  *   location_text   formats locations as text
  *   modules         finds the libraries of frames that a sanitizer has resolved
  *   symbolizer      collects the symbol files and resolves one frame
- *   libraries       matches a native frame to an ELF file, by build ID or by name
  *   scan            finds the frames and build IDs in a report's text
  *   build_ids       the build IDs that a report gives for its files
  *   frame           finds the frames in one line

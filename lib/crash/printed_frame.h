@@ -4,17 +4,13 @@
 
 #include "arkts/arkts.h"
 #include "crash/crash.h"
+#include "symbol/libraries.h"
 
 /* Separates a frame from the annotation that mtrace appends to it. */
 #define MT_ANNOTATION_MARK " => "
 
 /* Dart's frames name no file, so this stands for it in messages and signatures. */
 #define MT_DART_MODULE "Dart code"
-
-struct mt_build_id {
-    char bytes[64];
-    size_t size;
-};
 
 enum mt_pc_kind {
     MT_PC_ADJUSTED, /* the report's writer has moved return addresses back into the call */
@@ -48,6 +44,12 @@ struct mt_frame {
 
 /* Sets `path` and `library`. */
 void mt_frame_set_path(struct mt_frame *frame, struct mt_str path);
+
+static inline struct mt_library_query mt_frame_library(const struct mt_frame *frame)
+{
+    return (struct mt_library_query){frame->path, frame->library, frame->build_id,
+                                     frame->several_ids, frame->is_dart};
+}
 
 /* Parses hexadecimal in either case, with or without dashes, 0x or "BuildId:". Returns false and
  * leaves *id unchanged if the text is not a build ID. */

@@ -56,8 +56,8 @@ static struct mt_error *check_late_id(struct mt_symbolizer *symbolizer,
     struct mt_library_match by_name;
     struct mt_frame without_id = *module;
     without_id.build_id.size = 0;
-    MT_TRY(mt_libraries_match(&symbolizer->libraries, module, &match));
-    MT_TRY(mt_libraries_match(&symbolizer->libraries, &without_id, &by_name));
+    MT_TRY(mt_libraries_match(&symbolizer->libraries, mt_frame_library(module), &match));
+    MT_TRY(mt_libraries_match(&symbolizer->libraries, mt_frame_library(&without_id), &by_name));
     crash->has_late_mismatch |= by_name.image && by_name.image != match.image;
     return NULL;
 }

@@ -212,7 +212,7 @@ static struct mt_error *adjust_pc(struct mt_image *image, const struct mt_frame 
 static struct mt_error *find_address(struct mt_symbolizer *symbolizer, const struct mt_frame *frame,
                                      struct mt_library_match *match, uint64_t *address)
 {
-    MT_TRY(mt_libraries_match(&symbolizer->libraries, frame, match));
+    MT_TRY(mt_libraries_match(&symbolizer->libraries, mt_frame_library(frame), match));
     *address = frame->pc;
     /* --elf serves for a program under any name, if nothing identifies another file. */
     if (!match->image && !match->note.size && symbolizer->elf && !frame->build_id.size &&

@@ -4,7 +4,8 @@
 #define MT_CRASH_SYMBOLIZER_H
 
 #include "base/list.h"
-#include "crash/libraries.h"
+#include "crash/printed_frame.h"
+#include "symbol/libraries.h"
 
 /* Each path is a file, or a directory to search. */
 struct mt_symbol_paths {

@@ -9,8 +9,9 @@
  * error: it causes one warning, and lookups return what could be read. A file that is
  * overwritten while it is open is an error, once a lookup needs a part that was not read before.
  *
- * The two headers included below are the public interface. The files are, from the top down:
+ * The two headers included below and libraries.h are the public interface. From the top down:
  *
+ *   libraries            finds a frame's ELF file among many, by build ID or by name
  *   image                implements the lookups
  *   location             the result types, which the arkts and crash modules use too
  *   names, demangle      demangled function names that are unique within the file

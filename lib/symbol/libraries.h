@@ -1,12 +1,25 @@
 /* libraries.h: the available ELF files, and which of them a native frame belongs to. Each file is
  * inspected, opened and indexed at most once. */
-#ifndef MT_CRASH_LIBRARIES_H
-#define MT_CRASH_LIBRARIES_H
+#ifndef MT_SYMBOL_LIBRARIES_H
+#define MT_SYMBOL_LIBRARIES_H
 
-#include "arkts/text_index.h"
 #include "base/buf.h"
-#include "crash/printed_frame.h"
+#include "base/text_index.h"
 #include "symbol/symbol.h"
+
+struct mt_build_id {
+    char bytes[64];
+    size_t size;
+};
+
+/* What a crash report or a profile says about the file of a frame. */
+struct mt_library_query {
+    struct mt_str path;    /* on the device */
+    struct mt_str library; /* the base name of the ELF file */
+    struct mt_build_id build_id;
+    bool several_ids; /* the frame has no build ID, and the report gives several for its path */
+    bool is_dart;
+};
 
 struct mt_library_choice {
     struct mt_library_file *file;
@@ -34,10 +47,11 @@ struct mt_library_match {
     struct mt_str note; /* may be empty; lives as long as the libraries */
 };
 
-/* The caller sets the first two members and zeroes the rest. */
+/* The caller sets the first three members and zeroes the rest. */
 struct mt_libraries {
     struct mt_context *context;
     bool ignore_build_id;
+    bool for_profile;       /* notes speak of a recording, and the caller shows those of matches */
     struct mt_intern paths; /* path number n belongs to files.items[n - 1] */
     MT_VEC(struct mt_library_file) files;
     struct mt_text_index index; /* of the files */
@@ -59,7 +73,7 @@ struct mt_error *mt_libraries_finish(struct mt_libraries *libraries);
 
 /* Finds the library of a native frame. Each distinct note is also given once as a warning. After an
  * error, only mt_libraries_deinit() is allowed. */
-struct mt_error *mt_libraries_match(struct mt_libraries *libraries, const struct mt_frame *frame,
+struct mt_error *mt_libraries_match(struct mt_libraries *libraries, struct mt_library_query query,
                                     struct mt_library_match *match);
 
 /* Opens the next file that has debug information, and gives the name of its library. With a name in

@@ -1,4 +1,4 @@
-#include "crash/libraries.h"
+#include "symbol/libraries.h"
 
 #include <assert.h>
 
@@ -45,9 +45,9 @@ static struct mt_error *inspect(struct mt_libraries *libraries, struct mt_librar
 }
 
 /* Warns if the note is new, and replaces it with a copy that lives as long as the libraries. */
-static struct mt_error *warn_once(struct mt_libraries *libraries, struct mt_str *note)
+static struct mt_error *warn_once(struct mt_libraries *libraries, struct mt_str *note, bool quiet)
 {
-    if (note->size && !mt_intern_find(&libraries->notes, *note))
+    if (note->size && !quiet && !mt_intern_find(&libraries->notes, *note))
         mt_warn(libraries->context, "%.*s", MT_STR_ARG(*note));
     uint32_t kept;
     MT_TRY(mt_intern_add(&libraries->notes, *note, &kept));
@@ -66,7 +66,7 @@ struct mt_error *mt_libraries_finish(struct mt_libraries *libraries)
         if (file->named_by_user)
             MT_TRY(inspect(libraries, file));
         struct mt_str note = mt_str_of(file->problem ? file->problem->message : "");
-        MT_TRY(warn_once(libraries, &note));
+        MT_TRY(warn_once(libraries, &note, false));
     }
     return NULL;
 }
@@ -111,7 +111,7 @@ static int detail_level(const struct mt_library_file *file)
 
 /* Returns the best file with the frame's build ID among those inspected so far, or NULL. */
 static struct mt_library_file *best_with_id(const struct mt_libraries *libraries,
-                                            const struct mt_frame *frame)
+                                            const struct mt_library_query *frame)
 {
     struct mt_library_file *best = NULL;
     int best_score = -1;
@@ -133,7 +133,8 @@ static struct mt_library_file *best_with_id(const struct mt_libraries *libraries
     return best;
 }
 
-static struct mt_error *find_by_id(struct mt_libraries *libraries, const struct mt_frame *frame,
+static struct mt_error *find_by_id(struct mt_libraries *libraries,
+                                   const struct mt_library_query *frame,
                                    struct mt_library_file **file)
 {
     *file = best_with_id(libraries, frame);
@@ -182,13 +183,14 @@ static struct mt_error *rank_by_name(struct mt_libraries *libraries, struct mt_s
  * processor. */
 static struct mt_library_file *choose_by_name(const struct mt_libraries *libraries,
                                               const struct mt_library_file *first,
-                                              const struct mt_frame *frame,
+                                              const struct mt_library_query *frame,
                                               struct mt_library_match *match, struct mt_buf *note)
 {
     struct mt_library_choice choice = first->best_arm64.file && mt_str_has(frame->path, "arm64")
                                           ? first->best_arm64
                                           : first->best;
     struct mt_library_file *file = choice.file;
+    const char *input = libraries->for_profile ? "recording" : "report";
     if (!file) {
         mt_buf_puts(note, first->problem->message);
         return NULL;
@@ -203,12 +205,15 @@ static struct mt_library_file *choose_by_name(const struct mt_libraries *librari
     if (frame->build_id.size && id_of(file).size) {
         mt_buf_printf(note, "%.*s has build ID ", MT_STR_ARG(frame->library));
         mt_buf_hex(note, (struct mt_str){frame->build_id.bytes, frame->build_id.size});
-        mt_buf_printf(note, " in the report, but %s has ", file->path);
+        mt_buf_printf(note, " in the %s, but %s has ", input, file->path);
         mt_buf_hex(note, id_of(file));
         match->mismatch = !libraries->ignore_build_id;
-        mt_buf_puts(note, match->mismatch
-                              ? "; find the build that crashed, or use --ignore-build-id"
-                              : "; it is used as asked, and may give wrong lines");
+        if (match->mismatch)
+            mt_buf_printf(note, "; find the build that %s, or use --ignore-build-id",
+                          libraries->for_profile ? "was recorded" : "crashed");
+        else
+            mt_buf_printf(note, "; it is used as asked, and may give wrong %s",
+                          libraries->for_profile ? "names" : "lines");
         return match->mismatch ? NULL : file;
     }
     if (choice.several_builds && !libraries->ignore_build_id) {
@@ -219,8 +224,11 @@ static struct mt_library_file *choose_by_name(const struct mt_libraries *librari
             MT_STR_ARG(frame->library), file->path);
         return NULL;
     }
-    mt_buf_printf(note, "%s is matched by name only, since %s no build ID", file->path,
-                  frame->build_id.size ? "it has" : "the report gives");
+    mt_buf_printf(note, "%s is matched by name only, since ", file->path);
+    if (frame->build_id.size)
+        mt_buf_puts(note, "it has no build ID");
+    else
+        mt_buf_printf(note, "the %s gives no build ID", input);
     return file;
 }
 
@@ -265,7 +273,8 @@ static void open_file(struct mt_libraries *libraries, struct mt_library_file *fi
         file->problem = find_program(libraries, file, name);
 }
 
-static struct mt_error *make_match(struct mt_libraries *libraries, const struct mt_frame *frame,
+static struct mt_error *make_match(struct mt_libraries *libraries,
+                                   const struct mt_library_query *frame,
                                    struct mt_library_match *match)
 {
     struct mt_buf *note = &libraries->scratch;
@@ -297,20 +306,20 @@ static struct mt_error *make_match(struct mt_libraries *libraries, const struct 
         note->size = 0;
         mt_buf_puts(note, file->problem->message);
     } else if (file && !mt_image_has_dwarf(file->image) && !note->size) {
-        mt_buf_printf(
-            note, "%s has no debug information; give the unstripped library for files and lines",
-            file->path);
+        mt_buf_printf(note, "%s has no debug information; give the unstripped library for %s",
+                      file->path, libraries->for_profile ? "inlined functions" : "files and lines");
     }
     match->image = file && !file->problem ? file->image : NULL;
     MT_TRY(mt_buf_error(note));
     match->note = mt_buf_str(note);
-    return warn_once(libraries, &match->note);
+    return warn_once(libraries, &match->note, libraries->for_profile);
 }
 
-struct mt_error *mt_libraries_match(struct mt_libraries *libraries, const struct mt_frame *frame,
+struct mt_error *mt_libraries_match(struct mt_libraries *libraries, struct mt_library_query query,
                                     struct mt_library_match *match)
 {
-    assert(libraries->finished && frame->kind == MT_FRAME_NATIVE);
+    assert(libraries->finished);
+    const struct mt_library_query *frame = &query;
     libraries->scratch.size = 0;
     mt_buf_add(&libraries->scratch, frame->path);
     mt_buf_char(&libraries->scratch, (char)frame->several_ids);

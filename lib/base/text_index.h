@@ -1,7 +1,7 @@
 /* text_index.h: a multimap from text to pointers. A zeroed index is empty. One index can hold
  * several independent tables, which the caller numbers. */
-#ifndef MT_ARKTS_TEXT_INDEX_H
-#define MT_ARKTS_TEXT_INDEX_H
+#ifndef MT_BASE_TEXT_INDEX_H
+#define MT_BASE_TEXT_INDEX_H
 
 #include "base/intern.h"
 

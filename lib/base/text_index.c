@@ -1,4 +1,4 @@
-#include "arkts/text_index.h"
+#include "base/text_index.h"
 
 #include <assert.h>
 
