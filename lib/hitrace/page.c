@@ -13,7 +13,8 @@ enum {
 #define MISSED_STORED (1U << 30)
 #define COMMIT_MASK ((1U << 27) - 1)
 
-void mt_page_open(struct mt_page *page, enum mt_page_kind kind, struct mt_str bytes)
+void mt_page_open(struct mt_page *page, enum mt_page_kind kind, size_t page_size,
+                  struct mt_str bytes)
 {
     *page = (struct mt_page){.kind = kind, .cursor = {.rest = bytes}};
     page->ts_ns = page->page_ns = mt_cursor_uint(&page->cursor, 8);
@@ -30,7 +31,7 @@ void mt_page_open(struct mt_page *page, enum mt_page_kind kind, struct mt_str by
         struct mt_cursor count = mt_cursor_at(page->cursor.rest, used);
         page->lost = (int64_t)(mt_cursor_uint(&count, word_size) & INT64_MAX);
     }
-    page->cursor.failed |= used > MT_PAGE_BYTES - 8 - word_size;
+    page->cursor.failed |= 8 + word_size + used > page_size;
     page->cursor.rest = mt_str_head(page->cursor.rest, page->cursor.failed ? 0 : used);
 }
 

@@ -20,9 +20,10 @@ struct mt_page {
     struct mt_str payload;
 };
 
-/* Reads the page's header. `bytes` must outlive the page, and may be shorter than a whole page if
+/* Reads the page's header. `bytes` must outlive the page, and may be shorter than `page_size` if
  * the file was cut off. */
-void mt_page_open(struct mt_page *page, enum mt_page_kind kind, struct mt_str bytes);
+void mt_page_open(struct mt_page *page, enum mt_page_kind kind, size_t page_size,
+                  struct mt_str bytes);
 
 /* Moves to the next event. Returns false if no complete event is left. */
 bool mt_page_next(struct mt_page *page);
