@@ -8,7 +8,6 @@ static const struct {
 } kinds[] = {
     {"OHOSPROF",
      "SmartPerf's protobuf container, which mtrace does not read; capture with hitrace instead"},
-    {"\x17\x08\x44tracing", "trace-cmd's trace.dat; pipe 'trace-cmd report -t' into mtrace"},
     {"PERFILE2", "a binary perf.data file; give mtrace the text that 'perf script', 'hiperf dump' "
                  "or simpleperf's report_sample.py prints for it"},
     {"{\"$schema\":\"https://www.speedscope.app/",

@@ -6,6 +6,7 @@
 #include "import/import.h"
 #include "open/saved.h"
 #include "ring/ring.h"
+#include "tracedat/tracedat.h"
 
 enum {
     TIMELINE = MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_CALLS,
@@ -20,6 +21,7 @@ static const struct row {
 } rows[] = {
     {&mt_saved_database_format, "a database", 0},
     {&mt_hitrace_sys_format, "a kernel trace", TIMELINE | MT_HAS_RAW_RECORDS},
+    {&mt_tracedat_format, "a kernel trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_saved_report_format, "a saved report", MT_HAS_NAMES | MT_HAS_CALLS | MT_HAS_RING},
     {&mt_ring_ram_format, "a firmware trace", FIRMWARE},
     {&mt_chrome_format, "a Chrome JSON trace", TIMELINE},

@@ -16,6 +16,14 @@ static const struct {
     const char *print_fmt;
 } rewrites[] = {
     {"print", "REC->buf", "\"%s\", REC->buf"},
+    {"function", "REC->parent_ip", "\"%ps <-%ps\", REC->ip, REC->parent_ip"},
+    {"funcgraph_entry", "REC->depth", "\"func=%ps depth=%d\", REC->func, REC->depth"},
+    {"funcgraph_exit", "REC->retval",
+     "\"func=%ps depth=%d calltime=%llu rettime=%llu retval=0x%lx\", REC->func, REC->depth, "
+     "REC->calltime, REC->rettime, REC->retval"},
+    {"funcgraph_exit", "REC->rettime",
+     "\"func=%ps depth=%d calltime=%llu rettime=%llu\", REC->func, REC->depth, REC->calltime, "
+     "REC->rettime"},
     {"bputs", "REC->str", "\"%ps: %s\", REC->ip, REC->str"},
     {"bprint", "REC->fmt", "\"%ps: %s\", REC->ip, mt_print_packed(REC->fmt, REC->buf)"},
     {"tracing_mark_write", "\"%c|%d|%s\", \"EB\"[REC->start], REC->pid, REC->start ? REC->name",
