@@ -26,6 +26,12 @@ static inline struct mt_str mt_cursor_bytes(struct mt_cursor *cursor, size_t siz
     return bytes;
 }
 
+/* Reads `count` items of `size` bytes each. `size` must not be 0. */
+static inline struct mt_str mt_cursor_array(struct mt_cursor *cursor, uint64_t count, size_t size)
+{
+    return mt_cursor_bytes(cursor, count <= cursor->rest.size / size ? count * size : SIZE_MAX);
+}
+
 /* Reads an unsigned integer of 1 to 8 bytes. */
 static inline uint64_t mt_cursor_uint(struct mt_cursor *cursor, size_t size)
 {
@@ -57,6 +63,11 @@ static inline uint16_t mt_cursor_u16(struct mt_cursor *cursor)
 static inline uint32_t mt_cursor_u32(struct mt_cursor *cursor)
 {
     return (uint32_t)mt_cursor_uint(cursor, 4);
+}
+
+static inline uint64_t mt_cursor_u64(struct mt_cursor *cursor)
+{
+    return mt_cursor_uint(cursor, 8);
 }
 
 /* Reads an unsigned LEB128 number of up to 32 bits. */

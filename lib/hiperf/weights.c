@@ -2,10 +2,7 @@
  * developtools_hiperf. */
 #include "hiperf/weights.h"
 
-#include <assert.h>
 #include <inttypes.h>
-
-#include "base/number.h"
 
 /* What a first pass over the samples learns. */
 struct survey {
@@ -15,13 +12,6 @@ struct survey {
     uint32_t first_attr;
     struct mt_map counter_of; /* (thread, CPU) to an ID, for samples of an unknown event */
     int64_t mixed_line;       /* where such a pair has its second ID */
-    struct mt_sorter by_time; /* of struct moment */
-};
-
-struct moment {
-    uint64_t thread;
-    int64_t number;
-    int64_t ts_ns;
 };
 
 /* Gives the name of a sample's event, which is valid until the next call. It is empty if nothing is
@@ -52,11 +42,9 @@ static bool is_switch(const struct mt_hiperf_weights *self, const struct mt_hipe
            mt_str_is(mt_hiperf_attr_of(self->dump, stamp).name, "sched_switch");
 }
 
-/* Every CPU has an idle thread of its own, and they all have the ID 0. */
 static uint64_t thread_of(const struct mt_hiperf_sample *sample)
 {
-    uint64_t thread = sample->stamp.tid ? sample->stamp.tid : mt_map_key(1, (uint32_t)sample->cpu);
-    return mt_hash_mix(thread) + sample->recording;
+    return mt_hash_mix(mt_intervals_thread(sample->stamp.tid, sample->cpu)) + sample->recording;
 }
 
 /* One event has only one counter for a thread on a CPU. */
@@ -94,49 +82,7 @@ static struct mt_error *survey_sample(struct mt_hiperf_weights *self, struct sur
     }
     if (!self->dump->off_cpu)
         return NULL;
-    struct moment moment = {thread_of(sample), sample->number, stamp->ts_ns};
-    mt_buf_add(&survey->by_time.bytes, (struct mt_str){(const char *)&moment, sizeof moment});
-    return mt_sorter_add(&survey->by_time, stamp->ts_ns);
-}
-
-static struct mt_error *add_interval(struct mt_hiperf_weights *self, int64_t number, int64_t ns)
-{
-    ns = MT_MAX(ns, 1);
-    mt_buf_add(&self->intervals.bytes, (struct mt_str){(const char *)&ns, sizeof ns});
-    return mt_sorter_add(&self->intervals, number);
-}
-
-/* The latest sample of each thread. */
-struct latest {
-    struct mt_map number_of;
-    MT_VEC(struct moment) moments;
-};
-
-static struct mt_error *measure_intervals(struct mt_hiperf_weights *self, struct mt_sorter *by_time,
-                                          struct latest *latest)
-{
-    for (;;) {
-        struct moment moment;
-        struct mt_str row;
-        MT_TRY(mt_sorter_take(by_time, &moment.ts_ns, &row));
-        if (!row.data)
-            break;
-        memcpy(&moment, row.data, sizeof moment);
-        uint32_t number = mt_map_get(&latest->number_of, moment.thread);
-        bool is_first = !number;
-        if (is_first) {
-            number = (uint32_t)latest->number_of.count + 1;
-            MT_TRY(mt_map_put(&latest->number_of, moment.thread, number));
-        }
-        MT_TRY(MT_VEC_COVER(&latest->moments, number - 1));
-        struct moment *before = &latest->moments.items[number - 1];
-        if (!is_first)
-            MT_TRY(add_interval(self, before->number, moment.ts_ns - before->ts_ns));
-        *before = moment;
-    }
-    for (size_t i = 0; i < latest->moments.count; i++)
-        MT_TRY(add_interval(self, latest->moments.items[i].number, 0));
-    return NULL;
+    return mt_intervals_add(&self->intervals, thread_of(sample), sample->number, stamp->ts_ns);
 }
 
 static struct mt_error *run_survey(struct mt_hiperf_weights *self, struct survey *survey)
@@ -166,34 +112,22 @@ struct mt_error *mt_hiperf_weights_start(struct mt_hiperf_weights *weights,
                                          const struct mt_record_reader *records,
                                          bool only_tracepoints)
 {
-    const struct mt_context *context = dump->source->context;
-    *weights = (struct mt_hiperf_weights){
-        .dump = dump, .records = records, .intervals = {.context = context}};
+    *weights = (struct mt_hiperf_weights){.dump = dump, .records = records};
+    mt_intervals_init(&weights->intervals, dump->source->context);
     mt_event_choice_init(&weights->choice, records->options, dump->source);
     dump->source->trace->sampling.by_interval = dump->off_cpu;
 
-    struct survey survey = {.only_tracepoints = only_tracepoints, .by_time = {.context = context}};
-    struct latest latest = {0};
+    struct survey survey = {.only_tracepoints = only_tracepoints};
     struct mt_error *error = run_survey(weights, &survey);
-    if (!error && dump->off_cpu)
-        error = measure_intervals(weights, &survey.by_time, &latest);
-    mt_map_deinit(&latest.number_of);
-    MT_VEC_FREE(&latest.moments);
     mt_map_deinit(&survey.counter_of);
-    mt_sorter_deinit(&survey.by_time);
-    return error;
+    return error ? error : mt_intervals_measure(&weights->intervals);
 }
 
 struct mt_error *mt_hiperf_weigh(struct mt_hiperf_weights *weights, struct mt_hiperf_sample *sample)
 {
     if (!weights->dump->off_cpu)
         return NULL;
-    int64_t number;
-    struct mt_str row;
-    MT_TRY(mt_sorter_take(&weights->intervals, &number, &row));
-    assert(row.data && number == sample->number);
-    memcpy(&sample->period, row.data, sizeof sample->period);
-    return NULL;
+    return mt_intervals_take(&weights->intervals, sample->number, &sample->period);
 }
 
 struct mt_error *mt_hiperf_weights_count(struct mt_hiperf_weights *weights,
@@ -201,8 +135,7 @@ struct mt_error *mt_hiperf_weights_count(struct mt_hiperf_weights *weights,
 {
     struct mt_event_choice *choice = &weights->choice;
     if (weights->shares_switches && is_switch(weights, &sample->stamp)) {
-        choice->shared_samples++;
-        choice->shared_weight = mt_add_clamped(choice->shared_weight, sample->period);
+        mt_event_choice_share(choice, sample->period);
         *chosen = true;
         return NULL;
     }
@@ -213,17 +146,12 @@ struct mt_error *mt_hiperf_weights_count(struct mt_hiperf_weights *weights,
 
 struct mt_error *mt_hiperf_weights_finish(struct mt_hiperf_weights *weights)
 {
-    struct mt_source *source = weights->dump->source;
-    MT_TRY(mt_event_choice_finish(&weights->choice));
-    if (weights->choice.shared_samples && source->trace->sampling.events.count > 1)
-        mt_source_warn(source, "the events divide the time on the CPU among them, so its share is "
-                               "too low; record --offcpu with one event");
-    return NULL;
+    return mt_event_choice_finish(&weights->choice);
 }
 
 void mt_hiperf_weights_deinit(struct mt_hiperf_weights *weights)
 {
     mt_event_choice_deinit(&weights->choice);
     mt_buf_deinit(&weights->spelling);
-    mt_sorter_deinit(&weights->intervals);
+    mt_intervals_deinit(&weights->intervals);
 }

@@ -9,6 +9,7 @@
 #include "hiperf/dump.h"
 #include "hitrace/record.h"
 #include "import/event_choice.h"
+#include "import/intervals.h"
 
 /* A zeroed struct can be released. */
 struct mt_hiperf_weights {
@@ -17,7 +18,7 @@ struct mt_hiperf_weights {
     struct mt_event_choice choice;
     bool shares_switches;
     struct mt_buf spelling;
-    struct mt_sorter intervals; /* by the sample's number */
+    struct mt_intervals intervals;
 };
 
 /* Looks through the samples of a dump that has been read, and rewinds it. With `only_tracepoints`,

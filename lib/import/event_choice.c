@@ -98,6 +98,12 @@ struct mt_error *mt_event_choice_count(struct mt_event_choice *choice, struct mt
     return NULL;
 }
 
+void mt_event_choice_share(struct mt_event_choice *choice, int64_t weight)
+{
+    choice->shared_samples++;
+    choice->shared_weight = mt_add_clamped(choice->shared_weight, weight);
+}
+
 void mt_event_choice_join_consecutive(struct mt_event_choice *choice)
 {
     for (uint32_t number = 1; number < choice->variants.count; number++) {
@@ -229,6 +235,9 @@ struct mt_error *mt_event_choice_finish(struct mt_event_choice *choice)
         MT_TRY(mt_sampling_add(source->trace,
                                mt_trace_name(source->trace, sampling->events.items[i].name),
                                choice->shared_samples, choice->shared_weight));
+    if (choice->shared_samples && sampling->events.count > 1)
+        mt_source_warn(source, "the events divide the time on the CPU among them, so its share is "
+                               "too low; record --offcpu with one event");
     return NULL;
 }
 

@@ -36,7 +36,6 @@ struct mt_event_choice {
     struct mt_map first_variant;              /* by what variants of one event have in common */
     struct mt_map cores;                      /* by event and kind of core */
     struct mt_map events_counting;            /* the number of events, by what they count */
-    /* The caller adds samples here that belong to every event. */
     int64_t shared_samples;
     int64_t shared_weight;
 };
@@ -59,6 +58,9 @@ static inline bool mt_event_choice_is_exact(const struct mt_event_choice *choice
  * The spelling is empty if the input has none. */
 struct mt_error *mt_event_choice_count(struct mt_event_choice *choice, struct mt_str spelling,
                                        int64_t samples, int64_t weight, bool *chosen);
+
+/* Counts a context switch of an off-CPU recording, which belongs to every event. */
+void mt_event_choice_share(struct mt_event_choice *choice, int64_t weight);
 
 /* Recordings that were joined into one text may have different modifiers. Without --event, this
  * makes such an event part of the chosen one if all its samples come later, since the two were then

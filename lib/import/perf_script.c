@@ -4,6 +4,7 @@
 #include "import/event_choice.h"
 #include "import/import.h"
 #include "import/perf_name.h"
+#include "import/thread_tracks.h"
 #include "io/sorter.h"
 
 enum { PROBE_BYTES = 256 * 1024, TITLE_LINES = 8 };
@@ -20,7 +21,7 @@ struct perf {
     struct mt_input *input;
     struct mt_source *source;
     struct mt_sorter sorter;
-    struct mt_map track_of;    /* by (name, tid) */
+    struct mt_thread_tracks tracks;
     MT_VEC(int64_t) latest_ns; /* by track */
     struct mt_event_choice choice;
     int64_t reordered;
@@ -193,24 +194,6 @@ static struct mt_error *end_sample(struct perf *self)
     return mt_sorter_add(&self->sorter, self->ts_ns);
 }
 
-/* A thread that changes its name, as at exec, starts another track. */
-static struct mt_error *find_track(struct perf *self, const struct mt_perf_header *header,
-                                   mt_track_id *track)
-{
-    mt_name_id name;
-    MT_TRY(mt_trace_intern(self->source->trace, header->comm, &name));
-    uint64_t key = mt_map_key(name, (uint32_t)header->tid);
-    *track = mt_map_get(&self->track_of, key);
-    if (*track)
-        return NULL;
-    MT_TRY(mt_trace_add_track(self->source, MT_TRACK_THREAD, header->tid, header->comm, track));
-    struct mt_track *thread = mt_trace_track(self->source->trace, *track);
-    thread->pid = header->pid;
-    thread->process_name = header->pid && header->pid == header->tid ? name : 0;
-    MT_TRY(MT_VEC_COVER(&self->latest_ns, *track));
-    return mt_map_put(&self->track_of, key, *track);
-}
-
 /* Returns whether the line is a PERF_RECORD_ entry, which options such as --show-lost-events add.
  * Lost events are counted. */
 static bool skip_record(struct perf *self, const struct mt_perf_header *header)
@@ -238,7 +221,8 @@ static struct mt_error *begin_sample(struct perf *self, const struct mt_perf_hea
         return NULL;
 
     mt_track_id track;
-    MT_TRY(find_track(self, header, &track));
+    MT_TRY(mt_thread_tracks_find(&self->tracks, header->comm, header->pid, header->tid, &track));
+    MT_TRY(MT_VEC_COVER(&self->latest_ns, track));
     int64_t *latest_ns = &self->latest_ns.items[track];
     self->reordered += header->ts_ns < *latest_ns;
     *latest_ns = MT_MAX(*latest_ns, header->ts_ns);
@@ -338,7 +322,7 @@ static void close_perf(struct mt_reader *reader)
 {
     struct perf *self = (struct perf *)reader;
     mt_sorter_deinit(&self->sorter);
-    mt_map_deinit(&self->track_of);
+    mt_thread_tracks_deinit(&self->tracks);
     MT_VEC_FREE(&self->latest_ns);
     mt_event_choice_deinit(&self->choice);
     mt_buf_deinit(&self->name);
@@ -355,6 +339,7 @@ static struct mt_error *open_perf(struct mt_input *input, const struct mt_read_o
     *self = (struct perf){.reader = {.next = next, .close = close_perf},
                           .input = input,
                           .source = source,
+                          .tracks = {.source = source},
                           .sorter = {.context = source->context}};
     mt_event_choice_init(&self->choice, options, source);
     *out = &self->reader;

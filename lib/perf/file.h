@@ -4,22 +4,13 @@
 #ifndef MT_PERF_FILE_H
 #define MT_PERF_FILE_H
 
-#include "base/vec.h"
 #include "event/source.h"
 #include "perf/record.h"
-
-enum mt_perf_writer { MT_WRITER_PERF, MT_WRITER_HIPERF, MT_WRITER_SIMPLEPERF };
-
-enum {
-    MT_PERF_FEATURE_TRACING_DATA = 1,
-    MT_PERF_FEATURE_BUILD_IDS = 2,
-    MT_PERF_FEATURES = 256,
-};
 
 struct mt_perf_file {
     struct mt_source *source;
     enum mt_perf_writer writer;
-    MT_VEC(struct mt_perf_attr) attrs; /* in the order of the file; there is at least one */
+    struct mt_perf_attr_list attrs; /* in the order of the file; there is at least one */
     bool off_cpu; /* hiperf's --offcpu or simpleperf's --trace-offcpu recorded it */
 };
 

@@ -6,6 +6,15 @@
 #include <stdint.h>
 
 #include "base/str.h"
+#include "base/vec.h"
+
+enum mt_perf_writer { MT_WRITER_PERF, MT_WRITER_HIPERF, MT_WRITER_SIMPLEPERF };
+
+enum {
+    MT_PERF_FEATURE_TRACING_DATA = 1,
+    MT_PERF_FEATURE_BUILD_IDS = 2,
+    MT_PERF_FEATURES = 256,
+};
 
 enum { MT_PERF_TYPE_HARDWARE, MT_PERF_TYPE_SOFTWARE, MT_PERF_TYPE_TRACEPOINT };
 
@@ -19,12 +28,26 @@ struct mt_perf_attr {
     uint64_t read_format;
     uint64_t branch_sample_type;
     uint64_t user_registers; /* a mask */
-    bool sample_id_all;      /* the other records end with a sample's thread, time and IDs */
+    bool excludes_user;
+    bool excludes_kernel;
+    bool sample_id_all; /* the other records end with a sample's thread, time and IDs */
     bool has_clock;
     int32_t clock_id; /* with `has_clock`, as for clock_gettime() */
     int64_t samples;  /* how many the file has */
     int64_t payloads; /* how many of them have a raw payload */
 };
+
+struct mt_perf_attr_list {
+    struct mt_perf_attr *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Tells whether this is the event that `perf record --off-cpu` adds. Its periods are times. */
+static inline bool mt_perf_is_off_cpu_time(const struct mt_perf_attr *attr)
+{
+    return attr->type == MT_PERF_TYPE_SOFTWARE && mt_str_starts(attr->name, "offcpu-time");
+}
 
 /* Whose address space an address is in. */
 enum mt_perf_space { MT_PERF_USER, MT_PERF_KERNEL, MT_PERF_ELSEWHERE /* a guest or hypervisor */ };
@@ -35,6 +58,14 @@ struct mt_perf_address {
     enum mt_perf_space space;
 };
 
+/* Why callers are missing from a sample's frames. */
+enum mt_perf_stack_gap {
+    MT_PERF_WHOLE_STACK,
+    MT_PERF_NOT_UNWOUND,
+    MT_PERF_NOT_IN_TABLE,
+    MT_PERF_STACK_GAPS
+};
+
 struct mt_perf_sample {
     const struct mt_perf_attr *attr;
     int64_t period;
@@ -43,6 +74,7 @@ struct mt_perf_sample {
      * instruction pointer here. The addresses after the first are return addresses. */
     const struct mt_perf_address *frames;
     size_t frame_count;
+    enum mt_perf_stack_gap gap;
     struct mt_str raw; /* a tracepoint's payload, or empty */
 };
 
