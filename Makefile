@@ -64,7 +64,8 @@ objects = $(patsubst %.c,$1/%.o,$2)
 LIB_SOURCES := $(call sources,lib/*/*.c)
 CMD_SOURCES := $(call sources,cmd/*.c)
 UNIT_SOURCES := $(call sources,test/unit/*.c)
-EMBEDDED := $(call sources,share/viewer/*.js share/viewer/page/* share/profiles/* share/queries/*)
+EMBEDDED := $(call sources,share/viewer/*.js share/viewer/page/* share/profiles/* share/queries/* \
+  share/schemas/*)
 
 MT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib $(FEATURES) $(CPPFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wconversion

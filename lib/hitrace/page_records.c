@@ -58,25 +58,6 @@ static struct mt_error *advance_in_tree(struct mt_page_records *self, size_t ind
     return NULL;
 }
 
-static struct mt_str format_flags(char *out, struct mt_common_fields common)
-{
-    enum {
-        IRQS_OFF = 1,
-        NO_IRQ_FLAGS = 2,
-        RESCHED = 4,
-        HARD = 8,
-        SOFT = 16,
-        PREEMPT_RESCHED = 32,
-        NMI = 64
-    };
-    unsigned flags = common.flags;
-    out[0] = ".Xdd"[(flags & IRQS_OFF ? 2 : 0) | (flags & NO_IRQ_FLAGS ? 1 : 0)];
-    out[1] = ".pnN"[(flags & RESCHED ? 2 : 0) | (flags & PREEMPT_RESCHED ? 1 : 0)];
-    out[2] = ".shHzzZZ"[(flags & NMI ? 4 : 0) | (flags & HARD ? 2 : 0) | (flags & SOFT ? 1 : 0)];
-    out[3] = ".0123456789abcdef"[common.preempt_count ? 1 + (common.preempt_count & 15) : 0];
-    return (struct mt_str){out, 4};
-}
-
 static const struct mt_cached_thread *find_thread(struct mt_page_records *self, int64_t pid)
 {
     struct mt_cached_thread *thread = &self->threads[(uint64_t)pid % MT_CACHED_THREADS];
@@ -115,7 +96,7 @@ static struct mt_error *make_record(struct mt_page_records *self,
     out->pid = common.pid;
     out->task = thread->task;
     out->cpu = stream->cpu;
-    out->flags = format_flags(self->flags, common);
+    out->flags = mt_record_flags(self->flags, common);
     out->ts_ns = (int64_t)stream->ts_ns;
     out->name = mt_event_format_name(out->format);
     out->payload = page->payload;

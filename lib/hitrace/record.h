@@ -54,6 +54,26 @@ static inline bool mt_is_task_name(struct mt_str name)
     return name.size && !mt_str_is(name, "<...>");
 }
 
+/* Writes the four letters that the kernel prints for these flags to `out`. */
+static inline struct mt_str mt_record_flags(char *out, struct mt_common_fields common)
+{
+    enum {
+        IRQS_OFF = 1,
+        NO_IRQ_FLAGS = 2,
+        RESCHED = 4,
+        HARD = 8,
+        SOFT = 16,
+        PREEMPT_RESCHED = 32,
+        NMI = 64
+    };
+    unsigned flags = common.flags;
+    out[0] = ".Xdd"[(flags & IRQS_OFF ? 2 : 0) | (flags & NO_IRQ_FLAGS ? 1 : 0)];
+    out[1] = ".pnN"[(flags & RESCHED ? 2 : 0) | (flags & PREEMPT_RESCHED ? 1 : 0)];
+    out[2] = ".shHzzZZ"[(flags & NMI ? 4 : 0) | (flags & HARD ? 2 : 0) | (flags & SOFT ? 1 : 0)];
+    out[3] = ".0123456789abcdef"[common.preempt_count ? 1 + (common.preempt_count & 15) : 0];
+    return (struct mt_str){out, 4};
+}
+
 /* Sees each record of a kernel trace that is read as events, except losses: once, in time order,
  * and before the events that it gives. The record's time is on its source's own clock, and no
  * selection applies. `thread` is the track of its writer, or 0 for the idle thread. The record and

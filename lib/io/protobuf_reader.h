@@ -63,4 +63,18 @@ static inline bool mt_protobuf_next(struct mt_cursor *message, struct mt_protobu
     return !message->failed;
 }
 
+/* Works like mt_protobuf_next(), but also gives a last field of bytes that is cut off, as far as it
+ * goes. The message has then failed. */
+static inline bool mt_protobuf_next_or_cut(struct mt_cursor *message,
+                                           struct mt_protobuf_field *field)
+{
+    struct mt_cursor start = *message;
+    if (mt_protobuf_next(message, field))
+        return true;
+    uint64_t tag = mt_protobuf_varint(&start);
+    mt_protobuf_varint(&start);
+    *field = (struct mt_protobuf_field){(uint32_t)(tag >> 3), MT_WIRE_BYTES, 0, start.rest};
+    return !start.failed && (tag & 7) == MT_WIRE_BYTES && tag <= UINT32_MAX && field->number;
+}
+
 #endif

@@ -19,8 +19,8 @@ struct mt_error *mt_proto_ftrace_create(struct mt_record_reader *records,
                                         enum mt_proto_schema schema, struct mt_proto_ftrace **out);
 void mt_proto_ftrace_destroy(struct mt_proto_ftrace *ftrace); /* accepts NULL */
 
-/* Adds Perfetto's FtraceEventBundle. Its times are put on the boot clock, by the bundle's own pair
- * of readings if it names another clock, and then `shift_ns` is added. */
+/* Adds Perfetto's FtraceEventBundle. Its times are put on the boot clock, by the bundles'
+ * pairs of readings if it names another clock, and then `shift_ns` is added. */
 struct mt_error *mt_proto_ftrace_add_bundle(struct mt_proto_ftrace *ftrace, struct mt_str bundle,
                                             int64_t shift_ns);
 
@@ -34,6 +34,15 @@ struct mt_error *mt_proto_ftrace_add_process_tree(struct mt_proto_ftrace *ftrace
 /* Adds the kernel symbols in Perfetto's InternedData. Call it before adding the same packet's
  * bundle. It ignores the other tables. */
 struct mt_error *mt_proto_ftrace_add_interned(struct mt_proto_ftrace *ftrace, struct mt_str data);
+
+/* Adds Perfetto's SystemInfo, whose kernel version decides how later events' states are read. */
+struct mt_error *mt_proto_ftrace_add_system_info(struct mt_proto_ftrace *ftrace,
+                                                 struct mt_str info);
+
+/* Adds SmartPerf's TracePluginResult. If that names the kernel's trace clock, such as "boot", it
+ * sets *clock, which points into `result`. */
+struct mt_error *mt_proto_ftrace_add_result(struct mt_proto_ftrace *ftrace, struct mt_str result,
+                                            struct mt_str *clock);
 
 /* Tells of a thread from any other source. `tgid` may be MT_UNKNOWN_ID, and `name` may be empty. */
 struct mt_error *mt_proto_ftrace_add_thread(struct mt_proto_ftrace *ftrace, int64_t tid,
