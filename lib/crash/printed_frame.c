@@ -1,36 +1,6 @@
 #include "crash/printed_frame.h"
 
-#include <strings.h>
-
 #include "base/number.h"
-
-enum { MIN_BUILD_ID_BYTES = 8 };
-
-bool mt_build_id_parse(struct mt_str text, struct mt_build_id *id)
-{
-    text = mt_str_trim(text);
-    bool labelled = text.size > 8 && strncasecmp(text.data, "build", 5) == 0;
-    if (labelled)
-        text = mt_str_trim(mt_str_tail(
-            text, MT_MIN(mt_str_find_char(text, ':'), mt_str_find_char(text, '=')) + 1));
-    mt_str_eat(&text, "0x");
-    struct mt_build_id read = {0};
-    size_t digits = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        int digit = mt_hex_digit(text.data[i]);
-        if (text.data[i] == '-')
-            continue;
-        if (digit < 0 || digits == 2 * sizeof read.bytes)
-            return false;
-        read.bytes[digits / 2] = (char)((unsigned char)read.bytes[digits / 2] << 4 | digit);
-        digits++;
-    }
-    read.size = digits / 2; /* Breakpad's form ends in one more digit */
-    if (read.size < (labelled ? 1 : MIN_BUILD_ID_BYTES))
-        return false;
-    *id = read;
-    return true;
-}
 
 void mt_frame_set_path(struct mt_frame *frame, struct mt_str path)
 {

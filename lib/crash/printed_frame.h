@@ -51,10 +51,6 @@ static inline struct mt_library_query mt_frame_library(const struct mt_frame *fr
                                      frame->several_ids, frame->is_dart};
 }
 
-/* Parses hexadecimal in either case, with or without dashes, 0x or "BuildId:". Returns false and
- * leaves *id unchanged if the text is not a build ID. */
-bool mt_build_id_parse(struct mt_str text, struct mt_build_id *id);
-
 /* Removes ":LINE" or ":LINE:COLUMN" from the end of the text, or returns false if it has neither. A
  * number that is missing or written as "?" gives 0. */
 bool mt_take_line_and_column(struct mt_str *text, uint32_t *line, uint32_t *column);

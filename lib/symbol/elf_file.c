@@ -145,12 +145,21 @@ static void read_note_segments(struct mt_elf_file *file)
                                                header.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
 }
 
+static struct mt_error *read_code_segments(struct mt_elf_file *file)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
+        if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+            MT_TRY(MT_VEC_PUSH(&file->code_segments, header));
+    return NULL;
+}
+
 static struct mt_error *read_headers(struct mt_elf_file *file)
 {
     MT_TRY(read_header(file));
     MT_TRY(read_sections(file));
     read_note_segments(file);
-    return NULL;
+    return read_code_segments(file);
 }
 
 static struct mt_elf_file *create(const char *path)
@@ -218,6 +227,7 @@ void mt_elf_file_close(struct mt_elf_file *file)
     for (size_t i = 0; i < file->sections.count; i++)
         mt_buf_deinit(&file->sections.items[i].decompressed);
     MT_VEC_FREE(&file->sections);
+    MT_VEC_FREE(&file->code_segments);
     elf_end(file->elf);
     mt_paged_file_deinit(&file->paged);
     mt_buf_deinit(&file->memory);

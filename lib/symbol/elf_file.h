@@ -31,6 +31,7 @@ struct mt_elf_file {
     Elf *elf;
     GElf_Ehdr header;
     MT_VEC(struct mt_elf_section) sections;
+    MT_VEC(GElf_Phdr) code_segments;
     struct mt_str build_id; /* empty if there is none */
 };
 

@@ -403,6 +403,37 @@ uint16_t mt_image_machine(const struct mt_image *image)
     return image->file->header.e_machine;
 }
 
+/* Finds where a segment's first page is, if some size of page gives it the size of the map. */
+static bool fits_map(const GElf_Phdr *segment, uint64_t map_size, uint64_t *start)
+{
+    for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4) {
+        *start = segment->p_vaddr & ~(page - 1);
+        if (((segment->p_vaddr + segment->p_memsz + page - 1) & ~(page - 1)) - *start == map_size)
+            return true;
+    }
+    return false;
+}
+
+bool mt_image_address_of_offset(const struct mt_image *image, uint64_t offset, uint64_t map_offset,
+                                uint64_t map_size, uint64_t *address)
+{
+    const struct mt_elf_file *file = file_with_code(image);
+    for (size_t i = 0; i < file->code_segments.count; i++) {
+        const GElf_Phdr *segment = &file->code_segments.items[i];
+        *address = offset - segment->p_offset + segment->p_vaddr;
+        if (offset - segment->p_offset < segment->p_filesz &&
+            section_at(image, *address, SHF_ALLOC | SHF_EXECINSTR))
+            return true;
+        uint64_t start;
+        if (segment->p_filesz < segment->p_memsz && offset - map_offset < map_size &&
+            fits_map(segment, map_size, &start)) {
+            *address = offset - map_offset + start;
+            return true;
+        }
+    }
+    return false;
+}
+
 uint64_t mt_image_call_site(const struct mt_image *image, uint64_t return_address)
 {
     uint64_t address = without_thumb_bit(image, return_address);

@@ -84,6 +84,12 @@ struct mt_error *mt_image_locate(struct mt_image *image, uint64_t address,
 /* Whether an address, Thumb bit or not, lies in a section of code. */
 bool mt_image_is_code(const struct mt_image *image, uint64_t address);
 
+/* Converts the file offset of code to its address, or returns false. The other two arguments are
+ * the offset and size of the map that holds the code. They are needed for a file that has only
+ * debug information, since that has lost the program's offsets. */
+bool mt_image_address_of_offset(const struct mt_image *image, uint64_t offset, uint64_t map_offset,
+                                uint64_t map_size, uint64_t *address);
+
 enum { MT_CODE_REACH = 64 << 10 };
 
 /* The instructions around an address. `bytes[-before]` to `bytes[after - 1]` may be read. Neither

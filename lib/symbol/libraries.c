@@ -1,11 +1,41 @@
 #include "symbol/libraries.h"
 
 #include <assert.h>
+#include <strings.h>
 
+#include "base/number.h"
+
+enum { MIN_BUILD_ID_BYTES = 8 };
 enum { BY_NAME, BY_ID, ID_KEY_BYTES = 8 };
 
 /* Where the first bytes of a build ID are when it is written as a GUID. */
 static const unsigned char GUID_ORDER[ID_KEY_BYTES] = {3, 2, 1, 0, 5, 4, 7, 6};
+
+bool mt_build_id_parse(struct mt_str text, struct mt_build_id *id)
+{
+    text = mt_str_trim(text);
+    bool labelled = text.size > 8 && strncasecmp(text.data, "build", 5) == 0;
+    if (labelled)
+        text = mt_str_trim(mt_str_tail(
+            text, MT_MIN(mt_str_find_char(text, ':'), mt_str_find_char(text, '=')) + 1));
+    mt_str_eat(&text, "0x");
+    struct mt_build_id read = {0};
+    size_t digits = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        int digit = mt_hex_digit(text.data[i]);
+        if (text.data[i] == '-')
+            continue;
+        if (digit < 0 || digits == 2 * sizeof read.bytes)
+            return false;
+        read.bytes[digits / 2] = (char)((unsigned char)read.bytes[digits / 2] << 4 | digit);
+        digits++;
+    }
+    read.size = digits / 2; /* Breakpad's form ends in one more digit */
+    if (read.size < (labelled ? 1 : MIN_BUILD_ID_BYTES))
+        return false;
+    *id = read;
+    return true;
+}
 
 /* "libx.so.debug" and "libx.so.sym" stand for "libx.so". */
 static struct mt_str library_name(struct mt_str path)
@@ -305,9 +335,10 @@ static struct mt_error *make_match(struct mt_libraries *libraries,
     if (file && file->problem) {
         note->size = 0;
         mt_buf_puts(note, file->problem->message);
-    } else if (file && !mt_image_has_dwarf(file->image) && !note->size) {
-        mt_buf_printf(note, "%s has no debug information; give the unstripped library for %s",
-                      file->path, libraries->for_profile ? "inlined functions" : "files and lines");
+    } else if (file && !mt_image_has_dwarf(file->image) && !note->size && !libraries->for_profile) {
+        mt_buf_printf(
+            note, "%s has no debug information; give the unstripped library for files and lines",
+            file->path);
     }
     match->image = file && !file->problem ? file->image : NULL;
     MT_TRY(mt_buf_error(note));

@@ -12,6 +12,10 @@ struct mt_build_id {
     size_t size;
 };
 
+/* Parses hexadecimal in either case, with or without dashes, 0x or "BuildId:". Returns false and
+ * leaves *id unchanged if the text is not a build ID. */
+bool mt_build_id_parse(struct mt_str text, struct mt_build_id *id);
+
 /* What a crash report or a profile says about the file of a frame. */
 struct mt_library_query {
     struct mt_str path;    /* on the device */
