@@ -157,7 +157,7 @@ class Unknown(unittest.TestCase):
 
     def test_the_corpus(self):
         kinds = {".pftrace": "Perfetto", ".cpuprofile": "JavaScript CPU profile", ".data": "perf.data",
-                 ".htrace": "SmartPerf", ".elf": "ELF file"}
+                 ".elf": "ELF file"}
         files = [path for path in corpus("binary").iterdir() if path.suffix in kinds]
         self.assertEqual({path.suffix for path in files}, set(kinds))
         for path in files:

@@ -142,6 +142,8 @@ static const struct target targets[] = {
       "hitrace-parse text --formats=formats" JSON,
       "hitrace-parse text --profile=profile --op-flags=flags" JSON},
      .feed = NULL},
+    {"htrace", {"in"}, {ON_EVENTS("in"), ON_RECORDS("in")}, .feed = NULL},
+    {"bundles", {"in"}, {ON_EVENTS("in"), ON_RECORDS("in")}, .feed = NULL},
     {"hiperf",
      {"in", "formats", "sidecar"},
      {ON_EVENTS("in"), "hitrace-parse in --formats=formats" JSON,

@@ -10,6 +10,7 @@ import zlib
 import devices
 import hiperf as perf
 import kernel
+import proto_ftrace as proto
 import scripted
 import streamed
 import sysfile
@@ -123,6 +124,28 @@ def ftrace():
     for generation in test_ffrt.GENERATIONS:
         yield test_ffrt.scenario(generation), "n >= 2"
     yield from heads("hitrace/*trace", "hitrace/*trace*.*", "hitrace/unsorted.txt", "hitrace/*.official.*", size=2000)
+
+
+def htrace():
+    whole = proto.every_event()[1]
+    events = proto.cpu_events(1, proto.smartperf_event(5, 4004, [7, 0, -1, 9]), overwrite=1)
+    yield (whole,)
+    yield (proto.htrace(proto.cpu_stats(0, [0, 1]), events, proto.cpu_stats(1, [0, 9], "mono"), boot=9, mono=5) +
+           proto.section(b"body", kind=1000, plugin="other") + proto.section(proto.packet(b"x", "cpu-plugin")) +
+           proto.section(b"PERFILE2" + struct.pack("<Q", 16), kind=1),)
+
+
+def bundles():
+    message = proto.message
+    compact = message((1, [5, 5, 5]), (2, [0, 1, 2]), (3, [1, 2, 0]), (4, [120] * 3), (6, [0, 1, 0]), (7, [7]),
+                      (8, [2]), (9, [0]), (10, [120]), (11, [1]), (12, [9]), (5, "a"), (5, "b"))
+    descriptor = message((1, 65536), (2, message((1, "dense"), (2, message((1, "n"), (3, 1), (5, 3))))))
+    generic = proto.perfetto_event(8, 327, ["event", message((1, "key"), (4, 1))])
+    yield (proto.every_event()[2],)
+    yield (proto.pftrace((45, message((1, message((3, "5.10"))))),
+                         proto.bundle(0, generic, proto.perfetto_event(9, 65536, [1]),
+                                      more=[(3, 1), (4, compact), (5, 3), (6, 1), (7, 9), (10, 2), (11, descriptor)]),
+                         (34, message((1, 2), (2, message((1, 0), (3, 4)))))),)
 
 
 def sys():
