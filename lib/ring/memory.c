@@ -62,33 +62,38 @@ static struct mt_error *too_large(const char *name)
         name);
 }
 
+/* *base is the address that earlier lines have set. */
+static struct mt_error *add_hex_line(const char *name, int64_t number, struct mt_str line,
+                                     uint64_t *base, struct mt_memory *memory)
+{
+    mt_str_eat(&line, MT_BOM);
+    if (memory->storage.size + memory->regions.count * sizeof *memory->regions.items >
+        MT_MEMORY_LIMIT)
+        return too_large(name);
+    line = mt_str_trim(mt_str_split(&line, '\x1A')); /* 0x1A ends a DOS file. */
+    if (!mt_str_starts(line, ":"))
+        return NULL;
+    struct hex_record record = {0};
+    if (!parse_record(line, &record))
+        return mt_error_new("%s:%" PRId64 ": this Intel HEX record has a wrong length or checksum; "
+                            "dump the memory again",
+                            name, number);
+    const unsigned char *bytes = record.bytes;
+    if (bytes[3] == HEX_SEGMENT || bytes[3] == HEX_LINEAR)
+        *base = (uint64_t)(bytes[4] << 8 | bytes[5]) << (bytes[3] == HEX_LINEAR ? 16 : 4);
+    else if (bytes[3] == HEX_END)
+        *base = 0;
+    else if (bytes[3] == HEX_DATA)
+        MT_TRY(mt_memory_add(memory, *base + (uint64_t)(bytes[1] << 8 | bytes[2]),
+                             (struct mt_str){(const char *)bytes + 4, bytes[0]}));
+    return NULL;
+}
+
 static struct mt_error *read_hex(const char *name, struct mt_str text, struct mt_memory *memory)
 {
     uint64_t base = 0;
-    for (int64_t number = 1; text.size; number++) {
-        struct mt_str line = mt_take_line(&text).text;
-        mt_str_eat(&line, MT_BOM);
-        if (memory->storage.size + memory->regions.count * sizeof *memory->regions.items >
-            MT_MEMORY_LIMIT)
-            return too_large(name);
-        line = mt_str_trim(mt_str_split(&line, '\x1A')); /* 0x1A ends a DOS file. */
-        if (!mt_str_starts(line, ":"))
-            continue;
-        struct hex_record record = {0};
-        if (!parse_record(line, &record))
-            return mt_error_new("%s:%" PRId64
-                                ": this Intel HEX record has a wrong length or checksum; "
-                                "dump the memory again",
-                                name, number);
-        const unsigned char *bytes = record.bytes;
-        if (bytes[3] == HEX_SEGMENT || bytes[3] == HEX_LINEAR)
-            base = (uint64_t)(bytes[4] << 8 | bytes[5]) << (bytes[3] == HEX_LINEAR ? 16 : 4);
-        else if (bytes[3] == HEX_END)
-            base = 0;
-        else if (bytes[3] == HEX_DATA)
-            MT_TRY(mt_memory_add(memory, base + (uint64_t)(bytes[1] << 8 | bytes[2]),
-                                 (struct mt_str){(const char *)bytes + 4, bytes[0]}));
-    }
+    for (int64_t number = 1; text.size; number++)
+        MT_TRY(add_hex_line(name, number, mt_take_line(&text).text, &base, memory));
     return NULL;
 }
 
@@ -213,9 +218,27 @@ struct mt_error *mt_memory_parse(const char *name, struct mt_str file, struct mt
     return NULL;
 }
 
+/* The text is nearly three times as large as its bytes, so it is not held. */
+static struct mt_error *stream_hex(struct mt_input *input, struct mt_memory *memory)
+{
+    for (uint64_t base = 0;;) {
+        struct mt_str line;
+        MT_TRY(mt_input_line(input, &line));
+        if (!line.data)
+            break;
+        MT_TRY(
+            add_hex_line(mt_input_name(input), mt_input_line_number(input), line, &base, memory));
+    }
+    mt_memory_finish(memory);
+    return NULL;
+}
+
 struct mt_error *mt_memory_read(struct mt_input *input, struct mt_memory *memory)
 {
     struct mt_str file;
+    MT_TRY(mt_input_peek(input, SAMPLE_BYTES, &file));
+    if (!mt_memory_is_core(file) && mt_memory_is_hex(mt_str_head(file, SAMPLE_BYTES)))
+        return stream_hex(input, memory);
     MT_TRY(mt_input_peek(input, MT_MEMORY_LIMIT + 1, &file));
     return mt_memory_parse(mt_input_name(input), file, memory);
 }
