@@ -6,8 +6,6 @@ static const struct {
     const char *magic;
     const char *what;
 } kinds[] = {
-    {"PERFILE2", "a binary perf.data file; give mtrace the text that 'perf script', 'hiperf dump' "
-                 "or simpleperf's report_sample.py prints for it"},
     {"{\"$schema\":\"https://www.speedscope.app/",
      "a Speedscope profile, which mtrace only writes; give mtrace the trace that it was exported "
      "from"},
