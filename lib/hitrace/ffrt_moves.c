@@ -116,7 +116,7 @@ static struct mt_error *see_record(struct planner *self, const struct mt_record 
         thread->open.count = thread->depth = 0;
         return NULL;
     }
-    if (record->is_sample || !mt_str_is(record->name, MT_MARK_EVENT))
+    if (record->is_sample || record->kind != MT_RECORD_MARK)
         return NULL;
     struct mt_mark mark;
     mt_mark_parse(record->content, &mark);
@@ -143,7 +143,7 @@ static struct mt_error *read_records(struct planner *self, struct mt_sorted_reco
             break;
         MT_TRY(see_record(self, record, number, see));
     }
-    mt_sorter_rewind(&sorted->sorter);
+    mt_sorted_rewind(sorted);
     return NULL;
 }
 

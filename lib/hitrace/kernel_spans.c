@@ -2,121 +2,66 @@
 
 #include "base/number.h"
 
-enum record_kind {
-    OTHER,
-    SWITCH,
-    BINDER_SEND,
-    BINDER_RECEIVE,
-    BINDER_COMMAND,
-    BINDER_RETURN,
-    IRQ_ENTRY,
-    IRQ_EXIT,
-    IPI_ENTRY,
-    IPI_EXIT,
-    SOFTIRQ_ENTRY,
-    SOFTIRQ_EXIT,
-    WORK_QUEUE,
-    WORK_START,
-    WORK_END,
-    BLOCK_ISSUE,
-    BLOCK_COMPLETE,
-    BLOCK_REQUEUE,
-    VECTOR_ENTRY,
-    VECTOR_EXIT,
-};
-
-static enum record_kind kind_of(const struct mt_record *record)
+/* Returns the record's kind if it matters to the spans. */
+static enum mt_record_kind kind_of(const struct mt_record *record)
 {
-#define NAME(text)                                                                                 \
-    {                                                                                              \
-        text, sizeof(text) - 1                                                                     \
-    }
-    static const struct mt_str names[] = {
-        [SWITCH] = NAME("sched_switch"),
-        [BINDER_SEND] = NAME("binder_transaction"),
-        [BINDER_RECEIVE] = NAME("binder_transaction_received"),
-        [BINDER_COMMAND] = NAME("binder_command"),
-        [BINDER_RETURN] = NAME("binder_return"),
-        [IRQ_ENTRY] = NAME("irq_handler_entry"),
-        [IRQ_EXIT] = NAME("irq_handler_exit"),
-        [IPI_ENTRY] = NAME("ipi_entry"),
-        [IPI_EXIT] = NAME("ipi_exit"),
-        [SOFTIRQ_ENTRY] = NAME("softirq_entry"),
-        [SOFTIRQ_EXIT] = NAME("softirq_exit"),
-        [WORK_QUEUE] = NAME("workqueue_queue_work"),
-        [WORK_START] = NAME("workqueue_execute_start"),
-        [WORK_END] = NAME("workqueue_execute_end"),
-        [BLOCK_ISSUE] = NAME("block_rq_issue"),
-        [BLOCK_COMPLETE] = NAME("block_rq_complete"),
-        [BLOCK_REQUEUE] = NAME("block_rq_requeue"),
-    };
-#undef NAME
-    if (record->is_sample)
-        return OTHER;
-    for (size_t kind = SWITCH; kind < MT_COUNT(names); kind++)
-        if (mt_str_equal(record->name, names[kind]))
-            return (enum record_kind)kind;
-    if (!mt_str_starts(record->content, "vector="))
-        return OTHER;
-    return mt_str_ends(record->name, "_entry")  ? VECTOR_ENTRY
-           : mt_str_ends(record->name, "_exit") ? VECTOR_EXIT
-                                                : OTHER;
+    bool matters = record->kind == MT_RECORD_SWITCH || record->kind >= MT_RECORD_BINDER_SEND;
+    return matters && !record->is_sample ? record->kind : MT_RECORD_OTHER;
 }
 
 bool mt_kernel_spans_know(const struct mt_record *record)
 {
-    return kind_of(record) > SWITCH;
+    return kind_of(record) > MT_RECORD_SWITCH;
 }
 
-static struct mt_error *read_kind(struct mt_kernel_spans *self, enum record_kind kind)
+static struct mt_error *read_kind(struct mt_kernel_spans *self, enum mt_record_kind kind)
 {
     switch (kind) {
-    case OTHER:
-        break;
-    case SWITCH:
+    case MT_RECORD_SWITCH:
         return mt_interrupts_switch(&self->interrupts);
-    case BINDER_SEND:
+    case MT_RECORD_BINDER_SEND:
         return mt_binder_send(&self->binder);
-    case BINDER_RECEIVE:
+    case MT_RECORD_BINDER_RECEIVE:
         return mt_binder_receive(&self->binder);
-    case BINDER_COMMAND:
+    case MT_RECORD_BINDER_COMMAND:
         return mt_binder_command(&self->binder);
-    case BINDER_RETURN:
+    case MT_RECORD_BINDER_RETURN:
         return mt_binder_return(&self->binder);
-    case IRQ_ENTRY:
+    case MT_RECORD_IRQ_ENTRY:
         return mt_interrupt_enter(&self->interrupts, MT_IRQ);
-    case IRQ_EXIT:
+    case MT_RECORD_IRQ_EXIT:
         return mt_interrupt_exit(&self->interrupts, MT_IRQ);
-    case VECTOR_ENTRY:
+    case MT_RECORD_VECTOR_ENTRY:
         return mt_interrupt_enter(&self->interrupts, MT_VECTOR);
-    case VECTOR_EXIT:
+    case MT_RECORD_VECTOR_EXIT:
         return mt_interrupt_exit(&self->interrupts, MT_VECTOR);
-    case IPI_ENTRY:
+    case MT_RECORD_IPI_ENTRY:
         return mt_interrupt_enter(&self->interrupts, MT_IPI);
-    case IPI_EXIT:
+    case MT_RECORD_IPI_EXIT:
         return mt_interrupt_exit(&self->interrupts, MT_IPI);
-    case SOFTIRQ_ENTRY:
+    case MT_RECORD_SOFTIRQ_ENTRY:
         return mt_interrupt_enter(&self->interrupts, MT_SOFTIRQ);
-    case SOFTIRQ_EXIT:
+    case MT_RECORD_SOFTIRQ_EXIT:
         return mt_interrupt_exit(&self->interrupts, MT_SOFTIRQ);
-    case WORK_QUEUE:
+    case MT_RECORD_WORK_QUEUE:
         return mt_workqueue_queue(&self->workqueues);
-    case WORK_START:
+    case MT_RECORD_WORK_START:
         return mt_workqueue_start(&self->workqueues);
-    case WORK_END:
+    case MT_RECORD_WORK_END:
         return mt_workqueue_end(&self->workqueues);
-    case BLOCK_ISSUE:
+    case MT_RECORD_BLOCK_ISSUE:
         return mt_block_issue(&self->block);
-    case BLOCK_COMPLETE:
+    case MT_RECORD_BLOCK_COMPLETE:
         return mt_block_complete(&self->block);
-    case BLOCK_REQUEUE:
+    case MT_RECORD_BLOCK_REQUEUE:
         return mt_block_requeue(&self->block);
+    default:
+        return NULL;
     }
-    return NULL;
 }
 
 static struct mt_error *read_record(struct mt_kernel_spans *self, const struct mt_record *record,
-                                    enum record_kind kind, mt_track_id writer)
+                                    enum mt_record_kind kind, mt_track_id writer)
 {
     struct mt_span_reading *reading = &self->reading;
     reading->record = record;
@@ -126,7 +71,7 @@ static struct mt_error *read_record(struct mt_kernel_spans *self, const struct m
         self->lost_until_ns =
             MT_MAX(self->lost_until_ns, mt_add_clamped(record->ts_ns, record->lost_ns));
         MT_TRY(mt_interrupts_lose(&self->interrupts, record->cpu));
-    } else if (kind != OTHER) {
+    } else if (kind != MT_RECORD_OTHER) {
         reading->thread = mt_record_writer(record) ? writer : 0;
         mt_track_id interrupt = mt_interrupt_on(&self->interrupts, record->cpu);
         reading->actor = interrupt ? interrupt : reading->thread;
@@ -153,10 +98,10 @@ static void start(struct mt_kernel_spans *self, struct mt_span_reading reading)
 
 static struct mt_error *plan_record(struct mt_kernel_spans *self, const struct mt_record *record)
 {
-    bool is_mark = !record->is_sample && mt_str_is(record->name, MT_MARK_EVENT);
-    enum record_kind kind = is_mark ? OTHER : kind_of(record);
+    bool is_mark = !record->is_sample && record->kind == MT_RECORD_MARK;
+    enum mt_record_kind kind = kind_of(record);
     mt_track_id thread = 0;
-    if (is_mark || kind > SWITCH)
+    if (is_mark || kind > MT_RECORD_SWITCH)
         MT_TRY(mt_thread_track(self->reading.tracks, record->pid, record->task, MT_UNKNOWN_ID,
                                &thread));
     MT_TRY(read_record(self, record, kind, thread));
@@ -193,7 +138,7 @@ struct mt_error *mt_kernel_spans_plan(struct mt_source *source, struct mt_sorted
     mt_kernel_spans_deinit(&spans);
     mt_kernel_tracks_deinit(&tracks);
     source->trace->tracks.count = tracks_before;
-    mt_sorter_rewind(&sorted->sorter);
+    mt_sorted_rewind(sorted);
     return error;
 }
 

@@ -100,12 +100,10 @@ static struct mt_error *make_record(struct mt_page_records *self,
     out->ts_ns = (int64_t)stream->ts_ns;
     out->name = mt_event_format_name(out->format);
     out->payload = page->payload;
-    self->content.size = 0;
-    mt_registry_set_cpu(registry, (int)stream->cpu);
-    MT_TRY(mt_registry_render(registry, out->format, page->payload, &self->content, NULL));
-    out->content = mt_buf_str(&self->content);
+    out->content = MT_STR("");
     *record = out;
-    return mt_buf_error(&self->content);
+    /* This saves mt_records_next() a copy of the record. */
+    return self->records.defers_text ? NULL : mt_record_text(&self->records, out, &out->content);
 }
 
 struct mt_error *mt_page_records_next(struct mt_record_reader *records,
@@ -161,5 +159,4 @@ void mt_page_records_deinit(struct mt_page_records *self)
 {
     free(self->streams);
     free(self->tree);
-    mt_buf_deinit(&self->content);
 }

@@ -45,7 +45,6 @@ struct mt_page_records {
     int64_t without_format;
     unsigned first_unknown_id;
     char flags[4];
-    struct mt_buf content;
     struct mt_record record;
     struct mt_cached_thread threads[MT_CACHED_THREADS]; /* by the low bits of the pid */
 };

@@ -83,7 +83,8 @@ struct mt_error *mt_records_next(struct mt_record_reader *records, const struct 
     else
         mt_records_count_loss(records, (*record)->cpu, (*record)->lost);
     records->has_records |= records->left_out > 0;
-    if (!*record || (*record)->is_loss || !(*record)->format || (*record)->content.size)
+    if (records->defers_text || !*record || (*record)->is_loss || !(*record)->format ||
+        (*record)->content.size)
         return NULL;
     records->with_text = **record;
     *record = &records->with_text;
@@ -130,6 +131,7 @@ struct mt_error *mt_record_fields(struct mt_record_reader *records, const struct
     if (mt_str_is(record->name, MT_MARK_EVENT))
         return mt_mark_fields(record->content, fields);
     records->rendered.size = 0;
+    mt_registry_set_cpu(records->registry, (int)record->cpu);
     if (record->format)
         MT_TRY(mt_registry_render(records->registry, record->format, record->payload,
                                   &records->rendered, fields));

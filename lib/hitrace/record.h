@@ -5,10 +5,9 @@
 #define MT_HITRACE_RECORD_H
 
 #include "event/format.h"
+#include "hitrace/record_kind.h"
 #include "registry/profile.h"
 #include "registry/registry.h"
-
-#define MT_MARK_EVENT "tracing_mark_write"
 
 enum { MT_UNKNOWN_ID = -1 };
 
@@ -30,6 +29,11 @@ struct mt_record {
     struct mt_str line; /* the original text without its last line end; empty for binary input */
     const struct mt_event_format *format; /* it and `payload` are set if the input was binary */
     struct mt_str payload;
+
+    /* These two are set by sorting (sorted.h), and not by readers. A record that has `values` may
+     * have neither `content` nor `payload`, and then has no other fields. */
+    enum mt_record_kind kind;
+    const struct mt_field *values; /* see record_kind.h; or NULL */
 
     /* These are set only for a profiler's sample. */
     bool is_sample;
@@ -97,12 +101,13 @@ struct mt_record_reader {
     struct mt_source *source;
     struct mt_registry *registry;
     struct mt_profile *profile;
-    struct mt_buf rendered;
+    struct mt_buf rendered;     /* the text of the payload that mt_record_fields() read last */
     struct mt_buf text;         /* of mt_record_text() */
     struct mt_record with_text; /* the reader's record, with its `content` added */
     bool has_records;
     bool is_hongmeng;  /* known once the records are sorted (sorted.h) */
     bool for_timeline; /* the caller makes events, so a sample is useful even without its payload */
+    bool defers_text;  /* the caller accepts binary records without `content` */
 
     /* The caller may set `only_tgids`, which allows the reader to skip records that are known to
      * belong to other processes. `left_out` counts the skipped records. */

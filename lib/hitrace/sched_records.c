@@ -29,46 +29,59 @@ static enum mt_thread_state state_after(struct mt_str text)
 
 /* Reads a priority on the model's scale. Some versions of hitrace print HongMeng's 16 bits as an
  * unsigned number. */
-static bool priority_field(const struct mt_timeline *self, const char *key, int32_t *priority)
+static bool priority_of(const struct mt_timeline *self, const struct mt_field *field,
+                        int32_t *priority)
 {
-    int64_t value;
-    if (!mt_timeline_int(self, key, &value) || value < INT16_MIN || value > UINT16_MAX)
+    if (!field || field->type != MT_FIELD_INT || field->integer < INT16_MIN ||
+        field->integer > UINT16_MAX)
         return false;
+    int64_t value = field->integer;
     *priority = (int32_t)(value > INT16_MAX ? value - UINT16_MAX - 1 : value);
     if (self->source->negated_priorities)
         *priority = -*priority;
     return true;
 }
 
-static struct mt_error *read_priority(struct mt_timeline *self, const char *key, mt_track_id thread)
+static struct mt_error *read_priority(struct mt_timeline *self, size_t position, mt_track_id thread)
 {
     int32_t priority;
-    if (!thread || !self->source->has_cpu_time || !priority_field(self, key, &priority))
+    if (!thread || !self->source->has_cpu_time ||
+        !priority_of(self, &self->values[position], &priority))
         return NULL;
     return mt_scheduler_set_priority(&self->scheduler, thread, priority);
+}
+
+static struct mt_error *add_next_priority(struct mt_timeline *self)
+{
+    const struct mt_field *priority = &self->values[MT_NEXT_PRIO];
+    if (priority->type != MT_FIELD_INT)
+        return priority->text.data ? mt_timeline_add_arg(self, *priority) : NULL;
+    if (!self->next_prio_key)
+        MT_TRY(mt_trace_intern(self->source->trace, MT_STR("next_prio"), &self->next_prio_key));
+    return MT_VEC_PUSH(&self->args, (struct mt_arg){.key = self->next_prio_key,
+                                                    .type = MT_ARG_INT,
+                                                    .integer = priority->integer});
 }
 
 static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer)
 {
     int64_t previous_tid;
     int64_t next_tid;
-    if (!mt_timeline_int(self, "prev_pid", &previous_tid) ||
-        !mt_timeline_int(self, "next_pid", &next_tid))
+    if (!mt_timeline_value(self, MT_PREV_PID, &previous_tid) ||
+        !mt_timeline_value(self, MT_NEXT_PID, &next_tid))
         return mt_timeline_skip(self);
     struct mt_kernel_tracks *tracks = &self->tracks;
-    struct mt_str state = mt_timeline_text(self, "prev_state");
+    struct mt_str state = self->values[MT_PREV_STATE].text;
     struct mt_switch change = {.previous_state = state_after(state),
                                .writer = mt_timeline_working_thread(self, writer)};
-    MT_TRY(mt_thread_track(tracks, previous_tid, mt_timeline_text(self, "prev_comm"), MT_UNKNOWN_ID,
+    MT_TRY(mt_thread_track(tracks, previous_tid, self->values[MT_PREV_COMM].text, MT_UNKNOWN_ID,
                            &change.previous));
-    MT_TRY(mt_thread_track(tracks, next_tid, mt_timeline_text(self, "next_comm"), MT_UNKNOWN_ID,
+    MT_TRY(mt_thread_track(tracks, next_tid, self->values[MT_NEXT_COMM].text, MT_UNKNOWN_ID,
                            &change.event.thread));
     MT_TRY(mt_trace_intern(self->source->trace, state, &change.event.name));
-    const struct mt_field *priority = mt_fields_find(&self->fields, MT_STR("next_prio"));
-    if (priority)
-        MT_TRY(mt_timeline_add_arg(self, *priority));
-    MT_TRY(read_priority(self, "prev_prio", change.previous));
-    MT_TRY(read_priority(self, "next_prio", change.event.thread));
+    MT_TRY(add_next_priority(self));
+    MT_TRY(read_priority(self, MT_PREV_PRIO, change.previous));
+    MT_TRY(read_priority(self, MT_NEXT_PRIO, change.event.thread));
     if (change.previous &&
         (mt_str_is(state, "X") || mt_str_is(state, "Z") || mt_str_is(state, "x"))) {
         /* The thread has exited, so the kernel may give its ID to another one. */
@@ -127,12 +140,12 @@ static struct mt_error *read_wakeup(struct mt_timeline *self, mt_track_id writer
 {
     const struct mt_record *record = self->record;
     int64_t tid;
-    if (!mt_timeline_int(self, "pid", &tid))
+    if (!mt_timeline_value(self, MT_WOKEN_PID, &tid))
         return mt_timeline_skip(self);
     struct mt_wakeup_record wakeup = {.kind = MT_WAKEUP};
-    if (!mt_str_is(record->name, "sched_wakeup"))
-        wakeup.kind = mt_str_is(record->name, "sched_waking") ? MT_WAKING : MT_WAKEUP_NEW;
-    struct mt_str name = mt_timeline_text(self, "comm");
+    if (record->kind != MT_RECORD_WAKEUP)
+        wakeup.kind = record->kind == MT_RECORD_WAKING ? MT_WAKING : MT_WAKEUP_NEW;
+    struct mt_str name = self->values[MT_WOKEN_COMM].text;
     MT_TRY(mt_thread_track(&self->tracks, tid, name, MT_UNKNOWN_ID, &wakeup.thread));
     MT_TRY(mt_cpu_track(&self->tracks, record->cpu, &wakeup.cpu));
     enum context context = context_in(record->flags);
@@ -140,23 +153,20 @@ static struct mt_error *read_wakeup(struct mt_timeline *self, mt_track_id writer
     if (self->records->is_hongmeng && is_handler_thread(name))
         context = IN_HARD_IRQ;
     wakeup.writer = writer_in(self, context, wakeup.cpu, writer);
-    MT_TRY(read_priority(self, "prio", wakeup.thread));
+    MT_TRY(read_priority(self, MT_WOKEN_PRIO, wakeup.thread));
     self->losses.has_wakeups = true;
     self->scheduler.has_wakings |= wakeup.kind == MT_WAKING;
     /* During a loss, it may run at once on the CPU that we cannot see. */
     return mt_losses_under_way(&self->losses) ? NULL : mt_scheduler_wake(&self->scheduler, wakeup);
 }
 
-/* Returns the word that follows `key` in the record's text. */
-static struct mt_str word_after(const struct mt_timeline *self, const char *key)
+/* A symbol may be followed by its module, and the last field of a text by anything. */
+static struct mt_str first_word(const struct mt_timeline *self, const char *key)
 {
-    struct mt_str text = self->record->content;
-    text = mt_str_tail(text, mt_str_find(text, mt_str_of(key)));
-    return mt_str_eat(&text, key) ? mt_str_head(text, mt_str_find_char(text, ' ')) : MT_STR("");
+    struct mt_str text = mt_timeline_text(self, key);
+    return mt_str_split(&text, ' ');
 }
 
-/* Kernels differ in the binary fields, and agree in the text, which has the symbol for an address.
- */
 static struct mt_error *read_blocked_reason(struct mt_timeline *self, mt_track_id writer)
 {
     int64_t tid;
@@ -165,9 +175,9 @@ static struct mt_error *read_blocked_reason(struct mt_timeline *self, mt_track_i
     mt_track_id thread = mt_map_get(&self->tracks.threads, (uint64_t)tid);
     if (!thread)
         return NULL;
-    struct mt_wait_reason reason = {.io_wait = mt_str_is(word_after(self, " iowait="), "1") ||
-                                               mt_str_is(word_after(self, " io_wait="), "1")};
-    struct mt_str caller = word_after(self, " caller=");
+    struct mt_wait_reason reason = {.io_wait = mt_str_is(first_word(self, "iowait"), "1") ||
+                                               mt_str_is(first_word(self, "io_wait"), "1")};
+    struct mt_str caller = first_word(self, "caller");
     /* A null pointer names nothing, and neither does a converter's index of a symbol. */
     int64_t number;
     if (!mt_str_is(caller, "0x0") && !mt_str_is(caller, "(null)") &&
@@ -182,8 +192,9 @@ static struct mt_error *read_inheritance(struct mt_timeline *self, mt_track_id w
     int64_t tid;
     int32_t before;
     int32_t after;
-    if (!mt_timeline_int(self, "pid", &tid) || !priority_field(self, "oldprio", &before) ||
-        !priority_field(self, "newprio", &after))
+    if (!mt_timeline_int(self, "pid", &tid) ||
+        !priority_of(self, mt_fields_find(&self->fields, MT_STR("oldprio")), &before) ||
+        !priority_of(self, mt_fields_find(&self->fields, MT_STR("newprio")), &after))
         return mt_timeline_skip(self);
     mt_track_id thread;
     MT_TRY(mt_thread_track(&self->tracks, tid, mt_timeline_text(self, "comm"), MT_UNKNOWN_ID,
@@ -198,32 +209,27 @@ static struct mt_error *read_binder(struct mt_timeline *self, mt_track_id writer
         return NULL; /* it only serves to infer a hand-over */
     mt_track_id cpu;
     MT_TRY(mt_cpu_track(&self->tracks, self->record->cpu, &cpu));
-    bool sends = mt_str_is(self->record->name, "binder_transaction");
+    bool sends = self->record->kind == MT_RECORD_BINDER_SEND;
     return (sends ? mt_scheduler_send : mt_scheduler_receive)(
         &self->scheduler, cpu, mt_timeline_working_thread(self, writer), transaction);
 }
 
 struct mt_error *mt_sched_read_record(struct mt_timeline *self, mt_track_id writer)
 {
-    static const struct {
-        const char *name;
-        mt_record_fn *read;
-        bool needs_switches;
-    } readers[] = {{"sched_switch", read_switch, false},
-                   {"sched_wakeup", read_wakeup, true},
-                   {"sched_waking", read_wakeup, true},
-                   {"sched_wakeup_new", read_wakeup, true},
-                   {"sched_blocked_reason", read_blocked_reason, true},
-                   {"sched_pi_setprio", read_inheritance, true},
-                   {"binder_transaction", read_binder, true},
-                   {"binder_transaction_received", read_binder, true}};
-
-    for (size_t i = 0; i < MT_COUNT(readers); i++) {
-        if (mt_str_is(self->record->name, readers[i].name) &&
-            (!readers[i].needs_switches || self->source->has_cpu_time)) {
-            MT_TRY(mt_timeline_load_fields(self));
-            return readers[i].read(self, writer);
-        }
-    }
-    return NULL;
+    static mt_record_fn *const readers[MT_RECORD_KINDS] = {
+        [MT_RECORD_SWITCH] = read_switch,
+        [MT_RECORD_WAKEUP] = read_wakeup,
+        [MT_RECORD_WAKING] = read_wakeup,
+        [MT_RECORD_WAKEUP_NEW] = read_wakeup,
+        [MT_RECORD_BLOCKED_REASON] = read_blocked_reason,
+        [MT_RECORD_INHERITANCE] = read_inheritance,
+        [MT_RECORD_BINDER_SEND] = read_binder,
+        [MT_RECORD_BINDER_RECEIVE] = read_binder,
+    };
+    enum mt_record_kind kind = self->record->kind;
+    if (!readers[kind] || (kind != MT_RECORD_SWITCH && !self->source->has_cpu_time))
+        return NULL;
+    MT_TRY(mt_record_classes[kind].pick ? mt_timeline_load_values(self)
+                                        : mt_timeline_load_fields(self));
+    return readers[kind](self, writer);
 }

@@ -26,6 +26,9 @@ enum { INFERRED = -1, TOLERATED_MISMATCHES = 8 };
 /* The state of mt_sorted_read(). */
 struct sort_pass {
     struct mt_sorted_records *sorted;
+    struct mt_record_reader *records;
+    bool has_rules[MT_RECORD_KINDS]; /* the profile may change the fields of that kind */
+    struct mt_field values[MT_MAX_PICKS];
     MT_VEC(struct cpu) cpus;
     struct mt_map cpu_index;
     bool has_record;
@@ -42,8 +45,7 @@ struct sort_pass {
 
 static struct mt_error *store(struct mt_sorted_records *sorted, const struct mt_record *record)
 {
-    mt_record_pack(&sorted->sorter.bytes, record);
-    return mt_sorter_add(&sorted->sorter, record->ts_ns);
+    return mt_record_rows_add(&sorted->rows, record);
 }
 
 static struct mt_error *end_loss(struct sort_pass *pass, struct cpu *cpu, int64_t end_ns)
@@ -59,10 +61,17 @@ static struct mt_error *end_loss(struct sort_pass *pass, struct cpu *cpu, int64_
                                                    .lost_ns = end_ns - begin_ns});
 }
 
-static bool number_after(struct mt_str text, const char *key, int64_t *number)
+/* A record without `values` may still have the number as key=value. */
+static inline bool number_of(const struct mt_record *record, size_t position, const char *label,
+                             int64_t *number)
 {
-    text = mt_str_tail(text, mt_str_find(text, mt_str_of(key)));
-    return mt_str_eat(&text, key) && mt_take_int(&text, number);
+    if (record->values) {
+        *number = record->values[position].integer;
+        return true;
+    }
+    struct mt_str text = record->content;
+    text = mt_str_tail(text, mt_str_find(text, mt_str_of(label)));
+    return mt_str_eat(&text, label) && mt_take_int(&text, number);
 }
 
 static void follow_writer(struct cpu *cpu, const struct mt_record *record)
@@ -74,7 +83,7 @@ static void follow_writer(struct cpu *cpu, const struct mt_record *record)
         cpu->last_before_ns = cpu->last_ns;
     cpu->writer = writer;
     cpu->writer_since_ns = record->ts_ns;
-    cpu->receives = mt_str_is(record->name, "binder_transaction_received");
+    cpu->receives = record->kind == MT_RECORD_BINDER_RECEIVE;
 }
 
 /* Absent switches lie between the last record of the thread that was switched in and the first of
@@ -83,11 +92,11 @@ static struct mt_error *check_switch(struct sort_pass *pass, struct cpu *cpu,
                                      const struct mt_record *record)
 {
     int64_t previous = 0;
-    bool mismatched = cpu->has_thread && number_after(record->content, " prev_pid=", &previous) &&
+    bool mismatched = cpu->has_thread && number_of(record, MT_PREV_PID, " prev_pid=", &previous) &&
                       previous != cpu->thread;
     bool wrote = previous == cpu->writer;
     int64_t begin_ns = cpu->writer == cpu->thread ? cpu->last_ns : cpu->last_before_ns;
-    cpu->has_thread = number_after(record->content, " next_pid=", &cpu->thread);
+    cpu->has_thread = number_of(record, MT_NEXT_PID, " next_pid=", &cpu->thread);
     cpu->writer = cpu->thread;
     pass->switches++;
     pass->incoming_switches += cpu->has_thread && mt_record_writer(record) == cpu->thread;
@@ -173,8 +182,7 @@ static void count_unfollowed(struct sort_pass *pass, struct cpu *cpu,
 {
     if (cpu->records && cpu->writer && record->ts_ns > cpu->last_ns)
         pass->unfollowed_ns = mt_add_clamped(pass->unfollowed_ns, record->ts_ns - cpu->last_ns);
-    cpu->is_followed =
-        mt_str_is(record->name, "sched_switch") || mt_str_is(record->name, MT_MARK_EVENT);
+    cpu->is_followed = record->kind == MT_RECORD_SWITCH || record->kind == MT_RECORD_MARK;
 }
 
 /* Every trace has a little of this at its start. */
@@ -190,12 +198,53 @@ static void warn_unfollowed(const struct sort_pass *pass, struct mt_source *sour
                        mt_label_duration(ns).text);
 }
 
-static struct mt_error *add_record(struct sort_pass *pass, const struct mt_record *record)
+static struct mt_error *pick_values(struct sort_pass *pass, struct mt_record *record)
 {
+    const struct mt_pick *pick = mt_record_classes[record->kind].pick;
+    struct mt_registry *registry = pass->records->registry;
+    if (record->is_sample || record->given_fields.size || pass->has_rules[record->kind])
+        return NULL;
+    bool picked;
+    if (record->format) {
+        mt_registry_set_cpu(registry, (int)record->cpu);
+        MT_TRY(mt_registry_pick(registry, record->format, record->payload, pick, pass->values,
+                                &picked));
+    } else {
+        MT_TRY(mt_registry_pick_text(registry, record->name, record->content, pick, pass->values,
+                                     &picked));
+    }
+    record->values = picked ? pass->values : NULL;
+    return NULL;
+}
+
+/* Sets the record's kind, and its values or its content if the kind needs them. */
+static struct mt_error *classify(struct sort_pass *pass, struct mt_record *record)
+{
+    enum mt_record_kind kind = record->is_loss ? MT_RECORD_OTHER : mt_record_kind_of(record->name);
+    bool has_pick = mt_record_classes[kind].pick;
+    record->kind = kind;
+    record->values = NULL;
+    if (has_pick && pass->sorted->checks_switches)
+        MT_TRY(pick_values(pass, record));
+    if (record->format && !record->values &&
+        (has_pick || kind == MT_RECORD_MARK || kind >= MT_RECORD_BINDER_SEND))
+        MT_TRY(mt_record_text(pass->records, record, &record->content));
+    if (kind >= MT_RECORD_VECTOR_ENTRY && !mt_str_starts(record->content, "vector="))
+        record->kind = MT_RECORD_OTHER;
+    if (kind == MT_RECORD_MARK && pass->records->defers_text) {
+        record->format = NULL; /* the text is all that a mark has */
+        record->payload.size = 0;
+    }
+    return NULL;
+}
+
+static struct mt_error *add_record(struct sort_pass *pass, struct mt_record *record)
+{
+    MT_TRY(classify(pass, record));
     struct cpu *cpu = &(struct cpu){0};
     int64_t target = 0;
-    if (pass->sorted->checks_switches && mt_str_is(record->name, "sched_wakeup") &&
-        number_after(record->content, " target_cpu=", &target)) {
+    if (pass->sorted->checks_switches && record->kind == MT_RECORD_WAKEUP &&
+        number_of(record, MT_WOKEN_CPU, " target_cpu=", &target)) {
         MT_TRY(find_cpu(pass, target, &cpu));
         cpu->wakeups++;
     }
@@ -216,7 +265,7 @@ static struct mt_error *add_record(struct sort_pass *pass, const struct mt_recor
     /* If a CPU's lines are out of order, a mismatch does not show that a switch was lost. */
     cpu->disordered |= cpu->records && record->ts_ns < cpu->last_ns;
     cpu->has_thread &= !cpu->disordered;
-    if (sorted->checks_switches && !record->is_sample && mt_str_is(record->name, "sched_switch"))
+    if (sorted->checks_switches && !record->is_sample && record->kind == MT_RECORD_SWITCH)
         MT_TRY(check_switch(pass, cpu, record));
     else
         follow_writer(cpu, record);
@@ -226,6 +275,8 @@ static struct mt_error *add_record(struct sort_pass *pass, const struct mt_recor
     bool wanted = true;
     if (sorted->preview)
         MT_TRY(sorted->preview(sorted->preview_state, record, &wanted));
+    if (!sorted->keeps_only_values)
+        record->values = NULL;
     return wanted ? store(sorted, record) : NULL;
 }
 
@@ -236,7 +287,8 @@ static struct mt_error *add_all_records(struct sort_pass *pass, struct mt_record
         MT_TRY(mt_records_next(records, &record));
         if (!record)
             break;
-        MT_TRY(add_record(pass, record));
+        struct mt_record copy = *record;
+        MT_TRY(add_record(pass, &copy));
     }
     for (size_t i = 0; i < pass->cpus.count && pass->has_record; i++)
         MT_TRY(end_loss(pass, &pass->cpus.items[i], pass->latest_ns));
@@ -255,8 +307,11 @@ static struct mt_error *add_all_records(struct sort_pass *pass, struct mt_record
 
 struct mt_error *mt_sorted_read(struct mt_sorted_records *sorted, struct mt_record_reader *records)
 {
-    sorted->sorter.context = records->source->context;
-    struct sort_pass pass = {.sorted = sorted};
+    sorted->rows.sorter.others.context = records->source->context;
+    struct sort_pass pass = {.sorted = sorted, .records = records};
+    for (size_t kind = 0; kind < MT_RECORD_KINDS; kind++)
+        pass.has_rules[kind] = mt_record_classes[kind].pick &&
+                               mt_profile_has_event(records->profile, mt_record_classes[kind].name);
     struct mt_error *error = add_all_records(&pass, records);
     MT_VEC_FREE(&pass.cpus);
     mt_map_deinit(&pass.cpu_index);
@@ -265,21 +320,20 @@ struct mt_error *mt_sorted_read(struct mt_sorted_records *sorted, struct mt_reco
 
 struct mt_error *mt_sorted_next(struct mt_sorted_records *sorted, const struct mt_record **record)
 {
-    int64_t ts_ns;
-    struct mt_str row;
-    do {
-        MT_TRY(mt_sorter_take(&sorted->sorter, &ts_ns, &row));
-        if (row.data)
-            mt_record_unpack(row.data, &sorted->record);
-    } while (row.data && sorted->record.is_loss && sorted->record.lost == INFERRED &&
-             !sorted->has_switches);
-    *record = row.data ? &sorted->record : NULL;
+    do
+        MT_TRY(mt_record_rows_take(&sorted->rows, record));
+    while (*record && (*record)->is_loss && (*record)->lost == INFERRED && !sorted->has_switches);
     return NULL;
+}
+
+void mt_sorted_rewind(struct mt_sorted_records *sorted)
+{
+    mt_run_sorter_rewind(&sorted->rows.sorter);
 }
 
 struct mt_error *mt_sorted_restart(struct mt_sorted_records *sorted)
 {
-    mt_sorter_rewind(&sorted->sorter);
+    mt_sorted_rewind(sorted);
     for (;;) {
         const struct mt_record *record;
         bool wanted;
@@ -289,11 +343,11 @@ struct mt_error *mt_sorted_restart(struct mt_sorted_records *sorted)
         if (!record->is_loss)
             MT_TRY(sorted->preview(sorted->preview_state, record, &wanted));
     }
-    mt_sorter_rewind(&sorted->sorter);
+    mt_sorted_rewind(sorted);
     return NULL;
 }
 
 void mt_sorted_deinit(struct mt_sorted_records *sorted)
 {
-    mt_sorter_deinit(&sorted->sorter);
+    mt_record_rows_deinit(&sorted->rows);
 }

@@ -1,14 +1,16 @@
 /* sorted.h: gives a reader's records in time order.
  *
  * It also gives each loss a time range, which begins at its CPU's last record before the loss, and
- * ends at that CPU's next record. */
+ * ends at that CPU's next record.
+ *
+ * Each record gets its `kind`. If the reader `defers_text`, a binary record gets its `content` only
+ * if it is a mark, makes a kernel span, or has a pick (record_kind.h) that fails. */
 #ifndef MT_HITRACE_SORTED_H
 #define MT_HITRACE_SORTED_H
 
-#include "hitrace/record.h"
-#include "io/sorter.h"
+#include "hitrace/record_rows.h"
 
-/* The caller may set the first three members, and zeroes the rest. Sorted records have no
+/* The caller may set the first four members, and zeroes the rest. Sorted records have no
  * `line`. */
 struct mt_sorted_records {
     /* If set, this is called for each record in the order of the input, during mt_sorted_read(). It
@@ -19,10 +21,11 @@ struct mt_sorted_records {
      * the CPU's previous switch entered. If that happens often, or whole CPUs are absent, the trace
      * must have been filtered: then no losses are inferred, and `has_switches` is false. */
     bool checks_switches;
-    struct mt_sorter sorter;
+    /* If set, a record is kept as its `values` alone if it has them. */
+    bool keeps_only_values;
+    struct mt_record_rows rows;
     bool has_switches;
     bool has_losses;
-    struct mt_record record;
 };
 
 /* Returns the record's own thread, as a sched_switch would name it: HongMeng gives its idle threads
@@ -38,6 +41,9 @@ struct mt_error *mt_sorted_read(struct mt_sorted_records *sorted, struct mt_reco
 /* Gives the next record, which is valid until the next call. At the end, it succeeds and sets
  * *record to NULL. */
 struct mt_error *mt_sorted_next(struct mt_sorted_records *sorted, const struct mt_record **record);
+
+/* Lets mt_sorted_next() start from the first record again. */
+void mt_sorted_rewind(struct mt_sorted_records *sorted);
 
 /* Shows every record to `preview` again, this time in order and without dropping any. Then
  * mt_sorted_next() starts from the first record. */

@@ -53,25 +53,30 @@ static struct mt_error *add_counter(struct mt_timeline *self, int64_t pid, struc
     return mt_timeline_add_with_args(self, event);
 }
 
-static struct mt_error *read_clock(struct mt_timeline *self, mt_track_id writer)
+static struct mt_error *read_clock(struct mt_timeline *self)
 {
-    (void)writer;
+    enum mt_record_kind kind = self->record->kind;
     struct mt_arg value = {.type = MT_ARG_INT};
     int64_t cpu;
-    if (!mt_timeline_int(self, "state", &value.integer) || !mt_timeline_int(self, "cpu_id", &cpu))
+    MT_TRY(mt_timeline_load_values(self));
+    if (!mt_timeline_value(self, MT_CLOCK_STATE, &value.integer) ||
+        !mt_timeline_value(self, MT_CLOCK_CPU, &cpu))
         return mt_timeline_skip(self);
-    bool idle = mt_str_is(self->record->name, "cpu_idle");
+    bool idle = kind == MT_RECORD_CPU_IDLE;
     if (idle && value.integer == UINT32_MAX) /* -1 means "not idle", and is printed unsigned */
         value.integer = -1;
     self->scratch.size = 0;
-    if (mt_str_is(self->record->name, "clock_set_rate"))
-        mt_buf_printf(&self->scratch, "clock %.*s", MT_STR_ARG(mt_timeline_text(self, "name")));
-    else
-        mt_buf_printf(&self->scratch, "CPU %" PRId64 " %s", cpu,
-                      idle ? "idle state" : "frequency (kHz)");
+    if (kind == MT_RECORD_CLOCK_RATE) {
+        mt_buf_puts(&self->scratch, "clock ");
+        mt_buf_add(&self->scratch, self->values[MT_CLOCK_NAME].text);
+    } else {
+        mt_buf_puts(&self->scratch, "CPU ");
+        mt_buf_int(&self->scratch, cpu);
+        mt_buf_add(&self->scratch, idle ? MT_STR(" idle state") : MT_STR(" frequency (kHz)"));
+    }
     MT_TRY(mt_buf_error(&self->scratch));
     MT_TRY(add_counter(self, 0, mt_buf_str(&self->scratch), value));
-    if (mt_str_is(self->record->name, "cpu_frequency"))
+    if (kind == MT_RECORD_CPU_FREQUENCY)
         mt_trace_track(self->source->trace, MT_VEC_LAST(&self->events)->track)->frequency_of =
             (uint32_t)cpu + 1;
     return NULL;
@@ -116,7 +121,7 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
         MT_TRY(mt_thread_preview(&self->tracks, record->pid, record->task, record->tgid));
     else if (self->records->dump) /* the records take precedence over it */
         MT_TRY(mt_thread_preview(&self->tracks, record->pid, MT_STR(""), record->tgid));
-    if (!mt_str_is(record->name, MT_MARK_EVENT)) {
+    if (record->kind != MT_RECORD_MARK) {
         bool *found = &reader_of(self)->has_span_records;
         *found = *found || mt_kernel_spans_know(record);
         return NULL;
@@ -257,8 +262,7 @@ static struct mt_error *see_writer_after_loss(struct mt_timeline *self, mt_track
 {
     mt_track_id cpu;
     MT_TRY(mt_cpu_track(&self->tracks, self->record->cpu, &cpu));
-    if (!mt_scheduler_is_lost(&self->scheduler, cpu) ||
-        mt_str_is(self->record->name, "sched_switch"))
+    if (!mt_scheduler_is_lost(&self->scheduler, cpu) || self->record->kind == MT_RECORD_SWITCH)
         return NULL;
     return mt_scheduler_see(&self->scheduler, cpu, mt_timeline_working_thread(self, thread));
 }
@@ -269,17 +273,14 @@ static struct mt_error *observe_record(struct mt_timeline *self, mt_track_id thr
     if (!observer || self->is_trial)
         return NULL;
     MT_TRY(mt_timeline_load_fields(self));
-    return observer->observe(observer->state, self->source, self->record, &self->fields, thread);
+    struct mt_record record = *self->record;
+    if (!record.content.size && record.format && !record.given_fields.size)
+        record.content = mt_buf_str(&self->records->rendered);
+    return observer->observe(observer->state, self->source, &record, &self->fields, thread);
 }
 
 static struct mt_error *read_event(struct mt_timeline *self, mt_track_id thread)
 {
-    static const struct {
-        const char *name;
-        mt_record_fn *read;
-    } readers[] = {
-        {"cpu_frequency", read_clock}, {"cpu_idle", read_clock}, {"clock_set_rate", read_clock}};
-
     const struct mt_record *record = self->record;
     self->source->trace->events += !self->is_trial;
     mt_trace_cover_record(self->source, record->ts_ns);
@@ -288,16 +289,11 @@ static struct mt_error *read_event(struct mt_timeline *self, mt_track_id thread)
         return read_sample(self, thread);
     if (self->scheduler.lost_cpus && self->source->has_cpu_time)
         MT_TRY(see_writer_after_loss(self, thread));
-    if (mt_str_is(record->name, MT_MARK_EVENT))
+    if (record->kind == MT_RECORD_MARK)
         return read_mark(self, thread);
-    MT_TRY(mt_sched_read_record(self, thread));
-    for (size_t i = 0; i < MT_COUNT(readers); i++) {
-        if (mt_str_is(record->name, readers[i].name)) {
-            MT_TRY(mt_timeline_load_fields(self));
-            return readers[i].read(self, thread);
-        }
-    }
-    return NULL;
+    if (record->kind >= MT_RECORD_CPU_IDLE && record->kind <= MT_RECORD_CLOCK_RATE)
+        return read_clock(self);
+    return mt_sched_read_record(self, thread);
 }
 
 static struct mt_error *read_record(struct mt_timeline *self)
@@ -462,7 +458,7 @@ static void close_timeline(struct mt_reader *reader)
 struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_reader **out)
 {
     struct mt_source *source = records->source;
-    records->for_timeline = true;
+    records->for_timeline = records->defers_text = true;
     struct timeline_reader *reader = malloc(sizeof *reader);
     if (!reader) {
         mt_records_close(records);
@@ -474,7 +470,10 @@ struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_re
         .timeline = {.source = source,
                      .records = records,
                      .losses = {.source = source, .scheduler = &self->scheduler}},
-        .sorted = {.preview = preview, .preview_state = self, .checks_switches = true}};
+        .sorted = {.preview = preview,
+                   .preview_state = self,
+                   .checks_switches = true,
+                   .keeps_only_values = !records->options->record_observer}};
     start_reading(self);
     *out = &reader->reader;
 

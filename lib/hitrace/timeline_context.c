@@ -10,6 +10,21 @@ struct mt_error *mt_timeline_load_fields(struct mt_timeline *self)
     return mt_record_fields(self->records, self->record, &self->fields);
 }
 
+struct mt_error *mt_timeline_load_values(struct mt_timeline *self)
+{
+    self->values = self->record->values;
+    if (self->values)
+        return NULL;
+    MT_TRY(mt_timeline_load_fields(self));
+    const struct mt_pick *pick = mt_record_classes[self->record->kind].pick;
+    for (size_t i = 0; i < pick->count; i++) {
+        const struct mt_field *field = mt_fields_find(&self->fields, pick->fields[i].key);
+        self->found_values[i] = field ? *field : (struct mt_field){.type = MT_FIELD_TEXT};
+    }
+    self->values = self->found_values;
+    return NULL;
+}
+
 bool mt_timeline_int(const struct mt_timeline *self, const char *key, int64_t *value)
 {
     const struct mt_field *field = mt_fields_find(&self->fields, mt_str_of(key));
@@ -25,10 +40,12 @@ struct mt_str mt_timeline_text(const struct mt_timeline *self, const char *key)
 
 struct mt_error *mt_timeline_skip(struct mt_timeline *self)
 {
+    struct mt_str text;
+    MT_TRY(mt_record_text(self->records, self->record, &text));
     mt_source_count(self->source, MT_SKIPPED_LINES, !self->is_trial,
                     "the %.*s at %s s lacks a field and is left out of the timeline: %.*s",
                     MT_STR_ARG(self->record->name), mt_label_seconds(self->record->ts_ns).text,
-                    MT_STR_ARG(mt_str_head(self->record->content, 80)));
+                    MT_STR_ARG(mt_str_head(text, 80)));
     return NULL;
 }
 

@@ -4,18 +4,24 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "base/short_text.h"
 #include "hitrace/process_dump.h"
 
-static struct mt_error *numbered_track(struct mt_source *source, struct mt_map *map,
-                                       enum mt_track_kind kind, int64_t id, mt_track_id *track)
+static struct mt_error *add_numbered_track(struct mt_source *source, struct mt_map *map,
+                                           enum mt_track_kind kind, int64_t id, mt_track_id *track)
 {
-    *track = mt_map_get(map, (uint64_t)id);
-    if (*track)
-        return NULL;
     char name[MT_NUMBER_SIZE];
     snprintf(name, sizeof name, kind == MT_TRACK_CPU ? "CPU %" PRId64 : "thread-%" PRId64, id);
     MT_TRY(mt_trace_add_track(source, kind, id, mt_str_of(name), track));
     return mt_map_put(map, (uint64_t)id, *track);
+}
+
+static inline struct mt_error *numbered_track(struct mt_source *source, struct mt_map *map,
+                                              enum mt_track_kind kind, int64_t id,
+                                              mt_track_id *track)
+{
+    *track = mt_map_get(map, (uint64_t)id);
+    return *track ? NULL : add_numbered_track(source, map, kind, id, track);
 }
 
 struct mt_error *mt_thread_preview(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
@@ -118,7 +124,7 @@ struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, s
     if (tracks->source->trace->selection.tracks.count)
         MT_TRY(name_process_from_dump(tracks, thread));
     if (!mt_is_task_name(name) ||
-        mt_str_equal(name, mt_trace_name(tracks->source->trace, thread->name)))
+        mt_short_equal(name, mt_trace_name(tracks->source->trace, thread->name)))
         return NULL;
     return mt_trace_intern(tracks->source->trace, name, &thread->name);
 }

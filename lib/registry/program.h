@@ -61,6 +61,7 @@ struct mt_program {
     struct mt_str last_literal; /* after the last conversion */
     struct mt_key *keys;
     size_t key_count;
+    struct mt_accessors *accessors; /* for the last pick (pick.h), or NULL */
 };
 
 /* The offsets of a conversion's output within the event's text. */

@@ -9,6 +9,7 @@
 #include "registry/key_value.h"
 #include "registry/keys.h"
 #include "registry/match.h"
+#include "registry/pick.h"
 #include "registry/render.h"
 
 enum {
@@ -35,6 +36,7 @@ struct mt_registry {
     enum mt_format_rank word_size_rank;
     size_t block_count;
     int warnings;
+    struct mt_buf picked; /* the texts that the last pick computed */
     struct mt_environment env;
 };
 
@@ -66,6 +68,7 @@ void mt_registry_destroy(struct mt_registry *registry)
     MT_VEC_FREE(&registry->by_name);
     mt_tables_deinit(&registry->env.tables);
     mt_buf_deinit(&registry->env.work);
+    mt_buf_deinit(&registry->picked);
     free(registry);
 }
 
@@ -285,23 +288,76 @@ struct mt_error *mt_registry_render(struct mt_registry *registry,
     return mt_program_render(format->program, &registry->env, content, fields);
 }
 
+/* The result of matching a text with the first format of its name that fits. */
+struct match {
+    struct mt_program *program; /* NULL if none does */
+    struct mt_str rest;
+    struct mt_extent extents[MT_MAX_STEPS];
+};
+
+static struct mt_error *match_text(struct mt_registry *registry, struct mt_str name,
+                                   struct mt_str content, struct match *match)
+{
+    uint32_t number = mt_intern_find(&registry->names, name);
+    struct mt_event_format *format = number ? registry->by_name.items[number] : NULL;
+    for (match->program = NULL; format && !match->program; format = format->next_of_name) {
+        MT_TRY(compile(registry, format));
+        if (mt_program_match(format->program, content, match->extents, &match->rest))
+            match->program = format->program;
+    }
+    return NULL;
+}
+
 struct mt_error *mt_registry_parse(struct mt_registry *registry, struct mt_str name,
                                    struct mt_str content, struct mt_fields *fields)
 {
+    struct match match;
     mt_fields_clear(fields);
-    uint32_t number = mt_intern_find(&registry->names, name);
-    struct mt_event_format *format = number ? registry->by_name.items[number] : NULL;
-    for (; format; format = format->next_of_name) {
-        struct mt_extent extents[MT_MAX_STEPS];
-        struct mt_str rest;
-        MT_TRY(compile(registry, format));
-        if (mt_program_match(format->program, content, extents, &rest)) {
-            MT_TRY(mt_program_fields(format->program, content, extents, fields));
-            return mt_key_value_read(rest, fields);
-        }
-    }
-    fields->guessed = true;
-    return mt_key_value_read(content, fields);
+    MT_TRY(match_text(registry, name, content, &match));
+    fields->guessed = !match.program;
+    if (match.program)
+        MT_TRY(mt_program_fields(match.program, content, match.extents, fields));
+    return mt_key_value_read(match.program ? match.rest : content, fields);
+}
+
+static struct mt_error *prepare_pick(struct mt_registry *registry, struct mt_program *program,
+                                     const struct mt_pick *pick)
+{
+    if (!program->accessors)
+        program->accessors = mt_arena_alloc(&registry->arena, sizeof *program->accessors);
+    if (!program->accessors)
+        return mt_error_no_memory();
+    if (program->accessors->pick != pick)
+        mt_accessors_compile(program->accessors, program, pick);
+    return NULL;
+}
+
+struct mt_error *mt_registry_pick(struct mt_registry *registry,
+                                  const struct mt_event_format *format, struct mt_str payload,
+                                  const struct mt_pick *pick, struct mt_field *values, bool *picked)
+{
+    struct mt_program *program = format->program;
+    *picked = false;
+    MT_TRY(prepare_pick(registry, program, pick));
+    registry->env.payload = payload;
+    *picked =
+        mt_accessors_read(program->accessors, program, &registry->env, &registry->picked, values);
+    return NULL;
+}
+
+struct mt_error *mt_registry_pick_text(struct mt_registry *registry, struct mt_str name,
+                                       struct mt_str content, const struct mt_pick *pick,
+                                       struct mt_field *values, bool *picked)
+{
+    struct match match;
+    *picked = false;
+    MT_TRY(match_text(registry, name, content, &match));
+    if (!match.program)
+        return NULL;
+    MT_TRY(prepare_pick(registry, match.program, pick));
+    *picked = mt_accessors_read_text(match.program->accessors, content, match.extents, match.rest,
+                                     values);
+    return NULL;
 }
 
 bool mt_registry_has_name(const struct mt_registry *registry, struct mt_str name)

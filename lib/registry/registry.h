@@ -21,7 +21,8 @@
  *               argument. keys finds the fields, and fast_paths marks the simple arguments.
  *   rendering   render runs a program. evaluate computes the arguments (value.h, environment.h),
  *               helpers provides the kernel's functions, and printf, pointers and hex print them.
- *   parsing     match finds a program's conversions in text. key_value reads any other text. */
+ *   parsing     match finds a program's conversions in text. key_value reads any other text.
+ *   picking     pick reads a few fields straight from a payload or from matched text. */
 #ifndef MT_REGISTRY_REGISTRY_H
 #define MT_REGISTRY_REGISTRY_H
 
@@ -110,5 +111,29 @@ struct mt_error *mt_registry_render(struct mt_registry *registry,
  * matches the text. If none does, it looks for key=value pairs and sets fields->guessed. */
 struct mt_error *mt_registry_parse(struct mt_registry *registry, struct mt_str name,
                                    struct mt_str content, struct mt_fields *fields);
+
+enum { MT_MAX_PICKS = 8 };
+
+/* Names the few fields that a caller reads from every event of a kind. Each is a text or a decimal
+ * integer. It must outlive the registry, which compiles accessors for it. */
+struct mt_pick {
+    size_t count;
+    struct {
+        struct mt_str key;
+        bool is_text;
+    } fields[MT_MAX_PICKS];
+};
+
+/* These give the picked fields of a payload or of a text, much faster than mt_registry_render() and
+ * mt_registry_parse() give all. They set the `type` of each value, and its `integer` or its `text`,
+ * which is valid until the next pick or until the event changes. *picked is false unless the event
+ * prints each of them as key=value with that type; the caller then needs those two functions. */
+struct mt_error *mt_registry_pick(struct mt_registry *registry,
+                                  const struct mt_event_format *format, struct mt_str payload,
+                                  const struct mt_pick *pick, struct mt_field *values,
+                                  bool *picked);
+struct mt_error *mt_registry_pick_text(struct mt_registry *registry, struct mt_str name,
+                                       struct mt_str content, const struct mt_pick *pick,
+                                       struct mt_field *values, bool *picked);
 
 #endif

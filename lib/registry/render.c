@@ -37,6 +37,15 @@ static bool put_evaluated(const struct mt_step *step, struct mt_environment *env
                           : mt_conversion_put(&step->conversion, value, &env->tables, out);
 }
 
+bool mt_step_render(const struct mt_step *step, struct mt_environment *env, struct mt_buf *out)
+{
+    if (step->fast_path != MT_FAST_DATA_LOC)
+        return put_evaluated(step, env, out);
+    size_t offset = mt_integer_before(env->payload.data, step->range.end, 2, false);
+    mt_buf_add(out, mt_until_nul(mt_str_tail(env->payload, offset)));
+    return offset <= env->payload.size;
+}
+
 /* Copying a fixed size lets the compiler inline the memcpy. */
 static inline char *put_literal(char *at, struct mt_str literal)
 {

@@ -12,4 +12,8 @@
 struct mt_error *mt_program_render(const struct mt_program *program, struct mt_environment *env,
                                    struct mt_buf *content, struct mt_fields *fields);
 
+/* Appends what one step prints, without its literal. The payload must have the program's
+ * `min_payload_size`. Returns false if the step cannot be evaluated. */
+bool mt_step_render(const struct mt_step *step, struct mt_environment *env, struct mt_buf *out);
+
 #endif
