@@ -13,23 +13,30 @@
 /* No chain that fits in a record is longer. */
 enum { MAX_WORDS = 8192 };
 
-enum { ADDRESS_BITS = 40, INDEX_BITS = 23, INDEX_MASK = (1 << INDEX_BITS) - 1 };
+/* From its low end, a node has an address, the index of its caller's node, and a bit that sets the
+ * rest of the address. Early versions of hiperf have a shorter index, and say so nowhere. But every
+ * chain has a marker, which needs that last bit. */
+enum { ADDRESS_BITS = 40, INDEX_BITS = 23, EARLY_INDEX_BITS = 20 };
 
 struct mt_error *mt_perf_chains_load(struct mt_perf_chains *chains, struct mt_str table)
 {
     chains->table = mt_str_head(table, UINT32_MAX);
     struct mt_cursor cursor = {chains->table, false};
+    uint64_t highest = 0;
     for (uint32_t tables = mt_cursor_u32(&cursor); tables && !cursor.failed; tables--) {
         uint32_t pid = mt_cursor_u32(&cursor);
         mt_cursor_u32(&cursor);
         for (uint32_t nodes = mt_cursor_u32(&cursor); nodes && !cursor.failed; nodes--) {
             uint32_t index = mt_cursor_u32(&cursor);
             struct mt_str node = mt_cursor_bytes(&cursor, 8);
+            highest = MT_MAX(highest, mt_cursor_u64(&(struct mt_cursor){node, false}));
             if (!cursor.failed)
                 MT_TRY(mt_map_put(&chains->node_at, mt_map_key(pid, index),
                                   (uint32_t)(node.data - table.data)));
         }
     }
+    chains->index_bits =
+        highest >> (ADDRESS_BITS + EARLY_INDEX_BITS) == 1 ? EARLY_INDEX_BITS : INDEX_BITS;
     return NULL;
 }
 
@@ -38,8 +45,10 @@ static struct mt_error *look_up(struct mt_perf_chains *chains, uint64_t stack_id
                                 struct mt_perf_record *record)
 {
     const uint64_t address_mask = (UINT64_C(1) << ADDRESS_BITS) - 1;
-    uint32_t index = stack_id & INDEX_MASK;
-    for (uint64_t left = MT_MIN(stack_id >> INDEX_BITS, MAX_WORDS); index && left; left--) {
+    unsigned bits = chains->index_bits;
+    uint32_t index_mask = (UINT32_C(1) << bits) - 1;
+    uint32_t index = (uint32_t)stack_id & index_mask;
+    for (uint64_t left = MT_MIN(stack_id >> bits, MAX_WORDS); index && left; left--) {
         uint32_t offset = mt_map_get(&chains->node_at, mt_map_key(record->pid, index));
         if (!offset) {
             record->sample.gap = MT_PERF_NOT_IN_TABLE;
@@ -47,9 +56,9 @@ static struct mt_error *look_up(struct mt_perf_chains *chains, uint64_t stack_id
         }
         struct mt_cursor cursor = mt_cursor_at(chains->table, offset);
         uint64_t node = mt_cursor_u64(&cursor);
-        MT_TRY(
-            MT_VEC_PUSH(&chains->words, node >> 63 ? node | ~address_mask : node & address_mask));
-        index = node >> ADDRESS_BITS & INDEX_MASK;
+        MT_TRY(MT_VEC_PUSH(&chains->words, node >> (ADDRESS_BITS + bits) ? node | ~address_mask
+                                                                         : node & address_mask));
+        index = (uint32_t)(node >> ADDRESS_BITS) & index_mask;
     }
     return NULL;
 }

@@ -9,6 +9,7 @@ struct mt_perf_chains {
     enum mt_perf_writer writer;
     struct mt_str table;   /* of the stacks that hiperf's --dedup_stack has taken out; borrowed */
     struct mt_map node_at; /* from a process and an index to an offset in the table */
+    unsigned index_bits;
     MT_VEC(struct mt_perf_address) frames;
     MT_VEC(uint64_t) words;
 };

@@ -156,7 +156,7 @@ class Unknown(unittest.TestCase):
         self.check(folder / "a.cpuprofile", "JavaScript CPU profile")
 
     def test_the_corpus(self):
-        kinds = {".pftrace": "Perfetto", ".cpuprofile": "JavaScript CPU profile", ".data": "perf.data",
+        kinds = {".pftrace": "Perfetto", ".cpuprofile": "JavaScript CPU profile",
                  ".elf": "ELF file"}
         files = [path for path in corpus("binary").iterdir() if path.suffix in kinds]
         self.assertEqual({path.suffix for path in files}, set(kinds))
@@ -177,7 +177,7 @@ class Unknown(unittest.TestCase):
         self.assertIn("it is empty", mtrace("hitrace", "parse", stdin="").stderr)
 
     def test_symbolize_says_it_too(self):
-        for path in DATA / "picture.jpg", saved(b"PERFILE2" + bytes(96)), saved("<html><p>Not found</p></html>"):
+        for path in DATA / "picture.jpg", saved("<html><p>Not found</p></html>"):
             self.assertIn(mtrace("report", path, status=1).stderr, mtrace("symbolize", path, text=False).stderr)
         self.assertIn("looks like a Chrome JSON trace", mtrace("symbolize", saved(CHROME)).stderr)
         self.assertEqual(mtrace("symbolize", saved("hello\n")).stderr.count("\n"), 1)

@@ -11,11 +11,13 @@ import devices
 import hiperf as perf
 import kernel
 import proto_ftrace as proto
+import perf_file
 import scripted
 import streamed
 import sysfile
 import test_ffrt
 import test_hiperf
+import test_perf_data
 import test_rls
 from summary import summary
 from support import DATA, ROOT, corpus, run, saved, scratch
@@ -179,6 +181,22 @@ def hiperf():
     yield raw, "", data("index-v1.json")
     yield (perf.dump(*(perf.sample(at, chain=[perf.KERNEL, 0xA1, perf.USER, 0xB2], symbols=["f", "main"], counter=1)
                        for at in (1, 2)), attrs=[(perf.HARDWARE, 0, [1], "hw-cpu-cycles")]),)
+
+
+def perf_data():
+    clock, switch, records = test_perf_data.CLOCK, test_perf_data.SWITCH, test_perf_data.two_stacks()
+    records += switch.sample(30, [0x3100]) + clock.fork(11, 31) + clock.other(2, perf_file.words(1, 4), 32)
+    table, (stack,) = perf_file.stack_table([[perf_file.USER, 0x2100, 0x1100]])
+    full = clock._replace(fields=2 ** 14 - 1 | perf_file.IDENTIFIER, read_format=0b1101, branch_type=1 << 11)
+    yield (perf_file.pipe([clock, switch], perf_file.compressed(records, 100)),)
+    yield (perf_file.file([clock, switch], records, features=perf_file.meta_info(trace_offcpu="true")),)
+    yield (perf_file.file([clock, switch], records, clock.sample(40, tail=stack),
+                          features=perf_file.HIPERF | {195: bytes(8), 197: table}),)
+    yield (perf_file.file([full], test_perf_data.start(full),
+                          full.sample(1, [0x1100], read=perf_file.words(1, 0, 5, 1), branches=[(1, 2)],
+                                      stack=bytes(8))),)
+    yield from heads("binary/hiperf-small.data", "binary/linux-zstd.data", "binary/simpleperf-two-events.data",
+                     size=24000)
 
 
 def chrome():
