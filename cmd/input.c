@@ -101,7 +101,9 @@ static struct mt_error *work_on(struct cli *cli, struct cli_input *input, struct
                                 void *args)
 {
     struct mt_source_input *opened = &input->opened;
-    bool as_records = work.on_records && (!work.on_events || opened->format->open_records);
+    if (work.on_records && work.on_events)
+        MT_TRY(mt_open_records_if_any(opened));
+    bool as_records = work.on_records && (!work.on_events || opened->records);
     input->lacks |= as_records ? MT_HAS_NAMES : 0;
     MT_TRY(as_records ? mt_open_records(opened) : mt_open_events(opened));
     struct mt_error *error = (as_records ? work.on_records : work.on_events)(cli, input, args);

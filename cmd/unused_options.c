@@ -11,9 +11,8 @@ static const struct need {
      "has samples, not calls",
      {"gaps", "stacks", "subnames", "show-subnames", "time"}},
     {MT_HAS_NAMES, "is read as records, not as spans", {"ignore-numbers", "rename"}},
-    {MT_HAS_ADDRESSES,
-     "has no firmware addresses to resolve",
-     {"elf", "old-elf", "ignore-build-id"}},
+    {MT_HAS_ADDRESSES, "has no firmware addresses to resolve", {"elf", "old-elf"}},
+    {MT_HAS_BUILD_IDS, "has no firmware addresses to resolve", {"ignore-build-id"}},
     {MT_HAS_RING, "has no firmware ring to size", {"recommend-window-ms", "buffer-safety-factor"}},
     {MT_HAS_RAW_RECORDS, "has lines that are copied as they are", {"nanoseconds"}},
 };

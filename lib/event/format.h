@@ -40,7 +40,7 @@ enum mt_format_content {
     MT_HOLDS_DATABASE, /* written by `export --format sqlite` */
 };
 
-enum { MT_MAX_FORMAT_OPTION_GROUPS = 3 };
+enum { MT_MAX_FORMAT_OPTION_GROUPS = 4 };
 
 struct mt_record_reader;
 
@@ -82,6 +82,12 @@ struct mt_format {
     /* A format of kernel records has this instead of `open`; see hitrace/record.h. */
     struct mt_error *(*open_records)(struct mt_input *input, const struct mt_read_options *options,
                                      struct mt_source *source, struct mt_record_reader **out);
+
+    /* A format that only sometimes holds kernel records has this too. It sets one of the two
+     * readers, and is used unless the caller needs records. */
+    struct mt_error *(*open_either)(struct mt_input *input, const struct mt_read_options *options,
+                                    struct mt_source *source, struct mt_record_reader **records,
+                                    struct mt_reader **events);
 };
 
 #endif

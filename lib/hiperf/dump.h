@@ -1,6 +1,6 @@
-/* dump.h: parses the text of `hiperf dump` into samples. The names of threads and events can follow
- * the samples, so mt_hiperf_read() reads the whole text before mt_hiperf_take() gives the first
- * sample. */
+/* dump.h: the samples and events of a recording, from text (dump_text.h) or from a binary file
+ * (perf_data.h). The names of threads and events can follow the samples, so all samples are added
+ * before mt_hiperf_take() gives the first. */
 #ifndef MT_HIPERF_DUMP_H
 #define MT_HIPERF_DUMP_H
 
@@ -19,12 +19,12 @@ struct mt_hiperf_stamp {
 struct mt_hiperf_sample {
     struct mt_hiperf_stamp stamp;
     int64_t number; /* from 1 */
-    int64_t line;
+    int64_t line;   /* 0 in a binary file */
     int64_t cpu;
     int64_t period;
     uint64_t recording;  /* tells concatenated dumps apart */
     uint64_t raw_size;   /* the declared size; `raw` is shorter if the dump is cut off */
-    uint32_t comm;       /* private */
+    uint32_t comm;       /* a number in the dump's `names`, or 0 */
     struct mt_str task;  /* empty without a comm record */
     struct mt_str chain; /* one frame a line, innermost first */
     struct mt_str raw;
@@ -51,12 +51,12 @@ struct mt_hiperf_dump {
     bool off_cpu; /* it was recorded with --offcpu */
 };
 
-/* Tells whether the first bytes of an input look like the text of a dump. */
-bool mt_hiperf_is_dump(struct mt_str head);
+/* Sets both names of an attr from its full name, which is copied. */
+struct mt_error *mt_hiperf_name_attr(struct mt_hiperf_dump *dump, struct mt_hiperf_attr *attr,
+                                     struct mt_str name);
 
-/* Reads the whole input. Damaged samples are counted in the source's health. Returns an error if
- * the text is not a dump. Call mt_hiperf_deinit() in either case. */
-struct mt_error *mt_hiperf_read(struct mt_hiperf_dump *dump, struct mt_input *input);
+/* Sets the sample's `raw_id`, and adds a copy of the sample. */
+struct mt_error *mt_hiperf_add(struct mt_hiperf_dump *dump, struct mt_hiperf_sample *sample);
 
 /* Gives the next sample in the order of the file. Its strings are valid until the next call. At the
  * end, it sets the sample's `number` to 0. */

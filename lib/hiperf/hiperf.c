@@ -1,14 +1,18 @@
-/* Reads the records of a hiperf dump. Each sample is decoded from its payload, or filled in from a
- * sidecar. */
+/* Reads the records of a hiperf dump or a perf.data. Each sample is decoded from its payload, or
+ * filled in from a sidecar. */
 #include "hiperf/hiperf.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/number.h"
-#include "hiperf/dump.h"
+#include "hiperf/dump_text.h"
+#include "hiperf/perf_data.h"
 #include "hiperf/sidecar.h"
 #include "hiperf/weights.h"
 #include "hitrace/options.h"
+#include "perf/perf.h"
+#include "perf/symbol_files.h"
 
 enum { PROBE_BYTES = 64 * 1024, DEFAULT_TOLERANCE_NS = 1000000 };
 
@@ -46,7 +50,7 @@ static const struct mt_option option_table[] = {
     {0},
 };
 
-static const struct mt_option_group option_group = {"hiperf dumps", option_table,
+static const struct mt_option_group option_group = {"hiperf dumps and perf.data", option_table,
                                                     sizeof(struct hiperf_options)};
 
 struct hiperf_reader {
@@ -189,14 +193,18 @@ static struct mt_error *handle_undecoded(struct hiperf_reader *self,
 {
     struct mt_source *source = self->records.source;
     MT_TRY(explain_undecoded(self, sample));
+    char place[2 * MT_NUMBER_SIZE] = "";
+    if (sample->line)
+        snprintf(place, sizeof place,
+                 self->options.skip_undecoded ? ", at line %" PRId64 "," : ":%" PRId64,
+                 sample->line);
     if (!self->options.skip_undecoded)
-        return mt_error_new("%s:%" PRId64 ": sample %" PRId64 " cannot be decoded: %s. "
+        return mt_error_new("%s%s: sample %" PRId64 " cannot be decoded: %s. "
                             "--skip-undecoded leaves such samples out",
-                            source->name, sample->line, sample->number,
-                            mt_buf_c_str(&self->content));
+                            source->name, place, sample->number, mt_buf_c_str(&self->content));
     if (!source->health.counts[MT_UNDECODED_SAMPLES]++)
-        mt_source_warn(source, "sample %" PRId64 ", at line %" PRId64 ", cannot be decoded: %s",
-                       sample->number, sample->line, mt_buf_c_str(&self->content));
+        mt_source_warn(source, "sample %" PRId64 "%s cannot be decoded: %s", sample->number, place,
+                       mt_buf_c_str(&self->content));
     return NULL;
 }
 
@@ -296,8 +304,10 @@ static void close_hiperf(struct mt_record_reader *records)
     mt_buf_deinit(&self->content);
 }
 
-static struct mt_error *open_hiperf(struct mt_input *input, const struct mt_read_options *options,
-                                    struct mt_source *source, struct mt_record_reader **out)
+/* Takes the samples from `file`, or from the input's text if that is NULL. */
+static struct mt_error *open_reader(struct mt_input *input, struct mt_perf_file *file,
+                                    const struct mt_read_options *options, struct mt_source *source,
+                                    struct mt_record_reader **out)
 {
     MT_TRY(mt_records_open((struct mt_record_reader){.next = next, .close = close_hiperf},
                            sizeof(struct hiperf_reader), input, options, source, out));
@@ -313,8 +323,40 @@ static struct mt_error *open_hiperf(struct mt_input *input, const struct mt_read
         MT_TRY(mt_side_file_open(&self->sidecar.file, *out, own_options->sidecar_path));
     self->dump.source = source;
     self->dump.keep_stamps = self->has_sidecar;
-    MT_TRY(mt_hiperf_read(&self->dump, input));
+    MT_TRY(file ? mt_hiperf_load(&self->dump, file, *out) : mt_hiperf_read(&self->dump, input));
     return self->has_sidecar ? match_samples(self) : NULL;
+}
+
+static struct mt_error *open_hiperf(struct mt_input *input, const struct mt_read_options *options,
+                                    struct mt_source *source, struct mt_record_reader **out)
+{
+    return open_reader(input, NULL, options, source, out);
+}
+
+/* `events` is NULL if the caller needs records. */
+static struct mt_error *open_perf_data(struct mt_input *input,
+                                       const struct mt_read_options *options,
+                                       struct mt_source *source, struct mt_record_reader **records,
+                                       struct mt_reader **events)
+{
+    struct hiperf_options own;
+    mt_option_values_get(&options->of_formats, &option_group, &own);
+    struct mt_perf_file *file;
+    struct mt_error *error = mt_perf_file_open(input, source, &file);
+    if (!error && events && !mt_hiperf_has_payloads(file) && !own.sidecar_path &&
+        !own.task_names_path && !own.skip_undecoded)
+        return mt_perf_samples_open(file, options, events);
+    if (!error)
+        error = open_reader(input, file, options, source, records);
+    mt_perf_file_close(file);
+    return error;
+}
+
+static struct mt_error *open_perf_records(struct mt_input *input,
+                                          const struct mt_read_options *options,
+                                          struct mt_source *source, struct mt_record_reader **out)
+{
+    return open_perf_data(input, options, source, out, NULL);
 }
 
 static struct mt_error *probe(struct mt_input *input, bool *matches)
@@ -330,4 +372,14 @@ const struct mt_format mt_hiperf_format = {
     .options = {&mt_kernel_option_group, &option_group, &mt_event_choice_option_group},
     .probe = probe,
     .open_records = open_hiperf,
+};
+
+const struct mt_format mt_perf_data_format = {
+    .name = "perf-data",
+    .binary = true,
+    .options = {&mt_kernel_option_group, &option_group, &mt_event_choice_option_group,
+                &mt_perf_symbol_option_group},
+    .probe = mt_perf_data_probe,
+    .open_records = open_perf_records,
+    .open_either = open_perf_data,
 };

@@ -5,14 +5,13 @@
 #include "hitrace/hitrace.h"
 #include "import/import.h"
 #include "open/saved.h"
-#include "perf/perf.h"
 #include "proto/proto.h"
 #include "ring/ring.h"
 #include "tracedat/tracedat.h"
 
 enum {
     TIMELINE = MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_CALLS,
-    FIRMWARE = TIMELINE | MT_HAS_ADDRESSES | MT_HAS_RING,
+    FIRMWARE = TIMELINE | MT_HAS_ADDRESSES | MT_HAS_BUILD_IDS | MT_HAS_RING,
 };
 
 /* RAM can hold text of any kind, so it is probed before the text formats. */
@@ -25,7 +24,8 @@ static const struct row {
     {&mt_hitrace_sys_format, "a kernel trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_tracedat_format, "a kernel trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_htrace_format, "a SmartPerf trace", TIMELINE | MT_HAS_RAW_RECORDS},
-    {&mt_perf_data_format, "a perf.data", MT_HAS_NAMES | MT_HAS_TIMES},
+    {&mt_perf_data_format, "a perf.data",
+     MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_BUILD_IDS | MT_HAS_RAW_RECORDS},
     {&mt_saved_report_format, "a saved report", MT_HAS_NAMES | MT_HAS_CALLS | MT_HAS_RING},
     {&mt_ring_ram_format, "a firmware trace", FIRMWARE},
     {&mt_chrome_format, "a Chrome JSON trace", TIMELINE},

@@ -12,6 +12,7 @@ enum mt_input_feature {
     MT_HAS_ADDRESSES = 1 << 3, /* that an ELF file resolves */
     MT_HAS_RING = 1 << 4,
     MT_HAS_RAW_RECORDS = 1 << 5, /* kernel records that mtrace itself turns into lines of text */
+    MT_HAS_BUILD_IDS = 1 << 6,
 };
 
 /* Returns a row of the table, in the order of probing, or NULL past the last. */

@@ -140,6 +140,8 @@ static struct mt_error *prepare_source(const struct mt_source_input *opened)
 
 struct mt_error *mt_open_records(struct mt_source_input *opened)
 {
+    if (opened->records)
+        return NULL;
     if (opened->unrecognized)
         opened->format = searching_format(true);
     MT_TRY(prepare_source(opened));
@@ -149,6 +151,16 @@ struct mt_error *mt_open_records(struct mt_source_input *opened)
             opened->source->name, mt_format_title(opened->format));
     return opened->format->open_records(opened->input, opened->options, opened->source,
                                         &opened->records);
+}
+
+struct mt_error *mt_open_records_if_any(struct mt_source_input *opened)
+{
+    const struct mt_format *format = opened->format;
+    if (!format->open_either)
+        return format->open_records ? mt_open_records(opened) : NULL;
+    MT_TRY(prepare_source(opened));
+    return format->open_either(opened->input, opened->options, opened->source, &opened->records,
+                               &opened->format_reader);
 }
 
 /* Explains why a search of the whole input found nothing. */
@@ -250,8 +262,10 @@ static struct mt_error *open_format_reader(struct mt_source_input *opened)
         return opened->format->open(opened->input, opened->options, opened->source,
                                     &opened->format_reader);
     }
-    MT_TRY(mt_open_records(opened));
+    MT_TRY(mt_open_records_if_any(opened));
     struct mt_record_reader *records = opened->records;
+    if (!records)
+        return NULL;
     opened->records = NULL;
     return mt_timeline_open(records, &opened->format_reader);
 }

@@ -48,6 +48,10 @@ struct mt_error *mt_open_source_input(struct mt_source_input *opened);
 struct mt_error *mt_open_events(struct mt_source_input *opened);
 struct mt_error *mt_open_records(struct mt_source_input *opened);
 
+/* For a caller that can use either: call it before those two. It sets `records` if the input holds
+ * kernel records. */
+struct mt_error *mt_open_records_if_any(struct mt_source_input *opened);
+
 /* Takes the outcome of reading the records. If that failed because the input is no kernel trace at
  * all, it returns an error that says what the input looks like instead. */
 struct mt_error *mt_explain_no_records(struct mt_source_input *opened, struct mt_error *error);

@@ -5,13 +5,12 @@
  * frames of a sample. samples.c chooses the samples of one event, weighs them, and makes events of
  * them.
  *
- * Callers reach the format through open/open.h. */
+ * Callers reach the format through open/open.h. Its row is in hiperf/hiperf.h, because a recording
+ * of tracepoints is read as kernel records. */
 #ifndef MT_PERF_PERF_H
 #define MT_PERF_PERF_H
 
 #include "event/format.h"
-
-extern const struct mt_format mt_perf_data_format;
 
 /* Tells whether the input starts as a perf.data does. */
 struct mt_error *mt_perf_data_probe(struct mt_input *input, bool *matches);

@@ -19,7 +19,6 @@ struct samples {
     struct mt_thread_tracks tracks;
     struct mt_intervals intervals;
     int64_t count;
-    int64_t gaps[MT_PERF_STACK_GAPS];
     bool shares_switches;
     bool keeps_periods; /* of the samples on the CPU, in an off-CPU recording */
     bool ended;
@@ -127,7 +126,6 @@ static struct mt_error *read_sample(struct samples *self, const struct mt_perf_r
     MT_TRY(weigh(self, &record->sample, chosen));
     if (!*chosen)
         return NULL;
-    self->gaps[record->sample.gap]++;
     MT_TRY(find_track(self, record));
     size_t count;
     MT_TRY(mt_perf_symbols_name(self->symbols, &record->sample, &event->frames, &count));
@@ -137,22 +135,6 @@ static struct mt_error *read_sample(struct samples *self, const struct mt_perf_r
 
 static struct mt_error *finish(struct samples *self)
 {
-    static const char *const remedies[] = {
-        [MT_WRITER_PERF] = "Run 'perf script' on the machine that recorded it, and give mtrace "
-                           "that text, or record with --call-graph fp",
-        [MT_WRITER_HIPERF] = "Record without --disable-unwind, or with -s fp",
-        [MT_WRITER_SIMPLEPERF] = "Record without --no-unwind, or with --call-graph fp",
-    };
-    int64_t raw = self->gaps[MT_PERF_NOT_UNWOUND];
-    int64_t absent = self->gaps[MT_PERF_NOT_IN_TABLE];
-    mt_source_count(self->source, MT_UNRESOLVED_ADDRESSES, raw,
-                    "the stacks of %s sample%s were never unwound, so their callers are missing "
-                    "and only self weights are right. %s",
-                    mt_label_count(raw).text, mt_plural(raw), remedies[self->file->writer]);
-    mt_source_count(self->source, MT_UNRESOLVED_ADDRESSES, absent,
-                    "the callers of %s sample%s are missing from the file's table of stacks; copy "
-                    "the file again, or record without --dedup_stack",
-                    mt_label_count(absent).text, mt_plural(absent));
     MT_TRY(mt_event_choice_finish(&self->choice));
     return mt_perf_symbols_finish(self->symbols);
 }

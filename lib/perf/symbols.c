@@ -43,7 +43,8 @@ struct module {
 
 struct mt_perf_symbols {
     struct mt_source *source;
-    bool names_as_hiperf;
+    enum mt_perf_writer writer;
+    int64_t gaps[MT_PERF_STACK_GAPS]; /* counts of samples */
     struct mt_perf_stored stored;
     struct mt_perf_symbol_files files;
     struct mt_perf_kernel kernel;
@@ -73,7 +74,7 @@ struct mt_error *mt_perf_symbols_open(struct mt_perf_file *file,
     if (!self)
         return mt_error_no_memory();
     self->source = file->source;
-    self->names_as_hiperf = file->writer == MT_WRITER_HIPERF;
+    self->writer = file->writer;
     MT_TRY(MT_VEC_PUSH(&self->modules, (struct module){.path = MT_STR("[unknown]")}));
     MT_TRY(mt_perf_stored_read(&self->stored, file));
     self->kernel.build_id =
@@ -199,7 +200,7 @@ static struct mt_error *add_function(struct mt_perf_symbols *self, struct mt_str
     if (!name.size)
         return NULL;
     self->text.size = 0;
-    if (self->names_as_hiperf)
+    if (self->writer == MT_WRITER_HIPERF)
         mt_buf_add(&self->text, name);
     else
         mt_perf_add_name(&self->text, (struct mt_perf_frame){name, MT_STR("")});
@@ -329,7 +330,7 @@ static struct mt_error *add_unnamed(struct mt_perf_symbols *self, const struct p
     struct mt_str path = place->module->path;
     place->module->unnamed++;
     self->text.size = 0;
-    if (self->names_as_hiperf && place->mapping)
+    if (self->writer == MT_WRITER_HIPERF && place->mapping)
         mt_buf_printf(&self->text, "%.*s+0x%" PRIx64, MT_STR_ARG(path), stored_address(place));
     else
         mt_perf_add_name(&self->text, (struct mt_perf_frame){MT_STR(""), path});
@@ -393,6 +394,7 @@ struct mt_error *mt_perf_symbols_name(struct mt_perf_symbols *symbols,
 {
     if (sample->frame_count && sample->frames[0].space == MT_PERF_USER)
         mt_perf_maps_end_exec(&symbols->maps, sample->frames[0].pid);
+    symbols->gaps[sample->gap]++;
     symbols->names.count = 0;
     const struct mt_perf_mapping *mapping = NULL;
     for (size_t i = sample->frame_count; i--;) {
@@ -411,7 +413,7 @@ struct mt_error *mt_perf_symbols_name(struct mt_perf_symbols *symbols,
         MT_TRY(MT_VEC_RESERVE(&symbols->names, symbols->names.count + found[-1]));
         for (size_t k = 0; k < found[-1]; k++)
             symbols->names.items[symbols->names.count++] = found[k];
-        if (!mapping && symbols->names_as_hiperf)
+        if (!mapping && symbols->writer == MT_WRITER_HIPERF)
             MT_TRY(name_stray(symbols, sample->comm, frame->address, MT_VEC_LAST(&symbols->names)));
     }
     *names = symbols->names.items;
@@ -455,8 +457,29 @@ static struct mt_error *warn_of_lack(struct mt_perf_symbols *self, const struct 
     return mt_buf_error(list);
 }
 
+static void warn_of_gaps(const struct mt_perf_symbols *self)
+{
+    static const char *const remedies[] = {
+        [MT_WRITER_PERF] = "Run 'perf script' on the machine that recorded it, and give mtrace "
+                           "that text, or record with --call-graph fp",
+        [MT_WRITER_HIPERF] = "Record without --disable-unwind, or with -s fp",
+        [MT_WRITER_SIMPLEPERF] = "Record without --no-unwind, or with --call-graph fp",
+    };
+    int64_t raw = self->gaps[MT_PERF_NOT_UNWOUND];
+    int64_t absent = self->gaps[MT_PERF_NOT_IN_TABLE];
+    mt_source_count(self->source, MT_UNRESOLVED_ADDRESSES, raw,
+                    "the stacks of %s sample%s were never unwound, so their callers are missing "
+                    "and only self weights are right. %s",
+                    mt_label_count(raw).text, mt_plural(raw), remedies[self->writer]);
+    mt_source_count(self->source, MT_UNRESOLVED_ADDRESSES, absent,
+                    "the callers of %s sample%s are missing from the file's table of stacks; copy "
+                    "the file again, or record without --dedup_stack",
+                    mt_label_count(absent).text, mt_plural(absent));
+}
+
 struct mt_error *mt_perf_symbols_finish(struct mt_perf_symbols *symbols)
 {
+    warn_of_gaps(symbols);
     struct lack programs = {0}, kernel = {0}, jit = {0};
     for (size_t i = 1; i < symbols->modules.count; i++) {
         const struct module *module = &symbols->modules.items[i];

@@ -22,7 +22,8 @@ struct mt_error *mt_perf_symbols_name(struct mt_perf_symbols *symbols,
                                       const struct mt_perf_sample *sample, const mt_name_id **names,
                                       size_t *count);
 
-/* Counts and explains the addresses that got no name. Call it after the last sample. */
+/* Counts and explains the addresses that got no name, and the stacks that lack their callers. Call
+ * it after the last sample. */
 struct mt_error *mt_perf_symbols_finish(struct mt_perf_symbols *symbols);
 
 /* Accepts NULL. */

@@ -411,6 +411,26 @@ struct mt_error *mt_tracedat_header_read(struct mt_tracedat_header *header,
     return parser.error;
 }
 
+struct mt_error *mt_tracedat_add_formats(struct mt_record_reader *records, struct mt_str bytes)
+{
+    struct mt_tracedat_header header = {0};
+    struct parser parser = {
+        .header = &header, .records = records, .in_section = true, .cursor = {.rest = bytes}};
+    take(&parser, strlen(MT_TRACEDAT_MAGIC));
+    take_name(&parser, (char[MAX_NAME_BYTES]){0}); /* the version */
+    take(&parser, 1 + 1 + 4); /* the byte order, and the sizes of a long and of a page */
+    /* Version 0.5 ends before the names of threads. */
+    for (enum id id = HEADER_INFO;
+         id < CMDLINES || (id == CMDLINES && parser.cursor.rest.size >= 8); id++)
+        read_part(&parser, id);
+    if (parser.error == mt_error_no_memory())
+        return parser.error;
+    mt_source_count(records->source, MT_BAD_BLOCKS, parser.error != NULL,
+                    "its event formats are damaged; copy the file again, or give --formats");
+    mt_error_destroy(parser.error);
+    return NULL;
+}
+
 void mt_tracedat_header_deinit(struct mt_tracedat_header *header)
 {
     mt_file_close(&header->file);

@@ -45,6 +45,10 @@ struct mt_tracedat_header {
 struct mt_error *mt_tracedat_header_read(struct mt_tracedat_header *header,
                                          struct mt_record_reader *records);
 
+/* Adds the formats and tables in the tracing data of a perf.data, which is laid out as the start of
+ * a trace.dat. Damage is counted in the source's health. */
+struct mt_error *mt_tracedat_add_formats(struct mt_record_reader *records, struct mt_str bytes);
+
 void mt_tracedat_header_deinit(struct mt_tracedat_header *header);
 
 #endif
