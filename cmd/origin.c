@@ -7,11 +7,11 @@
 #include "ring/facts.h"
 
 /* A path such as /dev/stdin or /dev/fd/63 means something else to the next command. */
-static bool can_be_read_again(const char *path)
+static bool can_be_read_again(const struct mt_context *context, const char *path)
 {
     struct stat file;
     return path && strcmp(path, "-") != 0 && strcmp(path, "/dev/stdin") != 0 &&
-           !mt_str_starts(mt_str_of(path), "/dev/fd/") && stat(path, &file) == 0 &&
+           !mt_str_starts(mt_str_of(path), "/dev/fd/") && mt_path_status(context, path, &file) &&
            (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode));
 }
 
@@ -19,7 +19,7 @@ static enum mt_origin_kind kind_of(const struct cli_input_report *input, const c
 {
     if (input->saved)
         return MT_FROM_SAVED_REPORT;
-    if (!can_be_read_again(path))
+    if (!can_be_read_again(input->input.trace.context, path))
         return MT_FROM_PIPE;
     return input->input.opened.source->summarized ? MT_FROM_SUMMARY : MT_FROM_TRACE;
 }
@@ -54,7 +54,7 @@ void cli_suggest_postmortem(struct cli *cli, const struct cli_input_report *inpu
         return;
     const char *elf = input->trace.read.elf_path;
     struct mt_buf command = {0};
-    mt_shell_add_word(&command, mt_str_of(can_be_read_again(path) ? path : "FILE"));
+    mt_shell_add_word(&command, mt_str_of(can_be_read_again(&cli->context, path) ? path : "FILE"));
     if (elf || !(path && mt_is_directory(path))) { /* a capture has its own ELF file */
         mt_buf_puts(&command, " --elf");
         mt_shell_add_word(&command, mt_str_of(elf ? elf : "FIRMWARE.elf"));

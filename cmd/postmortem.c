@@ -277,7 +277,8 @@ static struct mt_error *take_input(struct work *work, const char *path, int64_t 
     if (!error) {
         error = work->args->group ? add_to_group(work, &dump) : print(work, &dump);
         work->examined++;
-    } else if (error->kind == MT_ERROR_FAILED && work->inputs.list.count > 1) {
+    } else if ((error->kind == MT_ERROR_FAILED || error->kind == MT_ERROR_NO_MATCH) &&
+               work->inputs.list.count > 1) {
         mt_warn(work->context, "%s", error->message);
         mt_error_destroy(error);
         error = NULL;
@@ -305,12 +306,12 @@ static struct mt_error *add_operand(struct work *work, const char *path)
 }
 
 /* People keep a firmware's ELF file beside its dumps. */
-static bool is_an_elf(const struct mt_crash_input *input)
+static bool is_an_elf(const struct work *work, const struct mt_crash_input *input)
 {
     struct mt_image_summary summary;
     if (input->kind != MT_FOUND_REPORT)
         return false;
-    struct mt_error *error = mt_image_summarize(input->text, &summary);
+    struct mt_error *error = mt_image_summarize(work->context, input->text, &summary);
     mt_error_destroy(error);
     return !error && summary.has_symbols;
 }
@@ -327,9 +328,9 @@ static struct mt_error *examine_all(struct cli *cli, struct work *work)
     MT_TRY(mt_output_open(work->context, args->output, &work->output));
     if (args->format == MT_AS_CSV && !args->group)
         mt_buf_puts(&work->output->buf, MT_POSTMORTEM_CSV_HEADER);
-    int64_t failures = 0;
+    int64_t failures = work->inputs.skipped_archives;
     for (size_t i = 0; i < work->inputs.list.count; i++)
-        if (!is_an_elf(&work->inputs.list.items[i]))
+        if (!is_an_elf(work, &work->inputs.list.items[i]))
             MT_TRY(take_input(work, work->inputs.list.items[i].text, &failures));
     if (!work->examined && !failures)
         return mt_error_new("%s: there is no dump in it; name the files", work->inputs.directory);

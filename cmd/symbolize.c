@@ -118,6 +118,7 @@ static struct mt_error *symbolize(struct cli *cli, const struct args *args, stru
     MT_TRY(mt_symbolized_open(&work->writer, &cli->context, output_options));
     MT_TRY(mt_symbolize_all(&work->symbolizer, inputs, mt_symbolized_sink(&work->writer),
                             &work->tally));
+    work->tally.damaged |= inputs->skipped_archives > 0;
     MT_TRY(mt_symbolized_finish(&work->writer));
     explain_no_frames(cli, &work->tally);
     mt_tally_sum_up(&work->tally, args->group);

@@ -95,6 +95,12 @@ def need(*programs):
             skip(f"{program} is not installed")
 
 
+def need_feature(name):
+    """Skips a test that needs an optional library, named as in the macro MT_HAVE_NAME."""
+    if f"-DMT_HAVE_{name}" not in (BUILD / "config.mk").read_text():
+        skip(f"this build has no {name.lower()}")
+
+
 def need_node_module(*names):
     need("node")
     for name in names:

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 
+#include "io/directory.h"
 #include "io/input.h"
 
 /* jansson may need about 250 bytes of memory for a value that is three bytes of text, so the number
@@ -145,7 +146,7 @@ static struct mt_error *check_file_limits(struct mt_context *context, const char
                                           const char *kind)
 {
     struct stat file;
-    if (stat(path, &file) || !S_ISREG(file.st_mode))
+    if (!mt_path_status(context, path, &file) || !S_ISREG(file.st_mode))
         return NULL;
     struct json_reader reader = {.kind = kind};
     MT_TRY(mt_input_open(context, path, &reader.input));

@@ -1,6 +1,7 @@
 #include "arkts/maps.h"
 
 #include "arkts/source_map_json.h"
+#include "io/input.h"
 
 static const char KIND[] = "source map";
 
@@ -15,8 +16,7 @@ static struct mt_str first_source(const json_t *map)
 static struct mt_error *add_plain(struct mt_arkts_maps *maps, const struct mt_arkts_file *file)
 {
     struct mt_str name = mt_str_of(file->path);
-    if (mt_str_ends(name, ".gz"))
-        name = mt_path_stem(name);
+    name = mt_input_plain_name(name);
     if (mt_str_ends(name, ".map"))
         name = mt_path_stem(name);
     struct mt_map_entry entry = {.file = file,

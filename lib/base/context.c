@@ -55,4 +55,9 @@ struct mt_error *mt_context_add_inputs_of(struct mt_context *context,
 void mt_context_deinit(struct mt_context *context)
 {
     mt_map_deinit(&context->inputs);
+    while (context->kept != context->borrowed) {
+        struct mt_kept *kept = context->kept;
+        context->kept = kept->next;
+        kept->release(kept);
+    }
 }

@@ -11,6 +11,12 @@
 #include "base/map.h"
 #include "base/vec.h"
 
+/* Something that stays open for as long as a context, such as an archive that was searched. */
+struct mt_kept {
+    struct mt_kept *next;
+    void (*release)(struct mt_kept *kept);
+};
+
 /* Every field may be zero. */
 struct mt_context {
     void (*say)(const char *message); /* shows a warning */
@@ -22,7 +28,16 @@ struct mt_context {
     const volatile sig_atomic_t *cancelled; /* becomes nonzero when the user interrupts */
     /* The files that no output may replace, and the directories that none may be written into. */
     struct mt_map inputs;
+    struct mt_kept *kept;     /* a list, with the newest first */
+    struct mt_kept *borrowed; /* the end of that list, which another context owns */
 };
+
+/* Returns a quiet context that can use what `owner` keeps, and must not outlive it. */
+static inline struct mt_context mt_context_within(const struct mt_context *owner)
+{
+    return (struct mt_context){
+        .cancelled = owner->cancelled, .kept = owner->kept, .borrowed = owner->kept};
+}
 
 /* Shows a warning, or adds it to `held`. Unlike a trace's warnings, it is not kept for a report. */
 void mt_warn(struct mt_context *context, const char *format, ...) MT_PRINTF(2, 3);

@@ -182,8 +182,8 @@ static struct mt_error *take_input(struct mt_context *context, const struct mt_b
 struct mt_error *mt_batch_run(struct mt_context *context, struct mt_batch batch)
 {
     assert(batch.work && batch.take && batch.release);
-    struct batch_run run = {
-        batch, {.cancelled = context->cancelled, .jobs = context->jobs / MT_MAX(batch.count, 1)}};
+    struct batch_run run = {batch, mt_context_within(context)};
+    run.blank.jobs = context->jobs / MT_MAX(batch.count, 1);
     struct mt_jobs *jobs = NULL;
     MT_TRY(mt_jobs_open(
         (struct mt_job_plan){.tasks = batch.count,

@@ -6,6 +6,7 @@
 #include "crash/frame.h"
 #include "crash/modules.h"
 #include "crash/rewrite.h"
+#include "io/directory.h"
 #include "io/input.h"
 
 /* A file of MAX_READ_AHEAD_BYTES or more is not read ahead, but streamed when its turn comes. */
@@ -186,7 +187,7 @@ static struct mt_error *add_external_logs(struct batch *batch, struct mt_crash_i
         struct mt_crash_input log = {MT_ATTACHED_LOG, mt_buf_c_str(&batch->path), event.name_at};
         struct stat file;
         uint32_t number;
-        if (stat(log.text, &file) || !S_ISREG(file.st_mode))
+        if (!mt_path_status(batch->context, log.text, &file) || !S_ISREG(file.st_mode))
             mt_warn(batch->context,
                     "%s: its external log %s is not in the same directory; copy it there from the "
                     "device",
@@ -239,13 +240,17 @@ static struct mt_error *read_ahead(void *state, size_t index, struct mt_context 
     struct open_report *report = result;
     struct mt_crash_input source = batch->round.items[index];
     struct stat file;
-    if (source.kind == MT_GIVEN_TEXT || strcmp(source.text, "-") == 0 || stat(source.text, &file) ||
-        !S_ISREG(file.st_mode))
+    if (source.kind == MT_GIVEN_TEXT || strcmp(source.text, "-") == 0 ||
+        !mt_path_status(context, source.text, &file) || !S_ISREG(file.st_mode))
         return NULL;
     report->is_file = true;
     if (file.st_size >= MAX_READ_AHEAD_BYTES)
         return NULL;
-    MT_TRY(mt_input_open(context, source.text, &report->input));
+    struct mt_error *error = mt_input_open(context, source.text, &report->input);
+    if (error) { /* take_report() meets it again */
+        mt_error_destroy(error);
+        return NULL;
+    }
     struct mt_str text = {0};
     for (size_t wanted = 0; text.size >= wanted && text.size < MAX_READ_AHEAD_BYTES;) {
         wanted = text.size + 1;
@@ -261,6 +266,18 @@ static struct mt_error *read_ahead(void *state, size_t index, struct mt_context 
     return report->scanned ? mt_scan_text(&report->scan, text) : NULL;
 }
 
+/* A directory may hold packages and documents, which are zip archives too. */
+static struct mt_error *open_or_skip(struct batch *batch, struct mt_crash_input source,
+                                     struct mt_input **input)
+{
+    struct mt_error *error = mt_input_open(batch->context, source.text, input);
+    if (!error || error->kind != MT_ERROR_NO_MATCH || source.kind != MT_FOUND_REPORT)
+        return error;
+    mt_warn(batch->context, "not searched: %s", error->message);
+    mt_error_destroy(error);
+    return NULL;
+}
+
 static struct mt_error *take_report(void *state, size_t index, void *result)
 {
     struct batch *batch = state;
@@ -269,7 +286,9 @@ static struct mt_error *take_report(void *state, size_t index, void *result)
     struct mt_crash_origin origin = {.name = "command line"};
     if (source.kind != MT_GIVEN_TEXT) {
         if (!report->input)
-            MT_TRY(mt_input_open(batch->context, source.text, &report->input));
+            MT_TRY(open_or_skip(batch, source, &report->input));
+        if (!report->input)
+            return NULL;
         struct mt_str head;
         MT_TRY(mt_input_peek(report->input, 1, &head));
         origin = (struct mt_crash_origin){mt_input_name(report->input), source.text, source.name_at,
@@ -303,8 +322,8 @@ static struct mt_error *run_pass(struct batch *batch, bool of_events)
         for (batch->round.count = 0; next < batch->inputs->list.count; next++) {
             struct mt_crash_input input = batch->inputs->list.items[next];
             struct mt_str path = mt_str_of(input.text);
-            bool is_event = batch->sink.counts_crashes &&
-                            (mt_str_ends(path, ".json") || mt_str_ends(path, ".json.gz"));
+            bool is_event =
+                batch->sink.counts_crashes && mt_str_ends(mt_input_plain_name(path), ".json");
             if (is_event == of_events && !mt_intern_find(&batch->counted_logs, path))
                 MT_TRY(MT_VEC_PUSH(&batch->round, input));
         }

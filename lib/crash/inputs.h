@@ -24,14 +24,16 @@ struct mt_crash_inputs {
     bool has_elf;
     MT_VEC(struct mt_crash_input) list;
     size_t file_count;
-    const char *directory; /* the last directory that was searched, or NULL */
+    int64_t skipped_archives; /* those in a directory that could not be searched */
+    const char *directory;    /* the last directory or archive that was searched, or NULL */
     struct mt_intern texts;
 };
 
 /* Adds the input with a copy of its text. An attached log that is already listed is ignored. */
 struct mt_error *mt_crash_inputs_add(struct mt_crash_inputs *inputs, struct mt_crash_input input);
 
-/* The path may be a file, a directory or "-". The path of a directory is borrowed. */
+/* The path may be a file, a directory, a zip archive or "-". The path of a directory is borrowed.
+ */
 struct mt_error *mt_crash_inputs_add_path(struct mt_crash_inputs *inputs, const char *path);
 
 /* The operand may be a file, a directory, "-", the text of a frame, or, if `has_elf` is set, an

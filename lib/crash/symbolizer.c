@@ -2,9 +2,9 @@
 
 #include <assert.h>
 #include <elf.h>
-#include <errno.h>
 
 #include "io/directory.h"
+#include "io/input.h"
 #include "symbol/demangle.h"
 
 enum { SMALLEST_PAGE = 4096, SIGNAL_RETURN_ALIGNMENT = 16 };
@@ -20,8 +20,7 @@ struct search {
 static struct mt_error *add_file(void *state, const char *path)
 {
     const struct search *search = state;
-    struct mt_str name = mt_str_base_name(mt_str_of(path));
-    name.size -= mt_str_ends(name, ".gz") ? strlen(".gz") : 0;
+    struct mt_str name = mt_input_plain_name(mt_str_base_name(mt_str_of(path)));
     unsigned kind = LIBRARIES;
     if (mt_str_ends(name, ".map") || (mt_str_has(name, "ourceMap") && mt_str_ends(name, ".json")))
         kind = SOURCE_MAPS;
@@ -41,18 +40,20 @@ static struct mt_error *add_file(void *state, const char *path)
                                : mt_arkts_add_name_cache(search->symbolizer->arkts, path);
 }
 
+static struct mt_error *add_named_file(void *state, const char *path)
+{
+    struct search search = *(struct search *)state;
+    search.named_by_user = true;
+    return add_file(&search, path);
+}
+
 static struct mt_error *add_paths(struct mt_symbolizer *symbolizer, struct mt_text_list paths,
                                   unsigned wanted)
 {
-    for (size_t i = 0; i < paths.count; i++) {
-        struct stat file;
-        if (stat(paths.items[i], &file))
-            return mt_error_system(errno, "search", paths.items[i]);
-        struct search search = {symbolizer, wanted, !S_ISDIR(file.st_mode)};
-        MT_TRY(search.named_by_user
-                   ? add_file(&search, paths.items[i])
-                   : mt_directory_walk(symbolizer->context, paths.items[i], add_file, &search));
-    }
+    struct search search = {symbolizer, wanted, false};
+    for (size_t i = 0; i < paths.count; i++)
+        MT_TRY(
+            mt_path_search(symbolizer->context, paths.items[i], add_named_file, add_file, &search));
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "hitrace/console.h"
+#include "io/directory.h"
 
 #define MAGIC "\x49\xDF"
 
@@ -252,12 +253,16 @@ struct mt_error *mt_hitrace_add_formats(struct mt_context *context, struct mt_re
                                         const char *path)
 {
     struct stat file;
-    if (stat(path, &file) || !S_ISREG(file.st_mode))
+    if (!mt_path_status(context, path, &file) || !S_ISREG(file.st_mode))
         return mt_registry_add_path(registry, path);
     struct mt_input *input;
     struct mt_sys_index index = {0};
     bool is_capture = false;
     struct mt_error *error = mt_hitrace_open_input(context, path, &input);
+    if (error && error->kind == MT_ERROR_NO_MATCH) { /* an archive, to be searched */
+        mt_error_destroy(error);
+        return mt_registry_add_path(registry, path);
+    }
     if (!error)
         error = mt_sys_probe(input, &is_capture);
     if (!error)

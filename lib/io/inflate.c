@@ -5,11 +5,12 @@
 
 #include "io/stream.h"
 
-enum { GZIP_OR_ZLIB = MAX_WBITS + 32 };
+enum { GZIP_OR_ZLIB = MAX_WBITS + 32, RAW = -MAX_WBITS };
 
 struct inflater {
     struct mt_stream stream;
     z_stream zlib;
+    bool is_raw;
     bool between_members;
     mt_trailer_fn *trailer;
 };
@@ -54,11 +55,6 @@ bool mt_is_zlib(struct mt_str head)
            (status == Z_OK && trial.total_out >= trial.total_in / 2 && tried.size);
 }
 
-static bool is_padding(char c)
-{
-    return !c || mt_is_space(c);
-}
-
 /* `cat a.gz b.gz` is one file. Padding after a member is not data. */
 static struct mt_error *next_member(struct inflater *self, bool *found)
 {
@@ -67,7 +63,7 @@ static struct mt_error *next_member(struct inflater *self, bool *found)
     for (size_t padding = 1; padding; below->start += padding) {
         MT_TRY(mt_stream_fill(below, MT_ZLIB_TRIAL_BYTES));
         head = mt_stream_view(below);
-        padding = mt_str_take(&head, is_padding).size;
+        padding = mt_str_take(&head, mt_is_padding).size;
         padding += self->trailer ? self->trailer(head) : 0;
     }
     *found = is_gzip(head) || mt_is_zlib(head);
@@ -75,7 +71,7 @@ static struct mt_error *next_member(struct inflater *self, bool *found)
         inflateReset(&self->zlib);
         self->between_members = false;
     } else if (head.size) {
-        self->stream.damage = "other data follows the compressed data and was not read";
+        self->stream.damage = MT_DAMAGE_OTHER_DATA;
     }
     return NULL;
 }
@@ -87,8 +83,8 @@ static struct mt_error *read_inflated(struct mt_stream *stream, char *out, size_
     *size = 0;
     while (!*size && !stream->damage) {
         MT_TRY(mt_stream_check(stream));
-        bool more = true;
-        if (self->between_members)
+        bool more = !self->between_members;
+        if (!more && !self->is_raw)
             MT_TRY(next_member(self, &more));
         if (!more)
             break;
@@ -106,9 +102,9 @@ static struct mt_error *read_inflated(struct mt_stream *stream, char *out, size_
         if (status == Z_STREAM_END)
             self->between_members = true;
         else if (status == Z_BUF_ERROR)
-            stream->damage = "the compressed data is cut off";
+            stream->damage = MT_DAMAGE_CUT_OFF;
         else if (status != Z_OK)
-            stream->damage = "the compressed data is corrupt";
+            stream->damage = MT_DAMAGE_CORRUPT;
     }
     return NULL;
 }
@@ -116,6 +112,20 @@ static struct mt_error *read_inflated(struct mt_stream *stream, char *out, size_
 static void release(struct mt_stream *stream)
 {
     inflateEnd(&((struct inflater *)stream)->zlib);
+}
+
+static struct mt_error *add_inflater(struct mt_stream **stream, int kind, mt_trailer_fn *trailer)
+{
+    struct inflater *self = calloc(1, sizeof *self);
+    if (!self || inflateInit2(&self->zlib, kind) != Z_OK) {
+        free(self);
+        return mt_error_no_memory();
+    }
+    self->stream = (struct mt_stream){.read = read_inflated, .release = release, .below = *stream};
+    self->is_raw = kind == RAW;
+    self->trailer = trailer;
+    *stream = &self->stream;
+    return NULL;
 }
 
 struct mt_error *mt_stream_inflate(struct mt_stream **stream, mt_trailer_fn *trailer)
@@ -131,13 +141,10 @@ struct mt_error *mt_stream_inflate(struct mt_stream **stream, mt_trailer_fn *tra
     head = mt_stream_view(*stream);
     if (!is_gzip(head) && !mt_is_zlib(head))
         return NULL;
-    struct inflater *self = calloc(1, sizeof *self);
-    if (!self || inflateInit2(&self->zlib, GZIP_OR_ZLIB) != Z_OK) {
-        free(self);
-        return mt_error_no_memory();
-    }
-    self->stream = (struct mt_stream){.read = read_inflated, .release = release, .below = *stream};
-    self->trailer = trailer;
-    *stream = &self->stream;
-    return NULL;
+    return add_inflater(stream, GZIP_OR_ZLIB, trailer);
+}
+
+struct mt_error *mt_stream_inflate_raw(struct mt_stream **stream)
+{
+    return add_inflater(stream, RAW, NULL);
 }

@@ -18,4 +18,7 @@ struct mt_stream;
 /* If *stream starts with gzip or zlib data, puts a decoder on top of it. `trailer` may be NULL. */
 struct mt_error *mt_stream_inflate(struct mt_stream **stream, mt_trailer_fn *trailer);
 
+/* Puts a decoder of deflate data without a header on top of *stream. It ignores what follows. */
+struct mt_error *mt_stream_inflate_raw(struct mt_stream **stream);
+
 #endif

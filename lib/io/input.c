@@ -6,8 +6,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "io/decompress.h"
 #include "io/stream.h"
 #include "io/utf16.h"
+#include "io/zip_path.h"
 
 /* For a smaller file, a thread costs more than it saves. */
 enum { LINE_END_SAMPLE_BYTES = 64 * 1024, LARGE_FILE_BYTES = 1024 * 1024 };
@@ -38,10 +40,87 @@ const char *mt_input_name_of(const char *path)
     return is_standard_input(path) ? "standard input" : path;
 }
 
-static struct mt_error *open_streams(struct mt_input *input)
+struct mt_str mt_input_plain_name(struct mt_str path)
+{
+    static const char *const suffixes[] = {".gz", ".xz", ".zst"};
+    for (size_t i = 0; i < MT_COUNT(suffixes); i++)
+        if (mt_str_ends(path, suffixes[i]))
+            return mt_str_head(path, path.size - strlen(suffixes[i]));
+    return path;
+}
+
+static bool is_undecoded_file(const struct mt_input *input)
+{
+    return input->is_regular_file && input->fd >= 0 && !input->stream->below;
+}
+
+/* Continues with a file of the archive, and closes that. */
+static struct mt_error *enter_zip(struct mt_input *input, struct mt_zip *zip, struct mt_str inside,
+                                  bool has_path)
+{
+    uint32_t number = 0;
+    struct mt_error *error = mt_zip_choose(zip, inside, has_path, &number);
+    if (!error) {
+        struct stat file = mt_zip_status(zip, number);
+        input->is_regular_file = true;
+        input->is_large = file.st_size >= LARGE_FILE_BYTES;
+        error = mt_stream_unzip(input->context, &input->stream, zip, number);
+    }
+    mt_zip_close(zip);
+    return error;
+}
+
+/* An archive's index is at its end, so one from a pipe is kept in a temporary file. */
+static struct mt_error *unzip(struct mt_input *input, bool has_path)
+{
+    bool may_be_zip = false;
+    MT_TRY(mt_stream_starts(input->stream, MT_STR("PK\3\4"), &may_be_zip));
+    if (!may_be_zip)
+        MT_TRY(mt_stream_starts(input->stream, MT_STR("PK\5\6"), &may_be_zip));
+    if (!may_be_zip)
+        return NULL;
+    struct mt_file file = {0};
+    struct mt_zip *zip = NULL;
+    input->is_plain_file = is_undecoded_file(input);
+    has_path &= input->is_plain_file;
+    struct mt_error *error = mt_input_to_file(input, &file);
+    input->is_plain_file = false;
+    if (!error)
+        error = mt_zip_open(&file, input->name, &zip);
+    mt_file_close(&file);
+    return error ? error : enter_zip(input, zip, MT_STR(""), has_path);
+}
+
+/* Twice, because people compress files that are compressed already. */
+static struct mt_error *open_decoders(struct mt_input *input, bool has_path)
+{
+    for (int i = 0; i < 2; i++) {
+        MT_TRY(unzip(input, has_path));
+        MT_TRY(mt_stream_decompress(&input->stream, input->name));
+    }
+    return NULL;
+}
+
+/* The system has refused the path, because a part of it is a file. That may be an archive. */
+static struct mt_error *open_in_zip(struct mt_input *input)
+{
+    struct mt_zip *zip;
+    struct mt_str inside;
+    MT_TRY(mt_zip_open_path(input->context, input->name, &zip, &inside));
+    if (!zip)
+        return mt_error_system(ENOTDIR, "open", input->name);
+    struct stat file = mt_zip_status(zip, 0);
+    MT_TRY(enter_zip(input, zip, inside, true));
+    MT_TRY(mt_context_add_input(input->context, &file));
+    return open_decoders(input, false);
+}
+
+static struct mt_error *open_streams(struct mt_input *input, bool has_path)
 {
     struct mt_context *context = input->context;
     struct stat file;
+    if (input->fd < 0 && errno == ENOTDIR)
+        return open_in_zip(input);
     if (input->fd < 0 && errno == EINTR) /* a FIFO had no writer yet */
         MT_TRY(mt_context_check(context));
     if (input->fd < 0 || fstat(input->fd, &file))
@@ -51,9 +130,7 @@ static struct mt_error *open_streams(struct mt_input *input)
     uint64_t size = input->is_regular_file ? (uint64_t)file.st_size : 0;
     input->is_large = size >= LARGE_FILE_BYTES;
     MT_TRY(mt_stream_open_fd(context, input->fd, input->name, size, &input->stream));
-    /* Twice, because people gzip files that are compressed already. */
-    MT_TRY(mt_input_inflate(input, NULL));
-    return mt_input_inflate(input, NULL);
+    return open_decoders(input, has_path);
 }
 
 /* Closes the input if there is an error, and passes the error on. */
@@ -76,7 +153,7 @@ struct mt_error *mt_input_open_bytes(struct mt_context *context, const char *pat
     input->name = mt_input_name_of(path);
     input->fd =
         is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    return close_on_error(out, open_streams(input));
+    return close_on_error(out, open_streams(input, !is_standard_input(path)));
 }
 
 struct mt_error *mt_input_open_file(struct mt_context *context, const struct mt_file *file,
@@ -88,7 +165,7 @@ struct mt_error *mt_input_open_file(struct mt_context *context, const struct mt_
     input->context = context;
     input->name = name;
     input->fd = lseek(file->fd, (off_t)file->base, SEEK_SET) < 0 ? -1 : dup(file->fd);
-    return close_on_error(out, open_streams(input));
+    return close_on_error(out, open_streams(input, false));
 }
 
 struct mt_error *mt_input_open(struct mt_context *context, const char *path, struct mt_input **out)
@@ -186,8 +263,8 @@ struct mt_error *mt_input_start(struct mt_input *input, bool is_text)
     if (is_text)
         MT_TRY(decode_text(input));
     MT_TRY(mt_stream_fill(input->stream, 1));
-    input->is_plain_file = input->is_regular_file && !input->stream->below;
-    if (input->stream->below && input->is_large && input->context->jobs > 1)
+    input->is_plain_file = is_undecoded_file(input);
+    if (!input->is_plain_file && input->is_large && input->context->jobs > 1)
         return mt_stream_run_ahead(input->context, &input->stream);
     return NULL;
 }

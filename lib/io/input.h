@@ -1,5 +1,5 @@
-/* input.h: a file or a pipe as plain bytes or lines. Gzip, zlib, UTF-16, byte order marks and line
- * ends are handled here and nowhere else.
+/* input.h: a file or a pipe as plain bytes or lines. Compression, zip archives, UTF-16, byte order
+ * marks and line ends are handled here and nowhere else.
  *
  * Text that a call returns is valid until the next call that reads. */
 #ifndef MT_IO_INPUT_H
@@ -14,7 +14,9 @@ enum { MT_INPUT_LINE_LIMIT = 64 * 1024 * 1024 };
 
 struct mt_input;
 
-/* Opens a text input. A path of NULL or "-" is standard input. Borrows the context and the path. */
+/* Opens a text input. A path of NULL or "-" is standard input, and "x.zip/a" is a file in an
+ * archive. An archive with one file stands for that file. For one that cannot, the error is
+ * MT_ERROR_NO_MATCH. Borrows the context and the path. */
 struct mt_error *mt_input_open(struct mt_context *context, const char *path, struct mt_input **out);
 
 /* Opens an input that may be text or binary. The caller may peek, skip and inflate to find out
@@ -39,6 +41,9 @@ struct mt_error *mt_input_peek_bom(struct mt_input *input, bool *found);
 
 /* For text, removes a byte order mark, and decodes UTF-16 if the mark says so. */
 struct mt_error *mt_input_start(struct mt_input *input, bool is_text);
+
+/* Returns the path without a suffix of compression, such as ".gz". */
+struct mt_str mt_input_plain_name(struct mt_str path);
 
 /* Returns the name for messages: the path, or "standard input". */
 const char *mt_input_name_of(const char *path);

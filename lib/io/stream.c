@@ -44,6 +44,16 @@ struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted)
     return NULL;
 }
 
+struct mt_error *mt_stream_starts(struct mt_stream *stream, struct mt_str magic, bool *found)
+{
+    *found = true;
+    for (size_t size = 1; size <= magic.size && *found; size++) {
+        MT_TRY(mt_stream_fill(stream, size));
+        *found = mt_str_equal(mt_str_head(mt_stream_view(stream), size), mt_str_head(magic, size));
+    }
+    return NULL;
+}
+
 static struct mt_error *read_fd(struct mt_stream *stream, char *out, size_t room, size_t *size)
 {
     struct fd_stream *self = (struct fd_stream *)stream;

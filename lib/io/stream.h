@@ -6,6 +6,16 @@
 #include "base/buf.h"
 #include "base/context.h"
 
+#define MT_DAMAGE_CUT_OFF "the compressed data is cut off"
+#define MT_DAMAGE_CORRUPT "the compressed data is corrupt"
+#define MT_DAMAGE_OTHER_DATA "other data follows the compressed data and was not read"
+
+/* Such bytes may follow compressed data. */
+static inline bool mt_is_padding(char c)
+{
+    return !c || mt_is_space(c);
+}
+
 struct mt_stream {
     /* Gives at least one byte, or none at the end. `room` is 4 or more. */
     struct mt_error *(*read)(struct mt_stream *stream, char *out, size_t room, size_t *size);
@@ -25,6 +35,10 @@ static inline struct mt_str mt_stream_view(const struct mt_stream *stream)
 
 /* Reads until the view holds `wanted` bytes or the stream ends. Earlier views become invalid. */
 struct mt_error *mt_stream_fill(struct mt_stream *stream, size_t wanted);
+
+/* Tells whether the next bytes are these. It waits for no more than it needs in order to tell,
+ * because a program that sends plain text may be waiting for our answer. */
+struct mt_error *mt_stream_starts(struct mt_stream *stream, struct mt_str magic, bool *found);
 
 /* Borrows the context, the descriptor and the name. The size is for progress, and 0 if unknown. */
 struct mt_error *mt_stream_open_fd(struct mt_context *context, int fd, const char *name,

@@ -9,11 +9,12 @@ static const struct {
     {"{\"$schema\":\"https://www.speedscope.app/",
      "a Speedscope profile, which mtrace only writes; give mtrace the trace that it was exported "
      "from"},
-    {"PK\3\4", "a zip archive; unpack it, and give mtrace the trace inside"},
+    {"PK\3\4", "a zip archive inside other archives or compression; unpack it, and give mtrace the "
+               "trace inside"},
     {"7z\xBC\xAF\x27\x1C", "a 7z archive; unpack it, and give mtrace the trace inside"},
     {"\x1F\x8B\x08", "compressed more than twice; pipe it through 'gzip -d'"},
-    {"\xFD\x37zXZ", "compressed with xz; pipe it through 'xz -d'"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it through 'zstd -d'"},
+    {"\xFD\x37zXZ", "compressed more than twice; pipe it through 'xz -d'"},
+    {"\x28\xB5\x2F\xFD", "compressed more than twice; pipe it through 'zstd -d'"},
     {"\x04\x22\x4D\x18", "compressed with LZ4; pipe it through 'lz4 -d'"},
     {"Rar!\x1A\x07", "a RAR archive; unpack it, and give mtrace the trace inside"},
     {"{\\rtf", "rich text; save it as plain text"},

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "hitrace/hitrace.h"
+#include "io/directory.h"
 #include "open/foreign.h"
 #include "open/formats.h"
 #include "open/unknown.h"
@@ -297,7 +298,7 @@ void mt_close_source(struct mt_source_input *opened)
 void mt_warn_what_file_is(struct mt_context *context, const char *path)
 {
     struct stat file;
-    if (strcmp(path, "-") == 0 || stat(path, &file) || !S_ISREG(file.st_mode))
+    if (strcmp(path, "-") == 0 || !mt_path_status(context, path, &file) || !S_ISREG(file.st_mode))
         return;
     struct mt_trace trace;
     struct mt_source_input opened = {0};

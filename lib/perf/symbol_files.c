@@ -1,6 +1,5 @@
 #include "perf/symbol_files.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -41,6 +40,11 @@ static struct mt_error *add_file(struct mt_perf_symbol_files *files, const char 
     return mt_libraries_add(&files->given, path, named_by_user);
 }
 
+static struct mt_error *add_named_file(void *files, const char *path)
+{
+    return add_file(files, path, true);
+}
+
 static struct mt_error *add_found_file(void *files, const char *path)
 {
     return add_file(files, path, false);
@@ -68,14 +72,8 @@ struct mt_error *mt_perf_symbol_files_init(struct mt_perf_symbol_files *files,
         .context = context, .ignore_build_id = options->ignore_build_id, .for_profile = true};
     struct mt_text_list paths;
     mt_option_values_get(&options->of_formats, &mt_perf_symbol_option_group, &paths);
-    for (size_t i = 0; i < paths.count; i++) {
-        struct stat status;
-        if (stat(paths.items[i], &status))
-            return mt_error_system(errno, "search", paths.items[i]);
-        MT_TRY(S_ISDIR(status.st_mode)
-                   ? mt_directory_walk(context, paths.items[i], add_found_file, files)
-                   : add_file(files, paths.items[i], true));
-    }
+    for (size_t i = 0; i < paths.count; i++)
+        MT_TRY(mt_path_search(context, paths.items[i], add_named_file, add_found_file, files));
     MT_TRY(mt_libraries_finish(&files->given));
     return check_host(files, file);
 }
@@ -107,7 +105,7 @@ static struct mt_error *match_local(struct mt_perf_symbol_files *files,
         !is_plain_file(path))
         return NULL;
     struct mt_image_summary summary;
-    struct mt_error *problem = mt_image_summarize(path, &summary);
+    struct mt_error *problem = mt_image_summarize(files->given.context, path, &summary);
     bool is_unrelated = problem || (query.build_id.size && !summary.build_id_size);
     mt_error_destroy(problem);
     if (is_unrelated)

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "crash/signature.h"
 #include "io/directory.h"
+#include "io/input.h"
 #include "print/crashes.h"
 
 static bool wants_text(const struct mt_symbolized *writer)
@@ -40,10 +41,16 @@ static struct mt_error *open_own_output(struct mt_symbolized *writer, struct mt_
     const char *directory = writer->options.output;
     path->size = 0;
     mt_buf_printf(path, "%s%s", directory ? directory : "", directory ? "/" : "");
-    mt_buf_add(path, mt_str_between(origin.path + (directory ? origin.name_at : 0), name.data));
-    if (directory)
+    size_t start = directory ? origin.name_at : 0;
+    size_t archive_size = directory ? 0 : mt_path_archive_size(origin.path);
+    if (archive_size) { /* the results for x.zip go into _x.zip, beside it */
+        start = archive_size - mt_str_base_name((struct mt_str){origin.path, archive_size}).size;
+        mt_buf_printf(path, "%.*s_", (int)start, origin.path);
+    }
+    mt_buf_add(path, mt_str_between(origin.path + start, name.data));
+    if (directory || archive_size)
         MT_TRY(mt_make_directory(mt_buf_c_str(path)));
-    name.size -= mt_str_ends(name, ".gz") ? strlen(".gz") : 0;
+    name = mt_input_plain_name(name);
     mt_buf_printf(path, "_%.*s", MT_STR_ARG(name));
     MT_TRY(mt_buf_error(path));
     if (mt_intern_find(&writer->written, mt_buf_str(path)))

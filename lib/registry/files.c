@@ -54,6 +54,11 @@ struct mt_error *mt_format_files_visit(struct mt_context *context, const char *p
                                        size_t limit_bytes, mt_format_file_fn *visit, void *state)
 {
     struct walk walk = {context, limit_bytes, visit, state};
-    return mt_is_directory(path) ? mt_directory_walk(context, path, visit_if_format, &walk)
-                                 : visit_file(&walk, path);
+    bool is_tree = false;
+    struct mt_buf file = {0};
+    struct mt_error *error = mt_path_resolve(context, path, &is_tree, &file);
+    mt_buf_deinit(&file);
+    MT_TRY(error);
+    return is_tree ? mt_directory_walk(context, path, visit_if_format, &walk)
+                   : visit_file(&walk, path);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+#include "io/directory.h"
 #include "symbol/dwarf_forms.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -83,7 +84,8 @@ static struct mt_error *try_path(struct search *search)
     search->path.size = 0;
     struct stat status;
     const struct stat *own = &search->from->paged.opened;
-    if (search->found || stat(path, &status) || !S_ISREG(status.st_mode) ||
+    if (search->found || !mt_path_status(search->owner->context, path, &status) ||
+        strcmp(path, search->from->path) == 0 || !S_ISREG(status.st_mode) ||
         (status.st_dev == own->st_dev && status.st_ino == own->st_ino))
         return NULL;
     struct mt_elf_file *file;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/buf.h"
+#include "io/directory.h"
 
 struct mt_split_file {
     struct mt_split_file *next;
@@ -27,7 +28,7 @@ static struct mt_error *open_elf(struct search *search, struct mt_elf_file **elf
     const char *path = mt_buf_c_str(&search->path);
     MT_TRY(mt_buf_error(&search->path));
     struct stat file;
-    if (stat(path, &file) || !S_ISREG(file.st_mode))
+    if (!mt_path_status(search->split->owner->context, path, &file) || !S_ISREG(file.st_mode))
         return NULL;
     search->problem = "is unreadable, damaged or of another build";
     struct mt_error *error = mt_elf_file_open(search->split->owner, path, elf);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "io/input.h"
 #include "symbol/dwarf_forms.h"
 
 enum { COMPRESSED_WITH_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older headers lack */
@@ -34,7 +35,12 @@ static struct mt_error *not_elf(const struct mt_elf_file *file, struct mt_str he
         what = "Intel HEX, which has no symbols, not an ELF file";
     else if (mt_str_starts(head, "!<arch>"))
         what = "a static library, not a linked ELF file";
-    else if (mt_str_starts(head, "\x1F\x8B"))
+    else if (mt_str_starts(head, "PK\3\4"))
+        return mt_error_new("%s: this is a zip archive, not an ELF file; name a file in it, as in "
+                            "'%s/NAME'",
+                            file->path, file->path);
+    else if (mt_str_starts(head, "\x1F\x8B") || mt_str_starts(head, "\xFD\x37zXZ") ||
+             mt_str_starts(head, "\x28\xB5\x2F\xFD"))
         return mt_error_new("%s: this is compressed, not an ELF file; unpack it first", file->path);
     return mt_error_new("%s: this is %s; give the file that the linker wrote (often .elf, .axf or "
                         ".out), not a .bin or .hex made from it",
@@ -56,10 +62,33 @@ static struct mt_error *check_kind(const char *path, int fd, struct stat *status
     return NULL;
 }
 
+/* Copies a file of a zip archive to a temporary file, since an ELF file is read at any offset. */
+static struct mt_error *unpack(struct mt_context *context, const struct mt_elf_file *file, int *fd)
+{
+    struct mt_input *input;
+    MT_TRY(mt_input_open_bytes(context, file->path, &input));
+    struct mt_file copy = {0};
+    struct mt_str head;
+    struct mt_error *error = mt_input_peek(input, EI_NIDENT, &head);
+    if (!error)
+        error = mt_str_starts(head, ELFMAG) ? mt_input_to_file(input, &copy) : not_elf(file, head);
+    if (mt_input_damage(input))
+        error = mt_error_first(
+            mt_error_new("%s: %s; copy the archive again", file->path, mt_input_damage(input)),
+            error);
+    mt_input_close(input);
+    if (error)
+        mt_file_close(&copy);
+    *fd = copy.fd;
+    return error;
+}
+
 static struct mt_error *open_file(struct mt_elf_owner *owner, struct mt_elf_file *file)
 {
     /* Without O_NONBLOCK, a named pipe would wait for a writer before it could be refused. */
     int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0 && errno == ENOTDIR)
+        MT_TRY(unpack(owner->context, file, &fd));
     if (fd < 0)
         return mt_error_system(errno, "open", file->path);
     struct stat status;

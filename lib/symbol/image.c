@@ -89,10 +89,11 @@ static void release(struct mt_image *image)
     mt_error_destroy(image->owner.failure);
 }
 
-struct mt_error *mt_image_summarize(const char *path, struct mt_image_summary *summary)
+struct mt_error *mt_image_summarize(const struct mt_context *owner, const char *path,
+                                    struct mt_image_summary *summary)
 {
     *summary = (struct mt_image_summary){0};
-    struct mt_context context = {0};
+    struct mt_context context = mt_context_within(owner);
     struct mt_image image = {.owner.context = &context};
     struct mt_error *error = open_program(&image, path);
     if (!error) {

@@ -148,7 +148,8 @@ struct mt_image_summary {
 };
 
 /* Fails for a file that is not a usable ELF file, with the same errors as mt_image_open(). */
-struct mt_error *mt_image_summarize(const char *path, struct mt_image_summary *summary);
+struct mt_error *mt_image_summarize(const struct mt_context *owner, const char *path,
+                                    struct mt_image_summary *summary);
 
 /* Finds the NUL-terminated string at an address in a loaded section that has contents in the file.
  * Returns false if there is none. */

@@ -68,7 +68,7 @@ static struct mt_error *inspect(struct mt_libraries *libraries, struct mt_librar
     if (file->inspected)
         return NULL;
     file->inspected = true;
-    file->problem = mt_image_summarize(file->path, &file->summary);
+    file->problem = mt_image_summarize(libraries->context, file->path, &file->summary);
     struct mt_str key = {file->summary.build_id, file->summary.build_id_size ? ID_KEY_BYTES : 0};
     MT_TRY(mt_text_index_add(&libraries->index, BY_ID, key, file));
     return mt_context_check(libraries->context);

@@ -119,8 +119,10 @@ void mt_paged_file_keep(struct mt_paged_file *paged)
     bool small = paged->bytes.size <= SMALL_FILE_BYTES;
     if (small)
         mt_paged_file_load(paged, paged->bytes);
-    /* There may be more libraries than descriptors. Such a file is opened again for each read. */
-    if (paged->file.open && (small || paged->file.fd >= sysconf(_SC_OPEN_MAX) / 2)) {
+    /* There may be more libraries than descriptors. Such a file is opened again for each read,
+     * unless it is a temporary one, which has no name. */
+    if (paged->file.open &&
+        (small || (paged->opened.st_nlink && paged->file.fd >= sysconf(_SC_OPEN_MAX) / 2))) {
         close(paged->file.fd);
         paged->file.open = false;
     }

@@ -14,7 +14,8 @@ def build_program():
     program = scratch() / "plumbing"
     run("cc", "-std=c11", "-O2", "-D_GNU_SOURCE", "-D_FILE_OFFSET_BITS=64", "-I", ROOT / "lib",
         "-isystem", "/usr/include/libdwarf", "-o", program, ROOT / "test" / "bench" / "plumbing.c", *objects,
-        "-ldwarf", "-lcrypto", "-lelf", "-lz", "-ljansson", "-lsupc++", "-llzma", "-lzstd", "-liberty", "-lm",
+        "-ldwarf", "-lcrypto", "-lelf", "-lz", "-ljansson", "-lsupc++", "-llzma", "-lzstd", "-lzip",
+        "-liberty", "-lm",
         "-pthread")
     return program
 

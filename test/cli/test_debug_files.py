@@ -12,17 +12,13 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from support import BUILD, ENVIRONMENT, MTRACE, ROOT, mtrace, need, need_native, run, saved, scratch, skip
+from support import (BUILD, ENVIRONMENT, MTRACE, ROOT, mtrace, need, need_feature, need_native, run, saved, scratch,
+                     skip)
 from test_native import (CLANG_ARM32, CLANG_ARM64, Case, addresses_in, as_input, converted, library, llvm, messages_of,
                          plain_names, positions, sections, symbolize)
 
 BIG_ENDIAN = CLANG_ARM64.replace("aarch64", "aarch64_be")
 NO_ID = "-Wl,--build-id=none"
-
-
-def need_feature(name):
-    if f"-DMT_HAVE_{name}" not in (BUILD / "config.mk").read_text():
-        skip(f"this build has no {name.lower()}")
 
 
 def placed(source, target):
@@ -226,12 +222,14 @@ class WithoutLibraries(unittest.TestCase):
         need("cc")
         need_native("linking")
         settings = dict(re.findall(r"(?m)^(\w+) = ?(.*)", (BUILD / "config.mk").read_text()))
-        rebuilt = [ROOT / "lib/symbol" / name for name in ("decompress.c", "demangle.c")]
+        rebuilt = [path for path in ROOT.glob("lib/*/*.c") if re.search("MT_HAVE_(LZMA|ZSTD|ZIP|LIBIB)", path.read_text())]
         sources = {*ROOT.glob("lib/*/*.c"), *ROOT.glob("cmd/*.c"), ROOT / "embedded.c"} - set(rebuilt)
         program = scratch() / "mtrace"
         run("cc", "-std=c11", "-D_GNU_SOURCE", "-I", ROOT / "lib", "-o", program, *rebuilt,
             *(BUILD / "obj" / path.relative_to(ROOT).with_suffix(".o") for path in sources),
-            *(word for word in settings["LIBS"].split() if word not in ("-llzma", "-lzstd", "-liberty")))
+            *(word for word in settings["LIBS"].split() if word not in ("-llzma", "-lzstd", "-lzip", "-liberty")))
+        for start, package in (b"\xfd7zXZ\0", "liblzma"), (b"\x28\xb5\x2f\xfd", "libzstd"), (b"PK\3\4", "libzip"):
+            self.assertIn(f"install {package}-dev", run(program, "report", stdin=start, status=1).stderr)
         whole = library("g++", "-gdwarf-5")
         address = sections(whole)[".text"].address
         for path, package in ((with_debugdata(whole), "liblzma-dev"), (with_zstd(whole), "libzstd-dev"),
