@@ -19,4 +19,7 @@ extern const struct mt_format mt_perf_script_format;
 /* Folded stacks, such as "main;work 42". They have no timestamps, and are read line by line. */
 extern const struct mt_format mt_folded_format;
 
+/* A .cpuprofile, as V8 and ArkTS write it. The reader reads all of it before the first event. */
+extern const struct mt_format mt_cpuprofile_format;
+
 #endif

@@ -52,9 +52,9 @@ static const struct kind by_magic[] = {
 
 /* These marks can be anywhere. */
 static const struct kind json_kinds[] = {
-    {{"\"callFrame\"", "\"nodes\""},
-     NOT_READ("a JavaScript CPU profile (.cpuprofile)",
-              "open it in Speedscope or Chrome DevTools")},
+    {{"\"head\"", "\"hitCount\""},
+     NOT_READ("a JavaScript CPU profile in V8's old format",
+              "record it with 'node --cpu-prof', or open it in Chrome DevTools")},
     {{"\"snapshot\"", "\"node_fields\""}, NOT_A_TRACE("a JavaScript heap snapshot")},
     {{"speedscope.app/file-format"}, NOT_READ("a Speedscope profile", "open it in Speedscope")},
     {{"\"mappings\"", "\"sources\""},

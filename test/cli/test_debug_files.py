@@ -222,7 +222,8 @@ class WithoutLibraries(unittest.TestCase):
         need("cc")
         need_native("linking")
         settings = dict(re.findall(r"(?m)^(\w+) = ?(.*)", (BUILD / "config.mk").read_text()))
-        rebuilt = [path for path in ROOT.glob("lib/*/*.c") if re.search("MT_HAVE_(LZMA|ZSTD|ZIP|LIBIB)", path.read_text())]
+        rebuilt = [path for path in ROOT.glob("lib/*/*.c")
+                   if re.search("MT_HAVE_(LZMA|ZSTD|ZIP|LIBIB)", path.read_text())]
         sources = {*ROOT.glob("lib/*/*.c"), *ROOT.glob("cmd/*.c"), ROOT / "embedded.c"} - set(rebuilt)
         program = scratch() / "mtrace"
         run("cc", "-std=c11", "-D_GNU_SOURCE", "-I", ROOT / "lib", "-o", program, *rebuilt,

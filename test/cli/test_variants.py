@@ -106,7 +106,8 @@ class EveryKind(unittest.TestCase):
         data, kept = FOLDED.encode(), (DATA / "report-v1.json").read_text()
         ours = {name: mtrace("export", f"--format={name.lower()}", stdin=CHROME, text=False).stdout
                 for name in ("Perfetto", "Speedscope")}
-        for cause, content in {"UTF-32": FOLDED.encode("utf-32"), "xz -d": lzma.compress(lzma.compress(lzma.compress(data))),
+        for cause, content in {"UTF-32": FOLDED.encode("utf-32"),
+                               "xz -d": lzma.compress(lzma.compress(lzma.compress(data))),
                                "bzip2 -d": bz2.compress(data), "rich text": rb"{\rtf1\ansi a;b 1}",
                                "Markdown fence": f"```json\n{kept}```\n", "comment": "// run 7\n" + kept,
                                "gzip -d": gzip.compress(gzip.compress(gzip.compress(data))), **ours}.items():

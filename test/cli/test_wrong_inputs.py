@@ -10,7 +10,7 @@ import faults
 import hiperf
 from kernel import line
 from scripted import workload
-from support import DATA, commands, corpus, mtrace, need, run, saved, scratch
+from support import DATA, commands, corpus, mtrace, saved, scratch
 
 CHROME = '[{"ph":"X","name":"f","ts":1,"dur":2,"pid":1}]'
 FTRACE = line(0, "B|10|f") + line(4, "E|10")
@@ -132,6 +132,7 @@ class Unknown(unittest.TestCase):
         packed, tarred = io.BytesIO(), io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             archive.writestr("trace.ftrace", FTRACE)
+            archive.writestr("other.ftrace", FTRACE)
         with tarfile.open(fileobj=tarred, mode="w:gz") as archive:
             archive.add(saved(FTRACE), "trace.ftrace")
         for words, content in {"zip archive": packed.getvalue(), "tar archive": tarred.getvalue(),
@@ -149,15 +150,8 @@ class Unknown(unittest.TestCase):
         self.check(saved(mtrace("diff", saved(CHROME), saved(CHROME), "--format=json").stdout), "result in JSON")
         self.check(DATA / "capture-v1-raw" / "manifest.json", "capture's directory")
 
-    def test_what_node_writes(self):
-        need("node")
-        folder = scratch()
-        run("node", "--cpu-prof", "--cpu-prof-name=a.cpuprofile", "-e", "0", cwd=folder)
-        self.check(folder / "a.cpuprofile", "JavaScript CPU profile")
-
     def test_the_corpus(self):
-        kinds = {".pftrace": "Perfetto", ".cpuprofile": "JavaScript CPU profile",
-                 ".elf": "ELF file"}
+        kinds = {".pftrace": "Perfetto", ".elf": "ELF file"}
         files = [path for path in corpus("binary").iterdir() if path.suffix in kinds]
         self.assertEqual({path.suffix for path in files}, set(kinds))
         for path in files:

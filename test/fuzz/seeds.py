@@ -2,6 +2,7 @@
 import base64
 import gzip
 import json
+import lzma
 import os
 import re
 import struct
@@ -15,6 +16,8 @@ import perf_file
 import scripted
 import streamed
 import sysfile
+import test_archives
+import test_cpuprofile
 import test_ffrt
 import test_hiperf
 import test_perf_data
@@ -220,6 +223,20 @@ def profiles():
     yield report, report, "# limits\nstep:p99.9 <= 25us\n*:calls<9\nleaf:self<=1.5ms\n"
     yield re.sub(r'("(calls|events|\w*_ns)": )\d+', r"\g<1>72057594037927935", report), report
     yield from heads("traces/*.folded", "traces/*.perf.txt*", size=1000)
+
+
+def cpuprofile():
+    yield test_cpuprofile.changed(),
+    yield test_cpuprofile.ARKTS,
+
+
+def archives():
+    stacks = b"main;f 3\nmain;g 4\n"
+    one = test_archives.zipped({"d/": "", "d/a": stacks})
+    several = test_archives.zipped({"d/a": test_archives.CRASH, "../b": stacks,
+                                    "sourceMaps.map": test_archives.MAPS}, 0)
+    for content in one, one[:-30], several, lzma.compress(stacks) * 2, test_archives.through(stacks, "zstd") * 2:
+        yield content,
 
 
 def crash():
