@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/number.h"
 #include "io/directory.h"
 #include "io/input.h"
 #include "perf/stored_symbols.h"
@@ -78,11 +79,11 @@ struct mt_error *mt_perf_symbol_files_init(struct mt_perf_symbol_files *files,
     return check_host(files, file);
 }
 
-static struct mt_error *match(struct mt_perf_symbol_files *files, struct mt_libraries *libraries,
-                              struct mt_library_query query, struct mt_image **image)
+static struct mt_error *match_given(struct mt_perf_symbol_files *files,
+                                    struct mt_library_query query, struct mt_image **image)
 {
     struct mt_library_match found;
-    MT_TRY(mt_libraries_match(libraries, query, &found));
+    MT_TRY(mt_libraries_match(&files->given, query, &found));
     if (found.note.size)
         mt_source_warn(files->source, "%.*s", MT_STR_ARG(found.note));
     *image = found.image;
@@ -120,7 +121,23 @@ static struct mt_error *match_local(struct mt_perf_symbol_files *files,
                                    .for_profile = true};
     MT_TRY(mt_libraries_add(local, path, false));
     MT_TRY(mt_libraries_finish(local));
-    return match(files, local, query, image);
+
+    /* Most of a system's files name a debug file that is not installed, which is worth no warning.
+     */
+    struct mt_context *context = local->context;
+    struct mt_buf *held = context->held;
+    struct mt_buf dropped = {0};
+    struct mt_library_match found = {0};
+    context->held = &dropped;
+    struct mt_error *error = mt_libraries_match(local, query, &found);
+    context->held = held;
+    mt_buf_deinit(&dropped);
+    *image = found.image;
+    if (found.image && !query.build_id.size)
+        files->unchecked++;
+    else if (found.note.size)
+        mt_source_warn(files->source, "%.*s", MT_STR_ARG(found.note));
+    return error;
 }
 
 struct mt_error *mt_perf_find_image(struct mt_perf_symbol_files *files, struct mt_str path,
@@ -130,7 +147,7 @@ struct mt_error *mt_perf_find_image(struct mt_perf_symbol_files *files, struct m
         .path = path, .library = mt_str_base_name(path), .build_id = *build_id};
     if (mt_str_ends(query.library, " (deleted)"))
         query.library.size -= strlen(" (deleted)");
-    MT_TRY(match(files, &files->given, query, image));
+    MT_TRY(match_given(files, query, image));
     if (!*image && (build_id->size ? files->tries_this_machine : files->recorded_here))
         return match_local(files, query, image);
     return NULL;
@@ -157,7 +174,7 @@ struct mt_error *mt_perf_find_vmlinux(struct mt_perf_symbol_files *files,
 {
     struct mt_library_query query = {
         .path = MT_STR("vmlinux"), .library = MT_STR("vmlinux"), .build_id = kernel->build_id};
-    MT_TRY(match(files, &files->given, query, image));
+    MT_TRY(match_given(files, query, image));
     uint64_t in_file = 0;
     if (*image && !(kernel->anchor_address && find_anchor(*image, kernel->anchor, &in_file))) {
         mt_source_warn(files->source, "vmlinux is not used, since the recording does not say where "
@@ -253,6 +270,16 @@ struct mt_error *mt_perf_find_jit_map(struct mt_perf_symbol_files *files, struct
             return mt_perf_read_jit_map(files->source->context, path.data, table);
     }
     return NULL;
+}
+
+void mt_perf_symbol_files_finish(const struct mt_perf_symbol_files *files)
+{
+    if (files->unchecked)
+        mt_source_warn(
+            files->source,
+            "it has no build IDs for %s file%s of this machine, so their names are wrong if "
+            "they have changed since; record with --buildid-mmap",
+            mt_label_count(files->unchecked).text, mt_plural(files->unchecked));
 }
 
 void mt_perf_symbol_files_deinit(struct mt_perf_symbol_files *files)

@@ -18,6 +18,7 @@ struct mt_perf_symbol_files {
     bool recorded_here; /* the recording has this machine's host name */
     struct mt_libraries given;
     MT_VEC(struct mt_libraries *) local; /* one for each file of this machine */
+    int64_t unchecked;                   /* how many of those were used without a build ID */
     struct mt_intern lists;              /* the paths of kallsyms and perf-PID.map files */
     bool tried_kallsyms;
     struct mt_perf_symbol_table kallsyms;
@@ -35,8 +36,7 @@ struct mt_error *mt_perf_symbol_files_init(struct mt_perf_symbol_files *files,
                                            struct mt_perf_file *file,
                                            const struct mt_read_options *options);
 
-/* Finds the ELF file of a map, or sets *image to NULL. Warns about one that is of another build, or
- * whose build cannot be checked. */
+/* Finds the ELF file of a map, or sets *image to NULL. Warns about one that is of another build. */
 struct mt_error *mt_perf_find_image(struct mt_perf_symbol_files *files, struct mt_str path,
                                     const struct mt_build_id *build_id, struct mt_image **image);
 
@@ -53,6 +53,9 @@ struct mt_error *mt_perf_find_kallsyms(struct mt_perf_symbol_files *files,
 /* Fills the table from the JIT compiler's list with this base name, if there is one. */
 struct mt_error *mt_perf_find_jit_map(struct mt_perf_symbol_files *files, struct mt_str name,
                                       struct mt_perf_symbol_table *table);
+
+/* Warns about the files of this machine whose build could not be checked. */
+void mt_perf_symbol_files_finish(const struct mt_perf_symbol_files *files);
 
 void mt_perf_symbol_files_deinit(struct mt_perf_symbol_files *files);
 

@@ -480,6 +480,7 @@ static void warn_of_gaps(const struct mt_perf_symbols *self)
 struct mt_error *mt_perf_symbols_finish(struct mt_perf_symbols *symbols)
 {
     warn_of_gaps(symbols);
+    mt_perf_symbol_files_finish(&symbols->files);
     struct lack programs = {0}, kernel = {0}, jit = {0};
     for (size_t i = 1; i < symbols->modules.count; i++) {
         const struct module *module = &symbols->modules.items[i];

@@ -21,6 +21,7 @@ import test_cpuprofile
 import test_ffrt
 import test_hiperf
 import test_perf_data
+import test_perf_symbols
 import test_rls
 from summary import summary
 from support import DATA, ROOT, corpus, run, saved, scratch
@@ -198,6 +199,11 @@ def perf_data():
     yield (perf_file.file([full], test_perf_data.start(full),
                           full.sample(1, [0x1100], read=perf_file.words(1, 0, 5, 1), branches=[(1, 2)],
                                       stack=bytes(8))),)
+    stored = "/a", 2, 0, 0, [(0, 16, "_ZN1a1fEi"), (16, 0, "main")]
+    for write in (test_perf_symbols.hiperf_files, test_perf_symbols.simpleperf_files,
+                  test_perf_symbols.simpleperf_messages):
+        yield (test_perf_symbols.pokes(write(stored) | test_perf_symbols.build_ids("/a", bytes(range(20)))
+                                       | {1: test_perf_symbols.TRACING_DATA}),)
     yield from heads("binary/hiperf-small.data", "binary/linux-zstd.data", "binary/simpleperf-two-events.data",
                      size=24000)
 
