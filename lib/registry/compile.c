@@ -44,6 +44,8 @@ static struct mt_str print_fmt_of(const struct mt_block *block)
 {
     if (mt_str_is(block->name, "print") && !mt_block_member(block, MT_STR("buf")))
         return block->print_fmt;
+    if (mt_str_has(block->print_fmt, "__get_str(func)")) /* a name, not an address */
+        return block->print_fmt;
     for (size_t i = 0; i < MT_COUNT(rewrites); i++)
         if (mt_str_is(block->name, rewrites[i].name) &&
             mt_str_has(block->print_fmt, rewrites[i].marker))
