@@ -20,11 +20,11 @@ static struct mt_perf_process *find_process(struct mt_perf_maps *maps, uint32_t 
 static struct mt_error *add_process(struct mt_perf_maps *maps, uint32_t pid,
                                     struct mt_perf_process **process)
 {
-    if ((*process = find_process(maps, pid)))
-        return NULL;
-    MT_TRY(MT_VEC_PUSH(&maps->processes, (struct mt_perf_process){0}));
-    *process = MT_VEC_LAST(&maps->processes);
-    return mt_map_put(&maps->process_of_pid, pid, (uint32_t)maps->processes.count);
+    uint32_t known = mt_map_get(&maps->process_of_pid, pid);
+    uint32_t number = known ? known : (uint32_t)maps->processes.count + 1;
+    MT_TRY(MT_VEC_COVER(&maps->processes, number - 1));
+    *process = &maps->processes.items[number - 1];
+    return known ? NULL : mt_map_put(&maps->process_of_pid, pid, number);
 }
 
 /* Gives the process a space that no other uses. */

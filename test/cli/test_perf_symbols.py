@@ -147,7 +147,7 @@ class Maps(unittest.TestCase):
         content = perf.file(
             [CLOCK], mapping("/none/old", BASE), CLOCK.fork(20, 1, pid=20), mapping("/none/new", BASE, time=2),
             sample(100, 10), sample(200, 20),
-                            CLOCK.other(3, struct.pack("<II", 20, 20) + padded("x"), 300, 20, 20, 0x2002),
+            CLOCK.other(3, struct.pack("<II", 20, 20) + padded("x"), 300, 20, 20, 0x2002),
             sample(400, 20, KERNEL, TEXT, USER, BASE), sample(800, 20))
         self.assertEqual(folded(content)[0], {"[new]": 100, "[old]": 200, "[old];[unknown]": 400, "[unknown]": 800})
 
