@@ -3,6 +3,7 @@
 
 #include "base/jobs.h"
 #include "input.h"
+#include "io/directory.h"
 #include "print/records.h"
 
 struct args {
@@ -153,7 +154,7 @@ static struct mt_error *run(struct cli *cli, void *state)
     /* Register the inputs first, so that opening the output can refuse to overwrite one. */
     for (size_t i = 0; i < MT_MAX(cli->operands.count, 1); i++) {
         struct stat file;
-        if (cli->operands.count ? !stat(cli->operands.items[i], &file)
+        if (cli->operands.count ? mt_path_status(&cli->context, cli->operands.items[i], &file)
                                 : !fstat(STDIN_FILENO, &file))
             MT_TRY(mt_context_add_input(&cli->context, &file));
     }

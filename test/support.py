@@ -97,6 +97,8 @@ def need(*programs):
 
 def need_feature(name):
     """Skips a test that needs an optional library, named as in the macro MT_HAVE_NAME."""
+    if EMULATED and name == "ZIP":
+        raise unittest.SkipTest("the emulated build is static, and Debian has no static libzip")
     if f"-DMT_HAVE_{name}" not in (BUILD / "config.mk").read_text():
         skip(f"this build has no {name.lower()}")
 

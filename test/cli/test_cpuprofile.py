@@ -78,7 +78,7 @@ class Generated(unittest.TestCase):
         self.assertEqual({row["name"]: row["total_ns"] for row in report(stdin=ARKTS)["spans"]},
                          dict.fromkeys([ARKTS_NAMES[1] + " (Home.ets)", "anonymous (Home.ets:5:3)", "push(BUILTIN)"],
                                        30000))
-        self.assertEqual(json_lines("query", "select tid, name from thread", stdin=ARKTS),
+        self.assertEqual(json_lines("query", "-", "select tid, name from thread", stdin=ARKTS),
                          [{"tid": 4711, "name": "ArkTS"}])
 
     def test_it_is_told_from_a_trace(self):
