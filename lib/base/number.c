@@ -29,7 +29,7 @@ static bool take_minus(struct mt_str *text)
     return !mt_str_eat(text, "+") && mt_str_eat(text, "-");
 }
 
-bool mt_take_int(struct mt_str *text, int64_t *value)
+static bool take_any_int(struct mt_str *text, int64_t *value)
 {
     struct mt_str rest = *text;
     bool negative = take_minus(&rest);
@@ -41,9 +41,29 @@ bool mt_take_int(struct mt_str *text, int64_t *value)
     return true;
 }
 
+/* Most numbers are a few digits, which need no check for overflow. */
+static inline bool take_int(struct mt_str *text, int64_t *value)
+{
+    enum { DIGITS_THAT_FIT = 18 };
+    size_t size = 0, limit = MT_MIN(text->size, DIGITS_THAT_FIT);
+    int64_t sum = 0;
+    for (; size < limit && mt_is_digit(text->data[size]); size++)
+        sum = sum * 10 + (text->data[size] - '0');
+    if (!size || size == DIGITS_THAT_FIT)
+        return take_any_int(text, value);
+    *value = sum;
+    *text = mt_str_tail(*text, size);
+    return true;
+}
+
+bool mt_take_int(struct mt_str *text, int64_t *value)
+{
+    return take_int(text, value);
+}
+
 bool mt_parse_int(struct mt_str text, int64_t *value)
 {
-    return mt_take_int(&text, value) && !text.size;
+    return take_int(&text, value) && !text.size;
 }
 
 bool mt_parse_hex(struct mt_str text, uint64_t *value)

@@ -60,13 +60,14 @@ struct mt_error *mt_binder_send(struct mt_binder_spans *self)
     struct mt_span_reading *reading = self->threads->reading;
     struct mt_transaction sent = {.sender = reading->record->pid,
                                   .origin = {reading->thread, reading->record->ts_ns}};
-    if (!reading->thread || !mt_span_number_after(reading, "transaction=", &sent.id) ||
-        !mt_span_number_after(reading, " dest_node=", &sent.node) ||
-        !mt_span_number_after(reading, " dest_proc=", &sent.process) ||
-        !mt_span_number_after(reading, " dest_thread=", &sent.thread) ||
-        !mt_span_number_after(reading, " reply=", &sent.is_reply) ||
-        !mt_span_number_after(reading, " flags=", &sent.flags) ||
-        !mt_span_number_after(reading, " code=", &sent.code))
+    if (!reading->thread ||
+        !mt_record_number(reading->record, MT_BINDER_ID, "transaction=", &sent.id) ||
+        !mt_record_number(reading->record, MT_BINDER_NODE, " dest_node=", &sent.node) ||
+        !mt_record_number(reading->record, MT_BINDER_PROCESS, " dest_proc=", &sent.process) ||
+        !mt_record_number(reading->record, MT_BINDER_THREAD, " dest_thread=", &sent.thread) ||
+        !mt_record_number(reading->record, MT_BINDER_IS_REPLY, " reply=", &sent.is_reply) ||
+        !mt_record_number(reading->record, MT_BINDER_FLAGS, " flags=", &sent.flags) ||
+        !mt_record_number(reading->record, MT_BINDER_CODE, " code=", &sent.code))
         return mt_span_skip_record(reading);
     /* A thread that sends is not waiting for a reply. */
     MT_TRY(mt_thread_span_give_up(self->threads, MT_BINDER_CALL));
@@ -119,7 +120,7 @@ struct mt_error *mt_binder_receive(struct mt_binder_spans *self)
 {
     struct mt_span_reading *reading = self->threads->reading;
     int64_t id;
-    if (!reading->thread || !mt_span_number_after(reading, "transaction=", &id))
+    if (!reading->thread || !mt_record_number(reading->record, MT_BINDER_ID, "transaction=", &id))
         return mt_span_skip_record(reading);
     uint32_t slot;
     MT_TRY(mt_slots_take(&self->slots, (uint64_t)id, &slot));
@@ -138,7 +139,7 @@ struct mt_error *mt_binder_receive(struct mt_binder_spans *self)
 static int64_t command_of(struct mt_span_reading *reading)
 {
     int64_t command = 0;
-    reading->unreadable += !mt_span_number_after(reading, "cmd=", &command);
+    reading->unreadable += !mt_record_number(reading->record, MT_NOT_PICKED, "cmd=", &command);
     return command & 0xFFFF;
 }
 

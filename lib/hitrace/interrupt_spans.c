@@ -36,17 +36,19 @@ static bool parse(const struct mt_span_reading *reading, enum mt_interrupt_kind 
         return out->name.size;
     }
     const char *key = kind == MT_IRQ ? "irq=" : kind == MT_VECTOR ? "vector=" : "vec=";
-    if (!mt_span_number_after(reading, key, &out->number))
+    if (!mt_record_number(reading->record, MT_IRQ_NUMBER, key, &out->number))
         return false;
     out->id = (uint64_t)out->number;
     if (kind == MT_IRQ) {
-        struct mt_str name = mt_span_text_after(reading, " name=");
+        struct mt_str name = reading->record->kind == MT_RECORD_IRQ_EXIT && reading->record->values
+                                 ? MT_STR("")
+                                 : mt_record_string(reading->record, MT_IRQ_TEXT, " name=");
         out->name = mt_str_trim(mt_str_head(name, mt_str_find(name, MT_STR(" handler="))));
     } else if (kind == MT_VECTOR) {
         struct mt_str event = reading->record->name;
         out->name = mt_str_head(event, mt_str_find_last(event, '_'));
     } else {
-        struct mt_str rest = mt_span_text_after(reading, "action=");
+        struct mt_str rest = mt_record_string(reading->record, MT_IRQ_TEXT, "action=");
         out->name = rest.size ? mt_str_take(&rest, is_in_action) : softirq_name(out->number);
     }
     return true;
@@ -196,7 +198,7 @@ struct mt_error *mt_interrupt_exit(struct mt_interrupt_spans *self, enum mt_inte
         reading->unbegun += !work;
         return NULL;
     }
-    struct mt_str result = mt_str_trim(mt_span_text_after(reading, " ret="));
+    struct mt_str result = mt_str_trim(mt_record_string(reading->record, MT_IRQ_TEXT, " ret="));
     if (kind == MT_IRQ && result.size)
         MT_TRY(mt_span_add_text(reading, "ret", result));
     MT_TRY(mt_span_learn(reading, open.number, 0, MT_FATE_UNENDED));

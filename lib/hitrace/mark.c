@@ -2,10 +2,15 @@
 
 #include "base/number.h"
 
+static bool is_level(char c)
+{
+    return c == 'D' || c == 'I' || c == 'C' || c == 'M';
+}
+
 /* A tag is a letter for the level, followed by two digits for each tag bit. */
 static bool is_tag(struct mt_str text)
 {
-    if (text.size < 3 || text.size % 2 == 0 || !text.data[0] || !strchr("DICM", text.data[0]))
+    if (text.size < 3 || text.size % 2 == 0 || !is_level(text.data[0]))
         return false;
     text = mt_str_tail(text, 1);
     return mt_str_take(&text, mt_is_digit).size && !text.size;
@@ -20,6 +25,11 @@ static bool is_number(struct mt_str text)
 static bool has_number(char type)
 {
     return type == 'S' || type == 'F' || type == 'C' || type == 'G' || type == 'H';
+}
+
+static bool is_type(char c)
+{
+    return c == 'B' || c == 'E' || c == 'I' || c == 'N' || has_number(c);
 }
 
 /* Removes a number and the separator before it from the end of the name. */
@@ -93,9 +103,11 @@ static void parse_atrace(struct mt_mark *mark, struct mt_str text)
 
 void mt_mark_parse(struct mt_str content, struct mt_mark *mark)
 {
-    *mark = (struct mt_mark){.pid = -1};
+    /* GCC clears a compound literal of this size with a slow string instruction. */
+    static const struct mt_mark none = {.pid = -1};
+    memcpy(mark, &none, sizeof none);
     struct mt_str text = mt_str_trim_end(content);
-    if (!text.size || !text.data[0] || !strchr("BESFCINGH", text.data[0]))
+    if (!text.size || !is_type(text.data[0]))
         return;
     char type = text.data[0];
     text = mt_str_tail(text, 1);

@@ -91,6 +91,32 @@ struct mt_error *mt_records_next(struct mt_record_reader *records, const struct 
     return mt_record_text(records, *record, &records->with_text.content);
 }
 
+struct mt_str mt_record_string(const struct mt_record *record, size_t position, const char *label)
+{
+    if (record->values)
+        return record->values[position].text;
+    struct mt_str text =
+        mt_str_tail(record->content, mt_str_find(record->content, mt_str_of(label)));
+    mt_str_eat(&text, label);
+    return text;
+}
+
+bool mt_record_number(const struct mt_record *record, size_t position, const char *label,
+                      int64_t *number)
+{
+    if (record->values) {
+        *number = record->values[position].integer;
+        return true;
+    }
+    struct mt_str text = mt_record_string(record, position, label);
+    if (!mt_str_eat(&text, "0x"))
+        return mt_take_int(&text, number);
+    uint64_t bits = 0;
+    bool found = mt_take_uint(&text, 16, &bits);
+    *number = (int64_t)bits;
+    return found;
+}
+
 struct packed_field {
     int64_t integer;
     uint32_t type, key_size, text_size, unused;

@@ -154,6 +154,12 @@ bool mt_records_know(const struct mt_record_reader *records, struct mt_str name)
 struct mt_error *mt_record_text(struct mt_record_reader *records, const struct mt_record *record,
                                 struct mt_str *text);
 
+/* These give one of a record's `values`. If it has none, because its format is unusual, they give
+ * what follows the label in its `content`: a decimal or 0x number, or all the rest. */
+bool mt_record_number(const struct mt_record *record, size_t position, const char *label,
+                      int64_t *number);
+struct mt_str mt_record_string(const struct mt_record *record, size_t position, const char *label);
+
 /* Replaces the content of `fields` with the record's typed fields. They are valid until the record
  * changes or this function is called again. */
 struct mt_error *mt_record_fields(struct mt_record_reader *records, const struct mt_record *record,

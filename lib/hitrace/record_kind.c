@@ -24,6 +24,21 @@ static const struct mt_pick clock_pick = {3,
                                           {[MT_CLOCK_STATE] = {NAME("state"), false},
                                            [MT_CLOCK_CPU] = {NAME("cpu_id"), false},
                                            [MT_CLOCK_NAME] = {NAME("name"), true}}};
+static const struct mt_pick send_pick = {7,
+                                         {[MT_BINDER_ID] = {NAME("transaction"), false},
+                                          [MT_BINDER_NODE] = {NAME("dest_node"), false},
+                                          [MT_BINDER_PROCESS] = {NAME("dest_proc"), false},
+                                          [MT_BINDER_THREAD] = {NAME("dest_thread"), false},
+                                          [MT_BINDER_IS_REPLY] = {NAME("reply"), false},
+                                          [MT_BINDER_FLAGS] = {NAME("flags"), false},
+                                          [MT_BINDER_CODE] = {NAME("code"), false}}};
+static const struct mt_pick receive_pick = {1, {[MT_BINDER_ID] = {NAME("transaction"), false}}};
+static const struct mt_pick irq_entry_pick = {
+    2, {[MT_IRQ_NUMBER] = {NAME("irq"), false}, [MT_IRQ_TEXT] = {NAME("name"), true}}};
+static const struct mt_pick irq_exit_pick = {
+    2, {[MT_IRQ_NUMBER] = {NAME("irq"), false}, [MT_IRQ_TEXT] = {NAME("ret"), true}}};
+static const struct mt_pick softirq_pick = {
+    2, {[MT_IRQ_NUMBER] = {NAME("vec"), false}, [MT_IRQ_TEXT] = {NAME("action"), true}}};
 
 const struct mt_record_class mt_record_classes[MT_RECORD_KINDS] = {
     [MT_RECORD_MARK] = {NAME(MT_MARK_EVENT), NULL},
@@ -36,16 +51,16 @@ const struct mt_record_class mt_record_classes[MT_RECORD_KINDS] = {
     [MT_RECORD_CPU_IDLE] = {NAME("cpu_idle"), &cpu_pick},
     [MT_RECORD_CPU_FREQUENCY] = {NAME("cpu_frequency"), &cpu_pick},
     [MT_RECORD_CLOCK_RATE] = {NAME("clock_set_rate"), &clock_pick},
-    [MT_RECORD_BINDER_SEND] = {NAME("binder_transaction"), NULL},
-    [MT_RECORD_BINDER_RECEIVE] = {NAME("binder_transaction_received"), NULL},
+    [MT_RECORD_BINDER_SEND] = {NAME("binder_transaction"), &send_pick},
+    [MT_RECORD_BINDER_RECEIVE] = {NAME("binder_transaction_received"), &receive_pick},
     [MT_RECORD_BINDER_COMMAND] = {NAME("binder_command"), NULL},
     [MT_RECORD_BINDER_RETURN] = {NAME("binder_return"), NULL},
-    [MT_RECORD_IRQ_ENTRY] = {NAME("irq_handler_entry"), NULL},
-    [MT_RECORD_IRQ_EXIT] = {NAME("irq_handler_exit"), NULL},
+    [MT_RECORD_IRQ_ENTRY] = {NAME("irq_handler_entry"), &irq_entry_pick},
+    [MT_RECORD_IRQ_EXIT] = {NAME("irq_handler_exit"), &irq_exit_pick},
     [MT_RECORD_IPI_ENTRY] = {NAME("ipi_entry"), NULL},
     [MT_RECORD_IPI_EXIT] = {NAME("ipi_exit"), NULL},
-    [MT_RECORD_SOFTIRQ_ENTRY] = {NAME("softirq_entry"), NULL},
-    [MT_RECORD_SOFTIRQ_EXIT] = {NAME("softirq_exit"), NULL},
+    [MT_RECORD_SOFTIRQ_ENTRY] = {NAME("softirq_entry"), &softirq_pick},
+    [MT_RECORD_SOFTIRQ_EXIT] = {NAME("softirq_exit"), &softirq_pick},
     [MT_RECORD_WORK_QUEUE] = {NAME("workqueue_queue_work"), NULL},
     [MT_RECORD_WORK_START] = {NAME("workqueue_execute_start"), NULL},
     [MT_RECORD_WORK_END] = {NAME("workqueue_execute_end"), NULL},

@@ -56,6 +56,21 @@ enum {
 enum { MT_WOKEN_COMM, MT_WOKEN_PID, MT_WOKEN_PRIO, MT_WOKEN_CPU };
 enum { MT_CLOCK_STATE, MT_CLOCK_CPU, MT_CLOCK_NAME };
 
+/* Likewise, of a binder transaction, whose receipt has only the first; and of the entry and exit of
+ * an IRQ or a softirq. The text is an IRQ's name at its entry and its result at its exit. */
+enum {
+    MT_BINDER_ID,
+    MT_BINDER_NODE,
+    MT_BINDER_PROCESS,
+    MT_BINDER_THREAD,
+    MT_BINDER_IS_REPLY,
+    MT_BINDER_FLAGS,
+    MT_BINDER_CODE
+};
+enum { MT_IRQ_NUMBER, MT_IRQ_TEXT };
+
+enum { MT_NOT_PICKED = 0 }; /* stands for a position in a kind that never has `values` */
+
 struct mt_record_class {
     struct mt_str name;         /* empty if the kind has several */
     const struct mt_pick *pick; /* the fields of `values`, or NULL */

@@ -65,15 +65,20 @@ static bool has_short_form(const struct mt_record *record)
            (record->task.size | record->flags.size | record->name.size) <= UINT8_MAX;
 }
 
-/* Returns 0 if they do not fit the form. */
+bool mt_record_rows_hold_values(const struct mt_record *record)
+{
+    const struct mt_pick *pick = mt_record_classes[record->kind].pick;
+    size_t sizes = 0;
+    for (size_t i = 0; i < pick->count; i++)
+        sizes |= pick->fields[i].is_text ? record->values[i].text.size : 0;
+    return sizes <= UINT8_MAX && has_short_form(record);
+}
+
 static size_t size_of_values(const struct mt_pick *pick, const struct mt_field *values)
 {
     size_t size = 0;
-    for (size_t i = 0; i < pick->count; i++) {
-        if (pick->fields[i].is_text && values[i].text.size > UINT8_MAX)
-            return 0;
+    for (size_t i = 0; i < pick->count; i++)
         size += pick->fields[i].is_text ? 1 + values[i].text.size : sizeof(int64_t);
-    }
     return size;
 }
 
@@ -86,7 +91,7 @@ struct mt_error *mt_record_rows_add(struct mt_record_rows *rows, const struct mt
     struct binary binary = {record->format, record->content.size};
     enum form form = VALUES;
     size_t size = record->values ? size_of_values(class->pick, record->values) : 0;
-    if (!size) {
+    if (!record->values) {
         form = record->format ? PAYLOAD : TEXT;
         size = record->content.size + (record->format ? sizeof binary + record->payload.size : 0);
     }
@@ -133,8 +138,6 @@ static void take_short(struct mt_record_rows *rows, const struct head *head, str
     struct mt_record *record = &rows->record;
     const struct mt_record_class *class = &mt_record_classes[head->kind];
     const char *at = row.data, *end = row.data + row.size;
-    if (!rows->is_plain)
-        *record = (struct mt_record){.chain = MT_STR(""), .given_fields = MT_STR("")};
     record->pid = head->pid;
     record->tgid = head->tgid;
     record->cpu = head->cpu;
@@ -169,17 +172,24 @@ struct mt_error *mt_record_rows_take(struct mt_record_rows *rows, const struct m
     struct head head;
     memcpy(&head, row.data, sizeof head);
     row = mt_str_tail(row, sizeof head);
+    if (rows->is_whole && head.form != WHOLE)
+        rows->record = (struct mt_record){0};
+    rows->is_whole = head.form == WHOLE;
     if (head.form == WHOLE) {
         mt_record_unpack(row.data, &rows->record);
     } else if (head.form == LOSS) {
         struct loss loss;
         memcpy(&loss, row.data, sizeof loss);
-        rows->record = (struct mt_record){
-            .is_loss = true, .cpu = loss.cpu, .lost = loss.lost, .lost_ns = loss.lost_ns};
+        rows->loss.is_loss = true;
+        rows->loss.cpu = loss.cpu;
+        rows->loss.ts_ns = ts_ns;
+        rows->loss.lost = loss.lost;
+        rows->loss.lost_ns = loss.lost_ns;
+        *record = &rows->loss;
+        return NULL;
     } else {
         take_short(rows, &head, row);
     }
-    rows->is_plain = head.form >= TEXT;
     rows->record.kind = head.kind;
     rows->record.ts_ns = ts_ns;
     *record = &rows->record;

@@ -11,10 +11,15 @@ struct mt_record_rows {
     struct mt_buf packed;
     struct mt_record record;
     struct mt_field values[MT_MAX_PICKS];
-    bool is_plain; /* `record` has nothing set but what a short row holds */
+    bool is_whole; /* `record` may have members set that a short row lacks */
+    struct mt_record loss;
 };
 
-/* Adds a record without its `line`. If it has `values`, its content and payload may be left out. */
+/* Tells whether a row can hold the `values` of this record, which has some. */
+bool mt_record_rows_hold_values(const struct mt_record *record);
+
+/* Adds a record without its `line`. If it has `values`, a row must be able to hold them, and its
+ * content and payload are left out. */
 struct mt_error *mt_record_rows_add(struct mt_record_rows *rows, const struct mt_record *record);
 
 /* Gives the next record in time order, which is valid until the next call, or NULL at the end. */

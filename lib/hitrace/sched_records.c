@@ -205,7 +205,7 @@ static struct mt_error *read_inheritance(struct mt_timeline *self, mt_track_id w
 static struct mt_error *read_binder(struct mt_timeline *self, mt_track_id writer)
 {
     int64_t transaction;
-    if (!mt_timeline_int(self, "transaction", &transaction))
+    if (!mt_timeline_value(self, MT_BINDER_ID, &transaction))
         return NULL; /* it only serves to infer a hand-over */
     mt_track_id cpu;
     MT_TRY(mt_cpu_track(&self->tracks, self->record->cpu, &cpu));

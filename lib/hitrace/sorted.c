@@ -61,19 +61,6 @@ static struct mt_error *end_loss(struct sort_pass *pass, struct cpu *cpu, int64_
                                                    .lost_ns = end_ns - begin_ns});
 }
 
-/* A record without `values` may still have the number as key=value. */
-static inline bool number_of(const struct mt_record *record, size_t position, const char *label,
-                             int64_t *number)
-{
-    if (record->values) {
-        *number = record->values[position].integer;
-        return true;
-    }
-    struct mt_str text = record->content;
-    text = mt_str_tail(text, mt_str_find(text, mt_str_of(label)));
-    return mt_str_eat(&text, label) && mt_take_int(&text, number);
-}
-
 static void follow_writer(struct cpu *cpu, const struct mt_record *record)
 {
     int64_t writer = mt_record_writer(record);
@@ -92,11 +79,12 @@ static struct mt_error *check_switch(struct sort_pass *pass, struct cpu *cpu,
                                      const struct mt_record *record)
 {
     int64_t previous = 0;
-    bool mismatched = cpu->has_thread && number_of(record, MT_PREV_PID, " prev_pid=", &previous) &&
+    bool mismatched = cpu->has_thread &&
+                      mt_record_number(record, MT_PREV_PID, " prev_pid=", &previous) &&
                       previous != cpu->thread;
     bool wrote = previous == cpu->writer;
     int64_t begin_ns = cpu->writer == cpu->thread ? cpu->last_ns : cpu->last_before_ns;
-    cpu->has_thread = number_of(record, MT_NEXT_PID, " next_pid=", &cpu->thread);
+    cpu->has_thread = mt_record_number(record, MT_NEXT_PID, " next_pid=", &cpu->thread);
     cpu->writer = cpu->thread;
     pass->switches++;
     pass->incoming_switches += cpu->has_thread && mt_record_writer(record) == cpu->thread;
@@ -241,10 +229,10 @@ static struct mt_error *classify(struct sort_pass *pass, struct mt_record *recor
 static struct mt_error *add_record(struct sort_pass *pass, struct mt_record *record)
 {
     MT_TRY(classify(pass, record));
-    struct cpu *cpu = &(struct cpu){0};
+    struct cpu *cpu = NULL;
     int64_t target = 0;
     if (pass->sorted->checks_switches && record->kind == MT_RECORD_WAKEUP &&
-        number_of(record, MT_WOKEN_CPU, " target_cpu=", &target)) {
+        mt_record_number(record, MT_WOKEN_CPU, " target_cpu=", &target)) {
         MT_TRY(find_cpu(pass, target, &cpu));
         cpu->wakeups++;
     }
@@ -275,8 +263,11 @@ static struct mt_error *add_record(struct sort_pass *pass, struct mt_record *rec
     bool wanted = true;
     if (sorted->preview)
         MT_TRY(sorted->preview(sorted->preview_state, record, &wanted));
-    if (!sorted->keeps_only_values)
+    if (record->values && !(sorted->keeps_only_values && mt_record_rows_hold_values(record))) {
         record->values = NULL;
+        if (record->kind >= MT_RECORD_BINDER_SEND)
+            MT_TRY(mt_record_text(pass->records, record, &record->content));
+    }
     return wanted ? store(sorted, record) : NULL;
 }
 

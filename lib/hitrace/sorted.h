@@ -4,7 +4,7 @@
  * ends at that CPU's next record.
  *
  * Each record gets its `kind`. If the reader `defers_text`, a binary record gets its `content` only
- * if it is a mark, makes a kernel span, or has a pick (record_kind.h) that fails. */
+ * if it is a mark, or if it has no `values` and either makes a kernel span or failed its pick. */
 #ifndef MT_HITRACE_SORTED_H
 #define MT_HITRACE_SORTED_H
 

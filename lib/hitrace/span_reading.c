@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-#include "base/number.h"
-
 struct mt_error *mt_span_learn(struct mt_span_reading *self, uint64_t number, unsigned set,
                                unsigned cleared)
 {
@@ -89,25 +87,6 @@ struct mt_error *mt_span_arrow(struct mt_span_reading *self, struct mt_span_orig
                              .from_ns = from.ts_ns};
     MT_TRY(mt_trace_intern(mt_span_trace(self), mt_str_of(name), &event.name));
     return emit(self, &event);
-}
-
-struct mt_str mt_span_text_after(const struct mt_span_reading *self, const char *key)
-{
-    struct mt_str text = self->record->content;
-    text = mt_str_tail(text, mt_str_find(text, mt_str_of(key)));
-    mt_str_eat(&text, key);
-    return text;
-}
-
-bool mt_span_number_after(const struct mt_span_reading *self, const char *key, int64_t *value)
-{
-    struct mt_str text = mt_span_text_after(self, key);
-    if (!mt_str_eat(&text, "0x"))
-        return mt_take_int(&text, value);
-    uint64_t bits = 0;
-    bool found = mt_take_uint(&text, 16, &bits);
-    *value = (int64_t)bits;
-    return found;
 }
 
 struct mt_error *mt_slots_put(struct mt_slots *slots, uint64_t key, uint32_t *slot)

@@ -76,12 +76,6 @@ struct mt_span_origin {
 struct mt_error *mt_span_arrow(struct mt_span_reading *reading, struct mt_span_origin from,
                                mt_track_id to, const char *name);
 
-/* Returns what follows `key` in the record's text, or an empty string if the key is absent. */
-struct mt_str mt_span_text_after(const struct mt_span_reading *reading, const char *key);
-
-/* Reads the decimal or 0x number that follows `key`. */
-bool mt_span_number_after(const struct mt_span_reading *reading, const char *key, int64_t *value);
-
 /* Counts the record as unreadable, and succeeds. */
 static inline struct mt_error *mt_span_skip_record(struct mt_span_reading *reading)
 {

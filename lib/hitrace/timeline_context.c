@@ -71,18 +71,25 @@ struct mt_error *mt_timeline_add(struct mt_timeline *self, struct mt_event event
     return MT_VEC_PUSH(&self->events, event);
 }
 
-struct mt_error *mt_timeline_emit_kernel_span(void *timeline, const struct mt_event *event)
+static inline struct mt_error *push(struct mt_timeline *self, const struct mt_event *event)
 {
-    struct mt_timeline *self = timeline;
     MT_TRY(MT_VEC_PUSH(&self->events, *event));
     MT_VEC_LAST(&self->events)->ts_ns =
         self->has_losses ? self->losses.now_ns : self->record->ts_ns;
     return NULL;
 }
 
+struct mt_error *mt_timeline_emit_kernel_span(void *timeline, const struct mt_event *event)
+{
+    return push(timeline, event);
+}
+
 struct mt_error *mt_timeline_emit(void *timeline, const struct mt_event *event)
 {
-    return mt_timeline_add(timeline, *event);
+    struct mt_timeline *self = timeline;
+    bool is_plain =
+        !self->has_losses && event->kind != MT_EVENT_BEGIN && event->kind != MT_EVENT_END;
+    return is_plain ? push(self, event) : mt_timeline_add(self, *event);
 }
 
 struct mt_error *mt_timeline_add_arg(struct mt_timeline *self, struct mt_field field)

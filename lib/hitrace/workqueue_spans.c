@@ -14,7 +14,7 @@ static bool is_in_symbol(char c)
 static struct mt_str word_after(const struct mt_span_reading *reading, const char *key,
                                 bool (*test)(char))
 {
-    struct mt_str text = mt_str_tail(mt_span_text_after(reading, key), 1);
+    struct mt_str text = mt_str_tail(mt_record_string(reading->record, MT_NOT_PICKED, key), 1);
     return mt_str_take(&text, test);
 }
 

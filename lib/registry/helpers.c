@@ -292,6 +292,12 @@ static const struct mt_helper helpers[] = {
     {"mt_print_packed", print_packed, 2, 0, false},
 };
 
+bool mt_helper_is_pure(const struct mt_helper *helper)
+{
+    return helper->run == print_flags || helper->run == print_symbolic ||
+           helper->run == hongmeng_state;
+}
+
 const struct mt_helper *mt_helper_find(struct mt_str name)
 {
     for (size_t i = 0; i < MT_COUNT(helpers); i++)

@@ -36,6 +36,9 @@ struct mt_helper {
 /* Returns the helper of that name, or NULL if it is not implemented. */
 const struct mt_helper *mt_helper_find(struct mt_str name);
 
+/* Tells whether the helper is known to read nothing but its operands and names. */
+bool mt_helper_is_pure(const struct mt_helper *helper);
+
 /* Looks up one of the kernel's named constants. Returns false if it is unknown. */
 bool mt_helper_constant(struct mt_str name, uint64_t *value);
 

@@ -1,6 +1,7 @@
 #include "registry/match.h"
 
 #include "base/number.h"
+#include "base/short_text.h"
 #include "registry/key_value.h"
 
 /* A string value may contain the literal that follows it, so matching has to backtrack. The work is
@@ -28,18 +29,22 @@ static bool is_blank(char c)
 
 static struct mt_str literal_at(const struct mt_program *program, size_t index)
 {
-    return index < program->step_count ? program->steps[index].literal
-                                       : mt_str_trim_end(program->last_literal);
+    return index < program->step_count  ? program->steps[index].literal
+           : program->last_literal.size ? mt_str_trim_end(program->last_literal)
+                                        : program->last_literal;
 }
 
 /* Returns the size of the number that starts the text, or 0 if there is none. `abuts` means that
  * the next conversion follows without a separator. */
 static size_t number_size(const struct mt_conversion *conversion, struct mt_str text, bool abuts)
 {
+    struct mt_str rest = text;
+    if (conversion->letter == 'd' && !conversion->width && mt_str_take(&rest, mt_is_digit).size)
+        return text.size - rest.size; /* the usual case */
     bool padded = conversion->width || conversion->width_star || conversion->sign;
     if (abuts && conversion->width)
         text = mt_str_head(text, conversion->width);
-    struct mt_str rest = text;
+    rest = text;
     if (padded)
         mt_str_take(&rest, is_blank);
     bool hex = (conversion->letter | 0x20) == 'x';
@@ -95,7 +100,7 @@ static bool match_from(struct matcher *matcher, size_t index, size_t at)
     struct mt_str literal = literal_at(program, index), text = mt_str_tail(matcher->content, at);
     size_t untrimmed_size = index < program->step_count ? literal.size : program->last_literal.size;
     if ((untrimmed_size > SHORT_LITERAL && !spend(matcher, untrimmed_size / SHORT_LITERAL)) ||
-        !mt_str_equal(mt_str_head(text, literal.size), literal))
+        !mt_short_equal(mt_str_head(text, literal.size), literal))
         return false;
     at += literal.size;
     text = mt_str_tail(text, literal.size);

@@ -4,26 +4,61 @@
 
 #include "base/number.h"
 #include "base/short_text.h"
+#include "registry/helpers.h"
 #include "registry/render.h"
 
 /* Tells whether the field is printed as "name=" and its conversions alone, with the wanted type. */
 static bool is_plain(const struct mt_program *program, const struct mt_key *key, bool is_text)
 {
-    if (key->fixed.size || key->before || key->after)
+    if (key->fixed.size || key->after)
         return false;
     struct mt_str label = program->steps[key->first].literal;
-    if (!mt_str_ends(label, "=") || label.size <= key->name.size ||
+    const struct mt_conversion *conversion = &program->steps[key->first].conversion;
+    bool is_hex = conversion->letter == 'x' && key->before == 2 && mt_str_ends(label, "0x");
+    label.size -= is_hex ? 2 : 0;
+    if (!mt_str_ends(label, "=") || (key->before && !is_hex) || label.size <= key->name.size ||
         memcmp(label.data + label.size - 1 - key->name.size, key->name.data, key->name.size) != 0)
         return false;
-    const struct mt_conversion *conversion = &program->steps[key->first].conversion;
     if (!is_text)
-        return key->first == key->last && (conversion->letter == 'd' || conversion->letter == 'u');
+        return key->first == key->last &&
+               (is_hex || conversion->letter == 'd' || conversion->letter == 'u');
     for (size_t i = key->first + 1; i <= key->last; i++)
         if (program->steps[i].literal.size)
             return false;
-    /* The end of an event's text is trimmed. */
-    return conversion->letter == 's' && !conversion->width && !conversion->width_star &&
-           key->last + 1 < program->step_count;
+    return conversion->letter == 's' && !conversion->width && !conversion->width_star;
+}
+
+/* Tells whether the value depends on at most one integer member, and sets *member to its node. */
+static bool has_one_input(const struct mt_node *node, const struct mt_node **member)
+{
+    if (!node)
+        return true;
+    if (node->operation == MT_OP_SCALAR) {
+        *member = *member ? *member : node;
+        return (*member)->member == node->member && (*member)->type.size == node->type.size;
+    }
+    if (node->operation == MT_OP_RECORD || node->operation == MT_OP_BYTES ||
+        (node->operation == MT_OP_CALL && !mt_helper_is_pure(node->helper)))
+        return false;
+    for (size_t i = 0; i < MT_MAX_OPERANDS; i++) /* in a ?: b, the first two are one node */
+        if ((!i || node->operands[i] != node->operands[0]) &&
+            !has_one_input(node->operands[i], member))
+            return false;
+    return true;
+}
+
+static void try_to_remember(struct mt_accessors *accessors, const struct mt_program *program,
+                            const struct mt_key *key)
+{
+    const struct mt_node *member = NULL;
+    for (size_t i = key->first; i <= key->last; i++)
+        if (program->steps[i].fast_path != MT_FAST_STRING ||
+            !has_one_input(program->steps[i].argument, &member))
+            return;
+    if (member) {
+        accessors->remembered_key = key;
+        accessors->remembered_member = member;
+    }
 }
 
 static bool is_picked(const struct mt_accessors *accessors, size_t step)
@@ -47,6 +82,8 @@ void mt_accessors_compile(struct mt_accessors *accessors, const struct mt_progra
             accessors->lacking |= 1U << i;
         else if (!is_plain(program, accessors->keys[i], pick->fields[i].is_text))
             return;
+        else
+            try_to_remember(accessors, program, accessors->keys[i]);
     }
     accessors->usable = program->usable;
     for (size_t i = 0; accessors->usable && !accessors->lacking && i < program->step_count; i++) {
@@ -56,16 +93,15 @@ void mt_accessors_compile(struct mt_accessors *accessors, const struct mt_progra
     }
 }
 
-static inline bool read_decimal(struct mt_str digits, struct mt_field *value)
+static inline bool read_number(struct mt_str digits, bool is_hex, struct mt_field *value)
 {
-    enum { DIGITS_THAT_FIT = 18 };
-    int64_t sum = 0;
-    size_t size = 0;
-    for (; size < MT_MIN(digits.size, DIGITS_THAT_FIT) && mt_is_digit(digits.data[size]); size++)
-        sum = sum * 10 + (digits.data[size] - '0');
     value->type = MT_FIELD_INT;
-    value->integer = sum;
-    return (size && size == digits.size) || mt_parse_int(mt_str_trim(digits), &value->integer);
+    if (!is_hex)
+        return mt_parse_int(digits, &value->integer);
+    uint64_t bits = 0;
+    bool found = mt_take_uint(&digits, 16, &bits) && !digits.size && bits <= INT64_MAX;
+    value->integer = (int64_t)bits;
+    return found;
 }
 
 static bool compute(const struct mt_program *program, const struct mt_key *key,
@@ -80,7 +116,29 @@ static bool compute(const struct mt_program *program, const struct mt_key *key,
     return scratch->data == room && !scratch->failed; /* earlier values point into it */
 }
 
-bool mt_accessors_read(const struct mt_accessors *accessors, const struct mt_program *program,
+static bool recall(struct mt_accessors *accessors, const struct mt_program *program,
+                   struct mt_environment *env, struct mt_buf *scratch, struct mt_str *text)
+{
+    const struct mt_node *member = accessors->remembered_member;
+    uint64_t bits;
+    if (!mt_integer_read(env->payload, member->member->offset, member->type, &bits))
+        return false;
+    /* The remainders differ for the small powers of two, which most states are. */
+    struct mt_remembered_text *known = &accessors->remembered[bits % MT_REMEMBERED_TEXTS];
+    if (known->is_set && known->bits == bits) {
+        *text = (struct mt_str){known->text, known->size};
+        return true;
+    }
+    if (!compute(program, accessors->remembered_key, env, scratch, text))
+        return false;
+    if (text->size <= sizeof known->text) {
+        *known = (struct mt_remembered_text){bits, true, (uint8_t)text->size, ""};
+        mt_copy(known->text, *text);
+    }
+    return true;
+}
+
+bool mt_accessors_read(struct mt_accessors *accessors, const struct mt_program *program,
                        struct mt_environment *env, struct mt_buf *scratch, struct mt_field *values)
 {
     enum { SCRATCH_BYTES = 1024 };
@@ -108,10 +166,18 @@ bool mt_accessors_read(const struct mt_accessors *accessors, const struct mt_pro
         } else if (step->fast_path == MT_FAST_ARRAY && key->first == key->last) {
             value->text =
                 mt_until_nul((struct mt_str){payload.data + range.end - range.size, range.size});
+        } else if (key == accessors->remembered_key) {
+            if (!recall(accessors, program, env, scratch, &value->text))
+                return false;
         } else if (!compute(program, key, env, scratch, &value->text) ||
-                   (!accessors->pick->fields[i].is_text && !read_decimal(value->text, value))) {
+                   (!accessors->pick->fields[i].is_text &&
+                    !read_number(value->text, key->before, value))) {
             return false;
         }
+        /* A line end at the end of an event's text would be trimmed. */
+        if (value->type == MT_FIELD_TEXT && key->last + 1 == program->step_count &&
+            value->text.size && !mt_is_within_line(value->text.data[value->text.size - 1]))
+            return false;
     }
     return !env->work.failed;
 }
@@ -137,7 +203,7 @@ static bool read_rest(const struct mt_pick *pick, struct mt_str rest, unsigned l
             if (!mt_short_equal(key, pick->fields[i].key))
                 continue;
             if (pick->fields[i].is_text || !text.size || !mt_is_digit(text.data[0]) ||
-                !read_decimal(text, &values[i]))
+                !read_number(text, false, &values[i]))
                 return false;
             lacking &= ~(1U << i);
         }
@@ -159,7 +225,7 @@ bool mt_accessors_read_text(const struct mt_accessors *accessors, struct mt_str 
         value->type = MT_FIELD_TEXT;
         value->text = mt_str_between(content.data + extents[key->first].begin,
                                      content.data + extents[key->last].end);
-        if (!accessors->pick->fields[i].is_text && !read_decimal(value->text, value))
+        if (!accessors->pick->fields[i].is_text && !read_number(value->text, key->before, value))
             return false;
     }
     return read_rest(accessors->pick, rest, accessors->lacking, values);

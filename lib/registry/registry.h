@@ -114,7 +114,7 @@ struct mt_error *mt_registry_parse(struct mt_registry *registry, struct mt_str n
 
 enum { MT_MAX_PICKS = 8 };
 
-/* Names the few fields that a caller reads from every event of a kind. Each is a text or a decimal
+/* Names the few fields that a caller reads from every event of a kind. Each is a text or an
  * integer. It must outlive the registry, which compiles accessors for it. */
 struct mt_pick {
     size_t count;

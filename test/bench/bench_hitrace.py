@@ -1,4 +1,4 @@
-"""Filtering ftrace text against ripgrep and grep, and converting a .sys capture against mawk."""
+"""Filtering ftrace text against ripgrep and grep, and converting and reporting on a .sys capture against mawk."""
 import os
 import random
 import shlex
@@ -86,6 +86,10 @@ def figures():
         raw, text, _ = inputs(scale)
         yield race(".sys to text", megabytes(raw), (SHIPPED, "hitrace", "parse", raw), "mawk, on the text",
                    ("mawk", "{ $1 = $1; print }", text), speedup=2.5, runs=5 if scale == 1 else 2)
+    raw, text, _ = inputs(1)
+    for what, path in ("report on a .sys", raw), ("report on its text", text):
+        yield race(what, megabytes(path), (SHIPPED, "report", path), "mawk, on the text",
+                   ("mawk", "{ $1 = $1; print }", text), speedup=2)
     if os.environ.get("MTRACE_CORPUS"):
         raw = corpus("hitrace/hongmeng.sys")
         text = saved(run(SHIPPED, "hitrace", "parse", raw, text=False).stdout)
