@@ -24,6 +24,11 @@ static inline void pack(struct mt_buf *out, const struct mt_arg *arg)
     out->size += VALUE_AT + (text ? sizeof size + size : sizeof arg->integer);
 }
 
+void mt_chrome_pack_arg(struct mt_buf *out, const struct mt_arg *arg)
+{
+    pack(out, arg);
+}
+
 bool mt_chrome_take_arg(struct mt_str *args, struct mt_arg *arg)
 {
     if (!args->size)

@@ -1,5 +1,4 @@
-/* args.h: packs the arguments of a Chrome JSON event into bytes, and unpacks them. Private to the
- * Chrome reader. */
+/* args.h: packs the arguments of a Chrome JSON event into bytes, and unpacks them. */
 #ifndef MT_CHROME_ARGS_H
 #define MT_CHROME_ARGS_H
 
@@ -32,6 +31,9 @@ struct mt_chrome_packer {
  * scanner. */
 void mt_chrome_pack_args(struct mt_chrome_packer *packer, struct mt_scanner *json,
                          struct mt_intern *names);
+
+/* Appends one packed argument. */
+void mt_chrome_pack_arg(struct mt_buf *out, const struct mt_arg *arg);
 
 /* Unpacks the first argument into *arg, and advances *args past it. A text value points into the
  * packed bytes. Returns false if no argument is left. */

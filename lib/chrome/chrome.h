@@ -9,7 +9,7 @@
  *    compact row, and puts the rows in a sorter (rows.h).
  *    mtrace_events.h handles the special events in files that mtrace exported.
  * 2. prepass.h goes over the sorted rows once, for files that need a look-ahead.
- * 3. As the caller asks for events, order.h orders the rows that share a timestamp, chrome.c
+ * 3. As the caller asks for events, order.h orders the rows that share a timestamp, row_reader.h
  *    converts them, and nest.h makes the spans of each thread nest.
  *
  * The comments here name events by their phase, the "ph" member: B and E begin and end a span, X is

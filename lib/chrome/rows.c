@@ -38,19 +38,17 @@ struct mt_error *mt_chrome_add_thread(struct mt_chrome_file *file, int64_t pid, 
     return mt_map_put(&file->thread_of, key, *thread);
 }
 
-struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, mt_track_id *track)
+static struct mt_error *add_track(struct mt_chrome_file *file, struct mt_chrome_thread *self,
+                                  mt_track_id *track)
 {
-    assert(thread < file->threads.count);
-    struct mt_chrome_thread *self = &file->threads.items[thread];
-    *track = self->track;
-    if (*track)
-        return NULL;
     /* uftrace names a thread in a record that has the thread's id as its pid. */
     const struct mt_chrome_thread *record =
         &file->threads.items[mt_chrome_find_thread(file, self->tid, self->tid)];
     mt_name_id name = !self->name && record->named_without_tid ? record->name : self->name;
     struct mt_label unnamed;
-    snprintf(unnamed.text, sizeof unnamed.text, "thread-%" PRId64, self->tid);
+    bool is_other = self->kind == MT_TRACK_ASYNC || self->kind == MT_TRACK_COUNTER;
+    snprintf(unnamed.text, sizeof unnamed.text, "%s-%" PRId64, is_other ? "track" : "thread",
+             self->tid);
     struct mt_str text = name ? mt_trace_name(file->source->trace, name) : mt_str_of(unnamed.text);
     /* The file gives the name once, but a list of events repeats it in every line. */
     if (text.size > MT_LONG_NAME_BYTES)
@@ -78,6 +76,19 @@ struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, m
     added->capacity = self->capacity;
     added->stack_size = self->stack_size;
     added->stack_used = self->stack_used;
+    return NULL;
+}
+
+struct mt_error *mt_chrome_track(struct mt_chrome_file *file, uint32_t thread, mt_track_id *track)
+{
+    assert(thread < file->threads.count);
+    struct mt_chrome_thread *self = &file->threads.items[thread];
+    struct mt_chrome_thread *owner = self->same_as ? &file->threads.items[self->same_as] : self;
+    if (!owner->track && owner->kind == MT_TRACK_THREAD && file->find_thread)
+        MT_TRY(file->find_thread(file->find_thread_state, owner, &owner->track));
+    if (!owner->track)
+        MT_TRY(add_track(file, owner, track));
+    *track = self->track = owner->track;
     return NULL;
 }
 

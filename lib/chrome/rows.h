@@ -1,5 +1,5 @@
 /* rows.h: a parsed Chrome JSON file: its events as compact rows in a sorter, and its threads and
- * processes. Private to the Chrome reader. */
+ * processes. The reader of Perfetto's track events fills one too; see row_reader.h. */
 #ifndef MT_CHROME_ROWS_H
 #define MT_CHROME_ROWS_H
 
@@ -9,6 +9,9 @@
 
 /* The end time of a span that never ends. */
 #define MT_CHROME_NEVER INT64_MAX
+
+/* As the category of an END row: the span's own end may have been lost, so it is cut here. */
+#define MT_CHROME_CUT_BY_LOSS UINT32_MAX
 
 /* In the value of an async row, this bit says that the id is declared to be global. */
 enum { MT_CHROME_GLOBAL_ID = 1 };
@@ -21,13 +24,16 @@ enum mt_chrome_kind {
     MT_CHROME_INSTANT,
     MT_CHROME_GLOBAL_INSTANT,
     MT_CHROME_COUNTER,     /* the value is the counter's id as a name, or 0 */
+    MT_CHROME_TRACK_VALUE, /* its one argument is the value of its thread, which is a counter */
     MT_CHROME_ASYNC_BEGIN, /* for async events and flows, the value is a hash of their identity */
     MT_CHROME_ASYNC_END,
     MT_CHROME_ASYNC_INSTANT,
     MT_CHROME_DEPENDENCY, /* of an async span, in a file that mtrace wrote; see replay.h */
     MT_CHROME_FLOW_START,
     MT_CHROME_FLOW_STEP,
+    MT_CHROME_FLOW_LINK, /* a step, or the start if the flow has none yet */
     MT_CHROME_FLOW_END,
+    MT_CHROME_FLOW_LAST, /* an end after which the id is free for another flow */
     MT_CHROME_FLOW_END_AT_NEXT,
     MT_CHROME_SAMPLE, /* this and the later kinds occur only in files that mtrace wrote */
     MT_CHROME_RUN,    /* a CPU starts to run a thread; the value is its number, or 0 if unknown */
@@ -56,13 +62,15 @@ struct mt_chrome_row {
     struct mt_str args; /* packed; the data is NULL after the last row */
 };
 
-/* A thread, which is identified by a pid and a tid. */
+/* A thread, which is identified by a pid and a tid, or another track that rows can be on. One of
+ * the kind MT_TRACK_ASYNC that has no name borrows tracks from event/lanes.h. */
 struct mt_chrome_thread {
     int64_t pid;
     int64_t tid;
     mt_name_id name;
     enum mt_track_kind kind;
     mt_track_id track; /* 0 until it has an event */
+    uint32_t same_as;  /* the thread whose track it shares, or 0 */
     uint32_t number;   /* by which the CPU tracks of a file that mtrace wrote refer to it, or 0 */
     /* For its track, in such a file. */
     bool has_id; /* it is used in place of the tid */
@@ -87,6 +95,10 @@ struct mt_chrome_thread {
 struct mt_chrome_file {
     struct mt_source *source;
     struct mt_sorter sorter;
+    /* Optional. Sets *track to the track that the source has for this thread elsewhere, or to 0. */
+    struct mt_error *(*find_thread)(void *state, const struct mt_chrome_thread *thread,
+                                    mt_track_id *track);
+    void *find_thread_state;
     MT_VEC(struct mt_chrome_thread) threads; /* item 0 is unused */
     struct mt_map thread_of;
     struct mt_map numbered;      /* the threads by their `number` */

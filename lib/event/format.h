@@ -79,7 +79,8 @@ struct mt_format {
     struct mt_error *(*open)(struct mt_input *input, const struct mt_read_options *options,
                              struct mt_source *source, struct mt_reader **out);
 
-    /* A format of kernel records has this instead of `open`; see hitrace/record.h. */
+    /* A format of kernel records has this instead of `open`; see hitrace/record.h. One that holds
+     * other events too has both. */
     struct mt_error *(*open_records)(struct mt_input *input, const struct mt_read_options *options,
                                      struct mt_source *source, struct mt_record_reader **out);
 

@@ -457,6 +457,8 @@ static struct mt_error *see_again(struct mt_repair *repair, const struct mt_even
 
 static struct mt_error *take_gap(struct mt_repair *repair, const struct mt_event *gap)
 {
+    if (mt_trace_source(repair->trace, gap->source)->repaired)
+        return repair->emit(repair->emit_state, gap);
     if (!gap->track)
         return cross_gap(repair, gap);
     if (gap->flags & MT_EVENT_SEEN_AGAIN)

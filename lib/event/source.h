@@ -64,6 +64,7 @@ struct mt_source {
     bool negated_priorities; /* its kernel counts down, as Linux does; see mt_source_priority() */
     bool corrected_times;    /* every event is estimated, because its time was corrected */
     bool post_mortem;        /* the device did not stop the recording in the ordinary way */
+    bool repaired;           /* its events passed the pairing before, so a gap ends no call */
     bool cut_stacks;         /* calls older than the recording may be open without showing */
     /* It does not show which wakeups came from interrupts, so a waker may only be the thread that
      * was interrupted. This is known at the end. */

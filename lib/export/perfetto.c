@@ -1,9 +1,11 @@
 /* Writes Perfetto's protobuf format as a stream: one sequence of packets, each of which holds a
- * track event, a track descriptor or a bundle of the scheduler's records. */
+ * track event, a track descriptor or a bundle of the scheduler's records. Between them are the
+ * packets of perfetto_replay.h. */
 #include "base/number.h"
 #include "export/annotations.h"
 #include "export/perfetto_fields.h"
 #include "export/perfetto_ftrace.h"
+#include "export/perfetto_replay.h"
 #include "export/profile.h"
 #include "export/protobuf.h"
 #include "export/viewer.h"
@@ -83,6 +85,7 @@ struct perfetto {
     struct mt_viewer_ids ids;
     struct mt_perfetto_sched sched;
     struct mt_perfetto_ftrace ftrace;
+    struct mt_perfetto_replay replay;
     struct mt_map process_uuids; /* by pid */
     struct mt_map named_pids;
     uint32_t uuids;
@@ -483,10 +486,9 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
 {
     struct mt_export_file *file = state;
     struct perfetto *out = file->state;
-    if (mt_perfetto_sched_takes(out->trace, event)) {
+    MT_TRY(mt_perfetto_replay_add(&out->replay, event));
+    if (mt_perfetto_sched_takes(out->trace, event))
         MT_TRY(mt_perfetto_sched_add(&out->sched, event));
-        MT_TRY(mt_output_drain(file->output));
-    }
     if (mt_is_wait_event(out->trace, event)) {
         MT_TRY(mt_waits_draw(&out->drawing, event, span));
         for (size_t i = 0; i < out->drawing.count; i++)
@@ -494,7 +496,7 @@ static struct mt_error *take_event(void *state, const struct mt_event *event,
         return mt_output_drain(file->output);
     }
     if (!mt_viewer_shows(event, span))
-        return NULL;
+        return mt_output_drain(file->output);
     MT_TRY(open_lane(out, event->track));
     MT_TRY(put_event(out, &out->lanes.items[event->track], event, span));
     return mt_output_drain(file->output);
@@ -602,7 +604,8 @@ static struct mt_error *finish(struct mt_export_file *file)
                 "%s: calls nest more than %d deep, and Perfetto will not show the deeper ones; use "
                 "--format flamegraph to see them",
                 out->trace->name, DEPTH_LIMIT);
-    return put_trace_quality(out);
+    MT_TRY(put_trace_quality(out));
+    return mt_perfetto_replay_finish(&out->replay);
 }
 
 static struct mt_error *start(struct mt_export_file *file)
@@ -615,6 +618,8 @@ static struct mt_error *start(struct mt_export_file *file)
         (struct mt_perfetto_ftrace){.trace = out->trace, .out = out->buf, .ids = &out->ids};
     out->sched = (struct mt_perfetto_sched){
         .trace = out->trace, .write = mt_perfetto_ftrace_write, .write_state = &out->ftrace};
+    out->replay = (struct mt_perfetto_replay){.trace = out->trace, .out = out->buf};
+    MT_TRY(mt_perfetto_replay_start(&out->replay));
     open_packet(out);
     mt_protobuf_int(out->buf, PACKET_FLAGS, FLAG_STATE_CLEARED);
     mt_protobuf_close(out->buf, out->packet_start);
@@ -632,6 +637,7 @@ static void release(void *state)
     MT_VEC_FREE(&out->annotation_rows);
     mt_perfetto_sched_deinit(&out->sched);
     mt_perfetto_ftrace_deinit(&out->ftrace);
+    mt_perfetto_replay_deinit(&out->replay);
     mt_viewer_ids_deinit(&out->ids);
     mt_map_deinit(&out->process_uuids);
     mt_map_deinit(&out->named_pids);

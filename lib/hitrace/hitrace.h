@@ -20,4 +20,7 @@ extern const struct mt_format mt_hitrace_sys_format;
  * caller closes that reader even after an error. */
 struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_reader **out);
 
+/* Returns the tracks of such a reader, for a format that has other events on the same threads. */
+struct mt_kernel_tracks *mt_timeline_tracks(struct mt_reader *reader);
+
 #endif

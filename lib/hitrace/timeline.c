@@ -487,3 +487,8 @@ struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_re
     MT_TRY(plan_kernel_spans(reader));
     return self->has_losses ? plan_losses(self) : NULL;
 }
+
+struct mt_kernel_tracks *mt_timeline_tracks(struct mt_reader *reader)
+{
+    return &((struct timeline_reader *)reader)->timeline.tracks;
+}

@@ -35,66 +35,6 @@ static bool is_utf32(struct mt_str head)
     return true;
 }
 
-/* Removes a varint from the bytes. Returns false if it does not end in them. */
-static bool take_varint(struct mt_str *bytes, uint64_t *value)
-{
-    *value = 0;
-    for (size_t i = 0; i < MT_MIN(bytes->size, MT_VARINT_SIZE); i++) {
-        *value |= (uint64_t)(bytes->data[i] & 0x7F) << 7 * i;
-        if (!(bytes->data[i] & 0x80)) {
-            *bytes = mt_str_tail(*bytes, i + 1);
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Tells whether the bytes are exactly the fields of a Protocol Buffers message. */
-static bool is_message(struct mt_str bytes)
-{
-    enum { VARINT, FIXED64, BYTES, FIXED32 = 5 };
-    while (bytes.size) {
-        uint64_t tag;
-        uint64_t size = 0;
-        if (!take_varint(&bytes, &tag) || tag < 8)
-            return false;
-        uint64_t type = tag & 7;
-        if (type == FIXED64 || type == FIXED32)
-            size = type == FIXED64 ? 8 : 4;
-        else if ((type != VARINT && type != BYTES) || !take_varint(&bytes, &size))
-            return false;
-        if (type != VARINT && size > bytes.size)
-            return false;
-        bytes = mt_str_tail(bytes, type == VARINT ? 0 : size);
-    }
-    return true;
-}
-
-static bool is_text_byte(char c)
-{
-    return (unsigned char)c >= ' ' || mt_is_space(c) || c == '\033';
-}
-
-/* A Perfetto trace has no magic number: it is one message after another in field 1, whose tag is a
- * line feed. */
-static bool is_perfetto(struct mt_str head)
-{
-    size_t packets = 0;
-    struct mt_str rest = head;
-    bool is_binary = false;
-    for (uint64_t size; mt_str_eat(&rest, "\n"); packets++) {
-        if (!take_varint(&rest, &size) || size > rest.size)
-            return packets && is_binary;
-        struct mt_str packet = mt_str_head(rest, size);
-        if (!is_message(packet))
-            return false;
-        mt_str_take(&packet, is_text_byte);
-        is_binary |= packet.size > 0;
-        rest = mt_str_tail(rest, size);
-    }
-    return !rest.size && is_binary;
-}
-
 static const char *describe(struct mt_str head)
 {
     /* ELF type 4 is a debugger's core file, which holds RAM. */
@@ -108,9 +48,6 @@ static const char *describe(struct mt_str head)
             return kinds[i].what;
     if (mt_str_starts(head, "BZh") && mt_str_starts(mt_str_tail(head, 4), "1AY&SY"))
         return "compressed with bzip2; pipe it through 'bzip2 -d'";
-    if (is_perfetto(head))
-        return "Perfetto's protobuf, which mtrace writes but does not read; convert it with "
-               "Perfetto's 'traceconv systrace' for kernel events, or 'traceconv json' for others";
     return is_utf32(head) ? "UTF-32 text; save it as UTF-8" : NULL;
 }
 

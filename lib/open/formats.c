@@ -27,6 +27,7 @@ static const struct row {
     {&mt_perf_data_format, "a perf.data",
      MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_BUILD_IDS | MT_HAS_RAW_RECORDS},
     {&mt_saved_report_format, "a saved report", MT_HAS_NAMES | MT_HAS_CALLS | MT_HAS_RING},
+    {&mt_perfetto_format, "a Perfetto trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_ring_ram_format, "a firmware trace", FIRMWARE},
     {&mt_cpuprofile_format, "a JavaScript CPU profile", MT_HAS_NAMES | MT_HAS_TIMES},
     {&mt_chrome_format, "a Chrome JSON trace", TIMELINE},

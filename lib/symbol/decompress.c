@@ -1,6 +1,7 @@
 #include "symbol/decompress.h"
 
 #include <stdlib.h>
+#define ZLIB_CONST
 #include <zlib.h>
 #ifdef MT_HAVE_LZMA
 #include <lzma.h>
@@ -97,4 +98,41 @@ const struct mt_unreadable *mt_decompress_xz(struct mt_str packed, struct mt_buf
     (void)packed, (void)out;
     return &absent;
 #endif
+}
+
+enum { STEP_BYTES = 64 * 1024 };
+
+static bool inflate_unsized(struct mt_str packed, struct mt_buf *out)
+{
+    z_stream zlib = {.next_in = (const Bytef *)packed.data, .avail_in = (uInt)packed.size};
+    int status = inflateInit(&zlib);
+    while (status == Z_OK && out->size <= ALWAYS_ALLOWED_BYTES && mt_buf_reserve(out, STEP_BYTES)) {
+        zlib.next_out = (Bytef *)out->data + out->size;
+        zlib.avail_out = STEP_BYTES;
+        status = inflate(&zlib, Z_NO_FLUSH);
+        out->size += STEP_BYTES - zlib.avail_out;
+    }
+    inflateEnd(&zlib);
+    return status == Z_STREAM_END;
+}
+
+bool mt_decompress_unsized(struct mt_str packed, bool is_zstd, struct mt_buf *out)
+{
+    if (!is_zstd)
+        return inflate_unsized(packed, out);
+    bool is_whole = false;
+#ifdef MT_HAVE_ZSTD
+    ZSTD_DStream *zstd = ZSTD_createDStream();
+    ZSTD_inBuffer in = {packed.data, packed.size, 0};
+    while (zstd && out->size <= ALWAYS_ALLOWED_BYTES && mt_buf_reserve(out, STEP_BYTES)) {
+        ZSTD_outBuffer room = {out->data + out->size, STEP_BYTES, 0};
+        size_t status = ZSTD_decompressStream(zstd, &room, &in);
+        out->size += room.pos;
+        is_whole = !status && in.pos == in.size;
+        if (is_whole || ZSTD_isError(status) || (in.pos == in.size && room.pos < room.size))
+            break;
+    }
+    ZSTD_freeDStream(zstd);
+#endif
+    return is_whole;
 }

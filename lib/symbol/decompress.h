@@ -20,4 +20,7 @@ const struct mt_unreadable *mt_decompress_zstd(struct mt_str packed, uint64_t si
                                                struct mt_buf *out);
 const struct mt_unreadable *mt_decompress_xz(struct mt_str packed, struct mt_buf *out);
 
+/* Does the same for zlib or zstd data whose size is not known, and returns whether it could. */
+bool mt_decompress_unsized(struct mt_str packed, bool is_zstd, struct mt_buf *out);
+
 #endif

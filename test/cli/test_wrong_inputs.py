@@ -143,8 +143,8 @@ class Unknown(unittest.TestCase):
             self.check(saved(content), words)
 
     def test_our_own_outputs(self):
-        for form, words in ("perfetto", "Perfetto.*traceconv"), ("html", "page for a browser"), \
-                           ("flamegraph", "SVG image"), ("callgrind", "Callgrind"), ("speedscope", "Speedscope"):
+        for form, words in ("html", "page for a browser"), ("flamegraph", "SVG image"), \
+                           ("callgrind", "Callgrind"), ("speedscope", "Speedscope"):
             self.check(saved(mtrace("export", f"--format={form}", stdin=CHROME, text=False).stdout), words)
         self.check(saved(mtrace("report", stdin=CHROME).stdout), "text report")
         self.check(saved(mtrace("diff", saved(CHROME), saved(CHROME), "--format=json").stdout), "result in JSON")
