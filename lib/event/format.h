@@ -79,8 +79,7 @@ struct mt_format {
     struct mt_error *(*open)(struct mt_input *input, const struct mt_read_options *options,
                              struct mt_source *source, struct mt_reader **out);
 
-    /* A format of kernel records has this instead of `open`; see hitrace/record.h. One that holds
-     * other events too has both. */
+    /* A format of kernel records has this instead of `open`; see hitrace/record.h. */
     struct mt_error *(*open_records)(struct mt_input *input, const struct mt_read_options *options,
                                      struct mt_source *source, struct mt_record_reader **out);
 

@@ -258,7 +258,7 @@ static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit,
 
 static struct mt_error *open_format_reader(struct mt_source_input *opened)
 {
-    if (opened->format->open || !opened->format->open_records) {
+    if (!opened->format->open_records) {
         MT_TRY(prepare_source(opened));
         return opened->format->open(opened->input, opened->options, opened->source,
                                     &opened->format_reader);
@@ -280,8 +280,7 @@ struct mt_error *mt_open_events(struct mt_source_input *opened)
     bool looks_ahead = opened->format_reader->look_ahead;
     opened->reader =
         (struct mt_reader){.next = next, .look_ahead = looks_ahead ? look_ahead : NULL};
-    /* A reader that can look ahead finds its own gaps, and a summary or an export has them already.
-     */
+    /* A reader that can look ahead finds its own gaps; a summary or an export has them already. */
     if (!looks_ahead && !opened->source->summarized && !opened->source->repaired)
         mt_outages_start(&opened->outages, opened->source->trace);
     return NULL;

@@ -156,8 +156,10 @@ static struct mt_error *open_parts(struct perfetto_reader *self, struct mt_input
 }
 
 static struct mt_error *open_events(struct mt_input *input, const struct mt_read_options *options,
-                                    struct mt_source *source, struct mt_reader **out)
+                                    struct mt_source *source, struct mt_record_reader **records,
+                                    struct mt_reader **out)
 {
+    (void)records; /* any packet may hold track events, which records cannot give */
     bool is_export;
     MT_TRY(mt_perfetto_is_export(input, &is_export));
     if (is_export)
@@ -176,6 +178,6 @@ const struct mt_format mt_perfetto_format = {
     .binary = true,
     .options = {&mt_kernel_option_group},
     .probe = mt_perfetto_probe,
-    .open = open_events,
     .open_records = open_records,
+    .open_either = open_events,
 };

@@ -144,6 +144,7 @@ static const struct target targets[] = {
      .feed = NULL},
     {"htrace", {"in"}, {ON_EVENTS("in"), ON_RECORDS("in")}, .feed = NULL},
     {"bundles", {"in"}, {ON_EVENTS("in"), ON_RECORDS("in")}, .feed = NULL},
+    {"perfetto", {"in"}, {ON_EVENTS("in"), "hitrace-parse in" JSON}, .feed = NULL},
     {"perf_data",
      {"in"},
      {ON_EVENTS("in"), "report in --event=sched_switch" JSON, "hitrace-parse in" JSON},

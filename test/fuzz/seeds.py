@@ -11,6 +11,7 @@ import zlib
 import devices
 import hiperf as perf
 import kernel
+import pftrace
 import proto_ftrace as proto
 import perf_file
 import scripted
@@ -152,6 +153,13 @@ def bundles():
                          proto.bundle(0, generic, proto.perfetto_event(9, 65536, [1]),
                                       more=[(3, 1), (4, compact), (5, 3), (6, 1), (7, 9), (10, 2), (11, descriptor)]),
                          (34, message((1, 2), (2, message((1, 0), (3, 4)))))),)
+
+
+def perfetto():
+    for packets in pftrace.SAMPLES.values():
+        yield (b"".join(packets),)
+    yield (pftrace.deflated(*pftrace.SAMPLES["slices"]),)
+    yield (data("export-v1.pftrace"),)
 
 
 def sys():
