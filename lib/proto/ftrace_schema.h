@@ -51,7 +51,7 @@ struct mt_proto_values {
 /* The caller sets the first two members, zeroes the rest, and calls mt_proto_kinds_load(). */
 struct mt_proto_kinds {
     struct mt_registry *registry;
-    bool omits_zeros; /* an absent field is 0. Otherwise the kernel's event has no such field. */
+    bool omits_zeros;   /* an absent field is 0. Otherwise the kernel's event has no such field. */
     bool is_old_kernel; /* before Linux 4.14, which renumbered the states of threads */
     int64_t shortened;  /* the number of events whose strings did not fit in a payload */
 

@@ -27,7 +27,8 @@ struct mt_error *mt_proto_ftrace_create(struct mt_record_reader *records,
         .registry = records->registry, .omits_zeros = !is_perfetto, .is_old_kernel = is_perfetto};
     self->sorter =
         (struct mt_sorter){.context = records->source->context, .memory_bytes = SORTER_BYTES};
-    return mt_proto_kinds_load(&self->kinds, is_perfetto ? "schemas/perfetto" : "schemas/smartperf");
+    return mt_proto_kinds_load(&self->kinds,
+                               is_perfetto ? "schemas/perfetto" : "schemas/smartperf");
 }
 
 void mt_proto_ftrace_destroy(struct mt_proto_ftrace *ftrace)

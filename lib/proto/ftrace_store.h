@@ -45,10 +45,10 @@ struct mt_proto_ftrace {
     struct mt_buf kallsyms;
 
     int64_t count;
-    int64_t damaged;       /* messages */
-    int64_t without_time;  /* events */
+    int64_t damaged;        /* messages */
+    int64_t without_time;   /* events */
     int64_t without_thread; /* compact events before their CPU's thread was known */
-    int64_t unknown;       /* events */
+    int64_t unknown;        /* events */
     uint32_t first_unknown;
     bool has_foreign_clock, has_clock_pair;
     int64_t to_boot_ns; /* is added to every time when it is taken */

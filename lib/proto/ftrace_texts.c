@@ -17,8 +17,7 @@
 
 static const struct mt_proto_text texts[] = {
     {"print", NULL, "\"%s\", $buf"},
-    {"tracing_mark_write", NULL,
-     "\"%s|%d|%s\", $trace_begin ? \"B\" : \"E\", $pid, $trace_name"},
+    {"tracing_mark_write", NULL, "\"%s|%d|%s\", $trace_begin ? \"B\" : \"E\", $pid, $trace_name"},
     {"sched_switch", NULL,
      "\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=%s next_pid=%d "
      "next_prio=%d\", $prev_comm, $prev_pid, $prev_prio, $prev_state, $next_comm, $next_pid, "

@@ -39,10 +39,14 @@ struct mt_error *mt_proto_threads_finish(struct mt_proto_threads *threads,
     struct mt_buf table = {0};
     for (size_t i = 0; i < threads->list.count; i++) {
         struct mt_proto_thread *thread = &threads->list.items[i];
-        const struct mt_proto_thread *other = thread;
-        for (int step = 0; step < MAX_CREATORS && other && !other->tgid && other->creator; step++)
-            other = mt_proto_thread_find(threads, other->creator);
-        thread->tgid = other ? other->tgid : 0;
+        int32_t creator = thread->creator;
+        for (int step = 0; step < MAX_CREATORS && creator && !thread->tgid; step++) {
+            const struct mt_proto_thread *other = mt_proto_thread_find(threads, creator);
+            if (!other)
+                break;
+            thread->tgid = other->tgid;
+            creator = other->creator;
+        }
         struct mt_str name = mt_intern_text(&threads->names, thread->name);
         name = mt_str_take(&name, mt_is_within_line);
         if (name.size && thread->tid)

@@ -36,7 +36,8 @@ class Events(unittest.TestCase):
         for sql in ("select ts, dur, name from slice order by 1, 3", "select ts, value from counter order by 1",
                     "select ts, dur, state from thread_state order by 1, 2, 3"):
             self.assertEqual(rows(binary, sql), rows(text, sql))
-        self.assertLessEqual({"draw", "flush", "block write"}, {name for name, in rows(binary, "select name from slice")})
+        self.assertLessEqual({"draw", "flush", "block write"},
+                             {name for name, in rows(binary, "select name from slice")})
 
     def test_every_kind_has_its_name(self):
         kinds = re.findall(r"^(\d+) (\w+)", (ROOT / "share/schemas/smartperf").read_text(), re.M)
@@ -51,8 +52,8 @@ class Events(unittest.TestCase):
         self.assertRegex(lines(path)[0], r"\[003\] d\.h\. .* rss_stat: mm_id=7 curr=0 member=-1 size=1099511627776$")
 
     def test_a_caller_that_the_recorder_named(self):
-        self.assertIn("caller=io_schedule+0x10/0x20",
-                      lines(saved(htrace(cpu_events(0, smartperf_event(5, 4002, [1, 99, 0, "io_schedule+0x10/0x20"])))))[0])
+        event = smartperf_event(5, 4002, [1, 99, 0, "io_schedule+0x10/0x20"])
+        self.assertIn("caller=io_schedule+0x10/0x20", lines(saved(htrace(cpu_events(0, event))))[0])
 
     def test_states(self):
         states = {0: "R", 1: "S", 2: "D", 0x10: "X", 0x20: "Z", 0x40: "P", 0x80: "I", 0x82: "D|K", 0x100: "R+",
@@ -63,8 +64,9 @@ class Events(unittest.TestCase):
     def test_cpus_are_sorted_and_names_may_come_last(self):
         path = saved(htrace(cpu_events(1, mark(3, "E|10", comm="")), cpu_events(0, mark(1, "B|10|a", comm="")),
                             message((8, message((1, 11), (2, "late"))), (8, message((1, 10), (2, "app"))))))
-        self.assertEqual(rows(path, "select s.dur, t.name, p.name from slice s join thread_track k on s.track_id = k.id "
-                              "join thread t using (utid) join process p using (upid)"), [(2 * 10**6, "late", "app")])
+        self.assertEqual(rows(path, "select s.dur, t.name, p.name from slice s join thread_track k "
+                              "on s.track_id = k.id join thread t using (utid) join process p using (upid)"),
+                         [(2 * 10**6, "late", "app")])
         self.assertEqual(report(path)["health"]["reordered_events"], 0)
 
     def test_unknown_kinds_and_long_texts(self):
@@ -94,7 +96,8 @@ class Container(unittest.TestCase):
         for done in (mtrace("hitrace", "filter", saved(content)), mtrace("hitrace", "filter", stdin=content),
                      mtrace("hitrace", "filter", stdin=gzip.compress(content))):
             self.assertEqual(len(done.stdout.splitlines()), 4)
-            self.assertRegex(done.stderr, r"^.*left out the data of cpu-plugin \(2 packets\), hiebpf-plugin \(1 packet\)\n$")
+            self.assertRegex(done.stderr,
+                             r"^.*left out the data of cpu-plugin \(2 packets\), hiebpf-plugin \(1 packet\)\n$")
 
     def test_a_recorder_that_did_not_finish(self):
         done = mtrace("hitrace", "filter", stdin=htrace(cpu_events(0, *call(1)), length=1024))
@@ -141,7 +144,8 @@ class Corpus(unittest.TestCase):
                 if re.search(r"\d: (sched_switch|sched_wakeup|tracing_mark_write|cpu_frequency): ", line)]
         self.assertEqual(sorted(lines(path)), sorted(kept))
         text = saved("\n".join(kept) + "\n")
-        for sql in "select ts, dur, name from slice order by 1, 2, 3", "select ts, dur, cpu from sched order by 1, 2, 3":
+        for sql in ("select ts, dur, name from slice order by 1, 2, 3",
+                    "select ts, dur, cpu from sched order by 1, 2, 3"):
             self.assertTrue(rows(path, sql) == rows(text, sql), sql)
 
     def test_other_commands(self):
