@@ -41,12 +41,12 @@ def _linux_event(event, _, last_ns):
     return extend + struct.pack("<II", delta << 5, len(data) + 4) + data
 
 
-def pages(events, word_size=None):
+def pages(events, word_size=None, size=PAGE):
     """One CPU's pages: Linux's with a word size, HongMeng's without."""
     encode, groups = _linux_event if word_size else _hongmeng_event, []
     for at, event in enumerate(events):
         data = encode(event, groups[-1][0].ts_ns, events[at - 1].ts_ns) if groups else b""
-        if not groups or event.lost or len(groups[-1][1]) + len(data) > PAGE - 32:
+        if not groups or event.lost or len(groups[-1][1]) + len(data) > size - 32:
             groups.append([event, b""])
             data = encode(event, event.ts_ns, event.ts_ns)
         groups[-1][1] += data
@@ -58,7 +58,7 @@ def pages(events, word_size=None):
             data += int(first.lost).to_bytes(word_size, "little")
         else:
             head = struct.pack("<QB", 4046, first.cpu)
-        yield (struct.pack("<Q", first.ts_ns) + head + data).ljust(PAGE, b"\0")
+        yield (struct.pack("<Q", first.ts_ns) + head + data).ljust(size, b"\0")
 
 
 def segment(kind, content):

@@ -14,6 +14,7 @@
 #include "hitrace/record.h"
 
 extern const struct mt_format mt_ftrace_text_format;
+extern const struct mt_format mt_function_graph_format;
 extern const struct mt_format mt_hitrace_sys_format;
 
 /* Makes a reader of events out of a reader of records, which it takes over. If it sets *out, the

@@ -384,7 +384,7 @@ static struct mt_error *check_end(struct text_reader *self)
     if (!self->layout.cpu_open && (self->has_header ? self->other_lines > 1 : self->line_number))
         return mt_error_new("%s: no ftrace events found; expected a binary .sys file, or lines "
                             "like 'task-12 (12) [000] .... 1.000000: name: content'. mtrace does "
-                            "not read the function_graph and latency formats",
+                            "not read the latency format",
                             source->name);
     if (self->section > IN_HTML)
         mt_source_count(source, MT_DAMAGED_INPUTS, 1,

@@ -11,24 +11,6 @@ static struct mt_span_thread *writer(const struct mt_thread_spans *self)
     return id < self->threads.count ? &self->threads.items[id] : NULL;
 }
 
-static struct mt_error *add_overflow(struct mt_thread_spans *self, mt_track_id *track)
-{
-    struct mt_trace *trace = mt_span_trace(self->reading);
-    mt_track_id home = self->reading->thread;
-    struct mt_buf name = {0};
-    mt_buf_add(&name, mt_trace_track_name(trace, home));
-    mt_buf_puts(&name, " (overflow)");
-    struct mt_error *error = mt_buf_error(&name);
-    if (!error)
-        error = mt_trace_add_track(self->reading->tracks->source, MT_TRACK_ASYNC,
-                                   (int64_t)trace->tracks.count, mt_buf_str(&name), track);
-    mt_buf_deinit(&name);
-    MT_TRY(error);
-    mt_trace_track(trace, *track)->pid = mt_trace_track(trace, home)->pid;
-    mt_trace_track(trace, *track)->home = home;
-    return NULL;
-}
-
 /* A thread that writes a mark is not waiting for a reply, so a call without one has failed. */
 static bool ends_at_mark(const struct mt_thread_spans *self, const struct mt_thread_span *span)
 {
@@ -48,7 +30,8 @@ struct mt_error *mt_thread_span_begin(struct mt_thread_spans *self, struct mt_th
     unsigned fate = mt_span_fate(reading, span.number);
     if (fate & MT_FATE_STRADDLES && !(fate & MT_FATE_NESTS_UNTIL && ends_at_mark(self, &span))) {
         if (!thread->overflow)
-            MT_TRY(add_overflow(self, &thread->overflow));
+            MT_TRY(
+                mt_side_track(reading->tracks, reading->thread, " (overflow)", &thread->overflow));
         span.track = thread->overflow;
     } else {
         MT_TRY(MT_VEC_PUSH(&thread->nested, span.marks));

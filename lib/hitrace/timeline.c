@@ -8,6 +8,7 @@
 #include "event/outages.h"
 #include "hitrace/ffrt_flows.h"
 #include "hitrace/ffrt_moves.h"
+#include "hitrace/graph_calls.h"
 #include "hitrace/hitrace.h"
 #include "hitrace/kernel_spans.h"
 #include "hitrace/mark.h"
@@ -32,6 +33,9 @@ struct timeline_reader {
     struct reading reading;
     bool has_span_records; /* of the kinds that kernel_spans.h reads */
     struct mt_map span_fates;
+    bool has_graph_records;
+    struct mt_graph_calls calls;
+    const struct mt_record *held; /* the next record, while earlier calls are emitted */
     struct mt_ffrt_moves moves;
     MT_VEC(mt_name_id) frames;
     size_t delivered;
@@ -122,6 +126,7 @@ static struct mt_error *preview(void *state, const struct mt_record *record, boo
     else if (self->records->dump) /* the records take precedence over it */
         MT_TRY(mt_thread_preview(&self->tracks, record->pid, MT_STR(""), record->tgid));
     if (record->kind != MT_RECORD_MARK) {
+        reader_of(self)->has_graph_records |= mt_is_graph_record(record);
         bool *found = &reader_of(self)->has_span_records;
         *found = *found || mt_kernel_spans_know(record);
         return NULL;
@@ -336,7 +341,13 @@ static struct mt_error *read_next_record(struct mt_timeline *self)
 {
     reader_of(self)->delivered = self->events.count = self->args.count = 0;
     self->has_fields = false;
-    MT_TRY(mt_sorted_next(&reader_of(self)->sorted, &self->record));
+    const struct mt_record **held = &reader_of(self)->held;
+    if (!*held)
+        MT_TRY(mt_sorted_next(&reader_of(self)->sorted, held));
+    if (mt_graph_calls_precede(&reader_of(self)->calls, *held))
+        return mt_graph_calls_emit(&reader_of(self)->calls, self);
+    self->record = *held;
+    *held = NULL;
     if (!self->record)
         return NULL;
     reader_of(self)->reading.last_ns = self->record->ts_ns;
@@ -423,6 +434,7 @@ static struct mt_error *plan_losses(struct mt_timeline *self)
     self->source->trace->tracks.count = tracks_before;
     end_reading(self);
     start_reading(self);
+    MT_TRY(mt_graph_calls_rewind(&reader_of(self)->calls));
     return mt_sorted_restart(&reader_of(self)->sorted);
 }
 
@@ -446,6 +458,7 @@ static void close_timeline(struct mt_reader *reader)
     end_reading(self);
     mt_losses_deinit(&self->losses);
     mt_map_deinit(&reader_of(self)->span_fates);
+    mt_graph_calls_deinit(&reader_of(self)->calls);
     mt_ffrt_moves_deinit(&reader_of(self)->moves);
     mt_fields_deinit(&self->fields);
     mt_buf_deinit(&self->scratch);
@@ -485,6 +498,8 @@ struct mt_error *mt_timeline_open(struct mt_record_reader *records, struct mt_re
     if (!reader->reading.flows.tasks.count && !has_outages)
         MT_TRY(mt_ffrt_moves_plan(&reader->moves, &reader->sorted));
     MT_TRY(plan_kernel_spans(reader));
+    if (reader->has_graph_records)
+        MT_TRY(mt_graph_calls_plan(&reader->calls, self, &reader->sorted));
     return self->has_losses ? plan_losses(self) : NULL;
 }
 

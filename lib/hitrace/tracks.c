@@ -134,6 +134,24 @@ struct mt_error *mt_idle_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_
     return mt_thread_track(tracks, -1 - cpu, MT_STR("<idle>"), MT_UNKNOWN_ID, track);
 }
 
+struct mt_error *mt_side_track(struct mt_kernel_tracks *tracks, mt_track_id home,
+                               const char *suffix, mt_track_id *track)
+{
+    struct mt_trace *trace = tracks->source->trace;
+    struct mt_buf name = {0};
+    mt_buf_add(&name, mt_trace_track_name(trace, home));
+    mt_buf_puts(&name, suffix);
+    struct mt_error *error = mt_buf_error(&name);
+    if (!error)
+        error = mt_trace_add_track(tracks->source, MT_TRACK_ASYNC, (int64_t)trace->tracks.count,
+                                   mt_buf_str(&name), track);
+    mt_buf_deinit(&name);
+    MT_TRY(error);
+    mt_trace_track(trace, *track)->pid = mt_trace_track(trace, home)->pid;
+    mt_trace_track(trace, *track)->home = home;
+    return NULL;
+}
+
 struct mt_error *mt_cpu_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track)
 {
     return numbered_track(tracks->source, &tracks->cpus, MT_TRACK_CPU, cpu, track);

@@ -47,6 +47,11 @@ struct mt_error *mt_cpu_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_t
 struct mt_error *mt_counter_track(struct mt_kernel_tracks *tracks, int64_t pid, mt_name_id name,
                                   mt_track_id *track);
 
+/* Creates a track for those of a thread's spans that do not nest with its marks. It has the
+ * thread's name and the suffix. */
+struct mt_error *mt_side_track(struct mt_kernel_tracks *tracks, mt_track_id home,
+                               const char *suffix, mt_track_id *track);
+
 /* Names each track's process after its main thread, or else from the dump or the registry's task
  * names. Call it after the last record. */
 struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,

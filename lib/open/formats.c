@@ -31,6 +31,7 @@ static const struct row {
     {&mt_ring_ram_format, "a firmware trace", FIRMWARE},
     {&mt_cpuprofile_format, "a JavaScript CPU profile", MT_HAS_NAMES | MT_HAS_TIMES},
     {&mt_chrome_format, "a Chrome JSON trace", TIMELINE},
+    {&mt_function_graph_format, "a kernel trace", TIMELINE},
     {&mt_ftrace_text_format, "a kernel trace", TIMELINE},
     {&mt_hiperf_format, "a hiperf dump", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_ring_binary_format, "a firmware trace", FIRMWARE},

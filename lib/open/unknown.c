@@ -85,8 +85,6 @@ static const struct kind text_kinds[] = {
      IS("a list of kernel event formats, not a trace; give it with --formats, beside the trace")},
     {{"# Overhead ", "# Samples: "},
      NOT_READ("the output of 'perf report'", "give it that of 'perf script'")},
-    {{"() {\n", " us  "},
-     NOT_READ("the output of ftrace's function_graph tracer", "record trace events instead")},
     {{"Total time", "Self time"},
      NOT_READ("the output of 'uftrace report'", "give it what 'uftrace dump --chrome' prints")},
 };

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "hitrace/page_records.h"
+#include "tracedat/salvage.h"
 
 enum { MIN_PAGE_BYTES = 64, MAX_PAGE_BYTES = 1 << 20, MAX_NAME_BYTES = 256, LABEL_BYTES = 10 };
 
@@ -163,14 +164,29 @@ static void refuse_latency(struct parser *self)
                             self->records->source->name));
 }
 
-/* Reads the flags of the section at an offset, without moving the parser. */
-static bool is_packed_section(struct parser *self, uint64_t offset)
+struct section {
+    uint16_t id;
+    bool is_packed;
+    uint64_t start, end; /* of its content; `end` is beyond that of the file if it is cut off */
+};
+
+/* Reads the head of a section, without moving the parser. */
+static struct section section_at(struct parser *self, uint64_t offset)
 {
-    char head[4] = {0};
+    char head[16];
     const struct mt_file *file = &self->header->file;
-    if (offset < file->size && file->size - offset >= sizeof head)
-        fail(self, mt_file_read(file, offset, sizeof head, head));
-    return head[2] & 1;
+    struct section section = {.start = UINT64_MAX, .end = UINT64_MAX};
+    if (self->error || offset > file->size || file->size - offset < sizeof head)
+        return section;
+    fail(self, mt_file_read(file, offset, sizeof head, head));
+    struct mt_cursor cursor = {.rest = {head, self->error ? 0 : sizeof head}};
+    section.id = mt_cursor_u16(&cursor);
+    section.is_packed = mt_cursor_u16(&cursor) & 1;
+    mt_cursor_u32(&cursor); /* its description */
+    uint64_t size = mt_cursor_uint(&cursor, 8);
+    section.start = offset + sizeof head;
+    section.end = section.start + MT_MIN(size, file->size);
+    return section;
 }
 
 static void read_buffer(struct parser *self, struct mt_cursor *option)
@@ -183,7 +199,7 @@ static void read_buffer(struct parser *self, struct mt_cursor *option)
     }
     cpu.clock = number_of(self, mt_str_split(&option->rest, '\0'));
     cpu.page_size = mt_cursor_u32(option);
-    cpu.is_packed = is_packed_section(self, cpu.offset);
+    cpu.is_packed = section_at(self, cpu.offset).is_packed;
     for (uint32_t left = mt_cursor_u32(option); left && !option->failed; left--) {
         cpu.cpu = mt_cursor_u32(option);
         cpu.offset = mt_cursor_uint(option, 8);
@@ -317,11 +333,11 @@ static void enter_section(struct parser *self, enum id id, uint64_t offset)
     struct mt_tracedat_header *header = self->header;
     self->in_section = false;
     self->at = offset;
-    if (take_uint(self, 2) != id)
-        damaged(self, "a section is missing");
-    bool is_packed = take_uint(self, 2) & 1;
-    take(self, 4 + 8); /* its description and size */
-    if (!is_packed || self->error)
+    struct section section = section_at(self, offset);
+    if (section.id != id || section.end > header->file.size)
+        damaged(self, "a section is missing or incomplete");
+    self->at = section.start;
+    if (!section.is_packed || self->error)
         return;
     struct mt_tracedat_block block;
     fail(self, mt_tracedat_block_read(&header->file, header->packing, self->at,
@@ -330,6 +346,47 @@ static void enter_section(struct parser *self, enum id id, uint64_t offset)
         damaged(self, "a section cannot be decompressed");
     self->in_section = true;
     self->cursor = (struct mt_cursor){.rest = mt_buf_str(&self->section)};
+}
+
+static void salvage_cpus(struct parser *self, struct section section)
+{
+    struct mt_tracedat_header *header = self->header;
+    if (header->cpus.count && MT_VEC_LAST(&header->cpus)->offset >= section.start)
+        return; /* its list survived */
+    struct mt_tracedat_cpu cpu = {.instance = number_of(self, MT_STR("(unlisted)")),
+                                  .page_size = MT_MAX(self->page_size, 1),
+                                  .is_packed = section.is_packed};
+    for (uint64_t end = section.start; !self->error; cpu.cpu++) {
+        cpu.offset = (end + cpu.page_size - 1) / cpu.page_size * cpu.page_size;
+        if (cpu.offset >= MT_MIN(section.end, header->file.size))
+            break;
+        fail(self, mt_tracedat_find_cpu_end(&header->file, cpu.is_packed, cpu.page_size, cpu.offset,
+                                            section.end, &end));
+        cpu.size = end - cpu.offset;
+        add_cpu(self, cpu);
+    }
+}
+
+/* Sections follow each other, so they can be found without the options that point to them. */
+static void salvage_sections(struct parser *self, uint64_t offset)
+{
+    size_t listed = self->header->cpus.count;
+    while (offset < self->header->file.size && !self->error) {
+        struct section section = section_at(self, offset);
+        if (section.id >= HEADER_INFO && section.id <= CMDLINES)
+            self->parts[section.id] = offset;
+        else if (section.id == BUFFER)
+            salvage_cpus(self, section);
+        offset = section.end;
+    }
+    if (!self->header->cpus.count)
+        damaged(self, "it ends before its first event");
+    if (!self->error)
+        report_cut(self,
+                   self->header->cpus.count > listed
+                       ? "before its list of CPUs, so their numbers are guessed, and the last "
+                         "ones may be absent"
+                       : "so any further buffer instances are lost");
 }
 
 static void read_v7(struct parser *self)
@@ -341,8 +398,12 @@ static void read_v7(struct parser *self)
         fail(self,
              mt_tracedat_packing_of(packing, self->records->source->name, &self->header->packing));
     take_name(self, name); /* the version of the compressor */
-    uint64_t offset = take_uint(self, 8);
+    uint64_t offset = take_uint(self, 8), first_section = self->at;
     for (int lists = 0; offset && !self->error; lists++) {
+        if (section_at(self, offset).end > self->header->file.size) {
+            salvage_sections(self, first_section);
+            break;
+        }
         if (lists == MAX_OPTION_LISTS)
             damaged(self, "its lists of options form a circle");
         enter_section(self, OPTIONS, offset);

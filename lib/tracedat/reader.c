@@ -206,7 +206,7 @@ static struct mt_error *add_streams(struct dat_reader *self)
                 MT_STR_ARG(name_of(self, cpu.instance)), MT_STR_ARG(name_of(self, cpu.clock)),
                 MT_STR_ARG(name_of(self, first.clock)));
         self->has_instances |= cpu.instance != first.instance;
-        /* The size of compressed data leaves out the count of its blocks. */
+        /* Compressed data starts with the count of its blocks, which its size may leave out. */
         uint64_t start = cpu.offset + (cpu.is_packed ? BLOCK_COUNT_BYTES : 0);
         uint64_t end = cpu.offset + cpu.size;
         struct stream stream = {.where = cpu,

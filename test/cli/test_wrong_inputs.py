@@ -122,7 +122,6 @@ class Unknown(unittest.TestCase):
             "git lfs pull": "version https://git-lfs.github.com/spec/v1\noid sha256:00ff\nsize 12\n",
             "perf script": "# Samples: 4K of event 'cycles'\n# Overhead  Command  Symbol\n  61.20%  app  [.] f\n",
             "--formats": "name: print\nID: 5\nformat:\n\tfield:char buf[];\toffset:16;\tsize:0;\n",
-            "function_graph": " 0)               |  f() {\n 0)   1.381 us    |    g();\n 0)   2.478 us    |  }\n",
             "--input-format folded": "main 12\nidle 30\n",
             "in this text.*RTRACE": "[  0.10] boot\n[  0.25] ready, waiting [ok]\n",
         }.items():

@@ -149,6 +149,8 @@ static const struct target targets[] = {
      {"in"},
      {ON_EVENTS("in"), "report in --event=sched_switch" JSON, "hitrace-parse in" JSON},
      .feed = NULL},
+    {"tracedat", {"in"}, {ON_EVENTS("in"), ON_RECORDS("in")}, .feed = NULL},
+    {"funcgraph", {"in"}, {ON_EVENTS("in"), ON_RECORDS("in")}, .feed = NULL},
     {"hiperf",
      {"in", "formats", "sidecar"},
      {ON_EVENTS("in"), "hitrace-parse in --formats=formats" JSON,

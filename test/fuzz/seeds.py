@@ -1,6 +1,7 @@
 """Inputs to start from. Each function yields, for its target, tuples of the files' contents."""
 import base64
 import gzip
+import shutil
 import json
 import lzma
 import os
@@ -8,6 +9,7 @@ import re
 import struct
 import zlib
 
+import datfile
 import devices
 import hiperf as perf
 import kernel
@@ -20,6 +22,7 @@ import sysfile
 import test_archives
 import test_cpuprofile
 import test_ffrt
+import test_function_graph
 import test_hiperf
 import test_perf_data
 import test_perf_symbols
@@ -183,6 +186,27 @@ def sys():
     yield (sysfile.capture(test_rls.formats(), events), test_rls.formats(), RLS_TEXT, profile,
            "| 2 | READ |\nSYNC 0x8\n")
     yield "", "", RLS_TEXT, profile, "3 THIRD\n"
+
+
+def tracedat():
+    payloads = (datfile.entry(1, "copy", 0), datfile.switch(1, 2), datfile.printk(2, 5, "x"), datfile.mark(2, "B|2|a"),
+                datfile.leave(1, "copy", 0, 10, 400))
+    pages = datfile.cpu_pages([sysfile.Event(100 * at, at % 2, payload, at == 3) for at, payload in enumerate(payloads)],
+                              page=256)
+    options = [datfile.stats(0, 5, 2), (datfile.DATE, b"0x10\0"), (datfile.TSC, struct.pack("<IIQ", 3, 1, 0)),
+               (datfile.TIME_SHIFT, struct.pack("<QIII6Q", 1, 1, 1, 2, 0, 900, 5, 9, 1, 1))]
+    yield (datfile.assembled({"": pages, "other": pages}, page=256, options=options),)
+    plain = saved(datfile.trace([sysfile.Event(100 * at, 0, payload) for at, payload in enumerate(payloads)]))
+    for compression in ("none", "zstd") if shutil.which("trace-cmd") else ():
+        run("trace-cmd", "convert", "--file-version", 7, "--compression", compression, "-i", plain, "-o", f"{plain}7")
+        yield (plain.with_name(plain.name + "7").read_bytes(),)
+
+
+def funcgraph():
+    for time in True, False:
+        yield (test_function_graph.kernel_text(time=time, proc=time) + "CPU:0 [LOST 3 EVENTS]\n",)
+    yield ("".join(f" a-{tid} [000] 1.{us:06}: funcgraph_{'exit' if '}' in body else 'entry'}: {duration} |  {body}\n"
+                   for us, tid, duration, body in test_function_graph.LINES),)
 
 
 def hiperf():
