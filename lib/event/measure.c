@@ -163,6 +163,13 @@ static struct mt_error *end(struct mt_measure *measure, const struct mt_event *e
     return mt_measure_deliver(measure, event, span);
 }
 
+/* The new paths of one stack are consecutive, so this saves most lookups in a large profile. */
+static bool leads_to_next(const struct mt_trace *trace, mt_path_id path, mt_name_id name)
+{
+    return path && path + 1 < trace->paths.count && trace->paths.items[path + 1].parent == path &&
+           trace->paths.items[path + 1].name == name;
+}
+
 static struct mt_error *sample(struct mt_measure *measure, const struct mt_event *event)
 {
     struct mt_span span = {.track = event->track,
@@ -175,7 +182,10 @@ static struct mt_error *sample(struct mt_measure *measure, const struct mt_event
                            .self_cpu_ns = MT_UNKNOWN_NS};
     for (; span.depth < event->frame_count; span.depth++) {
         span.name = event->frames[span.depth];
-        MT_TRY(descend(measure, event->track, span.name, &span.path));
+        if (leads_to_next(measure->trace, span.path, span.name))
+            span.path++;
+        else
+            MT_TRY(descend(measure, event->track, span.name, &span.path));
         measure->tallies.items[measure->trace->paths.items[span.path].tally]++;
     }
     const struct mt_path *paths = measure->trace->paths.items;
