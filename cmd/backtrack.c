@@ -32,7 +32,7 @@ static struct mt_error *print_pairs(struct cli *cli, struct cli_input *input, vo
     struct mt_output *output;
     MT_TRY(mt_output_open(&cli->context, args->output, &output));
     return mt_output_end(
-        output, mt_revocations_print(input->opened.records, &args->pairing, args->format, output));
+        output, mt_revocations_print(input->opened->records, &args->pairing, args->format, output));
 }
 
 static struct mt_error *run(struct cli *cli, void *state)

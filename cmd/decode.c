@@ -36,10 +36,10 @@ static struct mt_error *list_events(struct cli *cli, struct cli_input *input, vo
     MT_TRY(mt_output_open(&cli->context, args->output, &listing.output));
     show_marks(cli, &input->capture.moments);
     struct mt_sink sink = mt_listing_start(&listing);
-    struct mt_input *bytes = input->opened.input; /* A summarized capture has none. */
+    struct mt_input *bytes = input->opened->input; /* A summarized capture has none. */
     if (bytes)
         mt_input_before_waiting(bytes, flush, listing.output);
-    struct mt_error *error = mt_pair_events(&input->opened.reader, &input->trace, &sink, 1);
+    struct mt_error *error = mt_pair_events(input->reader, &input->trace, &sink, 1);
 
     if (bytes)
         mt_input_before_waiting(bytes, NULL, NULL);
@@ -55,7 +55,7 @@ static struct mt_error *list_records(struct cli *cli, struct cli_input *input, v
     struct mt_record_filter everything = {0};
     struct mt_record_style style = {.format = args->format, .nanoseconds = true};
     mt_records_print_head(&style, &output->buf);
-    return mt_output_end(output, mt_records_print(input->opened.records, &everything, &style,
+    return mt_output_end(output, mt_records_print(input->opened->records, &everything, &style,
                                                   output, &(int64_t){0}));
 }
 

@@ -48,7 +48,7 @@ static struct mt_error *write_files(struct cli *cli, struct cli_input *input, vo
     if (args->time)
         export.time = strcmp(args->time, "cpu") == 0 ? MT_TIME_CPU : MT_TIME_WALL;
     input->trace.selection.split = args->report.subnames;
-    MT_TRY(mt_export(&input->opened.reader, &input->trace, &export));
+    MT_TRY(mt_export(input->reader, &input->trace, &export));
     if (!args->format)
         mt_warn(&cli->context,
                 "wrote %s; the trace is %s. Open trace.html, or read trace.report.txt",
@@ -67,17 +67,19 @@ static struct mt_error *run(struct cli *cli, void *state)
 
 const struct cli_command cli_export_command = {
     .name = "export",
-    .operands = "[FILE]",
-    .max_operands = 1,
+    .operands = "[FILE]...",
+    .max_operands = SIZE_MAX,
     .summary = "write files for Perfetto, Speedscope, KCachegrind and a browser",
-    .description = "Writes a directory that holds a web page, a report, a flame graph, and files "
-                   "for Perfetto, Speedscope and KCachegrind. With --format, writes only that "
-                   "format, to standard output or to a file.",
+    .description =
+        "Writes a directory that holds a web page, a report, a flame graph, and files "
+        "for Perfetto, Speedscope and KCachegrind. With --format, writes only that "
+        "format, to standard output or to a file. Several inputs are put on one timeline.",
     .examples = "  mtrace export serial.log --elf fw.elf\n"
-                "  mtrace export serial.log --elf fw.elf --format flamegraph -o profile.svg\n",
+                "  mtrace export serial.log --elf fw.elf --format flamegraph -o profile.svg\n"
+                "  mtrace export part-1.sys part-2.sys\n",
     .options = options,
     .shared = {CLI_SELECTION_OPTIONS(struct args), CLI_REPORT_OPTIONS(struct args),
-               CLI_TRACE_OPTIONS(struct args)},
+               CLI_TIMELINE_OPTIONS(struct args), CLI_TRACE_OPTIONS(struct args)},
     .args_size = sizeof(struct args),
     .run = run,
 };

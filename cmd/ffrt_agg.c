@@ -64,9 +64,9 @@ static struct mt_error *print_tasks(struct cli *cli, struct cli_input *input, vo
         mt_task_style_has_records(&args->style) ? &args->companions : NULL;
     struct mt_output *output;
     MT_TRY(mt_output_open(&cli->context, args->output, &output));
-    struct mt_error *error = mt_ffrt_read_tasks(&args->ffrt, input->opened.records);
+    struct mt_error *error = mt_ffrt_read_tasks(&args->ffrt, input->opened->records);
     if (!error)
-        error = mt_tasks_print(&args->ffrt, input->opened.records, &args->style, output);
+        error = mt_tasks_print(&args->ffrt, input->opened->records, &args->style, output);
     mt_ffrt_deinit(&args->ffrt);
     mt_filter_deinit(&args->companions);
     return mt_output_end(output, error);

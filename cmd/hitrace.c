@@ -85,8 +85,8 @@ static struct mt_error *print_records(struct cli *cli, struct cli_input *input, 
 {
     (void)cli;
     struct job *job = state;
-    return mt_records_print(input->opened.records, &job->args.filter, &job->args.style, job->output,
-                            &job->count);
+    return mt_records_print(input->opened->records, &job->args.filter, &job->args.style,
+                            job->output, &job->count);
 }
 
 static struct mt_error *print_input(struct cli *cli, struct job *job)

@@ -21,7 +21,7 @@ static struct mt_error *print_index(struct cli *cli, struct cli_input *input, vo
     struct mt_output *output;
     MT_TRY(mt_output_open(&cli->context, args->output, &output));
     return mt_output_end(
-        output, mt_thread_index_print(input->opened.records, args->include_unknown, output));
+        output, mt_thread_index_print(input->opened->records, args->include_unknown, output));
 }
 
 static struct mt_error *run(struct cli *cli, void *state)

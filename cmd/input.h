@@ -4,14 +4,19 @@
 #define MT_CMD_INPUT_H
 
 #include "capture/input.h"
+#include "open/inputs.h"
 #include "shared_options.h"
 
-/* An open input. It starts zeroed, and must not be moved because its members point to each
- * other. */
+/* An open input, or several on one timeline. It starts zeroed, and must not be moved because its
+ * members point to each other. */
 struct cli_input {
     struct mt_trace trace;
-    struct mt_source_input opened;
-    struct mt_capture_input capture;
+    struct mt_inputs inputs;
+    struct mt_source_input *opened;  /* the first of them */
+    struct mt_reader *reader;        /* after cli_input_open_events() */
+    struct mt_capture_input capture; /* of the first */
+    MT_VEC(struct mt_capture_input *) later_captures;
+    struct mt_buf name; /* of several */
     const struct cli_trace_args *args;
     unsigned lacks; /* features of its format that it turned out not to have */
 };
@@ -23,6 +28,12 @@ struct mt_error *cli_refuse_terminal(const char *path);
  * Close it even if this fails. */
 struct mt_error *cli_input_open(struct cli *cli, const char *path, struct cli_trace_args *args,
                                 struct cli_input *input);
+
+/* Does the same for all the command's operands. */
+struct mt_error *cli_input_open_all(struct cli *cli, struct cli_trace_args *args,
+                                    struct cli_input *input);
+
+struct mt_error *cli_input_open_events(struct cli_input *input);
 
 /* Also marks the options that applied to the input; see unused_options.h. */
 void cli_input_close(struct cli_input *input);
@@ -38,8 +49,8 @@ struct cli_work {
     cli_trace_fn *on_records;
 };
 
-/* Opens the command's first operand, calls one of the functions in `work` with `args`, applies
- * the gates, and closes the input. */
+/* Opens the command's operands, or only the first if it may be read as records. Then it calls one
+ * of the functions in `work` with `args`, applies the gates, and closes the input. */
 struct mt_error *cli_with_trace(struct cli *cli, struct cli_trace_args *trace, struct cli_work work,
                                 void *args);
 

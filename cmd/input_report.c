@@ -37,9 +37,9 @@ static struct mt_error *check_selection(struct cli *cli, struct cli_input_report
 static struct mt_error *load(struct cli *cli, const struct mt_report_options *options,
                              struct cli_input_report *result)
 {
-    const char *name = mt_input_name(result->input.opened.input);
+    const char *name = mt_input_name(result->input.opened->input);
     struct mt_str json;
-    MT_TRY(mt_input_peek(result->input.opened.input, SAVED_REPORT_LIMIT, &json));
+    MT_TRY(mt_input_peek(result->input.opened->input, SAVED_REPORT_LIMIT, &json));
     if (json.size >= SAVED_REPORT_LIMIT)
         return mt_error_new(
             "%s: the report is larger than the limit of 1 GiB; give the trace instead", name);
@@ -69,8 +69,8 @@ static struct mt_error *measure(const struct mt_report_options *options,
     if (extra.any.event)
         sinks[count++] = extra.any;
     input->trace.selection.split = options->subnames;
-    MT_TRY(mt_open_events(&input->opened));
-    MT_TRY(mt_pair_events(&input->opened.reader, &input->trace, sinks, count));
+    MT_TRY(cli_input_open_events(input));
+    MT_TRY(mt_pair_events(input->reader, &input->trace, sinks, count));
     mt_trace_warn_totals(&input->trace);
     return NULL;
 }
@@ -99,7 +99,7 @@ static struct mt_error *open_one(struct cli *cli, const char *path,
     assert(!result->is_open);
     result->is_open = true;
     MT_TRY(cli_input_open(cli, path, &result->trace, &result->input));
-    result->saved = result->input.opened.format->content == MT_HOLDS_REPORT;
+    result->saved = result->input.opened->format->content == MT_HOLDS_REPORT;
     return result->saved ? load(cli, options, result) : NULL;
 }
 

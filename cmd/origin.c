@@ -21,13 +21,13 @@ static enum mt_origin_kind kind_of(const struct cli_input_report *input, const c
         return MT_FROM_SAVED_REPORT;
     if (!can_be_read_again(input->input.trace.context, path))
         return MT_FROM_PIPE;
-    return input->input.opened.source->summarized ? MT_FROM_SUMMARY : MT_FROM_TRACE;
+    return input->input.opened->source->summarized ? MT_FROM_SUMMARY : MT_FROM_TRACE;
 }
 
 struct mt_error *cli_origin_of(const struct cli_input_report *input, const char *path,
                                struct mt_buf *options, struct mt_origin *origin)
 {
-    struct cli_read_input read = {.format = input->input.opened.format,
+    struct cli_read_input read = {.format = input->input.opened->format,
                                   .lacks = input->input.lacks};
     bool picks_dump = false;
     for (const struct cli_typed_option *typed = input->trace.given.reading; typed;

@@ -96,7 +96,10 @@ static bool is_standard_input(const char *path)
 
 static struct mt_error *add_file(struct cli *cli, const char *path, struct mt_buf *buf)
 {
-    if (is_standard_input(path) && is_standard_input(cli_file(cli)))
+    bool trace_is_piped = !cli->operands.count;
+    for (size_t i = 0; i < cli->operands.count; i++)
+        trace_is_piped |= is_standard_input(cli->operands.items[i]);
+    if (is_standard_input(path) && trace_is_piped)
         return mt_error_usage("the trace and the SQL cannot both be standard input; name a file");
     struct mt_input *input;
     MT_TRY(mt_input_open(&cli->context, path, &input));
@@ -136,7 +139,11 @@ static struct mt_error *check_params(struct mt_text_list params)
 static struct mt_error *choose_query(struct cli *cli, struct args *args, struct mt_buf *text)
 {
     MT_TRY(check_params(args->query.params));
-    if ((cli->operands.count > 1) + !!args->preset + !!args->file != 1)
+    struct mt_text_list *operands = &cli->operands;
+    bool has_other_query = args->preset || args->file;
+    const char *last = operands->count > 1 ? operands->items[operands->count - 1] : NULL;
+    bool has_sql = last && !(has_other_query && cli_names_input(last));
+    if (has_sql + !!args->preset + !!args->file != 1)
         return mt_error_usage(
             "give a trace and exactly one query: as SQL after the trace, with --preset, or with "
             "--file; see 'mtrace query --help'");
@@ -146,7 +153,7 @@ static struct mt_error *choose_query(struct cli *cli, struct args *args, struct 
     else if (args->file)
         MT_TRY(add_file(cli, args->file, text));
     else
-        mt_buf_puts(text, cli->operands.items[1]);
+        mt_buf_puts(text, operands->items[--operands->count]);
     args->query.text = mt_buf_c_str(text);
     return mt_buf_error(text);
 }
@@ -173,14 +180,14 @@ static void warn_if_summarized_away(const struct mt_report *summary, const char 
 
 static struct mt_error *open_tables(struct cli_input *input, struct args *args, struct mt_sql **sql)
 {
-    if (input->opened.format->content == MT_HOLDS_DATABASE) {
+    if (input->opened->format->content == MT_HOLDS_DATABASE && input->trace.sources.count == 1) {
         if (has_read_options(&args->trace))
             return mt_error_usage("%s: options for reading a trace, such as --elf, cannot change "
                                   "a saved database; give them to export",
-                                  mt_input_name(input->opened.input));
-        return mt_sql_open_saved(input->opened.input, &input->trace, sql);
+                                  mt_input_name(input->opened->input));
+        return mt_sql_open_saved(input->opened->input, &input->trace, sql);
     }
-    MT_TRY(mt_open_events(&input->opened));
+    MT_TRY(cli_input_open_events(input));
     struct mt_report own_report;
     mt_report_init(&own_report, &input->trace, &(struct mt_report_options){0});
     struct mt_report *summary = cli_summary_report(input);
@@ -190,8 +197,7 @@ static struct mt_error *open_tables(struct cli_input *input, struct args *args, 
     struct mt_sql_rows rows = {.trace = &input->trace, .report = report};
     args->observer.state = &rows;
     struct mt_sink sinks[] = {{mt_sql_rows_add, &rows}, mt_report_sink(&own_report)};
-    struct mt_error *error =
-        mt_pair_events(&input->opened.reader, &input->trace, sinks, summary ? 1 : 2);
+    struct mt_error *error = mt_pair_events(input->reader, &input->trace, sinks, summary ? 1 : 2);
     mt_trace_warn_totals(&input->trace);
     if (!error)
         error = mt_report_finish(report);
@@ -224,7 +230,7 @@ static struct mt_error *open_and_answer(struct cli *cli, struct args *args)
     if (mt_sql_needs_records(args->query.text))
         args->trace.read.record_observer = &args->observer;
     struct cli_input input = {0};
-    struct mt_error *error = cli_input_open(cli, cli_file(cli), &args->trace, &input);
+    struct mt_error *error = cli_input_open_all(cli, &args->trace, &input);
     if (!error)
         error = answer(cli, &input, args);
     cli_input_close(&input);
@@ -247,17 +253,19 @@ static struct mt_error *run(struct cli *cli, void *state)
 
 const struct cli_command cli_query_command = {
     .name = "query",
-    .operands = "FILE [SQL]",
-    .max_operands = 2,
+    .operands = "FILE... [SQL]",
+    .max_operands = SIZE_MAX,
     .summary = "run an SQL query on a trace",
     .description =
         "Runs SQL on a trace, or on a database from 'export --format sqlite'. Tables and "
-        "columns have Perfetto's names, and times are nanoseconds.",
+        "columns have Perfetto's names, and times are nanoseconds. Several inputs are put on one "
+        "timeline.",
     .examples = "  mtrace query trace.json 'select name, sum(self_ns) from slice group by name'\n"
                 "  mtrace query serial.log --elf fw.elf --preset slowest-calls --param name=step\n"
                 "  mtrace query trace.db --file late.sql --param limit_ns=200000 --format csv\n",
     .options = options,
-    .shared = {CLI_SELECTION_OPTIONS(struct args), CLI_TRACE_OPTIONS(struct args)},
+    .shared = {CLI_SELECTION_OPTIONS(struct args), CLI_TIMELINE_OPTIONS(struct args),
+               CLI_TRACE_OPTIONS(struct args)},
     .args_size = sizeof(struct args),
     .run = run,
 };

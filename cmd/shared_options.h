@@ -6,10 +6,12 @@
 #include "analysis/analysis.h"
 #include "cli.h"
 #include "event/format.h"
+#include "timeline_options.h"
 
 struct cli_trace_args {
     struct mt_read_options read;
     struct mt_selection selection;
+    struct cli_timeline_args timeline;
     bool strict;
     bool whole;
     bool gated; /* another option, such as --budget, makes the exit status depend on the trace */
@@ -60,6 +62,10 @@ mt_option_fn cli_parse_jobs;     /* has no field, and sets the context's number 
 /* struct cli_trace_args trace */
 #define CLI_SELECTION_OPTIONS(args) \
     {&cli_selection_options, offsetof(args, trace.selection), CLI_NO_FORMATS}
+
+/* struct cli_trace_args trace; for a command that puts several inputs on one timeline */
+#define CLI_TIMELINE_OPTIONS(args) \
+    {&cli_timeline_options, offsetof(args, trace.timeline), CLI_NO_FORMATS}
 
 /* struct mt_report_options report */
 #define CLI_REPORT_OPTIONS(args) {&cli_report_options, offsetof(args, report), CLI_NO_FORMATS}

@@ -39,7 +39,7 @@ static struct mt_error *answer(struct cli *cli, struct cli_input *input, const s
                                struct mt_why *why)
 {
     struct mt_sink sink = mt_why_sink(why);
-    MT_TRY(mt_pair_events(&input->opened.reader, &input->trace, &sink, 1));
+    MT_TRY(mt_pair_events(input->reader, &input->trace, &sink, 1));
     MT_TRY(mt_why_finish(why, cli_summary_report(input)));
     static struct mt_error *(*const printers[])(const struct mt_why *, struct mt_output *) = {
         [MT_AS_TEXT] = mt_why_print_text,
@@ -57,6 +57,12 @@ static struct mt_error *explain(struct cli *cli, struct cli_input *input, void *
     mt_why_init(&why, &input->trace, &args->question);
     struct mt_error *error = answer(cli, input, args, &why);
     mt_why_deinit(&why);
+    const char *name = args->question.name;
+    if (error && name && cli_names_input(name))
+        mt_warn(&cli->context,
+                "'%s' is taken for the name of a call; if it is an input, add a NAME after it, "
+                "such as '*'",
+                name);
     return error;
 }
 
@@ -76,12 +82,14 @@ static struct mt_error *check_question(const struct mt_why_question *question)
     return NULL;
 }
 
-/* A single operand is the file. */
+/* A single operand is the file. Of several, the last is the name, unless a stretch is asked for. */
 static struct mt_error *run(struct cli *cli, void *state)
 {
     struct args *args = state;
     struct mt_why_question *question = &args->question;
-    if (cli->operands.count == 2)
+    bool has_edge = question->from.given || question->to.given;
+    if (cli->operands.count > 1 &&
+        !(has_edge && cli_names_input(cli->operands.items[cli->operands.count - 1])))
         question->name = cli->operands.items[--cli->operands.count];
     else if (question->at.given)
         question->name = "*";
@@ -91,18 +99,21 @@ static struct mt_error *run(struct cli *cli, void *state)
 
 const struct cli_command cli_why_command = {
     .name = "why",
-    .operands = "FILE [NAME]",
-    .max_operands = 2,
+    .operands = "FILE... [NAME]",
+    .max_operands = SIZE_MAX,
     .summary = "explain why a call or a frame was slow",
     .description =
         "Takes the slowest call of NAME, which may be a glob, and gives each instant of it a "
         "cause: it follows the call's waits through other threads, locks and processes. It also "
-        "compares the call with a typical one of its name. FILE may be - for standard input.",
+        "compares the call with a typical one of its name. FILE may be - for standard input. With "
+        "several inputs, such as a kernel trace and a profile of the same run, it also shows the "
+        "samples that were taken while a thread ran.",
     .examples = "  mtrace why serial.log --elf fw.elf control_loop\n"
                 "  mtrace why shop.ftrace 'ReceiveVsync*' --top 5\n"
-                "  mtrace why shop.ftrace --track 4711 --from 2500.81 --to 2500.84\n",
+                "  mtrace why shop.ftrace --track 4711 --from 2500.81 --to 2500.84\n"
+                "  mtrace why shop.ftrace shop.data 'ReceiveVsync*'\n",
     .options = options,
-    .shared = {CLI_TRACE_OPTIONS(struct args)},
+    .shared = {CLI_TIMELINE_OPTIONS(struct args), CLI_TRACE_OPTIONS(struct args)},
     .args_size = sizeof(struct args),
     .run = run,
 };

@@ -11,11 +11,7 @@ struct named_node {
 
 struct mt_error *mt_calltree_note(struct mt_calltree *tree, const struct mt_event *event)
 {
-    tree->has_calls |= event->kind == MT_EVENT_BEGIN;
-    if (event->kind != MT_EVENT_SAMPLE)
-        return NULL;
-    MT_TRY(MT_VEC_COVER(&tree->sampled, event->track));
-    tree->sampled.items[event->track] = tree->has_samples = true;
+    tree->has_samples |= event->kind == MT_EVENT_SAMPLE;
     return NULL;
 }
 
@@ -23,24 +19,26 @@ mt_name_id mt_calltree_name(const struct mt_calltree *tree, mt_path_id node)
 {
     assert(node && node < tree->nodes.count);
     const struct mt_path *path = &tree->trace->paths.items[node];
-    return path->parent ? path->name : mt_trace_track(tree->trace, path->track)->name;
+    return path->parent ? path->name : mt_track_label(mt_trace_track(tree->trace, path->track));
 }
 
-static bool is_in_tree(const struct mt_trace *trace, mt_path_id id)
+static bool is_in_tree(const struct mt_calltree *tree, mt_path_id id)
 {
-    return mt_track_runs(mt_trace_track(trace, trace->paths.items[id].track));
+    const struct mt_path *path = &tree->trace->paths.items[id];
+    return path->sampled == tree->of_samples &&
+           mt_track_runs(mt_trace_track(tree->trace, path->track));
 }
 
 /* A parent has a lower number than its children, so counting down sees the children first. */
 static void weigh(struct mt_calltree *tree, bool by_cpu)
 {
     for (mt_path_id id = (mt_path_id)tree->nodes.count - 1; id; id--) {
-        if (!is_in_tree(tree->trace, id))
+        if (!is_in_tree(tree, id))
             continue;
         const struct mt_path *path = &tree->trace->paths.items[id];
         struct mt_calltree_node *node = &tree->nodes.items[id];
         struct mt_calltree_node *parent = &tree->nodes.items[path->parent];
-        bool sampled = mt_calltree_is_sampled(tree, path->track);
+        bool sampled = path->sampled;
         int64_t self = by_cpu && !sampled ? path->self_cpu_ns : path->self_ns;
         node->self = MT_MAX(self, 0);
         node->total = mt_add_clamped(node->total, node->self);
@@ -66,7 +64,7 @@ static struct mt_error *link_children(struct mt_calltree *tree)
     MT_TRY(MT_VEC_RESERVE(&order, tree->nodes.count));
     for (mt_path_id id = 1; id < tree->nodes.count; id++) {
         nodes[id].depth = nodes[trace->paths.items[id].parent].depth + 1;
-        if (is_in_tree(trace, id))
+        if (is_in_tree(tree, id))
             order.items[order.count++] =
                 (struct named_node){mt_trace_name(trace, mt_calltree_name(tree, id)), id};
     }
@@ -87,6 +85,7 @@ struct mt_error *mt_calltree_build(struct mt_calltree *tree, const struct mt_tra
     assert(!tree->trace);
     MT_TRY(mt_trace_check_sums(trace));
     tree->trace = trace;
+    tree->of_samples |= tree->has_samples && !trace->has_calls;
     MT_TRY(MT_VEC_COVER(&tree->nodes, MT_MAX(trace->paths.count, 1) - 1));
     weigh(tree, by_cpu);
     return link_children(tree);
@@ -105,5 +104,4 @@ mt_path_id mt_calltree_next(const struct mt_calltree *tree, mt_path_id top, mt_p
 void mt_calltree_deinit(struct mt_calltree *tree)
 {
     MT_VEC_FREE(&tree->nodes);
-    MT_VEC_FREE(&tree->sampled);
 }

@@ -22,12 +22,13 @@ struct mt_calltree_node {
 struct mt_calltree {
     const struct mt_trace *trace; /* NULL until built */
     MT_VEC(struct mt_calltree_node) nodes;
-    MT_VEC(bool) sampled; /* whether each track has samples */
     bool has_samples;
-    bool has_calls;
+    /* Its weights are those of samples, and so have no known unit. That is so if the trace has no
+     * calls, or if the caller has set it. */
+    bool of_samples;
 };
 
-/* Records whether the event's track has samples, and whether the trace has calls. */
+/* Records whether the trace has samples. */
 struct mt_error *mt_calltree_note(struct mt_calltree *tree, const struct mt_event *event);
 
 /* Builds the tree, once, from a complete trace, which it borrows. Calls are weighted by CPU time if
@@ -35,17 +36,6 @@ struct mt_error *mt_calltree_note(struct mt_calltree *tree, const struct mt_even
 struct mt_error *mt_calltree_build(struct mt_calltree *tree, const struct mt_trace *trace,
                                    bool by_cpu);
 void mt_calltree_deinit(struct mt_calltree *tree);
-
-static inline bool mt_calltree_is_sampled(const struct mt_calltree *tree, mt_track_id track)
-{
-    return track < tree->sampled.count && tree->sampled.items[track];
-}
-
-/* Returns true if all the weights come from samples, and so have no known unit. */
-static inline bool mt_calltree_only_samples(const struct mt_calltree *tree)
-{
-    return tree->has_samples && !tree->has_calls;
-}
 
 /* Returns the name of the node's function, or of its track for a root. `node` must not be 0. */
 mt_name_id mt_calltree_name(const struct mt_calltree *tree, mt_path_id node);

@@ -34,15 +34,17 @@ struct mt_coverage mt_coverage_of(const struct mt_trace *trace)
         .seen_ns = mt_trace_seen_ns(trace),
         .missing_ns = trace->missing_ns,
     };
+    for (mt_source_id id = 0; id < trace->sources.count; id++)
+        coverage.between_inputs |= mt_trace_source(trace, id)->follows_gap;
     int64_t unseen =
         mt_add_clamped(coverage.overwritten, mt_add_clamped(coverage.dropped, coverage.lost));
     coverage.whole = !mt_coverage_has_loss(&coverage) && mt_trace_quality(trace) != MT_MISSING;
     /* The tracers that write Chrome JSON say that they lost events, but not how many. */
     bool at_least = unseen && !strcmp(mt_trace_format(trace), "chrome");
-    coverage.run_events =
-        at_least || coverage.selected || coverage.lost_uncounted || coverage.breaks_off
-            ? -1
-            : mt_add_clamped(trace->events, unseen);
+    coverage.run_events = at_least || coverage.selected || coverage.lost_uncounted ||
+                                  coverage.breaks_off || coverage.between_inputs
+                              ? -1
+                              : mt_add_clamped(trace->events, unseen);
     return coverage;
 }
 
@@ -65,6 +67,10 @@ void mt_coverage_describe_losses(struct mt_buf *buf, const struct mt_coverage *c
     }
     if (coverage->lost_uncounted) {
         mt_buf_printf(buf, "%san unknown number lost to damage", separator);
+        separator = ", ";
+    }
+    if (coverage->between_inputs) {
+        mt_buf_printf(buf, "%sthe time between its inputs unseen", separator);
         separator = ", ";
     }
     if (coverage->breaks_off)

@@ -16,6 +16,7 @@ struct mt_coverage {
     int64_t lost;        /* damaged, half written, or lost by the recorder */
     bool lost_uncounted; /* damage may have taken any number of further events */
     bool breaks_off;     /* a stream lacks its end, so the run may have gone on */
+    bool between_inputs; /* time is missing between consecutive inputs */
     bool joined_late;    /* the overwritten events are those before a stream was joined */
     int64_t run_events;  /* the sum of the four counts, or -1 if it is not that of the run */
     int64_t unmatched;   /* ends whose beginnings are not in the trace; they are no loss */
@@ -28,7 +29,7 @@ struct mt_coverage mt_coverage_of(const struct mt_trace *trace);
 static inline bool mt_coverage_has_loss(const struct mt_coverage *coverage)
 {
     return coverage->overwritten || coverage->dropped || coverage->lost ||
-           coverage->lost_uncounted || coverage->breaks_off;
+           coverage->lost_uncounted || coverage->breaks_off || coverage->between_inputs;
 }
 
 /* Appends the words that follow "covers", such as "the whole run" or "only 128 of 2,000 events,

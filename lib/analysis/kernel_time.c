@@ -24,7 +24,7 @@ struct mt_error *mt_kernel_times_add_paths(struct mt_kernel_times *times,
     struct mt_error *error = NULL;
     for (mt_path_id id = 1; id < trace->paths.count && !error; id++) {
         const struct mt_path *path = &trace->paths.items[id];
-        bool is_kernel = mt_trace_is_kernel_span(trace, path->name);
+        bool is_kernel = !path->sampled && mt_trace_is_kernel_span(trace, path->name);
         owners[id] = is_kernel ? owners[path->parent] : path->name;
         if (is_kernel && owners[id])
             error = mt_kernel_times_add(

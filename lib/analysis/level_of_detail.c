@@ -205,11 +205,29 @@ static struct mt_error *add_wakeup(struct mt_lod *lod, struct mt_lod_track *trac
                                            .quality = event->quality});
 }
 
+/* Track 0 stands for all tracks, so the gap of one machine among several goes to each of its own.
+ */
+static struct mt_error *add_gap_of_machine(struct mt_lod *lod, const struct mt_trace *trace,
+                                           const struct mt_event *gap)
+{
+    MT_TRY(MT_VEC_COVER(&lod->tracks, MT_MAX(trace->tracks.count, 1) - 1));
+    struct mt_lod_row row = {.ts_ns = gap->ts_ns, .dur_ns = gap->dur_ns, .quality = gap->quality};
+    for (mt_track_id id = 1; gap->dur_ns && id < trace->tracks.count; id++) {
+        if (mt_trace_track(trace, id)->source != gap->source)
+            continue;
+        MT_TRY(MT_VEC_PUSH(&lod->tracks.items[id].series[MT_SERIES_GAPS].rows, row));
+        lod->rows++;
+    }
+    return NULL;
+}
+
 struct mt_error *mt_lod_add(struct mt_lod *lod, const struct mt_trace *trace,
                             const struct mt_event *event, const struct mt_span *span,
                             struct mt_lod_row **row)
 {
     *row = NULL;
+    if (event->kind == MT_EVENT_GAP && !event->track && trace->has_several_machines)
+        return add_gap_of_machine(lod, trace, event);
     MT_TRY(MT_VEC_COVER(&lod->tracks, event->track));
     struct mt_lod_track *track = &lod->tracks.items[event->track];
     if (event->kind == MT_EVENT_END && span) {

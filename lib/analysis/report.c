@@ -290,7 +290,7 @@ static struct mt_error *add_paths(struct mt_report *report, int64_t *totals,
     for (size_t id = report->trace->paths.count; id-- > 1;) {
         const struct mt_path *path = &report->trace->paths.items[id];
         totals[id] = mt_add_clamped(totals[id], path->self_ns);
-        if (!path->parent)
+        if (!path->parent || mt_trace_sets_aside(report->trace, path))
             continue;
         totals[path->parent] = mt_add_clamped(totals[path->parent], totals[id]);
         if (report->weighed)

@@ -53,7 +53,7 @@ struct mt_error *mt_open_capture_files(struct mt_capture_input *input, struct mt
                                        const struct mt_read_options *options,
                                        struct mt_source_input *opened)
 {
-    assert(input->capture.directory && !trace->sources.count);
+    assert(input->capture.directory);
     input->options = *options;
     input->slowest.trace = trace;
     mt_report_init(&input->report, trace, &(struct mt_report_options){0});
@@ -166,6 +166,10 @@ struct mt_error *mt_open_capture(struct mt_capture_input *input, struct mt_trace
         return mt_error_new("%s: its manifest lists both a summary and raw bytes; run 'mtrace "
                             "capture recover %s -o NEW'",
                             directory, directory);
+    if (summarized && trace->has_several_inputs)
+        return mt_error_new("%s: it was recorded with --keep derived, and has too few events to be "
+                            "joined with other inputs; record with --keep raw",
+                            directory);
     MT_TRY(mt_open_capture_files(input, trace, options, opened));
     MT_TRY(mt_moments_annotate(&input->moments, trace));
     MT_TRY(mt_notes_load(capture, opened->source));

@@ -4,7 +4,7 @@
  *
  *   1. Call mt_trace_init(), and mt_trace_add_source() for each input (trace.h, source.h).
  *   2. Open a reader on each source (reader.h, format.h). open/open.h does both steps for a file.
- *      With several sources, join their readers with mt_merge_readers() (merge.h).
+ *      With several sources, open/inputs.h joins them (spool.h, shared_tracks.h, merge.h).
  *   3. Call mt_pair_events() with any number of sinks (pairing.h, sink.h). It matches begins with
  *      ends, applies the selection (selection.h), and gives each sink every event and its span.
  *   4. Read the totals from the trace: its call paths, tracks, health (health.h) and warnings.

@@ -7,7 +7,7 @@
 
 static struct mt_error *find_tally(struct mt_measure *measure, struct mt_path *path)
 {
-    uint64_t key = mt_map_key(path->track, path->name);
+    uint64_t key = mt_map_key(path->track, path->name) ^ (uint64_t)path->sampled << 63;
     path->tally = mt_map_get(&measure->tally_of, key);
     if (path->tally)
         return NULL;
@@ -26,6 +26,7 @@ struct mt_error *mt_measure_start(struct mt_measure *measure)
     for (mt_path_id id = 1; id < measure->trace->paths.count; id++) {
         struct mt_path *path = &measure->trace->paths.items[id];
         MT_TRY(find_tally(measure, path));
+        measure->trace->has_calls |= !path->sampled;
         if (path->parent)
             MT_TRY(mt_map_put(&measure->children, mt_map_key(path->parent, path->name), id));
     }
@@ -36,33 +37,39 @@ static struct mt_error *add_path(struct mt_measure *measure, struct mt_path path
 {
     struct mt_trace *trace = measure->trace;
     MT_TRY(find_tally(measure, &path));
+    trace->has_calls |= !path.sampled;
     path.nested = measure->tallies.items[path.tally] > 0;
     MT_TRY(MT_VEC_COVER(&trace->paths, 0));
     *id = (mt_path_id)trace->paths.count;
     return MT_VEC_PUSH(&trace->paths, path);
 }
 
-static struct mt_error *find_root(struct mt_measure *measure, mt_track_id track, mt_path_id *path)
+static struct mt_error *find_root(struct mt_measure *measure, mt_track_id id, bool sampled,
+                                  mt_path_id *path)
 {
-    mt_path_id *root = &mt_trace_track(measure->trace, track)->root;
+    struct mt_track *track = mt_trace_track(measure->trace, id);
+    mt_path_id *root = sampled ? &track->sample_root : &track->root;
     if (!*root)
-        MT_TRY(add_path(measure, (struct mt_path){.track = track}, root));
+        MT_TRY(add_path(measure, (struct mt_path){.track = id, .sampled = sampled}, root));
     *path = *root;
     return NULL;
 }
 
 /* Replaces *path with its child of this name, which is added if needed. A *path of 0 stands for
- * the track's root. */
+ * the root of the track's calls. */
 static inline struct mt_error *descend(struct mt_measure *measure, mt_track_id track,
                                        mt_name_id name, mt_path_id *path)
 {
     mt_path_id parent = *path;
     if (!parent)
-        MT_TRY(find_root(measure, track, &parent));
+        MT_TRY(find_root(measure, track, false, &parent));
     *path = mt_map_get(&measure->children, mt_map_key(parent, name));
     if (!*path) {
-        MT_TRY(add_path(measure, (struct mt_path){.parent = parent, .track = track, .name = name},
-                        path));
+        struct mt_path added = {.parent = parent,
+                                .track = track,
+                                .name = name,
+                                .sampled = measure->trace->paths.items[parent].sampled};
+        MT_TRY(add_path(measure, added, path));
         MT_TRY(mt_map_put(&measure->children, mt_map_key(parent, name), *path));
     }
     return NULL;
@@ -180,6 +187,9 @@ static struct mt_error *sample(struct mt_measure *measure, const struct mt_event
                            .cpu_clock_ns = MT_UNKNOWN_NS,
                            .cpu_ns = MT_UNKNOWN_NS,
                            .self_cpu_ns = MT_UNKNOWN_NS};
+    mt_path_id root = 0;
+    MT_TRY(find_root(measure, event->track, true, &root));
+    span.path = event->frame_count ? root : 0;
     for (; span.depth < event->frame_count; span.depth++) {
         span.name = event->frames[span.depth];
         if (leads_to_next(measure->trace, span.path, span.name))
@@ -194,8 +204,6 @@ static struct mt_error *sample(struct mt_measure *measure, const struct mt_event
     if (span.path) {
         charge_path(measure, &span);
     } else { /* a sample without frames belongs to its track */
-        mt_path_id root = 0;
-        MT_TRY(find_root(measure, event->track, &root));
         int64_t *weight = &measure->trace->paths.items[root].self_ns;
         *weight = mt_add_clamped(*weight, event->weight);
     }
@@ -383,8 +391,11 @@ static void settle_partly_missing(struct mt_measure *measure,
     for (size_t i = 0; i < measure->cpus.count; i++)
         cpus += measure->tracks.items[measure->cpus.items[i]].source == source;
     int64_t *partly_ns = &measure->trace->partly_missing_ns;
-    if (cpus == source->most_lost_cpus && !source->source->summarized) /* else it was settled */
-        *partly_ns -= MT_MIN(*partly_ns, source->most_lost_ns);
+    int64_t on_all_ns = cpus == source->most_lost_cpus ? source->most_lost_ns : 0;
+    if (!source->source->summarized) /* else it was settled */
+        *partly_ns -= MT_MIN(*partly_ns, on_all_ns);
+    mt_trace_source(measure->trace, source->source->id)->missing_ns =
+        mt_add_clamped(source->missing_ns, on_all_ns);
 }
 
 static struct mt_error *track_gap(struct mt_measure *measure, const struct mt_event *event)

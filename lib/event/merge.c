@@ -9,6 +9,7 @@ struct merged_source {
     const struct mt_source *source;
     enum { NEEDS_EVENT, HAS_EVENT, HAS_FINAL_GAP, ENDED } state;
     bool started;
+    bool is_made_up;       /* the event is a gap that the reader has not given */
     int64_t end_ns;        /* the latest time that its events have reached */
     struct mt_event event; /* on the trace's timeline */
 };
@@ -17,6 +18,7 @@ struct merger {
     struct mt_reader reader;
     struct merged_source *latest; /* the source of the event that was returned last */
     int64_t end_ns;               /* the latest end among the sources that have ended */
+    struct mt_extent covered;     /* by all sources, if that is known */
     size_t count;
     struct merged_source sources[];
 };
@@ -29,13 +31,28 @@ static void place(struct mt_event *event, const struct mt_source *source)
         event->from_ns = mt_add_clamped(event->from_ns, source->clock.offset_ns);
 }
 
+static struct mt_event edge_gap(const struct mt_source *source, int64_t from_ns, int64_t to_ns)
+{
+    bool lasts = source->covered.events && !source->trace->has_several_machines && to_ns > from_ns;
+    return (struct mt_event){.kind = MT_EVENT_GAP,
+                             .quality = MT_MISSING,
+                             .flags = MT_EVENT_RESTART | MT_EVENT_SYNTHETIC,
+                             .source = source->id,
+                             .ts_ns = from_ns,
+                             .dur_ns =
+                                 lasts ? mt_add_clamped(to_ns, -MT_MAX(from_ns, -INT64_MAX)) : 0};
+}
+
 /* Takes the source's next event. After its last, makes the gap that ends its recording. */
 static struct mt_error *fetch(struct merger *self, struct merged_source *one)
 {
     const struct mt_event *event;
     MT_TRY(one->reader->next(one->reader, &event));
+    one->is_made_up = !event;
     if (event) {
         one->event = *event;
+        if (one->source->clock.alignment != MT_OWN_CLOCK)
+            one->event.quality = MT_MAX(event->quality, MT_ESTIMATED);
         place(&one->event, one->source);
         int64_t dur_ns = event->kind == MT_EVENT_GAP ? event->dur_ns : 0;
         one->end_ns = MT_MAX(one->end_ns, mt_add_clamped(one->event.ts_ns, dur_ns));
@@ -43,12 +60,13 @@ static struct mt_error *fetch(struct merger *self, struct merged_source *one)
         one->started = true;
         return NULL;
     }
-    one->event = (struct mt_event){.kind = MT_EVENT_GAP,
-                                   .quality = MT_MISSING,
-                                   .flags = MT_EVENT_RESTART | MT_EVENT_SYNTHETIC,
-                                   .source = one->source->id,
-                                   .ts_ns = MT_MAX(one->end_ns, one->source->last_record_ns)};
-    one->state = one->started ? HAS_FINAL_GAP : ENDED;
+    int64_t end_ns = MT_MAX(one->end_ns, one->source->last_record_ns);
+    one->event = edge_gap(one->source, end_ns, self->covered.end_ns);
+    one->state = (one->started || one->source->covered.events) && !one->source->only_samples
+                     ? HAS_FINAL_GAP
+                     : ENDED;
+    if (one->source->covered.events)
+        mt_trace_cover(one->source->trace, end_ns);
     self->end_ns = MT_MAX(self->end_ns, one->event.ts_ns);
     return NULL;
 }
@@ -95,7 +113,7 @@ static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit,
 {
     const struct merged_source *one = ((struct merger *)reader)->latest;
     assert(one && one->event.kind == MT_EVENT_GAP);
-    if (one->state == ENDED || !one->reader->look_ahead)
+    if (one->is_made_up || !one->reader->look_ahead)
         return NULL;
     return one->reader->look_ahead(one->reader, visit_placed,
                                    &(struct visitor){one->source, visit, state});
@@ -104,6 +122,14 @@ static struct mt_error *look_ahead(struct mt_reader *reader, mt_visit_fn *visit,
 static void close_merger(struct mt_reader *reader)
 {
     free(reader);
+}
+
+static void add_first_gap(const struct merger *self, struct merged_source *one)
+{
+    one->event = edge_gap(one->source, self->covered.begin_ns, one->source->covered.begin_ns);
+    one->is_made_up = true;
+    if (one->reader && one->event.dur_ns && !one->source->only_samples)
+        one->state = HAS_EVENT;
 }
 
 struct mt_error *mt_merge_readers(struct mt_trace *trace, struct mt_reader *const *readers,
@@ -118,12 +144,22 @@ struct mt_error *mt_merge_readers(struct mt_trace *trace, struct mt_reader *cons
     self->count = count;
     for (mt_source_id id = 0; id < count; id++) {
         const struct mt_source *source = mt_trace_source(trace, id);
-        assert(readers[id] && !source->summarized);
-        self->sources[id] =
-            (struct merged_source){.reader = readers[id], .source = source, .end_ns = INT64_MIN};
-        if (readers[id]->look_ahead)
+        assert(!source->summarized);
+        self->sources[id] = (struct merged_source){.reader = readers[id],
+                                                   .source = source,
+                                                   .state = readers[id] ? NEEDS_EVENT : ENDED,
+                                                   .end_ns = INT64_MIN};
+        if (readers[id] && readers[id]->look_ahead)
             self->reader.look_ahead = look_ahead;
+        if (source->covered.events) {
+            mt_extent_add(&self->covered, source->covered.begin_ns);
+            mt_extent_add(&self->covered, source->covered.end_ns);
+        }
     }
+    for (struct merged_source *one = self->sources; one < self->sources + count; one++)
+        add_first_gap(self, one);
+    if (self->covered.events)
+        mt_trace_cover(trace, self->covered.begin_ns);
     *out = &self->reader;
     return NULL;
 }

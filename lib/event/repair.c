@@ -23,7 +23,7 @@ static struct mt_error *learn_from_paths(struct mt_repair *repair)
     for (mt_path_id id = 1; id < trace->paths.count; id++) {
         const struct mt_path *path = &trace->paths.items[id];
         const struct mt_path *caller = &trace->paths.items[path->parent];
-        if (path->parent && caller->parent)
+        if (path->parent && caller->parent && !path->sampled)
             MT_TRY(mt_map_put(&repair->calls_seen.items[mt_trace_track(trace, path->track)->source],
                               mt_map_key(caller->name, path->name), 1));
     }

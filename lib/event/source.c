@@ -64,6 +64,18 @@ void mt_source_narrow(struct mt_source *source, int64_t kept, int64_t seen)
         source->facts_type->narrow(source->facts, kept, seen);
 }
 
+struct mt_extent mt_extent_moved(struct mt_extent extent, int64_t offset_ns)
+{
+    return (struct mt_extent){extent.events, mt_add_clamped(extent.begin_ns, offset_ns),
+                              mt_add_clamped(extent.end_ns, offset_ns)};
+}
+
+const char *mt_alignment_name(enum mt_alignment alignment)
+{
+    static const char *const names[] = {"clock", "offset", "mark"};
+    return names[alignment];
+}
+
 void mt_source_destroy(struct mt_source *source)
 {
     if (source->facts_type)

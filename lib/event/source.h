@@ -17,8 +17,37 @@ struct mt_arrival {
     int64_t host_ns;
 };
 
+/* A number of events, and the times of the first and the last if there are any. */
+struct mt_extent {
+    int64_t events;
+    int64_t begin_ns;
+    int64_t end_ns;
+};
+
+static inline void mt_extent_add(struct mt_extent *extent, int64_t ts_ns)
+{
+    extent->begin_ns = extent->events ? MT_MIN(extent->begin_ns, ts_ns) : ts_ns;
+    extent->end_ns = extent->events++ ? MT_MAX(extent->end_ns, ts_ns) : ts_ns;
+}
+
+struct mt_extent mt_extent_moved(struct mt_extent extent, int64_t offset_ns);
+
+/* What has put a source on the timeline. Unless it is its own clock, its events are estimated. */
+enum mt_alignment { MT_OWN_CLOCK, MT_BY_OFFSET, MT_BY_MARK };
+
+const char *mt_alignment_name(enum mt_alignment alignment);
+
 /* How a source's timestamps relate to the trace's timeline. */
 struct mt_source_clock {
+    /* A reader sets this static text if its input names the clock: "boot", "mono", "mono_raw",
+     * "real", "local" or another of ftrace's names. */
+    const char *name;
+    /* It may also give what several clocks showed at one instant. */
+    struct {
+        const char *name;
+        int64_t ns;
+    } readings[4];
+    enum mt_alignment alignment;
     /* Readers emit the source's own timestamps, and event/merge.h adds this to each. */
     int64_t offset_ns;
     /* Borrowed, and in order of offset. A recorded input has them, so that a reader can place
@@ -57,7 +86,22 @@ struct mt_source {
     bool follows_snapshot; /* the start of its stream has been read from another input */
     bool summarized; /* its events are only an excerpt of a recording that was measured before */
 
+    /* These are set if the trace has several sources. */
+    mt_source_id machine;     /* the source that has its threads and CPUs, which may be itself */
+    struct mt_extent extent;  /* of its input, on its own clock */
+    struct mt_extent covered; /* of its reader, which may join several inputs, on the timeline */
+    int64_t missing_ns;       /* the part of that in which none of its CPUs has data */
+    int64_t samples;
+    bool follows_gap;  /* it is joined to an input that ends before it starts */
+    bool only_samples; /* it has neither spans nor switches */
+
     /* The reader sets these. */
+    /* If the input holds a second one, such as a profile, the reader opens that as bytes by the
+     * time that its format's `open` or its last record has returned. The source owns it until
+     * open/inputs.h makes it a source of the same machine. The name is static, as in "perf.data".
+     */
+    struct mt_input *embedded;
+    const char *embedded_name;
     struct mt_health health;
     bool has_cpu_time;       /* see mt_trace_set_cpu_time() */
     bool has_waits;          /* it has a kernel's waits, objects or heap; set before any event */

@@ -43,11 +43,12 @@ struct mt_error *mt_trace_add_source(struct mt_trace *trace, const char *name,
                                  .context = trace->context,
                                  .warnings = &trace->warnings,
                                  .id = (mt_source_id)trace->sources.count,
+                                 .machine = (mt_source_id)trace->sources.count,
                                  .name = name,
                                  .format = "",
                                  .last_record_ns = INT64_MIN};
     trace->sources.items[trace->sources.count++] = source;
-    trace->warnings.name_inputs = source->id > 0;
+    trace->warnings.name_inputs = source->id > 0 || trace->has_several_inputs;
     trace->has_cpu_time = false;
     return NULL;
 }
@@ -111,12 +112,66 @@ struct mt_error *mt_trace_add_track(struct mt_source *source, enum mt_track_kind
     return MT_VEC_PUSH(&trace->tracks, added);
 }
 
+static const struct mt_source *machine_of(const struct mt_trace *trace,
+                                          const struct mt_track *track)
+{
+    return mt_trace_source(trace, mt_trace_source(trace, track->source)->machine);
+}
+
+const char *mt_trace_machine_name(const struct mt_trace *trace, const struct mt_track *track)
+{
+    const struct mt_source *machine = machine_of(trace, track);
+    struct mt_str name = mt_str_base_name(mt_str_of(machine->name));
+    for (mt_source_id id = 0; id < trace->sources.count; id++)
+        if (id != machine->id &&
+            mt_str_equal(name, mt_str_base_name(mt_str_of(mt_trace_source(trace, id)->name))))
+            return machine->name;
+    return name.size ? name.data : machine->name;
+}
+
+uint64_t mt_trace_process_key(const struct mt_trace *trace, const struct mt_track *track,
+                              int64_t pid)
+{
+    if (!trace->has_several_machines)
+        return (uint64_t)pid;
+    return mt_hash_mix((uint64_t)pid) + machine_of(trace, track)->id;
+}
+
+int64_t mt_trace_track_seen_ns(const struct mt_trace *trace, mt_track_id track)
+{
+    if (!trace->has_several_machines)
+        return mt_trace_seen_ns(trace);
+    const struct mt_source *machine = machine_of(trace, mt_trace_track(trace, track));
+    int64_t begin_ns = MT_MAX(machine->covered.begin_ns, trace->begin_ns);
+    int64_t end_ns = MT_MIN(machine->covered.end_ns, trace->end_ns);
+    return end_ns > begin_ns ? MT_MAX(end_ns - begin_ns - machine->missing_ns, 0) : 0;
+}
+
 enum mt_quality mt_trace_quality(const struct mt_trace *trace)
 {
     if (!trace->events && !trace->windowed)
         return MT_MISSING;
     struct mt_health health = mt_trace_health(trace);
     return mt_health_worst(&health) == MT_DAMAGE ? MT_DEGRADED : MT_VALID;
+}
+
+enum mt_quality mt_source_quality(const struct mt_source *source)
+{
+    if (source->trace->sources.count == 1)
+        return mt_trace_quality(source->trace);
+    if (!source->extent.events)
+        return MT_MISSING;
+    if (mt_health_worst(&source->health) == MT_DAMAGE)
+        return MT_DEGRADED;
+    return source->clock.alignment == MT_OWN_CLOCK ? MT_VALID : MT_ESTIMATED;
+}
+
+struct mt_extent mt_source_extent(const struct mt_source *source)
+{
+    const struct mt_trace *trace = source->trace;
+    if (trace->sources.count == 1)
+        return (struct mt_extent){trace->events, trace->begin_ns, trace->end_ns};
+    return mt_extent_moved(source->extent, source->clock.offset_ns);
 }
 
 struct mt_error *mt_trace_overflow_error(const struct mt_trace *trace)
@@ -129,10 +184,12 @@ struct mt_error *mt_trace_overflow_error(const struct mt_trace *trace)
 
 struct mt_error *mt_trace_check_sums(const struct mt_trace *trace)
 {
-    int64_t sum = 0;
-    for (mt_path_id id = 1; id < trace->paths.count; id++)
-        sum = mt_add_clamped(sum, trace->paths.items[id].self_ns);
-    return sum == INT64_MAX ? mt_trace_overflow_error(trace) : NULL;
+    int64_t sums[2] = {0};
+    for (mt_path_id id = 1; id < trace->paths.count; id++) {
+        const struct mt_path *path = &trace->paths.items[id];
+        sums[path->sampled] = mt_add_clamped(sums[path->sampled], path->self_ns);
+    }
+    return MT_MAX(sums[0], sums[1]) == INT64_MAX ? mt_trace_overflow_error(trace) : NULL;
 }
 
 struct mt_error *mt_trace_subname(struct mt_trace *trace, const struct mt_event *event,

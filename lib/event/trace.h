@@ -30,10 +30,12 @@ struct mt_track {
     mt_name_id name;
     mt_name_id final_name; /* its last name, if known in advance, so that --track can match it */
     mt_name_id process_name;
+    mt_name_id label; /* with several machines: its name after that of its input; otherwise 0 */
     int64_t id;       /* the thread, task, interrupt or CPU number, as the input has it */
     int64_t pid;      /* 0 if the input has no processes */
     mt_track_id home; /* on an overflow track: the thread whose overlapping spans it holds */
-    mt_path_id root;
+    mt_path_id root;  /* of its calls */
+    mt_path_id sample_root; /* of the stacks of its samples */
     int64_t cpu_ns;
     int64_t state_ns[MT_THREAD_STATES];
 
@@ -70,13 +72,15 @@ static inline bool mt_track_runs(const struct mt_track *track)
 }
 
 /* A node of the call tree: all calls of one name under one chain of callers on one track.
- * A parent has a lower number than its children. A track's root has no parent and no name. */
+ * A parent has a lower number than its children. A track's root has no parent and no name.
+ * The stacks of samples form trees of their own, so that weights are never added to times. */
 struct mt_path {
     mt_path_id parent;
     mt_track_id track;
     mt_name_id name;
     enum mt_quality quality; /* the worst among its calls */
     bool nested;             /* the same name is among its callers */
+    bool sampled;            /* it is a stack of samples */
     uint32_t tally;          /* private to the pairing */
     int64_t calls;           /* in a profile, the number of samples that end here */
     int64_t estimated_calls;
@@ -126,11 +130,14 @@ struct mt_trace {
     MT_VEC(struct mt_annotation) annotations;
     struct mt_sampling sampling;
 
-    int64_t events;    /* the number of records in the inputs */
-    bool has_cpu_time; /* every source tells which thread ran when */
-    bool has_samples;  /* an input has samples, even if the selection keeps none of them */
-    bool has_states;   /* the states of threads that are not running are known */
-    bool has_time;     /* there was an event, so begin_ns and end_ns are set */
+    int64_t events;          /* the number of records in the inputs */
+    bool has_cpu_time;       /* every source tells which thread ran when */
+    bool has_samples;        /* an input has samples, even if the selection keeps none of them */
+    bool has_calls;          /* a call has a path */
+    bool has_several_inputs; /* whoever opens them sets this before the first */
+    bool has_several_machines;
+    bool has_states; /* the states of threads that are not running are known */
+    bool has_time;   /* there was an event, so begin_ns and end_ns are set */
     int64_t begin_ns;
     int64_t end_ns;
     int64_t missing_ns;               /* the time in which at least one source or CPU has a gap */
@@ -162,6 +169,13 @@ struct mt_health mt_trace_health(const struct mt_trace *trace);
 
 /* Returns MT_VALID, MT_DEGRADED or MT_MISSING. */
 enum mt_quality mt_trace_quality(const struct mt_trace *trace);
+
+/* Likewise for one source, which is MT_ESTIMATED if it was moved on the timeline. */
+enum mt_quality mt_source_quality(const struct mt_source *source);
+
+/* Returns the source's events and their times on the timeline. If there are several sources, that
+ * ignores the selection. */
+struct mt_extent mt_source_extent(const struct mt_source *source);
 
 /* Like mt_source_warn(), for a warning that is not about one source. */
 void mt_trace_warn(struct mt_trace *trace, const char *format, ...) MT_PRINTF(2, 3);
@@ -230,6 +244,33 @@ static inline struct mt_str mt_trace_track_name(const struct mt_trace *trace, mt
     return mt_trace_name(trace, track ? mt_trace_track(trace, track)->name : 0);
 }
 
+/* Returns a name that tells the track from those of other machines. */
+static inline mt_name_id mt_track_label(const struct mt_track *track)
+{
+    return track->label ? track->label : track->name;
+}
+
+/* Returns the base name of the input that stands for the track's machine. */
+const char *mt_trace_machine_name(const struct mt_trace *trace, const struct mt_track *track);
+
+/* Returns a number that is the same for the tracks of one process. */
+uint64_t mt_trace_process_key(const struct mt_trace *trace, const struct mt_track *track,
+                              int64_t pid);
+
+/* Tells whether totals and profiles leave this path out: they are of calls if there are any, and
+ * otherwise of samples. */
+static inline bool mt_trace_sets_aside(const struct mt_trace *trace, const struct mt_path *path)
+{
+    return path->sampled && trace->has_calls;
+}
+
+/* Returns the root of the track's paths that totals and profiles show, or 0. */
+static inline mt_path_id mt_trace_root(const struct mt_trace *trace, mt_track_id id)
+{
+    const struct mt_track *track = mt_trace_track(trace, id);
+    return trace->has_calls ? track->root : track->sample_root;
+}
+
 /* Returns the name of a path's innermost call, or 0 for no path. */
 static inline mt_name_id mt_trace_path_name(const struct mt_trace *trace, mt_path_id path)
 {
@@ -271,6 +312,9 @@ static inline int64_t mt_trace_seen_ns(const struct mt_trace *trace)
 {
     return mt_trace_duration_ns(trace) - (trace->missing_ns - trace->partly_missing_ns);
 }
+
+/* Likewise, for the track's own machine. */
+int64_t mt_trace_track_seen_ns(const struct mt_trace *trace, mt_track_id track);
 
 /* Returns the error for a sum of times or weights that does not fit in 64 bits. */
 struct mt_error *mt_trace_overflow_error(const struct mt_trace *trace);

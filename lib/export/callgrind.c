@@ -73,7 +73,7 @@ static struct mt_error *add_node(struct graph *graph, mt_path_id id)
     graph->estimated_calls += path->estimated_calls;
     /* A sample passes through an edge once, however often its stack has that edge. */
     bool nested = graph->nested_edges[id];
-    call.count = nested && mt_calltree_is_sampled(graph->tree, path->track) ? 0 : node->calls;
+    call.count = nested && path->sampled ? 0 : node->calls;
     /* Viewers add up all calls into a function, so its calls to itself must have no cost. */
     call.cost = nested || call.caller == call.callee ? 0 : node->total;
     graph->has_cycle |= path->nested && call.cost;
@@ -175,7 +175,7 @@ static void put_header(struct mt_buf *buf, const struct graph *graph,
                   "\nsummary: %" PRId64 "\n",
                   mt_profile_basis(graph->tree, job), mt_quality_name(mt_trace_quality(trace)),
                   graph->estimated_calls, trace->missing_ns,
-                  mt_calltree_only_samples(graph->tree) ? "weight" : "ns", graph->total);
+                  graph->tree->of_samples ? "weight" : "ns", graph->total);
 }
 
 /* Every name gets a number, because a bare name that starts with "(" would be misread as a
@@ -251,7 +251,7 @@ static struct mt_error *finish(struct mt_export_file *file)
     if (!callgrind->nested_edges)
         MT_TRY(mt_edges_find_nested(job->trace, &callgrind->nested_edges));
     struct graph graph = {.tree = &callgrind->tree, .nested_edges = callgrind->nested_edges};
-    mt_path_id top = job->only_track ? mt_trace_track(job->trace, job->only_track)->root : 0;
+    mt_path_id top = job->only_track ? mt_trace_root(job->trace, job->only_track) : 0;
     struct mt_error *error = build_graph(&graph, top);
     if (!error)
         error = write_graph(&graph, file);

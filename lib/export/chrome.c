@@ -351,6 +351,8 @@ static void put_thread_name(struct mt_chrome_output *chrome, mt_track_id id)
     const struct mt_chrome_lane *lane = &chrome->lanes.items[id];
     struct mt_str name = id ? mt_trace_track_name(chrome->trace, id) : MT_STR(MT_MISSING_NAME);
     const struct mt_track *track = id ? mt_trace_track(chrome->trace, id) : NULL;
+    if (id && (track->kind == MT_TRACK_CPU || track->kind == MT_TRACK_OBJECT))
+        name = mt_trace_name(chrome->trace, mt_track_label(track)); /* machines share their group */
     bool replayed = id && track->kind != MT_TRACK_CPU &&
                     (mt_trace_source(chrome->trace, track->source)->has_waits ||
                      chrome->has_sched || track->on_cpu);
@@ -418,7 +420,7 @@ static void put_trace_facts(struct mt_chrome_output *chrome)
 /* Returns the name of the track's process, or an empty string if this track cannot tell. */
 static struct mt_str process_name(const struct mt_export_file *file, mt_track_id id)
 {
-    const struct mt_chrome_output *chrome = file->state;
+    struct mt_chrome_output *chrome = file->state;
     if (!id)
         return MT_STR("Missing data");
     const struct mt_track *track = mt_trace_track(chrome->trace, id);

@@ -27,7 +27,7 @@ static struct mt_error *choose_pid(struct mt_chrome_output *chrome, mt_track_id 
         return NULL;
     }
     lane->input_pid = track->pid;
-    return mt_viewer_pid(&chrome->ids, track, &lane->pid);
+    return mt_viewer_pid(&chrome->ids, chrome->trace, track, &lane->pid);
 }
 
 struct mt_error *mt_chrome_open_lane(struct mt_chrome_output *chrome, mt_track_id id)

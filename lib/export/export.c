@@ -178,20 +178,25 @@ static struct mt_error *write_track_files(struct export_run *run, size_t index)
     return NULL;
 }
 
-static void warn_long_names(const struct export_run *run)
+static void warn_about_profiles(const struct export_run *run)
 {
     bool has_profile = false;
     for (size_t i = 0; i < WRITER_COUNT; i++)
         has_profile |= run->files[i].output && writers[i]->event == mt_profile_event;
     if (has_profile)
         mt_profile_warn_long_names(run->trace);
+    if (has_profile && run->trace->has_calls && run->trace->has_samples)
+        mt_warn(run->trace->context,
+                "%s: reports, flame graphs, folded stacks and Callgrind files weigh its spans and "
+                "leave out its samples; to weigh those, export the profile alone",
+                run->trace->name);
 }
 
 static struct mt_error *write_all(struct export_run *run, struct mt_reader *reader)
 {
     MT_TRY(run->options->format ? start_one_file(run) : start_directory(run));
     MT_TRY(read_events(run, reader));
-    warn_long_names(run);
+    warn_about_profiles(run);
     bool directory = run->track_files.directory;
     for (size_t i = 0; i < WRITER_COUNT; i++) {
         if (!run->files[i].output)
@@ -215,7 +220,8 @@ struct mt_error *mt_export(struct mt_reader *reader, struct mt_trace *trace,
         .trace = trace,
         .lock = -1,
         .job = {.trace = trace,
-                .title = mt_str_base_name(mt_str_of(trace->name)).data,
+                .title = trace->sources.count > 1 ? trace->name
+                                                  : mt_str_base_name(mt_str_of(trace->name)).data,
                 .time = options->time},
     };
     for (mt_source_id id = 0; id < trace->sources.count; id++)

@@ -101,8 +101,7 @@ static void put_label(struct flame *flame, size_t columns)
 
 static struct mt_label label_weight(const struct flame *flame, int64_t weight)
 {
-    return mt_calltree_only_samples(flame->tree) ? mt_label_count(weight)
-                                                 : mt_label_duration(weight);
+    return flame->tree->of_samples ? mt_label_count(weight) : mt_label_duration(weight);
 }
 
 static bool is_drawn(const struct flame *flame, mt_path_id id)
@@ -207,8 +206,7 @@ static void put_call_metrics(struct flame *flame, const struct mt_path *path,
     mt_buf_printf(flame->buf, ", self %s", label_weight(flame, node->self).text);
     if (!flame->tree->trace->sampling.uncounted)
         mt_buf_printf(flame->buf, ", %s %s%s", mt_label_count(node->calls).text,
-                      mt_calltree_is_sampled(flame->tree, path->track) ? "sample" : "call",
-                      mt_plural(node->calls));
+                      path->sampled ? "sample" : "call", mt_plural(node->calls));
     if (path->quality != MT_VALID)
         mt_buf_printf(flame->buf, " (%s %s)", mt_label_count(path->estimated_calls).text,
                       path->quality == MT_ESTIMATED ? "estimated" : "estimated or degraded");

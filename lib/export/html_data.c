@@ -213,9 +213,10 @@ static struct mt_error *put_paths(struct encoder *encoder)
     mt_json_int(&encoder->json, "paths", (int64_t)MT_MAX(trace->paths.count, 1));
     for (size_t id = 1; !error && id < trace->paths.count; id++) {
         const struct mt_path *path = &trace->paths.items[id];
-        const int64_t fields[] = {path->parent,          path->track,      path->name,
-                                  path->nested,          nested_edges[id], path->calls,
-                                  path->estimated_calls, path->self_ns,    path->self_cpu_ns};
+        const struct mt_path *own = mt_trace_sets_aside(trace, path) ? &(struct mt_path){0} : path;
+        const int64_t fields[] = {path->parent,         path->track,      path->name,
+                                  path->nested,         nested_edges[id], own->calls,
+                                  own->estimated_calls, own->self_ns,     own->self_cpu_ns};
         for (size_t i = 0; i < MT_COUNT(fields); i++)
             put(encoder, PATHS, fields[i]);
     }
@@ -272,6 +273,10 @@ static void put_names(struct encoder *encoder)
         mt_json_int(json, "id", track->id);
         mt_json_int(json, "pid", track->pid);
         mt_json_int(json, "home", track->home);
+        if (id && trace->has_several_machines)
+            mt_json_text(json, "machine", mt_trace_machine_name(trace, track));
+        if (id && trace->sources.count > 1)
+            mt_json_text(json, "input", mt_trace_track_source(trace, id)->name);
         if (track->on_cpu)
             mt_json_int(json, "onCpu", track->on_cpu);
         if (id && mt_trace_track_source(trace, id)->has_waits)

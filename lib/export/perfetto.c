@@ -183,7 +183,10 @@ static void describe_process(struct perfetto *out, const struct lane *lane, stru
 static void describe_lane(struct perfetto *out, struct lane *lane, const struct mt_track *track)
 {
     lane->name = track->name;
-    struct mt_str name = mt_trace_name(out->trace, track->name);
+    /* All machines share the groups of CPUs and of objects. */
+    bool is_grouped = track->kind == MT_TRACK_CPU || track->kind == MT_TRACK_OBJECT;
+    struct mt_str name =
+        mt_trace_name(out->trace, is_grouped ? mt_track_label(track) : track->name);
     open_descriptor(out, lane->own.uuid, lane->tid ? 0 : lane->parent);
     if (lane->tid) {
         size_t start = mt_protobuf_open(out->buf, TRACK_THREAD);
@@ -203,7 +206,7 @@ static struct mt_error *join_process(struct perfetto *out, struct lane *lane,
                                      const struct mt_track *track)
 {
     lane->input_pid = track->pid;
-    MT_TRY(mt_viewer_pid(&out->ids, track, &lane->pid));
+    MT_TRY(mt_viewer_pid(&out->ids, out->trace, track, &lane->pid));
     lane->parent = mt_map_get(&out->process_uuids, lane->pid);
     if (lane->parent)
         return NULL;

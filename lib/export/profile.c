@@ -26,7 +26,7 @@ struct mt_error *mt_profile_build(struct mt_calltree *tree, const struct mt_expo
 
 const char *mt_profile_basis(const struct mt_calltree *tree, const struct mt_export_job *job)
 {
-    if (mt_calltree_only_samples(tree))
+    if (tree->of_samples && !job->trace->has_calls)
         return "sample weight";
     return mt_export_by_cpu(job) ? "CPU time" : "wall time";
 }
@@ -37,10 +37,11 @@ void mt_profile_describe(struct mt_buf *buf, const struct mt_calltree *tree,
     const struct mt_trace *trace = job->trace;
     int64_t estimated = 0;
     for (size_t i = 1; i < trace->paths.count; i++)
-        estimated += trace->paths.items[i].estimated_calls;
+        if (!mt_trace_sets_aside(trace, &trace->paths.items[i]))
+            estimated += trace->paths.items[i].estimated_calls;
     mt_buf_printf(buf, "%s, %s, %s estimated %s%s", mt_profile_basis(tree, job),
                   mt_quality_name(mt_trace_quality(trace)), mt_label_count(estimated).text,
-                  mt_calltree_only_samples(tree) ? "sample" : "call", mt_plural(estimated));
+                  tree->has_samples && !trace->has_calls ? "sample" : "call", mt_plural(estimated));
     if (trace->missing_ns)
         mt_buf_printf(buf, ", %s missing", mt_label_duration(trace->missing_ns).text);
 }

@@ -29,6 +29,7 @@ struct lane {
 struct gap {
     int64_t ts_ns;
     int64_t dur_ns;
+    mt_source_id source;
 };
 
 struct speedscope {
@@ -75,6 +76,8 @@ static bool shows_gaps(struct speedscope *self, mt_track_id track)
 static struct mt_error *add_gap_row(struct speedscope *self, mt_track_id track, uint32_t gap,
                                     int64_t cpu_clock_ns)
 {
+    if (mt_trace_track(self->job->trace, track)->source != self->gaps.items[gap].source)
+        return NULL;
     self->gap_rows++;
     int64_t at_ns = on_cpu_clock(self, track) ? cpu_clock_ns : self->gaps.items[gap].ts_ns;
     return MT_VEC_PUSH(&self->lanes.items[track].rows, (struct row){at_ns, gap, ROW_GAP});
@@ -96,7 +99,7 @@ static struct mt_error *add_new_tracks(struct speedscope *self)
 static struct mt_error *add_gap(struct speedscope *self, const struct mt_event *event)
 {
     uint32_t gap = (uint32_t)self->gaps.count;
-    MT_TRY(MT_VEC_PUSH(&self->gaps, (struct gap){event->ts_ns, event->dur_ns}));
+    MT_TRY(MT_VEC_PUSH(&self->gaps, (struct gap){event->ts_ns, event->dur_ns, event->source}));
     for (mt_track_id track = 1; track < self->lanes.count; track++)
         if (shows_gaps(self, track))
             MT_TRY(add_gap_row(self, track, gap, mt_trace_track(self->job->trace, track)->cpu_ns));
@@ -111,7 +114,8 @@ static struct mt_error *add_track_gap(struct speedscope *self, const struct mt_e
                                    : event->ts_ns,
                       .index = (uint32_t)self->track_gaps.count,
                       .kind = ROW_TRACK_GAP};
-    MT_TRY(MT_VEC_PUSH(&self->track_gaps, (struct gap){event->ts_ns, event->dur_ns}));
+    MT_TRY(
+        MT_VEC_PUSH(&self->track_gaps, (struct gap){event->ts_ns, event->dur_ns, event->source}));
     return MT_VEC_PUSH(&self->lanes.items[event->track].rows, row);
 }
 
@@ -202,7 +206,7 @@ static struct mt_error *put_evented(struct speedscope *self, mt_track_id track)
     const struct lane *lane = &self->lanes.items[track];
     bool by_cpu = on_cpu_clock(self, track);
     int64_t missing_ns = 0; /* a CPU clock stops during a gap, so later times are shifted by this */
-    open_profile(self, mt_trace_track_name(trace, track), false);
+    open_profile(self, mt_trace_name(trace, mt_track_label(mt_trace_track(trace, track))), false);
     for (size_t i = 0; i < lane->rows.count; i++) {
         const struct row *row = &lane->rows.items[i];
         int64_t at_ns =
@@ -241,8 +245,13 @@ static struct mt_error *put_sampled(struct speedscope *self, mt_track_id track)
 {
     const struct mt_calltree *tree = &self->tree;
     const struct mt_calltree_node *nodes = tree->nodes.items;
-    mt_path_id root = mt_trace_track(tree->trace, track)->root;
-    open_profile(self, mt_trace_track_name(tree->trace, track), true);
+    mt_path_id root = mt_trace_track(tree->trace, track)->sample_root;
+    struct mt_buf name = {0};
+    mt_buf_add(&name, mt_trace_name(tree->trace, mt_calltree_name(tree, root)));
+    mt_buf_puts(&name, tree->trace->has_calls ? " (samples)" : "");
+    open_profile(self, mt_buf_str(&name), true);
+    self->output->buf.failed |= name.failed;
+    mt_buf_deinit(&name);
     for (mt_path_id id = root; (id = mt_calltree_next(tree, root, id));) {
         self->stack.count = nodes[id].depth - nodes[root].depth - 1;
         MT_TRY(MT_VEC_PUSH(&self->stack, self->frame_of.items[mt_calltree_name(tree, id)] - 1));
@@ -308,6 +317,7 @@ static struct mt_error *finish(struct mt_export_file *file)
 {
     struct speedscope *self = file->state;
     struct mt_buf *buf = &self->output->buf;
+    self->tree.of_samples = self->tree.has_samples;
     if (self->tree.has_samples)
         MT_TRY(mt_profile_build(&self->tree, self->job));
     mt_buf_puts(buf, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
@@ -318,8 +328,7 @@ static struct mt_error *finish(struct mt_export_file *file)
     for (mt_track_id track = 1; track < self->lanes.count; track++) {
         if (self->lanes.items[track].has_spans)
             MT_TRY(put_evented(self, track));
-        else if (mt_calltree_is_sampled(&self->tree, track) &&
-                 mt_trace_track(self->job->trace, track)->root)
+        if (mt_trace_track(self->job->trace, track)->sample_root)
             MT_TRY(put_sampled(self, track));
     }
     if (!self->profiles) { /* Speedscope rejects a file that has no profile */

@@ -34,12 +34,14 @@ struct mt_error *mt_track_files_choose(struct mt_track_files *files, const struc
     struct mt_track_weight *tracks = files->chosen.items;
     for (size_t id = 1; id < trace->paths.count; id++) {
         const struct mt_path *path = &trace->paths.items[id];
+        if (mt_trace_sets_aside(trace, path))
+            continue;
         tracks[path->track].weight = mt_add_clamped(
             tracks[path->track].weight, MT_MAX(by_cpu ? path->self_cpu_ns : path->self_ns, 0));
     }
     size_t count = 0;
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
-        if (mt_track_runs(mt_trace_track(trace, id)) && mt_trace_track(trace, id)->root)
+        if (mt_track_runs(mt_trace_track(trace, id)) && mt_trace_root(trace, id))
             tracks[count++] = (struct mt_track_weight){id, tracks[id].weight};
     files->chosen.count = count;
     if (count <= MAX_FILES)
@@ -93,7 +95,7 @@ struct mt_error *mt_track_files_add(struct mt_track_files *files, const struct m
     for (unsigned copy = 1; !error && !number; copy++) {
         text.size = 0;
         mt_buf_printf(&text, "%s/trace.", files->directory);
-        add_safe_name(&text, mt_trace_track_name(trace, track));
+        add_safe_name(&text, mt_trace_name(trace, mt_track_label(mt_trace_track(trace, track))));
         if (copy > 1)
             mt_buf_printf(&text, ".%u", copy);
         mt_buf_printf(&text, "-%" PRId64 ".%s", mt_trace_track(trace, track)->id, suffix);

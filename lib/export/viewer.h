@@ -10,6 +10,7 @@ struct mt_viewer_ids {
     struct mt_map pid_of; /* maps the input's pid to the exported one */
     struct mt_map taken;  /* (pid, tid) of each thread, and (pid, 0) of each process */
     uint32_t synthetic_ids;
+    struct mt_buf name;
 };
 
 /* Assigns an id to a thread of the process `pid`, or to a process if `pid` is 0. Sets *id to
@@ -19,14 +20,14 @@ struct mt_error *mt_viewer_claim_id(struct mt_viewer_ids *ids, uint32_t pid, int
 
 /* Sets *pid to the exported id of the track's process. All tracks of a process get the same id,
  * and the interrupts of a kernel trace share a process of their own. */
-struct mt_error *mt_viewer_pid(struct mt_viewer_ids *ids, const struct mt_track *track,
-                               uint32_t *pid);
+struct mt_error *mt_viewer_pid(struct mt_viewer_ids *ids, const struct mt_trace *trace,
+                               const struct mt_track *track, uint32_t *pid);
 
 /* Returns the name of the track's process, or an empty string if this track cannot tell.
- * `input_pid` is the pid that the track had when mt_viewer_pid() was called for it. */
-struct mt_str mt_viewer_process_name(const struct mt_viewer_ids *ids,
-                                     const struct mt_export_job *job, const struct mt_track *track,
-                                     int64_t input_pid);
+ * `input_pid` is the pid that the track had when mt_viewer_pid() was called for it. With several
+ * machines, the name starts with that of its input, and is valid until the next call. */
+struct mt_str mt_viewer_process_name(struct mt_viewer_ids *ids, const struct mt_export_job *job,
+                                     const struct mt_track *track, int64_t input_pid);
 
 void mt_viewer_ids_deinit(struct mt_viewer_ids *ids);
 

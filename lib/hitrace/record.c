@@ -71,7 +71,9 @@ struct mt_error *mt_record_text(struct mt_record_reader *records, const struct m
 struct mt_error *mt_records_next(struct mt_record_reader *records, const struct mt_record **record)
 {
     MT_TRY(records->next(records, record));
-    if (!*record)
+    if (records->is_joined)
+        records->has_records |= *record != NULL;
+    else if (!*record)
         mt_source_check_input(records->source, records->input);
     else if (!(*record)->is_loss)
         records->has_records = true;
@@ -134,7 +136,7 @@ void mt_fields_pack(struct mt_buf *buf, const struct mt_fields *fields)
     }
 }
 
-static struct mt_error *unpack_fields(struct mt_str bytes, struct mt_fields *fields)
+struct mt_error *mt_fields_unpack(struct mt_str bytes, struct mt_fields *fields)
 {
     mt_fields_clear(fields);
     for (struct mt_cursor cursor = {.rest = bytes}; cursor.rest.size;) {
@@ -153,7 +155,7 @@ struct mt_error *mt_record_fields(struct mt_record_reader *records, const struct
                                   struct mt_fields *fields)
 {
     if (record->given_fields.size)
-        return unpack_fields(record->given_fields, fields);
+        return mt_fields_unpack(record->given_fields, fields);
     if (mt_str_is(record->name, MT_MARK_EVENT))
         return mt_mark_fields(record->content, fields);
     records->rendered.size = 0;

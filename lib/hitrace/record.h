@@ -44,7 +44,8 @@ struct mt_record {
 
     /* A loss is not an event: it reports that the kernel dropped `lost` events on this CPU, or an
      * unknown number if `lost` is 0. Of the members above, only `cpu` and `line` are set. After
-     * sorting (sorted.h), the loss begins at `ts_ns` and lasts for `lost_ns`. */
+     * sorting (sorted.h), the loss begins at `ts_ns` and lasts for `lost_ns`. A reader
+     * that knows that range may set it too. */
     bool is_loss;
     bool is_overwrite; /* the loss is of the oldest events, which a full buffer overwrote */
     int64_t lost;
@@ -105,6 +106,7 @@ struct mt_record_reader {
     struct mt_buf text;         /* of mt_record_text() */
     struct mt_record with_text; /* the reader's record, with its `content` added */
     bool has_records;
+    bool is_joined;    /* other readers have counted its losses; see joined.h */
     bool is_hongmeng;  /* known once the records are sorted (sorted.h) */
     bool for_timeline; /* the caller makes events, so a sample is useful even without its payload */
     bool defers_text;  /* the caller accepts binary records without `content` */
@@ -167,6 +169,9 @@ struct mt_error *mt_record_fields(struct mt_record_reader *records, const struct
 
 /* Appends fields in the form of `given_fields`. */
 void mt_fields_pack(struct mt_buf *buf, const struct mt_fields *fields);
+
+/* Replaces the content of `fields` with those in these bytes, into which they then point. */
+struct mt_error *mt_fields_unpack(struct mt_str bytes, struct mt_fields *fields);
 
 /* Appends a copy of the record without its `line`. The copy contains a pointer to the record's
  * format, so it can be unpacked only while the reader is open. */

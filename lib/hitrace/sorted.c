@@ -61,6 +61,18 @@ static struct mt_error *end_loss(struct sort_pass *pass, struct cpu *cpu, int64_
                                                    .lost_ns = end_ns - begin_ns});
 }
 
+static struct mt_error *add_known_loss(struct sort_pass *pass, struct cpu *cpu,
+                                       const struct mt_record *loss)
+{
+    MT_TRY(end_loss(pass, cpu, loss->ts_ns));
+    cpu->has_thread = false;
+    cpu->writer = 0;
+    cpu->last_ns = mt_add_clamped(loss->ts_ns, loss->lost_ns);
+    cpu->starts_with_loss |= !cpu->records;
+    pass->sorted->has_losses = true;
+    return store(pass->sorted, loss);
+}
+
 static void follow_writer(struct cpu *cpu, const struct mt_record *record)
 {
     int64_t writer = mt_record_writer(record);
@@ -237,6 +249,8 @@ static struct mt_error *add_record(struct sort_pass *pass, struct mt_record *rec
         cpu->wakeups++;
     }
     MT_TRY(find_cpu(pass, record->cpu, &cpu));
+    if (record->is_loss && record->lost_ns)
+        return add_known_loss(pass, cpu, record);
     cpu->has_loss |= record->is_loss && !record->is_overwrite;
     if (record->is_loss)
         return NULL;
@@ -283,7 +297,7 @@ static struct mt_error *add_all_records(struct sort_pass *pass, struct mt_record
     }
     for (size_t i = 0; i < pass->cpus.count && pass->has_record; i++)
         MT_TRY(end_loss(pass, &pass->cpus.items[i], pass->latest_ns));
-    if (records->source->health.counts[MT_OVERWRITTEN_EVENTS])
+    if (records->source->health.counts[MT_OVERWRITTEN_EVENTS] && !records->is_joined)
         MT_TRY(add_overwrites(pass));
     assess_switches(pass, records->source);
     /* On Linux, a switch is written by the thread that leaves. */

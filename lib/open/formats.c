@@ -12,6 +12,7 @@
 enum {
     TIMELINE = MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_CALLS,
     FIRMWARE = TIMELINE | MT_HAS_ADDRESSES | MT_HAS_BUILD_IDS | MT_HAS_RING,
+    KERNEL_PROFILE = MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_SAMPLES | MT_HAS_KERNEL_CLOCK,
 };
 
 /* RAM can hold text of any kind, so it is probed before the text formats. */
@@ -24,8 +25,7 @@ static const struct row {
     {&mt_hitrace_sys_format, "a kernel trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_tracedat_format, "a kernel trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_htrace_format, "a SmartPerf trace", TIMELINE | MT_HAS_RAW_RECORDS},
-    {&mt_perf_data_format, "a perf.data",
-     MT_HAS_NAMES | MT_HAS_TIMES | MT_HAS_BUILD_IDS | MT_HAS_RAW_RECORDS},
+    {&mt_perf_data_format, "a perf.data", KERNEL_PROFILE | MT_HAS_BUILD_IDS | MT_HAS_RAW_RECORDS},
     {&mt_saved_report_format, "a saved report", MT_HAS_NAMES | MT_HAS_CALLS | MT_HAS_RING},
     {&mt_perfetto_format, "a Perfetto trace", TIMELINE | MT_HAS_RAW_RECORDS},
     {&mt_ring_ram_format, "a firmware trace", FIRMWARE},
@@ -33,9 +33,9 @@ static const struct row {
     {&mt_chrome_format, "a Chrome JSON trace", TIMELINE},
     {&mt_function_graph_format, "a kernel trace", TIMELINE},
     {&mt_ftrace_text_format, "a kernel trace", TIMELINE},
-    {&mt_hiperf_format, "a hiperf dump", TIMELINE | MT_HAS_RAW_RECORDS},
+    {&mt_hiperf_format, "a hiperf dump", TIMELINE | MT_HAS_SAMPLES | MT_HAS_RAW_RECORDS},
     {&mt_ring_binary_format, "a firmware trace", FIRMWARE},
-    {&mt_perf_script_format, "a perf profile", MT_HAS_NAMES | MT_HAS_TIMES},
+    {&mt_perf_script_format, "a perf profile", KERNEL_PROFILE},
     {&mt_folded_format, "a folded profile", MT_HAS_NAMES},
     {&mt_chrome_after_banner_format, "a Chrome JSON trace", TIMELINE},
     {&mt_ring_log_format, "a firmware trace", FIRMWARE},

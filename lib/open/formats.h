@@ -13,6 +13,9 @@ enum mt_input_feature {
     MT_HAS_RING = 1 << 4,
     MT_HAS_RAW_RECORDS = 1 << 5, /* kernel records that mtrace itself turns into lines of text */
     MT_HAS_BUILD_IDS = 1 << 6,
+    MT_HAS_SAMPLES = 1 << 7, /* it is a profile, whose threads may be those of another input */
+    /* Its times count from the boot of a kernel, as those of all kernel records do. */
+    MT_HAS_KERNEL_CLOCK = 1 << 8,
 };
 
 /* Returns a row of the table, in the order of probing, or NULL past the last. */

@@ -290,6 +290,10 @@ void mt_close_source(struct mt_source_input *opened)
 {
     if (opened->format_reader)
         opened->format_reader->close(opened->format_reader);
+    if (opened->source && opened->source->embedded) {
+        mt_input_close(opened->source->embedded);
+        opened->source->embedded = NULL;
+    }
     mt_records_close(opened->records);
     mt_input_close(opened->input);
     mt_buf_deinit(&opened->head);

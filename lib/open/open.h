@@ -8,7 +8,8 @@
  *     mt_trace_deinit(&trace);
  *
  * This is the only directory that knows all formats, and it treats them all alike. A capture
- * directory is opened by capture/input.h, which fills the same struct. */
+ * directory is opened by capture/input.h, which fills the same struct. inputs.h puts several
+ * sources on one timeline. */
 #ifndef MT_OPEN_OPEN_H
 #define MT_OPEN_OPEN_H
 

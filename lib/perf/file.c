@@ -137,6 +137,15 @@ static struct mt_error *read_features(struct file *self)
                               container->writer);
 }
 
+/* Without a clock of the user's choice, the kernel uses its scheduler's, which has no name here. */
+static const char *clock_name(const struct mt_perf_attr *attr)
+{
+    static const char *const names[] = {
+        [0] = "real", [1] = "mono", [4] = "mono_raw", [7] = "boot", [11] = "tai"};
+    return attr->has_clock && (uint32_t)attr->clock_id < MT_COUNT(names) ? names[attr->clock_id]
+                                                                         : NULL;
+}
+
 struct mt_error *mt_perf_file_open(struct mt_input *input, struct mt_source *source,
                                    struct mt_perf_file **out)
 {
@@ -155,6 +164,7 @@ struct mt_error *mt_perf_file_open(struct mt_input *input, struct mt_source *sou
                             source->name);
     MT_TRY(read_features(self));
     self->public.attrs = self->container.attrs.list;
+    source->clock.name = clock_name(self->public.attrs.items);
     mt_perf_losses_count(&self->losses, self->public.writer, source);
     mt_source_count(source, MT_UNDECODED_SAMPLES, self->strays,
                     "left out %s sample%s with an ID that no event of the file has; record again",

@@ -12,6 +12,7 @@
 #include "print/report_frames.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
+#include "print/sources.h"
 #include "print/stats_json.h"
 #include "ring/facts.h"
 
@@ -166,15 +167,12 @@ static void put_summary(struct mt_json *json, const struct mt_report *report)
         mt_json_text(json, "events_per_second", NULL);
 
     struct mt_health health = mt_trace_health(trace);
-    mt_json_open(json, "health", '{');
-    for (int item = 0; item < MT_HEALTH_ITEMS; item++)
-        mt_json_int(json, mt_health_row(item)->key, health.counts[item]);
-    mt_json_text(json, "elf", mt_elf_check_name(health.elf));
-    mt_json_close(json, '}');
+    mt_health_put_json(json, &health);
     mt_json_text(json, "elf_checked_by",
                  health.elf == MT_ELF_UNCHECKED ? NULL
                  : health.elf_by_addresses      ? "addresses"
                                                 : "build_id");
+    mt_sources_put_json(json, trace);
     mt_json_open(json, "notes", '[');
     for (size_t i = 0; i < trace->warnings.texts.strings.count; i++)
         mt_json_str(json, NULL, trace->warnings.texts.strings.items[i]);
@@ -197,10 +195,12 @@ static void put_tracks(struct mt_json *json, const struct mt_report *report)
         mt_json_text(json, "process",
                      track->process_name ? mt_trace_name(trace, track->process_name).data : NULL);
         mt_json_text(json, "kind", mt_track_kind_name(track->kind));
+        if (trace->sources.count > 1)
+            mt_json_int(json, "source", track->source);
         if (track->role)
             mt_json_text(json, "role", track->role == MT_IDLE_THREAD ? "idle" : "standby");
         put_metrics(json, mt_track_metrics, metrics);
-        put_percent(json, "cpu_percent", metrics->cpu_ns, mt_trace_seen_ns(trace));
+        put_percent(json, "cpu_percent", metrics->cpu_ns, mt_trace_track_seen_ns(trace, id));
         mt_report_put_task_json(json, report, metrics);
         mt_json_close(json, '}');
     }

@@ -10,6 +10,7 @@
 #include "print/report_frames.h"
 #include "print/report_waits.h"
 #include "print/sampled_events.h"
+#include "print/sources.h"
 #include "ring/facts.h"
 
 static void put_health(struct mt_buf *buf, const struct mt_report *report)
@@ -60,6 +61,7 @@ static void put_health(struct mt_buf *buf, const struct mt_report *report)
         if (health.counts[item])
             mt_buf_printf(buf, "  %s: %s\n", mt_health_label(&health, item),
                           mt_label_count(health.counts[item]).text);
+    mt_sources_put_text(buf, trace);
     for (size_t i = 0; i < trace->warnings.texts.strings.count; i++) {
         mt_buf_puts(buf, "  - ");
         mt_utf8_add_printable(buf, trace->warnings.texts.strings.items[i]);
@@ -191,7 +193,8 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
         const struct mt_track *track = mt_trace_track(trace, ranking.items[i].id);
         const struct mt_report_track *metrics = &report->tracks.items[ranking.items[i].id];
         mt_table_duration(&table, metrics->cpu_ns);
-        mt_table_percent(&table, metrics->cpu_ns, mt_trace_seen_ns(trace));
+        mt_table_percent(&table, metrics->cpu_ns,
+                         mt_trace_track_seen_ns(trace, ranking.items[i].id));
         if (trace->has_states) {
             mt_table_duration(&table, metrics->runnable_ns);
             mt_table_duration(&table, metrics->blocked_ns);
@@ -211,11 +214,14 @@ static void put_cpu_shares(struct mt_buf *buf, const struct mt_report *report)
             mt_table_text(&table, mt_trace_name(trace, track->process_name));
         else
             mt_table_printf(&table, "%" PRId64, track->pid);
-        mt_table_text(&table, mt_trace_name(trace, track->name));
+        mt_table_text(&table, mt_trace_name(trace, mt_track_label(track)));
     }
     mt_table_finish_as(&table, report->options.markdown, buf);
-    mt_buf_printf(buf, "  Shares are of one CPU for the %s with data.\n",
-                  mt_label_duration(mt_trace_seen_ns(trace)).text);
+    if (trace->has_several_machines)
+        mt_buf_puts(buf, "  Shares are of one CPU for the time in which its machine has data.\n");
+    else
+        mt_buf_printf(buf, "  Shares are of one CPU for the %s with data.\n",
+                      mt_label_duration(mt_trace_seen_ns(trace)).text);
     MT_VEC_FREE(&ranking);
 }
 

@@ -185,6 +185,27 @@ static void put_comparison(struct printer *self, const struct mt_why_answer *ans
     mt_json_close(json, ']');
 }
 
+static void put_samples(struct printer *self, const struct mt_why_samples *samples)
+{
+    struct mt_json *json = &self->json;
+    mt_json_open(json, "samples", '{');
+    mt_json_int(json, "count", samples->count);
+    mt_json_text(json, "quality", mt_quality_name(samples->quality));
+    mt_json_open(json, "functions", '[');
+    for (size_t i = 0; i < samples->functions.count; i++) {
+        const struct mt_sampled_function *function = &samples->functions.items[i];
+        mt_json_open(json, NULL, '{');
+        put_name(self, "name", function->name);
+        put_track(self, "track", function->track);
+        put_ids(self, function->track);
+        mt_json_int(json, "self", function->self);
+        mt_json_int(json, "total", function->total);
+        mt_json_close(json, '}');
+    }
+    mt_json_close(json, ']');
+    mt_json_close(json, '}');
+}
+
 static struct mt_error *put_answer(struct printer *self, const struct mt_why_answer *answer)
 {
     struct mt_json *json = &self->json;
@@ -193,6 +214,8 @@ static struct mt_error *put_answer(struct printer *self, const struct mt_why_ans
     put_name(self, "name", call->name);
     put_track(self, "track", thread);
     put_ids(self, thread);
+    if (self->trace->sources.count > 1)
+        mt_json_text(json, "input", mt_trace_track_source(self->trace, thread)->name);
     mt_json_int(json, "ts_ns", call->begin_ns);
     mt_json_int(json, "dur_ns", answer->call.end_ns - call->begin_ns);
     mt_json_text(json, "quality", mt_quality_name(call->quality));
@@ -216,6 +239,8 @@ static struct mt_error *put_answer(struct printer *self, const struct mt_why_ans
         mt_finding_put_json(json, self->trace, answer->findings.items[i]);
     mt_json_close(json, ']');
     put_comparison(self, answer);
+    if (self->trace->has_samples)
+        put_samples(self, &answer->samples);
     return NULL;
 }
 

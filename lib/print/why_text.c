@@ -304,6 +304,34 @@ static void put_cpus(struct printer *self, const struct mt_why_answer *answer)
     mt_buf_puts(self->buf, ".\n");
 }
 
+static void put_samples(struct printer *self, const struct mt_why_samples *samples)
+{
+    enum { MOST_FUNCTIONS = 10 };
+    if (!samples->count) {
+        mt_buf_puts(self->buf, "\nNo sample was taken while these threads ran.\n");
+        return;
+    }
+    mt_buf_printf(self->buf, "\n%s sample%s while running%s\n", mt_label_count(samples->count).text,
+                  mt_plural(samples->count), samples->quality == MT_VALID ? "" : "  [estimated]");
+    mt_table_init(&self->table, "self|share|total|<thread|<function");
+    int64_t rest = samples->count;
+    for (size_t i = 0; rest && i < MT_MIN(samples->functions.count, MOST_FUNCTIONS); i++) {
+        const struct mt_sampled_function *function = &samples->functions.items[i];
+        mt_table_count(&self->table, function->self);
+        mt_table_percent(&self->table, function->self, samples->count);
+        mt_table_count(&self->table, function->total);
+        mt_why_put_name(&self->cell, mt_trace_track_name(self->trace, function->track));
+        end_cell(self);
+        mt_why_put_name(&self->cell, function->name ? function->text : MT_STR("[no call chain]"));
+        end_cell(self);
+        rest -= function->self;
+    }
+    mt_table_finish(&self->table, self->buf);
+    if (rest)
+        mt_buf_printf(self->buf, "  %s more in other functions; --format json lists all.\n",
+                      mt_label_count(rest).text);
+}
+
 static void put_answer(struct printer *self, const struct mt_why *why,
                        const struct mt_why_answer *answer)
 {
@@ -318,6 +346,8 @@ static void put_answer(struct printer *self, const struct mt_why *why,
     }
     if (answer->chain.links.count > 2 && !mt_why_knows_no_cause(answer))
         put_chain(self, &answer->chain);
+    if (self->trace->has_samples)
+        put_samples(self, &answer->samples);
     put_callees(self, answer);
 }
 

@@ -97,7 +97,10 @@ static struct mt_error *read_packet(struct htrace_reader *self, struct mt_str pa
                     mt_input_offset(self->records.input));
     self->has_ftrace_plugin = true;
     struct mt_str clock = {0};
-    return mt_proto_ftrace_add_result(self->ftrace, payload, &clock);
+    MT_TRY(mt_proto_ftrace_add_result(self->ftrace, payload, &clock));
+    if (mt_str_is(clock, "boot") || mt_str_is(clock, "mono"))
+        self->records.source->clock.name = mt_str_is(clock, "boot") ? "boot" : "mono";
+    return NULL;
 }
 
 /* The recorder writes a section's length last. So the packets run to the next header or to the end
@@ -159,6 +162,20 @@ static struct mt_error *pass_body(struct htrace_reader *self, uint64_t size, str
     return NULL;
 }
 
+/* The header has what six clocks showed at one instant, or zeros. */
+static void read_clocks(struct mt_source_clock *clock, struct mt_str header)
+{
+    static const struct {
+        const char *name;
+        size_t at;
+    } clocks[] = {{"boot", 60}, {"real", 68}, {"mono", 84}, {"mono_raw", 100}};
+    for (size_t i = 0; i < MT_COUNT(clocks); i++) {
+        struct mt_cursor cursor = mt_cursor_at(header, clocks[i].at);
+        clock->readings[i].name = clocks[i].name;
+        clock->readings[i].ns = (int64_t)mt_cursor_u64(&cursor);
+    }
+}
+
 static struct mt_error *read_section(struct htrace_reader *self)
 {
     struct mt_input *input = self->records.input;
@@ -185,6 +202,8 @@ static struct mt_error *read_section(struct htrace_reader *self)
     size -= MT_MIN(size, HEADER_BYTES);
     cursor = mt_cursor_at(header, KIND_AT);
     uint32_t kind = mt_cursor_u32(&cursor);
+    if (kind != PERF_SECTION && kind != STANDALONE_SECTION)
+        read_clocks(&self->records.source->clock, header);
     bool is_first_profile = kind == PERF_SECTION && !self->perf_data.size;
     if (kind == STANDALONE_SECTION)
         MT_TRY(leave_out(self, mt_str_tail(header, PLUGIN_NAME_AT)));
@@ -222,14 +241,18 @@ static struct mt_error *finish(struct htrace_reader *self)
                             source->name, *plugins ? ", only " : "", plugins);
     if (*plugins)
         mt_source_warn(source, "left out the data of %s", plugins);
-    if (self->perf_data.size)
-        mt_source_warn(source, "left out its perf.data");
-    return NULL;
+    source->embedded_name = "perf.data";
+    return self->perf_data.size ? mt_input_open_file(source->context, &self->perf_data,
+                                                     source->name, &source->embedded)
+                                : NULL;
 }
 
 static struct mt_error *next(struct mt_record_reader *records, const struct mt_record **record)
 {
-    return mt_proto_ftrace_next(((struct htrace_reader *)records)->ftrace, record);
+    MT_TRY(mt_proto_ftrace_next(((struct htrace_reader *)records)->ftrace, record));
+    if (!*record && records->source->embedded && !records->for_timeline)
+        mt_source_warn(records->source, "left out its perf.data, which export, query and why read");
+    return NULL;
 }
 
 static void close_htrace(struct mt_record_reader *records)

@@ -199,6 +199,12 @@ struct mt_error *mt_registry_add_table(struct mt_registry *registry, enum mt_reg
     return mt_tables_add_printk_formats(tables, text);
 }
 
+struct mt_error *mt_registry_borrow_tables(struct mt_registry *registry,
+                                           const struct mt_registry *other)
+{
+    return mt_tables_borrow(&registry->env.tables, &other->env.tables);
+}
+
 struct mt_str mt_registry_task_name(const struct mt_registry *registry, int64_t pid)
 {
     return mt_tables_task(&registry->env.tables, pid);

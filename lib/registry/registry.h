@@ -66,6 +66,11 @@ struct mt_error *mt_registry_add_table(struct mt_registry *registry, enum mt_reg
 /* Returns a thread's name from MT_TABLE_CMDLINES, or an empty string if it is unknown. */
 struct mt_str mt_registry_task_name(const struct mt_registry *registry, int64_t pid);
 
+/* Adds the symbols, strings and thread names that only `other` has, so that the registry can render
+ * its events too. It must not do so once `other` is destroyed. */
+struct mt_error *mt_registry_borrow_tables(struct mt_registry *registry,
+                                           const struct mt_registry *other);
+
 /* Returns the size of the kernel's `long`, which is 4 or 8, or 0 if no format reveals it. */
 unsigned mt_registry_word_size(const struct mt_registry *registry);
 

@@ -110,6 +110,25 @@ struct mt_str mt_tables_string(const struct mt_tables *tables, uint64_t address)
     return number ? tables->texts.items[number - 1] : (struct mt_str){0};
 }
 
+static struct mt_error *borrow_texts(struct mt_tables *tables, struct mt_map *map,
+                                     const struct mt_tables *other, const struct mt_map *from)
+{
+    for (size_t i = 0; from->slots && i <= from->mask; i++) {
+        const struct mt_map_slot *slot = &from->slots[i];
+        if (slot->value && !mt_map_get(map, slot->key))
+            MT_TRY(add_text(tables, map, slot->key, other->texts.items[slot->value - 1]));
+    }
+    return NULL;
+}
+
+struct mt_error *mt_tables_borrow(struct mt_tables *tables, const struct mt_tables *other)
+{
+    if (!tables->symbols.count)
+        MT_TRY(MT_VEC_COPY(&tables->symbols, &other->symbols));
+    MT_TRY(borrow_texts(tables, &tables->strings, other, &other->strings));
+    return borrow_texts(tables, &tables->tasks, other, &other->tasks);
+}
+
 struct mt_str mt_tables_task(const struct mt_tables *tables, int64_t pid)
 {
     uint32_t number = mt_map_get(&tables->tasks, (uint64_t)pid);

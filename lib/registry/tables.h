@@ -26,6 +26,9 @@ struct mt_error *mt_tables_add_printk_formats(struct mt_tables *tables, struct m
 struct mt_error *mt_tables_add_kallsyms(struct mt_tables *tables, struct mt_str text);
 struct mt_error *mt_tables_add_cmdlines(struct mt_tables *tables, struct mt_str text);
 
+/* Adds the entries that only `other` has. Their texts stay in `other`. */
+struct mt_error *mt_tables_borrow(struct mt_tables *tables, const struct mt_tables *other);
+
 /* Returns the symbol that contains the address, or NULL. */
 const struct mt_kernel_symbol *mt_tables_symbol(const struct mt_tables *tables, uint64_t address);
 

@@ -276,6 +276,7 @@ struct mt_error *mt_sql_rows_add(void *state, const struct mt_event *event,
         if (mt_trace_gap_is_in_calls(rows->trace, event))
             return NULL;
         row.dur_ns = event->dur_ns;
+        row.source = event->source;
         return add_timed(rows, MT_MISSING_ROWS, row);
     case MT_EVENT_STATE:
         return add_state(rows, event, span);

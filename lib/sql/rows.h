@@ -91,6 +91,7 @@ struct mt_timed_row {
                 int32_t level;
             };
         };
+        mt_source_id source; /* of missing time */
         struct {
             uint32_t address;
             uint32_t size;

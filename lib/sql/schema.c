@@ -57,7 +57,8 @@ static const char *const statements[] = {
     "  parent_id INTEGER,           -- the thread whose overlapping calls this track holds\n"
     "  kind TEXT,                   -- thread, interrupt, async, counter, cpu or object\n"
     "  upid INTEGER,\n"
-    "  cpu_number INTEGER           -- of a CPU, or of a kernel's interrupt\n"
+    "  cpu_number INTEGER,          -- of a CPU, or of a kernel's interrupt\n"
+    "  source_id INTEGER            -- the input that it is from\n"
     ")",
     "CREATE VIEW cpu_track AS\n"
     "  SELECT id, name, type, parent_id, cpu_number AS cpu, cpu_number AS ucpu\n"
@@ -186,7 +187,8 @@ static const char *const statements[] = {
     "  id INTEGER PRIMARY KEY,\n"
     "  ts INTEGER,\n"
     "  dur INTEGER,\n"
-    "  track_id INTEGER             -- a CPU, or NULL for all tracks\n"
+    "  track_id INTEGER,            -- a CPU, or NULL for all tracks of its input\n"
+    "  missing_source_id INTEGER    -- that input\n"
     ")",
 
     "CREATE TABLE annotation (      -- what a capture says about its timeline\n"
@@ -204,6 +206,26 @@ static const char *const statements[] = {
     "  name TEXT,\n"
     "  int_value INTEGER,\n"
     "  str_value TEXT\n"
+    ")",
+
+    "CREATE TABLE source (          -- the inputs\n"
+    "  source_id INTEGER PRIMARY KEY, -- from 0, in the order given\n"
+    "  path TEXT,                   -- NULL if there is only one\n"
+    "  format TEXT,\n"
+    "  machine_id INTEGER,          -- the input that has its threads and CPUs\n"
+    "  aligned_by TEXT,             -- clock, offset or mark\n"
+    "  offset_ns INTEGER,           -- what was added to its timestamps\n"
+    "  first_ts INTEGER,\n"
+    "  last_ts INTEGER,\n"
+    "  events INTEGER,\n"
+    "  quality TEXT,\n"
+    "  elf TEXT                     -- as in metadata\n"
+    ")",
+
+    "CREATE TABLE source_health (   -- the counts of health that are not 0, for each input\n"
+    "  source_id INTEGER,\n"
+    "  name TEXT,\n"
+    "  count INTEGER\n"
     ")",
 
     "CREATE TABLE task (            -- the threads whose priority or stack is recorded\n"

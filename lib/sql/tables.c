@@ -5,6 +5,7 @@
 #include "sql/kernel_rows.h"
 #include "sql/report_tables.h"
 #include "sql/schema.h"
+#include "sql/source_tables.h"
 
 static void put_slice(struct mt_sql_filler *self, uint32_t arrival)
 {
@@ -178,11 +179,11 @@ static struct mt_error *fill_processes(struct mt_sql_filler *self)
         const struct mt_track *track = mt_trace_track(self->trace, id);
         if (track->kind == MT_TRACK_CPU || (!track->pid && !track->process_name))
             continue;
-        uint32_t upid = mt_map_get(&self->upid_of, (uint64_t)track->pid);
+        uint64_t key = mt_trace_process_key(self->trace, track, track->pid);
+        uint32_t upid = mt_map_get(&self->upid_of, key);
         if (!upid) {
             MT_TRY(MT_VEC_PUSH(&self->processes, track));
-            MT_TRY(
-                mt_map_put(&self->upid_of, (uint64_t)track->pid, (uint32_t)self->processes.count));
+            MT_TRY(mt_map_put(&self->upid_of, key, (uint32_t)self->processes.count));
         } else if (!self->processes.items[upid - 1]->process_name) {
             self->processes.items[upid - 1] = track;
         }
@@ -198,7 +199,9 @@ static struct mt_error *fill_processes(struct mt_sql_filler *self)
 
 static uint32_t upid_of(const struct mt_sql_filler *self, const struct mt_track *track)
 {
-    return track->kind == MT_TRACK_CPU ? 0 : mt_map_get(&self->upid_of, (uint64_t)track->pid);
+    return track->kind == MT_TRACK_CPU
+               ? 0
+               : mt_map_get(&self->upid_of, mt_trace_process_key(self->trace, track, track->pid));
 }
 
 static struct mt_error *fill_tracks(struct mt_sql_filler *self)
@@ -217,6 +220,7 @@ static struct mt_error *fill_tracks(struct mt_sql_filler *self)
         mt_put_id(self, upid_of(self, track));
         mt_track_id cpu = track->kind == MT_TRACK_CPU ? id : track->on_cpu;
         mt_put_int_if(self, cpu, mt_trace_track(self->trace, cpu)->id);
+        mt_put_int(self, track->source);
         MT_TRY(mt_end_row(self));
     }
     return NULL;
@@ -317,6 +321,7 @@ static void put_timed(struct mt_sql_filler *self, enum mt_timed_table table,
     default:
         mt_put_int(self, row->dur_ns);
         mt_put_id(self, row->track);
+        mt_put_int(self, row->source);
         return;
     }
     mt_put_word(self, mt_quality_name(row->quality));
@@ -422,17 +427,19 @@ static struct mt_error *fill_metadata(struct mt_sql_filler *self)
 static const struct mt_sql_table tables[] = {
     {"process", fill_processes, 3, 0}, /* first, since it numbers the processes */
     {"thread", fill_threads, 5, 0},
-    {"track", fill_tracks, 7, 0},
+    {"track", fill_tracks, 8, 0},
     {"slice", fill_slices, 22, 0},
     {"args", fill_args, 8, 0},
     {"callsite", fill_callsites, 3, 0},
     {"trace_bounds", fill_bounds, 2, 0},
     {"metadata", fill_metadata, 3, 0},
+    {"source", mt_sql_fill_sources, 11, 0},
+    {"source_health", mt_sql_fill_source_health, 3, 0},
     {"counter", NULL, 5, MT_COUNTER_ROWS},
     {"sched", NULL, 8, MT_SCHED_ROWS},
     {"thread_state", NULL, 14, MT_STATE_ROWS},
     {"sample", NULL, 7, MT_SAMPLE_ROWS},
-    {"missing", NULL, 4, MT_MISSING_ROWS},
+    {"missing", NULL, 5, MT_MISSING_ROWS},
     {"annotation", fill_annotations, 6, 0},
     {"object", fill_objects, 5, 0},
     {"object_use", NULL, 7, MT_USE_ROWS},

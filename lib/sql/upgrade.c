@@ -30,6 +30,10 @@ static const struct addition {
     {"frame_summary", NULL, NULL, "slice"},
     {"startup", NULL, NULL, "slice"},
     {"startup_phase", NULL, NULL, "slice"},
+    {"track", "source_id", "INTEGER DEFAULT 0", NULL},
+    {"missing", "missing_source_id", "INTEGER DEFAULT 0", NULL},
+    {"source", NULL, NULL, "metadata"},
+    {"source_health", NULL, NULL, "metadata"},
 };
 
 /* Takes a query from sqlite3_mprintf(), and frees it. */

@@ -88,6 +88,8 @@ static struct mt_error *add_state(struct mt_history *history, const struct mt_ev
     history->has_states = true;
     /* A thread whose first sign is its wakeup has waited so far, but may have run in a gap. */
     int64_t since_ns = history->has_gaps ? history->gap_end_ns : history->trace->begin_ns;
+    const struct mt_extent *covered = &mt_trace_track_source(history->trace, event->track)->covered;
+    since_ns = covered->events ? MT_MAX(since_ns, covered->begin_ns) : since_ns;
     bool is_woken =
         event->state == MT_RUNNABLE && (event->flags & MT_EVENT_WOKEN || event->from_track);
     if (!thread->has_changed && is_woken && since_ns < event->ts_ns)
@@ -224,6 +226,10 @@ struct mt_error *mt_history_add(struct mt_history *history, const struct mt_even
         return NULL;
     case MT_EVENT_COUNTER:
         return add_frequency(history, event);
+    case MT_EVENT_SAMPLE:
+        history->changes++;
+        return MT_VEC_PUSH(&track_of(history, event->track)->samples,
+                           (struct mt_sample_change){event->ts_ns, span->path, event->quality});
     case MT_EVENT_GAP:
         return add_gap(history, event);
     default:
@@ -300,6 +306,7 @@ void mt_history_trim(struct mt_history *history, struct mt_window *windows, size
         struct mt_track_history *track = &history->tracks.items[id];
         TRIM(&track->calls);
         TRIM(&track->states);
+        TRIM(&track->samples);
         TRIM(&track->owners.list);
         TRIM(&track->handlers.list);
     }
@@ -312,6 +319,7 @@ void mt_history_deinit(struct mt_history *history)
         struct mt_track_history *track = &history->tracks.items[id];
         MT_VEC_FREE(&track->calls);
         MT_VEC_FREE(&track->states);
+        MT_VEC_FREE(&track->samples);
         MT_VEC_FREE(&track->owners.list);
         MT_VEC_FREE(&track->handlers.list);
         MT_VEC_FREE(&track->open_handlers);

@@ -36,6 +36,12 @@ struct mt_owner_change {
     enum mt_quality quality; /* MT_MISSING if the owner is unknown */
 };
 
+struct mt_sample_change {
+    int64_t ts_ns;
+    mt_path_id stack; /* 0 if it has no frames */
+    enum mt_quality quality;
+};
+
 struct mt_owner_changes {
     MT_VEC(struct mt_owner_change) list;
 };
@@ -44,6 +50,7 @@ struct mt_track_history {
     MT_VEC(struct mt_call_change) calls;
     MT_VEC(struct mt_state_change) states;
     struct mt_owner_changes owners;
+    MT_VEC(struct mt_sample_change) samples;
     /* Of a CPU: the innermost interrupt that took it without a switch, and all that are open. */
     struct mt_owner_changes handlers;
     MT_VEC(mt_track_id) open_handlers;

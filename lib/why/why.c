@@ -113,6 +113,7 @@ static struct mt_error *explain(struct mt_why *why, const struct mt_found_call *
                            window));
     MT_TRY(mt_causes_add(&answer->causes, why->trace, &answer->chain));
     mt_causes_finish(&answer->causes);
+    MT_TRY(mt_why_samples_find(&answer->samples, &why->search.history, &answer->chain));
     answer->cpu_use =
         mt_cpu_use_of(&why->search.history, mt_why_thread_of(why->trace, call), window);
     MT_TRY(mt_causes_add(&why->shared, why->trace, &answer->chain));
@@ -206,6 +207,7 @@ void mt_why_deinit(struct mt_why *why)
         mt_chain_deinit(&answer->chain);
         mt_causes_deinit(&answer->causes);
         MT_VEC_FREE(&answer->findings);
+        MT_VEC_FREE(&answer->samples.functions);
         mt_callee_differences_deinit(&answer->callees);
     }
     MT_VEC_FREE(&why->answers);

@@ -8,18 +8,21 @@
  *   chain.h     follows the waits, and gives each instant a cause
  *   causes.h    adds the causes up
  *   peers.h     finds a typical call; callees.h compares two calls
- *   cpu_use.h   the CPUs on which a call ran, and their frequency */
+ *   cpu_use.h   the CPUs on which a call ran, and their frequency
+ *   samples.h   what a profiler saw the running threads do */
 #ifndef MT_WHY_WHY_H
 #define MT_WHY_WHY_H
 
 #include "analysis/report.h"
 #include "why/causes.h"
+#include "why/samples.h"
 #include "why/search.h"
 
 struct mt_why_answer {
     struct mt_found_call call; /* for a stretch, it has no name */
     struct mt_chain chain;
     struct mt_causes causes;
+    struct mt_why_samples samples;
     MT_VEC(const struct mt_finding *) findings;
 
     int64_t typical_ns;            /* the median of its peers, or -1 if it has none */

@@ -137,6 +137,8 @@ def add_kernel_traces(folder):
     events = kernel_events()
     (folder / "trace.sys").write_bytes(sysfile.capture(FORMATS, events, THREADS))
     mtrace("hitrace", "parse", folder / "trace.sys", "--header", "-o", folder / "trace.ftrace")
+    for number, part in enumerate((events[:15], events[15:]), 1):
+        (folder / f"part-{number}.sys").write_bytes(sysfile.capture(FORMATS, part, THREADS))
     for phone in "ab":
         shutil.copy(folder / "trace.sys", place(folder / "phones" / f"phone-{phone}.sys"))
     samples = [hiperf.sample(event.ts_ns, event.payload, pid=thread, tid=thread, chain=(0x7f001010,), symbols=("save",))
@@ -154,6 +156,9 @@ def add_frames(folder):
                  + kernel.line(ts_us + work_us, "E|4711|", pid=4711, tgid=4711)
                  + kernel.switch(ts_us + work_us + 10, 4711, "S", 0))
     write(folder / "shop.ftrace", text)
+    write(folder / "shop.data", "".join(
+        f"shop 4711/4711 2500.{801000 + 2000 * at}: 1000 cycles:\n\t401000 {leaf}+0x10 (/bin/shop)\n"
+        "\t402000 Layout+0x20 (/bin/shop)\n\n" for at, leaf in enumerate(["DecodeImage"] * 11 + ["MeasureText"] * 3)))
 
 
 def add_crashes(folder):

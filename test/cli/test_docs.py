@@ -42,6 +42,7 @@ EXAMPLE_FILES = {
 HARMLESS = (
     r"wrote .*; the trace is valid", r" is ready", r"sidecar: \d+ matched, 0 unmatched",
     r"wrote \d+ (results|pictures)", r"revocations?, 0 with no operation",
+    r"it is taken to have the clock of", r"and that time is missing; the two",
     # One example expects saved reports in reports/ and another expects crashes there, so it holds both.
     r"reports/trace.json: no stack frames",
 )

@@ -32,6 +32,7 @@
  * @property {number} events
  * @property {number} duration_ns
  * @property {number} missing_ns
+ * @property {{name: string, text: string}[]} [sources]
  * @property {number} partly_missing_ns
  * @property {number | null} share_of_ns
  * @property {number | null} weight
@@ -65,6 +66,8 @@
  * @property {number} id
  * @property {number} pid
  * @property {number} home
+ * @property {string} [machine]  with several machines: the input that stands for its own
+ * @property {string} [input]  with several inputs: the one that it is from
  * @property {number} [onCpu]  of a kernel trace's interrupt: the track of its CPU
  * @property {boolean} [hasWaits]  its source records what tasks wait for, so all their states are drawn
  * @property {string} [objectKind]

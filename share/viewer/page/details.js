@@ -173,6 +173,7 @@ function detailsOf({ trace, choice: { item, annotation } }) {
     const args = argsOf(trace, item);
     const facts = factList([
         ...ownFacts(trace, item),
+        ["Input", lane.kind !== LANE.samples && (trace.tracks[lane.track].input ?? false)],
         ...(isWorkedOut(item) ? args : []),
         ["Track", lane.track > 0 && trackLabel(trace, lane.track)],
         ...timeFacts(trace, lane.start[index], lane.quality[index]),

@@ -69,15 +69,15 @@ function interest(trace, id) {
 
 /**
  * Groups the tracks under headings: first CPUs and a firmware's interrupts, then each process, the busiest
- * first, and last a kernel trace's interrupts, which can be hundreds.
+ * first, and last a kernel trace's interrupts, which can be hundreds. Each machine has its own groups.
  * @param {Trace} trace
  */
 function groupsOf(trace) {
-    /** @type {Map<string, {heading: string, rank: number, ids: number[]}>} */
+    /** @type {Map<string, {heading: string, rank: number, machine?: string, ids: number[]}>} */
     const groups = new Map();
-    const hasProcesses = trace.tracks.some(({ pid }) => pid);
+    const withProcesses = new Set(trace.tracks.filter(({ pid }) => pid).map(({ machine }) => machine));
     const scores = trace.tracks.map((_, id) => interest(trace, id));
-    trace.tracks.forEach(({ kind, pid, process, lanes, onCpu }, id) => {
+    trace.tracks.forEach(({ kind, pid, process, lanes, onCpu, machine }, id) => {
         const drawn = lanes.some(
             (lane) => lane && lane.kind !== LANE.flows && (id || lane.kind !== LANE.gaps),
         );
@@ -85,13 +85,14 @@ function groupsOf(trace) {
             return;
         }
         const fixed = !id || kind === "cpu" || kind === "interrupt";
-        const key = onCpu ? "Interrupts" : fixed || !hasProcesses ? "" : String(pid);
-        const group = groups.get(key) ?? {
+        const key = onCpu ? "Interrupts" : fixed || !withProcesses.has(machine) ? "" : String(pid);
+        const group = groups.get(`${machine} ${key}`) ?? {
             heading: onCpu ? key : key && "No process",
             rank: !key ? Infinity : pid ? 0 : onCpu ? -Infinity : -Number.MAX_VALUE,
+            machine,
             ids: [],
         };
-        groups.set(key, group);
+        groups.set(`${machine} ${key}`, group);
         group.heading =
             key && pid && (process || !group.ids.length) ? `${process || "Process"} ${pid}` : group.heading;
         group.rank += scores[id];
@@ -114,7 +115,13 @@ function groupsOf(trace) {
             );
         });
     }
-    return [...groups.values()].sort((a, b) => b.rank - a.rank);
+    const machines = [...new Set(trace.tracks.map(({ machine }) => machine))];
+    return [...groups.values()]
+        .sort((a, b) => machines.indexOf(a.machine) - machines.indexOf(b.machine) || b.rank - a.rank)
+        .map(({ machine, heading, ids }) => ({
+            heading: [machine, heading].filter(Boolean).join(": "),
+            ids,
+        }));
 }
 
 /**

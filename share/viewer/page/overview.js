@@ -1,4 +1,5 @@
 // The top of the page, which shows whether the trace is intact and where the time went.
+import { LANE } from "./decode.js";
 import { byId, make, refill } from "./dom.js";
 import {
     formatCount,
@@ -40,6 +41,9 @@ function omissions(trace) {
             `${formatCounted(trace.picturesLeftOut, "picture")} did not fit on this page; 'mtrace capture pictures' writes all.`,
         trace.extent[1] > Number.MAX_SAFE_INTEGER / 2 &&
             "The trace is longer than 52 days, so this page rounds late times.",
+        !trace.weighed &&
+            trace.lanes.some(({ kind }) => kind === LANE.samples) &&
+            "Samples are only on the timeline. The flame graph and the tables are of spans.",
         trace.report.selection && `This is a selection of the trace: ${trace.report.selection}`,
     ].filter((text) => typeof text === "string");
 }
@@ -72,6 +76,7 @@ function showHealth(trace) {
     refill(byId("health-text"), [
         make("p", {}, sentences.filter(Boolean).join(" ")),
         ...omissions(trace).map((text) => make("p", {}, make("strong", {}, text))),
+        ...(report.sources ?? []).map(({ name, text }) => make("p", {}, `${name}: ${text}`)),
         make("ul", {}, ...report.notes.map((note) => make("li", {}, note))),
     ]);
 }

@@ -149,7 +149,7 @@ export function profileOf(trace, range) {
     for (const lane of trace.lanes) {
         if (lane.kind === LANE.spans) {
             tally.addCalls(lane);
-        } else if (lane.kind === LANE.samples) {
+        } else if (lane.kind === LANE.samples && trace.weighed) {
             tally.addSamples(lane);
         }
     }
