@@ -69,7 +69,7 @@ def leave(tid, name, depth, call_ns, return_ns):
 
 
 def stats(cpu, overrun=0, dropped=0):
-    return STATS, f"CPU: {cpu}\nentries: 0\noverrun: {overrun}\ncommit overrun: 0\ndropped events: {dropped}\n\0".encode()
+    return STATS, f"CPU: {cpu}\noverrun: {overrun}\ncommit overrun: 0\ndropped events: {dropped}\n\0".encode()
 
 
 def _sized(data, size=8):
@@ -99,7 +99,8 @@ def assembled(instances, word=8, page=4096, options=(), clock="local", tids=rang
                     + _sized(symbols.encode(), 4) + _sized(f'{PRINTK:#x} : "n=%d s=%s\\n"\n'.encode(), 4)
                     + _sized("".join(f"{tid} task{tid}\n" for tid in tids).encode())
                     + struct.pack("<I", len(instances[""])) + b"options  \0")
-    for kind, data in (*options, (CLOCK, b"")):
+    # trace-cmd 3.1 reads the clock's name from the option even if that is empty.
+    for kind, data in (*options, (CLOCK, f"[{clock}]\n\0".encode())):
         out += struct.pack("<H", kind) + _sized(data, 4)
     pointers = {}
     for name in list(instances)[1:]:

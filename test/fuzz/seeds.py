@@ -191,8 +191,8 @@ def sys():
 def tracedat():
     payloads = (datfile.entry(1, "copy", 0), datfile.switch(1, 2), datfile.printk(2, 5, "x"), datfile.mark(2, "B|2|a"),
                 datfile.leave(1, "copy", 0, 10, 400))
-    pages = datfile.cpu_pages([sysfile.Event(100 * at, at % 2, payload, at == 3) for at, payload in enumerate(payloads)],
-                              page=256)
+    events = [sysfile.Event(100 * at, at % 2, payload, at == 3) for at, payload in enumerate(payloads)]
+    pages = datfile.cpu_pages(events, page=256)
     options = [datfile.stats(0, 5, 2), (datfile.DATE, b"0x10\0"), (datfile.TSC, struct.pack("<IIQ", 3, 1, 0)),
                (datfile.TIME_SHIFT, struct.pack("<QIII6Q", 1, 1, 1, 2, 0, 900, 5, 9, 1, 1))]
     yield (datfile.assembled({"": pages, "other": pages}, page=256, options=options),)
