@@ -49,4 +49,16 @@ const struct mt_field *mt_fields_find(const struct mt_fields *fields, struct mt_
 void mt_fields_clear(struct mt_fields *fields);
 void mt_fields_deinit(struct mt_fields *fields);
 
+enum { MT_MAX_PICKS = 8 };
+
+/* Names the few fields that a caller reads from every event of a kind. Each is a text or an
+ * integer. It must outlive the registry, which compiles accessors for it. */
+struct mt_pick {
+    size_t count;
+    struct {
+        struct mt_str key;
+        bool is_text;
+    } fields[MT_MAX_PICKS];
+};
+
 #endif

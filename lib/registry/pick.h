@@ -4,8 +4,8 @@
 #define MT_REGISTRY_PICK_H
 
 #include "registry/environment.h"
+#include "registry/fields.h"
 #include "registry/program.h"
-#include "registry/registry.h"
 
 enum { MT_REMEMBERED_TEXTS = 29, MT_REMEMBERED_BYTES = 22 };
 

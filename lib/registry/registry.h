@@ -117,18 +117,6 @@ struct mt_error *mt_registry_render(struct mt_registry *registry,
 struct mt_error *mt_registry_parse(struct mt_registry *registry, struct mt_str name,
                                    struct mt_str content, struct mt_fields *fields);
 
-enum { MT_MAX_PICKS = 8 };
-
-/* Names the few fields that a caller reads from every event of a kind. Each is a text or an
- * integer. It must outlive the registry, which compiles accessors for it. */
-struct mt_pick {
-    size_t count;
-    struct {
-        struct mt_str key;
-        bool is_text;
-    } fields[MT_MAX_PICKS];
-};
-
 /* These give the picked fields of a payload or of a text, much faster than mt_registry_render() and
  * mt_registry_parse() give all. They set the `type` of each value, and its `integer` or its `text`,
  * which is valid until the next pick or until the event changes. *picked is false unless the event
