@@ -7,7 +7,7 @@ enum { SLOT_BYTES = 8, MIN_CALLS = 16, MIN_RING_PERCENT = 4 };
 
 bool mt_advice_applies(const struct mt_report *report)
 {
-    return mt_ring_facts(report->trace)->bytes && mt_report_events_per_second(report) > 0;
+    return mt_ring_facts_if_alone(report->trace)->bytes && mt_report_events_per_second(report) > 0;
 }
 
 /* Returns how much time on the device the data covers. It includes the tracer's overhead, even if
@@ -15,17 +15,17 @@ bool mt_advice_applies(const struct mt_report *report)
 static double device_ns(const struct mt_trace *trace)
 {
     return (double)(mt_trace_duration_ns(trace) - trace->missing_ns +
-                    mt_ring_facts(trace)->subtracted_ns);
+                    mt_ring_facts_if_alone(trace)->subtracted_ns);
 }
 
 int64_t mt_advice_ring_bytes(const struct mt_report *report, double window_ms)
 {
     const struct mt_trace *trace = report->trace;
-    const struct mt_link_use *link = &mt_ring_facts(trace)->link;
+    const struct mt_link_use *link = &mt_ring_facts_if_alone(trace)->link;
     double filled_ns = link->duration_ns && link->sent_events
                            ? (double)trace->events * 1e9 / mt_link_use_peak(link)
                            : device_ns(trace);
-    double bytes = (double)mt_ring_facts(trace)->bytes * window_ms * 1e6 *
+    double bytes = (double)mt_ring_facts_if_alone(trace)->bytes * window_ms * 1e6 *
                    report->options.safety_factor / filled_ns;
     /* The small margin keeps rounding error from adding a slot to an exact result. */
     double slots = ceil(bytes / SLOT_BYTES - 1e-9);
@@ -65,11 +65,11 @@ static void choose_functions(const struct mt_report *report, bool only_cheap,
     for (size_t i = 0; i < report->spans.rows.count; i++) {
         /* A whole call has two events in the ring, and any other has one. */
         int64_t bytes = (rows[i].calls + rows[i].stats.count) * SLOT_BYTES;
-        double share = (double)bytes / (double)mt_ring_facts(trace)->bytes;
+        double share = (double)bytes / (double)mt_ring_facts_if_alone(trace)->bytes;
         int64_t own_ns = trace->has_cpu_time ? rows[i].cpu_ns : rows[i].total_ns;
         bool cheap = share * 100 >= MIN_RING_PERCENT && (double)own_ns <= share * traced_ns;
         if (rows[i].calls >= MIN_CALLS && (cheap || !only_cheap) &&
-            mt_intern_find(&mt_ring_facts(trace)->functions, rows[i].text))
+            mt_intern_find(&mt_ring_facts_if_alone(trace)->functions, rows[i].text))
             rank(advice, (struct mt_exclusion){.row = &rows[i],
                                                .bytes = bytes,
                                                .mean_ns = own_ns / rows[i].calls,
@@ -82,8 +82,8 @@ static void choose_functions(const struct mt_report *report, bool only_cheap,
 static struct mt_str find_other_match(const struct mt_trace *trace,
                                       const struct mt_exclusions *advice, struct mt_str spelling)
 {
-    for (size_t i = 0; i < mt_ring_facts(trace)->functions.strings.count; i++) {
-        struct mt_str other = mt_ring_facts(trace)->functions.strings.items[i];
+    for (size_t i = 0; i < mt_ring_facts_if_alone(trace)->functions.strings.count; i++) {
+        struct mt_str other = mt_ring_facts_if_alone(trace)->functions.strings.items[i];
         /* The compiler's clones, such as f.part.0, are the same function. */
         struct mt_str rest = other;
         bool harmless = mt_str_find(spelling_of(other), spelling) == MT_STR_NOWHERE ||
@@ -99,7 +99,7 @@ static struct mt_str find_other_match(const struct mt_trace *trace,
 /* Decides which of the chosen functions go into GCC's option, and works out the factors. */
 static void weigh(const struct mt_report *report, struct mt_exclusions *advice)
 {
-    double bytes = (double)mt_ring_facts(report->trace)->bytes;
+    double bytes = (double)mt_ring_facts_if_alone(report->trace)->bytes;
     double left_by_flag = bytes;
     double left_by_all = bytes;
     for (size_t i = 0; i < advice->count; i++) {
@@ -120,7 +120,7 @@ static void weigh(const struct mt_report *report, struct mt_exclusions *advice)
 void mt_advice_exclusions(const struct mt_report *report, struct mt_exclusions *advice)
 {
     *advice = (struct mt_exclusions){0};
-    if (!mt_ring_facts(report->trace)->bytes)
+    if (!mt_ring_facts_if_alone(report->trace)->bytes)
         return;
     choose_functions(report, true, advice);
     weigh(report, advice);
@@ -143,7 +143,7 @@ bool mt_advice_exclusions_for(const struct mt_report *report, double factor,
                               struct mt_exclusions *advice)
 {
     *advice = (struct mt_exclusions){0};
-    if (!mt_ring_facts(report->trace)->bytes)
+    if (!mt_ring_facts_if_alone(report->trace)->bytes)
         return false;
     choose_functions(report, true, advice);
     if (keep_enough(report, factor, advice))
@@ -167,7 +167,8 @@ void mt_advice_add_flag(struct mt_buf *buf, const struct mt_exclusions *advice)
 double mt_advice_overhead_percent(const struct mt_report *report)
 {
     const struct mt_trace *trace = report->trace;
-    if (mt_ring_facts(trace)->overhead_ns <= 0 || device_ns(trace) <= 0)
+    if (mt_ring_facts_if_alone(trace)->overhead_ns <= 0 || device_ns(trace) <= 0)
         return -1;
-    return 100 * mt_ring_facts(trace)->overhead_ns * (double)trace->events / device_ns(trace);
+    return 100 * mt_ring_facts_if_alone(trace)->overhead_ns * (double)trace->events /
+           device_ns(trace);
 }

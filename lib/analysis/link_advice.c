@@ -44,7 +44,7 @@ static void find_exclusions(const struct mt_report *report, const struct mt_link
 
 bool mt_link_advice_of(const struct mt_report *report, struct mt_link_advice *advice)
 {
-    const struct mt_ring_facts *facts = mt_ring_facts(report->trace);
+    const struct mt_ring_facts *facts = mt_ring_facts_if_alone(report->trace);
     const struct mt_link_use *use = &facts->link;
     if (!use->dropped_events || !use->sent_events || !use->sent_bytes || !use->duration_ns)
         return false;

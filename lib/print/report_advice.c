@@ -18,7 +18,7 @@ static bool put_functions(struct mt_buf *buf, const struct mt_report *report,
     for (size_t i = 0; i < advice->count; i++) {
         const struct mt_exclusion *function = &advice->functions[i];
         const char *name = function->row->text.data;
-        mt_table_percent(&table, function->bytes, mt_ring_facts(report->trace)->bytes);
+        mt_table_percent(&table, function->bytes, mt_ring_facts_if_alone(report->trace)->bytes);
         mt_table_count(&table, function->row->calls);
         mt_table_duration(&table, function->mean_ns);
         if (function->also_matches.data)
@@ -108,7 +108,7 @@ static void put_link(struct mt_buf *buf, const struct mt_report *report,
                                          [MT_BURSTS] = "the link is too slow for the bursts",
                                          [MT_SELDOM_SENT] =
                                              "the ring filled while the link was idle"};
-    const struct mt_link_use *use = &mt_ring_facts(report->trace)->link;
+    const struct mt_link_use *use = &mt_ring_facts_if_alone(report->trace)->link;
     mt_buf_printf(
         buf, "\nThe stream dropped %s of its events: %s\n",
         mt_label_percent(use->dropped_events, mt_add_clamped(use->sent_events, use->dropped_events))
@@ -151,8 +151,9 @@ void mt_report_put_advice(struct mt_buf *buf, const struct mt_report *report)
     bool dropped = mt_link_advice_of(report, &link);
     if (mt_advice_applies(report)) {
         mt_buf_printf(buf, "\nRing size %s, with a safety factor of %g\n",
-                      mt_ring_facts(trace)->link.duration_ns ? "that outlasts a pause in sending"
-                                                             : "at this rate",
+                      mt_ring_facts_if_alone(trace)->link.duration_ns
+                          ? "that outlasts a pause in sending"
+                          : "at this rate",
                       report->options.safety_factor);
         struct mt_table table;
         mt_table_init(&table, "window|bytes");
@@ -166,20 +167,21 @@ void mt_report_put_advice(struct mt_buf *buf, const struct mt_report *report)
         put_link(buf, report, &link);
     else
         put_exclusions(buf, report);
-    if (mt_ring_facts(trace)->bench.count)
+    if (mt_ring_facts_if_alone(trace)->bench.count)
         mt_buf_puts(
             buf,
             "\nCost of tracing, as the device measured it; its cycles are ticks of its clock\n");
     if (mt_advice_overhead_percent(report) >= 0)
         mt_buf_printf(buf, "  Tracing took %.2f%% of the CPU, at %.1f ns an event; %s\n",
-                      mt_advice_overhead_percent(report), mt_ring_facts(trace)->overhead_ns,
-                      mt_ring_facts(trace)->overhead_subtracted
+                      mt_advice_overhead_percent(report),
+                      mt_ring_facts_if_alone(trace)->overhead_ns,
+                      mt_ring_facts_if_alone(trace)->overhead_subtracted
                           ? "that was subtracted"
                           : "--subtract-overhead takes it out");
-    for (size_t i = 0; i < mt_ring_facts(trace)->bench.count; i++)
+    for (size_t i = 0; i < mt_ring_facts_if_alone(trace)->bench.count; i++)
         mt_buf_printf(buf, "  %s = %s\n",
-                      mt_trace_name(trace, mt_ring_facts(trace)->bench.items[i].key).data,
-                      mt_label_double(mt_ring_facts(trace)->bench.items[i].value).text);
+                      mt_trace_name(trace, mt_ring_facts_if_alone(trace)->bench.items[i].key).data,
+                      mt_label_double(mt_ring_facts_if_alone(trace)->bench.items[i].value).text);
 }
 
 static void put_functions_json(struct mt_json *json, const struct mt_report *report,
@@ -191,9 +193,10 @@ static void put_functions_json(struct mt_json *json, const struct mt_report *rep
         mt_json_open(json, NULL, '{');
         mt_json_str(json, "name", function->row->text);
         mt_json_int(json, "calls", function->row->calls);
-        mt_json_rounded(
-            json, "ring_percent",
-            100.0 * (double)function->bytes / (double)mt_ring_facts(report->trace)->bytes, 3);
+        mt_json_rounded(json, "ring_percent",
+                        100.0 * (double)function->bytes /
+                            (double)mt_ring_facts_if_alone(report->trace)->bytes,
+                        3);
         mt_json_bool(json, "in_flag", function->in_flag);
         mt_json_text(json, "would_also_match", function->also_matches.data);
         mt_json_close(json, '}');
@@ -277,21 +280,21 @@ void mt_report_put_advice_json(struct mt_json *json, const struct mt_report *rep
     mt_json_close(json, ']');
 
     put_exclusions_json(json, report);
-    put_stream_json(json, mt_ring_facts(trace)->link);
+    put_stream_json(json, mt_ring_facts_if_alone(trace)->link);
     put_link_json(json, report);
     double overhead = mt_advice_overhead_percent(report);
     mt_json_rounded(json, "overhead_percent", overhead < 0 ? NAN : overhead, 3);
-    mt_json_bool(json, "overhead_subtracted", mt_ring_facts(trace)->overhead_subtracted);
+    mt_json_bool(json, "overhead_subtracted", mt_ring_facts_if_alone(trace)->overhead_subtracted);
     mt_json_bool(json, "corrected_times", mt_report_has_corrected_times(report));
 
-    if (!mt_ring_facts(trace)->bench.count) {
+    if (!mt_ring_facts_if_alone(trace)->bench.count) {
         mt_json_text(json, "bench", NULL);
         return;
     }
     mt_json_open(json, "bench", '{');
-    for (size_t i = 0; i < mt_ring_facts(trace)->bench.count; i++) {
-        mt_json_key(json, mt_trace_name(trace, mt_ring_facts(trace)->bench.items[i].key));
-        mt_json_double(json, NULL, mt_ring_facts(trace)->bench.items[i].value);
+    for (size_t i = 0; i < mt_ring_facts_if_alone(trace)->bench.count; i++) {
+        mt_json_key(json, mt_trace_name(trace, mt_ring_facts_if_alone(trace)->bench.items[i].key));
+        mt_json_double(json, NULL, mt_ring_facts_if_alone(trace)->bench.items[i].value);
     }
     mt_json_close(json, '}');
 }

@@ -55,3 +55,9 @@ const struct mt_ring_facts *mt_ring_facts(const struct mt_trace *trace)
     }
     return &none;
 }
+
+const struct mt_ring_facts *mt_ring_facts_if_alone(const struct mt_trace *trace)
+{
+    static const struct mt_ring_facts none;
+    return trace->sources.count > 1 ? &none : mt_ring_facts(trace);
+}

@@ -86,4 +86,7 @@ const struct mt_ring_facts *mt_ring_facts_in(const struct mt_source *source);
 /* Returns the facts of the trace's first source that has any, or else zeroed ones. */
 const struct mt_ring_facts *mt_ring_facts(const struct mt_trace *trace);
 
+/* Likewise, but with zeros if the trace has other sources too, whose events its totals include. */
+const struct mt_ring_facts *mt_ring_facts_if_alone(const struct mt_trace *trace);
+
 #endif

@@ -8,6 +8,7 @@ import unittest
 
 import hiperf
 import kernel
+import page_model
 import perf_file
 import proto_ftrace
 import scripted
@@ -107,6 +108,11 @@ class TraceAndProfile(unittest.TestCase):
                          [("t11 (samples)", 5000000), ("t13 (samples)", 1000000), ("t12 (samples)", 3000000)])
         self.assertIn("leave out its samples", mtrace("export", TRACE, PROFILE, "--format=folded").stderr)
         self.assertEqual(mtrace("export", both / "trace.chrome.json", "--format=folded").stdout, "t11;frame 180000\n")
+
+    def test_the_page_adds_no_weight_to_a_range(self):
+        whole, part = page_model.ask("figures", exported(TRACE, PROFILE) / "trace.html", [(0, 200_000)])
+        self.assertEqual([(row["name"], row["calls"], row["self_ns"]) for row in whole["rows"] + part["rows"]],
+                         [("frame", 1, 380_000), ("frame", 1, 190_000)])
 
     def test_perfetto_has_one_thread_for_both(self):
         path = saved(mtrace("export", TRACE, PROFILE, "--format=perfetto", text=False).stdout)
@@ -286,6 +292,11 @@ class SeveralMachines(unittest.TestCase):
         self.assertEqual(rows(HOST, *mcu.args, "--align=sync", "select aligned_by, quality, elf from source"),
                          [("clock", "valid", "unchecked"), ("mark", "estimated", "match")])
 
+    def test_the_events_of_the_host_do_not_size_the_ring(self):
+        folder = exported(HOST, *firmware("motor").args, "--align=sync")
+        self.assertEqual(json.loads((folder / "trace.report.json").read_text())["buffer_advice"], [])
+        self.assertNotIn("Ring size", (folder / "trace.report.txt").read_text())
+
     def test_each_firmware_has_its_own_elf(self):
         one, other = firmware("motor"), firmware("radio")
         for first_elf in one.elf, f"{one.log}={one.elf}":
@@ -316,6 +327,13 @@ class SeveralMachines(unittest.TestCase):
                 select process.name, ts, dur from slice join thread_track t on t.id = track_id join thread using (utid)
                 join process using (upid) where slice.name = 'sync' order by 1""")
             self.assertEqual(found, [("board.json", 5_000_000, 5000), ("host.json", 5_000_000, 20_000)])
+
+    def test_a_gap_of_one_machine_takes_no_time_from_another(self):
+        parts = saved(line(4000, "tick") + line(5100, "tick")), saved(line(5350, "tick") + line(6000, "tick"))
+        page = exported(*parts, HOST, "--offset=host.json=0") / "trace.html"
+        for figures in page_model.ask("figures", page, [(0, 1_900_000)]):
+            self.assertEqual({row["name"]: row["total_ns"] for row in figures["rows"]},
+                             {"sync": 20_000, "reply": 50_000, "log": 100_000})
 
     def test_a_call_that_is_open_ends_with_its_own_input(self):
         other = saved(json.dumps([{"name": name, "ph": phase, "ts": ts, "pid": 1, "tid": 1}
