@@ -2,6 +2,7 @@
  * the root of one. */
 #include "proto/perfetto_clocks.h"
 
+#include "base/number.h"
 #include "io/protobuf_reader.h"
 
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_TRACE_CLOCK = 2 };
@@ -91,6 +92,7 @@ struct mt_error *mt_perfetto_clocks_add(struct mt_perfetto_clocks *clocks, uint3
     *damaged |= message.failed;
     if (*damaged || !count)
         return NULL;
+    clocks->has_snapshot = true;
     struct reading base = readings[0];
     for (size_t i = 1; i < count; i++)
         if (distance(clocks, readings[i].clock) < distance(clocks, base.clock))
@@ -140,6 +142,36 @@ struct mt_error *mt_perfetto_clocks_convert(struct mt_perfetto_clocks *clocks, u
     if (index == clocks->trace_clock)
         *ts_ns = ns;
     return NULL;
+}
+
+/* Without a snapshot, the boot clock is only a default, which any writer may have ignored. */
+void mt_perfetto_clocks_describe(const struct mt_perfetto_clocks *clocks,
+                                 struct mt_source_clock *out)
+{
+    static const char *const names[] = {[1] = "real",
+                                        [MT_PERFETTO_MONOTONIC] = "mono",
+                                        [5] = "mono_raw",
+                                        [MT_PERFETTO_BOOT] = "boot"};
+    uint64_t own = clocks->trace_clock ? clocks->list.items[clocks->trace_clock].key : 0;
+    if (!clocks->has_snapshot || own >= MT_COUNT(names) || !names[own])
+        return;
+    out->name = names[own];
+    int64_t own_ns = 0;
+    size_t count = 1;
+    for (uint32_t id = 1; id < MT_COUNT(names) && count < MT_COUNT(out->readings); id++) {
+        const struct mt_perfetto_clock *other =
+            &clocks->list.items[mt_map_get(&clocks->index_of, id)];
+        if (!names[id] || id == own || other->base != clocks->trace_clock)
+            continue;
+        const struct mt_clock_point *first = other->points.items;
+        own_ns = count == 1 ? first->ns + first->offset_ns : own_ns;
+        out->readings[count].name = names[id];
+        out->readings[count++].ns = MT_MAX(mt_add_clamped(own_ns, -first->offset_ns), 0);
+    }
+    if (count > 1) {
+        out->readings[0].name = out->name;
+        out->readings[0].ns = own_ns;
+    }
 }
 
 void mt_perfetto_clocks_deinit(struct mt_perfetto_clocks *clocks)

@@ -4,8 +4,8 @@
 #define MT_PROTO_PERFETTO_CLOCKS_H
 
 #include "base/map.h"
-#include "base/str.h"
 #include "base/vec.h"
+#include "event/source.h"
 
 enum { MT_PERFETTO_MONOTONIC = 3, MT_PERFETTO_BOOT = 6 };
 
@@ -35,6 +35,7 @@ struct mt_perfetto_clocks {
     uint32_t trace_clock; /* an index; it is 0 until a snapshot names it or a time is converted */
     MT_VEC(struct mt_perfetto_clock) list; /* item 0 is unused */
     struct mt_map index_of;
+    bool has_snapshot;
 };
 
 /* Adds a ClockSnapshot of a sequence. Sets *damaged if it is not well-formed. */
@@ -46,6 +47,10 @@ struct mt_error *mt_perfetto_clocks_add(struct mt_perfetto_clocks *clocks, uint3
  * `id` is 0 if the packet names no clock. */
 struct mt_error *mt_perfetto_clocks_convert(struct mt_perfetto_clocks *clocks, uint32_t sequence,
                                             uint32_t id, uint64_t value, int64_t *ts_ns);
+
+/* Names the trace's clock and tells how others relate to it, so that other inputs can be placed. */
+void mt_perfetto_clocks_describe(const struct mt_perfetto_clocks *clocks,
+                                 struct mt_source_clock *out);
 
 void mt_perfetto_clocks_deinit(struct mt_perfetto_clocks *clocks);
 

@@ -150,7 +150,8 @@ static void take_health(struct replay *self, struct item item)
     if (which == MT_UNMATCHED_ENDS)
         self->unmatched_ends = count;
     else if (!self->wrong)
-        mt_source_count(self->source, which, count, "in the trace that this was exported from, %s: %s",
+        mt_source_count(self->source, which, count,
+                        "in the trace that this was exported from, %s: %s",
                         mt_health_row(which)->label, mt_label_count(count).text);
 }
 

@@ -402,6 +402,7 @@ static struct mt_error *read_packets(struct reading *self)
         MT_TRY(take_packet(self, bytes));
     }
     mt_perfetto_events_finish(&self->events);
+    mt_perfetto_clocks_describe(&self->events.clocks, &self->source->clock);
     report_losses(self);
     MT_TRY(report_left_out(self));
     return tell_threads(self);

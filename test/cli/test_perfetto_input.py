@@ -12,7 +12,7 @@ from support import DATA, by_name, corpus, json_lines, mtrace, need, report, run
 ALL_ROWS = "--top=1000000"
 # These describe the original file and its ring, and not its events.
 NOT_EXPORTED = {"input", "notes", "ring_bytes", "buffer_advice", "exclude_advice", "overhead_percent",
-                "overhead_subtracted", "bench"}
+                "overhead_subtracted", "bench", "tasks_that_never_ran", "tasks_without_calls"}
 
 
 def sample(name):
@@ -125,6 +125,12 @@ class WithKernelEvents(unittest.TestCase):
                           ("traced", 103_000, 5000, 2000, 1, "a thread with a long name")])
         self.assertIn("android_log (2), other kinds (1)", mtrace("report", path).stderr)
 
+    def test_another_input_is_placed_by_the_snapshot(self):
+        other = saved(pf.packet(pf.snapshot((pf.MONOTONIC, 1000), primary=pf.MONOTONIC)) + pf.thread(2, 20, 21, "b") +
+                      pf.event(4000, pf.INSTANT, 2, "beside", outer=[(58, pf.MONOTONIC)]))
+        found = json_lines("query", sample("mixed"), other, "select ts from slice where name = 'beside'")
+        self.assertEqual(found, [{"ts": 104_000}])
+
     def test_kernel_records(self):
         done = mtrace("hitrace", "parse", sample("mixed"))
         self.assertEqual(done.stdout.count("sched_switch"), 4)
@@ -204,19 +210,20 @@ class RealTraces(unittest.TestCase):
 
     def test_android_row_by_row(self):
         ended = "dur >= 0 and ts + dur < 157481465920686"
+        started = 157479560000000  # before it, mtrace has three waits for a CPU that Perfetto lacks
         slices, sched, states, wakers = self.both(
             corpus("binary/android-startup.pftrace"),
             "select ts, dur, name from slice where name != '[unnamed]'",
             f"select ts, dur, cpu, tid from sched join thread using (utid) where tid != 0 and {ended}",
             "select ts, dur, tid, replace(replace(state, '+', ''), 'I', 'S') s from thread_state "
-            f"join thread using (utid) where tid != 0 and {ended}",
+            f"join thread using (utid) where tid != 0 and {ended} and (state != 'R' or ts > {started})",
             "select ts, t.tid, w.tid waker from thread_state join thread t using (utid) "
             "join thread w on w.utid = waker_utid where w.tid != 0")
         self.assertEqual(*sched)
         # Perfetto also makes slices of vendors' marks and of the frame timeline. It takes a new thread to be runnable
         # from its task_newtask, with its parent as the waker. The trace has 45 such threads.
         for (ours, theirs), count, only_theirs in (slices, 7163, 2724), (states, 21_000, 45), (wakers, 5690, 45):
-            self.assertLessEqual(ours, theirs)
+            self.assertEqual(ours - theirs, set())
             self.assertGreaterEqual(len(ours), count)
             self.assertLessEqual(len(theirs - ours), only_theirs)
 
