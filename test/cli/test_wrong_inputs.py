@@ -54,8 +54,8 @@ class Options(unittest.TestCase):
         for command in commands():
             text = mtrace(*command.split(), "--help").stdout
             reads_events = "\nFirmware traces:\n" in text
-            headings = ["hiperf dumps"] + ["Firmware traces", "Kernel traces"] * reads_events
-            if "\nhiperf dumps:\n" not in text:
+            headings = ["hiperf dumps and perf.data"] + ["Firmware traces", "Kernel traces"] * reads_events
+            if "\nhiperf dumps and perf.data:\n" not in text:
                 continue
             options = [option for heading in headings for option in options_under(heading, *command.split())]
             words = [f"{name}={values.get(name, 'x')}" if takes_value else name for name, takes_value in options]
@@ -150,7 +150,7 @@ class Unknown(unittest.TestCase):
         self.check(DATA / "capture-v1-raw" / "manifest.json", "capture's directory")
 
     def test_the_corpus(self):
-        kinds = {".pftrace": "Perfetto", ".elf": "ELF file"}
+        kinds = {".elf": "ELF file"}
         files = [path for path in corpus("binary").iterdir() if path.suffix in kinds]
         self.assertEqual({path.suffix for path in files}, set(kinds))
         for path in files:

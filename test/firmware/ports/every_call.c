@@ -62,6 +62,9 @@ int main(int argc, char **argv)
     ram_trace_tick();
     ram_trace_unwind(SEEN(landing));
     ram_trace_stop();
+    ram_trace_crash_keep(SEEN(context), SEEN(id));
+    ram_trace_fault();
+    ram_trace_crash();
     ram_trace_freeze();
     ram_trace_export(SEEN(discard), SEEN(context));
     ram_trace_export_binary(SEEN(discard), NULL);
