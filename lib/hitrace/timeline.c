@@ -305,7 +305,9 @@ static struct mt_error *read_record(struct mt_timeline *self)
 {
     const struct mt_record *record = self->record;
     mt_track_id thread = 0;
-    if (!record->is_loss)
+    if (record->is_sample)
+        MT_TRY(mt_sample_track(&self->tracks, record->pid, record->task, record->tgid, &thread));
+    else if (!record->is_loss)
         MT_TRY(mt_thread_track(&self->tracks, record->pid, record->task, record->tgid, &thread));
     MT_TRY(record->is_loss ? read_loss(self) : read_event(self, thread));
     return self->thread_spans ? mt_kernel_spans_read(&reader_of(self)->reading.spans, thread)

@@ -129,6 +129,27 @@ struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, s
     return mt_trace_intern(tracks->source->trace, name, &thread->name);
 }
 
+struct mt_error *mt_sample_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
+                                 int64_t tgid, mt_track_id *track)
+{
+    if (!tid || !mt_is_task_name(name))
+        return mt_thread_track(tracks, tid, name, tgid, track);
+    mt_name_id name_id;
+    MT_TRY(mt_trace_intern(tracks->source->trace, name, &name_id));
+    uint64_t key = mt_map_key(name_id, (uint32_t)tid);
+    *track = mt_map_get(&tracks->sampled, key);
+    if (*track)
+        return NULL;
+    mt_map_remove(&tracks->threads, (uint64_t)tid);
+    MT_TRY(mt_thread_track(tracks, tid, name, tgid, track));
+    /* A later name must not select this track. */
+    struct mt_track *thread = mt_trace_track(tracks->source->trace, *track);
+    thread->final_name = name_id;
+    if (thread->pid == tid)
+        thread->process_name = name_id;
+    return mt_map_put(&tracks->sampled, key, *track);
+}
+
 struct mt_error *mt_idle_track(struct mt_kernel_tracks *tracks, int64_t cpu, mt_track_id *track)
 {
     return mt_thread_track(tracks, -1 - cpu, MT_STR("<idle>"), MT_UNKNOWN_ID, track);
@@ -217,6 +238,7 @@ struct mt_error *mt_name_processes(struct mt_kernel_tracks *tracks,
 void mt_kernel_tracks_deinit(struct mt_kernel_tracks *tracks)
 {
     mt_map_deinit(&tracks->threads);
+    mt_map_deinit(&tracks->sampled);
     mt_map_deinit(&tracks->exited);
     mt_map_deinit(&tracks->cpus);
     mt_map_deinit(&tracks->counters);

@@ -11,6 +11,7 @@ struct mt_kernel_tracks {
     const struct mt_process_dump *dump; /* for what the records do not tell */
     struct mt_map exited;               /* the thread IDs for which the dump no longer holds */
     struct mt_map threads;
+    struct mt_map sampled;              /* by (name, thread ID) */
     struct mt_map cpus;
     struct mt_map counters;
     struct mt_map previewed_tgids; /* both are keyed by thread ID */
@@ -36,6 +37,10 @@ int64_t mt_process_of_mark(const struct mt_kernel_tracks *tracks, const struct m
 /* Finds or creates a thread's track, and updates its name and process if they are given. For thread
  * 0, the idle thread, it sets *track to 0. */
 struct mt_error *mt_thread_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
+                                 int64_t tgid, mt_track_id *track);
+
+/* Does the same for a sample. As in every profile, a thread has one track for each of its names. */
+struct mt_error *mt_sample_track(struct mt_kernel_tracks *tracks, int64_t tid, struct mt_str name,
                                  int64_t tgid, mt_track_id *track);
 
 /* Forgets a thread that has exited, so that the next thread with this ID gets a new track. */
