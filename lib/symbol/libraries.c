@@ -1,7 +1,9 @@
 #include "symbol/libraries.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/number.h"
 
@@ -101,7 +103,7 @@ struct mt_error *mt_libraries_finish(struct mt_libraries *libraries)
     return NULL;
 }
 
-/* Filters by name, because opening every file of a project tree would take too long. */
+/* Tells whether the name is a usual one for a program or a library. */
 static bool may_be_elf(const struct mt_library_file *file)
 {
     struct mt_str full_name = mt_str_base_name(mt_str_of(file->path));
@@ -109,6 +111,19 @@ static bool may_be_elf(const struct mt_library_file *file)
     return name.size < full_name.size || !mt_str_has(name, ".") || mt_str_has(name, ".so") ||
            mt_str_ends(name, ".elf") || mt_str_ends(name, ".out") || mt_str_ends(name, ".axf") ||
            mt_str_ends(name, ".symbols");
+}
+
+/* This is much cheaper than inspect(), and most files of a project tree fail it. */
+static bool starts_as_elf(const struct mt_library_file *file)
+{
+    int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char magic[4];
+    bool is_elf = read(fd, magic, sizeof magic) == sizeof magic &&
+                  memcmp(magic, "\177ELF", sizeof magic) == 0;
+    close(fd);
+    return is_elf;
 }
 
 static struct mt_str id_of(const struct mt_library_file *file)
@@ -171,9 +186,11 @@ static struct mt_error *find_by_id(struct mt_libraries *libraries,
     if (libraries->inspected_all || (*file && (*file)->summary.has_dwarf))
         return NULL;
     libraries->inspected_all = true;
-    for (size_t i = 0; i < libraries->files.count; i++)
-        if (may_be_elf(&libraries->files.items[i]))
-            MT_TRY(inspect(libraries, &libraries->files.items[i]));
+    for (size_t i = 0; i < libraries->files.count; i++) {
+        struct mt_library_file *other = &libraries->files.items[i];
+        MT_TRY(may_be_elf(other) || starts_as_elf(other) ? inspect(libraries, other)
+                                                         : mt_context_check(libraries->context));
+    }
     *file = best_with_id(libraries, frame);
     return NULL;
 }

@@ -209,6 +209,15 @@ class Files(unittest.TestCase):
             for folder in renamed, split:
                 self.assertEqual(folded(content, "--symbols", scratch(), "--symbols", folder), (expected, ""))
 
+    def test_the_build_id_finds_a_file_of_any_name(self):
+        content, expected = recording_of(program())
+        for name in "program.full", "program-1.2", "notes.txt":
+            folder = scratch()
+            shutil.copy(program(), folder / name)
+            (folder / "empty.c").touch()
+            run("objcopy", "--strip-all", program(), folder / "program")
+            self.assertEqual(folded(content, "--symbols", folder), (expected, ""))
+
     def test_another_build_is_used_only_on_request(self):
         content, expected = recording_of(program())
         stacks, warnings = folded(content, "--symbols", program(2).parent)
