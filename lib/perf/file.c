@@ -10,6 +10,7 @@
 #include "perf/losses.h"
 #include "perf/order.h"
 #include "perf/scan.h"
+#include "perf/tail.h"
 
 enum {
     FEATURE_EVENTS = 12,
@@ -30,6 +31,7 @@ struct file {
     struct mt_perf_file public;
     struct mt_perf_container container;
     struct mt_perf_order order;
+    struct mt_perf_tail tail;
     struct mt_perf_losses losses;
     struct mt_perf_chains chains;
     int64_t strays; /* samples of no event */
@@ -90,6 +92,12 @@ static struct mt_error *keep_record(void *state, struct mt_perf_record *record, 
     if (result != MT_PERF_DECODED)
         return NULL;
     mt_perf_losses_note(&self->losses, record);
+    bool keep = true;
+    if (self->container.writer == MT_WRITER_PERF &&
+        self->container.attrs.list.items[0].sample_id_all)
+        MT_TRY(mt_perf_tail_place(&self->tail, record, &keep));
+    if (!keep)
+        return NULL;
     struct row_head head = {record->type, record->misc, false};
     struct mt_str body = record->body;
     if (record->kind == MT_PERF_SAMPLE) {
@@ -285,6 +293,7 @@ void mt_perf_file_close(struct mt_perf_file *file)
     mt_perf_file_rewind(file);
     mt_perf_container_deinit(&self->container);
     mt_perf_order_deinit(&self->order);
+    mt_perf_tail_deinit(&self->tail);
     mt_perf_chains_deinit(&self->chains);
     mt_intern_deinit(&self->comms);
     free(self);

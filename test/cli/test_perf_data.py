@@ -133,6 +133,25 @@ class Threads(unittest.TestCase):
                             CLOCK.fork(11, 20), CLOCK.comm("child", 40, tid=11), CLOCK.fork(11, 60, kind=4))
         self.assertEqual(folded(content), {"app;main": 1, "child;main": 6, ":12;main": 8})
 
+    def test_names_are_the_same_beside_a_tracepoint(self):
+        clock, switch = (event._replace(fields=event.fields | perf.RAW) for event in (CLOCK, SWITCH))
+        records = (start(clock), clock.sample(10, [MAIN], 1), clock.comm("other", 20), clock.sample(30, [MAIN], 2),
+                   clock.comm("app", 40), clock.sample(50, [MAIN], 4), clock.comm("last", 60),
+                   clock.sample(70, [MAIN], 8))
+        for more in b"", switch.sample(80, [MAIN], raw=struct.pack("<H10x", 91)):
+            content = perf.file([clock, switch], *records, more)
+            self.assertEqual(folded(content), {"app;main": 5, "other;main": 2, "last;main": 8})
+            self.assertEqual(folded(content, "--track=last"), {"last;main": 8})
+
+    def test_names_and_maps_at_the_end_of_the_file(self):
+        self.assertEqual(folded(perf.file([CLOCK], CLOCK.sample(20, [USER, MAIN], 7),
+                                          CLOCK.sample(10, [USER, WORK, MAIN], 5), start())), TWO_STACKS)
+        execs = CLOCK.other(3, struct.pack("<II", perf.PID, perf.PID) + perf.padded("new"), 20, perf.PID, perf.PID,
+                            0x2002)
+        content = perf.file([CLOCK], CLOCK.sample(10, [MAIN], 1), execs, CLOCK.sample(30, [MAIN], 2),
+                            CLOCK.comm("app", 40), CLOCK.sample(50, [MAIN], 4), start())
+        self.assertEqual(folded(content), {f":{perf.PID};unknown": 1, "new;main": 2, "app;main": 4})
+
     def test_a_record_without_a_time_precedes_the_samples_after_it(self):
         event = Event(id_all=False)
         content = perf.file([event], start(event), event.sample(10, [MAIN], 1), event.sample(50, [MAIN], 2, tid=11),
