@@ -331,7 +331,7 @@ static struct mt_error *report_left_out(struct reading *self)
     for (size_t i = 1; i <= PACKET_FIELDS; i++) {
         size_t kind = i % PACKET_FIELDS;
         const char *name = kind == PACKET_EVENT ? "track_event" : kinds[kind];
-        if (!self->left_out[kind] || !*name)
+        if (!self->left_out[kind] || !name || !*name)
             continue;
         mt_buf_printf(&list, "%s%s (%s)", total ? ", " : "", name,
                       mt_label_count(self->left_out[kind]).text);

@@ -50,7 +50,8 @@ def kernel_events(choose: random.Random) -> bytes:
             events = []
             for _ in range(25):
                 tid = 100 + cpu + CPUS * choose.randrange(THREADS // CPUS)
-                times = [now := now + choose.randrange(1, 40_000) for _ in range(6)]
+                times = [now + ns for ns in sorted(choose.sample(range(1, 120_000), 6))]
+                now = times[-1]
                 events += [pf.switch(times[0], 0, 0, tid),
                            *(pf.mark(ns, f"B|10|{choose.choice(NAMES)}", tid) for ns in times[1:3]),
                            *(pf.mark(ns, "E|10", tid) for ns in times[3:5]), pf.switch(times[5], tid, 1, 0)]

@@ -216,7 +216,7 @@ class RealTraces(unittest.TestCase):
             "select ts, dur, name from slice where name != '[unnamed]'",
             f"select ts, dur, cpu, tid from sched join thread using (utid) where tid != 0 and {ended}",
             "select ts, dur, tid, replace(replace(state, '+', ''), 'I', 'S') s from thread_state "
-            f"join thread using (utid) where tid != 0 and {ended} and (state != 'R' or ts > {started})",
+            f"join thread using (utid) where tid != 0 and {ended} and (state not like 'R%' or ts > {started})",
             "select ts, t.tid, w.tid waker from thread_state join thread t using (utid) "
             "join thread w on w.utid = waker_utid where w.tid != 0")
         self.assertEqual(*sched)
