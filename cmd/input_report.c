@@ -72,6 +72,11 @@ static struct mt_error *measure(const struct mt_report_options *options,
     MT_TRY(cli_input_open_events(input));
     MT_TRY(mt_pair_events(input->reader, &input->trace, sinks, count));
     mt_trace_warn_totals(&input->trace);
+    if (input->trace.has_calls && input->trace.has_samples)
+        mt_warn(input->trace.context,
+                "%s: only its spans are measured, and its samples are left out; see those with "
+                "'mtrace query FILE --preset top-samples', or for one span with 'mtrace why'",
+                input->trace.name);
     return NULL;
 }
 

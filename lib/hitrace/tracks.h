@@ -11,7 +11,7 @@ struct mt_kernel_tracks {
     const struct mt_process_dump *dump; /* for what the records do not tell */
     struct mt_map exited;               /* the thread IDs for which the dump no longer holds */
     struct mt_map threads;
-    struct mt_map sampled;              /* by (name, thread ID) */
+    struct mt_map sampled; /* by (name, thread ID) */
     struct mt_map cpus;
     struct mt_map counters;
     struct mt_map previewed_tgids; /* both are keyed by thread ID */

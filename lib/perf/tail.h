@@ -1,6 +1,6 @@
 /* tail.h: gives a time to the names and maps that perf writes after the samples, with --overwrite
- * or --tail-synthesize. They have none, and show each thread as it was at the end. So they hold from
- * its last fork or exec, or else from the start. */
+ * or --tail-synthesize. They have none, and show each thread as it was at the end. So they hold
+ * from its last fork or exec, or else from the start. */
 #ifndef MT_PERF_TAIL_H
 #define MT_PERF_TAIL_H
 

@@ -190,6 +190,15 @@ class BinaryProfiles(unittest.TestCase):
         self.assertEqual(rows(HOST, saved(data, "both"), "--offset=both=-1s", "select min(ts) from sample"),
                          [(105000,)])
 
+    def test_report_and_diff_say_that_they_leave_out_the_samples(self):
+        profile = proto_ftrace.section(perf_data(clock=7), kind=1)
+        both = saved(smartperf() + profile)
+        for command in ("report", both), ("diff", both, both):
+            self.assertRegex(mtrace(*command).stderr, "samples are left out; .*--preset top-samples")
+        self.assertIn("[unknown]", mtrace("query", both, "--preset", "top-samples").stdout)
+        for alone in smartperf(), profile:
+            self.assertNotIn("samples are left out", mtrace("report", saved(alone)).stderr)
+
     def test_a_file_with_only_a_profile(self):
         self.assertEqual(report(saved(proto_ftrace.section(perf_data(), kind=1)))["weight"], 9)
 
