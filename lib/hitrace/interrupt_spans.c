@@ -199,6 +199,8 @@ struct mt_error *mt_interrupt_exit(struct mt_interrupt_spans *self, enum mt_inte
         return NULL;
     }
     struct mt_str result = mt_str_trim(mt_record_string(reading->record, MT_IRQ_TEXT, " ret="));
+    if (result.size == 1 && mt_is_digit(result.data[0])) /* trace-cmd's raw output */
+        result = mt_str_is(result, "0") ? MT_STR("unhandled") : MT_STR("handled");
     if (kind == MT_IRQ && result.size)
         MT_TRY(mt_span_add_text(reading, "ret", result));
     MT_TRY(mt_span_learn(reading, open.number, 0, MT_FATE_UNENDED));

@@ -102,9 +102,31 @@ static bool parse_timestamp(const char **at, const char *end, int64_t *ts_ns, bo
     return true;
 }
 
+/* Skips the "(+N)" that trace-cmd report --ts-diff puts before the event's name. */
+static const char *skip_time_difference(const char *at, const char *end)
+{
+    struct mt_str rest = mt_str_between(at, end);
+    int64_t difference;
+    return mt_str_eat(&rest, "(+") && mt_take_int(&rest, &difference) && mt_str_eat(&rest, ")")
+               ? skip_blanks(rest.data, end)
+               : at;
+}
+
+/* Removes the "ip=WRITER buf=" that trace-cmd's raw output puts before the text of a mark. */
+static void skip_raw_writer(struct mt_str *content)
+{
+    struct mt_str rest = *content;
+    if (mt_str_eat(&rest, "ip=") && mt_str_take(&rest, mt_is_not_space).size &&
+        mt_str_eat(&rest, " buf="))
+        *content = rest;
+}
+
 static bool parse_event(const char *at, const char *end, struct mt_record *record)
 {
-    const char *name = at = skip_blanks(at, end);
+    at = skip_blanks(at, end);
+    if (at < end && *at == '(')
+        at = skip_time_difference(at, end);
+    const char *name = at;
     while (at < end && *at != ':' && *at != ' ')
         at++;
     record->name = mt_str_between(name, at);
@@ -115,7 +137,13 @@ static bool parse_event(const char *at, const char *end, struct mt_record *recor
         record->name = MT_STR(MT_MARK_EVENT);
         if (mt_str_eat(&record->content, MT_MARK_EVENT ":"))
             record->content = mt_str_between(skip_blanks(record->content.data, end), end);
+        else
+            skip_raw_writer(&record->content);
     }
+    /* trace-cmd report -w adds the wakeup's latency to a switch. */
+    if (mt_str_ends(record->content, " usecs") && mt_str_is(record->name, "sched_switch"))
+        record->content =
+            mt_str_head(record->content, mt_str_find(record->content, MT_STR(" Latency: ")));
     return record->name.size > 0;
 }
 
@@ -142,6 +170,31 @@ static bool parse_rest(struct mt_str line, const char *at, struct mt_record *rec
     return parse_event(at, end, record);
 }
 
+/* Parses a line of trace-cmd report -l, supposing that its PID follows the dash at `at`. */
+static bool parse_latency_columns(struct mt_str line, const char *at, struct mt_record *record,
+                                  struct mt_line_layout *layout)
+{
+    const char *end = line.data + line.size;
+    record->task = mt_str_between(skip_blanks(line.data, at), at);
+    record->tgid = MT_UNKNOWN_ID;
+    at++;
+    if (!read_digits(&at, end, &record->pid) || at == end || *at != ' ')
+        return false;
+    at = skip_blanks(at, end);
+    *layout = (struct mt_line_layout){.cpu_open = (size_t)(at - line.data), .cuts_names = true};
+    if (!read_digits(&at, end, &record->cpu))
+        return false;
+    layout->cpu_close = (size_t)(at - line.data);
+    struct mt_str rest = mt_str_between(at, end);
+    record->flags = mt_str_take(&rest, mt_is_not_space);
+    at = skip_blanks(rest.data, end);
+    /* The kernel's own latency format has these columns too, but whole, relative times. */
+    return record->flags.size >= 4 && record->flags.size <= 8 &&
+           mt_str_find_char(MT_STR(".dDbX"), record->flags.data[0]) != MT_STR_NOWHERE &&
+           parse_timestamp(&at, end, &record->ts_ns, &layout->whole_timestamp) &&
+           !layout->whole_timestamp && parse_event(at, end, record);
+}
+
 bool mt_line_parse(struct mt_str line, struct mt_record *record, struct mt_line_layout *layout)
 {
     record->line = line;
@@ -151,9 +204,18 @@ bool mt_line_parse(struct mt_str line, struct mt_record *record, struct mt_line_
     struct mt_str head = mt_str_head(line, MT_LINE_MAX_HEAD);
     for (size_t at; (at = mt_str_find_char(head, '[')) != MT_STR_NOWHERE;
          head = mt_str_tail(head, at + 1)) {
-        struct mt_line_layout found;
+        struct mt_line_layout found = {0};
         if (parse_thread(line.data, head.data + at, record, &found.tgid_open) &&
             parse_rest(line, head.data + at, record, &found)) {
+            *layout = found;
+            return true;
+        }
+    }
+    head = mt_str_head(line, MT_LINE_MAX_HEAD);
+    for (size_t at; (at = mt_str_find_char(head, '-')) != MT_STR_NOWHERE;
+         head = mt_str_tail(head, at + 1)) {
+        struct mt_line_layout found;
+        if (parse_latency_columns(line, head.data + at, record, &found)) {
             *layout = found;
             return true;
         }

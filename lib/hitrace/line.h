@@ -2,7 +2,8 @@
  *
  *     TASK-PID [(TGID)] [CPU] [FLAGS] TIMESTAMP: NAME[: CONTENT]
  *
- * The brackets around CPU are literal, and the others mark optional parts. */
+ * The brackets around CPU are literal, and the others mark optional parts. trace-cmd report -l
+ * writes TASK-PID CPUFLAGS before the timestamp instead, and --ts-diff adds (+N) after it. */
 #ifndef MT_HITRACE_LINE_H
 #define MT_HITRACE_LINE_H
 
@@ -13,12 +14,14 @@
  * that know longer ones print them, and a logger's prefix may precede them. */
 enum { MT_LINE_MAX_HEAD = 512 };
 
-/* The offsets of a line's brackets. Neighboring lines usually have the same ones. */
+/* The offsets of a line's brackets, or of the ends of a CPU's number that has none. Neighboring
+ * lines usually have the same ones. */
 struct mt_line_layout {
     size_t tgid_open; /* 0 if the line has no TGID column */
     size_t cpu_open;
     size_t cpu_close;
     bool whole_timestamp; /* the timestamp has no decimal point */
+    bool cuts_names;      /* it is that of trace-cmd report -l */
 };
 
 /* Parses a line without its line end. The strings of the record point into the line. If the line is

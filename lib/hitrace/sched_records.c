@@ -2,16 +2,25 @@
 
 #include "base/number.h"
 
-/* Interprets the prev_state of a sched_switch. It is a letter, or in trace-cmd's raw output the
- * kernel's state bits, where 256 and above mean that the thread was preempted. */
+/* Returns the letter of a prev_state that trace-cmd's raw output gives as the kernel's bits, in
+ * decimal or hexadecimal. Those from 256 on mean that the thread was preempted. 64 is unknown,
+ * because it means dead before Linux 4.14 and parked since. */
+static struct mt_str state_letters(struct mt_str text)
+{
+    struct mt_str digits = text;
+    unsigned base = mt_str_eat(&digits, "0x") ? 16 : 10;
+    uint64_t bits;
+    if (!mt_take_uint(&digits, base, &bits) || digits.size)
+        return text;
+    if (bits & 2)
+        return MT_STR("D");
+    if (bits & 0xFF)
+        return (struct mt_str){&"SDTtXZ?I"[__builtin_ctzll(bits)], 1};
+    return bits ? MT_STR("R+") : MT_STR("R");
+}
+
 static enum mt_thread_state state_after(struct mt_str text)
 {
-    int64_t bits;
-    if (mt_parse_int(text, &bits))
-        return bits & 2      ? MT_BLOCKED
-               : bits & 13   ? MT_SLEEPING
-               : bits & 0xF0 ? MT_STATE_UNKNOWN
-                             : MT_RUNNABLE;
     switch (text.size ? text.data[0] : '?') {
     case 'R':
         return MT_RUNNABLE;
@@ -71,7 +80,7 @@ static struct mt_error *read_switch(struct mt_timeline *self, mt_track_id writer
         !mt_timeline_value(self, MT_NEXT_PID, &next_tid))
         return mt_timeline_skip(self);
     struct mt_kernel_tracks *tracks = &self->tracks;
-    struct mt_str state = self->values[MT_PREV_STATE].text;
+    struct mt_str state = state_letters(self->values[MT_PREV_STATE].text);
     struct mt_switch change = {.previous_state = state_after(state),
                                .writer = mt_timeline_working_thread(self, writer)};
     MT_TRY(mt_thread_track(tracks, previous_tid, self->values[MT_PREV_COMM].text, MT_UNKNOWN_ID,

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "hitrace/console.h"
+#include "hitrace/cut_names.h"
 #include "hitrace/hitrace.h"
 #include "hitrace/log_prefix.h"
 #include "hitrace/options.h"
@@ -46,6 +47,7 @@ struct text_reader {
     struct mt_buf joined;
     struct mt_record record;
     struct mt_process_dump dump;
+    struct mt_cut_names cut_names;
 };
 
 /* Tells whether the text has a line that ends in a blank, although its writer puts none there. An
@@ -384,7 +386,7 @@ static struct mt_error *check_end(struct text_reader *self)
     if (!self->layout.cpu_open && (self->has_header ? self->other_lines > 1 : self->line_number))
         return mt_error_new("%s: no ftrace events found; expected a binary .sys file, or lines "
                             "like 'task-12 (12) [000] .... 1.000000: name: content'. mtrace does "
-                            "not read the latency format",
+                            "not read the kernel's latency format",
                             source->name);
     if (self->section > IN_HTML)
         mt_source_count(source, MT_DAMAGED_INPUTS, 1,
@@ -437,7 +439,12 @@ static struct mt_error *next(struct mt_record_reader *records, const struct mt_r
         mt_source_warn(records->source,
                        "the last line has no line end, so its last value may be cut off");
     *record = &self->record;
-    return !self->record.is_loss && may_span_lines(&self->record) ? join_continuations(self) : NULL;
+    if (self->record.is_loss)
+        return NULL;
+    if (may_span_lines(&self->record))
+        MT_TRY(join_continuations(self));
+    return self->layout.cuts_names ? mt_cut_names_restore(&self->cut_names, records, &self->record)
+                                   : NULL;
 }
 
 static void close_text(struct mt_record_reader *records)
@@ -448,6 +455,7 @@ static void close_text(struct mt_record_reader *records)
     mt_buf_deinit(&self->suffix);
     mt_buf_deinit(&self->joined);
     mt_process_dump_deinit(&self->dump);
+    mt_cut_names_deinit(&self->cut_names);
 }
 
 static struct mt_error *open_text(struct mt_input *input, const struct mt_read_options *options,

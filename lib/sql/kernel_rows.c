@@ -43,8 +43,12 @@ static int32_t common_flags(struct mt_str letters)
 static struct mt_error *add_prev_state(struct mt_arg_sets *args, const struct mt_field *field)
 {
     enum { IDLE = 0x402, PREEMPTED = 0x800 };
-    int64_t bits = 0;
-    for (size_t i = 0; i < field->text.size; i++) {
+    struct mt_str digits = field->text;
+    unsigned base = mt_str_eat(&digits, "0x") ? 16 : 10;
+    uint64_t raw;
+    bool is_raw = mt_take_uint(&digits, base, &raw) && !digits.size; /* from trace-cmd report -R */
+    int64_t bits = is_raw ? (int64_t)raw : 0;
+    for (size_t i = 0; !is_raw && i < field->text.size; i++) {
         char letter = field->text.data[i];
         size_t bit = mt_str_find_char(MT_STR("SDTtXZxKWPN"), letter);
         bits |= bit != MT_STR_NOWHERE ? 1 << bit
