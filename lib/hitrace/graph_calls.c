@@ -21,9 +21,17 @@ struct open_call {
     size_t item; /* its begin is at this index minus 1, or has been placed if this is 0 */
 };
 
+/* In a trace of exits only, a call whose caller has not ended yet. */
+struct ended_call {
+    int64_t depth;
+    int64_t record_ns;
+    size_t item; /* as in open_call */
+};
+
 struct thread {
     int64_t tid;
     MT_VEC(struct open_call) open;
+    MT_VEC(struct ended_call) ended;
     MT_VEC(struct mt_graph_item) waiting; /* with the earliest time of each */
     int64_t earliest_ns;                  /* for the next item */
     MT_VEC(int64_t) placed_begins;        /* of the calls that are open among the placed items */
@@ -36,6 +44,7 @@ struct plan {
     MT_VEC(struct thread) threads;
     struct mt_map by_tid;
     size_t waiting;
+    bool has_entries;
     int64_t without_end, contradicted;
 };
 
@@ -63,6 +72,11 @@ static struct mt_error *place(struct plan *self, struct thread *thread)
     thread->earliest_ns = MT_MAX(thread->earliest_ns, thread->placed_ns);
     for (size_t at = thread->open.count; at && thread->open.items[at - 1].item; at--)
         thread->open.items[at - 1].item = 0;
+    if (thread->ended.count) { /* the last one stands for all */
+        thread->ended.items[0] = *MT_VEC_LAST(&thread->ended);
+        thread->ended.items[0].item = 0;
+        thread->ended.count = 1;
+    }
     return NULL;
 }
 
@@ -159,6 +173,36 @@ static struct mt_error *leave(struct plan *self, struct thread *thread,
     return add(self, thread, end);
 }
 
+/* With tracing_thresh, the kernel records only the exits of long calls. Each one's begin goes
+ * before its callees, which are the deeper calls that ended just before. */
+static struct mt_error *add_whole_call(struct plan *self, struct thread *thread, int64_t depth,
+                                       struct mt_graph_item end)
+{
+    bool has_times = !self->source->corrected_times;
+    struct mt_graph_item begin = {.kind = MT_EVENT_BEGIN, .name = end.name};
+    int64_t begin_ns = has_times ? end.ts_ns - end.dur_ns : 0;
+    size_t at = thread->waiting.count;
+    for (; thread->ended.count; thread->ended.count--) {
+        const struct ended_call *last = MT_VEC_LAST(&thread->ended);
+        if (last->depth <= depth || last->record_ns < begin_ns)
+            break;
+        at = last->item ? last->item - 1 : 0;
+        if (!last->item) { /* too late to enclose its first callees */
+            end.quality = MT_DEGRADED;
+            end.dur_ns = has_times ? MT_UNKNOWN_NS : end.dur_ns;
+        }
+    }
+    MT_TRY(add(self, thread, begin));
+    struct mt_graph_item *items = thread->waiting.items;
+    begin = *MT_VEC_LAST(&thread->waiting);
+    begin.ts_ns = begin_ns;
+    memmove(items + at + 1, items + at, (thread->waiting.count - 1 - at) * sizeof *items);
+    items[at] = begin;
+    end.name = 0;
+    MT_TRY(add(self, thread, end));
+    return MT_VEC_PUSH(&thread->ended, (struct ended_call){depth, end.ts_ns, at + 1});
+}
+
 static bool parse_result(struct mt_str text, int64_t *result)
 {
     uint64_t bits;
@@ -191,6 +235,8 @@ static struct mt_error *add_line(struct plan *self, const struct mt_record *reco
     item.has_result = parse_result(line->result, &item.result);
     if (line->step == MT_GRAPH_NOTE)
         return item.name ? add(self, thread, item) : NULL;
+    if (!self->has_entries && item.name && item.dur_ns != MT_UNKNOWN_NS)
+        return add_whole_call(self, thread, line->depth, item);
     if (line->step != MT_GRAPH_LEAVES)
         MT_TRY(enter(self, thread,
                      (struct open_call){
@@ -237,9 +283,21 @@ static struct mt_error *add_record(struct plan *self, struct mt_record_reader *r
     return self->waiting >= MAX_WAITING + self->threads.count ? place_all(self) : NULL;
 }
 
+static struct mt_error *find_entry(struct mt_sorted_records *sorted, bool *found)
+{
+    const struct mt_record *record;
+    do {
+        MT_TRY(mt_sorted_next(sorted, &record));
+        *found = record && !record->is_loss && mt_str_is(record->name, MT_GRAPH_ENTRY);
+    } while (record && !*found);
+    mt_sorted_rewind(sorted);
+    return NULL;
+}
+
 static struct mt_error *add_records(struct plan *self, struct mt_record_reader *records,
                                     struct mt_sorted_records *sorted)
 {
+    MT_TRY(find_entry(sorted, &self->has_entries));
     for (;;) {
         const struct mt_record *record;
         MT_TRY(mt_sorted_next(sorted, &record));
@@ -273,6 +331,7 @@ struct mt_error *mt_graph_calls_plan(struct mt_graph_calls *calls, struct mt_tim
     struct mt_error *error = add_records(&plan, timeline->records, sorted);
     for (size_t i = 0; i < plan.threads.count; i++) {
         MT_VEC_FREE(&plan.threads.items[i].open);
+        MT_VEC_FREE(&plan.threads.items[i].ended);
         MT_VEC_FREE(&plan.threads.items[i].waiting);
         MT_VEC_FREE(&plan.threads.items[i].placed_begins);
     }

@@ -68,6 +68,16 @@ class KernelText(unittest.TestCase):
         self.assertEqual(rows(path, "select quality from slice where name = 'copy'"), [("degraded",)])
         self.assertEqual(totals(path)["vfs_read"][1], 12900)
 
+    def test_exits_only(self):
+        lines = [(100, 1, "+ 20.000 us", "  } /* copy */"), (150, 1, "+ 30.000 us", "  } /* copy */"),
+                 (160, 2, "+ 40.000 us", "} /* poll */"), (170, 1, "! 100.000 us", "} /* read */"),
+                 (300, 1, "+ 50.000 us", "} /* read */")]
+        for time in True, False:
+            self.assertEqual(totals(saved(kernel_text(lines, time=time))), {
+                "copy": (2, 50000, 50000), "poll": (1, 40000, 40000), "read": (2, 150000, 100000)})
+        self.assertEqual(rows(saved(kernel_text(lines)), "select ts / 1000 % 1000, depth from slice order by ts, 2"),
+                         [(70, 0), (80, 1), (120, 0), (120, 1), (250, 0)])
+
     def test_a_duration_without_the_sleep_in_it(self):
         path = saved(kernel_text([*LINES[:2], (5000, 1, "  1.000 us", "  lock();"), (5002, 1, "  4.000 us", "}")]))
         self.assertEqual(rows(path, "select dur, quality from slice where depth = 0"), [(4992000, "degraded")])
@@ -90,5 +100,5 @@ class TraceCmd(unittest.TestCase):
         self.assertEqual(totals(path), TOTALS)
         self.assertEqual(totals(saved(mtrace("hitrace", "parse", path).stdout)), TOTALS)
         need("trace-cmd")
-        for options in (), ("-t",), ("-O", "fgraph:tailprint"):
+        for options in (), ("-t",), ("-l",), ("--ts-diff",), ("-O", "fgraph:tailprint"):
             self.assertEqual(totals(saved(run("trace-cmd", "report", *options, "-i", path).stdout)), TOTALS)
