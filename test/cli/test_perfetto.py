@@ -106,7 +106,7 @@ class Firmware(Judged):
     def test_protobuf_is_small_and_not_in_the_folder(self):
         args = scripted.workload().args
         content = exported(args, "perfetto").read_bytes()
-        self.assertEqual(content.count(b"descend"), 1)
+        self.assertEqual(content.count(b"descend"), 2)  # for Perfetto, and for mtrace to read back
         self.assertLess(len(content), exported(args, "chrome").stat().st_size / 2)
         folder = scratch()
         mtrace("export", *args, "-o", folder)
