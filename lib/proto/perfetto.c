@@ -84,7 +84,24 @@ static struct mt_error *find_thread(void *state, const struct mt_chrome_thread *
     return NULL;
 }
 
-/* The kernel keeps only 15 bytes of a name, so those of the descriptors are better. */
+static void name_process(const struct perfetto_reader *self, mt_track_id id)
+{
+    if (!id)
+        return;
+    struct mt_track *track = mt_trace_track(self->source->trace, id);
+    mt_name_id name = mt_map_get(&self->rows->process_names, (uint64_t)track->pid);
+    if (name && track->source == self->source->id)
+        track->process_name = name;
+}
+
+/* A selection of tracks goes by the names that they have when their events pass. */
+static void name_processes_of(const struct perfetto_reader *self, const struct mt_event *event)
+{
+    name_process(self, event->track);
+    name_process(self, event->kind == MT_EVENT_SWITCH ? event->thread : event->from_track);
+}
+
+/* The kernel keeps only 15 bytes of a name, so descriptors and process trees have better ones. */
 static void apply_names(const struct perfetto_reader *self)
 {
     struct mt_trace *trace = self->source->trace;
@@ -93,12 +110,8 @@ static void apply_names(const struct perfetto_reader *self)
         if (thread->kind == MT_TRACK_THREAD && thread->track && thread->name)
             mt_trace_track(trace, thread->track)->name = thread->name;
     }
-    for (mt_track_id id = 1; id < trace->tracks.count; id++) {
-        struct mt_track *track = mt_trace_track(trace, id);
-        mt_name_id name = mt_map_get(&self->rows->process_names, (uint64_t)track->pid);
-        if (name && track->source == self->source->id)
-            track->process_name = name;
-    }
+    for (mt_track_id id = 1; id < trace->tracks.count; id++)
+        name_process(self, id);
 }
 
 static struct mt_error *next(struct mt_reader *reader, const struct mt_event **event)
@@ -119,6 +132,8 @@ static struct mt_error *next(struct mt_reader *reader, const struct mt_event **e
     first->is_due = *event;
     if (!*event)
         apply_names(self);
+    else if (self->source->trace->selection.tracks.count)
+        name_processes_of(self, *event);
     return NULL;
 }
 

@@ -272,6 +272,7 @@ static inline struct mt_error *take_data(struct reading *self,
     case PACKET_SYSTEM:
         return mt_proto_ftrace_add_system_info(self->ftrace, data->rest);
     case PACKET_PROCESS_TREE:
+        MT_TRY(mt_perfetto_list_processes(&self->events.tracks, data->rest));
         return mt_proto_ftrace_add_process_tree(self->ftrace, data->rest);
     case PACKET_CLOCKS:
         return mt_perfetto_clocks_add(&self->events.clocks, sequence->id, data->rest,

@@ -14,6 +14,7 @@ enum {
     TRACK_ATRACE_NAME = 13,
 };
 enum { PROCESS_PID = 1, PROCESS_COMMAND = 2, PROCESS_NAME = 6 };
+enum { TREE_PROCESS = 1, LISTED_PID = 1, LISTED_ARGUMENT = 3 };
 enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
 enum { COUNTER_TYPE = 1, COUNTER_MULTIPLIER = 4, COUNTER_IS_INCREMENTAL = 5 };
 enum { TYPE_THREAD_TIME = 1, TYPE_INSTRUCTIONS = 2 };
@@ -58,9 +59,39 @@ struct mt_error *mt_perfetto_describe_process(struct mt_perfetto_tracks *tracks,
             name = field.bytes;
     }
     track->has_pid = true;
+    if (mt_map_get(&tracks->listed, (uint64_t)track->pid))
+        return NULL;
     mt_name_id id;
     MT_TRY(mt_trace_intern(tracks->file->source->trace, name, &id));
     return id ? mt_map_put(&tracks->file->process_names, (uint64_t)track->pid, id) : NULL;
+}
+
+static struct mt_error *list_process(struct mt_perfetto_tracks *self, struct mt_cursor message)
+{
+    int32_t pid = 0;
+    struct mt_str name = MT_STR("");
+    for (struct mt_protobuf_field field; mt_protobuf_next(&message, &field);) {
+        if (field.number == LISTED_PID)
+            pid = (int32_t)field.value;
+        else if (field.number == LISTED_ARGUMENT && !name.size)
+            name = field.bytes;
+    }
+    if (pid <= 0 || !name.size)
+        return NULL;
+    mt_name_id id;
+    MT_TRY(mt_trace_intern(self->file->source->trace, name, &id));
+    MT_TRY(mt_map_put(&self->listed, (uint64_t)pid, 1));
+    return mt_map_put(&self->file->process_names, (uint64_t)pid, id);
+}
+
+/* mt_proto_ftrace_add_process_tree() counts the damage in the same message. */
+struct mt_error *mt_perfetto_list_processes(struct mt_perfetto_tracks *tracks, struct mt_str tree)
+{
+    struct mt_cursor message = {.rest = tree};
+    for (struct mt_protobuf_field field; mt_protobuf_next(&message, &field);)
+        if (field.number == TREE_PROCESS)
+            MT_TRY(list_process(tracks, (struct mt_cursor){.rest = field.bytes}));
+    return NULL;
 }
 
 struct mt_error *mt_perfetto_describe_thread(struct mt_perfetto_tracks *tracks,
@@ -182,4 +213,5 @@ void mt_perfetto_tracks_deinit(struct mt_perfetto_tracks *tracks)
 {
     MT_VEC_FREE(&tracks->list);
     mt_map_deinit(&tracks->index_of);
+    mt_map_deinit(&tracks->listed);
 }

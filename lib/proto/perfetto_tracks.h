@@ -31,6 +31,7 @@ struct mt_perfetto_tracks {
     struct mt_chrome_file *file;
     MT_VEC(struct mt_perfetto_track) list;
     struct mt_map index_of; /* by uuid; the index + 1 */
+    struct mt_map listed;   /* the pids that a process tree has named */
 };
 
 /* Finds or adds a track. The pointer is valid until the next call. */
@@ -51,6 +52,9 @@ struct mt_error *mt_perfetto_describe_process(struct mt_perfetto_tracks *tracks,
 struct mt_error *mt_perfetto_describe_thread(struct mt_perfetto_tracks *tracks,
                                              struct mt_cursor *message,
                                              struct mt_perfetto_track *track);
+
+/* Takes the names of processes from a ProcessTree. They replace those of descriptors. */
+struct mt_error *mt_perfetto_list_processes(struct mt_perfetto_tracks *tracks, struct mt_str tree);
 
 /* Gives each of the file's threads its kind, name and process. */
 void mt_perfetto_tracks_settle(struct mt_perfetto_tracks *tracks);

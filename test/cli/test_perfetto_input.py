@@ -6,7 +6,7 @@ import unittest
 import pftrace as pf
 import seeded
 import trace_processor
-from proto_ftrace import message
+from proto_ftrace import bundle, message
 from support import DATA, by_name, corpus, json_lines, mtrace, need, report, run, saved, scratch
 
 ALL_ROWS = "--top=1000000"
@@ -124,6 +124,19 @@ class WithKernelEvents(unittest.TestCase):
                          [("marked", 102_000, 7000, 4000, 0, "a thread with a long name"),
                           ("traced", 103_000, 5000, 2000, 1, "a thread with a long name")])
         self.assertIn("android_log (2), other kinds (1)", mtrace("report", path).stderr)
+
+    def test_the_process_tree_names_a_process(self):
+        def tree(name):
+            return pf.packet((2, message((1, message((1, 11), (3, name), (3, "--flag"))))))
+        kernel = pf.packet(bundle(0, pf.switch(1000, 0, 0, 11), pf.mark(2000, "B|11|marked"), pf.mark(3000, "E|11"),
+                                  pf.switch(4000, 11, 1, 0)))
+        name = "com.example.a.long.name"
+        for packets in ([tree(name), kernel], [tree("zygote"), kernel, tree(name)],
+                        [tree(name), pf.process(1, 11, "described"), kernel]):
+            path = saved(b"".join(packets))
+            self.assertEqual(rows(path, "select pid, p.name, t.name thread from process p join thread t using (upid)"),
+                             [(11, name, "t11")])
+            self.assertEqual(totals(report(path, f"--track={name}")), {"marked": (1, 1000)})
 
     def test_another_input_is_placed_by_the_snapshot(self):
         other = saved(pf.packet(pf.snapshot((pf.MONOTONIC, 1000), primary=pf.MONOTONIC)) + pf.thread(2, 20, 21, "b") +
