@@ -335,7 +335,7 @@ static struct mt_error *add_phase(struct mt_perfetto_events *self, struct event 
 
 /* A LegacyEvent has the members of an event in Chrome JSON. It may accompany a type. */
 static struct mt_error *add_legacy(struct mt_perfetto_events *self, struct event *event,
-                                   struct mt_cursor *message)
+                                   int64_t pid, struct mt_cursor *message)
 {
     uint64_t of[LEGACY_FIELDS] = {0};
     struct mt_cursor legacy = {.rest = event->legacy};
@@ -354,7 +354,6 @@ static struct mt_error *add_legacy(struct mt_perfetto_events *self, struct event
         event->head.name = mt_perfetto_name(event->sequence, MT_PERFETTO_EVENT_NAMES,
                                             of[LEGACY_NAME_ID], &event->lacks_name);
     struct mt_chrome_file *file = self->tracks.file;
-    int64_t pid = file->threads.items[event->head.thread].pid;
     if (of[LEGACY_PID])
         pid = (int32_t)of[LEGACY_PID];
     if (of[LEGACY_PID] || of[LEGACY_TID])
@@ -391,6 +390,9 @@ static struct mt_error *add_event(struct mt_perfetto_events *self, struct event 
                                   struct mt_cursor *message)
 {
     struct mt_perfetto_sequence *sequence = event->sequence;
+    /* Chrome sets track 0 on events that have only a phase, and still means the writer's thread. */
+    if (event->has_track && !event->track && !event->type)
+        event->has_track = false;
     uint64_t uuid = event->has_track ? event->track : sequence->track;
     struct mt_perfetto_track *track;
     MT_TRY(mt_perfetto_track(&self->tracks, uuid, &track));
@@ -408,7 +410,10 @@ static struct mt_error *add_event(struct mt_perfetto_events *self, struct event 
         MT_TRY(mt_perfetto_track_use(&self->tracks, track));
     event->head.thread = uuid || is_global ? track->thread : sequence->thread;
     if (event->type <= TYPE_INSTANT && event->legacy.size)
-        return add_legacy(self, event, message);
+        return add_legacy(self, event,
+                          uuid ? mt_perfetto_process_of(&self->tracks, track)
+                               : self->tracks.file->threads.items[event->head.thread].pid,
+                          message);
     if (event->type == TYPE_BEGIN || event->type == TYPE_END)
         return add_pair(self, event, event->type == TYPE_BEGIN);
     self->unknown += event->type != TYPE_INSTANT;

@@ -166,14 +166,14 @@ struct mt_error *mt_perfetto_describe_track(struct mt_perfetto_tracks *tracks,
     return NULL;
 }
 
-static int32_t process_of(const struct mt_perfetto_tracks *self,
-                          const struct mt_perfetto_track *track)
+int32_t mt_perfetto_process_of(const struct mt_perfetto_tracks *tracks,
+                               const struct mt_perfetto_track *track)
 {
     for (int step = 0; !track->has_pid && track->parent && step < MOST_ANCESTORS; step++) {
-        uint32_t place = mt_map_get(&self->index_of, track->parent);
+        uint32_t place = mt_map_get(&tracks->index_of, track->parent);
         if (!place)
             break;
-        track = &self->list.items[place - 1];
+        track = &tracks->list.items[place - 1];
     }
     return track->pid;
 }
@@ -197,7 +197,7 @@ void mt_perfetto_tracks_settle(struct mt_perfetto_tracks *tracks)
             thread->kind =
                 track->is_counter && !track->has_slices ? MT_TRACK_COUNTER : MT_TRACK_ASYNC;
             thread->name = track->name;
-            thread->pid = process_of(tracks, track);
+            thread->pid = mt_perfetto_process_of(tracks, track);
             thread->tid = (int64_t)track->thread;
         }
     }

@@ -56,6 +56,10 @@ struct mt_error *mt_perfetto_describe_thread(struct mt_perfetto_tracks *tracks,
 /* Takes the names of processes from a ProcessTree. They replace those of descriptors. */
 struct mt_error *mt_perfetto_list_processes(struct mt_perfetto_tracks *tracks, struct mt_str tree);
 
+/* Returns the pid that the descriptors so far give a track or its ancestors, or 0. */
+int32_t mt_perfetto_process_of(const struct mt_perfetto_tracks *tracks,
+                               const struct mt_perfetto_track *track);
+
 /* Gives each of the file's threads its kind, name and process. */
 void mt_perfetto_tracks_settle(struct mt_perfetto_tracks *tracks);
 

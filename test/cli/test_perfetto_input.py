@@ -71,6 +71,23 @@ class TrackEvents(unittest.TestCase):
         self.assertEqual(totals(report(sample("legacy"))),
                          {"whole": (1, 8000), "pair": (1, 1000), "async": (1, 4000), "elsewhere": (1, 2000)})
 
+    def test_a_phase_on_track_0_belongs_to_its_writer(self):
+        def phase(ns, letter, sequence):
+            return pf.event(ns, 0, 0, "state", (22, "cat"), (6, message((2, ord(letter)), (10, 7))), sequence=sequence)
+        threads = [pf.thread(2, 10, 11, "a"), pf.thread(3, 20, 21, "b")]
+        by_defaults = [pf.packet(pf.CLEARED, pf.defaults(uuid), sequence=uuid) for uuid in (2, 3)]
+        by_old_packets = [pf.packet((44, message((1, pid), (2, pid + 1))), sequence=n) for n, pid in ((2, 10), (3, 20))]
+        for begin, end in "be", "SF":
+            events = [phase(1000, begin, 2), phase(2000, begin, 3), phase(3000, end, 2), phase(7000, end, 3)]
+            for packets in threads + by_defaults + events, by_defaults + events + threads, by_old_packets + events:
+                self.assertEqual(rows(saved(b"".join(packets)), "select pid, dur, depth from process_slice order by 1"),
+                                 [(10, 2000, 0), (20, 5000, 0)])
+
+    def test_a_local_id_links_the_tracks_of_one_process(self):
+        path = saved(b"".join([*pf.APP, pf.legacy(1000, "b", 1, "load", (10, 7)),
+                               pf.legacy(3000, "e", 2, "load", (10, 7))]))
+        self.assertEqual(rows(path, "select pid, dur from process_slice"), [(10, 2000)])
+
     def test_perfetto_reads_the_same_slices(self):
         sql = "select ts, dur, name from slice order by 1, 3"
         for name in "slices", "clocks", "mixed":
