@@ -74,7 +74,7 @@ static struct mt_error *fill_slices(struct mt_sql_filler *self)
         mt_put_int(self, id);
         mt_put_int(self, row->ts_ns);
         mt_put_int(self, row->dur_ns);
-        mt_put_id(self, row->track);
+        mt_put_int(self, row->track);
         mt_put_name(self, row->category);
         mt_put_name(self, row->name);
         mt_put_int(self, row->depth);
@@ -204,12 +204,28 @@ static uint32_t upid_of(const struct mt_sql_filler *self, const struct mt_track 
                : mt_map_get(&self->upid_of, mt_trace_process_key(self->trace, track, track->pid));
 }
 
+/* Instants that belong to no thread or process need a row too, or a join would lose them. */
+static struct mt_error *fill_global_track(struct mt_sql_filler *self)
+{
+    if (!self->rows->tracks.count || !self->rows->tracks.items[0].latest)
+        return NULL;
+    mt_put_int(self, 0);
+    mt_put_word(self, "Global");
+    mt_put_word(self, "track");
+    mt_put_null(self);
+    mt_put_word(self, "global");
+    for (int i = 0; i < 3; i++) /* the process, the CPU and the source */
+        mt_put_null(self);
+    return mt_end_row(self);
+}
+
 static struct mt_error *fill_tracks(struct mt_sql_filler *self)
 {
     static const char *const types[] = {
         [MT_TRACK_THREAD] = "thread_track", [MT_TRACK_INTERRUPT] = "thread_track",
         [MT_TRACK_ASYNC] = "process_track", [MT_TRACK_COUNTER] = "counter_track",
         [MT_TRACK_CPU] = "cpu_track",       [MT_TRACK_OBJECT] = "object_track"};
+    MT_TRY(fill_global_track(self));
     for (mt_track_id id = 1; id < self->trace->tracks.count; id++) {
         const struct mt_track *track = mt_trace_track(self->trace, id);
         mt_put_int(self, id);

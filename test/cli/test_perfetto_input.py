@@ -88,6 +88,14 @@ class TrackEvents(unittest.TestCase):
                                pf.legacy(3000, "e", 2, "load", (10, 7))]))
         self.assertEqual(rows(path, "select pid, dur from process_slice"), [(10, 2000)])
 
+    def test_global_instants_have_a_track(self):
+        sql = "select s.name, t.type, upid from slice s join track t on t.id = track_id"
+        for content in (b"".join(pf.APP) + pf.event(1000, pf.INSTANT, 0, "state"),
+                        b"".join(pf.APP) + pf.legacy(1000, "I", 2, "state", (14, 1)),
+                        b'[{"ph": "i", "s": "g", "name": "state", "ts": 1, "pid": 1, "tid": 1}]'):
+            self.assertEqual(rows(saved(content), sql), [("state", "track", None)])
+        self.assertEqual(rows(sample("slices"), "select id from track where kind = 'global'"), [])
+
     def test_perfetto_reads_the_same_slices(self):
         sql = "select ts, dur, name from slice order by 1, 3"
         for name in "slices", "clocks", "mixed":
