@@ -1,5 +1,7 @@
 #include "hitrace/ffrt_moves.h"
 
+#include <assert.h>
+
 #include "base/number.h"
 
 enum role { NO_WORKER, NAMELESS, WORKER };
@@ -93,6 +95,7 @@ static struct mt_error *find_thread(struct planner *self, int64_t tid, struct th
         position = (uint32_t)self->threads.count;
         MT_TRY(mt_map_put(&self->thread_index, (uint64_t)tid, position));
     }
+    assert(self->threads.items);
     *thread = &self->threads.items[position - 1];
     return NULL;
 }
