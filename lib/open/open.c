@@ -277,6 +277,7 @@ struct mt_error *mt_open_events(struct mt_source_input *opened)
     struct mt_error *error = opened->format_reader ? NULL : open_format_reader(opened);
     if (error)
         return explain(opened, error);
+    assert(opened->format_reader);
     bool looks_ahead = opened->format_reader->look_ahead;
     opened->reader =
         (struct mt_reader){.next = next, .look_ahead = looks_ahead ? look_ahead : NULL};

@@ -44,7 +44,8 @@ class Options(unittest.TestCase):
         self.check(text(PLAIN, "2", "ip=0xc00a081c buf="))
 
     def test_the_raw_state_is_an_argument(self):
-        self.assertEqual(rows(text(PLAIN, "0x2"), "select max(extract_arg(arg_set_id, 'prev_state')) from ftrace_event"),
+        self.assertEqual(rows(text(PLAIN, "0x2"),
+                              "select max(extract_arg(arg_set_id, 'prev_state')) from ftrace_event"),
                          [(2,)])
 
     def test_raw_states(self):

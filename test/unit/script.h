@@ -278,7 +278,8 @@ static inline const struct mt_path *find_path(const char *names)
     char copy[128], *rest = copy;
     snprintf(copy, sizeof copy, "%s", names);
     const struct mt_path *paths = test.trace.paths.items;
-    mt_path_id path = track_named(strsep(&rest, "/"))->root;
+    const struct mt_track *track = track_named(strsep(&rest, "/"));
+    mt_path_id path = test.trace.has_calls ? track->root : track->sample_root;
     while (path && rest) {
         mt_name_id name = name_id(strsep(&rest, "/"));
         mt_path_id child = (mt_path_id)test.trace.paths.count - 1;

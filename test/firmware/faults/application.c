@@ -63,7 +63,7 @@ CALLED void store(volatile uint32_t *target, uint32_t word, float scale)
 
 CALLED void notify(const struct settings *settings, int32_t sample)
 {
-    settings->on_sample(sample);
+    settings->on_sample(sample); /* NOLINT: the null call is intended */
     progress += settings->rate + (uint32_t)sample;
 }
 

@@ -21,7 +21,7 @@ struct rt_object {
     OBJECT;
 };
 
-struct rt_thread {
+struct rt_thread { /* NOLINT: the padding is the real kernel's */
 #if VERSION >= 50
     struct rt_object parent;
 #else

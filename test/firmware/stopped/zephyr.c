@@ -125,7 +125,7 @@ static void create(struct k_thread *thread, const char *name, void (*entry)(void
     static int count;
     uint32_t *stack = stacks[count];
     fill(stack, 0xAAAAAAAA, 512 + 4 * count);
-    thread->base.prio = count++ - 1;
+    thread->base.prio = (int8_t)(count++ - 1);
     thread->base.thread_state = state;
     thread->base.pended_on = queue;
     thread->join_queue.waitq = (list){&thread->join_queue.waitq, &thread->join_queue.waitq};
