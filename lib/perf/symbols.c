@@ -460,8 +460,8 @@ static struct mt_error *warn_of_lack(struct mt_perf_symbols *self, const struct 
 static void warn_of_gaps(const struct mt_perf_symbols *self)
 {
     static const char *const remedies[] = {
-        [MT_WRITER_PERF] = "Run 'perf script' on the machine that recorded it, and give mtrace "
-                           "that text, or record with --call-graph fp",
+        [MT_WRITER_PERF] = ("Run 'perf script' on the machine that recorded it, and give mtrace "
+                            "that text, or record with --call-graph fp"),
         [MT_WRITER_HIPERF] = "Record without --disable-unwind, or with -s fp",
         [MT_WRITER_SIMPLEPERF] = "Record without --no-unwind, or with --call-graph fp",
     };
