@@ -190,6 +190,25 @@ static void sum_up(const struct mt_inputs *inputs)
             first_trace && member_at(inputs, i)->opened.source->only_samples;
 }
 
+/* Only kernel traces are joined, so a copy of any other input counts again. */
+static void warn_of_copies(const struct mt_inputs *inputs)
+{
+    for (size_t i = 1; i < inputs->members.list.count; i++) {
+        const struct mt_inputs_member *copy = member_at(inputs, i);
+        for (size_t k = 0; k < i && copy->stored.events; k++) {
+            const struct mt_inputs_member *other = member_at(inputs, k);
+            if (copy->opened.format == other->opened.format &&
+                copy->stored.events == other->stored.events &&
+                copy->opened.source->covered.begin_ns == other->opened.source->covered.begin_ns &&
+                copy->opened.source->covered.end_ns == other->opened.source->covered.end_ns)
+                mt_source_warn(copy->opened.source,
+                               "it has as many events as %s over the same time; if it is a copy, "
+                               "leave it out, or every figure counts it twice",
+                               other->opened.source->name);
+        }
+    }
+}
+
 static struct mt_error *merge(struct mt_inputs *inputs)
 {
     struct mt_trace *trace = inputs->trace;
@@ -206,8 +225,10 @@ static struct mt_error *merge(struct mt_inputs *inputs)
         readers.items[source->id] = member->stored.events ? &member->spool.reader : NULL;
         error = place_annotations(trace, member);
     }
-    if (!error)
+    if (!error) {
+        warn_of_copies(inputs);
         error = mt_merge_readers(trace, readers.items, &inputs->merged);
+    }
     MT_VEC_FREE(&readers);
     return error;
 }

@@ -177,7 +177,8 @@ static bool runs_alone(const struct mt_trace *trace, mt_track_id track)
         return false;
     size_t threads = 0;
     for (mt_track_id id = 1; id < trace->tracks.count; id++)
-        threads += mt_trace_track(trace, id)->kind == MT_TRACK_THREAD;
+        threads += mt_trace_track(trace, id)->kind == MT_TRACK_THREAD &&
+                   mt_trace_track(trace, id)->source == source->id;
     return threads <= 1;
 }
 

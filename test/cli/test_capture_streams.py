@@ -237,7 +237,8 @@ class Moments(unittest.TestCase):
         folder, output = hunt(recording), scratch() / "out"
         mtrace("export", folder, "-o", output)
         self.assertIn("BROKEN by a call of 220", (output / "trace.report.txt").read_text())
-        self.assertEqual(mtrace("export", folder, "--format=perfetto", text=False).stdout.count(b"BROKEN by"), 3)
+        # Each mark is there once for Perfetto, and once among the events that mtrace reads back.
+        self.assertEqual(mtrace("export", folder, "--format=perfetto", text=False).stdout.count(b"BROKEN by"), 2 * 3)
         self.assertEqual(mtrace("export", folder, "--format=chrome").stdout.count("BROKEN by"), 3)
         self.assertEqual(mtrace("decode", folder).stderr.count("BROKEN by"), 3)
         self.assertEqual(mtrace("export", folder, "--format=folded").stdout,

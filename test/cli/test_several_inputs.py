@@ -129,6 +129,10 @@ class TraceAndProfile(unittest.TestCase):
         sql = "select ts, dur, state, quality from thread_state order by 1, 2, 3"
         self.assertEqual(rows(TRACE, longer, sql), rows(TRACE, sql))
 
+    def test_a_copy_of_an_input_is_said(self):
+        self.assertIn("counts it twice", mtrace("query", TRACE, PROFILE, PROFILE, "select 1").stderr)
+        self.assertNotIn("counts it twice", mtrace("query", TRACE, PROFILE, "select 1").stderr)
+
     def test_what_is_assumed_is_said(self):
         self.assertIn("taken to have the clock of", mtrace("why", TRACE, PROFILE, "frame").stderr)
         done = mtrace("why", TRACE, profile((3 * SECOND + 500, 77, "f")), "frame")
@@ -300,6 +304,10 @@ class SeveralMachines(unittest.TestCase):
             ("log", 5_300_000, 100_000, "valid", 0)])
         self.assertEqual(rows(HOST, *mcu.args, "--align=sync", "select aligned_by, quality, elf from source"),
                          [("clock", "valid", "unchecked"), ("mark", "estimated", "match")])
+
+    def test_why_gives_a_firmware_the_causes_that_it_has_alone(self):
+        causes = why(HOST, *firmware("motor").args, "--align=sync", "motor")["causes"]
+        self.assertEqual([(cause["kind"], cause["dur_ns"]) for cause in causes], [("running", 30_000)])
 
     def test_the_events_of_the_host_do_not_size_the_ring(self):
         folder = exported(HOST, *firmware("motor").args, "--align=sync")
