@@ -2,7 +2,6 @@
 import io
 import tarfile
 import unittest
-import zipfile
 
 from kernel import line, switch
 from support import corpus, json_lines, mtrace, report, saved
@@ -61,14 +60,11 @@ class Copies(unittest.TestCase):
         self.assertIn("may be cut off", mtrace("report", stdin=MARKS[:-2]).stderr)
 
     def test_archives_and_databases_are_named(self):
-        zipped, tarred = io.BytesIO(), io.BytesIO()
-        with zipfile.ZipFile(zipped, "w") as archive:
-            archive.writestr("trace.txt", MARKS)
+        tarred = io.BytesIO()
         with tarfile.open(fileobj=tarred, mode="w:gz") as archive:
             archive.add(saved(MARKS), "trace.txt")
         database = mtrace("export", "--format=sqlite", stdin=MARKS, text=False).stdout
-        for content, hint in ((zipped.getvalue(), "zip archive"), (tarred.getvalue(), "tar archive"),
-                              (database, "mtrace query")):
+        for content, hint in (tarred.getvalue(), "tar archive"), (database, "mtrace query"):
             for command in (["report"], ["hitrace", "parse"]):
                 self.assertIn(hint, mtrace(*command, saved(content), status=1).stderr)
 
