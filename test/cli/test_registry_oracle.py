@@ -30,7 +30,7 @@ GAVE_UP = re.compile(r">c<|ARG TYPE NOT FIELD")
 # The reasons why both render a block but disagree. Each key is a pattern that the block matches.
 KNOWN_DIFFERENCES = {
     r"__print_array\(": "we write {0x1,0x2} as the kernel does, libtraceevent 1 2",
-    r"^name: b?print$": "the kernel does not print these by their print fmt",
+    r"^name: (b?print|function|funcgraph_entry|funcgraph_exit)$": "the kernel does not print these by their print fmt",
     r"^name: kernel_stack$": "libtraceevent reads zeros from an array of size 0",
     r"^name: kvm_irq_line$": "libtraceevent takes the wrong arm of a chain of ?:",
     r"^name: timer_start$": "libtraceevent names flags that are not set",

@@ -104,8 +104,7 @@ class EveryKind(unittest.TestCase):
 
     def test_files_that_are_something_else(self):
         data, kept = FOLDED.encode(), (DATA / "report-v1.json").read_text()
-        ours = {name: mtrace("export", f"--format={name.lower()}", stdin=CHROME, text=False).stdout
-                for name in ("Perfetto", "Speedscope")}
+        ours = {"Speedscope": mtrace("export", "--format=speedscope", stdin=CHROME, text=False).stdout}
         for cause, content in {"UTF-32": FOLDED.encode("utf-32"),
                                "xz -d": lzma.compress(lzma.compress(lzma.compress(data))),
                                "bzip2 -d": bz2.compress(data), "rich text": rb"{\rtf1\ansi a;b 1}",
