@@ -239,9 +239,7 @@ static struct mt_error *fill_memory(struct mt_device *device, struct mt_register
         if ((i && word[-1].address == word->address) ||
             mt_image_is_code(device->program->image, word->address))
             continue;
-        uint32_t value = word->value;
-        char bytes[] = {(char)value, (char)(value >> 8), (char)(value >> 16), (char)(value >> 24)};
-        MT_TRY(mt_memory_add(&device->memory, word->address, (struct mt_str){bytes, WORD}));
+        MT_TRY(mt_memory_add_word(&device->memory, word->address, word->value));
     }
     mt_memory_finish(&device->memory);
     return NULL;

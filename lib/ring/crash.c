@@ -160,8 +160,7 @@ struct mt_error *mt_ring_crash_memory(struct mt_ring_crash *crash, const char *n
                                 name);
         for (uint64_t at = (end - piece->address) / WORD; at < piece->count; at++, end += WORD) {
             uint32_t word = crash->words.items[piece->first + (piece->repeats ? 0 : at)];
-            char bytes[] = {(char)word, (char)(word >> 8), (char)(word >> 16), (char)(word >> 24)};
-            MT_TRY(mt_memory_add(memory, end, (struct mt_str){bytes, WORD}));
+            MT_TRY(mt_memory_add_word(memory, end, word));
         }
     }
     mt_memory_finish(memory);

@@ -55,6 +55,12 @@ struct mt_error *mt_memory_add(struct mt_memory *memory, uint64_t address, struc
     return mt_buf_error(&memory->storage);
 }
 
+struct mt_error *mt_memory_add_word(struct mt_memory *memory, uint64_t address, uint32_t word)
+{
+    char bytes[] = {(char)word, (char)(word >> 8), (char)(word >> 16), (char)(word >> 24)};
+    return mt_memory_add(memory, address, (struct mt_str){bytes, sizeof bytes});
+}
+
 static struct mt_error *too_large(const char *name)
 {
     return mt_error_new(

@@ -35,6 +35,7 @@ struct mt_error *mt_memory_parse(const char *name, struct mt_str file, struct mt
 
 /* Builds a memory from copies of pieces. After the last piece, call mt_memory_finish(). */
 struct mt_error *mt_memory_add(struct mt_memory *memory, uint64_t address, struct mt_str bytes);
+struct mt_error *mt_memory_add_word(struct mt_memory *memory, uint64_t address, uint32_t word);
 void mt_memory_finish(struct mt_memory *memory);
 
 /* Returns the bytes from an address to the end of its region, or none if the dump lacks it. */
